@@ -1,0 +1,13 @@
+//! How large a file may be. Each limit is checked before the file's values are built.
+
+/// The most bytes in a file.
+pub const FILE_BYTES: usize = 2 * 1024 * 1024;
+
+/// The deepest nesting of maps and lists, with aliases expanded.
+pub const NESTING: usize = 64;
+
+/// The most values that a file's aliases may repeat, all together.
+pub const ALIASED_VALUES: usize = 100_000;
+
+/// The most bytes of text that a file's aliases may repeat, all together.
+pub const ALIASED_BYTES: usize = 8 * 1024 * 1024;
