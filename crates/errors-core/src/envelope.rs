@@ -1,0 +1,73 @@
+//! The object that answers every tool call.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Result, ToolChainError};
+
+/// A call's outcome as it goes over the wire: `{success, result | error, timestamp}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    success: bool,
+    #[serde(flatten)]
+    body: Body,
+    timestamp: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Body {
+    Result(Value),
+    Error(ToolChainError),
+}
+
+impl Envelope {
+    /// Wraps an outcome. `timestamp` is in Unix milliseconds.
+    pub fn new(outcome: Result<Value>, timestamp: i64) -> Self {
+        Self {
+            success: outcome.is_ok(),
+            body: outcome.map_or_else(Body::Error, Body::Result),
+            timestamp,
+        }
+    }
+
+    /// Whether the call succeeded.
+    pub fn is_success(&self) -> bool {
+        self.success
+    }
+
+    /// When the call ended, in Unix milliseconds.
+    pub fn timestamp(&self) -> i64 {
+        self.timestamp
+    }
+
+    /// The outcome, for use with `?`.
+    pub fn into_result(self) -> Result<Value> {
+        match self.body {
+            Body::Result(result) => Ok(result),
+            Body::Error(error) => Err(error),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::ErrorCode;
+
+    #[test]
+    fn has_a_result_or_an_error_and_never_both() {
+        let error = ToolChainError::new(ErrorCode::Timeout, "Too slow");
+        let cases = [
+            (Ok(json!(null)), json!({"success": true, "result": null, "timestamp": 7})),
+            (Err(error.clone()), json!({"success": false, "error": error, "timestamp": 7})),
+        ];
+        for (outcome, expected) in cases {
+            assert_eq!(serde_json::to_value(Envelope::new(outcome.clone(), 7)).unwrap(), expected);
+            let read: Envelope = serde_json::from_value(expected).unwrap();
+            assert_eq!(read.into_result(), outcome);
+        }
+    }
+}

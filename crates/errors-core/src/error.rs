@@ -1,0 +1,311 @@
+//! The error object and the ways to fill it in.
+
+use std::error::Error;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Category, ErrorCode, FailedToolContext, ValidationError};
+
+/// A failed call. Its fields are those of [`ErrorObject`], reached with a dot: `error.code`.
+///
+/// It is boxed, so a `Result` that holds it stays small.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ToolChainError(Box<ErrorObject>);
+
+/// The fields of a [`ToolChainError`], as an agent receives them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ErrorObject {
+    /// What went wrong, as a name that never changes.
+    pub code: ErrorCode,
+    /// What went wrong, in one line.
+    pub message: String,
+    /// The facts behind the message. The code's [`Explanation`](crate::Explanation) lists them.
+    #[serde(default)]
+    pub details: Map<String, Value>,
+    /// Whether repeating the call, or making the one in `next`, is safe and may succeed.
+    pub retryable: bool,
+    /// The family of the failure.
+    pub category: Category,
+    /// Whether anything changed outside.
+    pub effect: Effect,
+    /// What the caller should do about it.
+    pub hint: String,
+    /// The call to make next, ready to use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<NextCall>,
+    /// Tool ids, from the called tool down to the primitive or as far as the chain resolved.
+    #[serde(default)]
+    pub chain: Vec<String>,
+    /// The link that failed and the file that decided it.
+    #[serde(default)]
+    pub failed_at: FailedToolContext,
+    /// What lay beneath.
+    #[serde(default)]
+    pub cause: Option<Cause>,
+    /// Finds the full story in the operator's log.
+    #[serde(default)]
+    pub request_id: Option<String>,
+    /// For the operator's log alone: it may name paths and other things an agent must not see.
+    #[serde(skip)]
+    source: Option<Arc<dyn Error + Send + Sync>>,
+}
+
+/// Whether a failed call changed anything outside, network fees aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Nothing changed, and nothing will.
+    None,
+    /// Money may have moved, or a request that is not idempotent may have been acted on.
+    Unknown,
+    /// It did happen.
+    Applied,
+}
+
+/// The failure beneath a [`ToolChainError`], in words that an agent may see.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// A catalogue code, or a finer name such as `CYCLE`.
+    pub code: String,
+    /// One line.
+    pub message: String,
+}
+
+/// A tool call that is ready to make.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NextCall {
+    /// The tool's name.
+    pub tool: String,
+    /// Its arguments.
+    pub arguments: Value,
+}
+
+impl NextCall {
+    /// A call of `tool` with `arguments`.
+    pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
+        Self { tool: tool.into(), arguments }
+    }
+}
+
+impl ToolChainError {
+    /// An error with the category, retry advice and hint that the catalogue gives `code`.
+    ///
+    /// Its effect is [`Effect::None`], unless the code itself says otherwise.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        let explanation = code.explain();
+        Self(Box::new(ErrorObject {
+            code,
+            message: message.into(),
+            details: Map::new(),
+            retryable: explanation.retryable,
+            category: explanation.category,
+            effect: match code {
+                ErrorCode::PaymentOutcomeUnknown => Effect::Unknown,
+                ErrorCode::PaymentNotDelivered => Effect::Applied,
+                _ => Effect::None,
+            },
+            hint: explanation.action.to_owned(),
+            next: None,
+            chain: Vec::new(),
+            failed_at: FailedToolContext::default(),
+            cause: None,
+            request_id: None,
+            source: None,
+        }))
+    }
+
+    /// An `INVALID_INPUT` that lists every bad argument, in its message too.
+    pub fn invalid_input(problems: Vec<ValidationError>) -> Self {
+        let message = format!("Invalid arguments: {}", ValidationError::summary(&problems));
+        Self::new(ErrorCode::InvalidInput, message).with_validation_errors(problems)
+    }
+
+    /// Adds one fact to `details`.
+    #[must_use]
+    pub fn with_detail(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.details.insert(key.into(), value.into());
+        self
+    }
+
+    /// Replaces the catalogue's hint with one for this very case.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = hint.into();
+        self
+    }
+
+    /// Replaces the catalogue's retry advice.
+    #[must_use]
+    pub fn with_retryable(mut self, retryable: bool) -> Self {
+        self.retryable = retryable;
+        self
+    }
+
+    /// Replaces the catalogue's category.
+    #[must_use]
+    pub fn with_category(mut self, category: Category) -> Self {
+        self.category = category;
+        self
+    }
+
+    /// Says whether anything changed outside.
+    #[must_use]
+    pub fn with_effect(mut self, effect: Effect) -> Self {
+        self.effect = effect;
+        self
+    }
+
+    /// Offers the call to make next.
+    #[must_use]
+    pub fn with_next(mut self, next: NextCall) -> Self {
+        self.next = Some(next);
+        self
+    }
+
+    /// Sets the chain of tool ids, the called tool first.
+    #[must_use]
+    pub fn with_chain(mut self, chain: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.chain = chain.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets the link that failed, replacing any file and validation errors given before.
+    #[must_use]
+    pub fn with_failed_at(mut self, failed_at: FailedToolContext) -> Self {
+        self.failed_at = failed_at;
+        self
+    }
+
+    /// Names the file, and if known the line, whose content decided the failure.
+    #[must_use]
+    pub fn in_file(mut self, config_path: impl Into<String>, line: Option<u32>) -> Self {
+        self.failed_at.config_path = Some(config_path.into());
+        self.failed_at.line = line;
+        self
+    }
+
+    /// Adds to `failed_at.validation_errors`.
+    #[must_use]
+    pub fn with_validation_errors(
+        mut self,
+        problems: impl IntoIterator<Item = ValidationError>,
+    ) -> Self {
+        self.failed_at.validation_errors.extend(problems);
+        self
+    }
+
+    /// Says what lay beneath, in words that an agent may see.
+    #[must_use]
+    pub fn with_cause(mut self, code: impl ToString, message: impl Into<String>) -> Self {
+        self.cause = Some(Cause { code: code.to_string(), message: message.into() });
+        self
+    }
+
+    /// Keeps the underlying error for the operator's log. It is never serialized.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        self.0.source = Some(Arc::from(source.into()));
+        self
+    }
+
+    /// The cause and every source beneath it, on one line, for the operator's log.
+    pub fn full_cause(&self) -> Option<String> {
+        let cause = self.cause.iter().map(|cause| format!("[{}] {}", cause.code, cause.message));
+        let sources = std::iter::successors(self.source(), |&error| error.source());
+        let steps: Vec<String> = cause.chain(sources.map(ToString::to_string)).collect();
+        (!steps.is_empty()).then(|| crate::printable(&steps.join(": ")).into_owned())
+    }
+}
+
+impl Deref for ToolChainError {
+    type Target = ErrorObject;
+
+    fn deref(&self) -> &ErrorObject {
+        &self.0
+    }
+}
+
+impl DerefMut for ToolChainError {
+    fn deref_mut(&mut self) -> &mut ErrorObject {
+        &mut self.0
+    }
+}
+
+impl Error for ToolChainError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as &dyn Error)
+    }
+}
+
+/// Two errors are equal when an agent could not tell them apart.
+impl PartialEq for ToolChainError {
+    fn eq(&self, other: &Self) -> bool {
+        serde_json::to_value(self).ok() == serde_json::to_value(other).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn serializes_as_the_documented_object() {
+        let error = ToolChainError::new(ErrorCode::PolicyViolation, "Over the limit")
+            .with_detail("limit", "5 USDC")
+            .with_hint("Pay less.")
+            .with_chain(["x402_pay", "payment"])
+            .with_failed_at(FailedToolContext::new("payment"))
+            .in_file(".ai/policy.yaml", Some(4));
+
+        let expected = json!({
+            "code": "POLICY_VIOLATION",
+            "message": "Over the limit",
+            "details": {"limit": "5 USDC"},
+            "retryable": false,
+            "category": "policy",
+            "effect": "none",
+            "hint": "Pay less.",
+            "chain": ["x402_pay", "payment"],
+            "failed_at": {
+                "tool_id": "payment",
+                "config_path": ".ai/policy.yaml",
+                "line": 4,
+                "validation_errors": [],
+            },
+            "cause": null,
+            "request_id": null,
+        });
+        assert_eq!(serde_json::to_value(&error).unwrap(), expected);
+        assert_eq!(serde_json::from_value::<ToolChainError>(expected).unwrap(), error);
+    }
+
+    #[test]
+    fn a_source_reaches_the_log_but_not_the_agent() {
+        let error = ToolChainError::new(ErrorCode::StorageError, "The ledger is unwritable")
+            .with_cause("DISK_FULL", "no space left")
+            .with_source(std::io::Error::other("/srv/ledger.sqlite"));
+
+        assert_eq!(error.full_cause().unwrap(), "[DISK_FULL] no space left: /srv/ledger.sqlite");
+        assert!(!serde_json::to_string(&error).unwrap().contains("/srv"));
+    }
+
+    #[test]
+    fn an_error_from_a_later_release_still_reads() {
+        let error: ToolChainError = serde_json::from_value(json!({
+            "code": "SOMETHING_NEW", "message": "m", "retryable": true, "category": "network",
+            "effect": "unknown", "hint": "h", "new_field": 1,
+        }))
+        .unwrap();
+
+        assert_eq!((error.code, error.retryable), (ErrorCode::Unrecognized, true));
+    }
+}

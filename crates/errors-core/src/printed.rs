@@ -1,0 +1,97 @@
+//! Errors, and the foreign text inside them, as people read them in a terminal or a log.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::ToolChainError;
+
+/// `text` with every character that could move a cursor, start a line or reorder what is shown
+/// replaced by its escape, so that it stays text in a terminal or a log.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    fn is_active(c: char) -> bool {
+        // After the control characters: line and paragraph separators, and bidirectional controls.
+        c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    }
+
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+/// At most `max_chars` characters of `text`, followed by `…` if there were more.
+///
+/// Scrub first and cut second: half a secret is no longer recognised.
+pub fn excerpt(text: &str, max_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_chars) {
+        Some((cut, _)) => Cow::Owned(format!("{}…", &text[..cut])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// `[CODE] message`, then the failed tool, the file, each validation error and the cause on
+/// indented lines. The alternate form (`{:#}`) adds the hint.
+impl fmt::Display for ToolChainError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let at = &self.failed_at;
+        write!(f, "[{}] {}", self.code, printable(&self.message))?;
+        if let Some(tool) = &at.tool_id {
+            write!(f, "\n  Failed at: {}", printable(tool))?;
+        }
+        if let Some(path) = &at.config_path {
+            write!(f, "\n  Config: {}", printable(path))?;
+            if let Some(line) = at.line {
+                write!(f, ":{line}")?;
+            }
+        }
+        for problem in &at.validation_errors {
+            write!(f, "\n  - {problem}")?;
+        }
+        if let Some(cause) = &self.cause {
+            write!(f, "\n  Cause: [{}] {}", printable(&cause.code), printable(&cause.message))?;
+        }
+        if f.alternate() {
+            write!(f, "\n  Hint: {}", printable(&self.hint))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ErrorCode, FailedToolContext, ValidationError};
+
+    #[test]
+    fn prints_the_code_then_indented_context() {
+        let error = ToolChainError::new(ErrorCode::ConfigValidationError, "Bad config")
+            .with_failed_at(FailedToolContext::new("chat").in_file("chat.yaml", Some(3)))
+            .with_validation_errors([
+                ValidationError::new("config.model", "required"),
+                ValidationError::new("config.n", "must be >= 1").with_value(0).with_set_at("a:9"),
+            ])
+            .with_cause("SCHEMA", "two problems")
+            .with_hint("Fix it.");
+
+        let expected = "\
+[CONFIG_VALIDATION_ERROR] Bad config
+  Failed at: chat
+  Config: chat.yaml:3
+  - config.model: required
+  - config.n: must be >= 1 (got 0), set at a:9
+  Cause: [SCHEMA] two problems";
+        assert_eq!(error.to_string(), expected);
+        assert_eq!(format!("{error:#}"), format!("{expected}\n  Hint: Fix it."));
+    }
+
+    #[test]
+    fn foreign_text_cannot_forge_a_line_or_an_escape() {
+        let error = ToolChainError::new(ErrorCode::InvalidInput, "é\n[OK]\u{1b}[2J\u{202e}");
+
+        assert_eq!(error.to_string(), r"[INVALID_INPUT] é\n[OK]\u{1b}[2J\u{202e}");
+    }
+}

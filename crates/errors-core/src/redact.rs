@@ -1,0 +1,208 @@
+//! Keeps secrets and local paths out of whatever leaves the process.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::path::{MAIN_SEPARATOR, Path};
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Map, Value};
+
+use crate::ToolChainError;
+
+const REDACTED: &str = "[redacted]";
+const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// Replaces known secrets with `[redacted]`, and known folders with a short name.
+///
+/// A secret is also found when it is percent-encoded, JSON-escaped or inside base64, which is how
+/// servers tend to echo one.
+///
+/// ```
+/// let mut redactor = errors_core::Redactor::new();
+/// redactor.add_secret("s3cret/key");
+/// assert_eq!(redactor.scrub("GET /?key=s3cret%2Fkey"), "GET /?key=[redacted]");
+/// ```
+#[derive(Clone, Default)]
+pub struct Redactor {
+    spellings: Vec<String>,
+    /// Longest first, so that a project inside the home folder is shown as the project.
+    folders: Vec<(String, String)>,
+}
+
+impl Redactor {
+    /// A shorter value is too likely to occur by chance, and scrubbing it would garble results.
+    pub const SHORTEST_SECRET: usize = 8;
+
+    /// A redactor that knows no secret.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Scrubs `secret` from now on, unless it is shorter than [`Self::SHORTEST_SECRET`].
+    pub fn add_secret(&mut self, secret: &str) {
+        if secret.chars().count() < Self::SHORTEST_SECRET {
+            return;
+        }
+        for spelling in spellings(secret) {
+            if !self.spellings.contains(&spelling) {
+                self.spellings.push(spelling);
+            }
+        }
+    }
+
+    /// Treats the credentials, path segments and query values of `url` as secrets, because
+    /// providers put API keys in all three.
+    pub fn add_url(&mut self, url: &str) {
+        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let credentials = authority.rsplit_once('@').map_or("", |(credentials, _)| credentials);
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let values = query.split('&').map(|pair| pair.split_once('=').map_or(pair, |(_, v)| v));
+        for part in credentials.split(':').chain(path.split('/')).chain(values) {
+            self.add_secret(part);
+            self.add_secret(&percent_decode_str(part).decode_utf8_lossy());
+        }
+    }
+
+    /// Shows paths under `folder` with `prefix` in its place: `""` for a project, `"user:"` for
+    /// the user's tools.
+    pub fn add_folder(&mut self, folder: &Path, prefix: &str) {
+        // Every absolute path is under the root, and so is every URL's.
+        if folder.is_absolute() && folder.parent().is_some() {
+            let folder = folder.to_string_lossy().trim_end_matches(MAIN_SEPARATOR).to_owned();
+            self.folders.push((folder, prefix.to_owned()));
+            self.folders.sort_by_key(|(folder, _)| std::cmp::Reverse(folder.len()));
+        }
+    }
+
+    /// `text` without secrets. Paths are left alone, as suits a log or a tool's result.
+    pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut found: Vec<Range<usize>> = (self.spellings.iter())
+            .flat_map(|spelling| text.match_indices(spelling.as_str()))
+            .map(|(start, matched)| start..start + matched.len())
+            .collect();
+        if found.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        // Secrets can overlap. Replacing one at a time would leave a piece of the other.
+        found.sort_by_key(|range| range.start);
+        let mut scrubbed = String::with_capacity(text.len());
+        let mut done = 0;
+        for range in found {
+            if range.start >= done {
+                scrubbed.push_str(&text[done..range.start]);
+                scrubbed.push_str(REDACTED);
+            }
+            done = done.max(range.end);
+        }
+        scrubbed.push_str(&text[done..]);
+        Cow::Owned(scrubbed)
+    }
+
+    /// Scrubs secrets from every string, number and key of `value`.
+    pub fn scrub_json(&self, value: &mut Value) {
+        if !self.spellings.is_empty() {
+            rewrite(value, &|text| self.scrub(text));
+        }
+    }
+
+    /// Scrubs secrets from everything in `error` that an agent sees, and shortens known folders.
+    pub fn scrub_error(&self, error: &mut ToolChainError) {
+        let clean: &Rewrite = &|text| self.shorten_folders(self.scrub(text));
+        let error = &mut **error;
+        let at = &mut error.failed_at;
+
+        let mut texts = vec![&mut error.message, &mut error.hint];
+        texts.extend(at.config_path.as_mut());
+        texts.extend(error.cause.as_mut().map(|cause| &mut cause.message));
+        for problem in &mut at.validation_errors {
+            rewrite(&mut problem.value, clean);
+            texts.extend([&mut problem.field, &mut problem.error]);
+            texts.extend(problem.set_at.as_mut());
+        }
+        texts.into_iter().for_each(|text| rewrite_text(text, clean));
+
+        rewrite_map(&mut error.details, clean);
+        rewrite_map(&mut at.metadata, clean);
+        if let Some(next) = &mut error.next {
+            rewrite(&mut next.arguments, clean);
+        }
+    }
+
+    fn shorten_folders<'a>(&self, mut text: Cow<'a, str>) -> Cow<'a, str> {
+        for (folder, prefix) in &self.folders {
+            if text.contains(folder.as_str()) {
+                let itself = if prefix.is_empty() { "." } else { prefix };
+                let inside = format!("{folder}{MAIN_SEPARATOR}");
+                text = Cow::Owned(text.replace(&inside, prefix).replace(folder, itself));
+            }
+        }
+        text
+    }
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+fn spellings(secret: &str) -> Vec<String> {
+    let percent = utf8_percent_encode(secret, URL_RESERVED).to_string();
+    let quoted = Value::from(secret).to_string();
+    let escaped = &quoted[1..quoted.len() - 1];
+    let mut all = vec![
+        secret.to_owned(),
+        percent.replace("%20", "+"),
+        percent.replace("%7E", "~"),
+        percent,
+        escaped.replace('/', r"\/"),
+        escaped.to_owned(),
+    ];
+    // Inside a longer base64 text a secret starts at one of three offsets. Keep the characters
+    // that its own bits alone decide.
+    for offset in 0..3 {
+        let shifted = [&[0; 2][..offset], secret.as_bytes()].concat();
+        let own = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
+        for engine in [STANDARD_NO_PAD, URL_SAFE_NO_PAD] {
+            all.push(engine.encode(&shifted)[own.clone()].to_owned());
+        }
+    }
+    all
+}
+
+type Rewrite<'f> = dyn for<'a> Fn(&'a str) -> Cow<'a, str> + 'f;
+
+fn rewrite_text(text: &mut String, clean: &Rewrite) {
+    if let Cow::Owned(cleaned) = clean(text) {
+        *text = cleaned;
+    }
+}
+
+fn rewrite_map(map: &mut Map<String, Value>, clean: &Rewrite) {
+    map.values_mut().for_each(|value| rewrite(value, clean));
+    if map.keys().any(|key| clean(key) != key.as_str()) {
+        let entries = std::mem::take(map).into_iter();
+        *map = entries.map(|(key, value)| (clean(&key).into_owned(), value)).collect();
+    }
+}
+
+fn rewrite(value: &mut Value, clean: &Rewrite) {
+    match value {
+        Value::String(text) => rewrite_text(text, clean),
+        Value::Number(number) => {
+            if let Cow::Owned(cleaned) = clean(&number.to_string()) {
+                *value = cleaned.into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, clean)),
+        Value::Object(map) => rewrite_map(map, clean),
+        Value::Null | Value::Bool(_) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests;
