@@ -1,0 +1,73 @@
+//! The names of things in the ledger.
+
+use std::fmt;
+
+use policy::Address;
+use serde::{Deserialize, Serialize};
+
+macro_rules! text_id {
+    ($(#[$doc:meta] $name:ident;)*) => {$(
+        #[$doc]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(String);
+
+        impl $name {
+            /// The one written as `text`.
+            pub fn new(text: impl Into<String>) -> Self {
+                Self(text.into())
+            }
+
+            /// How it is written.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    )*};
+}
+
+text_id! {
+    /// Names one payment, from its opening to its end.
+    SessionId;
+    /// Who asks for a payment. Keys and sessions belong to one agent.
+    Agent;
+    /// An agent's own name for a payment. It pays at most once.
+    IdempotencyKey;
+    /// A transaction's id on the cluster.
+    TxSignature;
+}
+
+impl SessionId {
+    /// A new id. It goes into a public memo, so it is random and says nothing.
+    pub fn from_random(bytes: [u8; 12]) -> Self {
+        Self(format!("sess_{}", hex::encode(bytes)))
+    }
+}
+
+/// The one wallet, on the one network, whose payments a ledger records.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Owner {
+    /// The network's name.
+    pub network: String,
+    /// The wallet's address.
+    pub wallet: Address,
+}
+
+impl Owner {
+    /// `wallet` on `network`.
+    pub fn new(network: impl Into<String>, wallet: Address) -> Self {
+        Self { network: network.into(), wallet }
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.wallet, self.network)
+    }
+}

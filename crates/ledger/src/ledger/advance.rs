@@ -1,0 +1,139 @@
+//! Moving a session on: storing a signature, and recording what became of it.
+
+use policy::{Decision, Policy, Timestamp};
+use serde_json::json;
+
+use crate::books::Books;
+use crate::error::{Fault, Result};
+use crate::{Attempt, Cost, Ledger, LedgerError, Session, SessionId, State, TxSignature};
+
+/// Whether a session may be signed, with the session as it now is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Clearance {
+    /// It may.
+    Granted(Session),
+    /// It may not: it has moved on since the caller saw it, or the policy has just failed it.
+    Withheld(Session),
+}
+
+impl Ledger {
+    /// Asks whether [`Self::store_attempt`] would succeed now, and audits the intent to sign.
+    ///
+    /// Because it writes, it also finds out a ledger that is full or read-only before a signer is
+    /// troubled.
+    pub fn clear_to_sign(
+        &self,
+        id: &SessionId,
+        dead: Option<&TxSignature>,
+        cost: Cost,
+        policy: &Policy,
+    ) -> Result<Clearance, LedgerError> {
+        self.write(|books| {
+            let clearance = clearance(books, id, dead, cost, policy)?;
+            if matches!(clearance, Clearance::Granted(_)) {
+                books.audit("authorized", json!({"id": id, "proven_dead": dead}))?;
+            }
+            Ok(clearance)
+        })
+    }
+
+    /// Makes `attempt` the session's one live attempt, if the policy still allows the payment.
+    ///
+    /// `dead` is the attempt that it replaces, which the caller has proof can never land, or `None`
+    /// for the first. Of several callers that race, one is granted. The others' bytes are not
+    /// stored, and must be thrown away.
+    pub fn store_attempt(
+        &self,
+        id: &SessionId,
+        dead: Option<&TxSignature>,
+        attempt: Attempt,
+        bytes: &[u8],
+        policy: &Policy,
+    ) -> Result<Clearance, LedgerError> {
+        self.write(|books| {
+            let before = match clearance(books, id, dead, attempt.cost, policy)? {
+                Clearance::Granted(session) => session,
+                withheld @ Clearance::Withheld(_) => return Ok(withheld),
+            };
+            // A lagging node can hand out the dead attempt's blockhash again.
+            if books.tables.signed_bytes(&attempt.signature)?.is_some() {
+                return Ok(Clearance::Withheld(before));
+            }
+            let signature = attempt.signature.clone();
+            let after = Session {
+                cost: attempt.cost,
+                attempts: before.attempts + 1,
+                signed_at: Some(books.now),
+                state: State::Submitted { attempt },
+                ..before.clone()
+            };
+            books.save(Some(&before), &after, "signed")?;
+            books.tables.insert_attempt(&after, &signature, bytes)?;
+            Ok(Clearance::Granted(after))
+        })
+    }
+
+    /// Gives `decide` the session as it is, and records the state that it returns, if any.
+    ///
+    /// Holds and spend follow from the new state. A change that would bring in another signature,
+    /// or leave a final state, is an error.
+    pub fn advance(
+        &self,
+        id: &SessionId,
+        decide: impl FnOnce(&Session, Timestamp) -> Option<State>,
+    ) -> Result<Session, LedgerError> {
+        self.write(|books| {
+            let session = existing(books, id)?;
+            match decide(&session, books.now) {
+                Some(next) => change(books, &session, next),
+                None => Ok(session),
+            }
+        })
+    }
+
+    /// Notes that the agent is being told that a session ended with nothing landed. From then on
+    /// its key may open a new one.
+    pub fn mark_reported(&self, id: &SessionId) -> Result<(), LedgerError> {
+        self.write(|books| {
+            let before = existing(books, id)?;
+            if before.reported || !before.ended_unlanded() {
+                return Ok(());
+            }
+            books.save(Some(&before), &Session { reported: true, ..before.clone() }, "key_released")
+        })
+    }
+}
+
+fn existing(books: Books, id: &SessionId) -> Result<Session> {
+    books.tables.session(id)?.ok_or_else(|| Fault::Inconsistent(format!("{id} is missing")))
+}
+
+fn change(books: Books, before: &Session, next: State) -> Result<Session> {
+    let (from, to) = (before.state.status(), next.status());
+    if !before.state.may_become(&next) {
+        return Err(Fault::Transition { id: before.id.clone(), from, to });
+    }
+    let after = Session { state: next, ..before.clone() };
+    books.save(Some(before), &after, to.as_str())?;
+    Ok(after)
+}
+
+fn clearance(
+    books: Books,
+    id: &SessionId,
+    dead: Option<&TxSignature>,
+    cost: Cost,
+    policy: &Policy,
+) -> Result<Clearance> {
+    let session = existing(books, id)?;
+    let live_attempt = session.state.attempt().map(|attempt| &attempt.signature);
+    if !session.state.is_live() || live_attempt != dead {
+        return Ok(Clearance::Withheld(session));
+    }
+    match policy.evaluate(&session.request(cost), &mut books.past(Some(&session)), books.now)? {
+        Decision::Allow => Ok(Clearance::Granted(session)),
+        Decision::Deny(denial) => {
+            change(books, &session, State::Failed { error: denial.into() }).map(Clearance::Withheld)
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Opening a session.
+
+use policy::{Address, Decision, Denial, Policy};
+use serde_json::json;
+
+use crate::books::Books;
+use crate::error::{Fault, Result};
+use crate::{
+    Agent, Cost, IdempotencyKey, KeyClaim, Ledger, LedgerError, Session, SessionId, State, Terms,
+};
+
+/// A payment that an agent wants to open.
+#[derive(Clone, Debug)]
+pub struct Application {
+    id: SessionId,
+    agent: Agent,
+    key: Option<IdempotencyKey>,
+    terms: Terms,
+    destination: Address,
+    payee: Address,
+    cost: Cost,
+    allow_duplicate: bool,
+    is_funded: bool,
+}
+
+/// The ledger's answer to an [`Application`]. Only `New` holds anything or uses the key.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Opened {
+    /// It is allowed, and its amount and cost are held.
+    New(Session),
+    /// The key already stands for this very payment.
+    Replay(Session),
+    /// The key stands for a payment that differs in these arguments.
+    Conflict(Session, Vec<&'static str>),
+    /// It looks like this earlier payment.
+    Duplicate(Session, Duplicate),
+    /// The policy refuses it.
+    Denied(Denial),
+    /// Nothing but the wallet's balance stands in its way.
+    Unfunded,
+}
+
+/// Why a payment is taken for a repeat of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Duplicate {
+    /// The same reference, to the same payee.
+    Reference,
+    /// The same agent, payee and amount, at about the same time.
+    Lookalike,
+}
+
+impl Application {
+    /// A payment to `destination` that costs at most `cost`, to be known as `id`.
+    pub fn new(
+        id: SessionId,
+        agent: Agent,
+        terms: Terms,
+        destination: Address,
+        cost: Cost,
+    ) -> Self {
+        Self {
+            id,
+            agent,
+            key: None,
+            terms,
+            destination,
+            payee: destination,
+            cost,
+            allow_duplicate: false,
+            is_funded: true,
+        }
+    }
+
+    /// Sets the agent's idempotency key.
+    #[must_use]
+    pub fn with_key(self, key: Option<IdempotencyKey>) -> Self {
+        Self { key, ..self }
+    }
+
+    /// Names the owner of a destination that is a token account. The rules judge the owner.
+    #[must_use]
+    pub fn with_payee(self, payee: Address) -> Self {
+        Self { payee, ..self }
+    }
+
+    /// Says that an equal payment just before is no mistake. A reference is still paid once.
+    #[must_use]
+    pub fn allowing_duplicate(self, allow_duplicate: bool) -> Self {
+        Self { allow_duplicate, ..self }
+    }
+
+    /// Says whether the wallet can cover it. Every other answer comes before a lack of funds,
+    /// which may be the very work of the payment that this one repeats.
+    #[must_use]
+    pub fn funded(self, is_funded: bool) -> Self {
+        Self { is_funded, ..self }
+    }
+}
+
+impl Ledger {
+    /// Claims the key, looks for duplicates, asks `policy` and takes the hold, all at once.
+    pub fn open_session(&self, new: Application, policy: &Policy) -> Result<Opened, LedgerError> {
+        self.write(|books| {
+            let session = Session {
+                id: new.id,
+                agent: new.agent,
+                key: new.key,
+                terms: new.terms,
+                destination: new.destination,
+                payee: new.payee,
+                created_at: books.now,
+                expires_at: books.now.plus(policy.session_ttl()),
+                cost: new.cost,
+                state: State::Ready,
+                attempts: 0,
+                signed_at: None,
+                reported: false,
+            };
+            match obstacle(books, &session, policy, new.allow_duplicate)? {
+                Some(obstacle) => turn_away(books, &session, obstacle),
+                None if !new.is_funded => turn_away(books, &session, Opened::Unfunded),
+                None => books.save(None, &session, "opened").map(|()| Opened::New(session)),
+            }
+        })
+    }
+}
+
+/// A refusal is audited. A replay is not one.
+fn turn_away(books: Books, new: &Session, answer: Opened) -> Result<Opened> {
+    let because = match &answer {
+        Opened::Conflict(earlier, _) => json!({"key_of": earlier.id}),
+        Opened::Duplicate(earlier, _) => json!({"duplicate_of": earlier.id}),
+        Opened::Denied(denial) => json!({"rule": denial.rule()}),
+        Opened::Unfunded => json!({"funded": false}),
+        Opened::New(_) | Opened::Replay(_) => return Ok(answer),
+    };
+    let asked = json!({"agent": new.agent, "key": new.key, "terms": new.terms, "payee": new.payee});
+    books.audit("refused", json!({"asked": asked, "because": because}))?;
+    Ok(answer)
+}
+
+/// The key comes first, so that a repeat learns the truth whatever the policy has become.
+fn obstacle(
+    books: Books,
+    new: &Session,
+    policy: &Policy,
+    allow_duplicate: bool,
+) -> Result<Option<Opened>> {
+    let tables = books.tables;
+    if tables.session(&new.id)?.is_some() {
+        return Err(Fault::Inconsistent(format!("the id {} is taken", new.id)));
+    }
+    if let Some(key) = &new.key
+        && let Some(earlier) = tables.session_by_key(&new.agent, key)?
+    {
+        match earlier.claim(&new.terms, Some(new.destination)) {
+            KeyClaim::Replay => return Ok(Some(Opened::Replay(earlier))),
+            KeyClaim::Conflict(fields) => return Ok(Some(Opened::Conflict(earlier, fields))),
+            KeyClaim::Released => {}
+        }
+    }
+    if let Some(earlier) = tables.same_invoice(new)? {
+        return Ok(Some(Opened::Duplicate(earlier, Duplicate::Reference)));
+    }
+    let window = policy.duplicate_window();
+    if !allow_duplicate
+        && !window.is_zero()
+        && let Some(earlier) = tables.lookalike(new, books.now.minus(window))?
+    {
+        return Ok(Some(Opened::Duplicate(earlier, Duplicate::Lookalike)));
+    }
+    match policy.evaluate(&new.request(new.cost), &mut books.past(None), books.now)? {
+        Decision::Allow => Ok(None),
+        Decision::Deny(denial) => Ok(Some(Opened::Denied(denial))),
+    }
+}

@@ -1,0 +1,50 @@
+//! The durable record of payments: sessions, holds, signed attempts and an audit log.
+//!
+//! Each method of [`Ledger`] is one whole step in one database transaction. Opening a session
+//! claims the key, looks for duplicates, asks the policy, takes the hold and appends the audit
+//! record, so no caller can get between them, in this process or another. Methods block.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use ledger::{Agent, Application, Cost, Ledger, Opened, Owner, SessionId, SystemClock, Terms};
+//! use policy::{Address, Assets, Policy};
+//!
+//! let assets = Assets::default();
+//! let policy = Policy::parse("policy.yaml", "limits: [{max: 1 SOL, window: 24h}]", &assets)?;
+//! let owner = Owner::new("devnet", Address::from_bytes([1; 32]));
+//! let ledger = Ledger::in_memory(owner, Arc::new(SystemClock))?;
+//!
+//! let payee = Address::from_bytes([2; 32]);
+//! let terms = Terms::new(assets.parse_amount("0.6 SOL")?, payee.to_string());
+//! let apply = |id| {
+//!     let id = SessionId::from_random([id; 12]);
+//!     Application::new(id, Agent::new("buyer"), terms.clone(), payee, Cost::default())
+//!         .allowing_duplicate(true)
+//! };
+//! assert!(matches!(ledger.open_session(apply(1), &policy)?, Opened::New(_)));
+//! assert!(matches!(ledger.open_session(apply(2), &policy)?, Opened::Denied(_)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod books;
+mod clock;
+mod error;
+mod ids;
+mod ledger;
+mod session;
+mod sqlite;
+mod state;
+mod tables;
+mod terms;
+
+pub use clock::{Clock, SystemClock};
+pub use error::LedgerError;
+pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TxSignature};
+pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened};
+pub use session::{KeyClaim, Session};
+pub use state::{Attempt, Cost, Landing, Route, State, Status};
+pub use terms::Terms;
+
+#[cfg(test)]
+mod tests;

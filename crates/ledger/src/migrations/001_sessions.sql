@@ -1,0 +1,81 @@
+-- Times are Unix milliseconds. Amounts are decimal text in an asset's smallest units, because
+-- they do not fit a signed 64-bit integer.
+
+CREATE TABLE ledger (
+    only_row INTEGER PRIMARY KEY CHECK (only_row = 1),
+    network  TEXT NOT NULL,
+    wallet   TEXT NOT NULL,
+    -- The latest time that any write has used.
+    clock    INTEGER NOT NULL
+) STRICT;
+
+-- `record` is the session, as JSON. The other columns are derived from it, for the indexes.
+CREATE TABLE sessions (
+    seq          INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    agent        TEXT NOT NULL,
+    key          TEXT,
+    holds_key    INTEGER NOT NULL,
+    status       TEXT NOT NULL,
+    -- When it expires, for as long as it can.
+    due_at       INTEGER,
+    -- The payee and reference, while it is live or settled.
+    invoice      TEXT,
+    -- What two payments must share to be taken for one, and until when this one counts.
+    likeness     TEXT NOT NULL,
+    alike_until  INTEGER,
+    record       TEXT NOT NULL
+) STRICT;
+
+-- The two unique indexes hold even if the code that checks first is wrong.
+CREATE UNIQUE INDEX one_payment_per_key ON sessions (agent, key) WHERE holds_key = 1;
+CREATE UNIQUE INDEX one_payment_per_invoice ON sessions (invoice) WHERE invoice IS NOT NULL;
+CREATE INDEX sessions_by_key ON sessions (agent, key) WHERE key IS NOT NULL;
+CREATE INDEX sessions_by_agent ON sessions (agent);
+CREATE INDEX sessions_by_status ON sessions (status, agent);
+CREATE INDEX sessions_by_due ON sessions (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
+    WHERE alike_until IS NOT NULL;
+
+-- Every transaction that was ever signed and could have left.
+CREATE TABLE attempts (
+    signature  TEXT PRIMARY KEY,
+    session_id TEXT NOT NULL REFERENCES sessions (id),
+    number     INTEGER NOT NULL,
+    bytes      BLOB NOT NULL,
+    UNIQUE (session_id, number)
+) STRICT;
+
+-- Every change to what is held or spent. A spend is dated at its signing.
+CREATE TABLE journal (
+    seq        INTEGER PRIMARY KEY,
+    session_id TEXT NOT NULL REFERENCES sessions (id),
+    meter      TEXT NOT NULL,
+    kind       TEXT NOT NULL CHECK (kind IN ('hold', 'release', 'spend')),
+    units      TEXT NOT NULL,
+    at         INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX journal_by_meter ON journal (meter);
+CREATE INDEX spend_by_date ON journal (meter, at) WHERE kind = 'spend';
+
+-- Running totals of the journal up to `head`, with spend from `since` on. Only a cache.
+CREATE TABLE tallies (
+    budget TEXT PRIMARY KEY,
+    head   INTEGER NOT NULL,
+    since  INTEGER NOT NULL,
+    spent  TEXT NOT NULL,
+    held   TEXT NOT NULL
+) STRICT;
+
+-- `hash` is the SHA-256 of the hash before it, in hex, followed by `record`.
+CREATE TABLE audit (
+    seq    INTEGER PRIMARY KEY,
+    record TEXT NOT NULL,
+    hash   TEXT NOT NULL
+) STRICT;
+
+CREATE TRIGGER audit_is_never_changed BEFORE UPDATE ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER audit_is_never_removed BEFORE DELETE ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;

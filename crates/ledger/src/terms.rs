@@ -1,0 +1,33 @@
+//! What an agent asked to have paid.
+
+use policy::Amount;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A payment in the agent's own words. One idempotency key stands for one set of terms.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Terms {
+    /// How much the recipient gets.
+    pub amount: Amount,
+    /// An address or a contact, as it was written.
+    pub recipient: String,
+    /// Why. It never goes on the cluster.
+    pub purpose: Option<String>,
+    /// An invoice number, which is paid to one address once.
+    pub reference: Option<String>,
+    /// Anything else that the agent wants kept with the payment.
+    pub metadata: Option<Value>,
+}
+
+impl Terms {
+    /// `amount` to `recipient`, with nothing else said.
+    pub fn new(amount: Amount, recipient: impl Into<String>) -> Self {
+        Self { amount, recipient: recipient.into(), purpose: None, reference: None, metadata: None }
+    }
+
+    /// The reference as it is compared: `INV-7` and ` inv-7` are one invoice.
+    pub(crate) fn invoice(&self) -> Option<String> {
+        self.reference.as_ref().map(|reference| reference.trim().to_lowercase())
+    }
+}

@@ -1,0 +1,92 @@
+use errors_core::{ErrorCode, ToolChainError};
+
+use super::*;
+
+fn signature(session: &Session) -> &TxSignature {
+    &session.state.attempt().unwrap().signature
+}
+
+#[test]
+fn a_session_has_one_live_attempt() {
+    let desk = Desk::new(POLICY);
+    let first = desk.sign(&desk.open("10 SOL"));
+    assert_eq!(desk.try_sign(&first, None), Clearance::Withheld(first.clone()));
+
+    let Clearance::Granted(second) = desk.try_sign(&first, Some(signature(&first))) else {
+        panic!("a dead attempt may be replaced")
+    };
+    assert_eq!(desk.try_sign(&first, Some(signature(&first))), Clearance::Withheld(second.clone()));
+    assert_eq!(second.attempts, 2);
+    assert_eq!(desk.standings(), ["0 SOL + 10 SOL", "0 SOL + 0.000006 SOL"]);
+    assert_eq!(desk.ledger.session_by_signature(signature(&first)).unwrap(), Some(second));
+}
+
+#[test]
+fn the_policy_is_asked_again_at_signing() {
+    let mut desk = Desk::new(POLICY);
+    let session = desk.open("5 SOL");
+    desk.policy = policy("limits: [{max: 4 SOL, window: 1h}]");
+
+    let Clearance::Withheld(failed) = desk.try_sign(&session, None) else { panic!("signed") };
+
+    assert!(matches!(failed.state, State::Failed { error } if error.details["limit"] == "4 SOL"));
+    assert!(desk.ledger.signed_bytes(&TxSignature::new("tx_1")).is_err());
+    assert_eq!(desk.standings()[0], "0 SOL + 0 SOL");
+}
+
+#[test]
+fn rent_that_was_not_held_must_fit_the_fee_budget() {
+    let desk = Desk::new(&format!("{POLICY}\nfees: {{max: 0.002 SOL}}"));
+    let session = desk.open("1 SOL");
+    let cost = Cost { rent: Lamports(2_000_000), ..COST };
+
+    let clearance = desk.ledger.clear_to_sign(&session.id, None, cost, &desk.policy).unwrap();
+
+    assert!(matches!(clearance, Clearance::Withheld(s) if s.state.status() == Status::Failed));
+}
+
+#[test]
+fn only_an_unsigned_session_expires_with_time() {
+    let desk = Desk::new(POLICY);
+    let (idle, signed) = (desk.open("1 SOL"), desk.sign(&desk.open("2 SOL")));
+    desk.wait(MINUTE * 15);
+
+    assert_eq!(desk.ledger.session(&idle.id).unwrap().unwrap().state, State::Expired);
+    assert!(matches!(desk.try_sign(&idle, None), Clearance::Withheld(_)));
+    desk.wait(MINUTE * 1_000_000);
+    assert_eq!(desk.ledger.session(&signed.id).unwrap(), Some(signed));
+    assert_eq!(desk.standings()[0], "0 SOL + 2 SOL");
+}
+
+#[test]
+fn a_reverted_payment_spends_its_fee_alone() {
+    let desk = Desk::new(POLICY);
+    let signed = desk.sign(&desk.open("1 SOL"));
+    let attempt = signed.state.attempt().unwrap().clone();
+    let error = ToolChainError::new(ErrorCode::TransactionFailed, "frozen");
+
+    desk.end(&signed, State::Reverted { attempt, landing: desk.landing(), error });
+
+    assert_eq!(desk.standings(), ["0 SOL + 0 SOL", "0.000005 SOL + 0 SOL"]);
+}
+
+#[test]
+fn a_wrong_transition_is_refused_and_changes_nothing() {
+    let desk = Desk::new(POLICY);
+    let (ready, signed) = (desk.open("1 SOL"), desk.sign(&desk.open("1 SOL")));
+    let paid = desk.settle(&desk.sign(&desk.open("1 SOL")));
+    let cases = [
+        (&ready, signed.state.clone()),
+        (&signed, State::Cancelled),
+        (&signed, State::Ready),
+        (&signed, paid.state.clone()),
+        (&paid, State::Expired),
+        (&paid, paid.state.clone()),
+    ];
+    for (session, next) in cases {
+        let error = desk.ledger.advance(&session.id, |_, _| Some(next)).unwrap_err();
+
+        assert_eq!(ToolChainError::from(error).code, ErrorCode::InternalError);
+        assert_eq!(desk.ledger.session(&session.id).unwrap().as_ref(), Some(session));
+    }
+}

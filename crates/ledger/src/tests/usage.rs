@@ -1,0 +1,109 @@
+use policy::{History, Request};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+#[test]
+fn spend_is_dated_at_signing() {
+    let desk = Desk::new(POLICY);
+    let signed = desk.sign(&desk.open("10 SOL"));
+    desk.wait(MINUTE * 50);
+    desk.settle(&signed);
+
+    let Opened::Denied(denial) = desk.try_open("1 SOL") else { panic!("over the limit") };
+    assert_eq!(denial.fits_at(), signed.signed_at.map(|at| at.plus(MINUTE * 60)));
+    desk.wait(MINUTE * 10);
+    desk.open("10 SOL");
+}
+
+#[test]
+fn time_stands_still_when_the_clock_goes_back() {
+    let desk = Desk::new(POLICY);
+    let first = desk.open("1 SOL");
+    desk.clock.0.store(0, Ordering::SeqCst);
+
+    assert_eq!(desk.open("1 SOL").created_at, first.created_at);
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Open(u8),
+    /// Signs, settles or ends the live session at this index.
+    Move(usize, bool),
+    Wait(u64),
+    Edit(usize),
+}
+
+const POLICIES: [&str; 3] = [
+    "limits: [{max: 12 SOL, window: 10s}, {max: 30 SOL, window: 1m}]\nsession_ttl: 20s",
+    "limits: [{max: 20 SOL, window: 10s}]\nfees: {max: 0.00003 SOL, window: 5s}",
+    "limits: [{max: 9 SOL, window: 3s}]",
+];
+
+fn step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        4 => (1..6_u8).prop_map(Step::Open),
+        7 => (0..4_usize, prop::bool::weighted(0.85)).prop_map(|(at, ok)| Step::Move(at, ok)),
+        // Whole seconds, so that spend often lies exactly on a window's edge.
+        3 => (1..7_u64).prop_map(Step::Wait),
+        1 => (0..POLICIES.len()).prop_map(Step::Edit),
+    ]
+}
+
+/// The past, worked out afresh from the sessions alone.
+fn naive(sessions: &[Session]) -> History {
+    let mut history = History::new();
+    for session in sessions {
+        let request = Request::new(session.terms.amount.clone());
+        match &session.state {
+            State::Settled { landing, .. } => {
+                history.spend(request.with_fees(landing.cost.fee), session.signed_at.unwrap());
+            }
+            state if state.is_live() => history.hold(request.with_fees(COST.fee)),
+            _ => {}
+        }
+    }
+    history
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 40,
+        rng_seed: RngSeed::Fixed(402),
+        ..Default::default()
+    })]
+
+    #[test]
+    fn running_totals_match_a_naive_model(steps in prop::collection::vec(step(), 1..80)) {
+        let policies = POLICIES.map(policy);
+        let mut desk = Desk::new(POLICIES[0]);
+        for step in steps {
+            let sessions = desk.ledger.sessions(&Agent::new("a"), &Filter::newest(999)).unwrap();
+            let (mut model, now) = (naive(&sessions), desk.clock.now());
+            let Ok(expected) = desk.policy.standings(&mut model, now);
+            prop_assert_eq!(desk.ledger.standings(&desk.policy).unwrap(), expected);
+
+            match step {
+                Step::Open(sol) => {
+                    let amount = format!("{sol} SOL");
+                    let request = Request::new(terms(&amount).amount).with_fees(COST.fee);
+                    let Ok(expected) = desk.policy.evaluate(&request, &mut model, now);
+                    let decided = match desk.try_open(&amount) {
+                        Opened::Denied(denial) => policy::Decision::Deny(denial),
+                        _ => policy::Decision::Allow,
+                    };
+                    prop_assert_eq!(decided, expected);
+                }
+                Step::Move(at, ok) => match sessions.iter().filter(|s| s.state.is_live()).nth(at) {
+                    Some(session) if !ok => drop(desk.end(session, State::Expired)),
+                    Some(ready) if ready.attempts == 0 => drop(desk.try_sign(ready, None)),
+                    Some(signed) => drop(desk.settle(signed)),
+                    None => {}
+                },
+                Step::Wait(seconds) => desk.wait(Duration::from_secs(seconds)),
+                Step::Edit(index) => desk.policy = policies[index].clone(),
+            }
+        }
+    }
+}

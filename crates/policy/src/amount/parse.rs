@@ -1,0 +1,163 @@
+//! Reading an amount as people and models write it.
+
+use crate::{Amount, Asset, Assets};
+
+/// Longer than any amount, with room for spaces and commas.
+const LONGEST: usize = 80;
+const CURRENCY_SIGNS: [char; 5] = ['$', '€', '£', '¥', '◎'];
+
+/// Why text is not an amount. Each message gives the spelling to use.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AmountError {
+    /// It is not a number followed by a symbol.
+    #[error("must be a plain number followed by an asset, such as `{example}`")]
+    #[non_exhaustive]
+    Malformed {
+        /// A spelling that works.
+        example: String,
+    },
+    /// A bare number, or one with a currency sign.
+    #[error("must name its asset, since a bare number or a currency sign does not: {spellings}")]
+    #[non_exhaustive]
+    NoAsset {
+        /// The number with each known symbol.
+        spellings: String,
+    },
+    /// The symbol is not one of the [`Assets`].
+    #[error("must be in a known asset ({known}), and `{symbol}` is not one")]
+    #[non_exhaustive]
+    UnknownAsset {
+        /// As it was written.
+        symbol: String,
+        /// The symbols that work.
+        known: String,
+    },
+    /// A comma that could be a decimal point.
+    #[error("must not have a comma that could be a decimal point: write {spellings}")]
+    #[non_exhaustive]
+    Comma {
+        /// What could have been meant.
+        spellings: String,
+    },
+    /// It would have to be rounded.
+    #[error(
+        "must have at most {} decimals and is never rounded: write `{below}`, for example",
+        below.asset().decimals()
+    )]
+    #[non_exhaustive]
+    TooPrecise {
+        /// The nearest amount that is no larger, or the smallest that can be paid.
+        below: Amount,
+    },
+    /// No mint can hold as much.
+    #[error("must be at most `{most}`")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The largest amount of this asset.
+        most: Amount,
+    },
+    /// It has a minus sign.
+    #[error("must not be negative")]
+    Negative,
+    /// A payment of nothing.
+    #[error("must be more than zero: the least is `{least}`")]
+    #[non_exhaustive]
+    Zero {
+        /// The smallest amount of this asset.
+        least: Amount,
+    },
+}
+
+/// Reads any amount, zero included.
+pub(crate) fn parse(text: &str, assets: &Assets) -> Result<Amount, AmountError> {
+    let text = text.trim();
+    if text.len() > LONGEST {
+        return Err(malformed("", assets));
+    }
+    if text.starts_with(['-', '−']) {
+        return Err(AmountError::Negative);
+    }
+    let unsigned = text.trim_matches(CURRENCY_SIGNS).trim();
+    let number_end = unsigned.find(|c| !is_numeral(c)).unwrap_or(unsigned.len());
+    let (number, symbol) = (&unsigned[..number_end], unsigned[number_end..].trim_start());
+
+    if !number.contains(|c: char| c.is_ascii_digit()) {
+        return Err(malformed(unsigned, assets));
+    }
+    if symbol.is_empty() {
+        let spellings = assets.iter().map(|asset| format!("`{number} {}`", asset.symbol()));
+        return Err(AmountError::NoAsset { spellings: Vec::from_iter(spellings).join(" or ") });
+    }
+    if unsigned != text || !symbol.chars().all(char::is_alphanumeric) {
+        return Err(malformed(unsigned, assets));
+    }
+    let asset = assets.get(symbol).ok_or_else(|| AmountError::UnknownAsset {
+        symbol: symbol.to_owned(),
+        known: Vec::from_iter(assets.iter().map(Asset::symbol)).join(", "),
+    })?;
+
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    if number.contains(',') && !has_thousands_commas(whole, fraction) {
+        return Err(comma(number, asset));
+    }
+    if fraction.contains('.') {
+        return Err(malformed(symbol, assets));
+    }
+    scale(&whole.replace(',', ""), fraction.trim_end_matches('0'), asset)
+}
+
+fn is_numeral(c: char) -> bool {
+    c.is_ascii_digit() || c == '.' || c == ','
+}
+
+/// Whether the commas can only be thousands separators: `1,000.50` and `1,000,000`, not `1,000`.
+fn has_thousands_commas(whole: &str, fraction: &str) -> bool {
+    let mut groups = whole.split(',');
+    let leads_well = groups.next().is_some_and(|g| matches!(g.len(), 1..=3) && !g.starts_with('0'));
+    leads_well
+        && groups.all(|group| group.len() == 3)
+        && !fraction.contains(',')
+        && (!fraction.is_empty() || whole.matches(',').count() > 1)
+}
+
+fn scale(whole: &str, fraction: &str, asset: &Asset) -> Result<Amount, AmountError> {
+    let decimals = usize::from(asset.decimals());
+    let amount = |units| Amount::new(asset.clone(), units);
+    let units: u64 = format!("0{whole}{fraction:0<decimals$.decimals$}")
+        .parse()
+        .map_err(|_| AmountError::TooLarge { most: amount(u64::MAX) })?;
+    if fraction.len() > decimals {
+        return Err(AmountError::TooPrecise { below: amount(units.max(1)) });
+    }
+    Ok(amount(units))
+}
+
+fn comma(number: &str, asset: &Asset) -> AmountError {
+    let spell = |number: &str| format!("`{number} {}`", asset.symbol());
+    let as_separator = number.replace(',', "");
+    let spellings = match number.rsplit_once(',') {
+        Some((whole, fraction)) if !fraction.contains('.') => {
+            let as_point = format!("{}.{fraction}", whole.replace(['.', ','], ""));
+            if fraction.len() == 3 && !whole.contains('.') && !whole.starts_with('0') {
+                let as_point = as_point.trim_end_matches('0').trim_end_matches('.');
+                format!("{} or {}", spell(&as_separator), spell(as_point))
+            } else {
+                spell(&as_point)
+            }
+        }
+        _ => spell(&as_separator),
+    };
+    AmountError::Comma { spellings }
+}
+
+/// The example keeps the writer's own number and asset when the text is only those two.
+fn malformed(text: &str, assets: &Assets) -> AmountError {
+    let symbol: String = text.chars().filter(|c| c.is_alphabetic()).collect();
+    let number: String = text.chars().filter(|&c| is_numeral(c)).collect();
+    let example = match assets.get(&symbol) {
+        Some(asset) if !number.is_empty() => format!("{number} {}", asset.symbol()),
+        named => format!("2.5 {}", named.or(assets.iter().last()).map_or("SOL", Asset::symbol)),
+    };
+    AmountError::Malformed { example }
+}

@@ -1,0 +1,81 @@
+//! Names for addresses.
+
+use std::collections::BTreeMap;
+
+use errors_core::nearest_names;
+
+use crate::{Address, AddressError};
+
+/// Keyed by [`Contacts::key`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Contacts(BTreeMap<String, Address>);
+
+/// A recipient that is neither an address nor a contact.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RecipientError {
+    /// It looks like an address, and is not one.
+    #[error(transparent)]
+    Address(AddressError),
+    /// It looks like a name, and no contact has it.
+    #[error("must be a Solana address or one of the policy's contacts")]
+    #[non_exhaustive]
+    UnknownContact {
+        /// Contacts with a similar name.
+        nearest: Vec<String>,
+    },
+}
+
+impl Contacts {
+    fn key(name: &str) -> String {
+        name.trim().to_lowercase()
+    }
+
+    /// Adds a contact. False if there already was one of that name, in any letter case.
+    pub(crate) fn insert(&mut self, name: &str, address: Address) -> bool {
+        self.0.insert(Self::key(name), address).is_none()
+    }
+
+    pub(crate) fn resolve(&self, recipient: &str) -> Result<Address, RecipientError> {
+        let not_an_address = match recipient.parse() {
+            Ok(address) => return Ok(address),
+            Err(error) => error,
+        };
+        if let Some(&address) = self.0.get(&Self::key(recipient)) {
+            return Ok(address);
+        }
+        if recipient.len() >= 30 && !recipient.contains('@') {
+            return Err(RecipientError::Address(not_an_address));
+        }
+        let nearest = nearest_names(recipient, self.0.keys().map(String::as_str));
+        Err(RecipientError::UnknownContact {
+            nearest: nearest.into_iter().map(str::to_owned).collect(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resolves_addresses_and_names_and_never_guesses() {
+        let vendor = Address::from_bytes([200; 32]);
+        let mut contacts = Contacts::default();
+        contacts.insert("Vendor@Example.com", vendor);
+        let text = vendor.to_string();
+        let nearest = vec!["vendor@example.com".to_owned()];
+
+        let cases = [
+            (format!(" {text}\n"), Ok(vendor)),
+            ("VENDOR@example.COM ".to_owned(), Ok(vendor)),
+            ("vendor@exmaple.com".to_owned(), Err(RecipientError::UnknownContact { nearest })),
+            (text[..40].to_owned(), Err(RecipientError::Address(AddressError::Length))),
+            (text.repeat(9), Err(RecipientError::Address(AddressError::Length))),
+            (format!("0x{text}"), Err(RecipientError::Address(AddressError::Character('0')))),
+        ];
+        for (recipient, expected) in cases {
+            assert_eq!(contacts.resolve(&recipient), expected, "{recipient}");
+        }
+    }
+}

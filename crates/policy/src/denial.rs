@@ -1,0 +1,130 @@
+//! A refusal, and how it is explained to an agent.
+
+use errors_core::{ErrorCode, ToolChainError};
+
+use crate::limit::{Limit, Window};
+use crate::{Amount, Meter, Standing, Tally, Timestamp};
+
+/// Why a payment must not be made. It converts into a `POLICY_VIOLATION`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Denial {
+    path: String,
+    amount: Amount,
+    reason: Box<Reason>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    NoPolicy,
+    NoLimit,
+    /// `most_now` is what all the limits on the asset would allow together.
+    Limit {
+        breach: Breach,
+        most_now: u128,
+    },
+}
+
+/// A limit that a request would pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Breach {
+    pub(crate) limit: Limit,
+    pub(crate) tally: Tally,
+    pub(crate) requested: u64,
+    pub(crate) fits_at: Option<Timestamp>,
+}
+
+impl Breach {
+    fn never_fits(&self) -> bool {
+        self.requested > self.limit.max.units()
+    }
+
+    /// Orders breaches by how long they last: until a known time, until holds end, or for ever.
+    pub(crate) fn stubbornness(&self) -> impl Ord + use<> {
+        (self.never_fits(), self.fits_at.is_none(), self.fits_at)
+    }
+}
+
+impl Denial {
+    pub(crate) fn new(path: &str, amount: &Amount, reason: Reason) -> Self {
+        Self { path: path.to_owned(), amount: amount.clone(), reason: Box::new(reason) }
+    }
+
+    /// The name of the rule that refused.
+    pub fn rule(&self) -> &str {
+        match &*self.reason {
+            Reason::NoPolicy => "no_policy",
+            Reason::NoLimit => "no_limit_applies",
+            Reason::Limit { breach, .. } => &breach.limit.name,
+        }
+    }
+
+    /// When the same payment would fit, if time alone can make it fit.
+    pub fn fits_at(&self) -> Option<Timestamp> {
+        match &*self.reason {
+            Reason::Limit { breach, .. } => breach.fits_at,
+            Reason::NoPolicy | Reason::NoLimit => None,
+        }
+    }
+}
+
+impl From<Denial> for ToolChainError {
+    fn from(denial: Denial) -> Self {
+        let Denial { path, amount, reason } = &denial;
+        let symbol = amount.asset().symbol();
+        let violation = |message: String, line| {
+            Self::new(ErrorCode::PolicyViolation, message)
+                .with_detail("policy_name", denial.rule())
+                .with_detail("requested_amount", amount.to_string())
+                .in_file(path, line)
+        };
+        match &**reason {
+            Reason::NoPolicy => {
+                violation(format!("There is no {path}, and nothing is spent without one"), None)
+                    .with_hint(format!(
+                        "Ask the operator to write {path}; `bursar init` starts one."
+                    ))
+            }
+            Reason::NoLimit => {
+                violation(format!("The policy has no limit for {symbol}, so none is paid"), None)
+                    .with_hint(format!("Ask the operator to add a limit for {symbol} to {path}."))
+            }
+            Reason::Limit { breach, most_now } => {
+                let Breach { limit, tally, requested, fits_at } = breach;
+                let standing = Standing::new(limit, *tally);
+                let requested = limit.max.with_units((*requested).into());
+                let (action, name) = match limit.meter {
+                    Meter::Fees => (format!("Fees and rent of up to {requested}"), "fee budget"),
+                    _ => (format!("Paying {requested}"), "limit"),
+                };
+                let Standing { limit: max, window, .. } = &standing;
+                violation(format!("{action} would pass the {name} of {max} {window}"), limit.line)
+                    .with_detail("limit", max.to_string())
+                    .with_detail("current_spend", max.with_units(tally.used()).to_string())
+                    .with_detail("requested_amount", requested.to_string())
+                    .with_detail("held", standing.held.to_string())
+                    .with_detail("remaining", standing.remaining.to_string())
+                    .with_detail("fits_at", fits_at.map(Timestamp::millis))
+                    .with_hint(hint(breach, &amount.with_units(*most_now), name))
+            }
+        }
+    }
+}
+
+fn hint(breach: &Breach, most_now: &Amount, name: &str) -> String {
+    let mut choices = Vec::new();
+    if breach.limit.meter != Meter::Fees && most_now.units() > 0 {
+        choices.push(format!("pay at most {most_now} now"));
+    }
+    match breach.fits_at {
+        Some(at) => choices.push(format!("wait until fits_at ({at})")),
+        None if breach.never_fits() => {}
+        None => choices.push("cancel a payment that is still open".to_owned()),
+    }
+    let or = if choices.is_empty() { "" } else { ", or " };
+    let mut hint = format!("{}{or}ask the operator to raise the {name}.", choices.join(", "));
+    hint[..1].make_ascii_uppercase();
+    if breach.limit.window == Window::Payment {
+        hint.push_str(" Do not split a payment to get around it.");
+    }
+    hint
+}

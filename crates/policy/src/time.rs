@@ -1,0 +1,60 @@
+//! Points in time, and lengths of time in words.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Milliseconds since 1970, UTC. It serializes as that number and prints as RFC 3339.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Timestamp(i64);
+
+impl Timestamp {
+    /// The time `millis` after the start of 1970.
+    pub const fn from_millis(millis: i64) -> Self {
+        Self(millis)
+    }
+
+    /// Milliseconds since the start of 1970.
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
+
+    /// The time `duration` later.
+    #[must_use]
+    pub fn plus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(millis(duration)))
+    }
+
+    /// The time `duration` earlier.
+    #[must_use]
+    pub fn minus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(millis(duration)))
+    }
+}
+
+fn millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match jiff::Timestamp::from_millisecond(self.0) {
+            Ok(time) => write!(f, "{time:.0}"),
+            Err(_) => write!(f, "{} ms", self.0),
+        }
+    }
+}
+
+/// `duration` in the largest unit that divides it: `24 hours`, `7 days`, `90 seconds`.
+pub(crate) fn in_words(duration: Duration) -> String {
+    const DAY: u128 = 86_400_000;
+    let millis = duration.as_millis();
+    // One day is left as "24 hours", which cannot be mistaken for a calendar day.
+    let (size, unit) = [(DAY, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")]
+        .into_iter()
+        .find(|&(size, _)| millis.is_multiple_of(size) && (size, millis) != (DAY, DAY))
+        .unwrap_or((1, "millisecond"));
+    let count = millis / size;
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+}

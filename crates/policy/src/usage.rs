@@ -1,0 +1,68 @@
+//! What the evaluator needs to know of the past, and how it asks.
+
+use std::fmt;
+
+use crate::{Address, Timestamp};
+
+/// What a limit measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Meter {
+    /// SOL paid to recipients.
+    Sol,
+    /// The token of this mint, paid to recipients.
+    Token(Address),
+    /// Network fees and account rent. They do not count against limits on SOL.
+    Fees,
+}
+
+/// A name that is the same in every release, so that it can be stored.
+impl fmt::Display for Meter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sol => f.write_str("SOL"),
+            Self::Token(mint) => mint.fmt(f),
+            Self::Fees => f.write_str("fees"),
+        }
+    }
+}
+
+/// One windowed limit's question about the past.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Budget {
+    /// The same for any two limits that count the same payments, whatever their name and maximum.
+    /// A store can keep a running total under it.
+    pub key: String,
+    /// What to add up.
+    pub meter: Meter,
+    /// Spend dated at or after this counts. Holds count whenever they were taken.
+    pub since: Timestamp,
+}
+
+/// How much of a [`Budget`] is used, in the smallest units of its meter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Paid inside the window.
+    pub spent: u128,
+    /// Set aside for payments that have not ended.
+    pub held: u128,
+}
+
+impl Tally {
+    pub(crate) fn used(self) -> u128 {
+        self.spent.saturating_add(self.held)
+    }
+}
+
+/// A record of past payments. [`History`](crate::History) is one in memory.
+pub trait Usage {
+    /// Why the record could not be read. The evaluator then decides nothing.
+    type Error;
+
+    /// How much of `budget` is used.
+    fn tally(&mut self, budget: &Budget) -> Result<Tally, Self::Error>;
+
+    /// Adding up the budget's spend from the oldest on, the date at which it reaches `units`.
+    fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>, Self::Error>;
+}
