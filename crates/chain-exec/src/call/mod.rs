@@ -1,0 +1,176 @@
+//! The one path that every call takes.
+
+mod arguments;
+mod blame;
+mod guard;
+mod prepare;
+mod render;
+
+use std::sync::Arc;
+
+use errors_core::{ErrorCode, Result, ToolChainError, excerpt, nearest_names, printable};
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::task::TaskTracker;
+use tracing::{Instrument, field};
+
+use self::blame::Blame;
+use self::prepare::{Prepared, prepare};
+use crate::chain::Chain;
+use crate::load::Snapshot;
+use crate::{CallContext, Caller, limits};
+
+/// How much of a name that a caller made up is repeated.
+const NAME_CHARS: usize = 100;
+
+pub(crate) async fn call(
+    snapshot: &Arc<Snapshot>,
+    spending: &TaskTracker,
+    name: &str,
+    arguments: Value,
+    caller: Caller,
+) -> Result<Value> {
+    let found = match snapshot.callable.get(name) {
+        Some(found) => found.clone(),
+        None => Err(not_found(snapshot, name)),
+    };
+    let context = match &found {
+        Ok(chain) => CallContext::new(caller, chain.ids()),
+        Err(error) => CallContext::new(caller, &error.chain),
+    };
+    // At the highest level, so that no log filter parts a line from its request id.
+    let span = tracing::error_span!(
+        "call",
+        request_id = context.request_id(),
+        agent = &*printable(context.agent()),
+        tool = &*printable(&excerpt(&snapshot.redactor.scrub(name), NAME_CHARS)),
+        session = field::Empty,
+    );
+    let call = Call { snapshot: Arc::clone(snapshot), context, started: Instant::now() };
+    async {
+        match found {
+            Ok(chain) => call.serve(chain, arguments, spending).await,
+            Err(error) => call.conclude(Err(error)),
+        }
+    }
+    .instrument(span)
+    .await
+}
+
+#[derive(Clone)]
+struct Call {
+    snapshot: Arc<Snapshot>,
+    context: CallContext,
+    started: Instant,
+}
+
+impl Call {
+    async fn serve(
+        mut self,
+        chain: Arc<Chain>,
+        given: Value,
+        spending: &TaskTracker,
+    ) -> Result<Value> {
+        let prepared = guard::catch(&chain, async {
+            let prepared = prepare(&chain, given, &self.snapshot.redactor)?;
+            let time_limit = chain.primitive().time_limit(&prepared.config);
+            Ok((prepared, time_limit, self.started + time_limit))
+        });
+        let (prepared, time_limit, deadline) = match prepared.await {
+            Ok(prepared) => prepared,
+            Err(error) => return self.conclude(Err(blame::on_primitive(&chain, error))),
+        };
+        self.context = self.context.with_deadline(deadline);
+
+        let give_up = deadline + limits::GRACE;
+        let work = self.clone().perform(Arc::clone(&chain), prepared);
+        let answer = if chain.primitive().spends() {
+            // A task of its own: neither a caller who leaves nor the deadline can stop it halfway.
+            let (sender, receiver) = oneshot::channel();
+            spending.spawn(async move { sender.send(work.await).is_ok() }.in_current_span());
+            timeout_at(give_up, receiver).await.ok().and_then(Result::ok)
+        } else {
+            timeout_at(give_up, work).await.ok()
+        };
+        answer.unwrap_or_else(|| {
+            self.conclude(Err(blame::on_primitive(&chain, guard::timed_out(&chain, time_limit))))
+        })
+    }
+
+    async fn perform(self, chain: Arc<Chain>, prepared: Prepared) -> Result<Value> {
+        let Prepared { arguments, config, refusal } = prepared;
+        let blame = Blame { chain: &chain, arguments: &arguments };
+        let outcome = guard::catch(&chain, async {
+            let primitive = chain.primitive();
+            match refusal {
+                None => {
+                    primitive.run(config, &self.context).await.map_err(|it| blame.assign(it, None))
+                }
+                Some(refusal) => {
+                    let amended = primitive.refuse(config, &self.context, refusal.clone()).await;
+                    Err(blame.assign(amended, Some(&refusal)))
+                }
+            }
+        });
+        self.conclude(outcome.await.map_err(|error| blame::on_primitive(&chain, error)))
+    }
+
+    /// Makes an outcome fit to leave the process, and logs it.
+    fn conclude(&self, outcome: Result<Value>) -> Result<Value> {
+        let redactor = &self.snapshot.redactor;
+        let elapsed_ms = u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        let mut error = match outcome {
+            Ok(mut result) => {
+                redactor.scrub_json(&mut result);
+                tracing::info!(elapsed_ms, "call succeeded");
+                return Ok(result);
+            }
+            Err(error) => error.with_chain(self.context.chain()),
+        };
+        error.request_id = Some(self.context.request_id().to_owned());
+        if let more @ 1.. = error.failed_at.validation_errors.len().saturating_sub(limits::PROBLEMS)
+        {
+            error.failed_at.validation_errors.truncate(limits::PROBLEMS);
+            error = error.with_detail("more_problems", more);
+        }
+        redactor.scrub_error(&mut error);
+
+        let cause = error.full_cause();
+        let cause = cause.as_deref().map(|cause| redactor.scrub(cause));
+        let config_path = error.failed_at.config_path.as_deref().map(printable);
+        macro_rules! log {
+            ($level:ident) => {
+                tracing::$level!(
+                    code = %error.code,
+                    effect = ?error.effect,
+                    config_path = config_path.as_deref(),
+                    cause = cause.as_deref(),
+                    elapsed_ms,
+                    "call failed: {}",
+                    printable(&error.message),
+                )
+            };
+        }
+        if error.code == ErrorCode::InternalError {
+            log!(error)
+        } else {
+            log!(warn)
+        }
+        Err(error)
+    }
+}
+
+fn not_found(snapshot: &Snapshot, name: &str) -> ToolChainError {
+    let nearest = nearest_names(name, snapshot.listed.iter().map(|tool| tool.name.as_str()));
+    let name = snapshot.redactor.scrub(name);
+    let message = format!("No tool is named `{}`", printable(&excerpt(&name, NAME_CHARS)));
+    let error = ToolChainError::new(ErrorCode::ToolNotFound, message);
+    match nearest.first() {
+        Some(likeliest) => error.with_hint(format!(
+            "If you meant `{likeliest}`, call it by that name. Otherwise list the tools again."
+        )),
+        None => error,
+    }
+    .with_detail("nearest", nearest)
+}

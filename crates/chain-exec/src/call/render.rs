@@ -1,0 +1,97 @@
+//! Fills a config's placeholders.
+
+use serde_json::Value;
+
+use super::arguments::Arguments;
+use crate::Landing;
+use crate::chain::Chain;
+use crate::template::{Piece, Shape, Template};
+
+/// A value that could not be filled in.
+pub(super) enum Gap<'c> {
+    /// The primitive would not take this argument where it lands.
+    Argument {
+        name: &'c str,
+        why: String,
+    },
+    /// The primitive would not take an environment value at this pointer.
+    Variable {
+        pointer: &'c str,
+        why: String,
+    },
+    Unset {
+        pointer: &'c str,
+        name: &'c str,
+    },
+}
+
+/// The config, without the values that needed an absent or refused argument or that left a gap.
+pub(super) fn render<'c>(chain: &'c Chain, arguments: &Arguments) -> (Value, Vec<Gap<'c>>) {
+    let mut renderer = Renderer { chain, arguments, gaps: Vec::new() };
+    (renderer.value(&chain.config).unwrap_or_default(), renderer.gaps)
+}
+
+/// Whether `template` gives no value for these arguments.
+pub(super) fn is_left_out(template: &Template, arguments: &Arguments) -> bool {
+    match template.lone_argument() {
+        Some(name) => arguments.get(name).is_none(),
+        None => {
+            matches!(template.shape, Shape::Text(_))
+                && template.arguments().any(|name| arguments.is_refused(name))
+        }
+    }
+}
+
+struct Renderer<'c, 'a> {
+    chain: &'c Chain,
+    arguments: &'a Arguments,
+    gaps: Vec<Gap<'c>>,
+}
+
+impl<'c> Renderer<'c, '_> {
+    fn value(&mut self, template: &'c Template) -> Option<Value> {
+        match &template.shape {
+            Shape::Fixed(value) => Some(value.clone()),
+            Shape::List(items) => Some(items.iter().filter_map(|item| self.value(item)).collect()),
+            Shape::Map(map) => {
+                Some(map.iter().filter_map(|(key, it)| Some((&**key, self.value(it)?))).collect())
+            }
+            Shape::Text(_) if is_left_out(template, self.arguments) => None,
+            Shape::Text(pieces) => match pieces.as_slice() {
+                [piece] => self.piece(piece, &template.pointer, None),
+                pieces => self.text(pieces, &template.pointer),
+            },
+        }
+    }
+
+    fn text(&mut self, pieces: &'c [Piece], pointer: &'c str) -> Option<Value> {
+        let (mut text, mut whole) = (String::new(), true);
+        for piece in pieces {
+            match self.piece(piece, pointer, Some(&text)) {
+                Some(Value::String(part)) => text.push_str(&part),
+                Some(other) => text.push_str(&other.to_string()),
+                None => whole = false,
+            }
+        }
+        whole.then(|| text.into())
+    }
+
+    /// `before` is `None` for a piece that stands alone.
+    fn piece(&mut self, piece: &'c Piece, pointer: &'c str, before: Option<&str>) -> Option<Value> {
+        let encode = |value: &Value, is_argument| {
+            let (alone, before) = (before.is_none(), before.unwrap_or_default());
+            self.chain.primitive().encode(&Landing { pointer, before, alone, is_argument, value })
+        };
+        let filled = match piece {
+            Piece::Literal(text) => Ok(text.as_str().into()),
+            // Among other text, an absent argument is empty.
+            Piece::Argument(name) => encode(self.arguments.get(name).unwrap_or(&"".into()), true)
+                .map_err(|why| Gap::Argument { name, why }),
+            Piece::Variable(value) => {
+                encode(&value.as_str().into(), false).map_err(|why| Gap::Variable { pointer, why })
+            }
+            Piece::Unset(name) => Err(Gap::Unset { pointer, name }),
+        };
+        filled.map_err(|gap| self.gaps.push(gap)).ok()
+    }
+}

@@ -1,0 +1,92 @@
+//! A tool with everything it inherits worked out.
+
+use std::sync::{Arc, OnceLock};
+
+use config_file::{Schema, SchemaError};
+use serde_json::Value;
+
+use crate::load::{Manifest, Parameters};
+use crate::template::Template;
+use crate::{Annotations, Primitive};
+
+/// A tool with everything it inherits worked out, ready to call.
+pub(crate) struct Chain {
+    /// The called tool.
+    pub(crate) tool: Arc<Manifest>,
+    /// The called tool, then each manifest it inherits from.
+    pub(crate) links: Vec<Arc<Manifest>>,
+    pub(crate) executor: Arc<Executor>,
+    pub(crate) parameters: Parameters,
+    pub(crate) input_schema: LazySchema,
+    pub(crate) config: Template,
+    pub(crate) annotations: Annotations,
+}
+
+/// A primitive with its schema.
+pub(crate) struct Executor {
+    pub(crate) primitive: Arc<dyn Primitive>,
+    pub(crate) config_schema: Option<LazySchema>,
+}
+
+/// A line of a manifest.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub(crate) link: &'a Manifest,
+    pub(crate) line: u32,
+}
+
+impl Origin<'_> {
+    /// As `path:line`.
+    pub(crate) fn place(&self) -> String {
+        format!("{}:{}", self.link.label(), self.line)
+    }
+}
+
+impl Chain {
+    /// Tool ids, from the called tool down to the primitive.
+    pub(crate) fn ids(&self) -> Vec<&str> {
+        self.links.iter().map(|link| link.id.as_str()).chain([self.primitive().id()]).collect()
+    }
+
+    pub(crate) fn primitive(&self) -> &dyn Primitive {
+        &*self.executor.primitive
+    }
+
+    /// The line that set a value of the merged config: the nearest link that has one there won.
+    pub(crate) fn origin(&self, pointer: &str) -> Origin<'_> {
+        let pointer = format!("/config{pointer}");
+        let sets = |link: &&Arc<Manifest>| link.document.value().pointer(&pointer).is_some();
+        self.links.iter().find(sets).unwrap_or(&self.tool).origin(&pointer)
+    }
+
+    /// Each schema for the config, with the link that declares it, or `None` for the primitive's.
+    pub(crate) fn config_schemas(&self) -> impl Iterator<Item = (Option<&Manifest>, &LazySchema)> {
+        let links = self.links.iter();
+        let links = links.filter_map(|link| Some((Some(&**link), link.config_schema.as_ref()?)));
+        links.chain(self.executor.config_schema.iter().map(|schema| (None, schema)))
+    }
+
+    /// Whether a call that was cut short is known to have changed nothing. A file may have turned
+    /// a built-in that reads into one that pays, so its annotations do not settle that.
+    pub(crate) fn is_harmless(&self) -> bool {
+        self.annotations.read_only == Some(true)
+            && (self.tool.is_builtin || !self.primitive().spends())
+    }
+}
+
+/// A schema that is compiled once, when first needed. Loading needs those of files, to report their
+/// mistakes, so only the built-ins' wait for a call and stay out of the start-up time.
+pub(crate) struct LazySchema {
+    pub(crate) source: Value,
+    compiled: OnceLock<Result<Schema, SchemaError>>,
+}
+
+impl LazySchema {
+    pub(crate) fn new(source: Value) -> Self {
+        Self { source, compiled: OnceLock::new() }
+    }
+
+    pub(crate) fn get(&self) -> Result<&Schema, &SchemaError> {
+        self.compiled.get_or_init(|| Schema::compile(&self.source)).as_ref()
+    }
+}

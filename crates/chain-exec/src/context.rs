@@ -1,0 +1,80 @@
+//! Who is calling, and what a primitive knows of the call.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::limits;
+
+/// Who makes a call.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    agent: String,
+    cancel: CancellationToken,
+}
+
+impl Caller {
+    /// The agent with this name.
+    pub fn new(agent: impl Into<String>) -> Self {
+        Self { agent: agent.into(), cancel: CancellationToken::new() }
+    }
+
+    /// Lets the caller say that it no longer wants the answer.
+    #[must_use]
+    pub fn with_cancel(self, cancel: CancellationToken) -> Self {
+        Self { cancel, ..self }
+    }
+}
+
+/// What a [`Primitive`](crate::Primitive) knows of the call it serves.
+#[derive(Clone, Debug)]
+pub struct CallContext {
+    caller: Caller,
+    request_id: String,
+    chain: Arc<[String]>,
+    deadline: Instant,
+}
+
+impl CallContext {
+    /// A call that starts now, with a new request id and the default time limit.
+    pub fn new(caller: Caller, chain: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            caller,
+            request_id: format!("req_{:016x}", fastrand::u64(..)),
+            chain: chain.into_iter().map(Into::into).collect(),
+            deadline: Instant::now() + limits::CALL_TIME,
+        }
+    }
+
+    /// The same call with another deadline.
+    #[must_use]
+    pub fn with_deadline(self, deadline: impl Into<Instant>) -> Self {
+        Self { deadline: deadline.into(), ..self }
+    }
+
+    /// The calling agent's name.
+    pub fn agent(&self) -> &str {
+        &self.caller.agent
+    }
+
+    /// The id that the call has in its error and in the log.
+    pub fn request_id(&self) -> &str {
+        &self.request_id
+    }
+
+    /// Tool ids, from the called tool down to the primitive.
+    pub fn chain(&self) -> &[String] {
+        &self.chain
+    }
+
+    /// Fires when the caller no longer wants the answer. What to do then is up to the primitive.
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.caller.cancel
+    }
+
+    /// When the primitive should have answered.
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+}

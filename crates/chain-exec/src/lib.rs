@@ -1,0 +1,64 @@
+//! Loads, resolves, validates and runs tool chains declared in YAML.
+//!
+//! A tool is a manifest that inherits from another, down to a [`Primitive`] that does the work. A
+//! [`Toolbox`] reads the manifests of a project, of its user and of the program, and compiles each
+//! chain once. [`Toolbox::call`] is the one path that every call takes: it checks the arguments,
+//! renders the config, runs the primitive, and gives any failure its chain, file and request id.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use chain_exec::{CallContext, Caller, Primitive, Toolbox, async_trait};
+//! use serde_json::{Value, json};
+//!
+//! struct Echo;
+//!
+//! #[async_trait]
+//! impl Primitive for Echo {
+//!     fn id(&self) -> &str {
+//!         "echo"
+//!     }
+//!
+//!     async fn run(&self, config: Value, _: &CallContext) -> errors_core::Result<Value> {
+//!         Ok(config)
+//!     }
+//! }
+//!
+//! const GREET: &str = "
+//! executor_id: echo
+//! config: {text: 'Hello, {name}'}
+//! parameters: [{name: name, type: string, required: true}]
+//! ";
+//!
+//! # #[tokio::main]
+//! # async fn main() -> errors_core::Result<()> {
+//! let toolbox = Toolbox::builder().primitive(Arc::new(Echo)).builtin("greet.yaml", GREET).build();
+//!
+//! let result = toolbox.call("greet", json!({"name": "Ada"}), Caller::new("docs")).await?;
+//! assert_eq!(result, json!({"text": "Hello, Ada"}));
+//!
+//! let error = toolbox.call("greet", json!({}), Caller::new("docs")).await.unwrap_err();
+//! assert_eq!(error.chain, ["greet", "echo"]);
+//! assert_eq!(error.failed_at.config_path.as_deref(), Some("builtin:greet.yaml"));
+//! # Ok(())
+//! # }
+//! ```
+
+mod call;
+mod chain;
+mod context;
+pub mod limits;
+mod listing;
+mod load;
+mod primitive;
+mod template;
+#[cfg(test)]
+mod tests;
+mod toolbox;
+
+pub use async_trait::async_trait;
+pub use context::{CallContext, Caller};
+pub use listing::{Annotations, ToolInfo};
+pub use primitive::{Landing, Primitive};
+pub use tokio_util::sync::CancellationToken;
+pub use toolbox::{Toolbox, ToolboxBuilder};

@@ -1,0 +1,110 @@
+//! What can be seen to be wrong with a file once its chain is known, without calling it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use config_file::{Mistake, Violation, did_you_mean, pointer, pointer_keys};
+use serde_json::Value;
+
+use super::merge;
+use crate::chain::Chain;
+use crate::template::{Piece, is_identifier};
+
+/// Mistakes that stop the file from loading.
+pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
+    let document = &chain.tool.document;
+    let schema = match chain.input_schema.get() {
+        Ok(schema) => schema,
+        Err(error) => return vec![document.mistake("", format!("its parameters are {error}"))],
+    };
+    let parameters = &chain.parameters.by_name;
+    let defaults =
+        parameters.iter().filter_map(|(name, it)| Some((&**name, it.default()?.clone())));
+    let defaults: Value = defaults.collect();
+    let unfit = schema.check(&defaults).into_iter().filter_map(|violation| {
+        let name = pointer_keys(&violation.pointer).next()?;
+        defaults.get(&name)?;
+        let own = parameters.get(&name).filter(|it| Arc::ptr_eq(&it.link, &chain.tool));
+        let at = own.map(|it| pointer(&it.pointer, "default")).unwrap_or_default();
+        Some(document.mistake(&at, format!("the default of `{name}` {}", violation.problem)))
+    });
+    unfit.collect()
+}
+
+/// Mistakes for the operator alone. The file loads, and a call that meets one gets its own error.
+pub(super) fn advice(chain: &Chain) -> Vec<Mistake> {
+    [unused_parameters(chain), doubtful_text(chain), broken_schemas(chain)].concat()
+}
+
+fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
+    let used: HashSet<&str> = chain.config.arguments().collect();
+    // A base may declare parameters for its heirs to use.
+    let all = chain.parameters.by_name.iter().filter(|_| chain.tool.expose);
+    all.filter(|(name, _)| !used.contains(name.as_str()))
+        .map(|(name, parameter)| {
+            let problem = format!("the config never uses `{{{name}}}`, so the argument is ignored");
+            chain.tool.document.mistake(&parameter.pointer, problem).warning()
+        })
+        .collect()
+}
+
+fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
+    let declared = || chain.parameters.by_name.keys().map(String::as_str);
+    let mut warnings = Vec::new();
+    for (at, piece) in chain.config.pieces() {
+        let Some(written) = chain.tool.config().pointer(at).and_then(Value::as_str) else {
+            continue;
+        };
+        let warning =
+            |problem| chain.tool.document.mistake(&format!("/config{at}"), problem).warning();
+        match piece {
+            Piece::Unset(name) => warnings.push(
+                warning(format!("the environment variable `{name}` is not set"))
+                    .help(format!("set it, or give a default: `${{{name}:-value}}`")),
+            ),
+            Piece::Literal(text) if chain.tool.expose => {
+                let braced = text.split('{').skip(1).filter_map(|it| Some(it.split_once('}')?.0));
+                for name in braced.filter(|it| is_identifier(it) && !declared().any(|d| d == *it)) {
+                    let alone = written == format!("{{{name}}}");
+                    let help = did_you_mean(name, declared())
+                        .or_else(|| alone.then(|| "declare it under `parameters`".to_owned()));
+                    let problem = format!("`{{{name}}}` is not a parameter, so it stays as text");
+                    warnings.extend(help.map(|help| warning(problem).help(help)));
+                }
+            }
+            _ => {}
+        }
+    }
+    warnings
+}
+
+/// Where the file's own keys and fixed values break a schema, whatever the arguments.
+fn broken_schemas(chain: &Chain) -> Vec<Mistake> {
+    let config = merge::config(&chain.links);
+    let pieces = chain.config.pieces();
+    let varies = |at: &str| {
+        let inside =
+            |it: &str| it.strip_prefix(at).is_some_and(|it| it.is_empty() || it.starts_with('/'));
+        pieces.iter().any(|(it, piece)| !matches!(piece, Piece::Literal(_)) && inside(it))
+    };
+    let as_mistake = |violation: Violation| {
+        let (document, at) = (&chain.tool.document, format!("/config{}", violation.pointer));
+        let own = chain.tool.config().pointer(&violation.pointer).is_some();
+        let mistake = if config.pointer(&violation.pointer).is_none() && chain.tool.expose {
+            // Not an error: the tool may be meant only as a base, whose heirs supply the key.
+            document.mistake(&at, violation.problem).warning()
+        } else if own && violation.in_key {
+            document.key_mistake(&at, violation.problem)
+        } else if own
+            && !varies(&violation.pointer)
+            && (chain.tool.expose || !violation.value.is_string())
+        {
+            document.mistake(&at, violation.problem)
+        } else {
+            return None;
+        };
+        Some(violation.help.into_iter().fold(mistake, Mistake::help))
+    };
+    let schemas = chain.config_schemas().flat_map(|(_, schema)| schema.get());
+    schemas.flat_map(|schema| schema.check(&config)).filter_map(as_mistake).collect()
+}

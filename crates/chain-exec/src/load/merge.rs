@@ -1,0 +1,60 @@
+//! Folds the links of a chain into one tool.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::{Manifest, Parameters};
+use crate::Annotations;
+use crate::chain::{Chain, Executor, LazySchema};
+use crate::template::{Environment, Scope, Template};
+
+/// `links` starts with `tool`, and ends with the manifest that names `executor`.
+pub(super) fn chain(
+    tool: &Arc<Manifest>,
+    links: Vec<Arc<Manifest>>,
+    executor: &Arc<Executor>,
+    environment: &Environment,
+) -> Chain {
+    let mut parameters = Parameters::default();
+    links.iter().rev().for_each(|link| parameters.extend(link));
+
+    let scope = Scope { is_declared: &|name| parameters.by_name.contains_key(name), environment };
+    let config = Template::compile(&config(&links), String::new(), &scope);
+
+    // This is how a tool narrows another: a value that it fixes can no longer be passed.
+    let used: HashSet<&str> = config.arguments().collect();
+    parameters.by_name.retain(|name, it| Arc::ptr_eq(&it.link, tool) || used.contains(&**name));
+
+    Chain {
+        tool: Arc::clone(tool),
+        annotations: links.iter().fold(Annotations::default(), |near, it| near.or(it.annotations)),
+        input_schema: LazySchema::new(parameters.schema()),
+        executor: Arc::clone(executor),
+        links,
+        parameters,
+        config,
+    }
+}
+
+/// The merged config, with its placeholders as they were written.
+pub(super) fn config(links: &[Arc<Manifest>]) -> Value {
+    let mut merged = Value::Object(Map::new());
+    for config in links.iter().rev().map(|link| link.config()).filter(|it| it.is_object()) {
+        overlay(&mut merged, config);
+    }
+    merged
+}
+
+/// Maps merge deeply. Anything else replaces what was there.
+fn overlay(base: &mut Value, over: &Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                overlay(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, over) => *base = over.clone(),
+    }
+}

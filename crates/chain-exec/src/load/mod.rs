@@ -1,0 +1,117 @@
+//! From folders of files to a set of compiled chains.
+
+mod discover;
+mod file;
+mod lint;
+mod manifest;
+mod merge;
+mod parameters;
+mod resolve;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use config_file::{Mistake, Report, pointer_keys};
+use errors_core::{Redactor, ToolChainError};
+
+use self::file::File;
+pub(crate) use self::manifest::Manifest;
+pub(crate) use self::parameters::Parameters;
+use self::resolve::Resolver;
+use crate::chain::Chain;
+use crate::listing::client_schema;
+use crate::template::{Environment, Piece};
+use crate::{Primitive, ToolInfo};
+
+/// Everything that a [`Snapshot`] is loaded from.
+#[derive(Clone, Default)]
+pub(crate) struct Sources {
+    pub(crate) primitives: Vec<Arc<dyn Primitive>>,
+    /// File names, with their text.
+    pub(crate) builtins: Vec<(String, String)>,
+    pub(crate) project: Option<PathBuf>,
+    pub(crate) user_tools: Option<PathBuf>,
+    pub(crate) environment: Environment,
+    pub(crate) redactor: Redactor,
+}
+
+/// The tools as they were at one moment. It never changes, so a call sees one version throughout.
+pub(crate) struct Snapshot {
+    /// What each name answers with: its chain, or the reason that its file did not load.
+    pub(crate) callable: HashMap<String, Result<Arc<Chain>, ToolChainError>>,
+    pub(crate) listed: Vec<ToolInfo>,
+    pub(crate) reports: Vec<Report>,
+    pub(crate) redactor: Redactor,
+}
+
+impl Snapshot {
+    pub(crate) fn load(sources: &Sources) -> Self {
+        let (files, reports) = discover::files(sources);
+        let resolver = Resolver::new(sources, &files);
+        let mut snapshot = Self {
+            callable: HashMap::new(),
+            listed: Vec::new(),
+            reports,
+            redactor: sources.redactor.clone(),
+        };
+        for file in &files {
+            let mut mistakes = Vec::new();
+            let outcome = resolver.resolve(file, &mut mistakes).map(Arc::new);
+            if let Ok(chain) = &outcome {
+                snapshot.learn_secrets(chain);
+            }
+            snapshot.offer(file, &resolver, &outcome);
+            snapshot.report(file, mistakes);
+        }
+        snapshot
+    }
+
+    fn offer(
+        &mut self,
+        file: &File,
+        resolver: &Resolver<'_>,
+        outcome: &Result<Arc<Chain>, ToolChainError>,
+    ) {
+        let other_names = match outcome {
+            Ok(chain) if !chain.tool.expose || !resolver.owns(file, &file.id) => return,
+            Ok(chain) => {
+                self.listed.push(describe(chain));
+                None
+            }
+            Err(_) => Some(&file.stem).filter(|stem| !resolver.is_taken(stem)),
+        };
+        for name in file.names().filter(|name| resolver.owns(file, name)).chain(other_names) {
+            self.callable.entry(name.clone()).or_insert_with(|| outcome.clone());
+        }
+    }
+
+    fn learn_secrets(&mut self, chain: &Chain) {
+        for (pointer, piece) in chain.config.pieces() {
+            if let Piece::Variable(value) = piece
+                && pointer_keys(pointer).take(1).any(|key| chain.primitive().holds_secrets(&key))
+            {
+                self.redactor.add_secret(value);
+            }
+        }
+    }
+
+    fn report(&mut self, file: &File, mut mistakes: Vec<Mistake>) {
+        mistakes.extend(file.mistakes.iter().cloned());
+        match &file.document {
+            Ok(_) if mistakes.is_empty() => {}
+            Ok(document) => self.reports.push(document.report(mistakes)),
+            Err(report) => self.reports.push(report.clone()),
+        }
+    }
+}
+
+fn describe(chain: &Chain) -> ToolInfo {
+    let description = chain.links.iter().find_map(|link| link.description());
+    ToolInfo {
+        name: chain.tool.id.clone(),
+        description: description.unwrap_or_default().trim().to_owned(),
+        input_schema: Arc::new(client_schema(&chain.input_schema.source)),
+        annotations: chain.annotations,
+    }
+}

@@ -1,0 +1,206 @@
+//! Decides which file has which name, and follows each file down to its primitive.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use config_file::{Document, Mistake, did_you_mean};
+use errors_core::{ErrorCode, ToolChainError};
+
+use super::file::{File, Space};
+use super::{Manifest, Sources, lint, merge};
+use crate::chain::{Chain, Executor, LazySchema};
+use crate::limits;
+use crate::template::Environment;
+
+pub(super) struct Resolver<'a> {
+    executors: HashMap<&'a str, Arc<Executor>>,
+    /// The files that want each name, the winner first.
+    claims: HashMap<&'a str, Vec<&'a File>>,
+    environment: &'a Environment,
+}
+
+/// Why a chain does not load.
+struct Fault<'a> {
+    file: &'a File,
+    /// What is wrong there, beyond the file's own mistakes.
+    mistakes: Vec<Mistake>,
+    /// For a fault in how files fit together, the code of the error's `cause`.
+    cause: Option<&'static str>,
+}
+
+impl<'a> Fault<'a> {
+    fn within(file: &'a File, mistakes: Vec<Mistake>) -> Self {
+        Self { file, mistakes, cause: None }
+    }
+
+    fn between(file: &'a File, cause: &'static str, mistake: Mistake) -> Self {
+        Self { file, mistakes: vec![mistake], cause: Some(cause) }
+    }
+
+    fn to_error(&self) -> ToolChainError {
+        let report = match &self.file.document {
+            Ok(document) => document.report([&*self.file.mistakes, &*self.mistakes].concat()),
+            Err(report) => report.clone(),
+        };
+        // A manifest's values may be secrets, or the names of environment variables.
+        let mut error = ToolChainError::from(report.without_values());
+        if let (Some(cause), Some(mistake)) = (self.cause, self.mistakes.first()) {
+            let message = format!("`{}` cannot be used: {}", self.file.id, mistake.problem());
+            error = ToolChainError::new(ErrorCode::ToolChainFailed, message)
+                .with_failed_at(error.failed_at.clone())
+                .with_cause(cause, mistake.problem());
+        }
+        error.failed_at.tool_id = Some(self.file.id.clone());
+        error.with_hint(format!(
+            "No change of arguments will help. Ask the operator to correct `{}`; `bursar check` \
+             shows each mistake in place.",
+            self.file.label()
+        ))
+    }
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn new(sources: &'a Sources, files: &'a [File]) -> Self {
+        let executors = sources.primitives.iter().map(|primitive| {
+            let config_schema = primitive.config_schema().map(LazySchema::new);
+            (primitive.id(), Arc::new(Executor { primitive: Arc::clone(primitive), config_schema }))
+        });
+        // A built-in's alias beats a file's id, which beats a file's alias.
+        let (builtin, others): (Vec<_>, Vec<_>) = (files.iter())
+            .flat_map(|file| file.aliases().iter().map(move |alias| (alias, file)))
+            .partition(|(_, file)| file.space == Space::Builtin);
+        let ids = files.iter().map(|file| (&file.id, file));
+        let mut claims = HashMap::<&str, Vec<&File>>::new();
+        for (name, file) in builtin.into_iter().chain(ids).chain(others) {
+            claims.entry(name).or_default().push(file);
+        }
+        Self { executors: executors.collect(), claims, environment: &sources.environment }
+    }
+
+    fn owner(&self, name: &str) -> Option<&'a File> {
+        self.claims.get(name)?.first().copied()
+    }
+
+    pub(super) fn owns(&self, file: &File, name: &str) -> bool {
+        self.owner(name).is_some_and(|owner| std::ptr::eq(owner, file))
+    }
+
+    pub(super) fn is_taken(&self, name: &str) -> bool {
+        self.claims.contains_key(name)
+    }
+
+    /// The chain that starts at `file`. What is wrong with that file is added to `mistakes`.
+    pub(super) fn resolve(
+        &self,
+        file: &'a File,
+        mistakes: &mut Vec<Mistake>,
+    ) -> Result<Chain, ToolChainError> {
+        let mut path = Vec::new();
+        let fault = match self.follow(file, &mut path) {
+            Ok(chain) if chain.tool.is_builtin => return Ok(chain),
+            Ok(chain) => match lint::errors(&chain) {
+                errors if errors.is_empty() => {
+                    mistakes.extend(lint::advice(&chain));
+                    mistakes.extend(self.lost_aliases(file, &chain.tool.document));
+                    return Ok(chain);
+                }
+                errors => Fault::within(file, errors),
+            },
+            Err(fault) => fault,
+        };
+        if std::ptr::eq(fault.file, file) {
+            mistakes.extend(fault.mistakes.iter().cloned());
+        } else if let Some(manifest) = &file.manifest {
+            let problem = format!("inherits from `{}`, which does not load", fault.file.id);
+            let mistake = manifest.document.mistake(manifest.executor().1, problem);
+            mistakes.push(mistake.help(format!("correct `{}`", fault.file.label())));
+        }
+        Err(fault.to_error().with_chain(path.iter().map(|file| &file.id)))
+    }
+
+    /// Walks down from `start`, leaving in `path` the files that it reached.
+    fn follow(&self, start: &'a File, path: &mut Vec<&'a File>) -> Result<Chain, Fault<'a>> {
+        let tool = self.enter(start, path)?;
+        let mut links = vec![Arc::clone(tool)];
+        let (mut file, mut link) = (start, tool);
+        loop {
+            let (name, key) = link.executor();
+            if let Some(executor) = self.executors.get(name) {
+                return Ok(merge::chain(tool, links, executor, self.environment));
+            }
+            let mistake = |problem: String| link.document.mistake(key, problem);
+            let Some(next) = self.owner(name) else {
+                return Err(Fault::between(file, "MISSING_EXECUTOR", self.no_executor(link)));
+            };
+            if let Some(first) = path.iter().position(|seen| std::ptr::eq(*seen, next)) {
+                return Err(cycle(path, first).unwrap_or_else(|| Fault::within(file, Vec::new())));
+            }
+            if links.len() == limits::CHAIN_LINKS {
+                let problem = format!("the chain has more than {} links", limits::CHAIN_LINKS);
+                return Err(Fault::between(file, "CHAIN_TOO_LONG", mistake(problem)));
+            }
+            let parent = self.enter(next, path)?;
+            let broken_rules = parent.check_child(link);
+            if !broken_rules.is_empty() {
+                return Err(Fault::within(file, broken_rules));
+            }
+            links.push(Arc::clone(parent));
+            (file, link) = (next, parent);
+        }
+    }
+
+    fn enter(
+        &self,
+        file: &'a File,
+        path: &mut Vec<&'a File>,
+    ) -> Result<&'a Arc<Manifest>, Fault<'a>> {
+        path.push(file);
+        match (self.clash(file), &file.manifest) {
+            (None, Some(manifest)) => Ok(manifest),
+            (Some(clash), Some(_)) => Err(Fault::between(file, "DUPLICATE_ID", clash)),
+            (clash, None) => Err(Fault::within(file, Vec::from_iter(clash))),
+        }
+    }
+
+    /// Two files of one space with one id both fail: either could be the one that was meant.
+    fn clash(&self, file: &File) -> Option<Mistake> {
+        let id = &file.id;
+        let rivals = self.claims.get(&**id)?.iter().filter(|other| !std::ptr::eq(**other, file));
+        let reserved = file.space != Space::Builtin
+            && rivals.clone().any(|other| other.space == Space::Builtin);
+        let problem = if reserved || self.executors.contains_key(&**id) {
+            format!("`{id}` is built in, and a file cannot replace it")
+        } else {
+            let mut twins = rivals.filter(|other| other.space == file.space && other.id == *id);
+            format!("`{id}` is also the id of `{}`", twins.next()?.label())
+        };
+        let mistake = file.document.as_ref().ok()?.mistake("/tool_id", problem);
+        Some(mistake.help("give this tool another `tool_id`"))
+    }
+
+    fn no_executor(&self, link: &Manifest) -> Mistake {
+        let (name, key) = link.executor();
+        let known = self.executors.keys().chain(self.claims.keys()).copied();
+        let help = did_you_mean(name, known.filter(|known| *known != link.id));
+        let mistake = link.document.mistake(key, format!("no tool or primitive is named `{name}`"));
+        help.into_iter().fold(mistake, Mistake::help)
+    }
+
+    fn lost_aliases(&self, file: &File, document: &Document) -> Vec<Mistake> {
+        let lost = file.aliases().iter().enumerate().filter(|(_, alias)| !self.owns(file, alias));
+        lost.map(|(index, _)| {
+            document.mistake(&format!("/aliases/{index}"), "is another tool's name").warning()
+        })
+        .collect()
+    }
+}
+
+/// The fault of a path whose last file inherits from the one at index `first`.
+fn cycle<'a>(path: &[&'a File], first: usize) -> Option<Fault<'a>> {
+    let (ring, file) = (path.get(first..)?, *path.get(first)?);
+    let steps: Vec<_> = ring.iter().map(|it| format!("`{}` ({})", it.id, it.label())).collect();
+    let problem = format!("the chain is a cycle: {} → `{}`", steps.join(" → "), file.id);
+    let manifest = file.manifest.as_ref()?;
+    let mistake = manifest.document.mistake(manifest.executor().1, problem);
+    Some(Fault::between(file, "CYCLE", mistake.help("a chain must end in a primitive")))
+}

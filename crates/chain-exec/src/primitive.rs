@@ -1,0 +1,75 @@
+//! The end of a chain: the code that does the work.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use errors_core::{Result, ToolChainError};
+use serde_json::Value;
+
+use crate::{CallContext, limits};
+
+/// The end of a chain: it takes the merged, rendered config and does the work.
+///
+/// A primitive knows config keys, not arguments or files. It names a bad value by its key
+/// (`amount`), and the engine renames that to the argument that filled it, or to `config.amount`
+/// with the file and line that set it. An error that already names a file keeps it.
+#[async_trait]
+pub trait Primitive: Send + Sync + 'static {
+    /// What manifests name as their `executor_id`.
+    fn id(&self) -> &str;
+
+    /// A JSON Schema that the rendered config must fit.
+    fn config_schema(&self) -> Option<Value> {
+        None
+    }
+
+    /// Whether it can move money. If so it always runs to its end, even when nobody is waiting.
+    fn spends(&self) -> bool {
+        false
+    }
+
+    /// How long a call with this config may take. It sets [`CallContext::deadline`].
+    fn time_limit(&self, _config: &Value) -> Duration {
+        limits::CALL_TIME
+    }
+
+    /// Whether environment values under this top-level config key are secrets, to be scrubbed from
+    /// results, errors and logs.
+    fn holds_secrets(&self, key: &str) -> bool {
+        matches!(key, "auth" | "headers" | "query" | "url" | "url_template")
+    }
+
+    /// Encodes a value for the place where it lands, or says briefly why it may not go there.
+    fn encode(&self, landing: &Landing<'_>) -> Result<Value, String> {
+        Ok(landing.value.clone())
+    }
+
+    /// Does the work.
+    async fn run(&self, config: Value, call: &CallContext) -> Result<Value>;
+
+    /// Amends the error of a call that fails before [`run`](Self::run): it may add findings of its
+    /// own and say what the `effect` is. `config` lacks every value that needed a bad argument.
+    async fn refuse(
+        &self,
+        _config: Value,
+        _call: &CallContext,
+        error: ToolChainError,
+    ) -> ToolChainError {
+        error
+    }
+}
+
+/// An argument or an environment value on its way into the config.
+#[non_exhaustive]
+pub struct Landing<'a> {
+    /// The JSON pointer of the config string that holds the placeholder, such as `/url`.
+    pub pointer: &'a str,
+    /// What has been rendered of that string so far.
+    pub before: &'a str,
+    /// Whether the placeholder is the whole string, so that the value keeps its type.
+    pub alone: bool,
+    /// Whether the value is an argument, and not the operator's own.
+    pub is_argument: bool,
+    /// The value.
+    pub value: &'a Value,
+}

@@ -1,0 +1,121 @@
+//! The tools that agents can call.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use config_file::Report;
+use errors_core::{Redactor, Result};
+use serde_json::Value;
+use tokio_util::task::TaskTracker;
+
+use crate::load::{Snapshot, Sources};
+use crate::{Caller, Primitive, ToolInfo, call};
+
+/// Every tool of a project, its user and the program, compiled and ready to call. Cheap to clone.
+#[derive(Clone)]
+pub struct Toolbox {
+    snapshot: Arc<Snapshot>,
+    spending: TaskTracker,
+}
+
+impl Toolbox {
+    /// Starts with no primitives, no manifests and an empty environment.
+    pub fn builder() -> ToolboxBuilder {
+        ToolboxBuilder::default()
+    }
+
+    /// The tools to offer an agent: the built-ins in the order given, then the files by path.
+    pub fn list(&self, _agent: &str) -> Vec<ToolInfo> {
+        self.snapshot.listed.clone()
+    }
+
+    /// Calls a tool by its id or an alias. `arguments` is an object, or null for none.
+    ///
+    /// Dropping the future stops the work, unless the primitive [spends](Primitive::spends).
+    pub async fn call(&self, name: &str, arguments: Value, caller: Caller) -> Result<Value> {
+        call::call(&self.snapshot, &self.spending, name, arguments, caller).await
+    }
+
+    /// Waits until no primitive that spends is running. Call it before the process exits.
+    pub async fn drain(&self) {
+        self.spending.close();
+        self.spending.wait().await;
+    }
+
+    /// A report for each file that has errors or warnings. They quote the files, so they are for
+    /// the operator and not for agents.
+    pub fn reports(&self) -> &[Report] {
+        &self.snapshot.reports
+    }
+
+    /// The builder's redactor, which now also knows the secrets that the manifests use.
+    pub fn redactor(&self) -> &Redactor {
+        &self.snapshot.redactor
+    }
+}
+
+impl fmt::Debug for Toolbox {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.snapshot.listed.iter().map(|tool| &tool.name)).finish()
+    }
+}
+
+/// Says where a [`Toolbox`] finds its tools.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct ToolboxBuilder(Sources);
+
+impl ToolboxBuilder {
+    /// Adds a primitive for chains to end in. Agents cannot call it directly.
+    pub fn primitive(mut self, primitive: Arc<dyn Primitive>) -> Self {
+        self.0.primitives.push(primitive);
+        self
+    }
+
+    /// Adds a manifest that is part of the program. No file can take its id or its aliases.
+    pub fn builtin(mut self, file_name: impl Into<String>, yaml: impl Into<String>) -> Self {
+        self.0.builtins.push((file_name.into(), yaml.into()));
+        self
+    }
+
+    /// Reads `.ai/tools` in this project folder, if there is one.
+    pub fn project(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.0.project = Some(folder.into());
+        self
+    }
+
+    /// Reads this folder of manifests, usually `~/.ai/tools`. The project's ids win over its.
+    pub fn user_tools(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.0.user_tools = Some(folder.into());
+        self
+    }
+
+    /// Adds variables for `${NAME}` in manifests. The process's own are never read.
+    pub fn environment(
+        mut self,
+        variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        self.0.environment.extend(variables);
+        self
+    }
+
+    /// Scrubs results, errors and log lines with this redactor.
+    pub fn redactor(mut self, redactor: Redactor) -> Self {
+        self.0.redactor = redactor;
+        self
+    }
+
+    /// Reads and compiles everything. A file that does not load is left out of the list, appears
+    /// in [`Toolbox::reports`], and answers a call with its error.
+    pub fn build(self) -> Toolbox {
+        Toolbox { snapshot: Arc::new(Snapshot::load(&self.0)), spending: TaskTracker::new() }
+    }
+}
+
+impl fmt::Debug for ToolboxBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ToolboxBuilder").finish_non_exhaustive()
+    }
+}
