@@ -99,6 +99,14 @@ impl<'a> Blame<'a> {
             first_file = first_file.or(file);
             problems.extend(renamed.into_iter().filter(is_news));
         }
+        // No change of arguments can cure a config that the engine refused.
+        if let Some(refusal) = refusal.filter(|_| error.code == ErrorCode::InvalidInput) {
+            error.code = refusal.code;
+            if refusal.code != ErrorCode::InvalidInput {
+                error.message.clone_from(&refusal.message);
+                error.hint.clone_from(&refusal.hint);
+            }
+        }
         if error.code == ErrorCode::InvalidInput && (problems != reported || refusal.is_some()) {
             error.message = ToolChainError::invalid_input(problems.clone()).message.clone();
         }

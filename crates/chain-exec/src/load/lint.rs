@@ -36,6 +36,18 @@ pub(super) fn advice(chain: &Chain) -> Vec<Mistake> {
     [unused_parameters(chain), doubtful_text(chain), broken_schemas(chain)].concat()
 }
 
+/// Help for a word that is allowed but is a slip or two from a known one. It is stricter than
+/// [`did_you_mean`], because a warning about a correct file teaches people to ignore warnings.
+pub(super) fn misspelling<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    let slips = if word.len() > 4 { 2 } else { 1 };
+    let is_close =
+        |known: &&str| strsim::osa_distance(&word.to_lowercase(), &known.to_lowercase()) <= slips;
+    did_you_mean(word, known.into_iter().filter(is_close))
+}
+
 fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
     let used: HashSet<&str> = chain.config.arguments().collect();
     // A base may declare parameters for its heirs to use.
@@ -62,11 +74,15 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
                 warning(format!("the environment variable `{name}` is not set"))
                     .help(format!("set it, or give a default: `${{{name}:-value}}`")),
             ),
+            Piece::Literal(text) if has_unread_default(text) => {
+                warnings
+                    .push(warning("a default cannot hold braces, so this stays as text".into()));
+            }
             Piece::Literal(text) if chain.tool.expose => {
                 let braced = text.split('{').skip(1).filter_map(|it| Some(it.split_once('}')?.0));
                 for name in braced.filter(|it| is_identifier(it) && !declared().any(|d| d == *it)) {
                     let alone = written == format!("{{{name}}}");
-                    let help = did_you_mean(name, declared())
+                    let help = misspelling(name, declared())
                         .or_else(|| alone.then(|| "declare it under `parameters`".to_owned()));
                     let problem = format!("`{{{name}}}` is not a parameter, so it stays as text");
                     warnings.extend(help.map(|help| warning(problem).help(help)));
@@ -76,6 +92,11 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
         }
     }
     warnings
+}
+
+fn has_unread_default(text: &str) -> bool {
+    let mut names = text.split("${").skip(1).filter_map(|rest| rest.split_once(":-"));
+    names.any(|(name, _)| is_identifier(name))
 }
 
 /// Where the file's own keys and fixed values break a schema, whatever the arguments.

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use config_file::{Document, Mistake, SchemaError, did_you_mean, pointer};
+use config_file::{Document, Mistake, SchemaError, pointer};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::lint::misspelling;
 use super::parameters;
 use crate::Annotations;
 use crate::chain::{LazySchema, Origin};
@@ -72,21 +73,34 @@ impl Manifest {
 
     /// How `child` breaks the first of this manifest's child schemas that it matches.
     pub(super) fn check_child(&self, child: &Self) -> Vec<Mistake> {
+        if self.child_schemas.is_empty() {
+            return Vec::new();
+        }
+        // Rules in this format name a child's keys both directly and under `manifest`.
+        let mut seen = child.document.value().clone();
+        if let Some(keys) = seen.as_object_mut() {
+            keys.insert("tool_id".into(), child.id.as_str().into());
+            keys.insert("manifest".into(), keys.clone().into());
+        }
         let matches = |wanted: &Value| {
-            let mut wanted = wanted.as_object().into_iter().flatten();
-            wanted.all(|(key, value)| child.document.value().get(key) == Some(value))
+            let found = |path: &str| path.split('.').fold(&seen, |value, key| &value[key]);
+            wanted.as_object().into_iter().flatten().all(|(path, value)| found(path) == value)
         };
         let rule = format!("a rule in `validation.child_schemas` of `{}`", self.label());
-        match self.child_schemas.iter().find(|(wanted, _)| matches(wanted)) {
-            Some((_, schema)) => (schema.get().into_iter())
-                .flat_map(|schema| child.document.check(schema))
-                .map(|mistake| mistake.help(format!("this is {rule}")))
-                .collect(),
-            None if self.child_schemas.is_empty() => Vec::new(),
-            None => {
-                vec![child.document.mistake(child.executor().1, format!("must match {rule}"))]
-            }
-        }
+        let Some((_, schema)) = self.child_schemas.iter().find(|(wanted, _)| matches(wanted))
+        else {
+            return vec![child.document.mistake(child.executor().1, format!("must match {rule}"))];
+        };
+        let violations = schema.get().into_iter().flat_map(|schema| schema.check(&seen));
+        violations
+            .map(|violation| {
+                let inner =
+                    violation.pointer.strip_prefix("/manifest").filter(|it| it.starts_with('/'));
+                let mistake =
+                    child.document.mistake(inner.unwrap_or(&violation.pointer), violation.problem);
+                mistake.help(format!("this is {rule}"))
+            })
+            .collect()
     }
 }
 
@@ -125,7 +139,7 @@ impl Format {
             if WITHOUT_EFFECT.contains(&key) {
                 return Some(ignored);
             }
-            Some(ignored.help(did_you_mean(key, keys(known))?))
+            Some(ignored.help(misspelling(key, keys(known))?))
         });
         warnings.collect()
     }

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use config_file::{Document, Mistake, Schema, did_you_mean, pointer};
+use config_file::{Document, Mistake, Schema, pointer};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
+use super::lint::misspelling;
 use super::manifest::{Manifest, schema_mistake};
 
 /// The keywords whose misspelling would silently loosen a parameter.
@@ -140,8 +141,7 @@ pub(super) fn check(document: &Document) -> Vec<Mistake> {
             mistakes.push(document.mistake(&at, format!("`{name}` is declared twice")));
         }
         for key in keywords.keys().filter(|key| !key.starts_with('$')) {
-            if let Some(help) = did_you_mean(key, KEYWORDS).filter(|_| !KEYWORDS.contains(&&**key))
-            {
+            if let Some(help) = misspelling(key, KEYWORDS).filter(|_| !KEYWORDS.contains(&&**key)) {
                 let mistake = document.key_mistake(&pointer(&at, key), "has no effect");
                 mistakes.push(mistake.help(help).warning());
             }

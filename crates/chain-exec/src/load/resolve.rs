@@ -124,11 +124,10 @@ impl<'a> Resolver<'a> {
         let mut links = vec![Arc::clone(tool)];
         let (mut file, mut link) = (start, tool);
         loop {
-            let (name, key) = link.executor();
+            let (name, _) = link.executor();
             if let Some(executor) = self.executors.get(name) {
                 return Ok(merge::chain(tool, links, executor, self.environment));
             }
-            let mistake = |problem: String| link.document.mistake(key, problem);
             let Some(next) = self.owner(name) else {
                 return Err(Fault::between(file, "MISSING_EXECUTOR", self.no_executor(link)));
             };
@@ -137,7 +136,8 @@ impl<'a> Resolver<'a> {
             }
             if links.len() == limits::CHAIN_LINKS {
                 let problem = format!("the chain has more than {} links", limits::CHAIN_LINKS);
-                return Err(Fault::between(file, "CHAIN_TOO_LONG", mistake(problem)));
+                let mistake = tool.document.mistake(tool.executor().1, problem);
+                return Err(Fault::between(start, "CHAIN_TOO_LONG", mistake));
             }
             let parent = self.enter(next, path)?;
             let broken_rules = parent.check_child(link);
