@@ -1,0 +1,54 @@
+//! Opening the SQLite database, and creating the cluster in it the first time.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+    time::Duration,
+};
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use crate::{SandboxError, blocks::Tip, genesis::Genesis, store::Store};
+
+pub(crate) const FILE_NAME: &str = "sandbox.db";
+const LOCK_NAME: &str = "sandbox.lock";
+pub(crate) const VERSION: u32 = 1;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Opens the cluster in `dir`. `genesis` and `tip` are used only if there is none.
+pub(crate) fn open(dir: &Path, genesis: Genesis, tip: Tip) -> Result<Connection, SandboxError> {
+    fs::create_dir_all(dir)?;
+    // SQLite does not wait for a rival while it switches a file to WAL, so openers take turns.
+    let turn = File::create(dir.join(LOCK_NAME))?;
+    turn.lock()?;
+
+    let mut connection = Connection::open(dir.join(FILE_NAME))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if found > VERSION {
+        return Err(SandboxError::NewerVersion { found });
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    // A transfer that a payer saw land must survive a power cut, or the payer's books are wrong.
+    connection.pragma_update(None, "synchronous", "FULL")?;
+    if found == 0 {
+        create(&mut connection, genesis, tip)?;
+    }
+    Ok(connection)
+}
+
+pub(crate) fn in_memory(genesis: Genesis, tip: Tip) -> Result<Connection, SandboxError> {
+    let mut connection = Connection::open_in_memory()?;
+    create(&mut connection, genesis, tip)?;
+    Ok(connection)
+}
+
+fn create(connection: &mut Connection, genesis: Genesis, tip: Tip) -> Result<(), SandboxError> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.execute_batch(include_str!("schema.sql"))?;
+    let store = Store(&transaction);
+    store.put_genesis(genesis, tip)?;
+    genesis.create_accounts(&store)?;
+    transaction.pragma_update(None, "user_version", VERSION)?;
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,162 @@
+//! The public handle, and the database transaction around each request.
+
+use std::{
+    fmt,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use async_trait::async_trait;
+use rusqlite::{Connection, TransactionBehavior};
+use serde_json::Value;
+use solana_client::{
+    client_error::ClientError,
+    nonblocking::rpc_client::RpcClient,
+    rpc_client::RpcClientConfig,
+    rpc_request::RpcRequest,
+    rpc_sender::{RpcSender, RpcTransportStats},
+};
+use solana_commitment_config::CommitmentConfig;
+use solana_sdk::{hash::Hash, pubkey::Pubkey, signature::Keypair};
+
+use crate::{
+    Executor, Options, SandboxError,
+    bank::Bank,
+    genesis::{Genesis, USDC_MINT},
+    options::Clock,
+    rpc::{self, Fault},
+    store::Store,
+};
+
+/// A private cluster. Clones are handles to the same one.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Cluster>);
+
+struct Cluster {
+    connection: Mutex<Connection>,
+    genesis: Genesis,
+    clock: Clock,
+    executor: Executor,
+    dispatch: Dispatch,
+}
+
+/// Where a request runs.
+pub(crate) enum Dispatch {
+    Inline,
+    BlockingPool,
+}
+
+impl Sandbox {
+    /// Opens the cluster in `dir` with the default options; see [`Options::open`].
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, SandboxError> {
+        Self::options().open(dir)
+    }
+
+    /// Creates a throwaway cluster with the default options; see [`Options::in_memory`].
+    pub fn in_memory() -> Result<Self, SandboxError> {
+        Self::options().in_memory()
+    }
+
+    /// The default options, to change before opening.
+    pub fn options() -> Options {
+        Options::default()
+    }
+
+    pub(crate) fn new(
+        connection: Connection,
+        clock: Clock,
+        executor: Executor,
+        dispatch: Dispatch,
+    ) -> Result<Self, SandboxError> {
+        let genesis = Store(&connection).genesis()?;
+        let connection = Mutex::new(connection);
+        Ok(Self(Arc::new(Cluster { connection, genesis, clock, executor, dispatch })))
+    }
+
+    /// The funded wallet. Its key is stored in the clear: never send it real money.
+    pub fn keypair(&self) -> Keypair {
+        self.0.genesis.wallet()
+    }
+
+    /// The USDC mint, which has 6 decimals and devnet's address.
+    pub fn usdc_mint(&self) -> Pubkey {
+        USDC_MINT
+    }
+
+    /// The hash that tells this cluster from every other.
+    pub fn genesis_hash(&self) -> Hash {
+        self.0.genesis.hash()
+    }
+
+    /// A client of this cluster, at `confirmed` commitment.
+    pub fn client(&self) -> RpcClient {
+        let config = RpcClientConfig::with_commitment(CommitmentConfig::confirmed());
+        RpcClient::new_sender(self.clone(), config)
+    }
+
+    /// Runs `work` alone among all processes, and keeps what it wrote only if it succeeds.
+    pub(crate) fn with_bank<T>(
+        &self,
+        work: impl FnOnce(&Bank<'_>) -> Result<T, SandboxError>,
+    ) -> Result<T, SandboxError> {
+        let Cluster { connection, genesis, clock, executor, .. } = &*self.0;
+        // A panic rolls its transaction back, so a poisoned connection is still sound.
+        let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let store = Store(&transaction);
+
+        // Reads store the height too. Whoever was shown that a blockhash has expired may sign
+        // again, so no change of the clock may ever revive it.
+        let stored = store.tip()?;
+        let tip = stored.advanced_to(clock(), genesis.block_ms);
+        if tip != stored {
+            store.put_tip(tip)?;
+        }
+
+        let value = work(&Bank { store, genesis, executor, tip })?;
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    fn answer(&self, request: RpcRequest, params: &Value) -> Result<Value, Fault> {
+        if matches!(request, RpcRequest::SendTransaction | RpcRequest::SimulateTransaction) {
+            // Before the lock, so that other processes do not wait for it.
+            self.0.executor.load();
+        }
+        // A refusal is an answer, and commits the height it was given at.
+        self.with_bank(|bank| match rpc::answer(bank, request, params) {
+            Err(Fault::Internal(error)) => Err(error),
+            answer => Ok(answer),
+        })?
+    }
+}
+
+#[async_trait]
+impl RpcSender for Sandbox {
+    async fn send(&self, request: RpcRequest, params: Value) -> Result<Value, ClientError> {
+        let answer = match self.0.dispatch {
+            Dispatch::Inline => self.answer(request, &params),
+            Dispatch::BlockingPool => {
+                let sandbox = self.clone();
+                tokio::task::spawn_blocking(move || sandbox.answer(request, &params))
+                    .await
+                    .unwrap_or(Err(Fault::Internal(SandboxError::Interrupted)))
+            }
+        };
+        Ok(answer?)
+    }
+
+    fn get_transport_stats(&self) -> RpcTransportStats {
+        RpcTransportStats::default()
+    }
+
+    fn url(&self) -> String {
+        "sandbox://local".to_owned()
+    }
+}
+
+impl fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sandbox").field("genesis", &self.genesis_hash()).finish_non_exhaustive()
+    }
+}
