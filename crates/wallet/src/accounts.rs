@@ -1,0 +1,80 @@
+//! Reading accounts so that "absent" is never confused with "could not ask".
+
+use std::collections::BTreeMap;
+
+use solana_client::rpc_config::{RpcAccountInfoConfig, UiAccountEncoding, UiDataSliceConfig};
+use solana_client::rpc_request::MAX_MULTIPLE_ACCOUNTS;
+use solana_sdk::account::Account;
+use solana_sdk::pubkey::Pubkey;
+use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
+use spl_token_2022_interface::extension::StateWithExtensions;
+use spl_token_2022_interface::state::Account as TokenAccount;
+
+use crate::rpc::{Fault, Node};
+
+pub(crate) const TOKEN_PROGRAMS: [Pubkey; 2] =
+    [spl_token_interface::ID, spl_token_2022_interface::ID];
+
+/// More than any mint needs. An address that an agent names may hold megabytes.
+const MAX_DATA_BYTES: usize = 32 * 1024;
+
+/// Those of the accounts asked for that exist.
+pub(crate) struct Accounts(BTreeMap<Pubkey, Account>);
+
+impl Accounts {
+    pub(crate) async fn read(node: &Node, addresses: &[Pubkey]) -> Result<Self, Fault> {
+        let config = RpcAccountInfoConfig {
+            encoding: Some(UiAccountEncoding::Base64),
+            data_slice: Some(UiDataSliceConfig { offset: 0, length: MAX_DATA_BYTES }),
+            ..RpcAccountInfoConfig::default()
+        };
+        let mut accounts = BTreeMap::new();
+        for batch in addresses.chunks(MAX_MULTIPLE_ACCOUNTS) {
+            let reply =
+                node.client.get_multiple_ui_accounts_with_config(batch, config.clone()).await?;
+            if reply.value.len() != batch.len() {
+                return Err(Fault::Malformed);
+            }
+            for (address, account) in batch.iter().zip(reply.value) {
+                if let Some(account) = account.filter(|account| account.lamports > 0) {
+                    accounts.insert(*address, account.to_account().ok_or(Fault::Malformed)?);
+                }
+            }
+        }
+        Ok(Self(accounts))
+    }
+
+    pub(crate) fn get(&self, address: &Pubkey) -> Option<&Account> {
+        self.0.get(address)
+    }
+
+    pub(crate) fn lamports(&self, address: &Pubkey) -> u64 {
+        self.get(address).map_or(0, |account| account.lamports)
+    }
+
+    /// The token account at `address`, of either token program.
+    pub(crate) fn token_account(&self, address: &Pubkey) -> Option<TokenAccount> {
+        let account =
+            self.get(address).filter(|account| TOKEN_PROGRAMS.contains(&account.owner))?;
+        Some(StateWithExtensions::<TokenAccount>::unpack(&account.data).ok()?.base)
+    }
+}
+
+/// Where an owner's token account is under each token program. Asking for both saves the round
+/// trip of reading the mint first.
+#[derive(Clone, Copy)]
+pub(crate) struct Associated(pub(crate) [Pubkey; 2]);
+
+impl Associated {
+    pub(crate) fn of(owner: &Pubkey, mint: &Pubkey) -> Self {
+        Self(
+            TOKEN_PROGRAMS
+                .map(|program| get_associated_token_address_with_program_id(owner, mint, &program)),
+        )
+    }
+
+    pub(crate) fn under(self, program: &Pubkey) -> Pubkey {
+        let [classic, token_2022] = self.0;
+        if *program == spl_token_interface::ID { classic } else { token_2022 }
+    }
+}

@@ -1,0 +1,38 @@
+//! What an address holds.
+
+use errors_core::Result;
+use solana_sdk::pubkey::Pubkey;
+
+use crate::accounts::{Accounts, Associated};
+use crate::{Cluster, Token};
+
+/// An owner's funds, in base units.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Balances {
+    /// The SOL balance.
+    pub lamports: u64,
+    /// The balance of each token asked about, in the order asked.
+    pub tokens: Vec<u64>,
+}
+
+impl Cluster {
+    /// Reads what `owner` can spend: its SOL, and its associated account for each of `tokens`.
+    /// An account that does not exist holds zero.
+    pub async fn balances(&self, owner: Pubkey, tokens: &[Token]) -> Result<Balances> {
+        let associated: Vec<_> =
+            tokens.iter().map(|token| Associated::of(&owner, &token.mint)).collect();
+        let mut addresses = vec![owner];
+        addresses.extend(associated.iter().flat_map(|candidates| candidates.0));
+        let accounts = self.ask(|node| Accounts::read(node, &addresses)).await?;
+        let held = |candidates: &Associated| {
+            let mut existing =
+                candidates.0.iter().filter_map(|address| accounts.token_account(address));
+            existing.find(|account| account.owner == owner).map_or(0, |account| account.amount)
+        };
+        Ok(Balances {
+            lamports: accounts.lamports(&owner),
+            tokens: associated.iter().map(held).collect(),
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! Builds, signs and sends Solana transfers, and reads what became of them.
+//!
+//! A payment goes through these steps. The caller stores the signed bytes between the third and
+//! the fourth, because nothing that can move money leaves the process before [`Cluster::send`].
+//!
+//! 1. [`Cluster::quote`] checks the recipient and prices the transfer.
+//! 2. [`Cluster::prepare`] builds the transaction and simulates it, unsigned.
+//! 3. [`Unsigned::sign`] has a [`Signer`] sign it.
+//! 4. [`Cluster::send`] submits the bytes, and may be repeated freely.
+//! 5. [`Cluster::fates`] tells whether they landed, still may, or never will.
+//!
+//! The crate reads only tokio's clock and draws no random numbers, so it runs unchanged on a
+//! paused runtime.
+//!
+//! ```
+//! use wallet::{Cluster, Commitment, Endpoint, Fate, Keypair, Network, Signer, Transfer};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> anyhow::Result<()> {
+//! let sandbox = sandbox::Sandbox::in_memory()?;
+//! let endpoint = Endpoint::custom("sandbox", "sandbox://local", sandbox.clone());
+//! let cluster = Cluster::new(Network::Sandbox, [endpoint], Commitment::Confirmed);
+//! let (key, friend) = (sandbox.keypair(), Keypair::new().address());
+//!
+//! let quote = cluster.quote(key.address(), &Transfer::new(None, 100_000_000, friend)).await?;
+//! let signed = cluster.prepare(&quote, "payment-1").await?.sign(&key).await?;
+//! cluster.send(signed.bytes()).await?;
+//!
+//! sandbox.skip_blocks(1)?;
+//! assert!(matches!(cluster.fates(&[signed.sent()]).await?[..], [Fate::Settled { .. }]));
+//! assert_eq!(cluster.balances(friend, &[]).await?.lamports, 100_000_000);
+//! # Ok(())
+//! # }
+//! ```
+
+mod accounts;
+mod balances;
+mod cluster;
+mod execution;
+mod fate;
+mod fees;
+mod funds;
+mod key_file;
+mod mint;
+mod network;
+mod prepare;
+mod quote;
+mod receipt;
+mod recipient;
+mod rpc;
+mod send;
+mod signer;
+mod status;
+#[cfg(test)]
+mod tests;
+mod token;
+mod transaction;
+
+pub use solana_client::rpc_sender::RpcSender;
+pub use solana_sdk::pubkey::Pubkey;
+pub use solana_sdk::signature::{Keypair, Signature};
+
+pub use balances::Balances;
+pub use cluster::{Cluster, Commitment};
+pub use fate::{Doubt, Fate, Sent};
+pub use key_file::KeyFile;
+pub use network::Network;
+pub use quote::{Quote, Transfer};
+pub use receipt::Receipt;
+pub use rpc::{Endpoint, Via};
+pub use signer::Signer;
+pub use status::{Level, Status};
+pub use token::Token;
+pub use transaction::{Signed, Unsigned};

@@ -1,0 +1,169 @@
+//! Checking and pricing a transfer, before anything is built.
+
+use errors_core::Result;
+use solana_sdk::pubkey::Pubkey;
+
+use crate::accounts::{Accounts, Associated};
+use crate::mint::{Mint, Unusable};
+use crate::rpc::{Fault, Node};
+use crate::{Cluster, Token, fees, recipient};
+
+/// An amount of one asset, to go to one address.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// The asset, or `None` for SOL.
+    pub token: Option<Token>,
+    /// The amount in the asset's smallest unit.
+    pub units: u64,
+    /// A wallet, or a token account of the asset's mint.
+    pub recipient: Pubkey,
+}
+
+impl Transfer {
+    /// A transfer of `units` of `token`, or of lamports if there is no token.
+    pub fn new(token: Option<Token>, units: u64, recipient: Pubkey) -> Self {
+        Self { token, units, recipient }
+    }
+}
+
+/// A transfer that passed the checks on its asset and recipient, with its costs at that moment.
+#[derive(Debug, Clone)]
+pub struct Quote {
+    pub(crate) payer: Pubkey,
+    pub(crate) transfer: Transfer,
+    pub(crate) route: Option<TokenRoute>,
+    /// Micro-lamports for a compute unit.
+    pub(crate) price: u64,
+    pub(crate) payer_lamports: u64,
+    /// The least SOL that the payer may be left with, other than none.
+    pub(crate) reserve: u64,
+}
+
+/// The accounts that a token moves between.
+#[derive(Debug, Clone)]
+pub(crate) struct TokenRoute {
+    pub(crate) token: Token,
+    pub(crate) program: Pubkey,
+    pub(crate) source: Pubkey,
+    pub(crate) source_units: u64,
+    pub(crate) destination: Pubkey,
+    pub(crate) payee: Pubkey,
+    /// Zero if the destination exists.
+    pub(crate) rent: u64,
+}
+
+impl Quote {
+    /// What was quoted.
+    pub fn transfer(&self) -> &Transfer {
+        &self.transfer
+    }
+
+    /// Who gets the money: the recipient, or its owner if the recipient is a token account.
+    pub fn payee(&self) -> Pubkey {
+        self.route.as_ref().map_or(self.transfer.recipient, |route| route.payee)
+    }
+
+    /// The fee, in lamports, of a transaction prepared from this quote.
+    pub fn fee(&self) -> u64 {
+        fees::fee(self.compute_units(), self.price)
+    }
+
+    /// The most that the fee can be under a later quote with no more rent, in lamports.
+    pub fn max_fee(&self) -> u64 {
+        fees::fee(self.compute_units(), fees::MAX_PRICE)
+    }
+
+    /// The lamports it takes to create the recipient's token account, or zero if none is needed.
+    pub fn rent(&self) -> u64 {
+        self.route.as_ref().map_or(0, |route| route.rent)
+    }
+
+    pub(crate) fn compute_units(&self) -> u32 {
+        let transfer = if self.route.is_some() { fees::TOKEN_TRANSFER_UNITS } else { 0 };
+        let create = if self.rent() > 0 { fees::CREATE_ACCOUNT_UNITS } else { 0 };
+        fees::BASE_UNITS + transfer + create
+    }
+}
+
+impl Cluster {
+    /// Checks the asset and the recipient of a transfer from `payer`, and prices it.
+    ///
+    /// A payer who cannot afford it still gets a quote: see [`Quote::check_funds`].
+    pub async fn quote(&self, payer: Pubkey, transfer: &Transfer) -> Result<Quote> {
+        self.ask(|node| quote_on(node, payer, transfer)).await?
+    }
+}
+
+/// The outer failure is the node's, and another may be asked. The inner one is a refusal.
+pub(crate) async fn quote_on(
+    node: &Node,
+    payer: Pubkey,
+    transfer: &Transfer,
+) -> Result<Result<Quote>, Fault> {
+    let recipient = transfer.recipient;
+    let mut addresses = vec![payer, recipient];
+    let token = transfer.token.as_ref().map(|token| {
+        let (ours, theirs) =
+            (Associated::of(&payer, &token.mint), Associated::of(&recipient, &token.mint));
+        addresses.extend([token.mint].into_iter().chain(ours.0).chain(theirs.0));
+        (token, ours, theirs)
+    });
+    let (accounts, reserve, price) = tokio::try_join!(
+        biased;
+        Accounts::read(node, &addresses),
+        node.rent_minimum(0),
+        node.priority_price(),
+    )?;
+    let payer_lamports = accounts.lamports(&payer);
+    let quote =
+        |route| Quote { payer, transfer: transfer.clone(), route, price, payer_lamports, reserve };
+
+    let Some((token, ours, theirs)) = token else {
+        let checked = recipient::check_for_sol(&payer, transfer, &accounts, reserve);
+        return Ok(checked.map(|()| quote(None)).map_err(|why| why.at(&recipient)));
+    };
+    let (mint, mut route, exists) = match route(&payer, recipient, token, (ours, theirs), &accounts)
+    {
+        Ok(found) => found,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    if let Some(epoch) = mint.fee_until_epoch
+        && node.client.get_epoch_info().await?.epoch < epoch
+    {
+        return Ok(Err(Unusable::TransferFee.of(token)));
+    }
+    if !exists {
+        route.rent = node.rent_minimum(mint.account_size).await?;
+    }
+    Ok(Ok(quote(Some(route))))
+}
+
+/// The mint, the route with no rent on it, and whether its destination exists.
+fn route(
+    payer: &Pubkey,
+    recipient: Pubkey,
+    token: &Token,
+    (ours, theirs): (Associated, Associated),
+    accounts: &Accounts,
+) -> Result<(Mint, TokenRoute, bool)> {
+    let mint = Mint::check(token, accounts.get(&token.mint)).map_err(|why| why.of(token))?;
+    let candidates = (recipient, theirs.under(&mint.program));
+    let destination = recipient::destination(payer, candidates, token, &mint, accounts)
+        .map_err(|why| why.at(&recipient))?;
+    let source = ours.under(&mint.program);
+    let held = accounts.token_account(&source).filter(|account| account.owner == *payer);
+    if held.is_some_and(|account| account.is_frozen()) {
+        return Err(Unusable::SourceFrozen.of(token));
+    }
+    let route = TokenRoute {
+        token: token.clone(),
+        program: mint.program,
+        source,
+        source_units: held.map_or(0, |account| account.amount),
+        destination: destination.address,
+        payee: destination.owner,
+        rent: 0,
+    };
+    Ok((mint, route, destination.exists))
+}

@@ -1,0 +1,150 @@
+//! Refusing recipients at which money would be lost, or could not arrive.
+
+use errors_core::{ErrorCode, ToolChainError};
+use solana_sdk::pubkey::Pubkey;
+
+use crate::accounts::{Accounts, TOKEN_PROGRAMS};
+use crate::mint::Mint;
+use crate::token::sol;
+use crate::{Token, Transfer};
+
+/// Why an address cannot be paid. Each reads on from the address.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unpayable {
+    #[error("belongs to this wallet")]
+    Ourselves,
+    #[error("is a program, and money sent to it is lost")]
+    Program,
+    #[error("is a mint or another record of the token program, and money sent to it is lost")]
+    Mint,
+    #[error("is a token account, and SOL sent to it is lost")]
+    SolToTokenAccount { owner: Pubkey },
+    #[error("is a token account for another mint, `{mint}`")]
+    OtherMint { mint: Pubkey, owner: Pubkey },
+    #[error("has no account and no private key, so tokens sent to it may be lost")]
+    OffCurve,
+    #[error("has a token account that the issuer has frozen")]
+    Frozen,
+    #[error("has no token account, and the issuer freezes new ones")]
+    WouldBeFrozen,
+    #[error("has handed its token account over to `{owner}`")]
+    Reassigned { owner: Pubkey },
+    #[error("would hold less than the {} that an account needs to exist", sol(*.minimum))]
+    BelowRent { minimum: u64, least_payment: u64 },
+}
+
+/// Where tokens go.
+pub(crate) struct Destination {
+    pub(crate) address: Pubkey,
+    pub(crate) owner: Pubkey,
+    pub(crate) exists: bool,
+}
+
+pub(crate) fn check_for_sol(
+    payer: &Pubkey,
+    transfer: &Transfer,
+    accounts: &Accounts,
+    rent_minimum: u64,
+) -> Result<(), Unpayable> {
+    if let Some(account) = accounts.token_account(&transfer.recipient) {
+        return Err(Unpayable::SolToTokenAccount { owner: account.owner });
+    }
+    check_is_a_wallet(payer, &transfer.recipient, accounts)?;
+    let least_payment = rent_minimum.saturating_sub(accounts.lamports(&transfer.recipient));
+    if transfer.units < least_payment {
+        return Err(Unpayable::BelowRent { minimum: rent_minimum, least_payment });
+    }
+    Ok(())
+}
+
+/// `associated` is the recipient's associated token account, for when the recipient is a wallet.
+pub(crate) fn destination(
+    payer: &Pubkey,
+    (recipient, associated): (Pubkey, Pubkey),
+    token: &Token,
+    mint: &Mint,
+    accounts: &Accounts,
+) -> Result<Destination, Unpayable> {
+    let (address, account) = if let Some(account) = accounts.token_account(&recipient) {
+        (recipient, account)
+    } else {
+        check_is_a_wallet(payer, &recipient, accounts)?;
+        // Most often this is a token account that was never created, or has been closed.
+        if accounts.get(&recipient).is_none() && !recipient.is_on_curve() {
+            return Err(Unpayable::OffCurve);
+        }
+        match accounts.token_account(&associated) {
+            Some(account) if account.owner == recipient => (associated, account),
+            Some(account) => return Err(Unpayable::Reassigned { owner: account.owner }),
+            None if mint.freezes_new_accounts => return Err(Unpayable::WouldBeFrozen),
+            None => {
+                return Ok(Destination { address: associated, owner: recipient, exists: false });
+            }
+        }
+    };
+    if account.mint != token.mint {
+        Err(Unpayable::OtherMint { mint: account.mint, owner: account.owner })
+    } else if account.owner == *payer {
+        Err(Unpayable::Ourselves)
+    } else if account.is_frozen() {
+        Err(Unpayable::Frozen)
+    } else {
+        Ok(Destination { address, owner: account.owner, exists: true })
+    }
+}
+
+fn check_is_a_wallet(
+    payer: &Pubkey,
+    recipient: &Pubkey,
+    accounts: &Accounts,
+) -> Result<(), Unpayable> {
+    match accounts.get(recipient) {
+        _ if recipient == payer => Err(Unpayable::Ourselves),
+        Some(account) if account.executable => Err(Unpayable::Program),
+        Some(account) if TOKEN_PROGRAMS.contains(&account.owner) => Err(Unpayable::Mint),
+        _ => Ok(()),
+    }
+}
+
+impl Unpayable {
+    pub(crate) fn at(self, recipient: &Pubkey) -> ToolChainError {
+        let hint = match &self {
+            Self::Ourselves => "Give the address of the party to be paid.".to_owned(),
+            Self::Program | Self::Mint | Self::OffCurve => {
+                "Ask the payee for their wallet address, and pay that.".to_owned()
+            }
+            Self::SolToTokenAccount { owner } | Self::OtherMint { owner, .. } => {
+                format!("Its owner is {owner}. If that is the payee, pay that address.")
+            }
+            Self::Frozen | Self::WouldBeFrozen | Self::Reassigned { .. } => {
+                "Ask the payee for another address, or pay in another asset.".to_owned()
+            }
+            Self::BelowRent { least_payment, .. } => format!(
+                "The least that this address can receive is {}. Pay that only if it is owed; \
+                 otherwise ask the payee for an address that already holds SOL.",
+                sol(*least_payment)
+            ),
+        };
+        ToolChainError::new(
+            ErrorCode::InvalidRecipient,
+            format!("The recipient `{recipient}` {self}"),
+        )
+        .with_detail("recipient", recipient.to_string())
+        .with_detail("reason", self.name())
+        .with_hint(hint)
+    }
+
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Ourselves => "own_wallet",
+            Self::Program => "program",
+            Self::Mint => "mint",
+            Self::SolToTokenAccount { .. } => "token_account",
+            Self::OtherMint { .. } => "other_mint",
+            Self::OffCurve => "off_curve",
+            Self::Frozen | Self::WouldBeFrozen => "frozen",
+            Self::Reassigned { .. } => "reassigned",
+            Self::BelowRent { .. } => "below_rent_minimum",
+        }
+    }
+}

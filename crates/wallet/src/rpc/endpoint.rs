@@ -1,0 +1,109 @@
+//! Where a node is, and what may be said about it.
+
+use std::time::Duration;
+use std::{fmt, io};
+
+use async_trait::async_trait;
+use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
+use serde_json::Value;
+use solana_client::client_error::Result as ClientResult;
+use solana_client::rpc_request::RpcRequest;
+use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
+use url::Url;
+
+use super::http::HttpSender;
+
+/// An endpoint as results and errors name it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Via {
+    /// The configured name.
+    pub name: String,
+    /// Scheme, host and port. The rest of a URL often holds an API key.
+    pub endpoint: String,
+}
+
+/// A named way to reach a node.
+pub struct Endpoint {
+    pub(super) via: Via,
+    pub(super) timeout: Duration,
+    sender: Box<dyn RpcSender + Send + Sync>,
+}
+
+impl Endpoint {
+    /// How long one request may take, unless another timeout is given.
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+    /// A node behind an `http` or `https` URL. `timeout` covers one whole request.
+    pub fn http(name: impl Into<String>, url: &str, timeout: Duration) -> Result<Self> {
+        let name = name.into();
+        let url = Url::parse(url).map_err(|error| bad_url(&name, &error.to_string()))?;
+        let ("http" | "https", Some(host), Some(port)) =
+            (url.scheme(), url.host(), url.port_or_known_default())
+        else {
+            return Err(bad_url(&name, "it does not start with http:// or https://"));
+        };
+        let shown_as = format!("{}://{host}:{port}", url.scheme());
+        Ok(Self::custom(name, shown_as, HttpSender::new(url)).with_timeout(timeout))
+    }
+
+    /// A node behind any transport, which results and errors show as `shown_as`.
+    ///
+    /// The sender reports a node's refusal as an `RpcResponseError` (code 429 for a rate limit),
+    /// and a failure of the transport as an I/O error of the fitting kind.
+    pub fn custom(
+        name: impl Into<String>,
+        shown_as: impl Into<String>,
+        sender: impl RpcSender + Send + Sync + 'static,
+    ) -> Self {
+        let via = Via { name: name.into(), endpoint: shown_as.into() };
+        Self { via, timeout: Self::DEFAULT_TIMEOUT, sender: Box::new(sender) }
+    }
+
+    /// Sets how long one request may take.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// The name and the printable address.
+    pub fn via(&self) -> &Via {
+        &self.via
+    }
+}
+
+/// The URL is not quoted: one that does not parse cannot be stripped of its secrets.
+fn bad_url(name: &str, reason: &str) -> ToolChainError {
+    let message = format!("The URL of RPC endpoint `{}` is not valid: {reason}", excerpt(name, 80));
+    ToolChainError::new(ErrorCode::ConfigValidationError, message)
+        .with_detail("rpc_name", name)
+        .with_hint("Give the endpoint a whole URL, such as https://rpc.example.com/path.")
+}
+
+/// An endpoint's sender, under its timeout.
+pub(super) struct Timed(pub(super) Endpoint);
+
+#[async_trait]
+impl RpcSender for Timed {
+    async fn send(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
+        let reply = self.0.sender.send(request, params);
+        tokio::time::timeout(self.0.timeout, reply).await.map_err(io::Error::from)?
+    }
+
+    fn get_transport_stats(&self) -> RpcTransportStats {
+        self.0.sender.get_transport_stats()
+    }
+
+    fn url(&self) -> String {
+        self.0.via.endpoint.clone()
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Endpoint")
+            .field("via", &self.via)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,155 @@
+//! The transaction that carries a transfer, before and after it is signed.
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use solana_compute_budget_interface::ComputeBudgetInstruction;
+use solana_sdk::instruction::Instruction;
+use solana_sdk::message::Message;
+use solana_sdk::pubkey::Pubkey;
+use solana_sdk::signature::Signature;
+use solana_sdk::transaction::Transaction;
+use spl_associated_token_account_interface::instruction::create_associated_token_account_idempotent;
+use spl_memo_interface::instruction::build_memo;
+use spl_token_2022_interface::instruction::transfer_checked;
+
+use crate::fees::MAX_MEMO_BYTES;
+use crate::rpc::Blockhash;
+use crate::{Quote, Sent, Signer};
+
+/// A transaction that passed simulation. Its blockhash is ageing, so sign it promptly.
+#[derive(Debug, Clone)]
+pub struct Unsigned {
+    pub(crate) transaction: Transaction,
+    payer: Pubkey,
+    blockhash: Blockhash,
+    fee: u64,
+}
+
+/// A transaction that moves money as soon as any node sees it. Store it before sending it.
+#[derive(Clone)]
+pub struct Signed {
+    sent: Sent,
+    bytes: Vec<u8>,
+    fee: u64,
+}
+
+pub(crate) fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>> {
+    if memo.is_empty() || memo.len() > MAX_MEMO_BYTES || !memo.is_ascii() {
+        return Err(unbuildable(format!(
+            "its memo must be 1 to {MAX_MEMO_BYTES} ASCII characters"
+        )));
+    }
+    let (payer, units) = (&quote.payer, quote.transfer.units);
+    let mut instructions =
+        vec![ComputeBudgetInstruction::set_compute_unit_limit(quote.compute_units())];
+    if quote.price > 0 {
+        instructions.push(ComputeBudgetInstruction::set_compute_unit_price(quote.price));
+    }
+    let transfer = match &quote.route {
+        None => {
+            solana_system_interface::instruction::transfer(payer, &quote.transfer.recipient, units)
+        }
+        Some(route) => {
+            let (program, mint) = (&route.program, &route.token.mint);
+            if route.rent > 0 {
+                instructions.push(create_associated_token_account_idempotent(
+                    payer,
+                    &route.payee,
+                    mint,
+                    program,
+                ));
+            }
+            let (from, to) = (&route.source, &route.destination);
+            transfer_checked(program, from, mint, to, payer, &[], units, route.token.decimals)
+                .map_err(unbuildable)?
+        }
+    };
+    // A Token-2022 account that requires a memo looks for it just before the transfer.
+    instructions.extend([build_memo(&spl_memo_interface::v3::ID, memo.as_bytes(), &[]), transfer]);
+    Ok(instructions)
+}
+
+impl Unsigned {
+    pub(crate) fn new(quote: &Quote, instructions: &[Instruction], blockhash: Blockhash) -> Self {
+        let message =
+            Message::new_with_blockhash(instructions, Some(&quote.payer), &blockhash.hash);
+        Self {
+            transaction: Transaction::new_unsigned(message),
+            payer: quote.payer,
+            blockhash,
+            fee: quote.fee(),
+        }
+    }
+
+    /// Has `signer` sign, and verifies that the signature is the payer's.
+    pub async fn sign(&self, signer: &dyn Signer) -> Result<Signed> {
+        let message = self.transaction.message_data();
+        let signature = signer.sign(&message).await?;
+        if !signature.verify(self.payer.as_ref(), &message) {
+            let reason = format!("the signature does not verify for {}", self.payer);
+            return Err(ToolChainError::new(
+                ErrorCode::SignatureFailed,
+                format!("Signing failed: {reason}"),
+            )
+            .with_retryable(false)
+            .with_detail("signing_service", signer.service())
+            .with_detail("reason", reason)
+            .with_hint("Nothing was sent. Ask the operator to check which key the signer holds."));
+        }
+        let signed =
+            Transaction { signatures: vec![signature], message: self.transaction.message.clone() };
+        Ok(Signed {
+            sent: Sent::new(signature, self.blockhash.last_valid_block_height, self.blockhash.slot),
+            bytes: bincode::serialize(&signed).map_err(unbuildable)?,
+            fee: self.fee,
+        })
+    }
+}
+
+impl Signed {
+    /// The transaction's id on the cluster.
+    pub fn signature(&self) -> Signature {
+        self.sent.signature
+    }
+
+    /// The wire format, for [`Cluster::send`](crate::Cluster::send).
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The block height after which the blockhash expires.
+    pub fn last_valid_block_height(&self) -> u64 {
+        self.sent.last_valid_block_height
+    }
+
+    /// The slot at which the blockhash was read. The transaction cannot land before it.
+    pub fn slot(&self) -> u64 {
+        self.sent.slot
+    }
+
+    /// The lamports charged if it lands, whether it succeeds or fails.
+    pub fn fee(&self) -> u64 {
+        self.fee
+    }
+
+    /// What [`Cluster::fates`](crate::Cluster::fates) needs to follow it.
+    pub fn sent(&self) -> Sent {
+        self.sent
+    }
+}
+
+/// Leaves out the bytes: whoever reads them in a log can send them.
+impl std::fmt::Debug for Signed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Signed")
+            .field("sent", &self.sent)
+            .field("fee", &self.fee)
+            .finish_non_exhaustive()
+    }
+}
+
+fn unbuildable(reason: impl std::fmt::Display) -> ToolChainError {
+    ToolChainError::new(
+        ErrorCode::InternalError,
+        format!("The transaction could not be built: {reason}"),
+    )
+}
