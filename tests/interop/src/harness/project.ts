@@ -1,0 +1,95 @@
+import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import type { TestContext } from "node:test";
+import { Agent, type Era } from "./client.js";
+import { newKeypair } from "./keys.js";
+import type { SolanaNode } from "./node.js";
+import { program } from "./programs.js";
+import { API_KEY } from "./proxy.js";
+import type { Token } from "./token.js";
+
+export const STARTING_LAMPORTS = 10_000_000_000;
+export const STARTING_USDC = 100_000_000;
+export const ROOMY_POLICY = "limits:\n  - max: 1000 USDC\n  - max: 100 SOL\n";
+
+/** A throwaway project, with its own home, state folder and funded wallet. */
+export class Project {
+  readonly wallet = newKeypair();
+  /** Read when a server starts. */
+  rpcUrl: string;
+  private readonly root = mkdtempSync(join(tmpdir(), "bursar-interop-"));
+  private readonly agents: Agent[] = [];
+
+  private constructor(private readonly node: SolanaNode) {
+    this.rpcUrl = node.url;
+  }
+
+  static async create(t: TestContext, node: SolanaNode, usdc: Token): Promise<Project> {
+    const project = new Project(node);
+    t.after(() => project.remove());
+    project.write("wallet.json", project.wallet.file);
+    project.write("bursar.log", "");
+    project.configure("policy.yaml", ROOMY_POLICY);
+    await node.setLamports(project.wallet.address, STARTING_LAMPORTS);
+    await usdc.set(project.wallet.address, { amount: STARTING_USDC });
+    return project;
+  }
+
+  /** A path in the folder that holds `project`, `state`, `home` and `wallet.json`. */
+  path(name: string): string {
+    return join(this.root, name);
+  }
+
+  write(name: string, text: string): void {
+    mkdirSync(dirname(this.path(name)), { recursive: true });
+    writeFileSync(this.path(name), text, { mode: 0o600 });
+  }
+
+  /** Writes a file under the project's `.ai`. */
+  configure(name: string, text: string): void {
+    this.write(join("project/.ai", name), text);
+  }
+
+  /** Declares a token under `assets`, with a limit of its own. */
+  declare(symbol: string, token: Token): void {
+    this.configure("bursar.yaml", `assets:\n  ${symbol}: {mint: "${token.mint}", decimals: 6}\n`);
+    this.configure("policy.yaml", `${ROOMY_POLICY}  - max: 1000 ${symbol}\n`);
+  }
+
+  /** Starts one more `bursar serve`, through an official client. */
+  async serve(era: Era = "2025"): Promise<Agent> {
+    const flags = {
+      "--network": "localnet",
+      "--rpc-url": this.rpcUrl,
+      "--wallet": this.path("wallet.json"),
+      "--project": this.path("project"),
+      "--state-dir": this.path("state"),
+      "--log-file": this.path("bursar.log"),
+      "--log-level": "debug",
+    };
+    const agent = await Agent.connect(era, {
+      command: program("BURSAR"),
+      args: ["serve", ...Object.entries(flags).flat()],
+      env: { HOME: this.path("home") },
+      // As desktop hosts do.
+      cwd: "/",
+    });
+    this.agents.push(agent);
+    return agent;
+  }
+
+  /** The wallet's transactions, as the node has them. */
+  async transactions(): Promise<string[]> {
+    return this.node.transactions(this.wallet.address);
+  }
+
+  private async remove(): Promise<void> {
+    await Promise.all(this.agents.map((agent) => agent.close()));
+    const log = readFileSync(this.path("bursar.log"), "utf8");
+    if (process.env.INTEROP_LOGS) process.stderr.write(log);
+    rmSync(this.root, { recursive: true });
+    assert.ok(!log.includes(API_KEY), "the RPC URL's key is in the log");
+  }
+}

@@ -1,0 +1,30 @@
+//! A harness for driving the built `bursar` binary as its users do: from a shell, or over MCP.
+//!
+//! It shares no code with the server. Every answer is checked against the documented shape as it
+//! arrives, and money is counted on the sandbox's [`Cluster`], not taken from an answer.
+//!
+//! ```no_run
+//! use tests::{Project, payment, stranger};
+//!
+//! let (project, vendor) = (Project::new(), stranger());
+//! project.serve().pay(payment("4.02 USDC", vendor, "invoice-1")).result();
+//! assert_eq!(project.cluster().usdc(vendor), 4_020_000);
+//! ```
+
+#![expect(clippy::expect_used, clippy::panic, reason = "a harness fails its test by panicking")]
+
+mod answer;
+mod cluster;
+mod command;
+mod json;
+mod loopback;
+mod mcp;
+mod project;
+
+pub use answer::Answer;
+pub use cluster::{Cluster, stranger};
+pub use command::{Bursar, Output};
+pub use json::{Json, payment};
+pub use loopback::ClosedPort;
+pub use mcp::Client;
+pub use project::Project;

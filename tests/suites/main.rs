@@ -1,0 +1,21 @@
+//! What users of the `bursar` binary can rely on, one topic a module.
+
+#![cfg(test)]
+
+mod agents;
+mod bad_input;
+mod commands;
+mod duplicates;
+mod keys;
+mod limits;
+mod logs;
+mod narrowed_tools;
+mod paying;
+mod policy_file;
+mod processes;
+mod protocol;
+mod sessions;
+mod wallets;
+
+/// A policy whose one budget is called `budget`.
+const TEN_USDC_A_DAY: &str = "limits:\n  - {name: budget, max: 10 USDC, window: 24h}\n";

@@ -1,0 +1,89 @@
+//! The outside programs that the interop suite talks to. Each is fetched or built when missing.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::workspace::{Workspace, cargo};
+
+const OLDEST_NODE: u32 = 20;
+
+/// Builds the Surfpool launcher, and returns its path.
+pub(crate) fn surfnode(workspace: &Workspace) -> Result<PathBuf> {
+    let sh = &workspace.sh;
+    let target = cache()?.join("surfnode-target");
+    let binary = target.join("debug/surfnode");
+    let _here = sh.push_dir("tests/surfnode");
+    let mut sources = sh.read_dir("src")?;
+    sources.extend(["Cargo.toml", "Cargo.lock"].map(PathBuf::from));
+    unless_fresh(sh, &binary, &sources, || {
+        require(sh, &["pkg-config", "--version"], "pkg-config", "pkg-config", "pkgconf")?;
+        require(sh, &["pkg-config", "--exists", "openssl"], "OpenSSL", "libssl-dev", "openssl")?;
+        eprintln!("Building Surfpool in {}. The first time takes minutes.", target.display());
+        let build = cargo(sh).args(["build", "--locked", "--target-dir"]).arg(&target);
+        Ok(build.env("OPENSSL_NO_VENDOR", "1").run()?)
+    })?;
+    Ok(binary)
+}
+
+/// Installs the locked npm packages of the shell's working folder.
+pub(crate) fn npm_packages(sh: &Shell) -> Result<()> {
+    let version = require(sh, &["node", "--version"], "Node.js", "nodejs", "node")?;
+    let major = version.trim_start_matches('v').split('.').next().unwrap_or_default();
+    ensure!(
+        major.parse::<u32>()? >= OLDEST_NODE,
+        "Node.js {version} is too old. Install a newer one with `nvm install {OLDEST_NODE}`."
+    );
+    require(sh, &["npm", "--version"], "npm", "npm", "node")?;
+    let downloads = cache()?.join("npm");
+    let sources = ["package.json", "package-lock.json"].map(PathBuf::from);
+    unless_fresh(sh, Path::new("node_modules/.package-lock.json"), &sources, || {
+        Ok(cmd!(sh, "npm ci --ignore-scripts --prefer-offline --cache {downloads}").run()?)
+    })
+}
+
+/// The folder outside the checkout where downloads and builds are kept.
+fn cache() -> Result<PathBuf> {
+    let named = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let folder = named("BURSAR_CACHE_DIR")
+        .or_else(|| Some(named("XDG_CACHE_HOME")?.join("bursar")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/bursar")))
+        .context("There is no home folder for the cache. Set BURSAR_CACHE_DIR.")?;
+    fs::create_dir_all(&folder).with_context(|| format!("Cannot create {}", folder.display()))?;
+    Ok(folder.canonicalize()?)
+}
+
+/// Runs `make`, unless `product` was made from sources with this content. Content is compared, not
+/// times, because every file of a fresh clone is new.
+fn unless_fresh(
+    sh: &Shell,
+    product: &Path,
+    sources: &[PathBuf],
+    make: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut hasher = DefaultHasher::new();
+    for source in sources {
+        hasher.write(&sh.read_binary_file(source)?);
+    }
+    let (stamp, digest) = (product.with_extension("stamp"), hasher.finish().to_string());
+    if sh.path_exists(product) && sh.read_file(&stamp).is_ok_and(|found| found == digest) {
+        return Ok(());
+    }
+    sh.remove_path(&stamp)?;
+    make()?;
+    Ok(sh.write_file(stamp, digest)?)
+}
+
+/// Returns what `probe` prints, or fails with the command that installs `what`.
+fn require(sh: &Shell, probe: &[&str], what: &str, apt: &str, brew: &str) -> Result<String> {
+    let (program, arguments) = probe.split_first().context("an empty probe")?;
+    cmd!(sh, "{program} {arguments...}").read().with_context(|| {
+        format!(
+            "{what} is missing. Install it with `sudo apt-get install {apt}` (Debian, Ubuntu) or \
+             `brew install {brew}` (macOS)."
+        )
+    })
+}

@@ -1,0 +1,135 @@
+//! `cargo xtask tidy`: the house rules that the compiler does not know.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::workspace::Workspace;
+
+const MAX_LINES: usize = 450;
+
+/// Something a crate may have to stay ignorant of, with the prefixes of the packages that bring it.
+struct Topic(&'static str, &'static [&'static str]);
+
+const TOKIO: Topic = Topic("tokio", &["tokio"]);
+const SOLANA: Topic = Topic("Solana", &["solana-", "spl-", "agave-", "litesvm"]);
+const SQL: Topic = Topic("SQL", &["rusqlite", "postgres", "tokio-postgres", "deadpool-postgres"]);
+const MCP: Topic = Topic("MCP", &["rmcp"]);
+const HTTP: Topic = Topic("HTTP", &["reqwest", "hyper", "axum"]);
+const FILES: Topic = Topic("files", &["directories", "notify", "tempfile", "walkdir"]);
+const KEYS: Topic = Topic("keys", &["cryptoki", "solana-keychain", "solana-keypair"]);
+const ANYHOW: Topic = Topic("untyped errors", &["anyhow"]);
+
+/// A library: its name, the crates of ours that it may use, and what it must not know.
+struct Rule(&'static str, &'static [&'static [&'static str]], &'static [Topic]);
+
+const CORE: &[&str] = &["errors-core", "resilience", "config-file"];
+
+const LIBRARIES: &[Rule] = &[
+    Rule("errors-core", &[], &[TOKIO, SOLANA, SQL, MCP, HTTP, FILES]),
+    Rule("resilience", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
+    Rule("config-file", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
+    Rule("policy", &[CORE], &[TOKIO, SOLANA, SQL, MCP, HTTP]),
+    Rule("ledger", &[CORE, &["policy"]], &[SOLANA, MCP]),
+    Rule("chain-exec", &[CORE], &[SOLANA, SQL, MCP]),
+    Rule("wallet", &[CORE], &[SQL, MCP]),
+    Rule("sandbox", &[CORE], &[MCP]),
+    Rule("paywall", &[CORE], &[KEYS, SQL, MCP]),
+    Rule(
+        "payments",
+        &[CORE, &["policy", "ledger", "chain-exec", "wallet", "paywall"]],
+        &[SQL, MCP],
+    ),
+    Rule("server", &[&["errors-core", "chain-exec"]], &[SOLANA, SQL]),
+    Rule("console", &[&["errors-core", "payments"]], &[MCP]),
+];
+
+/// These sit on top, and may use anything.
+const PROGRAMS: &[&str] = &["bursar", "tests", "xtask"];
+
+pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+    let packages = workspace.metadata["packages"].as_array().context("no packages")?;
+    let mut problems: Vec<String> = packages.iter().flat_map(check_package).collect();
+    let root = workspace.root();
+    for folder in ["crates", "tests", "xtask"] {
+        check_lengths(&root, &root.join(folder), &mut problems)?;
+    }
+    ensure!(problems.is_empty(), "tidy found problems:\n  {}", problems.join("\n  "));
+    eprintln!("tidy: {} packages follow the rules", packages.len());
+    Ok(())
+}
+
+fn check_package(package: &Value) -> Vec<String> {
+    let name = package["name"].as_str().unwrap_or_default();
+    if PROGRAMS.contains(&name) {
+        return Vec::new();
+    }
+    let Some(Rule(_, may_use, must_not_know)) = LIBRARIES.iter().find(|rule| rule.0 == name) else {
+        return vec![format!("`{name}` has no rule: add one to {}", file!())];
+    };
+    let check = |dependency: &Value| {
+        let used = dependency["name"].as_str()?;
+        if dependency["path"].is_string() {
+            let allowed = may_use.iter().any(|group| group.contains(&used));
+            return (!allowed).then(|| format!("`{name}` must not depend on `{used}`"));
+        }
+        let Topic(topic, _) = must_not_know
+            .iter()
+            .chain([&ANYHOW])
+            .find(|topic| topic.1.iter().any(|prefix| used.starts_with(prefix)))?;
+        Some(format!("`{name}` must not know about {topic}, but depends on `{used}`"))
+    };
+    let dependencies = package["dependencies"].as_array().into_iter().flatten();
+    dependencies.filter(|dependency| dependency["kind"] != "dev").filter_map(check).collect()
+}
+
+fn check_lengths(root: &Path, folder: &Path, problems: &mut Vec<String>) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            if !["target", "node_modules"].iter().any(|built| path.ends_with(built)) {
+                check_lengths(root, &path, problems)?;
+            }
+        } else if path.extension().is_some_and(|kind| kind == "rs" || kind == "ts") {
+            let lines = fs::read_to_string(&path)?.lines().count();
+            if lines > MAX_LINES {
+                let path = path.strip_prefix(root)?.display();
+                problems.push(format!("{path} has {lines} lines, over {MAX_LINES}: split it"));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn judges_each_dependency() {
+        let ours = |name| json!({"name": name, "path": "..", "kind": null});
+        let cases = [
+            ("ledger", ours("policy"), None),
+            ("policy", ours("ledger"), Some("`policy` must not depend on `ledger`")),
+            ("payments", ours("sandbox"), Some("`payments` must not depend on `sandbox`")),
+            ("payments", json!({"name": "sandbox", "path": "..", "kind": "dev"}), None),
+            ("wallet", json!({"name": "solana-sdk"}), None),
+            ("ledger", json!({"name": "solana-sdk"}), Some("must not know about Solana")),
+            ("policy", json!({"name": "tokio", "kind": "build"}), Some("about tokio")),
+            ("wallet", json!({"name": "anyhow"}), Some("about untyped errors")),
+            ("bursar", json!({"name": "anyhow"}), None),
+            ("stranger", ours("policy"), Some("`stranger` has no rule")),
+        ];
+        for (name, dependency, expected) in cases {
+            let found = check_package(&json!({"name": name, "dependencies": [dependency]}));
+            match expected {
+                None => assert_eq!(found, [""; 0]),
+                Some(text) => assert!(found.len() == 1 && found[0].contains(text), "{found:?}"),
+            }
+        }
+    }
+}
