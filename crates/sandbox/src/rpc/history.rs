@@ -37,8 +37,14 @@ pub(super) fn statuses(bank: &Bank<'_>, params: Params<'_>) -> Answer {
 }
 
 pub(super) fn transaction(bank: &Bank<'_>, params: Params<'_>) -> Answer {
-    let config: RpcTransactionConfig = params.config(1)?;
-    let view = params.view(1, bank)?;
+    // `RpcClient::get_transaction` sends an older form: an encoding in place of the settings.
+    let (config, view): (RpcTransactionConfig, _) = match params.get(1) {
+        Ok(encoding @ Some(_)) => (
+            RpcTransactionConfig { encoding, ..RpcTransactionConfig::default() },
+            bank.tip.at(CommitmentLevel::Finalized),
+        ),
+        _ => (params.config(1)?, params.view(1, bank)?),
+    };
     let landed = bank.store.transaction(&params.base58(0)?)?;
     let Some(landed) = landed.filter(|landed| landed.height <= view) else {
         return Ok(Value::Null);
