@@ -1,0 +1,109 @@
+//! MCP's requests in terms of a toolbox. It knows nothing of how they travel.
+
+use std::sync::Arc;
+
+use chain_exec::{Caller, CancellationToken, ToolInfo, Toolbox};
+use errors_core::{Effect, Envelope, ErrorCode, ToolChainError};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
+use tracing::Instrument;
+
+/// Clients put this before the model on every turn, so it says only what no tool can.
+const INSTRUCTIONS: &str = "Every result is {success, result} or {success, error}. \
+    On an error, follow `hint`, and make the call in `next` if there is one. \
+    `effect` says whether anything happened: `none`, `applied`, or `unknown` (money may have moved). \
+    Give each payment its own `idempotency_key`, and reuse that key whenever you retry it, \
+    also after a timeout: a new key can pay twice.";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Handler {
+    pub(crate) toolbox: Arc<Toolbox>,
+    pub(crate) agent: String,
+}
+
+impl Handler {
+    /// Runs a call as its own task, so that it outlives this future and a panic is still answered.
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        cancelled: &CancellationToken,
+    ) -> errors_core::Result<Value> {
+        // rmcp also fires its token after a normal answer. Work that outlives the answer must not
+        // take that for a cancellation, so the call gets a token of its own.
+        let cancel = CancellationToken::new();
+        let caller = Caller::new(&self.agent).with_cancel(cancel.clone());
+        let toolbox = Arc::clone(&self.toolbox);
+        let arguments = request.arguments.map_or(Value::Null, Value::Object);
+        let call = async move { toolbox.call(&request.name, arguments, caller).await };
+        let mut task = tokio::spawn(call.in_current_span());
+
+        let joined = match cancelled.run_until_cancelled(&mut task).await {
+            Some(joined) => joined,
+            None => {
+                cancel.cancel();
+                task.await
+            }
+        };
+        joined.unwrap_or_else(|_| {
+            tracing::error!("a call ended without an outcome");
+            Err(ToolChainError::new(ErrorCode::InternalError, "The call ended without an outcome")
+                .with_effect(Effect::Unknown))
+        })
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("bursar", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.toolbox.list(&self.agent).into_iter().map(describe);
+        Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        match self.call(request, &context.ct).await {
+            // With a chain, the called tool exists and it is that tool which reports the error.
+            Err(error) if error.code == ErrorCode::ToolNotFound && error.chain.is_empty() => {
+                Err(ErrorData::invalid_params(error.message.clone(), Some(json!(error))))
+            }
+            outcome => Ok(answer(outcome).into()),
+        }
+    }
+}
+
+/// Hosts differ in whether a model sees the text or the structured content, so both hold it all.
+fn answer(outcome: errors_core::Result<Value>) -> CallToolResult {
+    let envelope = Envelope::new(outcome, jiff::Timestamp::now().as_millisecond());
+    if envelope.is_success() {
+        CallToolResult::structured(json!(envelope))
+    } else {
+        CallToolResult::structured_error(json!(envelope))
+    }
+}
+
+/// There is no output schema: it would be the same envelope on every tool, at a cost in context.
+fn describe(ToolInfo { name, description, input_schema, annotations: is, .. }: ToolInfo) -> Tool {
+    let description = (!description.is_empty()).then(|| description.into());
+    let mut tool = Tool::new_with_raw(name, description, input_schema);
+    tool.annotations = (is != chain_exec::Annotations::default()).then(|| {
+        ToolAnnotations::from_raw(None, is.read_only, is.destructive, is.idempotent, is.open_world)
+    });
+    tool
+}

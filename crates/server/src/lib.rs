@@ -1,0 +1,40 @@
+//! Serves a [`Toolbox`](chain_exec::Toolbox) over the Model Context Protocol.
+//!
+//! One [`Server`] speaks both eras of the protocol: the `initialize` handshake, and the stateless
+//! revision of 2026-07-28. Every call is answered with an [`Envelope`](errors_core::Envelope), as
+//! text and as structured content alike. A call that has started runs to its end, even when the
+//! client cancels it or goes away.
+//!
+//! ```
+//! use chain_exec::Toolbox;
+//! use rmcp::ServiceExt;
+//! use server::Server;
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let server = Server::new(Toolbox::builder().build(), "assistant");
+//!
+//! // A program would call `server.serve_stdio()`.
+//! let (near, far) = tokio::io::duplex(4096);
+//! let (input, output) = tokio::io::split(far);
+//! let serving = tokio::spawn(server.serve(input, output));
+//!
+//! let client = ().serve(near).await?;
+//! assert!(client.list_all_tools().await?.is_empty());
+//!
+//! client.cancel().await?;
+//! serving.await??;
+//! # Ok(())
+//! # }
+//! ```
+
+mod error;
+mod handler;
+mod lines;
+mod serve;
+#[cfg(test)]
+mod tests;
+mod transport;
+
+pub use error::ServeError;
+pub use serve::Server;

@@ -1,0 +1,79 @@
+//! The server's life: from the first byte to the last answer.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use chain_exec::Toolbox;
+use rmcp::service::{QuitReason, ServerInitializeError, serve_server};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::ServeError;
+use crate::handler::Handler;
+use crate::transport::{InFlight, Streams};
+
+/// An MCP server that offers a toolbox to one agent.
+///
+/// It serves until its input ends or it is told to shut down. Then it takes no more requests, and
+/// gives the calls in flight 30 seconds to finish and be answered.
+#[derive(Clone, Debug)]
+pub struct Server {
+    handler: Handler,
+}
+
+impl Server {
+    /// A server whose calls are made in the name of `agent`.
+    pub fn new(toolbox: impl Into<Arc<Toolbox>>, agent: impl Into<String>) -> Self {
+        Self { handler: Handler { toolbox: toolbox.into(), agent: agent.into() } }
+    }
+
+    /// Serves on stdin and stdout until stdin ends. Nothing else may write to stdout meanwhile.
+    pub async fn serve_stdio(self) -> Result<(), ServeError> {
+        self.serve_stdio_until(pending()).await
+    }
+
+    /// Like [`serve_stdio`](Self::serve_stdio), but also ends when `shutdown` completes.
+    ///
+    /// A read of stdin cannot be interrupted, and dropping a tokio runtime waits for it. So end
+    /// the runtime with [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).
+    pub async fn serve_stdio_until(
+        self,
+        shutdown: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), ServeError> {
+        self.serve_until(tokio::io::stdin(), tokio::io::stdout(), shutdown).await
+    }
+
+    /// Serves lines of JSON on any pair of streams until `input` ends.
+    pub async fn serve(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<(), ServeError> {
+        self.serve_until(input, output, pending()).await
+    }
+
+    /// Like [`serve`](Self::serve), but also ends when `shutdown` completes.
+    pub async fn serve_until(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+        shutdown: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), ServeError> {
+        let (toolbox, in_flight) = (Arc::clone(&self.handler.toolbox), InFlight::default());
+        let streams = Streams::new(input, output, shutdown, in_flight.clone());
+
+        let ended = match serve_server(self.handler, streams).await {
+            Ok(service) => match service.waiting().await {
+                Ok(QuitReason::JoinError(error)) | Err(error) => Err(error.into()),
+                Ok(_) => Ok(()),
+            },
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        };
+
+        // Spending can outlast the call that started it.
+        if !in_flight.drain(toolbox.drain()).await {
+            return Err(ServeError::Unfinished);
+        }
+        ended.map_err(ServeError::Connection)
+    }
+}
