@@ -25,6 +25,7 @@ pub struct Ledger(Arc<Shared>);
 
 struct Shared {
     connection: Mutex<Connection>,
+    is_in_memory: bool,
     owner: Owner,
     clock: Arc<dyn Clock>,
 }
@@ -43,12 +44,18 @@ impl Ledger {
     }
 
     fn new(connection: Connection, owner: Owner, clock: Arc<dyn Clock>) -> Self {
-        Self(Arc::new(Shared { connection: Mutex::new(connection), owner, clock }))
+        let is_in_memory = connection.path() == Some("");
+        Self(Arc::new(Shared { connection: Mutex::new(connection), is_in_memory, owner, clock }))
     }
 
     /// Whose payments these are.
     pub fn owner(&self) -> &Owner {
         &self.0.owner
+    }
+
+    /// Whether it is in memory, so that its methods never wait for a disk or another process.
+    pub fn is_in_memory(&self) -> bool {
+        self.0.is_in_memory
     }
 
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.

@@ -25,7 +25,6 @@ pub struct Application {
 
 /// The ledger's answer to an [`Application`]. Only `New` holds anything or uses the key.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Opened {
     /// It is allowed, and its amount and cost are held.
     New(Session),
@@ -43,7 +42,6 @@ pub enum Opened {
 
 /// Why a payment is taken for a repeat of an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Duplicate {
     /// The same reference, to the same payee.
     Reference,

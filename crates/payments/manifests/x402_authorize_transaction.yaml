@@ -1,0 +1,14 @@
+description: >-
+  Sign and send an open payment session, and wait for confirmation. Safe to repeat.
+executor_id: payment
+aliases: [x402.authorize_transaction]
+annotations: {read_only: false, destructive: true, idempotent: true, open_world: true}
+config:
+  operation: authorize
+  session_id: "{session_id}"
+  rpc: "{rpc}"
+  approval_token: "{approval_token}"
+parameters:
+  - {name: session_id, type: string, required: true}
+  - {name: rpc, type: string, description: "The name of a configured RPC endpoint to try first."}
+  - {name: approval_token, type: string, description: "If given, it must be the session's. It grants nothing."}

@@ -1,0 +1,15 @@
+description: Your payments, newest first.
+executor_id: payment
+aliases: [x402.list_payments]
+annotations: {read_only: true, destructive: false, idempotent: true, open_world: false}
+config:
+  operation: list
+  status: "{status}"
+  idempotency_key: "{idempotency_key}"
+  cursor: "{cursor}"
+  limit: "{limit}"
+parameters:
+  - {name: status, type: string, enum: [ready, submitted, settled, failed, expired, cancelled]}
+  - {name: idempotency_key, type: string, maxLength: 256}
+  - {name: cursor, type: string, description: "The next_cursor of the page before."}
+  - {name: limit, type: integer, minimum: 1, maximum: 100, default: 20}

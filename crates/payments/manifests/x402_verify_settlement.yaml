@@ -1,0 +1,11 @@
+description: Find out whether a payment went through. Give session_id or tx_signature.
+executor_id: payment
+aliases: [x402.verify_settlement]
+annotations: {read_only: true, destructive: false, idempotent: true, open_world: true}
+config:
+  operation: verify
+  session_id: "{session_id}"
+  tx_signature: "{tx_signature}"
+parameters:
+  - {name: session_id, type: string}
+  - {name: tx_signature, type: string}

@@ -1,0 +1,76 @@
+//! The ledger, for async code.
+
+use std::sync::Arc;
+
+use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use ledger::{Ledger, LedgerError, Owner, Session, SessionId};
+use wallet::Signer;
+
+use crate::Resources;
+use crate::machine::{self, Event, Todo};
+use crate::transfer::address;
+
+#[derive(Clone)]
+pub(crate) struct Books(Ledger);
+
+impl Books {
+    /// `None` if nothing was ever paid, and no wallet can be read to say whose ledger to start.
+    pub(crate) async fn find(resources: &dyn Resources) -> Result<Option<Self>> {
+        Ok(resources.ledger().await?.map(Self))
+    }
+
+    /// The signer, with the ledger that is certain to be its own.
+    pub(crate) async fn with_signer(resources: &dyn Resources) -> Result<(Self, Arc<dyn Signer>)> {
+        let signer = resources.signer().await?;
+        match Self::find(resources).await? {
+            Some(books) if books.owner().wallet == address(signer.address()) => Ok((books, signer)),
+            _ => {
+                let message = "The ledger in use is not this wallet's";
+                Err(ToolChainError::new(ErrorCode::StorageError, message)
+                    .with_hint("The wallet has changed. Ask the operator to restart Bursar."))
+            }
+        }
+    }
+
+    pub(crate) fn owner(&self) -> &Owner {
+        self.0.owner()
+    }
+
+    /// Runs `work` where it may block. Once started it finishes, even if the caller is dropped.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
+    ) -> Result<T> {
+        if self.0.is_in_memory() {
+            return Ok(work(&self.0)?);
+        }
+        let ledger = self.0.clone();
+        Ok(tokio::task::spawn_blocking(move || work(&ledger)).await.map_err(|error| {
+            ToolChainError::new(ErrorCode::InternalError, "A step in the ledger broke off")
+                .with_effect(Effect::Unknown)
+                .with_source(error)
+        })??)
+    }
+
+    /// Puts `event` to the state machine, and records what it decides.
+    pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Todo)> {
+        let id = id.clone();
+        self.run(move |ledger| {
+            // Most events change nothing, and need not wait for the right to write.
+            if let Some(session) = ledger.session(&id)? {
+                let step = machine::step(&session, &event, ledger.now()?);
+                if step.next.is_none() {
+                    return Ok((session, step.todo));
+                }
+            }
+            let mut todo = Todo::Nothing;
+            let session = ledger.advance(&id, |session, now| {
+                let step = machine::step(session, &event, now);
+                todo = step.todo;
+                step.next
+            })?;
+            Ok((session, todo))
+        })
+        .await
+    }
+}

@@ -1,0 +1,103 @@
+//! Making a payment's next attempt.
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Clearance, Session, TxSignature};
+use wallet::Quote;
+
+use super::{Courier, Delivery};
+use crate::books::Books;
+use crate::machine::{Event, Todo};
+use crate::transfer;
+
+impl Courier {
+    /// Signs and stores the first attempt, or one to replace `dead`.
+    pub(super) async fn sign(
+        &self,
+        delivery: &mut Delivery,
+        dead: Option<TxSignature>,
+        quote: Option<Quote>,
+    ) -> Result<Todo> {
+        match self.new_attempt(&delivery.session, dead.clone(), quote).await {
+            Ok(Clearance::Granted(session)) => {
+                delivery.began_it |= dead.is_none();
+                (delivery.session, delivery.evidence) = (session, None);
+                Ok(Todo::Send)
+            }
+            Ok(Clearance::Withheld(session)) => {
+                delivery.session = session;
+                Ok(if delivery.session.state.is_live() { Todo::Watch } else { Todo::Nothing })
+            }
+            Err(error) if self.is_final(&error, dead.is_some()) => {
+                self.apply(delivery, Event::Unpayable { dead, error }).await
+            }
+            Err(error) => {
+                // Another courier may have got further, and then its progress is the news.
+                let attempts = delivery.session.attempts;
+                match self.apply(delivery, Event::Proceed).await {
+                    Ok(todo) if delivery.session.attempts > attempts => Ok(todo),
+                    _ => Err(error),
+                }
+            }
+        }
+    }
+
+    fn is_final(&self, error: &ToolChainError, is_replacement: bool) -> bool {
+        match error.code {
+            ErrorCode::TransactionFailed
+            | ErrorCode::InvalidRecipient
+            | ErrorCode::UnsupportedPayment => true,
+            ErrorCode::InsufficientBalance => self.ends_if_unfunded || is_replacement,
+            _ => false,
+        }
+    }
+
+    /// Until the last step, nothing that could move money has left the process or reached the disk.
+    async fn new_attempt(
+        &self,
+        session: &Session,
+        dead: Option<TxSignature>,
+        quote: Option<Quote>,
+    ) -> Result<Clearance> {
+        let (_, signer) = Books::with_signer(&*self.resources).await?;
+        let quote = match quote {
+            // Opening the session has just asked the policy and written to the ledger.
+            Some(quote) => quote,
+            None => {
+                let policy = self.resources.policy()?;
+                let transfer = transfer::transfer(&session.terms.amount, session.destination);
+                let quote = self.cluster.quote(signer.address(), &transfer);
+                let quote = same_payee(session, self.deadline.bound(quote).await?)?;
+                let (id, dead) = (session.id.clone(), dead.clone());
+                let cost = transfer::largest_cost(&quote);
+                let clearance = (self.books)
+                    .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy));
+                match clearance.await? {
+                    Clearance::Granted(_) => quote,
+                    withheld @ Clearance::Withheld(_) => return Ok(withheld),
+                }
+            }
+        };
+
+        // The session's id is the memo, so that equal payments are never one transaction.
+        let signing =
+            async { self.cluster.prepare(&quote, session.id.as_str()).await?.sign(&*signer).await };
+        let signed = self.deadline.bound(signing).await?;
+
+        let (id, attempt) = (session.id.clone(), transfer::attempt(&signed, &quote));
+        let policy = self.resources.policy()?;
+        let stored = self.books.run(move |ledger| {
+            ledger.store_attempt(&id, dead.as_ref(), attempt, signed.bytes(), &policy)
+        });
+        stored.await
+    }
+}
+
+/// A token account can change hands, and the rules judged the owner that it had.
+fn same_payee(session: &Session, quote: Quote) -> Result<Quote> {
+    let (was, is) = (session.payee, transfer::address(quote.payee()));
+    if was == is {
+        return Ok(quote);
+    }
+    let message = format!("`{}` now belongs to {is}, not to {was}", session.destination);
+    Err(ToolChainError::new(ErrorCode::InvalidRecipient, message))
+}

@@ -1,0 +1,39 @@
+//! How long a call may wait for the outside.
+
+use std::time::Duration;
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use tokio::time::Instant;
+
+/// No payment tool takes longer, whatever hangs.
+pub(crate) const CALL_TIME: Duration = Duration::from_millis(24_500);
+/// What is left of that is for the ledger, and for saying what happened.
+const WAITING_TIME: Duration = Duration::from_secs(22);
+
+/// The moment after which a call asks nothing more of the cluster or the signer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline(Instant);
+
+impl Deadline {
+    pub(crate) fn starting_now() -> Self {
+        Self(Instant::now() + WAITING_TIME)
+    }
+
+    /// Whether there will still be time after `pause`.
+    pub(crate) fn outlasts(self, pause: Duration) -> bool {
+        Instant::now() + pause < self.0
+    }
+
+    /// Gives up on `work` at the deadline, so it must be safe to drop at any point.
+    pub(crate) async fn bound<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let answer = tokio::time::timeout_at(self.0, work).await;
+        answer.unwrap_or_else(|_| Err(timed_out("the cluster or the signer", WAITING_TIME)))
+    }
+}
+
+pub(crate) fn timed_out(waited_for: &str, after: Duration) -> ToolChainError {
+    let message = format!("There was no answer from {waited_for} in {} s", after.as_secs());
+    ToolChainError::new(ErrorCode::Timeout, message)
+        .with_detail("timeout_ms", u64::try_from(after.as_millis()).unwrap_or(u64::MAX))
+        .with_hint("Repeat the same call, with the same idempotency key or session.")
+}

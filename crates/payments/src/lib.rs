@@ -1,0 +1,50 @@
+//! Payments for agents: the session state machine, its driver, and the `x402_*` tools.
+//!
+//! The ledger decides and the cluster testifies. Nothing is signed that the ledger has not allowed
+//! and held, nothing is sent that it has not stored, and only the cluster's evidence ends a payment
+//! that was signed. The tools are built-in manifests that resolve to the `payment` primitive.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use chain_exec::{Caller, Toolbox};
+//! use ledger::{Ledger, Owner, SystemClock};
+//! use payments::{Fixed, Payments};
+//! use policy::{Address, Assets, Policy};
+//! use serde_json::json;
+//! use wallet::{Cluster, Commitment, Endpoint, Network, Signer};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let sandbox = sandbox::Sandbox::in_memory()?;
+//! let signer = Arc::new(sandbox.keypair());
+//! let owner = Owner::new("sandbox", Address::from_bytes(signer.address().to_bytes()));
+//! let ledger = Ledger::in_memory(owner, Arc::new(SystemClock))?;
+//! let endpoint = Endpoint::custom("sandbox", "sandbox", sandbox);
+//! let cluster = Cluster::new(Network::Sandbox, [endpoint], Commitment::Confirmed);
+//! let assets = Assets::default();
+//! let policy = Policy::parse("policy.yaml", "limits: [{max: 1 SOL}]", &assets)?;
+//!
+//! let payments = Payments::new(Arc::new(Fixed::new(assets, policy, ledger, cluster, signer)));
+//! let toolbox = payments.install(Toolbox::builder()).build();
+//!
+//! let recipient = "9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM";
+//! let arguments = json!({"amount": "0.1 SOL", "recipient": recipient, "idempotency_key": "one"});
+//! let session = toolbox.call("x402_pay", arguments, Caller::new("buyer")).await?;
+//! assert_eq!(session["status"], "settled");
+//! # Ok(())
+//! # }
+//! ```
+
+mod books;
+mod courier;
+mod deadline;
+mod evidence;
+mod machine;
+mod payments;
+mod resources;
+mod tools;
+mod transfer;
+
+pub use payments::Payments;
+pub use resources::{Fixed, Resources};

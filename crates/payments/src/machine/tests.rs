@@ -1,0 +1,95 @@
+use ledger::Status;
+use serde_json::json;
+
+use super::*;
+
+const OPENED: Timestamp = Timestamp::from_millis(0);
+
+fn tx(name: &str) -> TxSignature {
+    TxSignature::new(name)
+}
+
+fn session(state: State, attempts: u32) -> Session {
+    let address = "11111111111111111111111111111111";
+    let amount = policy::Assets::default().parse_amount("1 SOL").unwrap();
+    serde_json::from_value(json!({
+        "id": "sess", "agent": "a", "terms": ledger::Terms::new(amount, address),
+        "destination": address, "payee": address, "created_at": OPENED, "expires_at": 900_000,
+        "cost": Cost::default(), "state": state, "attempts": attempts, "reported": false,
+    }))
+    .unwrap()
+}
+
+fn submitted(attempts: u32) -> Session {
+    let attempt = Attempt::new(tx("live"), 150, 1, Cost::default());
+    session(State::Submitted { attempt }, attempts)
+}
+
+fn unpayable(dead: Option<&str>) -> Event {
+    let error = ToolChainError::new(ErrorCode::TransactionFailed, "no");
+    Event::Unpayable { dead: dead.map(tx), error }
+}
+
+/// Every kind of event about the attempt called `name`.
+fn events(name: &str) -> Vec<Event> {
+    let cost = Cost::default();
+    let route = Route { name: "primary".to_owned(), endpoint: "http://node".to_owned() };
+    let evidence = [
+        Evidence::Unseen,
+        Evidence::Pending,
+        Evidence::Undecidable("pruned".to_owned()),
+        Evidence::Dead,
+        Evidence::Settled { slot: 5, cost },
+        Evidence::Reverted { slot: 5, cost, reason: "frozen".to_owned(), logs: Vec::new() },
+    ];
+    let observed = evidence.map(|evidence| Event::Observed(tx(name), evidence));
+    [Event::Proceed, Event::Cancel, Event::Acknowledged(tx(name), route)]
+        .into_iter()
+        .chain(observed)
+        .chain([unpayable(None), unpayable(Some(name))])
+        .collect()
+}
+
+fn outcomes(session: &Session, name: &str) -> Vec<(Option<Status>, Todo)> {
+    let steps = events(name).into_iter().map(|event| step(session, &event, OPENED));
+    steps.map(|step| (step.next.map(|next| next.status()), step.todo)).collect()
+}
+
+#[test]
+fn only_evidence_ends_a_signed_payment_and_only_proof_signs_it_again() {
+    let expected = [
+        (None, Todo::Watch),
+        (None, Todo::Watch),
+        (Some(Status::Submitted), Todo::Watch),
+        (None, Todo::Send),
+        (None, Todo::Watch),
+        (None, Todo::Watch),
+        (None, Todo::Sign { dead: Some(tx("live")) }),
+        (Some(Status::Settled), Todo::Nothing),
+        (Some(Status::Failed), Todo::Nothing),
+        (None, Todo::Watch),
+        (Some(Status::Failed), Todo::Nothing),
+    ];
+    assert_eq!(outcomes(&submitted(1), "live"), expected);
+}
+
+#[test]
+fn news_of_an_earlier_attempt_changes_nothing() {
+    assert!(outcomes(&submitted(2), "old").into_iter().all(|step| step == (None, Todo::Watch)));
+}
+
+#[test]
+fn nothing_follows_an_ending() {
+    for state in [State::Expired, State::Cancelled] {
+        let steps = outcomes(&session(state, 0), "live");
+        assert!(steps.into_iter().all(|step| step == (None, Todo::Nothing)));
+    }
+}
+
+#[test]
+fn signing_again_is_bounded_in_number_and_in_time() {
+    let dead = Event::Observed(tx("live"), Evidence::Dead);
+
+    assert_eq!(step(&submitted(MOST_ATTEMPTS), &dead, OPENED), Step::end(State::Expired));
+    assert_eq!(step(&submitted(1), &dead, OPENED.plus(LATEST_RETRY)), Step::end(State::Expired));
+}

@@ -1,0 +1,85 @@
+//! What payments need from the program around them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::Ledger;
+use policy::{Assets, Policy};
+use wallet::{Cluster, Signer};
+
+/// Supplies the parts that a payment needs. Each is asked for only when a call needs it, so one
+/// that is missing or slow to start does not stand in the way of the calls that can do without.
+#[async_trait]
+pub trait Resources: Send + Sync + 'static {
+    /// The assets that amounts may be written in.
+    fn assets(&self) -> &Assets;
+
+    /// The policy as it is now. An error stops all spending.
+    fn policy(&self) -> Result<Arc<Policy>>;
+
+    /// The cluster to pay on.
+    async fn cluster(&self) -> Result<Cluster>;
+
+    /// The wallet's key.
+    async fn signer(&self) -> Result<Arc<dyn Signer>>;
+
+    /// The wallet's ledger. `None` says for certain that nothing was ever paid, and is only for
+    /// when [`signer`](Self::signer) fails too.
+    async fn ledger(&self) -> Result<Option<Ledger>>;
+
+    /// Random bytes for a session's id.
+    fn random(&self) -> Result<[u8; 12]> {
+        let mut bytes = [0; 12];
+        getrandom::fill(&mut bytes).map_err(|error| {
+            ToolChainError::new(ErrorCode::InternalError, "The system gave no random numbers")
+                .with_source(error.to_string())
+        })?;
+        Ok(bytes)
+    }
+}
+
+/// [`Resources`] that are all at hand and never change.
+pub struct Fixed {
+    assets: Assets,
+    policy: Arc<Policy>,
+    ledger: Ledger,
+    cluster: Cluster,
+    signer: Arc<dyn Signer>,
+}
+
+impl Fixed {
+    /// Pays from `signer`, whose ledger this must be.
+    pub fn new(
+        assets: Assets,
+        policy: Policy,
+        ledger: Ledger,
+        cluster: Cluster,
+        signer: Arc<dyn Signer>,
+    ) -> Self {
+        Self { assets, policy: Arc::new(policy), ledger, cluster, signer }
+    }
+}
+
+#[async_trait]
+impl Resources for Fixed {
+    fn assets(&self) -> &Assets {
+        &self.assets
+    }
+
+    fn policy(&self) -> Result<Arc<Policy>> {
+        Ok(self.policy.clone())
+    }
+
+    async fn cluster(&self) -> Result<Cluster> {
+        Ok(self.cluster.clone())
+    }
+
+    async fn signer(&self) -> Result<Arc<dyn Signer>> {
+        Ok(self.signer.clone())
+    }
+
+    async fn ledger(&self) -> Result<Option<Ledger>> {
+        Ok(Some(self.ledger.clone()))
+    }
+}

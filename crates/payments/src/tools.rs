@@ -1,0 +1,160 @@
+//! The `payment` primitive: one agent's way to its own payments, and to nobody else's.
+
+mod arguments;
+mod effect;
+mod open;
+mod plan;
+mod read;
+mod refusals;
+mod spend;
+mod view;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use chain_exec::{CallContext, Primitive};
+use errors_core::{Effect, Result, ToolChainError};
+use ledger::{Agent, Session, SessionId};
+use serde_json::Value;
+
+use self::arguments::{Arguments, Operation};
+use crate::Resources;
+use crate::books::Books;
+use crate::deadline::{CALL_TIME, Deadline, timed_out};
+
+macro_rules! manifests {
+    ($($file:literal),* $(,)?) => {
+        &[$(($file, include_str!(concat!("../manifests/", $file)))),*]
+    };
+}
+
+/// File name and text, in the order in which agents see them.
+pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
+    "x402_pay.yaml",
+    "x402_initialize_payment.yaml",
+    "x402_authorize_transaction.yaml",
+    "x402_verify_settlement.yaml",
+    "x402_cancel_payment.yaml",
+    "x402_query_balance.yaml",
+    "x402_estimate_fees.yaml",
+    "x402_list_payments.yaml",
+];
+
+pub(crate) struct PaymentPrimitive {
+    resources: Arc<dyn Resources>,
+}
+
+/// One call by one agent.
+struct Call {
+    resources: Arc<dyn Resources>,
+    agent: Agent,
+    arguments: Arguments,
+    deadline: Deadline,
+}
+
+impl PaymentPrimitive {
+    pub(crate) fn new(resources: Arc<dyn Resources>) -> Self {
+        Self { resources }
+    }
+
+    fn call(&self, config: Value, context: &CallContext) -> Call {
+        Call {
+            resources: self.resources.clone(),
+            agent: Agent::new(context.agent()),
+            arguments: Arguments::new(config),
+            deadline: Deadline::starting_now(),
+        }
+    }
+}
+
+#[async_trait]
+impl Primitive for PaymentPrimitive {
+    fn id(&self) -> &str {
+        "payment"
+    }
+
+    fn config_schema(&self) -> Option<Value> {
+        Some(Arguments::schema())
+    }
+
+    fn spends(&self) -> bool {
+        true
+    }
+
+    fn time_limit(&self, _config: &Value) -> Duration {
+        CALL_TIME
+    }
+
+    async fn run(&self, config: Value, context: &CallContext) -> Result<Value> {
+        let call = self.call(config, context);
+        let answer = async {
+            match call.run().await {
+                Err(error) => Err(call.with_true_effect(error).await),
+                result => result,
+            }
+        };
+        call.in_time(answer).await
+    }
+
+    async fn refuse(
+        &self,
+        config: Value,
+        context: &CallContext,
+        error: ToolChainError,
+    ) -> ToolChainError {
+        let call = self.call(config, context);
+        let error = error.with_validation_errors(call.problems());
+        let answer = async { Ok(call.with_true_effect(error).await) };
+        call.in_time(answer).await.unwrap_or_else(|timeout| timeout)
+    }
+}
+
+impl Call {
+    async fn run(&self) -> Result<Value> {
+        match self.arguments.operation()? {
+            Operation::Pay => self.pay().await,
+            Operation::Initialize => self.initialize().await,
+            Operation::Authorize => self.authorize().await,
+            Operation::Cancel => self.cancel().await,
+            Operation::Verify => self.verify().await,
+            Operation::List => self.list().await,
+            Operation::Balance => self.balance().await,
+            Operation::Estimate => self.estimate().await,
+        }
+    }
+
+    /// Only the ledger can hold a call past its [`Deadline`], and a write to it may yet finish.
+    async fn in_time<T>(&self, answer: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::time::timeout(CALL_TIME, answer).await.unwrap_or_else(|_| {
+            let effect = if self.names_a_payment() { Effect::Unknown } else { Effect::None };
+            Err(timed_out("the ledger", CALL_TIME).with_effect(effect))
+        })
+    }
+
+    async fn books(&self) -> Result<Option<Books>> {
+        Books::find(&*self.resources).await
+    }
+
+    /// Another agent's session is as good as none.
+    async fn find_session(&self, id: &SessionId) -> Result<Option<(Books, Session)>> {
+        let Some(books) = self.books().await? else { return Ok(None) };
+        let id = id.clone();
+        let session = books.run(move |ledger| ledger.session(&id)).await?;
+        Ok(session.filter(|session| session.agent == self.agent).map(|session| (books, session)))
+    }
+
+    /// The session that the `session_id` argument names.
+    async fn named_session(&self) -> Result<(Books, Session)> {
+        let id = SessionId::new(self.arguments.required("session_id")?);
+        let (books, session) =
+            self.find_session(&id).await?.ok_or_else(|| refusals::not_found(&id))?;
+        log_as(&session);
+        Ok((books, session))
+    }
+}
+
+/// Puts the session's id on the call's log lines.
+fn log_as(session: &Session) {
+    tracing::Span::current().record("session", session.id.as_str());
+}

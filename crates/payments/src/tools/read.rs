@@ -1,0 +1,145 @@
+//! The tools that look at payments: verify and list.
+
+use errors_core::{Result, ToolChainError, ValidationError};
+use ledger::{Filter, Session, SessionId, State, TxSignature};
+use serde_json::{Map, Value, json};
+use wallet::{Fate, Level, Signature, Status};
+
+use super::{Call, log_as, refusals, view};
+use crate::books::Books;
+use crate::evidence::evidence;
+use crate::machine::Event;
+use crate::transfer;
+
+const PAGE: u32 = 20;
+
+impl Call {
+    pub(super) async fn verify(&self) -> Result<Value> {
+        let signature = self.arguments.text("tx_signature").map(|text| {
+            let problem = "must be a transaction's signature: 64 bytes in base58";
+            text.parse::<Signature>().map_err(|_| self.arguments.problem("tx_signature", problem))
+        });
+        let (books, session) = match (self.arguments.text("session_id"), signature.transpose()?) {
+            (Some(_), None) => self.named_session().await?,
+            (Some(_), Some(signature)) => {
+                let (books, session) = self.named_session().await?;
+                if self.signed_by_us(signature).await.is_none_or(|(_, ours)| ours.id != session.id)
+                {
+                    let problem = "must be a transaction of that session, or be left out";
+                    return Err(self.arguments.problem("tx_signature", problem).into());
+                }
+                (books, session)
+            }
+            (None, Some(signature)) => match self.signed_by_us(signature).await {
+                Some(found) => found,
+                None => return self.verify_foreign(signature).await,
+            },
+            (None, None) => {
+                let problem = "required, unless tx_signature is given";
+                return Err(ValidationError::new("session_id", problem).into());
+            }
+        };
+        log_as(&session);
+        let effect = session.state.effect();
+        self.verify_ours(&books, session).await.map_err(|error| error.with_effect(effect))
+    }
+
+    /// A signature can be checked on the cluster even when the ledger cannot be opened.
+    async fn signed_by_us(&self, signature: Signature) -> Option<(Books, Session)> {
+        let books = self.books().await.ok()??;
+        let signature = TxSignature::new(signature.to_string());
+        let session =
+            books.run(move |ledger| ledger.session_by_signature(&signature)).await.ok()??;
+        (session.agent == self.agent).then_some((books, session))
+    }
+
+    async fn verify_foreign(&self, signature: Signature) -> Result<Value> {
+        let status = self.status(signature).await?;
+        let state = match &status {
+            None => "not_found",
+            Some(status) if status.error.is_some() => "failed",
+            Some(status) => status.level.name(),
+        };
+        let mut answer = settlement(state, status.as_ref(), None);
+        answer.insert("tx_signature".to_owned(), signature.to_string().into());
+        Ok(answer.into())
+    }
+
+    /// Records what the cluster shows, but never signs or sends.
+    async fn verify_ours(&self, books: &Books, mut session: Session) -> Result<Value> {
+        let mut status = None;
+        if let State::Submitted { attempt } = &session.state {
+            let (cluster, sent) = (self.resources.cluster().await?, [transfer::sent(attempt)?]);
+            let observed = async {
+                let fate = cluster.fates(&sent).await?.pop().unwrap_or(Fate::Unseen);
+                if let Fate::Seen(seen) = &fate {
+                    status = Some(seen.clone());
+                }
+                Ok(evidence(&cluster, attempt, fate).await)
+            };
+            let evidence = self.deadline.bound(observed).await?;
+            let event = Event::Observed(attempt.signature.clone(), evidence);
+            (session, _) = books.apply(&session.id, event).await?;
+        }
+        if let State::Settled { attempt, .. } = &session.state {
+            // The ledger knows that it is paid. The cluster can only add how final that is.
+            status = self.status(transfer::signature(attempt)?).await.unwrap_or(None);
+        }
+
+        let level = status.as_ref().filter(|seen| seen.error.is_none()).map(|seen| seen.level);
+        let state = match &session.state {
+            State::Settled { .. } => {
+                level.map_or(Level::Confirmed, |l| l.max(Level::Confirmed)).name()
+            }
+            State::Submitted { .. } => level.map_or("pending", Level::name),
+            State::Reverted { .. } | State::Failed { .. } => "failed",
+            _ if session.attempts > 0 => "not_found",
+            _ => "not_sent",
+        };
+        let mut answer = settlement(state, status.as_ref(), refusals::failure(&session));
+        answer.extend(view::session(&session, books.owner(), false));
+        Ok(answer.into())
+    }
+
+    async fn status(&self, signature: Signature) -> Result<Option<Status>> {
+        let cluster = self.resources.cluster().await?;
+        Ok(self.deadline.bound(cluster.statuses(&[signature])).await?.pop().flatten())
+    }
+
+    pub(super) async fn list(&self) -> Result<Value> {
+        let page = self.arguments.typed("limit")?.unwrap_or(PAGE);
+        // One more than a page shows whether there is another.
+        let mut filter = Filter::newest(page + 1);
+        filter.status = self.arguments.typed("status")?;
+        filter.key = self.arguments.key();
+        filter.before = self.arguments.text("cursor").map(SessionId::new);
+        if let Some(cursor) = &filter.before
+            && self.find_session(cursor).await?.is_none()
+        {
+            return Err(self.arguments.problem("cursor", "must be an earlier next_cursor").into());
+        }
+
+        let Some(books) = self.books().await? else {
+            return Ok(json!({"payments": [], "next_cursor": null}));
+        };
+        let agent = self.agent.clone();
+        let sessions = books.run(move |ledger| ledger.sessions(&agent, &filter)).await?;
+        let (shown, more) = sessions.split_at(sessions.len().min(page as usize));
+        let payments = shown.iter().map(|session| view::session(session, books.owner(), false));
+        let next_cursor = shown.last().filter(|_| !more.is_empty()).map(|last| &last.id);
+        Ok(json!({"payments": Vec::from_iter(payments), "next_cursor": next_cursor}))
+    }
+}
+
+fn settlement(
+    state: &str,
+    status: Option<&Status>,
+    failure: Option<&ToolChainError>,
+) -> Map<String, Value> {
+    let on_cluster = status.and_then(|status| status.error.as_deref());
+    view::object([
+        ("settlement_state", json!(state)),
+        ("confirmations", json!(status.and_then(|status| status.confirmations))),
+        ("error", json!(failure.map(|error| error.message.as_str()).or(on_cluster))),
+    ])
+}

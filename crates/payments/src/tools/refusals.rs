@@ -1,0 +1,124 @@
+//! The errors that are about a session.
+
+use errors_core::{Effect, ErrorCode, ToolChainError, excerpt};
+use ledger::{Agent, Duplicate, Session, SessionId, State};
+
+use super::view;
+
+fn about(session: &Session, code: ErrorCode, message: String) -> ToolChainError {
+    ToolChainError::new(code, message)
+        .with_detail("session_id", session.id.as_str())
+        .with_detail("status", session.state.status().as_str())
+}
+
+/// `4 USDC to vendor, which is settled`.
+fn summary(session: &Session) -> String {
+    let (terms, status) = (&session.terms, session.state.status());
+    format!("{} to {}, which is {status}", terms.amount, terms.recipient)
+}
+
+pub(super) fn not_found(id: &SessionId) -> ToolChainError {
+    let id = excerpt(id.as_str(), 64);
+    ToolChainError::new(ErrorCode::SessionNotFound, format!("You have no session `{id}`"))
+        .with_detail("session_id", id)
+}
+
+pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
+    let message = format!(
+        "The key belongs to a payment of {}, and this call has another {}",
+        summary(earlier),
+        fields.join(" and ")
+    );
+    about(earlier, ErrorCode::IdempotencyConflict, message)
+        .with_detail("fields", fields)
+        .with_detail("earlier", view::as_arguments(earlier))
+        .with_hint(
+            "If this is the same payment, repeat the arguments in details.earlier. Use a new key \
+             only if it is a different payment.",
+        )
+}
+
+pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> ToolChainError {
+    let code = ErrorCode::DuplicatePayment;
+    if earlier.agent != *agent {
+        let message = "Another agent has paid this reference to this recipient, or is paying it";
+        return ToolChainError::new(code, message)
+            .with_detail("session_id", earlier.id.as_str())
+            .with_hint("Do not pay it again. If that seems wrong, ask the operator.");
+    }
+    let (message, hint) = match why {
+        Duplicate::Reference => (
+            format!("This reference already has a payment of {}", summary(earlier)),
+            "A reference is paid once. Follow the earlier payment, and do not pay it again.",
+        ),
+        Duplicate::Lookalike => (
+            format!("You already have a payment of {}", summary(earlier)),
+            "Follow the earlier payment: it is probably the one you mean. Only if a second one \
+             is really owed, call again with allow_duplicate true.",
+        ),
+    };
+    about(earlier, code, message).with_hint(hint).with_next(view::verify_call(earlier))
+}
+
+pub(super) fn already_signed(session: &Session) -> ToolChainError {
+    let message = format!("The payment of {}, is signed and cannot be cancelled", summary(session));
+    about(session, ErrorCode::InvalidSessionState, message)
+}
+
+/// What failed the session, if something did.
+pub(super) fn failure(session: &Session) -> Option<&ToolChainError> {
+    match &session.state {
+        State::Failed { error } | State::Reverted { error, .. } => Some(error),
+        _ => None,
+    }
+}
+
+/// The error for a session that has ended unpaid.
+pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
+    match session.state {
+        State::Expired => {
+            let message = match session.attempts {
+                0 => format!("The session was not authorized by {}", session.expires_at),
+                _ => "The session expired: the cluster never took its transaction".to_owned(),
+            };
+            Some(
+                about(session, ErrorCode::SessionExpired, message)
+                    .with_detail("created_at", session.created_at.millis())
+                    .with_detail("expires_at", session.expires_at.millis()),
+            )
+        }
+        State::Cancelled => Some(
+            about(session, ErrorCode::InvalidSessionState, "The payment was cancelled".to_owned())
+                .with_hint("Nothing was paid. To pay after all, use a new idempotency key."),
+        ),
+        _ => Some(failure(session)?.clone().with_detail("session_id", session.id.as_str())),
+    }
+}
+
+pub(super) fn undecidable(session: &Session, why: &str) -> ToolChainError {
+    let message = format!("The cluster cannot say whether the payment was made: {why}");
+    about(session, ErrorCode::PaymentOutcomeUnknown, message)
+        .with_hint("Do not pay again. Tell the operator, who can check it and settle the matter.")
+}
+
+/// Signed bytes may have left, and no node said that it took them. Whatever the nodes answered
+/// instead, the agent has one thing to do, so it gets one code.
+pub(super) fn unacknowledged(fault: ToolChainError) -> ToolChainError {
+    let message = "No endpoint acknowledged the signed payment, which may still go through";
+    let mut error = ToolChainError::new(ErrorCode::NetworkError, message)
+        .with_detail(
+            "error_type",
+            if fault.code == ErrorCode::Timeout { "timeout" } else { "reset" },
+        )
+        .with_detail("timeout_ms", serde_json::Value::Null)
+        .with_detail("rpc_endpoint", fault.details.get("endpoint").cloned())
+        .with_effect(Effect::Unknown)
+        .with_hint("Do not pay under a new key. Repeat the same call, or follow the session.")
+        .with_cause(fault.code, &fault.message);
+    error.details.extend(fault.details.clone());
+    error.with_source(fault)
+}
+
+pub(super) fn impossible() -> ToolChainError {
+    ToolChainError::new(ErrorCode::InternalError, "The ledger refused a payment for no reason")
+}

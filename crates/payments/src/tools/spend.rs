@@ -1,0 +1,104 @@
+//! The tools that move a payment on: initialize, authorize, both at once, and cancel.
+
+use errors_core::{ErrorCode, NextCall, Result, ToolChainError};
+use ledger::{Session, State};
+use serde_json::Value;
+use wallet::Cluster;
+
+use super::arguments::Operation;
+use super::open::Opening;
+use super::{Call, refusals, view};
+use crate::books::Books;
+use crate::courier::{Courier, Delivery};
+use crate::machine::{Event, Evidence};
+
+impl Call {
+    pub(super) async fn initialize(&self) -> Result<Value> {
+        let Opening { books, session, quote } = self.open().await?;
+        self.report(&books, &session, quote.is_none()).await
+    }
+
+    pub(super) async fn pay(&self) -> Result<Value> {
+        self.deliver(self.open().await?).await
+    }
+
+    pub(super) async fn authorize(&self) -> Result<Value> {
+        let (books, session) = self.named_session().await?;
+        if self.arguments.text("approval_token").is_some() {
+            let problem = "must be left out, since this session needs no approval";
+            return Err(self.arguments.problem("approval_token", problem).into());
+        }
+        self.deliver(Opening { books, session, quote: None }).await
+    }
+
+    pub(super) async fn cancel(&self) -> Result<Value> {
+        let (books, before) = self.named_session().await?;
+        let (session, _) = books.apply(&before.id, Event::Cancel).await?;
+        if session.state.attempt().is_some() {
+            return Err(refusals::already_signed(&session));
+        }
+        Ok(view::session(&session, books.owner(), !before.state.is_live()).into())
+    }
+
+    async fn deliver(&self, Opening { books, session, quote }: Opening) -> Result<Value> {
+        if !session.state.is_live() {
+            return self.report(&books, &session, true).await;
+        }
+        let courier = Courier {
+            resources: self.resources.clone(),
+            books: books.clone(),
+            cluster: self.chosen_cluster().await?,
+            deadline: self.deadline,
+            ends_if_unfunded: self.arguments.operation()? == Operation::Pay,
+        };
+        let Delivery { session, began_it, evidence, fault } = courier.carry(session, quote).await;
+
+        match (&session.state, evidence, fault) {
+            (State::Ready, _, Some(fault)) => Err(fault),
+            (State::Submitted { .. }, _, Some(fault)) if fault.code == ErrorCode::StorageError => {
+                Err(fault)
+            }
+            (State::Submitted { .. }, Some(Evidence::Undecidable(why)), _) => {
+                Err(refusals::undecidable(&session, &why))
+            }
+            // Its last transaction has expired, and the next could not be made.
+            (State::Submitted { .. }, Some(Evidence::Dead), Some(fault)) => Err(fault),
+            (State::Submitted { attempt }, None | Some(Evidence::Unseen), Some(fault))
+                if attempt.route.is_none() =>
+            {
+                Err(refusals::unacknowledged(fault))
+            }
+            _ => self.report(&books, &session, !began_it).await,
+        }
+    }
+
+    async fn chosen_cluster(&self) -> Result<Cluster> {
+        let cluster = self.resources.cluster().await?;
+        let Some(name) = self.arguments.text("rpc") else { return Ok(cluster) };
+        cluster.preferring(name).ok_or_else(|| {
+            let problem = format!("must be one of {}", cluster.endpoint_names().join(", "));
+            self.arguments.problem("rpc", problem).into()
+        })
+    }
+
+    /// The session, or an error if it has ended unpaid.
+    async fn report(&self, books: &Books, session: &Session, replayed: bool) -> Result<Value> {
+        let Some(error) = refusals::unpaid(session) else {
+            return Ok(view::session(session, books.owner(), replayed).into());
+        };
+        if session.ended_unlanded() {
+            let id = session.id.clone();
+            // If this cannot be noted, the agent is only told once more.
+            books.run(move |ledger| ledger.mark_reported(&id)).await.ok();
+        }
+        Err(self.with_way_to_start_again(error, session))
+    }
+
+    /// Repeating a call that opens sessions starts again by itself. Authorizing never does.
+    fn with_way_to_start_again(&self, error: ToolChainError, ended: &Session) -> ToolChainError {
+        if ended.state != State::Expired || self.arguments.operation() != Ok(Operation::Authorize) {
+            return error;
+        }
+        error.with_next(NextCall::new("x402_initialize_payment", view::as_arguments(ended).into()))
+    }
+}

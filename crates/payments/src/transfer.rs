@@ -1,0 +1,43 @@
+//! The ledger's words for a payment, in the wallet's.
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Attempt, Cost, TxSignature};
+use policy::{Address, Amount, Asset, Lamports};
+use wallet::{Pubkey, Quote, Sent, Signature, Signed, Token, Transfer};
+
+pub(crate) fn address(key: Pubkey) -> Address {
+    Address::from_bytes(key.to_bytes())
+}
+
+pub(crate) fn pubkey(address: Address) -> Pubkey {
+    Pubkey::new_from_array(address.to_bytes())
+}
+
+pub(crate) fn token(asset: &Asset) -> Option<Token> {
+    asset.mint().map(|mint| Token::new(asset.symbol(), pubkey(mint), asset.decimals()))
+}
+
+pub(crate) fn transfer(amount: &Amount, destination: Address) -> Transfer {
+    Transfer::new(token(amount.asset()), amount.units(), pubkey(destination))
+}
+
+/// What to hold for a quote: the price of priority may rise to its cap before signing.
+pub(crate) fn largest_cost(quote: &Quote) -> Cost {
+    Cost { fee: Lamports(quote.max_fee()), rent: Lamports(quote.rent()) }
+}
+
+pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
+    let cost = Cost { fee: Lamports(signed.fee()), rent: Lamports(quote.rent()) };
+    let signature = TxSignature::new(signed.signature().to_string());
+    Attempt::new(signature, signed.last_valid_block_height(), signed.slot(), cost)
+}
+
+pub(crate) fn signature(attempt: &Attempt) -> Result<Signature> {
+    attempt.signature.as_str().parse().map_err(|_| {
+        ToolChainError::new(ErrorCode::StorageError, "A signature in the ledger cannot be read")
+    })
+}
+
+pub(crate) fn sent(attempt: &Attempt) -> Result<Sent> {
+    Ok(Sent::new(signature(attempt)?, attempt.last_valid_block_height, attempt.slot))
+}
