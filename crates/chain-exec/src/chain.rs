@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use config_file::{Schema, SchemaError};
 use serde_json::Value;
 
-use crate::load::{Manifest, Parameters};
-use crate::template::Template;
+use crate::load::{Manifest, Parameters, Recovery};
+use crate::template::{Shape, Template};
 use crate::{Annotations, Primitive};
 
 /// A tool with everything it inherits worked out, ready to call.
@@ -20,6 +20,7 @@ pub(crate) struct Chain {
     pub(crate) input_schema: LazySchema,
     pub(crate) config: Template,
     pub(crate) annotations: Annotations,
+    pub(crate) recovery: Recovery,
 }
 
 /// A primitive with its schema.
@@ -64,6 +65,14 @@ impl Chain {
         let links = self.links.iter();
         let links = links.filter_map(|link| Some((Some(&**link), link.config_schema.as_ref()?)));
         links.chain(self.executor.config_schema.iter().map(|schema| (None, schema)))
+    }
+
+    /// Whether an argument is the whole URL, so that one host's failure says nothing of the next.
+    pub(crate) fn caller_picks_target(&self) -> bool {
+        let Shape::Map(config) = &self.config.shape else { return false };
+        ["url", "url_template"]
+            .iter()
+            .any(|&key| config.get(key).and_then(Template::lone_argument).is_some())
     }
 
     /// Whether a call that was cut short is known to have changed nothing. A file may have turned

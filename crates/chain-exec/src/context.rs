@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use errors_core::Redactor;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::limits;
+use crate::{Annotations, limits};
 
 /// Who makes a call.
 #[derive(Clone, Debug)]
@@ -34,6 +35,10 @@ pub struct CallContext {
     request_id: String,
     chain: Arc<[String]>,
     deadline: Instant,
+    pub(crate) is_last_attempt: bool,
+    pub(crate) redactor: Arc<Redactor>,
+    /// Those of the tool that runs, which may be a fallback.
+    pub(crate) annotations: Annotations,
 }
 
 impl CallContext {
@@ -44,6 +49,9 @@ impl CallContext {
             request_id: format!("req_{:016x}", fastrand::u64(..)),
             chain: chain.into_iter().map(Into::into).collect(),
             deadline: Instant::now() + limits::CALL_TIME,
+            is_last_attempt: true,
+            redactor: Arc::default(),
+            annotations: Annotations::default(),
         }
     }
 
@@ -76,5 +84,16 @@ impl CallContext {
     /// When the primitive should have answered.
     pub fn deadline(&self) -> Instant {
         self.deadline
+    }
+
+    /// Whether nothing will be tried after this run, so that it may use all the time that is left.
+    pub fn is_last_attempt(&self) -> bool {
+        self.is_last_attempt
+    }
+
+    /// Results and errors are scrubbed by the engine. This is for text that a primitive cuts short,
+    /// which must be scrubbed first, and for text that it writes elsewhere.
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
     }
 }

@@ -10,12 +10,13 @@ use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use crate::load::{Snapshot, Sources};
+use crate::reload::Live;
 use crate::{Caller, Primitive, ToolInfo, call};
 
 /// Every tool of a project, its user and the program, compiled and ready to call. Cheap to clone.
 #[derive(Clone)]
 pub struct Toolbox {
-    snapshot: Arc<Snapshot>,
+    pub(crate) live: Arc<Live>,
     spending: TaskTracker,
 }
 
@@ -27,14 +28,14 @@ impl Toolbox {
 
     /// The tools to offer an agent: the built-ins in the order given, then the files by path.
     pub fn list(&self, _agent: &str) -> Vec<ToolInfo> {
-        self.snapshot.listed.clone()
+        self.snapshot().listed.clone()
     }
 
     /// Calls a tool by its id or an alias. `arguments` is an object, or null for none.
     ///
     /// Dropping the future stops the work, unless the primitive [spends](Primitive::spends).
     pub async fn call(&self, name: &str, arguments: Value, caller: Caller) -> Result<Value> {
-        call::call(&self.snapshot, &self.spending, name, arguments, caller).await
+        call::call(&self.snapshot(), &self.spending, name, arguments, caller).await
     }
 
     /// Waits until no primitive that spends is running. Call it before the process exits.
@@ -45,19 +46,23 @@ impl Toolbox {
 
     /// A report for each file that has errors or warnings. They quote the files, so they are for
     /// the operator and not for agents.
-    pub fn reports(&self) -> &[Report] {
-        &self.snapshot.reports
+    pub fn reports(&self) -> Vec<Report> {
+        self.snapshot().reports.clone()
     }
 
     /// The builder's redactor, which now also knows the secrets that the manifests use.
-    pub fn redactor(&self) -> &Redactor {
-        &self.snapshot.redactor
+    pub fn redactor(&self) -> Redactor {
+        Redactor::clone(&self.snapshot().redactor)
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        self.live.snapshot()
     }
 }
 
 impl fmt::Debug for Toolbox {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_set().entries(self.snapshot.listed.iter().map(|tool| &tool.name)).finish()
+        formatter.debug_set().entries(self.snapshot().listed.iter().map(|tool| &tool.name)).finish()
     }
 }
 
@@ -110,7 +115,7 @@ impl ToolboxBuilder {
     /// Reads and compiles everything. A file that does not load is left out of the list, appears
     /// in [`Toolbox::reports`], and answers a call with its error.
     pub fn build(self) -> Toolbox {
-        Toolbox { snapshot: Arc::new(Snapshot::load(&self.0)), spending: TaskTracker::new() }
+        Toolbox { live: Arc::new(Live::load(self.0)), spending: TaskTracker::new() }
     }
 }
 

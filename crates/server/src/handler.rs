@@ -6,9 +6,10 @@ use chain_exec::{Caller, CancellationToken, ToolInfo, Toolbox};
 use errors_core::{Effect, Envelope, ErrorCode, ToolChainError};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tracing::Instrument;
@@ -24,6 +25,8 @@ const INSTRUCTIONS: &str = "Every result is {success, result} or {success, error
 pub(crate) struct Handler {
     pub(crate) toolbox: Arc<Toolbox>,
     pub(crate) agent: String,
+    /// Fires once no more requests are taken.
+    pub(crate) closing: CancellationToken,
 }
 
 impl Handler {
@@ -59,9 +62,43 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("bursar", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build(),
+        )
+        .with_server_info(Implementation::new("bursar", env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
+    }
+
+    /// A client that shook hands is told of changes without asking.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut changes = self.toolbox.changes();
+        tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
+            while changes.next().await && context.peer.notify_tool_list_changed().await.is_ok() {}
+        }));
+    }
+
+    /// rmcp cuts this down to what the server advertises.
+    fn accepted_subscription_filter(
+        &self,
+        asked: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        Some(asked.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.toolbox.changes();
+        let announce = async {
+            while changes.next().await {
+                // Refused if this subscription is not for tools.
+                context.sink().notify_tool_list_changed().await.ok();
+            }
+        };
+        tokio::select! {
+            () = announce => {}
+            () = context.cancelled() => {}
+            () = self.closing.cancelled() => {}
+        }
+        Ok(())
     }
 
     async fn list_tools(
@@ -69,6 +106,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        self.toolbox.refresh().await;
         let tools = self.toolbox.list(&self.agent).into_iter().map(describe);
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }

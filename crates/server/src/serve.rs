@@ -13,17 +13,18 @@ use crate::transport::{InFlight, Streams};
 
 /// An MCP server that offers a toolbox to one agent.
 ///
-/// It serves until its input ends or it is told to shut down. Then it takes no more requests, and
+/// It picks up edits to the tools, and tells the client. It serves until its input ends or it is told to shut down. Then it takes no more requests, and
 /// gives the calls in flight 30 seconds to finish and be answered.
 #[derive(Clone, Debug)]
 pub struct Server {
-    handler: Handler,
+    toolbox: Arc<Toolbox>,
+    agent: String,
 }
 
 impl Server {
     /// A server whose calls are made in the name of `agent`.
     pub fn new(toolbox: impl Into<Arc<Toolbox>>, agent: impl Into<String>) -> Self {
-        Self { handler: Handler { toolbox: toolbox.into(), agent: agent.into() } }
+        Self { toolbox: toolbox.into(), agent: agent.into() }
     }
 
     /// Serves on stdin and stdout until stdin ends. Nothing else may write to stdout meanwhile.
@@ -58,10 +59,17 @@ impl Server {
         output: impl AsyncWrite + Send + Unpin + 'static,
         shutdown: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), ServeError> {
-        let (toolbox, in_flight) = (Arc::clone(&self.handler.toolbox), InFlight::default());
+        let (Self { toolbox, agent }, in_flight) = (self, InFlight::default());
+        let closing = in_flight.closing.clone();
+        let _close = closing.clone().drop_guard();
+        let watched = Arc::clone(&toolbox);
+        tokio::spawn(
+            closing.clone().run_until_cancelled_owned(async move { watched.watch().await }),
+        );
+        let handler = Handler { toolbox: Arc::clone(&toolbox), agent, closing };
         let streams = Streams::new(input, output, shutdown, in_flight.clone());
 
-        let ended = match serve_server(self.handler, streams).await {
+        let ended = match serve_server(handler, streams).await {
             Ok(service) => match service.waiting().await {
                 Ok(QuitReason::JoinError(error)) | Err(error) => Err(error.into()),
                 Ok(_) => Ok(()),

@@ -13,6 +13,7 @@ use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite, Empty};
 use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::lines::{Lines, Malformed};
@@ -25,6 +26,8 @@ pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(30);
 pub(crate) struct InFlight {
     calls: TaskTracker,
     deadline: Arc<OnceLock<Instant>>,
+    /// Fires at the first wait, to end what would otherwise go on for ever.
+    pub(crate) closing: CancellationToken,
 }
 
 impl InFlight {
@@ -32,6 +35,7 @@ impl InFlight {
     /// counts from the first wait, however many there are.
     pub(crate) async fn drain(&self, rest: impl Future<Output = ()>) -> bool {
         let deadline = *self.deadline.get_or_init(|| Instant::now() + DRAIN_TIME);
+        self.closing.cancel();
         self.calls.close();
         let all = async {
             self.calls.wait().await;

@@ -4,6 +4,7 @@ mod arguments;
 mod blame;
 mod guard;
 mod prepare;
+mod recover;
 mod render;
 
 use std::sync::Arc;
@@ -35,10 +36,11 @@ pub(crate) async fn call(
         Some(found) => found.clone(),
         None => Err(not_found(snapshot, name)),
     };
-    let context = match &found {
+    let mut context = match &found {
         Ok(chain) => CallContext::new(caller, chain.ids()),
         Err(error) => CallContext::new(caller, &error.chain),
     };
+    context.redactor = Arc::clone(&snapshot.redactor);
     // At the highest level, so that no log filter parts a line from its request id.
     let span = tracing::error_span!(
         "call",
@@ -51,7 +53,7 @@ pub(crate) async fn call(
     async {
         match found {
             Ok(chain) => call.serve(chain, arguments, spending).await,
-            Err(error) => call.conclude(Err(error)),
+            Err(error) => call.conclude(Err(call.with_effect_of_key(error, arguments).await)),
         }
     }
     .instrument(span)
@@ -104,9 +106,11 @@ impl Call {
         let outcome = guard::catch(&chain, async {
             let primitive = chain.primitive();
             match refusal {
-                None => {
+                // Whatever spends does its own recovery, where it can see what was paid.
+                None if primitive.spends() => {
                     primitive.run(config, &self.context).await.map_err(|it| blame.assign(it, None))
                 }
+                None => self.recover(&blame, &config).await,
                 Some(refusal) => {
                     let amended = primitive.refuse(config, &self.context, refusal.clone()).await;
                     Err(blame.assign(amended, Some(&refusal)))
@@ -114,6 +118,14 @@ impl Call {
             }
         });
         self.conclude(outcome.await.map_err(|error| blame::on_primitive(&chain, error)))
+    }
+
+    /// A tool that is broken or gone now may have paid earlier, under a key that this call repeats.
+    async fn with_effect_of_key(&self, mut error: ToolChainError, given: Value) -> ToolChainError {
+        for spender in &self.snapshot.spenders {
+            error = spender.refuse(given.clone(), &self.context, error).await;
+        }
+        error
     }
 
     /// Makes an outcome fit to leave the process, and logs it.
@@ -161,7 +173,7 @@ impl Call {
     }
 }
 
-fn not_found(snapshot: &Snapshot, name: &str) -> ToolChainError {
+pub(crate) fn not_found(snapshot: &Snapshot, name: &str) -> ToolChainError {
     let nearest = nearest_names(name, snapshot.listed.iter().map(|tool| tool.name.as_str()));
     let name = snapshot.redactor.scrub(name);
     let message = format!("No tool is named `{}`", printable(&excerpt(&name, NAME_CHARS)));

@@ -1,7 +1,8 @@
 //! Finds the manifests of each space.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use config_file::{Document, Report, limits};
 use walkdir::{DirEntry, WalkDir};
@@ -46,8 +47,7 @@ impl Found {
             let parts: Vec<_> = parts.map(|part| part.to_string_lossy()).collect();
             format!("{prefix}{}", parts.join("/"))
         };
-        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
+        for entry in entries(root) {
             match entry {
                 Ok(entry) if is_manifest(&entry) => {
                     self.read(space, &label(entry.path()), entry.path());
@@ -79,6 +79,27 @@ impl Found {
         }
         self.files.push(file);
     }
+}
+
+/// The path, size and date of every manifest. It changes when one of them does.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Stamp(Vec<(PathBuf, Option<(u64, SystemTime)>)>);
+
+impl Stamp {
+    pub(crate) fn of(sources: &Sources) -> Self {
+        let project = sources.project.as_ref().map(|project| project.join(PROJECT_TOOLS));
+        let found = project.iter().chain(&sources.user_tools).flat_map(|root| entries(root));
+        let stamps = found.flatten().filter(is_manifest).map(|entry| {
+            let stamp = entry.metadata().ok().and_then(|it| Some((it.len(), it.modified().ok()?)));
+            (entry.into_path(), stamp)
+        });
+        Self(stamps.collect())
+    }
+}
+
+fn entries(root: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path()))
 }
 
 /// Editors and file managers leave hidden companions such as `.#weather.yaml` and `._weather.yaml`.

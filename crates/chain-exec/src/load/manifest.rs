@@ -7,14 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::lint::misspelling;
-use super::parameters;
+use super::{parameters, recovery};
 use crate::Annotations;
 use crate::chain::{LazySchema, Origin};
 use crate::listing::is_tool_name;
 
 /// Keys that would change what a call does if they were acted on.
-const WITHOUT_EFFECT: [&str; 5] =
-    ["circuit_breaker", "env_config", "fallback", "requires", "retry"];
+const WITHOUT_EFFECT: [&str; 2] = ["env_config", "requires"];
 
 pub(crate) struct Manifest {
     pub(crate) id: String,
@@ -124,6 +123,7 @@ impl Format {
             mistakes.extend(check_executor(document));
             mistakes.extend(check_schemas(manifest));
             mistakes.extend(parameters::check(document));
+            mistakes.extend(recovery::check(document));
             mistakes.extend(self.check_other_keys(document));
         }
         mistakes

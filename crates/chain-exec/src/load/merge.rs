@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::{Manifest, Parameters};
+use super::{Manifest, Parameters, Recovery};
 use crate::Annotations;
 use crate::chain::{Chain, Executor, LazySchema};
 use crate::template::{Environment, Scope, Template};
@@ -32,6 +32,7 @@ pub(super) fn chain(
         annotations: links.iter().fold(Annotations::default(), |near, it| near.or(it.annotations)),
         input_schema: LazySchema::new(parameters.schema()),
         executor: Arc::clone(executor),
+        recovery: Recovery::of(tool, &links),
         links,
         parameters,
         config,
@@ -39,11 +40,13 @@ pub(super) fn chain(
 }
 
 /// The merged config, with its placeholders as they were written.
-pub(super) fn config(links: &[Arc<Manifest>]) -> Value {
+pub(crate) fn config(links: &[Arc<Manifest>]) -> Value {
     let mut merged = Value::Object(Map::new());
     for config in links.iter().rev().map(|link| link.config()).filter(|it| it.is_object()) {
         overlay(&mut merged, config);
     }
+    // It is the engine's, and no primitive or schema sees it.
+    merged.as_object_mut().map(|config| config.shift_remove("retry"));
     merged
 }
 

@@ -6,6 +6,7 @@ mod lint;
 mod manifest;
 mod merge;
 mod parameters;
+mod recovery;
 mod resolve;
 
 use std::collections::HashMap;
@@ -15,9 +16,12 @@ use std::sync::Arc;
 use config_file::{Mistake, Report, pointer_keys};
 use errors_core::{Redactor, ToolChainError};
 
+pub(crate) use self::discover::Stamp;
 use self::file::File;
 pub(crate) use self::manifest::Manifest;
+pub(crate) use self::merge::config as merged_config;
 pub(crate) use self::parameters::Parameters;
+pub(crate) use self::recovery::Recovery;
 use self::resolve::Resolver;
 use crate::chain::Chain;
 use crate::listing::client_schema;
@@ -40,9 +44,13 @@ pub(crate) struct Sources {
 pub(crate) struct Snapshot {
     /// What each name answers with: its chain, or the reason that its file did not load.
     pub(crate) callable: HashMap<String, Result<Arc<Chain>, ToolChainError>>,
+    /// Every chain that loaded, exposed or not, by its id.
+    pub(crate) chains: HashMap<String, Arc<Chain>>,
+    /// The primitives that can move money.
+    pub(crate) spenders: Vec<Arc<dyn Primitive>>,
     pub(crate) listed: Vec<ToolInfo>,
     pub(crate) reports: Vec<Report>,
-    pub(crate) redactor: Redactor,
+    pub(crate) redactor: Arc<Redactor>,
 }
 
 impl Snapshot {
@@ -51,15 +59,20 @@ impl Snapshot {
         let resolver = Resolver::new(sources, &files);
         let mut snapshot = Self {
             callable: HashMap::new(),
+            chains: HashMap::new(),
+            spenders: sources.primitives.iter().filter(|it| it.spends()).cloned().collect(),
             listed: Vec::new(),
             reports,
-            redactor: sources.redactor.clone(),
+            redactor: Arc::new(sources.redactor.clone()),
         };
         for file in &files {
             let mut mistakes = Vec::new();
             let outcome = resolver.resolve(file, &mut mistakes).map(Arc::new);
             if let Ok(chain) = &outcome {
                 snapshot.learn_secrets(chain);
+                if resolver.owns(file, &file.id) {
+                    snapshot.chains.insert(file.id.clone(), Arc::clone(chain));
+                }
             }
             snapshot.offer(file, &resolver, &outcome);
             snapshot.report(file, mistakes);
@@ -91,7 +104,7 @@ impl Snapshot {
             if let Piece::Variable(value) = piece
                 && pointer_keys(pointer).take(1).any(|key| chain.primitive().holds_secrets(&key))
             {
-                self.redactor.add_secret(value);
+                Arc::make_mut(&mut self.redactor).add_secret(value);
             }
         }
     }

@@ -7,7 +7,7 @@ use config_file::{Document, Mistake, did_you_mean};
 use errors_core::{ErrorCode, ToolChainError};
 
 use super::file::{File, Space};
-use super::{Manifest, Sources, lint, merge};
+use super::{Manifest, Sources, lint, merge, recovery};
 use crate::chain::{Chain, Executor, LazySchema};
 use crate::limits;
 use crate::template::Environment;
@@ -98,9 +98,10 @@ impl<'a> Resolver<'a> {
         let mut path = Vec::new();
         let fault = match self.follow(file, &mut path) {
             Ok(chain) if chain.tool.is_builtin => return Ok(chain),
-            Ok(chain) => match lint::errors(&chain) {
+            Ok(chain) => match [lint::errors(&chain), self.spending_fallbacks(&chain)].concat() {
                 errors if errors.is_empty() => {
                     mistakes.extend(lint::advice(&chain));
+                    mistakes.extend(self.useless_fallbacks(&chain.tool));
                     mistakes.extend(self.lost_aliases(file, &chain.tool.document));
                     return Ok(chain);
                 }
@@ -184,6 +185,33 @@ impl<'a> Resolver<'a> {
         let help = did_you_mean(name, known.filter(|known| *known != link.id));
         let mistake = link.document.mistake(key, format!("no tool or primitive is named `{name}`"));
         help.into_iter().fold(mistake, Mistake::help)
+    }
+
+    /// A payment is never handed from one tool to another: each has keys of its own to pay under.
+    fn spending_fallbacks(&self, chain: &Chain) -> Vec<Mistake> {
+        let spends = |name: &str| {
+            let fallback = self.owner(name).and_then(|it| self.follow(it, &mut Vec::new()).ok());
+            chain.primitive().spends() || fallback.is_some_and(|it| it.primitive().spends())
+        };
+        let document = &chain.tool.document;
+        let fallbacks = recovery::fallback(document).into_iter().filter(|(_, name)| spends(name));
+        let problem = "a tool that spends can neither have a fallback nor be one";
+        fallbacks.map(|(at, _)| document.mistake(&at, problem)).collect()
+    }
+
+    /// The tool still loads, and a call passes over these.
+    fn useless_fallbacks(&self, tool: &Manifest) -> Vec<Mistake> {
+        let ids = || self.claims.values().flatten().map(|file| file.id.as_str());
+        let mistakes = recovery::fallback(&tool.document).into_iter().filter_map(|(at, name)| {
+            if name == tool.id {
+                return Some(tool.document.mistake(&at, "a tool cannot fall back on itself"));
+            }
+            self.owner(&name).is_none_or(|file| file.id != name).then(|| {
+                let mistake = tool.document.mistake(&at, format!("no tool is named `{name}`"));
+                did_you_mean(&name, ids()).into_iter().fold(mistake, Mistake::help)
+            })
+        });
+        mistakes.collect()
     }
 
     fn lost_aliases(&self, file: &File, document: &Document) -> Vec<Mistake> {

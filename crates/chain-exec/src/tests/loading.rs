@@ -3,8 +3,9 @@ use crate::limits;
 
 /// Each mistake as `file:line severity text`.
 fn findings(toolbox: &Toolbox) -> Vec<String> {
-    let reports = toolbox.reports().iter();
-    let mistakes = reports.flat_map(|report| report.mistakes().iter().map(move |it| (report, it)));
+    let reports = toolbox.reports();
+    let mistakes =
+        reports.iter().flat_map(|report| report.mistakes().iter().map(move |it| (report, it)));
     mistakes
         .map(|(report, mistake)| {
             let file = report.label().trim_start_matches(".ai/tools/");
@@ -34,7 +35,7 @@ async fn the_project_wins_over_the_user_and_neither_over_a_builtin() {
     call(&toolbox, "send", json!({"weight": "1", "address": "x"})).await.unwrap();
     fails(&toolbox, "base", json!({}), json!({"/code": "TOOL_NOT_FOUND"})).await;
     fails(&toolbox, "mine", json!({}), json!({"/cause/code": "DUPLICATE_ID"})).await;
-    let labels: Vec<_> = toolbox.reports().iter().map(|report| report.label()).collect();
+    let labels: Vec<_> = toolbox.reports().iter().map(|it| it.label().to_owned()).collect();
     assert_eq!(labels, [".ai/tools/mine.yaml", "user:echo.yaml"]);
 }
 

@@ -2,8 +2,10 @@
 
 mod calling;
 mod failing;
+mod inspecting;
 mod loading;
 mod properties;
+mod recovering;
 
 use std::sync::Arc;
 

@@ -9,8 +9,11 @@ use super::{Call, view};
 impl Call {
     /// Whether the call is about one payment, by its key or its session.
     pub(super) fn names_a_payment(&self) -> bool {
-        let opens =
-            matches!(self.arguments.operation(), Ok(Operation::Pay | Operation::Initialize));
+        // There is no operation when the called tool's file does not load.
+        let opens = matches!(
+            self.arguments.operation(),
+            Ok(Operation::Pay | Operation::Initialize) | Err(_)
+        );
         self.arguments.text("session_id").is_some() || (opens && self.arguments.key().is_some())
     }
 

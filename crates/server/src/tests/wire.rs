@@ -8,7 +8,7 @@ async fn both_greetings_offer_tools_and_instructions() {
     for era in ERAS {
         let greeting = Raw::connect(era).1.greet().await;
 
-        assert_eq!(greeting["capabilities"], json!({"tools": {}}));
+        assert_eq!(greeting["capabilities"], json!({"tools": {"listChanged": true}}));
         assert!(greeting["instructions"].as_str().unwrap().contains("idempotency_key"));
     }
 }

@@ -1,0 +1,133 @@
+//! Runs a primitive under its tool's retry, circuit breaker and fallbacks.
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use resilience::{Deadline, Failure, fall_back};
+use serde_json::{Map, Value};
+
+use super::arguments::Arguments;
+use super::blame::{self, Blame};
+use super::prepare::{Prepared, prepare};
+use super::{Call, guard};
+use crate::CallContext;
+use crate::chain::Chain;
+
+impl Call {
+    /// The answer of the tool, or else of one of its fallbacks, by the call's one deadline.
+    pub(super) async fn recover(&self, blame: &Blame<'_>, config: &Value) -> Result<Value> {
+        let (fallback, deadline) =
+            (&blame.chain.recovery.fallback, Deadline::at(self.context.deadline()));
+        let first = match self.persist(blame, config, deadline, fallback.len()).await {
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
+        };
+        let (name, mut answer) = fall_back(first, fallback, deadline, |name, others| {
+            self.stand_in(name, blame.arguments, deadline, others)
+        })
+        .await?;
+        tracing::warn!(fallback = name, "a fallback answered");
+        if let Some(answer) = answer.as_object_mut() {
+            answer.insert("served_by".to_owned(), name.into());
+        }
+        Ok(answer)
+    }
+
+    /// One tool's attempts, with `others` still to try after it.
+    async fn persist(
+        &self,
+        blame: &Blame<'_>,
+        config: &Value,
+        deadline: Deadline,
+        others: usize,
+    ) -> Result<Value, Failure> {
+        let Blame { chain, .. } = *blame;
+        let permit = chain.recovery.breaker.admit().map_err(|open| {
+            let mut error = ToolChainError::from(open);
+            error.message = format!("`{}` has failed repeatedly, and is resting", chain.tool.id);
+            error.failed_at.tool_id = Some(chain.tool.id.clone());
+            error
+        })?;
+        let mut retry = chain.recovery.retry.clone();
+        if permit.is_probe() {
+            retry = retry.max_attempts(1);
+        }
+
+        // A server that hangs must not use up the fallbacks' time. But work that is not idempotent
+        // is never cut short for them, since they could not take it over.
+        let share = deadline.shared_with(others);
+        let cut_off = if chain.annotations.idempotent == Some(true) { share } else { deadline };
+        let outcome = retry.run(share, |attempt| async move {
+            let mut context = self.context.clone().with_deadline(cut_off.instant());
+            context.annotations = chain.annotations;
+            context.is_last_attempt = attempt.is_last() && others == 0;
+            if attempt.number() > 1 {
+                tracing::debug!(attempt = attempt.number(), "trying again");
+            }
+            run_once(blame, config, &context).await
+        });
+        let outcome = outcome.await;
+
+        match outcome.as_ref().map_err(Failure::error) {
+            _ if self.context.cancellation().is_cancelled() => {}
+            Err(error) if is_outage(error) && !chain.caller_picks_target() => permit.failed(),
+            // Even a refusal shows that the other side is there.
+            Err(error) if error.code == ErrorCode::UpstreamError => permit.succeeded(),
+            Err(_) => {}
+            Ok(_) => permit.succeeded(),
+        }
+        outcome
+    }
+
+    /// A fallback's attempts. Its own fallbacks are not followed.
+    async fn stand_in(
+        &self,
+        name: &str,
+        original: &Arguments,
+        deadline: Deadline,
+        others: usize,
+    ) -> Result<Value, Failure> {
+        let chain = self.snapshot.chains.get(name).ok_or_else(|| {
+            let message = format!("`{name}` does not exist or does not load");
+            Failure::skipped(ToolChainError::new(ErrorCode::ToolChainFailed, message))
+        })?;
+        let given = handed_over(original, chain);
+        let Prepared { arguments, config, refusal } =
+            prepare(chain, given, &self.snapshot.redactor).map_err(Failure::skipped)?;
+        if let Some(refusal) = refusal {
+            return Err(Failure::skipped(refusal));
+        }
+        let own_limit = Deadline::after(chain.primitive().time_limit(&config));
+        let blame = Blame { chain, arguments: &arguments };
+        self.persist(&blame, &config, deadline.min(own_limit), others).await
+    }
+}
+
+async fn run_once(
+    blame: &Blame<'_>,
+    config: &Value,
+    context: &CallContext,
+) -> Result<Value, Failure> {
+    let (chain, primitive) = (blame.chain, blame.chain.primitive());
+    guard::catch(chain, primitive.run(config.clone(), context)).await.map_err(|error| {
+        let is_safe =
+            primitive.may_repeat(config, &error) && !context.cancellation().is_cancelled();
+        Failure::from(blame::on_primitive(chain, blame.assign(error, None))).unless(!is_safe)
+    })
+}
+
+/// The arguments that the fallback declares. Its own default beats the failed tool's.
+fn handed_over(original: &Arguments, fallback: &Chain) -> Value {
+    let wanted = fallback.parameters.by_name.iter();
+    let wanted = wanted.filter(|(name, it)| !original.is_defaulted(name) || it.default().is_none());
+    let given = wanted.filter_map(|(name, _)| Some((name.clone(), original.get(name)?.clone())));
+    given.collect::<Map<_, _>>().into()
+}
+
+/// Whether the other side is at fault, and not the caller.
+fn is_outage(error: &ToolChainError) -> bool {
+    let status = error.details.get("status_code").and_then(Value::as_u64);
+    match error.code {
+        ErrorCode::NetworkError | ErrorCode::Timeout => true,
+        ErrorCode::UpstreamError => status.is_none_or(|status| status >= 500),
+        _ => false,
+    }
+}

@@ -1,0 +1,115 @@
+//! What a tool does about failure: its `retry`, `circuit_breaker` and `fallback`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use config_file::{Document, Mistake, did_you_mean, pointer};
+use resilience::{Breaker, Retry};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Manifest;
+use crate::seconds;
+
+const MOST_ATTEMPTS: u32 = 20;
+/// In one file, the first wins.
+const RETRY_PLACES: [&str; 2] = ["/config/retry", "/retry"];
+const RETRY_KEYS: [&str; 3] = ["max_attempts", "backoff_ms", "backoff"];
+
+pub(crate) struct Recovery {
+    pub(crate) retry: Retry,
+    /// Each tool has its own, for as long as its files stay as they are.
+    pub(crate) breaker: Breaker,
+    /// Not inherited: a tool that narrows another must not fall back on something wider.
+    pub(crate) fallback: Vec<String>,
+}
+
+impl Recovery {
+    /// Each setting comes from the nearest link that has it. `links` starts with `tool`.
+    pub(super) fn of(tool: &Manifest, links: &[Arc<Manifest>]) -> Self {
+        let setting = |places: &[&str], key: &str| {
+            let mut all = links.iter().flat_map(|link| places.iter().map(move |at| (link, at)));
+            all.find_map(|(link, at)| link.document.value().pointer(&pointer(at, key)))
+        };
+
+        let mut retry = Retry::default();
+        if let Some(Ok(attempts)) = setting(&RETRY_PLACES, "max_attempts").map(attempts) {
+            retry = retry.max_attempts(attempts);
+        }
+        if let Some(Ok(pauses)) = setting(&RETRY_PLACES, "backoff_ms").map(pauses) {
+            retry = retry.backoff(pauses);
+        }
+        if setting(&RETRY_PLACES, "backoff").is_some_and(|growth| growth != "exponential") {
+            retry = retry.without_growth();
+        }
+
+        let breaker = |key| setting(&["/circuit_breaker"], key);
+        let threshold = breaker("failure_threshold").and_then(|it| count(it, 1).ok());
+        let rest = breaker("recovery_timeout").and_then(|it| seconds::read(it).ok());
+        Self {
+            retry,
+            breaker: Breaker::new(
+                threshold.unwrap_or(Breaker::FAILURE_THRESHOLD),
+                rest.unwrap_or(Breaker::RECOVERY_TIMEOUT),
+            ),
+            fallback: fallback(&tool.document).into_iter().map(|(_, name)| name).collect(),
+        }
+    }
+}
+
+/// Each fallback's pointer and name. One may be written without a list.
+pub(super) fn fallback(document: &Document) -> Vec<(String, String)> {
+    match &document.value()["fallback"] {
+        Value::String(name) => vec![("/fallback".to_owned(), name.clone())],
+        names => (Vec::deserialize(names).unwrap_or_default().into_iter().enumerate())
+            .map(|(index, name)| (format!("/fallback/{index}"), name))
+            .collect(),
+    }
+}
+
+/// The mistakes in one file's settings that its schema cannot see.
+pub(super) fn check(document: &Document) -> Vec<Mistake> {
+    type Rule = fn(&Value) -> Option<String>;
+    let retry_rules: [(&str, Rule); 2] =
+        [("max_attempts", |it| attempts(it).err()), ("backoff_ms", |it| pauses(it).err())];
+    let breaker_rules: [(&str, Rule); 2] = [
+        ("failure_threshold", |it| count(it, 1).err()),
+        ("recovery_timeout", |it| seconds::read(it).err()),
+    ];
+    let sections = RETRY_PLACES.map(|at| (at, retry_rules));
+
+    let mut mistakes = Vec::new();
+    for (section, rules) in sections.into_iter().chain([("/circuit_breaker", breaker_rules)]) {
+        for (key, rule) in rules {
+            let at = pointer(section, key);
+            let problem = document.value().pointer(&at).and_then(rule);
+            mistakes.extend(problem.map(|problem| document.mistake(&at, problem)));
+        }
+    }
+    // Other programs that read this format have more keys here.
+    for section in RETRY_PLACES {
+        let keys = document.value().pointer(section).and_then(Value::as_object).into_iter();
+        for (key, _) in keys.flatten().filter(|(key, _)| !RETRY_KEYS.contains(&key.as_str())) {
+            let ignored = document.key_mistake(&pointer(section, key), "has no effect").warning();
+            mistakes.push(did_you_mean(key, RETRY_KEYS).into_iter().fold(ignored, Mistake::help));
+        }
+    }
+    mistakes
+}
+
+/// A whole number, with or without quotes.
+fn count(value: &Value, least: u32) -> Result<u32, String> {
+    let number = value.as_str().map_or_else(|| value.to_string(), str::to_owned).trim().parse();
+    let problem = || format!("must be a whole number, at least {least}");
+    number.ok().filter(|number| *number >= least).ok_or_else(problem)
+}
+
+fn attempts(value: &Value) -> Result<u32, String> {
+    let attempts = count(value, 1).ok().filter(|attempts| *attempts <= MOST_ATTEMPTS);
+    attempts.ok_or_else(|| format!("must be from 1 to {MOST_ATTEMPTS}; 1 means no retry"))
+}
+
+fn pauses(value: &Value) -> Result<Vec<Duration>, String> {
+    let each = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    each.iter().map(|millis| Ok(Duration::from_millis(count(millis, 0)?.into()))).collect()
+}

@@ -1,0 +1,96 @@
+//! Picking up edits to the manifests while serving.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Mutex, watch};
+
+use crate::load::{Snapshot, Sources, Stamp};
+use crate::{ToolInfo, Toolbox};
+
+/// Looking works on every file system, through links, and for a folder that does not exist yet.
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+/// Files must be still for this long. Half of a file that narrows a tool may be a wider tool.
+const SETTLING_TIME: Duration = Duration::from_millis(40);
+
+/// The newest snapshot, and what it takes to make the next.
+pub(crate) struct Live {
+    sources: Arc<Sources>,
+    current: watch::Sender<Arc<Snapshot>>,
+    /// The files as they were just before `current` was read. The lock keeps reloads in order.
+    loaded: Mutex<Stamp>,
+}
+
+/// Tells when the tools on offer change. See [`Toolbox::changes`].
+pub struct Changes {
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    listed: Vec<ToolInfo>,
+}
+
+impl Live {
+    pub(crate) fn load(sources: Sources) -> Self {
+        let loaded = Mutex::new(Stamp::of(&sources));
+        let current = watch::Sender::new(Arc::new(Snapshot::load(&sources)));
+        Self { sources: Arc::new(sources), current, loaded }
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.current.borrow())
+    }
+
+    /// `None` if it panicked, and then the last snapshot keeps serving.
+    async fn read<T: Send + 'static>(&self, read: fn(&Sources) -> T) -> Option<T> {
+        let sources = Arc::clone(&self.sources);
+        tokio::task::spawn_blocking(move || read(&sources)).await.ok()
+    }
+
+    async fn refresh(&self) -> Option<()> {
+        let mut loaded = self.loaded.lock().await;
+        let stamp = self.read(Stamp::of).await.filter(|stamp| *stamp != *loaded)?;
+        tokio::time::sleep(SETTLING_TIME).await;
+        let snapshot = self.read(Snapshot::load).await?;
+        if self.read(Stamp::of).await? != stamp {
+            return None;
+        }
+        let broken = snapshot.reports.iter().filter(|report| report.has_errors());
+        let broken: Vec<&str> = broken.map(|report| report.label()).collect();
+        tracing::info!(tools = snapshot.listed.len(), "the tools were read again");
+        if !broken.is_empty() {
+            tracing::warn!(files = ?broken, "some files have errors; `bursar check` shows them");
+        }
+        *loaded = stamp;
+        self.current.send_replace(Arc::new(snapshot));
+        Some(())
+    }
+}
+
+impl Toolbox {
+    /// Reads the manifests again if any was added, changed or removed, and is no longer being
+    /// written. Calls in flight keep the version that they began with.
+    pub async fn refresh(&self) {
+        self.live.refresh().await;
+    }
+
+    /// Refreshes twice a second, until it is dropped.
+    pub async fn watch(&self) {
+        loop {
+            tokio::time::sleep(LOOK_INTERVAL).await;
+            self.refresh().await;
+        }
+    }
+
+    /// Follows what [`list`](Self::list) gives, from now on.
+    pub fn changes(&self) -> Changes {
+        let mut snapshots = self.live.current.subscribe();
+        let listed = snapshots.borrow_and_update().listed.clone();
+        Changes { snapshots, listed }
+    }
+}
+
+impl Changes {
+    /// Waits until the list differs from what it last was. False once the toolbox is gone.
+    pub async fn next(&mut self) -> bool {
+        let differs = self.snapshots.wait_for(|snapshot| snapshot.listed != self.listed).await;
+        differs.map(|snapshot| self.listed.clone_from(&snapshot.listed)).is_ok()
+    }
+}

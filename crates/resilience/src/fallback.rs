@@ -1,0 +1,84 @@
+//! Handing failed work to alternatives.
+
+use errors_core::{Effect, Result};
+use serde_json::Value;
+
+use crate::{Deadline, Failure};
+
+/// Tries `alternatives` in order after `first` failed, for as long as each failure may be repeated
+/// and there is time. Returns the name of the one that succeeded, with its answer.
+///
+/// `work` gets a name and the number of alternatives after it. If none succeeds, the error is the
+/// first failure's, unless an alternative may have had an effect, which matters more. Either way
+/// `details.fallbacks` lists those that were tried.
+pub async fn fall_back<'a, T, F>(
+    first: Failure,
+    alternatives: &'a [impl AsRef<str>],
+    deadline: Deadline,
+    mut work: impl FnMut(&'a str, usize) -> F,
+) -> Result<(&'a str, T)>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    let (mut error, mut may_go_on) = (first.error, first.may_repeat);
+    let mut tried: Vec<Value> = Vec::new();
+    for (index, name) in alternatives.iter().map(AsRef::as_ref).enumerate() {
+        if !may_go_on || !deadline.outlasts(std::time::Duration::ZERO) {
+            break;
+        }
+        let mut failure = match work(name, alternatives.len() - index - 1).await {
+            Ok(answer) => return Ok((name, answer)),
+            Err(failure) => failure,
+        };
+        tried.push(failure.record("tool", name));
+        may_go_on = failure.may_repeat;
+        if failure.error.effect != Effect::None {
+            failure.error.details.extend(error.details.remove_entry("attempts"));
+            error = failure.error.with_cause(error.code, &error.message);
+        }
+    }
+    Err(if tried.is_empty() { error } else { error.with_detail("fallbacks", tried) })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use errors_core::{ErrorCode, ToolChainError};
+
+    use super::*;
+
+    fn outcome(name: &str) -> Result<(), Failure> {
+        let error = ToolChainError::new(ErrorCode::NetworkError, name);
+        match name {
+            "up" => Ok(()),
+            "down" => Err(error.into()),
+            "broken" => Err(Failure::skipped(error.with_retryable(false))),
+            "maybe" => Err(error.with_effect(Effect::Unknown).into()),
+            _ => Err(error.with_retryable(false).into()),
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn goes_on_only_while_nothing_can_have_happened() {
+        // The first failure and the alternatives; who answered, or whose error and how many tried.
+        let cases: [(&str, &[&str], _); 5] = [
+            ("down", &["down", "broken", "up", "maybe"], Ok("up")),
+            ("down", &["broken", "refuses", "up"], Err(("down", 2))),
+            ("down", &["maybe", "up"], Err(("maybe", 1))),
+            ("maybe", &["up"], Err(("maybe", 0))),
+            ("refuses", &["up"], Err(("refuses", 0))),
+        ];
+        for (first, alternatives, expected) in cases {
+            let deadline = Deadline::after(Duration::from_secs(1));
+            let work = |name, _| std::future::ready(outcome(name));
+            let answer = fall_back(outcome(first).unwrap_err(), alternatives, deadline, work).await;
+
+            let seen = answer.as_ref().map(|(name, ())| *name).map_err(|error| {
+                let tried = error.details.get("fallbacks").and_then(Value::as_array);
+                (error.message.as_str(), tried.map_or(0, Vec::len))
+            });
+            assert_eq!(seen, expected);
+        }
+    }
+}

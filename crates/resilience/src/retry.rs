@@ -1,0 +1,191 @@
+//! Trying again, with exponential backoff and jitter.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{Deadline, Failure};
+
+/// The key in `details` that lists the attempts. An error that has it has been given up on.
+const ATTEMPTS: &str = "attempts";
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
+/// How often to try, and how long to wait in between. By default 3 attempts, from 1 s.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Retry {
+    max_attempts: u32,
+    /// The pauses that were given. After the last, each is `growth` times the one before.
+    pauses: Vec<Duration>,
+    growth: u32,
+    seed: Option<u64>,
+}
+
+/// Which attempt this is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    number: u32,
+    is_last: bool,
+}
+
+impl Attempt {
+    /// Counted from 1.
+    pub fn number(self) -> u32 {
+        self.number
+    }
+
+    /// Whether no other will follow it.
+    pub fn is_last(self) -> bool {
+        self.is_last
+    }
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { max_attempts: 3, pauses: vec![Duration::from_secs(1)], growth: 2, seed: None }
+    }
+}
+
+impl Retry {
+    /// How many attempts to make in all. One is always made.
+    pub fn max_attempts(self, max_attempts: u32) -> Self {
+        Self { max_attempts, ..self }
+    }
+
+    /// The first pause, or the first few. Later ones double, up to a minute.
+    pub fn backoff(self, pauses: impl IntoIterator<Item = Duration>) -> Self {
+        Self { pauses: pauses.into_iter().collect(), ..self }
+    }
+
+    /// Keeps later pauses as long as the last one given.
+    pub fn without_growth(self) -> Self {
+        Self { growth: 1, ..self }
+    }
+
+    /// Makes the jitter the same in every run.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Runs `work` until it succeeds, may not be repeated, or attempts or time run out.
+    ///
+    /// A pause is never shorter than the error's `details.retry_after`, and none is begun that
+    /// would end after `deadline`. An attempt is not cut short: only `work` knows what that would
+    /// mean, so it must keep the deadline itself. The last error lists all in `details.attempts`.
+    pub async fn run<T, F>(
+        &self,
+        deadline: Deadline,
+        mut work: impl FnMut(Attempt) -> F,
+    ) -> Result<T, Failure>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        let mut random = self.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
+        let mut tried: Vec<Value> = Vec::new();
+        let mut number = 1;
+        loop {
+            let is_last = number >= self.max_attempts;
+            let mut failure = match work(Attempt { number, is_last }).await {
+                Ok(done) => return Ok(done),
+                Err(failure) if failure.error.details.contains_key(ATTEMPTS) => {
+                    return Err(failure);
+                }
+                Err(failure) => failure,
+            };
+            tried.push(failure.record("attempt", number));
+
+            // Within a quarter either way, so that callers that failed together do not return so.
+            let jittered = self.pause_after(number) * random.u32(750..=1250) / 1000;
+            let pause = jittered.max(asked_pause(&failure));
+            if is_last || !failure.may_repeat || !deadline.outlasts(pause) {
+                if failure.error.retryable || number > 1 {
+                    failure.error.details.insert(ATTEMPTS.to_owned(), tried.into());
+                }
+                return Err(failure);
+            }
+            tokio::time::sleep(pause).await;
+            number += 1;
+        }
+    }
+
+    fn pause_after(&self, attempt: u32) -> Duration {
+        let given = self.pauses.iter().zip(1..=attempt).last();
+        let (pause, from) = given.unwrap_or((&Duration::ZERO, attempt));
+        pause.saturating_mul(self.growth.saturating_pow(attempt - from)).min(LONGEST_PAUSE)
+    }
+}
+
+fn asked_pause(failure: &Failure) -> Duration {
+    let seconds = failure.error.details.get("retry_after").and_then(Value::as_f64);
+    Duration::try_from_secs_f64(seconds.unwrap_or(0.0).max(0.0)).unwrap_or(Duration::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use errors_core::{Effect, ErrorCode, ToolChainError};
+    use tokio::time::Instant;
+
+    use super::*;
+
+    fn refused() -> ToolChainError {
+        ToolChainError::new(ErrorCode::NetworkError, "refused")
+    }
+
+    /// When each attempt began, in milliseconds, and the last error.
+    async fn attempts(retry: Retry, seconds: u64, failure: Failure) -> (Vec<u128>, ToolChainError) {
+        let (start, mut began) = (Instant::now(), Vec::new());
+        let outcome = retry.run(Deadline::after(Duration::from_secs(seconds)), |_| {
+            began.push(start.elapsed().as_millis());
+            std::future::ready(Err::<(), _>(failure.clone()))
+        });
+        let error = outcome.await.unwrap_err().into();
+        (began, error)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn pauses_double_from_a_second_and_differ_between_callers() {
+        let mut first_pauses = Vec::new();
+        for seed in 0..20 {
+            let (began, error) = attempts(Retry::default().seed(seed), 30, refused().into()).await;
+            let [0, second, third] = began[..] else { panic!("{began:?}") };
+            assert!((750..=1250).contains(&second) && (1500..=2500).contains(&(third - second)));
+            assert_eq!(error.details["attempts"][2]["attempt"], 3);
+            first_pauses.push(second);
+        }
+        first_pauses.dedup();
+        assert!(first_pauses.len() > 15);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn repeats_only_what_is_safe_and_fits_the_deadline() {
+        let slow_down = |seconds: u64| Failure::from(refused().with_detail("retry_after", seconds));
+        let cases: [(Failure, &[u128]); 6] = [
+            (refused().with_retryable(false).into(), &[0]),
+            (refused().with_effect(Effect::Unknown).into(), &[0]),
+            (Failure::from(refused()).unless(true), &[0]),
+            (slow_down(7), &[0, 7000, 14_000]),
+            (slow_down(20), &[0, 20_000]),
+            (slow_down(u64::MAX), &[0]),
+        ];
+        for (failure, expected) in cases {
+            assert_eq!(attempts(Retry::default(), 30, failure).await.0, expected);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn retries_inside_retries_do_not_multiply() {
+        let (_, given_up) = attempts(Retry::default(), 30, refused().into()).await;
+
+        assert!(given_up.retryable);
+        assert_eq!(attempts(Retry::default(), 30, given_up.into()).await.0, [0]);
+    }
+
+    #[test]
+    fn given_pauses_come_first_and_growth_is_capped() {
+        let retry = Retry::default().backoff([250, 1000].map(Duration::from_millis));
+        let pauses = |retry: &Retry| [1, 2, 3, 99].map(|n| retry.pause_after(n).as_millis());
+
+        assert_eq!(pauses(&retry), [250, 1000, 2000, 60_000]);
+        assert_eq!(pauses(&retry.without_growth()), [250, 1000, 1000, 1000]);
+    }
+}
