@@ -1,0 +1,12 @@
+# Where Bursar pays. Everything is optional; a flag or a BURSAR_* variable beats this file.
+version: 1
+
+# The sandbox is a private cluster with a funded wallet of its own. No real money moves.
+network: sandbox
+
+# Any other network needs a key file, and can take endpoints in order of preference:
+#
+# network: devnet
+# wallet: ~/.config/solana/agent.json
+# rpc:
+#   - {name: primary, url: "${RPC_URL}", timeout: 10s}

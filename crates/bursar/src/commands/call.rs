@@ -1,0 +1,59 @@
+//! `bursar call`: one call, on the path that MCP calls take.
+
+use std::process::ExitCode;
+
+use chain_exec::{CallContext, Caller};
+use clap::Args;
+use errors_core::{Envelope, Result, ToolChainError, ValidationError};
+use serde_json::Value;
+
+use super::{Invocation, exit_status};
+use crate::terminal;
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// The tool's name, such as x402_query_balance
+    tool: String,
+    /// Its arguments, as a JSON object
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+}
+
+impl Call {
+    pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
+        let agent = &invocation.flags.agent;
+        let app = match invocation.start() {
+            Ok(app) => app,
+            Err(report) => return print(Err(refuse(agent, report.without_values().into()))),
+        };
+        let outcome = match serde_json::from_str(&self.arguments) {
+            Ok(arguments) => app.toolbox.call(&self.tool, arguments, Caller::new(agent)).await,
+            Err(error) => Err(refuse(agent, not_json(&error))),
+        };
+        let status = print(outcome);
+        app.drain().await;
+        status
+    }
+}
+
+fn print(outcome: Result<Value>) -> anyhow::Result<ExitCode> {
+    let envelope = Envelope::new(outcome, jiff::Timestamp::now().as_millisecond());
+    terminal::say_json(&serde_json::to_value(&envelope)?)?;
+    Ok(exit_status(envelope.is_success()))
+}
+
+fn not_json(error: &serde_json::Error) -> ToolChainError {
+    let problem = ValidationError::new("arguments", format!("must be a JSON object: {error}"));
+    ToolChainError::from(problem).with_hint(
+        r#"Give the arguments as one JSON object in single quotes, such as '{"amount": "1 USDC"}'."#,
+    )
+}
+
+/// Gives a call that never reached its tool a request id and a line in the log, like any other.
+fn refuse(agent: &str, mut error: ToolChainError) -> ToolChainError {
+    let call = CallContext::new(Caller::new(agent), &error.chain);
+    let request_id = call.request_id();
+    tracing::warn!(request_id, agent, code = %error.code, "call failed: {}", error.message);
+    error.request_id = Some(request_id.to_owned());
+    error
+}

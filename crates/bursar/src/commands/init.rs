@@ -1,0 +1,70 @@
+//! `bursar init`: a starter project, and how to connect a client to it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use errors_core::printable;
+use serde_json::json;
+
+use super::Invocation;
+use crate::project::{CONFIG_FILE, POLICY_FILE, Project};
+use crate::terminal::{BOLD, GREEN, YELLOW, printable_json, say};
+
+/// Each file's path in the project, and its text.
+pub(super) const STARTER: [(&str, &str); 3] = [
+    (CONFIG_FILE, include_str!("../../starter/bursar.yaml")),
+    (POLICY_FILE, include_str!("../../starter/policy.yaml")),
+    (".ai/tools/pay_vendor.yaml", include_str!("../../starter/tools/pay_vendor.yaml")),
+];
+
+pub(super) fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
+    // Here, even inside another project.
+    let project = Project::at(invocation.flags.project.as_deref())?;
+    for (file, text) in STARTER {
+        let created = create(&project.root().join(file), text);
+        if created.with_context(|| format!("cannot write `{file}`"))? {
+            say(&format!("{GREEN}created{GREEN:#} {file}"))?;
+        } else {
+            say(&format!("{YELLOW}   kept{YELLOW:#} {file}, which already exists"))?;
+        }
+    }
+    say(&snippets(&std::env::current_exe()?, project.root()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes a file unless something is there already, and says whether it did.
+pub(super) fn create(path: &Path, text: &str) -> io::Result<bool> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    match File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        file => file?.write_all(text.as_bytes()).map(|()| true),
+    }
+}
+
+/// Both paths are absolute, because a host starts its servers with a `PATH` and folder of its own.
+fn snippets(program: &Path, project: &Path) -> String {
+    let (program, project) = (program.to_string_lossy(), project.to_string_lossy());
+    let server = json!({"command": program, "args": ["serve", "--project", project]});
+    let config = format!("{:#}", json!({"mcpServers": {"bursar": server}}));
+    format!(
+        "\n{BOLD}Claude Code{BOLD:#}\n\n\
+         claude mcp add bursar -- {} serve --project {}\n\n\
+         {BOLD}Claude Desktop{BOLD:#} (claude_desktop_config.json) and \
+         {BOLD}Cursor{BOLD:#} (.cursor/mcp.json)\n\n{}\n\n\
+         Or try it here: bursar call x402_query_balance",
+        shell_word(&program),
+        shell_word(&project),
+        printable_json(&config),
+    )
+}
+
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+        text.to_owned()
+    } else {
+        format!("'{}'", printable(text).replace('\'', r"'\''"))
+    }
+}

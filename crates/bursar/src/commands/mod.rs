@@ -1,0 +1,75 @@
+//! The commands, one file each.
+
+mod call;
+mod check;
+mod demo;
+mod init;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use config_file::Report;
+use wallet::Network;
+
+use crate::flags::Flags;
+use crate::logs::Logs;
+use crate::project::Project;
+use crate::settings::{Settings, environment};
+use crate::wiring::App;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Take a short tour on a throwaway sandbox, through a real MCP client
+    Demo,
+    /// Write a starter .ai folder, and print the snippet for MCP clients
+    Init,
+    /// Serve the tools over MCP on stdin and stdout
+    Serve,
+    /// Make one call, as an agent would, and print the answer
+    Call(call::Call),
+    /// Show every mistake in the config, the policy and the tools
+    Check(check::Check),
+}
+
+/// What every command starts from.
+pub(crate) struct Invocation {
+    pub(crate) flags: Flags,
+    pub(crate) project: Project,
+    pub(crate) logs: Logs,
+}
+
+impl Command {
+    pub(crate) async fn run(self, invocation: Invocation) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Demo => demo::run().await,
+            Self::Init => init::run(&invocation),
+            Self::Serve => serve::run(&invocation).await,
+            Self::Call(call) => call.run(&invocation).await,
+            Self::Check(check) => check.run(&invocation),
+        }
+    }
+}
+
+impl Invocation {
+    /// Wires Bursar up for calls, unless `.ai/bursar.yaml` has an error.
+    fn start(&self) -> Result<App, Report> {
+        let environment = environment();
+        let settings = Settings::read(self.project.clone(), &self.flags, &environment).strict()?;
+        if settings.network.value == Network::Sandbox
+            && (settings.wallet.is_some() || !settings.rpc.is_empty())
+        {
+            tracing::warn!(
+                "the sandbox uses its own wallet and endpoint, so the wallet and RPC URLs that \
+                 were given are ignored; choose another network with --network"
+            );
+        }
+        let app = App::new(settings, environment);
+        self.logs.redact_with(app.toolbox.redactor());
+        Ok(app)
+    }
+}
+
+fn exit_status(succeeded: bool) -> ExitCode {
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

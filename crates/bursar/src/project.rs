@@ -1,0 +1,85 @@
+//! The project's folder, and the files in its `.ai`.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Context;
+use config_file::{Document, Report, limits};
+
+pub(crate) const CONFIG_FILE: &str = ".ai/bursar.yaml";
+pub(crate) const POLICY_FILE: &str = ".ai/policy.yaml";
+
+/// The folder whose `.ai` says what agents may do. It need not have one.
+#[derive(Clone)]
+pub(crate) struct Project {
+    /// Without links, so that a project has one sandbox however it is reached.
+    root: PathBuf,
+}
+
+impl Project {
+    /// The folder `given`, or else the nearest project upward, or else the working folder.
+    pub(crate) fn find(given: Option<&Path>) -> anyhow::Result<Self> {
+        let start = Self::at(given)?;
+        if given.is_some() {
+            return Ok(start);
+        }
+        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+        let is_project = |folder: &&Path| match &home {
+            // `~/.ai` is there for the user's tools, and is above nearly every other folder.
+            Some(home) if home == folder => {
+                [CONFIG_FILE, POLICY_FILE].iter().any(|file| folder.join(file).exists())
+            }
+            _ => folder.join(".ai").is_dir(),
+        };
+        let root = start.root.ancestors().find(is_project).unwrap_or(&start.root);
+        Ok(Self { root: root.to_owned() })
+    }
+
+    /// The folder `given`, or else the working folder.
+    pub(crate) fn at(given: Option<&Path>) -> anyhow::Result<Self> {
+        let folder = given.unwrap_or(Path::new("."));
+        let root = folder.canonicalize();
+        Ok(Self { root: root.with_context(|| format!("cannot open `{}`", folder.display()))? })
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Reads one of the project's YAML files. `None` if there is no such file.
+    pub(crate) fn document(&self, file: &str) -> Result<Option<Document>, Report> {
+        let document = Document::read(file, &self.root.join(file))?;
+        if document.is_none() {
+            // Defaults must not stand in for rules that the operator believes are in force.
+            let misnamed = [file.replace(".yaml", ".yml"), format!("{file}.txt")];
+            if let Some(name) = misnamed.iter().find(|name| self.root.join(name).exists()) {
+                return Err(Report::of_file(name, format!("the file must be named `{file}`")));
+            }
+        }
+        Ok(document)
+    }
+
+    /// The text of a file, if that is all it takes. [`Self::document`] says why when it is not.
+    pub(crate) fn text(&self, file: &str) -> Option<String> {
+        let path = self.root.join(file);
+        let fits = |file: &fs::Metadata| file.is_file() && file.len() <= limits::FILE_BYTES as u64;
+        path.metadata().ok().filter(fits)?;
+        fs::read_to_string(path).ok()
+    }
+}
+
+/// The folder of tools that every project of this user has.
+pub(crate) fn user_tools() -> Option<PathBuf> {
+    Some(env::home_dir()?.join(".ai").join("tools"))
+}
+
+/// `path` made absolute: under the home folder if it starts with `~`, or else under `base`.
+pub(crate) fn resolve_path(path: &Path, base: &Path) -> Result<PathBuf, String> {
+    let path = match path.strip_prefix("~") {
+        Ok(rest) => {
+            env::home_dir().ok_or("starts with `~`, but there is no home folder")?.join(rest)
+        }
+        Err(_) => base.join(path),
+    };
+    std::path::absolute(path).map_err(|error| format!("cannot be made absolute: {error}"))
+}

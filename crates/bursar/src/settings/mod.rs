@@ -1,0 +1,110 @@
+//! What Bursar runs with: the flags, over `.ai/bursar.yaml`, over the defaults.
+
+mod file;
+#[cfg(test)]
+mod tests;
+pub(crate) mod values;
+mod variables;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use config_file::Report;
+use errors_core::{Redactor, ToolChainError};
+use policy::Assets;
+use wallet::{Commitment, Network};
+
+pub(crate) use self::variables::{Environment, environment};
+use crate::flags::Flags;
+use crate::project::{CONFIG_FILE, Project, user_tools};
+use crate::state::StateFolder;
+
+/// Not `Debug`, because URLs hold API keys.
+pub(crate) struct Settings {
+    pub(crate) project: Project,
+    pub(crate) state: StateFolder,
+    pub(crate) network: Setting<Network>,
+    pub(crate) wallet: Option<Setting<PathBuf>>,
+    /// In order of preference. Empty for the network's own endpoint.
+    pub(crate) rpc: Vec<Rpc>,
+    pub(crate) ledger: Option<Setting<PathBuf>>,
+    pub(crate) commitment: Commitment,
+    pub(crate) assets: Assets,
+}
+
+/// A value, with its line if `.ai/bursar.yaml` set it.
+#[derive(Clone, Default)]
+pub(crate) struct Setting<T> {
+    pub(crate) value: T,
+    line: Option<u32>,
+}
+
+/// An RPC endpoint.
+pub(crate) struct Rpc {
+    pub(crate) name: String,
+    pub(crate) url: String,
+    pub(crate) timeout: Duration,
+}
+
+/// The settings as far as they could be read, and what is wrong with the file.
+pub(crate) struct Reading {
+    pub(crate) settings: Settings,
+    pub(crate) report: Option<Report>,
+}
+
+impl Settings {
+    /// Reads the project's config. Defaults stand in for mistakes, so that `check` can go on.
+    pub(crate) fn read(project: Project, flags: &Flags, environment: &Environment) -> Reading {
+        let (settings, report) = match project.document(CONFIG_FILE) {
+            Ok(document) => file::read(document.as_ref(), project, flags, environment),
+            Err(report) => (file::read(None, project, flags, environment).0, Some(report)),
+        };
+        let report = report.map(|report| file::without_secrets(report, &settings.project));
+        Reading { settings, report }
+    }
+
+    /// Knows the secrets in these settings, and the folders that an agent must not see.
+    pub(crate) fn redactor(&self) -> Redactor {
+        let mut redactor = Redactor::new();
+        self.rpc.iter().for_each(|rpc| redactor.add_url(&rpc.url));
+        let (home, tools) = (std::env::home_dir(), user_tools());
+        let folders = [
+            (Some(self.project.root()), ""),
+            (self.state.root(), "state:"),
+            (tools.as_deref(), "user:"),
+            (home.as_deref(), "~/"),
+        ];
+        for (folder, prefix) in folders {
+            folder.inspect(|folder| redactor.add_folder(folder, prefix));
+        }
+        redactor
+    }
+}
+
+impl Reading {
+    /// The settings, unless the file has an error.
+    pub(crate) fn strict(self) -> Result<Settings, Report> {
+        self.report.filter(Report::has_errors).map_or(Ok(self.settings), Err)
+    }
+}
+
+impl<T> Setting<T> {
+    fn from_flag(value: T) -> Self {
+        Self { value, line: None }
+    }
+
+    /// Points `error` at the line that set this value, if the file did.
+    pub(crate) fn blame(&self, error: ToolChainError) -> ToolChainError {
+        match self.line {
+            Some(line) => error.in_file(CONFIG_FILE, Some(line)),
+            None => error,
+        }
+    }
+}
+
+impl Rpc {
+    /// The name of the endpoint at `index`, when it was given none.
+    pub(crate) fn default_name(index: usize) -> String {
+        format!("rpc-{}", index + 1)
+    }
+}

@@ -1,0 +1,70 @@
+//! Single values, read the same way from a flag, a variable or the file.
+//!
+//! An error says what the value must be. It never repeats the value, which may be a secret.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use wallet::{Commitment, Endpoint, Network};
+
+use crate::project::resolve_path;
+
+const NAME_CHARS: usize = 64;
+
+pub(crate) fn network(text: &str) -> Result<Network, String> {
+    let expected = "must be `sandbox`, `localnet`, `devnet`, `testnet` or `mainnet-beta`";
+    text.trim().to_ascii_lowercase().parse().map_err(|_| expected.to_owned())
+}
+
+pub(crate) fn commitment(text: &str) -> Result<Commitment, String> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "confirmed" => Ok(Commitment::Confirmed),
+        "finalized" => Ok(Commitment::Finalized),
+        _ => Err("must be `confirmed` or `finalized`".to_owned()),
+    }
+}
+
+pub(crate) fn wallet(text: &str, base: &Path) -> Result<PathBuf, String> {
+    file(text, base, "a key file written by solana-keygen")
+}
+
+pub(crate) fn ledger(text: &str, base: &Path) -> Result<PathBuf, String> {
+    file(text, base, "a SQLite file")
+}
+
+fn file(text: &str, base: &Path, kind: &str) -> Result<PathBuf, String> {
+    if text.trim().is_empty() {
+        return Err(format!("must be the path of {kind}, and is empty"));
+    }
+    if text.contains("://") {
+        return Err(format!("must be the path of {kind}; a URL is not supported"));
+    }
+    resolve_path(Path::new(text), base)
+}
+
+pub(crate) fn rpc_url(text: &str) -> Result<String, String> {
+    let url = text.trim();
+    if !url.contains(char::is_whitespace) && Endpoint::http("", url, Duration::ZERO).is_ok() {
+        Ok(url.to_owned())
+    } else {
+        Err("must be a whole http or https URL".to_owned())
+    }
+}
+
+pub(crate) fn timeout(text: &str) -> Result<Duration, String> {
+    match config_file::parse_duration(text) {
+        Ok(Duration::ZERO) => Err("must be longer than zero".to_owned()),
+        parsed => parsed.map_err(|error| error.to_string()),
+    }
+}
+
+/// The name of an agent or of an endpoint.
+pub(crate) fn name(text: &str) -> Result<String, String> {
+    let is_allowed = |c: char| c.is_alphanumeric() || " _-.@".contains(c);
+    let name = text.trim();
+    if (1..=NAME_CHARS).contains(&name.chars().count()) && name.chars().all(is_allowed) {
+        Ok(name.to_owned())
+    } else {
+        Err(format!("must be a name of 1 to {NAME_CHARS} letters, digits, spaces or any of `_-.@`"))
+    }
+}

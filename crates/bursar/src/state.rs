@@ -1,0 +1,119 @@
+//! The state folder: what Bursar keeps between runs, outside the project.
+//!
+//! ```text
+//! sandboxes/<id of project>/            a project's sandbox and its ledger
+//! ledgers/<network>-<address>.sqlite    the ledger of any other wallet
+//! wallets/<id of key file>              the address that a key file last held
+//! ```
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use directories::BaseDirs;
+use errors_core::{ErrorCode, Result, ToolChainError};
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+use wallet::{Network, Pubkey};
+
+use crate::project::Project;
+
+/// Nothing is created until it is asked for. Methods block.
+#[derive(Clone)]
+pub(crate) struct StateFolder {
+    /// `None` for a user with no home folder who named no other.
+    root: Option<PathBuf>,
+}
+
+impl StateFolder {
+    /// The folder `given`, or else Bursar's part of the platform's data folder.
+    pub(crate) fn new(given: Option<PathBuf>) -> Self {
+        Self { root: given.or_else(|| Some(BaseDirs::new()?.data_local_dir().join("bursar"))) }
+    }
+
+    pub(crate) fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// The folder of a project's sandbox.
+    pub(crate) fn sandbox(&self, project: &Project) -> Result<PathBuf> {
+        create(self.path("sandboxes")?.join(id(project.root())))
+    }
+
+    /// The ledger of a project's sandbox. It lies inside, so that the two are deleted together.
+    pub(crate) fn sandbox_ledger(&self, project: &Project) -> Result<PathBuf> {
+        Ok(self.sandbox(project)?.join("ledger.sqlite"))
+    }
+
+    /// The ledger that every project shares for this wallet.
+    pub(crate) fn ledger(&self, network: Network, address: Pubkey) -> Result<PathBuf> {
+        Ok(create(self.path("ledgers")?)?.join(format!("{network}-{address}.sqlite")))
+    }
+
+    /// Whether any wallet has a ledger for `network`.
+    pub(crate) fn has_ledger(&self, network: Network) -> Result<bool> {
+        let Some(entries) = if_found(fs::read_dir(self.path("ledgers")?))? else {
+            return Ok(false);
+        };
+        let entries = entries.collect::<io::Result<Vec<_>>>().map_err(unusable)?;
+        let prefix = format!("{network}-");
+        Ok(entries.iter().any(|entry| entry.file_name().to_string_lossy().starts_with(&prefix)))
+    }
+
+    /// The address that `key_file` held when it was last read.
+    pub(crate) fn remembered_address(&self, key_file: &Path) -> Result<Option<Pubkey>> {
+        let text = if_found(fs::read(self.path("wallets")?.join(id(key_file))))?;
+        Ok(text.and_then(|text| String::from_utf8_lossy(&text).trim().parse().ok()))
+    }
+
+    /// Notes which address `key_file` holds, so that its ledger can be found without the key.
+    pub(crate) fn remember_address(&self, key_file: &Path, address: Pubkey) -> Result<()> {
+        if self.remembered_address(key_file)? == Some(address) {
+            return Ok(());
+        }
+        let folder = create(self.path("wallets")?)?;
+        let replace = || {
+            let mut note = NamedTempFile::new_in(&folder)?;
+            writeln!(note, "{address}")?;
+            note.as_file().sync_all()?;
+            note.persist(folder.join(id(key_file)))?;
+            Ok(())
+        };
+        replace().map_err(unusable)
+    }
+
+    fn path(&self, name: &str) -> Result<PathBuf> {
+        let homeless = || unusable(io::Error::other("there is no home folder: pass --state-dir"));
+        Ok(self.root().ok_or_else(homeless)?.join(name))
+    }
+}
+
+/// A file name that stands for `path`.
+fn id(path: &Path) -> String {
+    hex::encode(&Sha256::digest(path.as_os_str().as_encoded_bytes())[..12])
+}
+
+/// Creates `folder` and those above it, for this user alone.
+fn create(folder: PathBuf) -> Result<PathBuf> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(&folder).map_err(unusable)?;
+    Ok(folder)
+}
+
+fn if_found<T>(outcome: io::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some).map_err(unusable),
+    }
+}
+
+/// Only the kind of `error` is shown, since its text may name a path.
+pub(crate) fn unusable(error: io::Error) -> ToolChainError {
+    let reason = error.kind().to_string();
+    ToolChainError::new(ErrorCode::StorageError, format!("Bursar cannot use its state: {reason}"))
+        .with_detail("reason", reason)
+        .with_hint("Ask the operator to make the state folder writable, or to choose another.")
+        .with_source(error)
+}

@@ -1,0 +1,67 @@
+//! What people see: styles, and writing to stdout and stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+use errors_core::printable;
+use serde_json::Value;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GREEN: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Writes a line to stdout. Styles are dropped unless that is a terminal.
+pub(crate) fn say(text: &str) -> anyhow::Result<()> {
+    match writeln!(anstream::stdout().lock(), "{text}") {
+        // A reader such as `head` has seen all it wants.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to stdout"),
+    }
+}
+
+/// Writes JSON to stdout: indented for a person, on one line for a program.
+pub(crate) fn say_json(value: &Value) -> anyhow::Result<()> {
+    let json = if io::stdout().is_terminal() { format!("{value:#}") } else { value.to_string() };
+    say(&printable_json(&json))
+}
+
+/// Writes a line to stderr. If that fails, there is nowhere left to say so.
+pub(crate) fn complain(text: &str) {
+    let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+/// The same JSON with the characters escaped that JSON allows and a terminal would act on.
+pub(crate) fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        let mut buffer = [0; 4];
+        let text = &*character.encode_utf8(&mut buffer);
+        // Inside a string a newline is escaped already, so this one is layout.
+        if character == '\n' || printable(text) == text {
+            shown.push(character);
+        } else {
+            shown += &format!("\\u{:04x}", u32::from(character));
+        }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn escaped_json_means_the_same() {
+        let value = json!({"purpose": "é\n\u{1b}\u{7f}\u{9b}\u{202e}"});
+        let shown = printable_json(&value.to_string());
+
+        assert_eq!(shown, "{\"purpose\":\"é\\n\\u001b\\u007f\\u009b\\u202e\"}");
+        assert_eq!(serde_json::from_str::<Value>(&shown).unwrap(), value);
+    }
+}

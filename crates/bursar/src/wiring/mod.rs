@@ -1,0 +1,43 @@
+//! Puts the libraries together. Nothing here opens a sandbox, a ledger or a connection.
+
+mod policy_file;
+mod resources;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use chain_exec::Toolbox;
+use payments::Payments;
+
+pub(crate) use self::policy_file::PolicyFile;
+use self::resources::LazyResources;
+use crate::project::user_tools;
+use crate::settings::{Environment, Settings};
+
+/// Everything that serves a call.
+pub(crate) struct App {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) toolbox: Toolbox,
+}
+
+impl App {
+    pub(crate) fn new(settings: Settings, environment: Environment) -> Self {
+        let settings = Arc::new(settings);
+        let payments = Payments::new(Arc::new(LazyResources::new(Arc::clone(&settings))));
+        let mut tools = payments
+            .install(Toolbox::builder())
+            .project(settings.project.root())
+            .environment(environment)
+            .redactor(settings.redactor());
+        if let Some(folder) = user_tools() {
+            tools = tools.user_tools(folder);
+        }
+        Self { settings, toolbox: tools.build() }
+    }
+
+    /// Waits for the payments that are under way. Call it before exiting.
+    pub(crate) async fn drain(&self) {
+        self.toolbox.drain().await;
+    }
+}
