@@ -7,7 +7,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use chain_exec::Toolbox;
+use chain_exec::{Subprocess, Toolbox};
 use payments::Payments;
 
 pub(crate) use self::policy_file::PolicyFile;
@@ -27,6 +27,7 @@ impl App {
         let payments = Payments::new(Arc::new(LazyResources::new(Arc::clone(&settings))));
         let mut tools = payments
             .install(Toolbox::builder())
+            .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
             .project(settings.project.root())
             .environment(environment)
             .redactor(settings.redactor());
