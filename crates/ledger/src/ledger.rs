@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, TransactionBehavior};
 
-pub use advance::Clearance;
+pub use advance::{Clearance, Ruling};
 pub use open::{Application, Duplicate, Opened};
 pub use read::Filter;
 
@@ -21,13 +21,17 @@ use crate::{Clock, LedgerError, Owner, sqlite};
 
 /// One wallet's payments. Clones share a connection, and processes may share the file.
 #[derive(Clone)]
-pub struct Ledger(Arc<Shared>);
+pub struct Ledger {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) clock: Arc<dyn Clock>,
+    #[cfg(feature = "faults")]
+    pub(crate) faults: Option<crate::faults::Hook>,
+}
 
-struct Shared {
+pub(crate) struct Shared {
     connection: Mutex<Connection>,
     is_in_memory: bool,
     owner: Owner,
-    clock: Arc<dyn Clock>,
 }
 
 impl Ledger {
@@ -45,17 +49,22 @@ impl Ledger {
 
     fn new(connection: Connection, owner: Owner, clock: Arc<dyn Clock>) -> Self {
         let is_in_memory = connection.path() == Some("");
-        Self(Arc::new(Shared { connection: Mutex::new(connection), is_in_memory, owner, clock }))
+        Self {
+            shared: Arc::new(Shared { connection: Mutex::new(connection), is_in_memory, owner }),
+            clock,
+            #[cfg(feature = "faults")]
+            faults: None,
+        }
     }
 
     /// Whose payments these are.
     pub fn owner(&self) -> &Owner {
-        &self.0.owner
+        &self.shared.owner
     }
 
     /// Whether it is in memory, so that its methods never wait for a disk or another process.
     pub fn is_in_memory(&self) -> bool {
-        self.0.is_in_memory
+        self.shared.is_in_memory
     }
 
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
@@ -64,11 +73,16 @@ impl Ledger {
         let transaction = (connection.transaction_with_behavior(TransactionBehavior::Immediate))
             .map_err(Fault::from)?;
         let tables = Tables(&transaction);
-        let books = Books { tables, now: tables.time(self.0.clock.now())? };
+        let books = Books { tables, now: tables.time(self.clock.now())? };
         tables.set_time(books.now)?;
         // First, so that no operation ever sees a session that should have expired.
         books.expire_idle()?;
         let answer = work(books)?;
+        #[cfg(feature = "faults")]
+        if let Some(commit) = &self.faults {
+            commit().end(transaction)?;
+            return Ok(answer);
+        }
         transaction.commit().map_err(Fault::of_commit)?;
         Ok(answer)
     }
@@ -82,7 +96,7 @@ impl Ledger {
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
         // A panic rolls its transaction back as it unwinds, so the connection is still sound.
-        self.0.connection.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -30,6 +30,8 @@
 mod books;
 mod clock;
 mod error;
+#[cfg(feature = "faults")]
+mod faults;
 mod ids;
 mod ledger;
 mod session;
@@ -40,10 +42,12 @@ mod terms;
 
 pub use clock::{Clock, SystemClock};
 pub use error::LedgerError;
+#[cfg(feature = "faults")]
+pub use faults::Commit;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TxSignature};
-pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened};
+pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened, Ruling};
 pub use session::{KeyClaim, Session};
-pub use state::{Attempt, Cost, Landing, Route, State, Status};
+pub use state::{Attempt, Cost, Landing, Route, State, Status, Wish};
 pub use terms::Terms;
 
 #[cfg(test)]

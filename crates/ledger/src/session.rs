@@ -16,6 +16,8 @@ pub struct Session {
     pub agent: Agent,
     /// The agent's own name for it.
     pub key: Option<IdempotencyKey>,
+    /// Whose policy allowed it, where several projects share the ledger.
+    pub origin: String,
     /// What was asked.
     pub terms: Terms,
     /// The address that the recipient stood for when the session opened.

@@ -14,7 +14,10 @@ use crate::TxSignature;
 #[non_exhaustive]
 pub enum State {
     /// Allowed and held. Nothing is signed.
-    Ready,
+    Ready {
+        /// It can be signed only while there is one.
+        wish: Option<Wish>,
+    },
     /// Signed bytes are stored and may have left.
     Submitted {
         /// The only attempt that can still land.
@@ -66,6 +69,18 @@ pub enum Status {
     Cancelled,
 }
 
+/// The calls that have authorized a payment and have not been told that nothing came of it.
+///
+/// A call that fails takes its own wish back, and only the last to do so may say that the payment
+/// cannot be made. The wish of a call that died stands, and a reconciler carries it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wish {
+    /// How many calls.
+    pub calls: u32,
+    /// When the latest was made.
+    pub at: Timestamp,
+}
+
 /// One signed transaction. Its bytes are kept apart: see [`Ledger::signed_bytes`].
 ///
 /// [`Ledger::signed_bytes`]: crate::Ledger::signed_bytes
@@ -78,10 +93,14 @@ pub struct Attempt {
     pub last_valid_block_height: u64,
     /// A slot from before it existed. A node must remember this far back to say it never landed.
     pub slot: u64,
+    /// The genesis hash of the cluster that it was signed for. A node that was reset has another.
+    pub genesis: String,
     /// The most that it can cost.
     pub cost: Cost,
     /// The node that first acknowledged it.
     pub route: Option<Route>,
+    /// Why the cluster cannot say what became of it, for as long as it cannot.
+    pub doubt: Option<String>,
 }
 
 /// What a payment costs beyond its amount.
@@ -117,7 +136,7 @@ impl State {
     /// Its public name.
     pub fn status(&self) -> Status {
         match self {
-            Self::Ready => Status::Ready,
+            Self::Ready { .. } => Status::Ready,
             Self::Submitted { .. } => Status::Submitted,
             Self::Settled { .. } => Status::Settled,
             Self::Reverted { .. } | Self::Failed { .. } => Status::Failed,
@@ -128,15 +147,15 @@ impl State {
 
     /// Whether the payment has yet to end. A live payment has a hold.
     pub fn is_live(&self) -> bool {
-        matches!(self, Self::Ready | Self::Submitted { .. })
+        matches!(self, Self::Ready { .. } | Self::Submitted { .. })
     }
 
-    /// Whether the amount has moved.
+    /// Whether the amount has moved, or may yet without another call.
     pub fn effect(&self) -> Effect {
         match self {
-            Self::Submitted { .. } => Effect::Unknown,
+            Self::Ready { wish: Some(_) } | Self::Submitted { .. } => Effect::Unknown,
             Self::Settled { .. } => Effect::Applied,
-            Self::Ready
+            Self::Ready { wish: None }
             | Self::Reverted { .. }
             | Self::Failed { .. }
             | Self::Expired
@@ -150,8 +169,13 @@ impl State {
             Self::Submitted { attempt }
             | Self::Settled { attempt, .. }
             | Self::Reverted { attempt, .. } => Some(attempt),
-            Self::Ready | Self::Failed { .. } | Self::Expired | Self::Cancelled => None,
+            Self::Ready { .. } | Self::Failed { .. } | Self::Expired | Self::Cancelled => None,
         }
+    }
+
+    /// Why the cluster cannot decide it, if it is waiting for the operator.
+    pub fn doubt(&self) -> Option<&str> {
+        self.attempt().filter(|_| self.is_live())?.doubt.as_deref()
     }
 
     /// Where its transaction landed, with or without an error.
@@ -162,10 +186,23 @@ impl State {
         }
     }
 
+    /// What the audit log calls a change from this state to `next`.
+    pub(crate) fn event(&self, next: &Self) -> &'static str {
+        let calls = |wish: &Option<Wish>| wish.map_or(0, |wish| wish.calls);
+        match (self, next) {
+            (Self::Ready { wish: old }, Self::Ready { wish }) if calls(wish) < calls(old) => {
+                "withdrawn"
+            }
+            (_, Self::Ready { .. }) => "authorized",
+            (_, Self::Submitted { attempt }) if attempt.doubt.is_some() => "undecidable",
+            _ => next.status().as_str(),
+        }
+    }
+
     /// Whether `next` may follow without a new signature. Nothing follows a final state.
     pub(crate) fn may_become(&self, next: &Self) -> bool {
         match (self, next) {
-            (Self::Ready, Self::Cancelled) => true,
+            (Self::Ready { .. }, Self::Ready { .. } | Self::Cancelled) => true,
             (_, Self::Failed { .. } | Self::Expired) => self.is_live(),
             (Self::Submitted { attempt }, _) => next.attempt().is_some_and(|same| {
                 (&same.signature, same.cost) == (&attempt.signature, attempt.cost)
@@ -201,9 +238,18 @@ impl Attempt {
         signature: TxSignature,
         last_valid_block_height: u64,
         slot: u64,
+        genesis: impl Into<String>,
         cost: Cost,
     ) -> Self {
-        Self { signature, last_valid_block_height, slot, cost, route: None }
+        Self {
+            signature,
+            last_valid_block_height,
+            slot,
+            genesis: genesis.into(),
+            cost,
+            route: None,
+            doubt: None,
+        }
     }
 }
 

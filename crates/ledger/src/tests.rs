@@ -67,6 +67,7 @@ impl Desk {
 
     fn application(&self, agent: &str, terms: Terms) -> Application {
         Application::new(SessionId::new(self.next("sess")), Agent::new(agent), terms, PAYEE, COST)
+            .authorized(true)
     }
 
     fn apply(&self, application: Application) -> Opened {
@@ -82,7 +83,7 @@ impl Desk {
     }
 
     fn try_sign(&self, session: &Session, dead: Option<&TxSignature>) -> Clearance {
-        let attempt = Attempt::new(TxSignature::new(self.next("tx")), 150, 1, COST);
+        let attempt = Attempt::new(TxSignature::new(self.next("tx")), 150, 1, "genesis", COST);
         self.ledger.store_attempt(&session.id, dead, attempt, b"bytes", &self.policy).unwrap()
     }
 

@@ -19,6 +19,11 @@ impl Books {
         Ok(resources.ledger().await?.map(Self))
     }
 
+    /// `None` if there is no ledger yet. None is started.
+    pub(crate) async fn existing(resources: &dyn Resources) -> Result<Option<Self>> {
+        Ok(resources.existing_ledger().await?.map(Self))
+    }
+
     /// The signer, with the ledger that is certain to be its own.
     pub(crate) async fn with_signer(resources: &dyn Resources) -> Result<(Self, Arc<dyn Signer>)> {
         let signer = resources.signer().await?;

@@ -3,28 +3,21 @@
 //! Any number of couriers, in any number of processes, may carry one payment at once. The ledger
 //! lets one of them store an attempt, and they all send those same bytes.
 
+mod pace;
 mod sign;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use errors_core::{Result, ToolChainError};
-use ledger::{Attempt, Route, Session};
-use tokio::time::Instant;
-use wallet::{Cluster, Quote};
+use ledger::{Attempt, Route, Session, State, Wish};
+use wallet::{Cluster, Fate, Quote};
 
+use self::pace::Pace;
 use crate::books::Books;
 use crate::deadline::Deadline;
 use crate::evidence::evidence;
 use crate::machine::{Event, Evidence, Todo};
 use crate::{Resources, transfer};
-
-const FIRST_PAUSE: Duration = Duration::from_millis(40);
-const LONGEST_PAUSE: Duration = Duration::from_millis(800);
-/// Nodes drop transactions under load, so one that has not been seen is sent again this often.
-const RESEND_INTERVAL: Duration = Duration::from_secs(2);
-/// How long a call goes on after the endpoints begin to fail, in case only a reply was lost.
-const PATIENCE_WITH_FAULTS: Duration = Duration::from_secs(1);
 
 pub(crate) struct Courier {
     pub(crate) resources: Arc<dyn Resources>,
@@ -38,8 +31,6 @@ pub(crate) struct Courier {
 /// How far a courier took a payment.
 pub(crate) struct Delivery {
     pub(crate) session: Session,
-    /// Whether it was this courier that stored the first attempt.
-    pub(crate) began_it: bool,
     /// What the cluster last said of the live attempt.
     pub(crate) evidence: Option<Evidence>,
     /// What stopped it, if anything did.
@@ -47,18 +38,74 @@ pub(crate) struct Delivery {
 }
 
 impl Courier {
-    /// Takes `session` as far as it will go before the deadline. `quote` is the one with which it
-    /// has just been opened, if it has.
-    pub(crate) async fn carry(&self, session: Session, quote: Option<Quote>) -> Delivery {
-        let mut delivery = Delivery { session, began_it: false, evidence: None, fault: None };
-        if let Err(fault) = self.run(&mut delivery, quote).await {
+    /// Authorizes `session` for a call, and takes it as far as it will go before the deadline.
+    /// `quote` is the one with which that call has just opened and authorized it, if it has.
+    ///
+    /// Also says whether this call is the one that set the payment going.
+    pub(crate) async fn carry(&self, session: Session, quote: Option<Quote>) -> (Delivery, bool) {
+        let mut delivery = Delivery { session, evidence: None, fault: None };
+        let authorized = match quote {
+            Some(_) => Ok(Todo::Sign { dead: None }),
+            None => self.apply(&mut delivery, Event::Authorize).await,
+        };
+        let todo = match authorized {
+            Ok(todo) => todo,
+            Err(fault) => return (Delivery { fault: Some(fault), ..delivery }, false),
+        };
+        let began_it =
+            matches!(delivery.session.state, State::Ready { wish: Some(Wish { calls: 1, .. }) });
+
+        if let Err(fault) = self.run(&mut delivery, todo, quote).await {
             delivery.fault = Some(fault);
         }
-        delivery
+        if matches!(delivery.session.state, State::Ready { .. }) {
+            // If this cannot be written the wish stands, and the error's effect says so.
+            self.apply(&mut delivery, Event::Withdraw).await.ok();
+        }
+        (delivery, began_it)
     }
 
-    async fn run(&self, delivery: &mut Delivery, mut quote: Option<Quote>) -> Result<()> {
-        let mut todo = self.apply(delivery, Event::Proceed).await?;
+    /// Does the next thing for a payment that no call is waiting for, and does not wait either.
+    /// `fate` is that of its attempt, if the cluster gave one.
+    pub(crate) async fn nudge(
+        &self,
+        session: Session,
+        fate: Option<Fate>,
+        may_sign: bool,
+    ) -> Delivery {
+        let mut delivery = Delivery { session, evidence: None, fault: None };
+        let nudged = async {
+            let mut todo = match (delivery.session.state.attempt().cloned(), fate) {
+                (None, _) => self.apply(&mut delivery, Event::Proceed).await?,
+                (Some(_), None) => Todo::Send,
+                (Some(attempt), Some(fate)) => {
+                    let evidence = async { Ok(evidence(&self.cluster, &attempt, fate).await) };
+                    let event = Event::Observed(
+                        attempt.signature.clone(),
+                        self.deadline.bound(evidence).await?,
+                    );
+                    self.apply(&mut delivery, event).await?
+                }
+            };
+            if let (Todo::Sign { dead }, true) = (&todo, may_sign) {
+                todo = self.sign(&mut delivery, dead.clone(), None).await?;
+            }
+            if let (Todo::Send, Some(attempt)) = (todo, delivery.session.state.attempt()) {
+                let acknowledged = self.send(attempt).await?;
+                self.apply(&mut delivery, acknowledged).await?;
+            }
+            Ok(())
+        };
+        let fault = nudged.await.err();
+        Delivery { fault, ..delivery }
+    }
+
+    async fn run(
+        &self,
+        delivery: &mut Delivery,
+        mut todo: Todo,
+        mut quote: Option<Quote>,
+    ) -> Result<()> {
         let mut pace = Pace::default();
         loop {
             todo = match (todo, delivery.session.state.attempt().cloned()) {
@@ -92,7 +139,10 @@ impl Courier {
                 match evidence {
                     Evidence::Undecidable(_) => pace.note_fault(),
                     Evidence::Unseen if attempt.route.is_none() => {}
-                    _ => (pace.faulty_since, to.fault) = (None, None),
+                    _ => {
+                        pace.note_recovery();
+                        to.fault = None;
+                    }
                 }
                 to.evidence = Some(evidence.clone());
                 self.apply(to, Event::Observed(attempt.signature.clone(), evidence)).await
@@ -118,7 +168,7 @@ impl Courier {
     async fn observe(&self, attempt: &Attempt) -> Result<Evidence> {
         let sent = [transfer::sent(attempt)?];
         let observed = async {
-            let fate = self.cluster.fates(&sent).await?.pop().unwrap_or(wallet::Fate::Unseen);
+            let fate = self.cluster.fates(&sent).await?.pop().unwrap_or(Fate::Unseen);
             Ok(evidence(&self.cluster, attempt, fate).await)
         };
         self.deadline.bound(observed).await
@@ -128,42 +178,5 @@ impl Courier {
         let todo;
         (delivery.session, todo) = self.books.apply(&delivery.session.id, event).await?;
         Ok(todo)
-    }
-}
-
-/// Keeps a courier from pestering the cluster, and says when it should stop waiting.
-#[derive(Default)]
-struct Pace {
-    next_pause: Duration,
-    last_send: Option<(ledger::TxSignature, Instant)>,
-    faulty_since: Option<Instant>,
-}
-
-impl Pace {
-    fn may_send(&mut self, attempt: &Attempt) -> bool {
-        let just_sent = (self.last_send.as_ref())
-            .is_some_and(|(sent, at)| *sent == attempt.signature && at.elapsed() < RESEND_INTERVAL);
-        if !just_sent {
-            self.last_send = Some((attempt.signature.clone(), Instant::now()));
-        }
-        !just_sent
-    }
-
-    fn note_fault(&mut self) {
-        self.faulty_since.get_or_insert_with(Instant::now);
-    }
-
-    /// Waits before the next look at the cluster. False if there should be none.
-    async fn pause(&mut self, deadline: Deadline) -> bool {
-        let pause = self.next_pause;
-        let is_patient = self.faulty_since.is_none_or(|at| at.elapsed() < PATIENCE_WITH_FAULTS);
-        if !is_patient || !deadline.outlasts(pause) {
-            return false;
-        }
-        if !pause.is_zero() {
-            tokio::time::sleep(pause).await;
-        }
-        self.next_pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        true
     }
 }

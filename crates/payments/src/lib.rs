@@ -37,14 +37,19 @@
 //! ```
 
 mod books;
+mod carried;
 mod courier;
 mod deadline;
 mod evidence;
 mod machine;
+mod operator;
 mod payments;
+mod reconciler;
 mod resources;
 mod tools;
 mod transfer;
 
+pub use operator::Operator;
 pub use payments::Payments;
+pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};

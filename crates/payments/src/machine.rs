@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use errors_core::{ErrorCode, ToolChainError};
-use ledger::{Attempt, Cost, Landing, Route, Session, State, TxSignature};
+use ledger::{Attempt, Cost, Landing, Route, Session, State, TxSignature, Wish};
 use policy::Timestamp;
 
 /// A payment whose transactions keep expiring is given up after this many.
@@ -11,10 +11,18 @@ const MOST_ATTEMPTS: u32 = 3;
 /// A payment is not signed again this long after it was opened: by then it would be a surprise.
 const LATEST_RETRY: Duration = Duration::from_hours(24);
 
+/// For this long after signing, a payment that may have paid rent waits for the node to say how
+/// much. A node that keeps no transactions must not keep it from ending.
+const RECEIPT_PATIENCE: Duration = Duration::from_mins(1);
+
 /// Something that was asked, or learnt.
 #[derive(Clone, Debug)]
 pub(crate) enum Event {
-    /// The payment should go as far as it can.
+    /// A call wants the payment made.
+    Authorize,
+    /// A call that authorized it is about to answer that nothing was paid.
+    Withdraw,
+    /// Nothing has happened. What is there to do?
     Proceed,
     /// The agent no longer wants it.
     Cancel,
@@ -33,17 +41,10 @@ pub(crate) enum Evidence {
     Unseen,
     /// It is in a block that is not certain enough yet.
     Pending,
-    Settled {
-        slot: u64,
-        cost: Cost,
-    },
+    /// The cost is missing if the node gave no receipt.
+    Settled { slot: u64, cost: Option<Cost> },
     /// It failed, in a finalized block.
-    Reverted {
-        slot: u64,
-        cost: Cost,
-        reason: String,
-        logs: Vec<String>,
-    },
+    Reverted { slot: u64, cost: Cost, reason: String, logs: Vec<String> },
     /// It is proven not to have landed, and never can.
     Dead,
     /// It can no longer land, and the cluster cannot say whether it did.
@@ -84,9 +85,17 @@ impl Step {
 /// that lost a race, and changes nothing.
 pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
     match (&session.state, event) {
-        (State::Ready, Event::Proceed) => Step::stay(Todo::Sign { dead: None }),
-        (State::Ready, Event::Cancel) => Step::end(State::Cancelled),
-        (State::Ready, Event::Unpayable { dead: None, error }) => {
+        (State::Ready { wish }, Event::Authorize) => {
+            let wish = Wish { calls: wish.map_or(1, |wish| wish.calls.saturating_add(1)), at: now };
+            Step { next: Some(State::Ready { wish: Some(wish) }), todo: Todo::Sign { dead: None } }
+        }
+        (State::Ready { wish: Some(wish) }, Event::Withdraw) => {
+            let others = (wish.calls > 1).then(|| Wish { calls: wish.calls - 1, ..*wish });
+            Step::end(State::Ready { wish: others })
+        }
+        (State::Ready { wish: Some(_) }, Event::Proceed) => Step::stay(Todo::Sign { dead: None }),
+        (State::Ready { .. }, Event::Cancel) => Step::end(State::Cancelled),
+        (State::Ready { wish: Some(_) }, Event::Unpayable { dead: None, error }) => {
             Step::end(State::Failed { error: error.clone() })
         }
         (State::Submitted { attempt }, event) => match event {
@@ -110,11 +119,24 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
 }
 
 fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timestamp) -> Step {
-    let attempt = attempt.clone();
+    let (was_in_doubt, mut attempt) = (attempt.doubt.is_some(), attempt.clone());
+    attempt.doubt = None;
+    let still_live = |mut attempt: Attempt, doubt: Option<&String>, todo| {
+        attempt.doubt = doubt.cloned();
+        let next = (was_in_doubt != doubt.is_some()).then_some(State::Submitted { attempt });
+        Step { next, todo }
+    };
+    let is_recent = session.signed_at.is_some_and(|at| now < at.plus(RECEIPT_PATIENCE));
     match evidence {
-        Evidence::Unseen => Step::stay(Todo::Send),
-        Evidence::Pending | Evidence::Undecidable(_) => Step::stay(Todo::Watch),
+        Evidence::Unseen => still_live(attempt, None, Todo::Send),
+        Evidence::Pending => still_live(attempt, None, Todo::Watch),
+        Evidence::Undecidable(why) => still_live(attempt, Some(why), Todo::Watch),
+        Evidence::Settled { cost: None, .. } if attempt.cost.rent.0 > 0 && is_recent => {
+            still_live(attempt, None, Todo::Watch)
+        }
         &Evidence::Settled { slot, cost } => {
+            // The attempt's fee is exact. Its rent is too high if another created the account.
+            let cost = cost.unwrap_or(attempt.cost);
             Step::end(State::Settled { attempt, landing: Landing { slot, cost, seen_at: now } })
         }
         Evidence::Reverted { slot, cost, reason, logs } => {
@@ -136,7 +158,10 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         {
             Step::end(State::Expired)
         }
-        Evidence::Dead => Step::stay(Todo::Sign { dead: Some(attempt.signature) }),
+        Evidence::Dead => {
+            let dead = Some(attempt.signature.clone());
+            still_live(attempt, None, Todo::Sign { dead })
+        }
     }
 }
 

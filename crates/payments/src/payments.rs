@@ -4,24 +4,36 @@ use std::sync::Arc;
 
 use chain_exec::ToolboxBuilder;
 
-use crate::Resources;
+use crate::carried::Carried;
 use crate::tools::{MANIFESTS, PaymentPrimitive};
+use crate::{Operator, Reconciler, Resources};
 
 /// One wallet's payments. Cheap to clone.
 #[derive(Clone)]
 pub struct Payments {
-    resources: Arc<dyn Resources>,
+    pub(crate) resources: Arc<dyn Resources>,
+    pub(crate) carried: Carried,
 }
 
 impl Payments {
     /// Nothing is opened or contacted until a call needs it.
     pub fn new(resources: Arc<dyn Resources>) -> Self {
-        Self { resources }
+        Self { resources, carried: Carried::default() }
     }
 
     /// Adds the `payment` primitive and the tools that resolve to it.
     pub fn install(&self, toolbox: ToolboxBuilder) -> ToolboxBuilder {
-        let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive::new(self.resources.clone())));
+        let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive(self.clone())));
         MANIFESTS.iter().fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))
+    }
+
+    /// What finishes the payments that no call is waiting for.
+    pub fn reconciler(&self) -> Reconciler {
+        Reconciler::new(self.clone())
+    }
+
+    /// The operator's powers. No tool is given them.
+    pub fn operator(&self) -> Operator {
+        Operator::new(self.clone())
     }
 }

@@ -28,6 +28,17 @@ pub trait Resources: Send + Sync + 'static {
     /// when [`signer`](Self::signer) fails too.
     async fn ledger(&self) -> Result<Option<Ledger>>;
 
+    /// The ledger if there already is one. A reconciler asks all the time, and must create nothing.
+    async fn existing_ledger(&self) -> Result<Option<Ledger>> {
+        self.ledger().await
+    }
+
+    /// Names the source of [`policy`](Self::policy), where projects with different policies share
+    /// a ledger. A reconciler follows every payment, but signs only for those of its own origin.
+    fn origin(&self) -> &str {
+        ""
+    }
+
     /// Random bytes for a session's id.
     fn random(&self) -> Result<[u8; 12]> {
         let mut bytes = [0; 12];

@@ -19,9 +19,10 @@ use ledger::{Agent, Session, SessionId};
 use serde_json::Value;
 
 use self::arguments::{Arguments, Operation};
-use crate::Resources;
 use crate::books::Books;
+use crate::carried::Carried;
 use crate::deadline::{CALL_TIME, Deadline, timed_out};
+use crate::{Payments, Resources};
 
 macro_rules! manifests {
     ($($file:literal),* $(,)?) => {
@@ -41,26 +42,22 @@ pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_list_payments.yaml",
 ];
 
-pub(crate) struct PaymentPrimitive {
-    resources: Arc<dyn Resources>,
-}
+pub(crate) struct PaymentPrimitive(pub(crate) Payments);
 
 /// One call by one agent.
 struct Call {
     resources: Arc<dyn Resources>,
+    carried: Carried,
     agent: Agent,
     arguments: Arguments,
     deadline: Deadline,
 }
 
 impl PaymentPrimitive {
-    pub(crate) fn new(resources: Arc<dyn Resources>) -> Self {
-        Self { resources }
-    }
-
     fn call(&self, config: Value, context: &CallContext) -> Call {
         Call {
-            resources: self.resources.clone(),
+            resources: self.0.resources.clone(),
+            carried: self.0.carried.clone(),
             agent: Agent::new(context.agent()),
             arguments: Arguments::new(config),
             deadline: Deadline::starting_now(),

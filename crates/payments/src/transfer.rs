@@ -29,7 +29,7 @@ pub(crate) fn largest_cost(quote: &Quote) -> Cost {
 pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
     let cost = Cost { fee: Lamports(signed.fee()), rent: Lamports(quote.rent()) };
     let signature = TxSignature::new(signed.signature().to_string());
-    Attempt::new(signature, signed.last_valid_block_height(), signed.slot(), cost)
+    Attempt::new(signature, signed.last_valid_block_height(), signed.slot(), "", cost)
 }
 
 pub(crate) fn signature(attempt: &Attempt) -> Result<Signature> {

@@ -1,11 +1,12 @@
 //! Moving a session on: storing a signature, and recording what became of it.
 
+use errors_core::Effect;
 use policy::{Decision, Policy, Timestamp};
 use serde_json::json;
 
 use crate::books::Books;
 use crate::error::{Fault, Result};
-use crate::{Attempt, Cost, Ledger, LedgerError, Session, SessionId, State, TxSignature};
+use crate::{Attempt, Cost, Landing, Ledger, LedgerError, Session, SessionId, State, TxSignature};
 
 /// Whether a session may be signed, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +15,25 @@ pub enum Clearance {
     Granted(Session),
     /// It may not: it has moved on since the caller saw it, or the policy has just failed it.
     Withheld(Session),
+}
+
+/// The operator's word on a payment that the cluster cannot decide.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Ruling {
+    /// Whether the money moved.
+    pub paid: bool,
+    /// Who says so.
+    pub by: String,
+    /// How they know.
+    pub reason: String,
+}
+
+impl Ruling {
+    /// `by` says, for `reason`, that the payment was or was not made.
+    pub fn new(paid: bool, by: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { paid, by: by.into(), reason: reason.into() }
+    }
 }
 
 impl Ledger {
@@ -31,7 +51,7 @@ impl Ledger {
         self.write(|books| {
             let clearance = clearance(books, id, dead, cost, policy)?;
             if matches!(clearance, Clearance::Granted(_)) {
-                books.audit("authorized", json!({"id": id, "proven_dead": dead}))?;
+                books.audit("cleared", json!({"id": id, "proven_dead": dead}))?;
             }
             Ok(clearance)
         })
@@ -91,6 +111,23 @@ impl Ledger {
         })
     }
 
+    /// Ends a session on the operator's word, and audits it. `None`, with nothing changed, unless
+    /// its attempt is in [doubt](Attempt::doubt).
+    pub fn resolve(&self, id: &SessionId, ruling: &Ruling) -> Result<Option<Session>, LedgerError> {
+        self.write(|books| {
+            let session = existing(books, id)?;
+            let attempt = match &session.state {
+                State::Submitted { attempt } if attempt.doubt.is_some() => attempt.clone(),
+                _ => return Ok(None),
+            };
+            books.audit("resolved", json!({"id": id, "ruling": ruling}))?;
+            let landing = Landing { slot: attempt.slot, cost: attempt.cost, seen_at: books.now };
+            let next =
+                if ruling.paid { State::Settled { attempt, landing } } else { State::Expired };
+            change(books, &session, next).map(Some)
+        })
+    }
+
     /// Notes that the agent is being told that a session ended with nothing landed. From then on
     /// its key may open a new one.
     pub fn mark_reported(&self, id: &SessionId) -> Result<(), LedgerError> {
@@ -114,7 +151,7 @@ fn change(books: Books, before: &Session, next: State) -> Result<Session> {
         return Err(Fault::Transition { id: before.id.clone(), from, to });
     }
     let after = Session { state: next, ..before.clone() };
-    books.save(Some(before), &after, to.as_str())?;
+    books.save(Some(before), &after, before.state.event(&after.state))?;
     Ok(after)
 }
 
@@ -127,7 +164,7 @@ fn clearance(
 ) -> Result<Clearance> {
     let session = existing(books, id)?;
     let live_attempt = session.state.attempt().map(|attempt| &attempt.signature);
-    if !session.state.is_live() || live_attempt != dead {
+    if session.state.effect() != Effect::Unknown || live_attempt != dead {
         return Ok(Clearance::Withheld(session));
     }
     match policy.evaluate(&session.request(cost), &mut books.past(Some(&session)), books.now)? {

@@ -7,6 +7,7 @@ use crate::books::Books;
 use crate::error::{Fault, Result};
 use crate::{
     Agent, Cost, IdempotencyKey, KeyClaim, Ledger, LedgerError, Session, SessionId, State, Terms,
+    Wish,
 };
 
 /// A payment that an agent wants to open.
@@ -21,6 +22,8 @@ pub struct Application {
     cost: Cost,
     allow_duplicate: bool,
     is_funded: bool,
+    is_authorized: bool,
+    origin: String,
 }
 
 /// The ledger's answer to an [`Application`]. Only `New` holds anything or uses the key.
@@ -68,6 +71,8 @@ impl Application {
             cost,
             allow_duplicate: false,
             is_funded: true,
+            is_authorized: false,
+            origin: String::new(),
         }
     }
 
@@ -89,6 +94,18 @@ impl Application {
         Self { allow_duplicate, ..self }
     }
 
+    /// Opens it with the [`Wish`] that it be signed.
+    #[must_use]
+    pub fn authorized(self, is_authorized: bool) -> Self {
+        Self { is_authorized, ..self }
+    }
+
+    /// Says whose policy judges it, where several projects share the ledger.
+    #[must_use]
+    pub fn with_origin(self, origin: impl Into<String>) -> Self {
+        Self { origin: origin.into(), ..self }
+    }
+
     /// Says whether the wallet can cover it. Every other answer comes before a lack of funds,
     /// which may be the very work of the payment that this one repeats.
     #[must_use]
@@ -105,13 +122,16 @@ impl Ledger {
                 id: new.id,
                 agent: new.agent,
                 key: new.key,
+                origin: new.origin,
                 terms: new.terms,
                 destination: new.destination,
                 payee: new.payee,
                 created_at: books.now,
                 expires_at: books.now.plus(policy.session_ttl()),
                 cost: new.cost,
-                state: State::Ready,
+                state: State::Ready {
+                    wish: new.is_authorized.then_some(Wish { calls: 1, at: books.now }),
+                },
                 attempts: 0,
                 signed_at: None,
                 reported: false,

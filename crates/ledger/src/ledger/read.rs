@@ -32,7 +32,7 @@ impl Filter {
 impl Ledger {
     /// The ledger's time, which never runs backwards.
     pub fn now(&self) -> Result<Timestamp, LedgerError> {
-        self.read(|tables| tables.time(self.0.clock.now()))
+        self.read(|tables| tables.time(self.clock.now()))
     }
 
     /// The session with this id, whichever agent's it is.
@@ -59,6 +59,11 @@ impl Ledger {
         self.read_current(|tables| tables.list_sessions(agent, filter))
     }
 
+    /// Every session that is signed or authorized and has not ended, oldest first.
+    pub fn under_way(&self) -> Result<Vec<Session>, LedgerError> {
+        self.read_current(|tables| tables.sessions_under_way())
+    }
+
     /// A stored attempt's transaction. Send only bytes that came from here: they are on disk.
     pub fn signed_bytes(&self, tx: &TxSignature) -> Result<Vec<u8>, LedgerError> {
         let missing = || Fault::Inconsistent(format!("the bytes of {tx} are missing"));
@@ -75,9 +80,14 @@ impl Ledger {
         self.write(|books| policy.standings(&mut books.past(None), books.now))
     }
 
+    /// Makes a write that changes no payment, to show that it can.
+    pub fn check_writable(&self) -> Result<(), LedgerError> {
+        self.write(|books| books.audit("checked", serde_json::Value::Null))
+    }
+
     /// Ends the sessions that were not signed in time. It writes only if there are some.
-    pub fn expire_idle(&self) -> Result<(), LedgerError> {
-        let due = self.read(|tables| tables.due_sessions(tables.time(self.0.clock.now())?))?;
+    fn expire_idle(&self) -> Result<(), LedgerError> {
+        let due = self.read(|tables| tables.due_sessions(tables.time(self.clock.now())?))?;
         if due.is_empty() { Ok(()) } else { self.write(|_| Ok(())) }
     }
 

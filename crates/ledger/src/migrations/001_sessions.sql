@@ -17,6 +17,8 @@ CREATE TABLE sessions (
     key          TEXT,
     holds_key    INTEGER NOT NULL,
     status       TEXT NOT NULL,
+    -- Whether it is signed or authorized, and has not ended.
+    under_way    INTEGER NOT NULL,
     -- When it expires, for as long as it can.
     due_at       INTEGER,
     -- The payee and reference, while it is live or settled.
@@ -33,6 +35,7 @@ CREATE UNIQUE INDEX one_payment_per_invoice ON sessions (invoice) WHERE invoice 
 CREATE INDEX sessions_by_key ON sessions (agent, key) WHERE key IS NOT NULL;
 CREATE INDEX sessions_by_agent ON sessions (agent);
 CREATE INDEX sessions_by_status ON sessions (status, agent);
+CREATE INDEX sessions_under_way ON sessions (under_way) WHERE under_way = 1;
 CREATE INDEX sessions_by_due ON sessions (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
     WHERE alike_until IS NOT NULL;

@@ -1,5 +1,6 @@
 //! Sessions, and the columns by which they are found.
 
+use errors_core::Effect;
 use policy::Timestamp;
 use rusqlite::Params;
 use serde_json::json;
@@ -25,22 +26,24 @@ impl Tables<'_> {
             state => state.is_live().then_some(i64::MAX),
         };
         self.execute(
-            "INSERT INTO sessions
-               (id, agent, key, holds_key, status, due_at, invoice, likeness, alike_until, record)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+            "INSERT INTO sessions (id, agent, key, holds_key, status, due_at, invoice, likeness,
+               alike_until, record, under_way)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
              ON CONFLICT (id) DO UPDATE SET
-               holds_key = ?4, status = ?5, due_at = ?6, invoice = ?7, alike_until = ?9, record = ?10",
+               holds_key = ?4, status = ?5, due_at = ?6, invoice = ?7, alike_until = ?9, record = ?10,
+               under_way = ?11",
             (
                 session.id.as_str(),
                 session.agent.as_str(),
                 session.key.as_ref().map(IdempotencyKey::as_str),
                 !session.has_released_key(),
                 session.state.status().as_str(),
-                (session.state == State::Ready).then_some(session.expires_at.millis()),
+                matches!(session.state, State::Ready { .. }).then_some(session.expires_at.millis()),
                 alike_until.and_then(|_| invoice(session)),
                 likeness(session),
                 alike_until,
                 serde_json::to_string(session)?,
+                session.state.effect() == Effect::Unknown,
             ),
         )
     }
@@ -84,6 +87,11 @@ impl Tables<'_> {
 
     pub(crate) fn due_sessions(self, now: Timestamp) -> Result<Vec<Session>> {
         self.sessions("SELECT record FROM sessions WHERE due_at <= ?1", [now.millis()])
+    }
+
+    /// Oldest first.
+    pub(crate) fn sessions_under_way(self) -> Result<Vec<Session>> {
+        self.sessions("SELECT record FROM sessions WHERE under_way = 1 ORDER BY seq", [])
     }
 
     /// Newest first.

@@ -22,6 +22,35 @@ fn a_session_has_one_live_attempt() {
 }
 
 #[test]
+fn nothing_is_signed_once_the_last_wish_is_withdrawn() {
+    let desk = Desk::new(POLICY);
+    let session = desk.open("1 SOL");
+    assert_eq!(desk.ledger.under_way().unwrap(), std::slice::from_ref(&session));
+
+    let idle = desk.end(&session, State::Ready { wish: None });
+
+    assert_eq!(desk.try_sign(&session, None), Clearance::Withheld(idle));
+    assert_eq!(desk.ledger.under_way().unwrap(), []);
+}
+
+#[test]
+fn the_operator_can_end_only_what_the_cluster_cannot_decide() {
+    for (paid, standing) in [(true, "1 SOL + 0 SOL"), (false, "0 SOL + 0 SOL")] {
+        let desk = Desk::new(POLICY);
+        let signed = desk.sign(&desk.open("1 SOL"));
+        let resolve = || desk.ledger.resolve(&signed.id, &Ruling::new(paid, "ops", "why")).unwrap();
+        assert_eq!(resolve(), None);
+
+        let mut attempt = signed.state.attempt().unwrap().clone();
+        attempt.doubt = Some("pruned".to_owned());
+        desk.end(&signed, State::Submitted { attempt });
+
+        assert!(resolve().is_some() && resolve().is_none());
+        assert_eq!(desk.standings()[0], standing);
+    }
+}
+
+#[test]
 fn the_policy_is_asked_again_at_signing() {
     let mut desk = Desk::new(POLICY);
     let session = desk.open("5 SOL");
@@ -78,7 +107,7 @@ fn a_wrong_transition_is_refused_and_changes_nothing() {
     let cases = [
         (&ready, signed.state.clone()),
         (&signed, State::Cancelled),
-        (&signed, State::Ready),
+        (&signed, State::Ready { wish: None }),
         (&signed, paid.state.clone()),
         (&paid, State::Expired),
         (&paid, paid.state.clone()),

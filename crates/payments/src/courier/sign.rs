@@ -19,7 +19,6 @@ impl Courier {
     ) -> Result<Todo> {
         match self.new_attempt(&delivery.session, dead.clone(), quote).await {
             Ok(Clearance::Granted(session)) => {
-                delivery.began_it |= dead.is_none();
                 (delivery.session, delivery.evidence) = (session, None);
                 Ok(Todo::Send)
             }

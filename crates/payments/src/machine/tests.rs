@@ -13,7 +13,7 @@ fn session(state: State, attempts: u32) -> Session {
     let address = "11111111111111111111111111111111";
     let amount = policy::Assets::default().parse_amount("1 SOL").unwrap();
     serde_json::from_value(json!({
-        "id": "sess", "agent": "a", "terms": ledger::Terms::new(amount, address),
+        "id": "sess", "agent": "a", "origin": "", "signed_at": OPENED, "terms": ledger::Terms::new(amount, address),
         "destination": address, "payee": address, "created_at": OPENED, "expires_at": 900_000,
         "cost": Cost::default(), "state": state, "attempts": attempts, "reported": false,
     }))
@@ -21,7 +21,7 @@ fn session(state: State, attempts: u32) -> Session {
 }
 
 fn submitted(attempts: u32) -> Session {
-    let attempt = Attempt::new(tx("live"), 150, 1, Cost::default());
+    let attempt = Attempt::new(tx("live"), 150, 1, "genesis", Cost::default());
     session(State::Submitted { attempt }, attempts)
 }
 
@@ -39,11 +39,11 @@ fn events(name: &str) -> Vec<Event> {
         Evidence::Pending,
         Evidence::Undecidable("pruned".to_owned()),
         Evidence::Dead,
-        Evidence::Settled { slot: 5, cost },
+        Evidence::Settled { slot: 5, cost: None },
         Evidence::Reverted { slot: 5, cost, reason: "frozen".to_owned(), logs: Vec::new() },
     ];
     let observed = evidence.map(|evidence| Event::Observed(tx(name), evidence));
-    [Event::Proceed, Event::Cancel, Event::Acknowledged(tx(name), route)]
+    [Event::Authorize, Event::Withdraw, Event::Cancel, Event::Acknowledged(tx(name), route)]
         .into_iter()
         .chain(observed)
         .chain([unpayable(None), unpayable(Some(name))])
@@ -60,10 +60,11 @@ fn only_evidence_ends_a_signed_payment_and_only_proof_signs_it_again() {
     let expected = [
         (None, Todo::Watch),
         (None, Todo::Watch),
+        (None, Todo::Watch),
         (Some(Status::Submitted), Todo::Watch),
         (None, Todo::Send),
         (None, Todo::Watch),
-        (None, Todo::Watch),
+        (Some(Status::Submitted), Todo::Watch),
         (None, Todo::Sign { dead: Some(tx("live")) }),
         (Some(Status::Settled), Todo::Nothing),
         (Some(Status::Failed), Todo::Nothing),
@@ -71,6 +72,19 @@ fn only_evidence_ends_a_signed_payment_and_only_proof_signs_it_again() {
         (Some(Status::Failed), Todo::Nothing),
     ];
     assert_eq!(outcomes(&submitted(1), "live"), expected);
+}
+
+#[test]
+fn a_payment_is_wished_for_until_the_last_call_withdraws() {
+    let mut session = session(State::Ready { wish: None }, 0);
+    let events = [Event::Authorize, Event::Authorize, Event::Withdraw, Event::Withdraw];
+
+    let would_sign = events.map(|event| {
+        session.state = step(&session, &event, OPENED).next.unwrap();
+        step(&session, &Event::Proceed, OPENED).todo != Todo::Nothing
+    });
+
+    assert_eq!(would_sign, [true, true, true, false]);
 }
 
 #[test]

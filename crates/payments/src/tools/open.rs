@@ -5,6 +5,7 @@ use ledger::{Application, Cost, KeyClaim, Opened, Session, SessionId};
 use policy::{Decision, History, Request, Timestamp};
 use wallet::Quote;
 
+use super::arguments::Operation;
 use super::{Call, log_as, refusals};
 use crate::books::Books;
 use crate::transfer;
@@ -53,6 +54,8 @@ impl Call {
             )
             .with_key(self.arguments.key())
             .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
+            .authorized(self.arguments.operation()? == Operation::Pay)
+            .with_origin(self.resources.origin())
             .funded(payable.is_ok());
         match books.run(move |ledger| ledger.open_session(application, &policy)).await? {
             Opened::New(session) => Ok(Opening::new(books, session, quote.ok())),

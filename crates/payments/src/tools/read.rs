@@ -91,7 +91,9 @@ impl Call {
             State::Settled { .. } => {
                 level.map_or(Level::Confirmed, |l| l.max(Level::Confirmed)).name()
             }
-            State::Submitted { .. } => level.map_or("pending", Level::name),
+            State::Submitted { .. } | State::Ready { wish: Some(_) } => {
+                level.map_or("pending", Level::name)
+            }
             State::Reverted { .. } | State::Failed { .. } => "failed",
             _ if session.attempts > 0 => "not_found",
             _ => "not_sent",

@@ -44,6 +44,7 @@ impl Call {
         if !session.state.is_live() {
             return self.report(&books, &session, true).await;
         }
+        let _carrying = self.carried.begin(&session.id);
         let courier = Courier {
             resources: self.resources.clone(),
             books: books.clone(),
@@ -51,10 +52,10 @@ impl Call {
             deadline: self.deadline,
             ends_if_unfunded: self.arguments.operation()? == Operation::Pay,
         };
-        let Delivery { session, began_it, evidence, fault } = courier.carry(session, quote).await;
+        let (Delivery { session, evidence, fault }, began_it) = courier.carry(session, quote).await;
 
         match (&session.state, evidence, fault) {
-            (State::Ready, _, Some(fault)) => Err(fault),
+            (State::Ready { .. }, _, Some(fault)) => Err(fault),
             (State::Submitted { .. }, _, Some(fault)) if fault.code == ErrorCode::StorageError => {
                 Err(fault)
             }

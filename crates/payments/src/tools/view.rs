@@ -55,7 +55,10 @@ pub(super) fn session(session: &Session, owner: &Owner, replayed: bool) -> Objec
 
 fn hint(session: &Session, replayed: bool) -> Option<String> {
     let advice = match &session.state {
-        State::Ready => "It is not paid until it is authorized.",
+        State::Ready { wish: None } => "It is not paid until it is authorized.",
+        State::Ready { .. } => {
+            "It is authorized and not signed yet. Follow it, and do not pay again."
+        }
         State::Submitted { .. } => "It is not confirmed yet. Follow it, and do not pay again.",
         State::Settled { landing, .. } if replayed => {
             return Some(format!("Nothing was paid now: it was paid at {}.", landing.seen_at));
@@ -70,10 +73,10 @@ fn hint(session: &Session, replayed: bool) -> Option<String> {
 
 fn next(session: &Session) -> Option<NextCall> {
     match session.state {
-        State::Ready => {
+        State::Ready { wish: None } => {
             Some(NextCall::new("x402_authorize_transaction", json!({"session_id": session.id})))
         }
-        State::Submitted { .. } => Some(verify_call(session)),
+        State::Ready { .. } | State::Submitted { .. } => Some(verify_call(session)),
         _ => None,
     }
 }

@@ -1,0 +1,51 @@
+//! Making writes fail on purpose, for a simulation. Only with the `faults` feature.
+
+use std::sync::Arc;
+
+use rusqlite::ffi;
+
+use crate::error::Fault;
+use crate::{Clock, Ledger};
+
+/// How one write ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Commit {
+    /// As it should.
+    Kept,
+    /// Nothing is kept, and the caller is told that the disk is full.
+    Refused,
+    /// Nothing is kept, and the caller is told that it may have been.
+    Lost,
+    /// It is kept, and the caller is told that it may not have been.
+    Unconfirmed,
+}
+
+pub(crate) type Hook = Arc<dyn Fn() -> Commit + Send + Sync>;
+
+impl Ledger {
+    /// A handle on the same ledger as another process would have: with a clock of its own, and
+    /// with `commit` asked how each of its writes ends.
+    #[must_use]
+    pub fn with_faults(
+        &self,
+        clock: Arc<dyn Clock>,
+        commit: impl Fn() -> Commit + Send + Sync + 'static,
+    ) -> Self {
+        Self { clock, faults: Some(Arc::new(commit)), ..self.clone() }
+    }
+}
+
+impl Commit {
+    /// Ends `transaction` in this way, with the errors that SQLite would give.
+    pub(crate) fn end(self, transaction: rusqlite::Transaction) -> Result<(), Fault> {
+        if matches!(self, Self::Kept | Self::Unconfirmed) {
+            transaction.commit().map_err(Fault::of_commit)?;
+        }
+        let code = match self {
+            Self::Kept => return Ok(()),
+            Self::Refused => ffi::SQLITE_FULL,
+            Self::Lost | Self::Unconfirmed => ffi::SQLITE_IOERR_FSYNC,
+        };
+        Err(Fault::of_commit(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None)))
+    }
+}

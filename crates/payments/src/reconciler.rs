@@ -1,0 +1,185 @@
+//! Finishing the payments that no call is waiting for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use errors_core::{ErrorCode, Result, ToolChainError, printable};
+use futures::StreamExt;
+use futures::stream::{self, FuturesUnordered};
+use ledger::{Ledger, Session, SessionId};
+use tokio::time::{Instant, sleep};
+use tracing::Instrument;
+use wallet::{Cluster, Fate};
+
+use crate::books::Books;
+use crate::courier::{Courier, Delivery};
+use crate::deadline::Deadline;
+use crate::{Payments, transfer};
+
+const INTERVAL: Duration = Duration::from_secs(1);
+/// How often the cluster is asked about a payment, and its bytes are sent again.
+const TURN_INTERVAL: Duration = Duration::from_secs(2);
+/// The same for a payment that the cluster cannot decide, which may stay so for days.
+const DOUBT_INTERVAL: Duration = Duration::from_secs(8);
+/// A pass that hangs on a dead endpoint must not keep the next from finding it alive again, so
+/// after this long another begins beside it. Passes end by their deadline, which bounds how many.
+const OVERDUE: Duration = Duration::from_secs(4);
+const AT_ONCE: usize = 16;
+
+/// Resends stored bytes while they can land, signs again on proof that they cannot, records what
+/// the cluster shows, and expires idle sessions.
+///
+/// Any number may run at once, beside any number of calls. It may be dropped at any point.
+pub struct Reconciler {
+    payments: Payments,
+    /// When [`Self::run`] will next see to each payment.
+    turns: Mutex<BTreeMap<SessionId, Instant>>,
+}
+
+/// What one pass over the ledger came to.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Pass {
+    /// The payments that have now ended.
+    pub ended: Vec<Session>,
+    /// Those still under way, the ones that the cluster cannot decide among them.
+    pub under_way: Vec<Session>,
+    /// The first thing that stood in the way, if anything did.
+    pub fault: Option<ToolChainError>,
+}
+
+impl Reconciler {
+    pub(crate) fn new(payments: Payments) -> Self {
+        Self { payments, turns: Mutex::default() }
+    }
+
+    /// Makes a pass every second, until it is dropped. With nothing under way it only reads the
+    /// ledger, and a fault is logged once for as long as it lasts.
+    pub async fn run(&self) {
+        let mut passes = FuturesUnordered::new();
+        let mut last_fault: Option<ErrorCode> = None;
+        loop {
+            passes.push(self.pass_over(|sessions| self.due(sessions)));
+            let overdue = Instant::now() + OVERDUE;
+            while let Ok(Some(pass)) = tokio::time::timeout_at(overdue, passes.next()).await {
+                let fault = pass.map_or_else(Some, |pass| pass.fault);
+                if let Some(fault) = fault.as_ref().filter(|it| Some(it.code) != last_fault) {
+                    let (code, cause) = (fault.code, fault.full_cause());
+                    tracing::warn!(%code, cause, "reconciling: {}", printable(&fault.message));
+                }
+                last_fault = fault.map(|fault| fault.code);
+            }
+            if passes.is_empty() {
+                sleep(INTERVAL).await;
+            }
+        }
+    }
+
+    /// Takes every payment that is under way one step further.
+    pub async fn pass(&self) -> Result<Pass> {
+        self.pass_over(|sessions| sessions.iter().map(|session| session.id.clone()).collect()).await
+    }
+
+    /// The sessions whose turn it is. One that is new to this reconciler waits for the next pass,
+    /// since a call in another process is probably about to finish it.
+    fn due(&self, sessions: &[Session]) -> BTreeSet<SessionId> {
+        let (now, mut due) = (Instant::now(), BTreeSet::new());
+        let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+        let next_turns = sessions.iter().map(|session| {
+            let turn = match turns.get(&session.id) {
+                Some(&turn) if turn <= now => {
+                    due.insert(session.id.clone());
+                    now + if session.state.doubt().is_some() {
+                        DOUBT_INTERVAL
+                    } else {
+                        TURN_INTERVAL
+                    }
+                }
+                waiting => waiting.copied().unwrap_or(now),
+            };
+            (session.id.clone(), turn)
+        });
+        *turns = next_turns.collect();
+        due
+    }
+
+    async fn pass_over(
+        &self,
+        choose: impl FnOnce(&[Session]) -> BTreeSet<SessionId>,
+    ) -> Result<Pass> {
+        let resources = &self.payments.resources;
+        let Some(books) = Books::existing(&**resources).await? else { return Ok(Pass::default()) };
+        let sessions = books.run(Ledger::under_way).await?;
+        let chosen = choose(&sessions);
+        let (ours, under_way): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|session| {
+            !self.payments.carried.has(&session.id) && chosen.contains(&session.id)
+        });
+        let mut pass = Pass { under_way, ..Pass::default() };
+        if ours.is_empty() {
+            return Ok(pass);
+        }
+
+        let cluster = resources.cluster().await?;
+        let fates = match Deadline::starting_now().bound(fates(&cluster, &ours)).await {
+            Ok(fates) => fates,
+            Err(fault) => {
+                pass.fault = Some(fault);
+                vec![None; ours.len()]
+            }
+        };
+        let nudges = ours.into_iter().zip(fates);
+        let nudges = nudges.map(|(session, fate)| self.nudge(&books, &cluster, session, fate));
+        let mut deliveries = stream::iter(Vec::from_iter(nudges)).buffer_unordered(AT_ONCE);
+        while let Some(Delivery { session, fault, .. }) = deliveries.next().await {
+            pass.fault = pass.fault.or(fault);
+            if session.state.is_live() { &mut pass.under_way } else { &mut pass.ended }
+                .push(session);
+        }
+        Ok(pass)
+    }
+
+    async fn nudge(
+        &self,
+        books: &Books,
+        cluster: &Cluster,
+        session: Session,
+        fate: Option<Fate>,
+    ) -> Delivery {
+        let resources = &self.payments.resources;
+        let courier = Courier {
+            resources: resources.clone(),
+            books: books.clone(),
+            cluster: cluster.clone(),
+            deadline: Deadline::starting_now(),
+            ends_if_unfunded: true,
+        };
+        let span = tracing::error_span!(
+            "reconcile",
+            agent = &*printable(session.agent.as_str()),
+            session = session.id.as_str(),
+        );
+        let (before, may_sign) = (session.clone(), session.origin == resources.origin());
+        let delivery = courier.nudge(session, fate, may_sign).instrument(span.clone()).await;
+        span.in_scope(|| log_change(&before, &delivery.session));
+        delivery
+    }
+}
+
+/// The fate of each session's attempt, asked for in batches.
+async fn fates(cluster: &Cluster, sessions: &[Session]) -> Result<Vec<Option<Fate>>> {
+    let attempts = || sessions.iter().map(|session| session.state.attempt());
+    let sent = attempts().flatten().map(transfer::sent).collect::<Result<Vec<_>>>()?;
+    let mut fates = cluster.fates(&sent).await?.into_iter();
+    Ok(attempts().map(|attempt| attempt.and_then(|_| fates.next())).collect())
+}
+
+fn log_change(before: &Session, after: &Session) {
+    if !after.state.is_live() {
+        tracing::info!(status = after.state.status().as_str(), "payment ended");
+    } else if after.attempts > before.attempts {
+        tracing::info!(attempt = after.attempts, "payment signed");
+    } else if let (None, Some(why)) = (before.state.doubt(), after.state.doubt()) {
+        tracing::warn!("payment stays held, because {why}; `bursar doctor` says what to do");
+    }
+}
