@@ -29,7 +29,7 @@ fn reads_every_key() {
     let config = format!(
         "version: 1\nnetwork: mainnet\nwallet: keys/a.json\nledger: books.db\n\
          commitment: finalized\nassets: {{PYUSD: {{mint: {MINT}, decimals: 6}}}}\nrpc:\n\
-         - {{name: main, url: 'https://a.test/${{KEY}}', timeout: 3s}}\n\
+         - {{name: cafe\u{301}, url: 'https://a.test/${{KEY}}', timeout: 3s}}\n\
          - url: ${{SPARE:-https://b.test}}\n"
     );
     let settings = read(&TempDir::new().unwrap(), &config, &[]).strict().unwrap();
@@ -40,7 +40,7 @@ fn reads_every_key() {
     assert_eq!(symbols, ["SOL", "USDC", "BONK", "PYUSD"]);
     assert_eq!(
         endpoints(&settings),
-        [("main", "https://a.test/hunter2hunter2", 3), ("rpc-2", "https://b.test", 10)]
+        [("cafe\u{301}", "https://a.test/hunter2hunter2", 3), ("rpc-2", "https://b.test", 10)]
     );
     assert_eq!(settings.redactor().scrub("hunter2hunter2"), "[redacted]");
     assert_eq!(settings.wallet.unwrap().value, settings.project.root().join("keys/a.json"));

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use errors_core::printable;
 use wallet::{Commitment, Endpoint, Network};
 
 use crate::project::resolve_path;
@@ -60,11 +61,10 @@ pub(crate) fn timeout(text: &str) -> Result<Duration, String> {
 
 /// The name of an agent or of an endpoint.
 pub(crate) fn name(text: &str) -> Result<String, String> {
-    let is_allowed = |c: char| c.is_alphanumeric() || " _-.@".contains(c);
     let name = text.trim();
-    if (1..=NAME_CHARS).contains(&name.chars().count()) && name.chars().all(is_allowed) {
+    if (1..=NAME_CHARS).contains(&name.chars().count()) && printable(name) == name {
         Ok(name.to_owned())
     } else {
-        Err(format!("must be a name of 1 to {NAME_CHARS} letters, digits, spaces or any of `_-.@`"))
+        Err(format!("must be a name of 1 to {NAME_CHARS} printable characters"))
     }
 }
