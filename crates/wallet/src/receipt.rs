@@ -46,7 +46,10 @@ impl Cluster {
     }
 }
 
-async fn receipt_on(node: &Node, signature: Signature) -> Result<Option<Receipt>, Fault> {
+pub(crate) async fn receipt_on(
+    node: &Node,
+    signature: Signature,
+) -> Result<Option<Receipt>, Fault> {
     let config = json!({"encoding": "base64", "commitment": "confirmed", "maxSupportedTransactionVersion": 1});
     let params = json!([signature.to_string(), config]);
     let Some(Record { transaction, meta }) =

@@ -9,8 +9,8 @@ use solana_client::rpc_request::RpcRequest;
 use solana_sdk::signature::Signature;
 use solana_sdk::transaction::{TransactionError, VersionedTransaction};
 
+use crate::receipt::receipt_on;
 use crate::rpc::{Fault, Node};
-use crate::status::statuses_on;
 use crate::{Cluster, Via};
 
 impl Cluster {
@@ -41,9 +41,10 @@ async fn send_on(node: &Node, encoded: &str, signature: Signature) -> Result<Via
         Ok(echo) if echo == signature.to_string() => {}
         Ok(_) => return Err(Fault::Malformed),
         Err(Fault::Rpc { rejection: Some(TransactionError::AlreadyProcessed), .. }) => {}
-        // Surfpool refuses a duplicate without saying why. Having a status is what makes it one.
+        // Surfpool refuses a duplicate without saying why. It has the transaction at once, but
+        // shows no status for it until the next slot.
         Err(fault @ Fault::Rpc { code: REJECTED, rejection: None, .. }) => {
-            if statuses_on(node, &[signature]).await?.statuses.iter().all(Option::is_none) {
+            if receipt_on(node, signature).await?.is_none() {
                 return Err(fault);
             }
         }

@@ -1,0 +1,162 @@
+use serde_json::json;
+
+use super::*;
+
+/// The first height, counted from signing, at which the sandbox's finalized block is past the
+/// margin: the blockhash's life, the margin, one more, and the depth of finality.
+const PROVABLE: u64 = 150 + 32 + 1 + 8;
+
+fn forget_statuses(tap: &Tap) {
+    tap.edit(RpcRequest::GetSignatureStatuses, |answer| answer["value"] = json!([null]));
+}
+
+fn prune(tap: &Tap) {
+    tap.edit(RpcRequest::GetFirstAvailableBlock, |answer| *answer = json!(u32::MAX));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_transfer_settles_at_the_commitment() {
+    let world = World::new();
+    let strict =
+        Cluster::new(Network::Sandbox, [world.first.endpoint("first")], Commitment::Finalized);
+    let signed = world.signed().await;
+    assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
+    assert_eq!(world.cluster.receipt(signed.signature()).await.unwrap(), None);
+    world.cluster.send(signed.bytes()).await.unwrap();
+    world.skip(1);
+    assert!(matches!(fate(&world.cluster, &signed).await, Fate::Settled { .. }));
+    assert!(matches!(
+        fate(&strict, &signed).await,
+        Fate::Seen(Status { level: Level::Confirmed, .. })
+    ));
+    world.skip(1_000);
+    assert!(matches!(fate(&strict, &signed).await, Fate::Settled { .. }));
+    assert_eq!(world.second.total(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_is_final_only_once_it_is_finalized() {
+    let world = World::new();
+    let signed = world.signed().await;
+    world.set_lamports(world.payer, SOL / 2);
+    world.cluster.send(signed.bytes()).await.unwrap();
+    world.skip(1);
+    assert!(matches!(
+        fate(&world.cluster, &signed).await,
+        Fate::Seen(Status { error: Some(_), .. })
+    ));
+    world.skip(40);
+    let fate = fate(&world.cluster, &signed).await;
+    assert!(matches!(fate, Fate::Failed { reason, .. } if reason.contains("insufficient funds")));
+    let receipt = world.cluster.receipt(signed.signature()).await.unwrap().unwrap();
+    assert_eq!((receipt.fee, receipt.rent, world.lamports(world.payer)), (FEE, 0, SOL / 2 - FEE));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_of_an_unknown_kind_is_still_an_error() {
+    let world = World::new();
+    let status = json!({"slot": 9, "confirmations": null, "err": "Novel", "confirmationStatus": "finalized"});
+    world
+        .first
+        .edit(RpcRequest::GetSignatureStatuses, move |answer| answer["value"] = json!([status]));
+    let fate = fate(&world.cluster, &world.signed().await).await;
+    assert_eq!(fate, Fate::Failed { slot: 9, reason: "\"Novel\"".to_owned() });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dropped_transaction_is_dead_after_the_margin_and_then_cannot_land() {
+    let world = World::new();
+    let signed = world.signed().await;
+    world.skip(PROVABLE - 1);
+    assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
+    world.skip(1);
+    assert_eq!(fate(&world.cluster, &signed).await, Fate::Dead);
+    assert_eq!(world.second.params(RpcRequest::GetFirstAvailableBlock).len(), 1);
+    world.cluster.send(signed.bytes()).await.ok();
+    assert_eq!(world.lamports(world.payer), 100 * SOL);
+}
+
+#[tokio::test(start_paused = true)]
+async fn absence_is_proof_only_from_a_node_that_would_know() {
+    fn lag(tap: &Tap, slots: u64) {
+        tap.edit(RpcRequest::GetSignatureStatuses, move |answer| {
+            answer["context"]["slot"] = json!(answer["context"]["slot"].as_u64().unwrap() - slots);
+        });
+    }
+    type Trouble = fn(&Tap);
+    let (well, down): (Trouble, Trouble) = (Tap::recover, Tap::go_down);
+    let behind: Trouble = |tap| lag(tap, 9);
+    let reset: Trouble = |tap| lag(tap, PROVABLE + 500);
+    let no_history: Trouble = |tap| tap.refuse(RpcRequest::GetSignatureStatuses, -32011);
+    let foreign: Trouble = |tap| {
+        tap.edit(RpcRequest::GetGenesisHash, |answer| *answer = json!(Network::Devnet.genesis()))
+    };
+    let doubt = |reason| Fate::Undecidable { reason };
+
+    for (row, (first, second, blocks, expected)) in [
+        (behind, well, PROVABLE, Fate::Unseen),
+        (prune, prune as Trouble, PROVABLE, doubt(Doubt::HistoryPruned)),
+        (prune, down, PROVABLE, doubt(Doubt::HistoryPruned)),
+        (reset, reset, PROVABLE, doubt(Doubt::NodeReset)),
+        (prune, well, PROVABLE, Fate::Dead),
+        (no_history, well, PROVABLE, Fate::Dead),
+        (well, down, PROVABLE, Fate::Dead),
+        (well, down, 1_000, doubt(Doubt::Unconfirmed)),
+        (down, well, 1_000, doubt(Doubt::Unconfirmed)),
+        (well, behind, 1_000, doubt(Doubt::Unconfirmed)),
+        (well, well, 1_000, Fate::Dead),
+        (well, prune, 1_000, Fate::Dead),
+        (well, foreign, 1_000, Fate::Dead),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let world = World::new();
+        world.skip(1_000);
+        let signed = world.signed().await;
+        world.skip(blocks);
+        first(&world.first);
+        second(&world.second);
+        assert_eq!(fate(&world.cluster, &signed).await, expected, "row {row}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_second_endpoint_corrects_one_that_forgot() {
+    let world = World::new();
+    let signed = world.signed().await;
+    world.cluster.send(signed.bytes()).await.unwrap();
+    world.skip(1_000);
+    forget_statuses(&world.first);
+    assert!(matches!(fate(&world.cluster, &signed).await, Fate::Settled { .. }));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_answer_is_an_error_and_not_a_fate() {
+    let world = World::new();
+    let signed = world.signed().await;
+    world.skip(1_000);
+    world.first.go_down();
+    world.second.edit(RpcRequest::GetSignatureStatuses, |answer| answer["value"] = json!([]));
+    assert!(world.cluster.fates(&[signed.sent()]).await.unwrap_err().retryable);
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_are_asked_in_batches_and_answered_in_order() {
+    let world = World::new();
+    let signed = world.signed().await;
+    world.cluster.send(signed.bytes()).await.unwrap();
+    world.skip(PROVABLE);
+    let mut sent = vec![signed.sent(); 300];
+    sent[270].signature = Signature::from([7; 64]);
+    let fates = world.alone().fates(&sent).await.unwrap();
+    let unsettled: Vec<_> = fates
+        .iter()
+        .enumerate()
+        .filter(|(_, fate)| !matches!(fate, Fate::Settled { .. }))
+        .collect();
+    assert_eq!(unsettled, [(270, &Fate::Dead)]);
+    let asked = world.first.params(RpcRequest::GetSignatureStatuses);
+    let sizes: Vec<_> = asked.iter().map(|params| params[0].as_array().unwrap().len()).collect();
+    assert_eq!(sizes, [256, 44, 1]);
+}
