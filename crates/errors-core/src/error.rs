@@ -67,6 +67,17 @@ pub enum Effect {
     Applied,
 }
 
+impl Effect {
+    /// As it is written on the wire: `unknown`.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Unknown => "unknown",
+            Self::Applied => "applied",
+        }
+    }
+}
+
 /// The failure beneath a [`ToolChainError`], in words that an agent may see.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

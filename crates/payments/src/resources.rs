@@ -39,6 +39,12 @@ pub trait Resources: Send + Sync + 'static {
         ""
     }
 
+    /// Names the setting behind an error that has no file yet, such as the endpoint that serves
+    /// another network.
+    fn locate(&self, error: ToolChainError) -> ToolChainError {
+        error
+    }
+
     /// Random bytes for a session's id.
     fn random(&self) -> Result<[u8; 12]> {
         let mut bytes = [0; 12];

@@ -87,7 +87,7 @@ impl Primitive for PaymentPrimitive {
         let call = self.call(config, context);
         let answer = async {
             match call.run().await {
-                Err(error) => Err(call.with_true_effect(error).await),
+                Err(error) => Err(call.with_true_effect(call.resources.locate(error)).await),
                 result => result,
             }
         };

@@ -10,7 +10,7 @@ use crate::{Amount, Meter, Standing, Tally, Timestamp};
 pub struct Denial {
     path: String,
     amount: Amount,
-    reason: Box<Reason>,
+    reason: Reason,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub(crate) enum Reason {
     NoLimit,
     /// `most_now` is what all the limits on the asset would allow together.
     Limit {
-        breach: Breach,
+        breach: Box<Breach>,
         most_now: u128,
     },
 }
@@ -46,12 +46,12 @@ impl Breach {
 
 impl Denial {
     pub(crate) fn new(path: &str, amount: &Amount, reason: Reason) -> Self {
-        Self { path: path.to_owned(), amount: amount.clone(), reason: Box::new(reason) }
+        Self { path: path.to_owned(), amount: amount.clone(), reason }
     }
 
     /// The name of the rule that refused.
     pub fn rule(&self) -> &str {
-        match &*self.reason {
+        match &self.reason {
             Reason::NoPolicy => "no_policy",
             Reason::NoLimit => "no_limit_applies",
             Reason::Limit { breach, .. } => &breach.limit.name,
@@ -60,7 +60,7 @@ impl Denial {
 
     /// When the same payment would fit, if time alone can make it fit.
     pub fn fits_at(&self) -> Option<Timestamp> {
-        match &*self.reason {
+        match &self.reason {
             Reason::Limit { breach, .. } => breach.fits_at,
             Reason::NoPolicy | Reason::NoLimit => None,
         }
@@ -77,7 +77,7 @@ impl From<Denial> for ToolChainError {
                 .with_detail("requested_amount", amount.to_string())
                 .in_file(path, line)
         };
-        match &**reason {
+        match reason {
             Reason::NoPolicy => {
                 violation(format!("There is no {path}, and nothing is spent without one"), None)
                     .with_hint(format!(
@@ -89,7 +89,7 @@ impl From<Denial> for ToolChainError {
                     .with_hint(format!("Ask the operator to add a limit for {symbol} to {path}."))
             }
             Reason::Limit { breach, most_now } => {
-                let Breach { limit, tally, requested, fits_at } = breach;
+                let Breach { limit, tally, requested, fits_at } = &**breach;
                 let standing = Standing::new(limit, *tally);
                 let requested = limit.max.with_units((*requested).into());
                 let (action, name) = match limit.meter {

@@ -106,7 +106,7 @@ impl Policy {
         // The limit that binds longest is named, so that its `fits_at` is true of them all.
         // Reversed, because of equals the last is chosen and the file's first is wanted.
         match breaches.into_iter().rev().max_by_key(Breach::stubbornness) {
-            Some(breach) => deny(Reason::Limit { breach, most_now }),
+            Some(breach) => deny(Reason::Limit { breach: Box::new(breach), most_now }),
             None => Ok(Decision::Allow),
         }
     }

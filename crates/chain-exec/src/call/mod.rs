@@ -155,7 +155,7 @@ impl Call {
             ($level:ident) => {
                 tracing::$level!(
                     code = %error.code,
-                    effect = ?error.effect,
+                    effect = error.effect.as_str(),
                     config_path = config_path.as_deref(),
                     cause = cause.as_deref(),
                     elapsed_ms,
