@@ -35,19 +35,19 @@ impl StateFolder {
         self.root.as_deref()
     }
 
-    /// The folder of a project's sandbox.
+    /// The folder of a project's sandbox, created if need be.
     pub(crate) fn sandbox(&self, project: &Project) -> Result<PathBuf> {
-        create(self.path("sandboxes")?.join(id(project.root())))
+        create(self.sandbox_path(project)?)
     }
 
     /// The ledger of a project's sandbox. It lies inside, so that the two are deleted together.
     pub(crate) fn sandbox_ledger(&self, project: &Project) -> Result<PathBuf> {
-        Ok(self.sandbox(project)?.join("ledger.sqlite"))
+        Ok(self.sandbox_path(project)?.join("ledger.sqlite"))
     }
 
     /// The ledger that every project shares for this wallet.
     pub(crate) fn ledger(&self, network: Network, address: Pubkey) -> Result<PathBuf> {
-        Ok(create(self.path("ledgers")?)?.join(format!("{network}-{address}.sqlite")))
+        Ok(self.path("ledgers")?.join(format!("{network}-{address}.sqlite")))
     }
 
     /// Whether any wallet has a ledger for `network`.
@@ -82,14 +82,23 @@ impl StateFolder {
         replace().map_err(unusable)
     }
 
+    fn sandbox_path(&self, project: &Project) -> Result<PathBuf> {
+        Ok(self.path("sandboxes")?.join(id(project.root())))
+    }
+
     fn path(&self, name: &str) -> Result<PathBuf> {
         let homeless = || unusable(io::Error::other("there is no home folder: pass --state-dir"));
         Ok(self.root().ok_or_else(homeless)?.join(name))
     }
 }
 
+/// Makes room for a ledger at one of the state folder's own paths.
+pub(crate) fn create_parent(file: &Path) -> Result<()> {
+    file.parent().map_or(Ok(()), |folder| create(folder.to_owned()).map(drop))
+}
+
 /// A file name that stands for `path`.
-fn id(path: &Path) -> String {
+pub(crate) fn id(path: &Path) -> String {
     hex::encode(&Sha256::digest(path.as_os_str().as_encoded_bytes())[..12])
 }
 

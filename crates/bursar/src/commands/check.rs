@@ -24,7 +24,7 @@ impl Check {
         let environment = environment();
         let Reading { settings, report } =
             Settings::read(invocation.project.clone(), &invocation.flags, &environment);
-        let App { settings, toolbox } = App::new(settings, environment);
+        let App { settings, toolbox, .. } = App::new(settings, environment);
         let policy = PolicyFile::default().current(&settings);
 
         let reports: Vec<Report> =

@@ -8,6 +8,7 @@ use server::Server;
 
 use super::Invocation;
 use crate::terminal;
+use crate::wiring::keep_reconciling;
 
 pub(super) async fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
     let stop = stop_signal()?;
@@ -31,6 +32,8 @@ pub(super) async fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
         agent,
         "serving MCP on stdio",
     );
+    // It stops with the process. Whatever it leaves is in the ledger, for the next one to take up.
+    tokio::spawn(keep_reconciling(app.payments));
     // It returns once the calls in flight, and the payments they started, have finished.
     Server::new(app.toolbox, agent).serve_stdio_until(stop).await?;
     tracing::info!("stopped");
@@ -39,7 +42,7 @@ pub(super) async fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
 
 /// Completes on SIGTERM or SIGINT. It listens from the moment it is made, not the first poll.
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
+pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut terminate = signal(SignalKind::terminate())?;
@@ -53,7 +56,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
+pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;

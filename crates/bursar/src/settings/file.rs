@@ -6,7 +6,7 @@ use serde_json::Value;
 use wallet::{Endpoint, Network};
 
 use super::variables::{Environment, ExpandError, expand};
-use super::{Rpc, Setting, Settings, values};
+use super::{Lines, Rpc, Setting, Settings, values};
 use crate::flags::Flags;
 use crate::project::{CONFIG_FILE, Project};
 use crate::state::StateFolder;
@@ -31,7 +31,7 @@ pub(super) fn read(
     let root = project.root();
     let wallet = |text: &str| values::wallet(text, root);
     let ledger = |text: &str| values::ledger(text, root);
-    let settings = Settings {
+    let mut settings = Settings {
         wallet: file.unless_flag(flags.wallet.clone(), "/wallet", outside, wallet),
         ledger: file.unless_flag(flags.ledger.clone(), "/ledger", Need::Used, ledger),
         rpc: match flags.rpc() {
@@ -44,9 +44,14 @@ pub(super) fn read(
         commitment: file.value("/commitment", Need::Used, values::commitment).unwrap_or_default(),
         assets: file.assets(network.value),
         state: StateFolder::new(flags.state_dir.clone()),
+        lines: Lines::default(),
         network,
         project,
     };
+    if let Some(document) = document {
+        let endpoints = if flags.rpc().is_empty() { &settings.rpc[..] } else { &[] };
+        settings.lines = Lines::of(document, endpoints);
+    }
     let report = document.filter(|_| !file.mistakes.is_empty());
     (settings, report.map(|document| document.report(file.mistakes)))
 }

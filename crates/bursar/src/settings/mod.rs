@@ -1,6 +1,7 @@
 //! What Bursar runs with: the flags, over `.ai/bursar.yaml`, over the defaults.
 
 mod file;
+mod locate;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod values;
@@ -14,6 +15,7 @@ use errors_core::{Redactor, ToolChainError};
 use policy::Assets;
 use wallet::{Commitment, Network};
 
+use self::locate::Lines;
 pub(crate) use self::variables::{Environment, environment};
 use crate::flags::Flags;
 use crate::project::{CONFIG_FILE, Project, user_tools};
@@ -30,6 +32,7 @@ pub(crate) struct Settings {
     pub(crate) ledger: Option<Setting<PathBuf>>,
     pub(crate) commitment: Commitment,
     pub(crate) assets: Assets,
+    lines: Lines,
 }
 
 /// A value, with its line if `.ai/bursar.yaml` set it.

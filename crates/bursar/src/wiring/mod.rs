@@ -1,16 +1,19 @@
 //! Puts the libraries together. Nothing here opens a sandbox, a ledger or a connection.
 
+mod ledger_file;
 mod policy_file;
+mod reconciling;
 mod resources;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
-use chain_exec::{Subprocess, Toolbox};
+use chain_exec::{HttpClient, Subprocess, Toolbox};
 use payments::Payments;
 
 pub(crate) use self::policy_file::PolicyFile;
+pub(crate) use self::reconciling::keep_reconciling;
 use self::resources::LazyResources;
 use crate::project::user_tools;
 use crate::settings::{Environment, Settings};
@@ -19,14 +22,18 @@ use crate::settings::{Environment, Settings};
 pub(crate) struct App {
     pub(crate) settings: Arc<Settings>,
     pub(crate) toolbox: Toolbox,
+    pub(crate) payments: Payments,
+    pub(crate) resources: Arc<LazyResources>,
 }
 
 impl App {
     pub(crate) fn new(settings: Settings, environment: Environment) -> Self {
         let settings = Arc::new(settings);
-        let payments = Payments::new(Arc::new(LazyResources::new(Arc::clone(&settings))));
+        let resources = Arc::new(LazyResources::new(Arc::clone(&settings)));
+        let payments = Payments::new(resources.clone());
         let mut tools = payments
             .install(Toolbox::builder())
+            .primitive(Arc::new(HttpClient::new(settings.project.root())))
             .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
             .project(settings.project.root())
             .environment(environment)
@@ -34,7 +41,7 @@ impl App {
         if let Some(folder) = user_tools() {
             tools = tools.user_tools(folder);
         }
-        Self { settings, toolbox: tools.build() }
+        Self { settings, toolbox: tools.build(), payments, resources }
     }
 
     /// Waits for the payments that are under way. Call it before exiting.

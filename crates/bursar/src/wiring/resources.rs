@@ -7,18 +7,21 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Ledger, Owner, SystemClock};
-use policy::{Address, Assets, Policy};
+use ledger::Ledger;
+use policy::{Assets, Policy};
 use sandbox::Sandbox;
 use tokio::sync::OnceCell;
 use wallet::{Cluster, Endpoint, KeyFile, Network, Pubkey, Signer};
 
 use super::PolicyFile;
+use super::ledger_file::{self, Lookout};
 use crate::settings::Settings;
 use crate::state;
 
-pub(super) struct LazyResources {
+pub(crate) struct LazyResources {
     settings: Arc<Settings>,
+    origin: String,
+    lookout: Arc<Lookout>,
     policy: PolicyFile,
     sandbox: OnceCell<Sandbox>,
     cluster: OnceCell<Cluster>,
@@ -53,20 +56,38 @@ impl payments::Resources for LazyResources {
         let found = match self.signer().await {
             Ok(signer) => Some(signer.address()),
             Err(error) if error.code == ErrorCode::InvalidWallet => {
-                self.blocking(|settings| address_without_key(settings, error)).await?
+                self.blocking(|settings| ledger_file::address_without_key(settings, error)).await?
             }
             Err(error) => return Err(error),
         };
         let Some(found) = found else { return Ok(None) };
         let address = *self.address.get_or_init(|| found);
-        let open = || self.blocking(move |settings| open_ledger(settings, address));
+        let open = || self.blocking(move |settings| ledger_file::open(settings, address));
         self.ledger.get_or_try_init(open).await.cloned().map(Some)
+    }
+
+    async fn existing_ledger(&self) -> Result<Option<Ledger>> {
+        match self.ledger_if_any().await {
+            // The calls that need the wallet say what is wrong with it, and so does `doctor`.
+            Err(error) if error.code == ErrorCode::InvalidWallet => Ok(None),
+            found => found,
+        }
+    }
+
+    fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    fn locate(&self, error: ToolChainError) -> ToolChainError {
+        self.settings.locate(error)
     }
 }
 
 impl LazyResources {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
         Self {
+            origin: state::id(settings.project.root()),
+            lookout: Arc::default(),
             settings,
             policy: PolicyFile::default(),
             sandbox: OnceCell::new(),
@@ -75,6 +96,16 @@ impl LazyResources {
             ledger: OnceCell::new(),
             address: OnceLock::new(),
         }
+    }
+
+    /// The ledger, if its file exists. An error if only a key that cannot be read would tell.
+    pub(crate) async fn ledger_if_any(&self) -> Result<Option<Ledger>> {
+        if let Some(ledger) = self.ledger.get() {
+            return Ok(Some(ledger.clone()));
+        }
+        let (lookout, address) = (Arc::clone(&self.lookout), self.address.get().copied());
+        let found = self.blocking(move |settings| lookout.may_exist(settings, address)).await?;
+        if found { payments::Resources::ledger(self).await } else { Ok(None) }
     }
 
     async fn sandbox(&self) -> Result<&Sandbox> {
@@ -127,34 +158,6 @@ impl LazyResources {
             let message = "Bursar failed while opening its wallet, ledger or sandbox";
             ToolChainError::new(ErrorCode::InternalError, message).with_source(error)
         })?
-    }
-}
-
-/// Whose ledger to open when the key cannot be read, for a repeat of a call must still learn what
-/// was paid. `None` only when it is certain that nothing was.
-fn address_without_key(settings: &Settings, no_key: ToolChainError) -> Result<Option<Pubkey>> {
-    if let Some(wallet) = &settings.wallet
-        && let Some(address) = settings.state.remembered_address(&wallet.value)?
-    {
-        return Ok(Some(address));
-    }
-    let may_have_paid = match &settings.ledger {
-        Some(ledger) => ledger.value.try_exists().map_err(state::unusable)?,
-        None => settings.state.has_ledger(settings.network.value)?,
-    };
-    if may_have_paid { Err(no_key) } else { Ok(None) }
-}
-
-fn open_ledger(settings: &Settings, address: Pubkey) -> Result<Ledger> {
-    let network = settings.network.value;
-    let open = |path: &Path| {
-        let owner = Owner::new(network.name(), Address::from_bytes(address.to_bytes()));
-        Ledger::open(path, owner, Arc::new(SystemClock)).map_err(ToolChainError::from)
-    };
-    match (&settings.ledger, network) {
-        (Some(ledger), _) => open(&ledger.value).map_err(|error| ledger.blame(error)),
-        (None, Network::Sandbox) => open(&settings.state.sandbox_ledger(&settings.project)?),
-        (None, _) => open(&settings.state.ledger(network, address)?),
     }
 }
 

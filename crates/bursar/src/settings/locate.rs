@@ -1,0 +1,49 @@
+//! From a mistake that only the cluster can reveal, back to the line that made it.
+
+use std::collections::HashMap;
+
+use config_file::{Document, pointer};
+use errors_core::{ErrorCode, ToolChainError};
+use serde_json::Value;
+
+use super::{Rpc, Settings};
+use crate::project::CONFIG_FILE;
+
+/// Where the file declares each endpoint, by name, and each asset, by its symbol in capitals.
+#[derive(Default)]
+pub(super) struct Lines {
+    endpoints: HashMap<String, u32>,
+    assets: HashMap<String, u32>,
+}
+
+impl Lines {
+    /// `endpoints` are those that were read from `document`, in its order.
+    pub(super) fn of(document: &Document, endpoints: &[Rpc]) -> Self {
+        let endpoints = (endpoints.iter().enumerate())
+            .map(|(index, rpc)| (rpc.name.clone(), document.line(&format!("/rpc/{index}/url"))));
+        let symbols = document.value().get("assets").and_then(Value::as_object);
+        let assets = (symbols.into_iter().flatten())
+            .map(|(symbol, _)| (symbol.to_uppercase(), document.line(&pointer("/assets", symbol))));
+        Self { endpoints: endpoints.collect(), assets: assets.collect() }
+    }
+}
+
+impl Settings {
+    /// Gives a configuration error from the cluster its line, if the file set the value at fault.
+    pub(crate) fn locate(&self, error: ToolChainError) -> ToolChainError {
+        if error.code != ErrorCode::ConfigValidationError {
+            return error;
+        }
+        let detail = |name| error.details.get(name).and_then(Value::as_str);
+        let line = match (detail("mint").and(detail("asset")), detail("rpc_name")) {
+            (Some(symbol), _) => self.lines.assets.get(&symbol.to_uppercase()).copied(),
+            // An endpoint from elsewhere can still be at odds with the file's `network`.
+            (None, Some(name)) => self.lines.endpoints.get(name).copied().or(self.network.line),
+            (None, None) => None,
+        };
+        match line {
+            Some(line) => error.in_file(CONFIG_FILE, Some(line)),
+            None => error,
+        }
+    }
+}

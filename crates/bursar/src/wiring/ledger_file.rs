@@ -1,0 +1,99 @@
+//! Where a wallet's ledger is, and whether there is one yet. Everything here blocks.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use errors_core::{Result, ToolChainError};
+use ledger::{Ledger, Owner, SystemClock};
+use policy::Address;
+use wallet::{KeyFile, Network, Pubkey, Signer};
+
+use crate::settings::Settings;
+use crate::state;
+
+/// Watches for a ledger that another process may start. It writes nothing.
+#[derive(Default)]
+pub(super) struct Lookout {
+    /// When the key file was last changed, and its address. Reading a key can log a warning, so
+    /// each version of the file is read once.
+    key: Mutex<Option<(SystemTime, Pubkey)>>,
+}
+
+impl Lookout {
+    /// False only if there is certainly no ledger. `address` is the wallet's, if it is known.
+    pub(super) fn may_exist(&self, settings: &Settings, address: Option<Pubkey>) -> Result<bool> {
+        if let Some(path) = path_for_any_wallet(settings)? {
+            return exists(&path);
+        }
+        if !settings.state.has_ledger(settings.network.value)? {
+            return Ok(false);
+        }
+        let address = match (address, &settings.wallet) {
+            (None, Some(wallet)) => match self.address_in(&wallet.value) {
+                None => settings.state.remembered_address(&wallet.value)?,
+                read => read,
+            },
+            (known, _) => known,
+        };
+        address.map_or(Ok(true), |address| exists(&path(settings, address)?))
+    }
+
+    fn address_in(&self, key_file: &Path) -> Option<Pubkey> {
+        let changed = key_file.metadata().and_then(|file| file.modified()).ok()?;
+        let mut key = self.key.lock().unwrap_or_else(PoisonError::into_inner);
+        if key.is_none_or(|(read, _)| read != changed) {
+            *key = KeyFile::read(key_file).ok().map(|key| (changed, key.address()));
+        }
+        key.map(|(_, address)| address)
+    }
+}
+
+/// Whose ledger to open when the key cannot be read, for a repeat of a call must still learn what
+/// was paid. `None` only when it is certain that nothing was.
+pub(super) fn address_without_key(
+    settings: &Settings,
+    no_key: ToolChainError,
+) -> Result<Option<Pubkey>> {
+    if let Some(wallet) = &settings.wallet
+        && let Some(address) = settings.state.remembered_address(&wallet.value)?
+    {
+        return Ok(Some(address));
+    }
+    let may_have_paid = match &settings.ledger {
+        Some(ledger) => exists(&ledger.value)?,
+        None => settings.state.has_ledger(settings.network.value)?,
+    };
+    if may_have_paid { Err(no_key) } else { Ok(None) }
+}
+
+/// Opens the ledger of `address`, or starts it.
+pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<Ledger> {
+    let owner = Owner::new(settings.network.value.name(), Address::from_bytes(address.to_bytes()));
+    let path = path(settings, address)?;
+    let open = || Ledger::open(&path, owner, Arc::new(SystemClock)).map_err(ToolChainError::from);
+    match &settings.ledger {
+        Some(ledger) => open().map_err(|error| ledger.blame(error)),
+        None => state::create_parent(&path).and_then(|()| open()),
+    }
+}
+
+fn path(settings: &Settings, address: Pubkey) -> Result<PathBuf> {
+    match path_for_any_wallet(settings)? {
+        Some(path) => Ok(path),
+        None => settings.state.ledger(settings.network.value, address),
+    }
+}
+
+/// The ledger's path, where it takes no key to know it.
+fn path_for_any_wallet(settings: &Settings) -> Result<Option<PathBuf>> {
+    match (&settings.ledger, settings.network.value) {
+        (Some(ledger), _) => Ok(Some(ledger.value.clone())),
+        (None, Network::Sandbox) => settings.state.sandbox_ledger(&settings.project).map(Some),
+        (None, _) => Ok(None),
+    }
+}
+
+fn exists(path: &Path) -> Result<bool> {
+    path.try_exists().map_err(state::unusable)
+}
