@@ -193,6 +193,24 @@ pub(crate) fn unreadable(text: &str, place: Place, complaint: &str, lookahead: u
     match tab {
         Some(tab) => Mistake::at(Place::of_offset(text, tab), "a tab is used as indentation")
             .help("indent with spaces"),
-        None => Mistake::at(place, format!("not valid YAML: {complaint}")),
+        None => no_break_space(text, place)
+            .unwrap_or_else(|| Mistake::at(place, format!("not valid YAML: {complaint}"))),
     }
+}
+
+/// Text copied from a web page has no-break spaces, which YAML reads as letters. The parser
+/// stumbles on that line or the next.
+fn no_break_space(text: &str, place: Place) -> Option<Mistake> {
+    let mut offset = 0;
+    let lines = text.split_inclusive('\n').take(place.line as usize).map(|line| {
+        offset += line.len();
+        (offset - line.len(), line)
+    });
+    let at = lines.skip((place.line as usize).saturating_sub(2)).find_map(|(start, line)| {
+        let (before, _) = line.split_once('\u{a0}')?;
+        let is_layout = before.ends_with(':') || before.trim_matches([' ', '-']).is_empty();
+        is_layout.then_some(start + before.len())
+    })?;
+    let mistake = Mistake::at(Place::of_offset(text, at), "this is a no-break space (U+00A0)");
+    Some(mistake.help("replace it with an ordinary space"))
 }

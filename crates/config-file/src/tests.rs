@@ -49,6 +49,8 @@ fn ambiguous_files_are_refused_by_name() {
     refused("a:\n  b: 1\n\tc: 2\n", 3, "a tab is used as indentation");
     refused("a:\n  - b: 1\n  \tc: 2\n", 3, "a tab is used as indentation");
     refused("a:\n  \t- b\n", 2, "a tab is used as indentation");
+    refused("a:\u{a0}1\nb: 2\n", 1, "no-break space");
+    refused("a: 1\nb:\u{a0}2\nc: 3\n", 2, "no-break space");
     refused("a: 1\n---\nb: 2\n", 2, "second YAML document");
     refused("a: [1, 2\n", 1, "not valid YAML");
     refused("a: *.example.org\n", 1, "alias");
