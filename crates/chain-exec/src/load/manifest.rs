@@ -182,5 +182,13 @@ fn check_schemas(manifest: &Manifest) -> Vec<Mistake> {
 
 /// A mistake in the JSON Schema that is written at the pointer `at`.
 pub(super) fn schema_mistake(document: &Document, at: &str, error: &SchemaError) -> Mistake {
-    document.mistake(&format!("{at}{}", error.pointer), error.to_string())
+    const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+    let at = format!("{at}{}", error.pointer);
+    match document.value().pointer(&at).and_then(Value::as_str) {
+        Some(name) if at.ends_with("/type") && !TYPES.contains(&name) => {
+            let mistake = document.mistake(&at, format!("must be one of `{}`", TYPES.join("`, `")));
+            config_file::did_you_mean(name, TYPES).into_iter().fold(mistake, Mistake::help)
+        }
+        _ => document.mistake(&at, error.to_string()),
+    }
 }

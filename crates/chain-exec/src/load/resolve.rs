@@ -105,10 +105,14 @@ impl<'a> Resolver<'a> {
                     mistakes.extend(self.lost_aliases(file, &chain.tool.document));
                     return Ok(chain);
                 }
-                errors => Fault::within(file, errors),
+                errors => {
+                    mistakes.extend(lint::advice(&chain));
+                    Fault::within(file, errors)
+                }
             },
             Err(fault) => fault,
         };
+        mistakes.extend(self.further_mistakes(file).into_iter().flatten());
         if std::ptr::eq(fault.file, file) {
             mistakes.extend(fault.mistakes.iter().cloned());
         } else if let Some(manifest) = &file.manifest {
@@ -119,9 +123,37 @@ impl<'a> Resolver<'a> {
         Err(fault.to_error().with_chain(path.iter().map(|file| &file.id)))
     }
 
+    /// What the chain of a file with errors of its own would show next, so that one round of
+    /// corrections is enough.
+    fn further_mistakes(&self, file: &'a File) -> Option<Vec<Mistake>> {
+        let document = file.document.as_ref().ok().filter(|_| file.manifest.is_none())?;
+        let draft = Arc::new(Manifest::read(&file.id, document, false));
+        if draft.executor().0.is_empty() {
+            return None;
+        }
+        let mut found = match self.descend(file, &draft, &mut vec![file]) {
+            Ok(chain) => [lint::errors(&chain), lint::advice(&chain)].concat(),
+            Err(fault) if std::ptr::eq(fault.file, file) => fault.mistakes,
+            Err(_) => return None,
+        };
+        // These only follow from a mistake that is reported already.
+        let is_known = |field: &str| file.mistakes.iter().any(|it| it.field() == field);
+        found.retain(|it| !it.field().is_empty() && !is_known(it.field()));
+        Some(found)
+    }
+
     /// Walks down from `start`, leaving in `path` the files that it reached.
     fn follow(&self, start: &'a File, path: &mut Vec<&'a File>) -> Result<Chain, Fault<'a>> {
         let tool = self.enter(start, path)?;
+        self.descend(start, tool, path)
+    }
+
+    fn descend(
+        &self,
+        start: &'a File,
+        tool: &Arc<Manifest>,
+        path: &mut Vec<&'a File>,
+    ) -> Result<Chain, Fault<'a>> {
         let mut links = vec![Arc::clone(tool)];
         let (mut file, mut link) = (start, tool);
         loop {

@@ -34,7 +34,7 @@ fn has_nul(value: &Value) -> bool {
 }
 
 /// Whether the system reads this variable to find a program or its libraries.
-fn chooses_code(name: &str) -> bool {
+pub(super) fn chooses_code(name: &str) -> bool {
     name.eq_ignore_ascii_case("PATH") || name.starts_with("LD_") || name.starts_with("DYLD_")
 }
 

@@ -5,6 +5,7 @@ mod landing;
 mod output;
 mod plan;
 mod process;
+mod review;
 #[cfg(all(test, unix))]
 mod tests;
 
@@ -19,7 +20,7 @@ use serde_json::{Value, json};
 
 use self::plan::Plan;
 use self::process::Ending;
-use crate::{CallContext, Landing, Primitive};
+use crate::{CallContext, Draft, Finding, Landing, Primitive};
 
 /// What a program inherits, with every `LC_*`.
 const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LANGUAGE"];
@@ -62,6 +63,10 @@ impl Primitive for Subprocess {
 
     fn config_schema(&self) -> Option<Value> {
         serde_json::from_str(include_str!("schema.json")).ok()
+    }
+
+    fn review(&self, config: Draft<'_>) -> Vec<Finding> {
+        review::findings(config)
     }
 
     fn time_limit(&self, config: &Value) -> Duration {

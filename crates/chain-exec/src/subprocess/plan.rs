@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Subprocess;
-use crate::CallContext;
+use crate::{CallContext, seconds};
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -65,7 +65,7 @@ impl Plan {
 }
 
 pub(super) fn timeout(config: &Value) -> Result<Duration, String> {
-    config.get("timeout").map_or(Ok(DEFAULT_TIMEOUT), crate::seconds::read)
+    config.get("timeout").filter(|it| !it.is_null()).map_or(Ok(DEFAULT_TIMEOUT), seconds::read)
 }
 
 /// Whether `command` is found from the working folder, and not on `PATH`.

@@ -20,7 +20,7 @@ struct Project {
 }
 
 impl Project {
-    /// A project with one tool, whose optional arguments are `a` and `b`.
+    /// A project with one tool, whose optional arguments are `a` and `b`, and a built-in copy of it.
     fn new(config: &Value, annotations: &Value) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let tools = folder.path().join(".ai/tools");
@@ -35,6 +35,7 @@ impl Project {
         let environment = [("PATH", "/usr/bin:/bin"), ("LC_ALL", "C"), ("TOKEN", SECRET)];
         let toolbox = Toolbox::builder()
             .primitive(Arc::new(Subprocess::new(folder.path(), environment)))
+            .builtin("unreviewed.yaml", manifest.to_string())
             .environment(environment)
             .project(folder.path())
             .build();
@@ -133,7 +134,11 @@ async fn an_argument_stays_data() {
         (json!({"command": "true", "timeout": "{a}"}), json!("soon"), "must be"),
     ];
     for (config, a, why) in cases {
-        let error = call(&config, json!({"a": a})).await.unwrap_err();
+        let toolbox = Project::new(&config, &json!({})).toolbox;
+        let error = toolbox.call("unreviewed", json!({"a": a}), Caller::new("tester"));
+        let error = error.await.unwrap_err();
+        // A file that no argument could satisfy does not even load.
+        assert_eq!(toolbox.inspect("tool").is_err(), why == "must not choose", "{config}");
         let expected = json!({
             "/code": "INVALID_INPUT", "/effect": "none", "/failed_at/validation_errors/0/field": "a",
         });
@@ -240,5 +245,20 @@ async fn nothing_outlives_the_call() {
         let mut rest = Vec::new();
         let gone = tokio::time::timeout(Duration::from_secs(60), lifeline.read_to_end(&mut rest));
         assert!(gone.await.is_ok(), "a process survived the {ending}");
+    }
+}
+
+#[test]
+fn a_files_mistakes_are_seen_at_load() {
+    let cases = [
+        ("timeout", json!("soon"), "must be a duration"),
+        ("timeout", json!(0), "must be more than"),
+        ("arg", json!([]), "did you mean `args`?"),
+        ("shell", json!(true), "no shell is used"),
+    ];
+    for (key, value, words) in cases {
+        let project = Project::new(&with(sh("true"), key, value), &json!({}));
+        let report = project.toolbox.reports()[0].to_string();
+        assert!(report.contains(words), "{report}");
     }
 }

@@ -112,7 +112,10 @@ fn mistakes_are_found_in_place() {
         ("executor: echo\nexecutor_id: post", "1 error `executor`: disagrees"),
         ("executor: echo\ntool_id: a.b", "2 error `tool_id`: clients do not accept `a.b`"),
         ("executor: echo\nconfig_schema:\n  minimum: x", "3 error `config_schema.minimum`: not a"),
-        ("executor: echo\nparameters:\n- name: a\n  type: strng", "4 error `parameters[0].type`"),
+        (
+            "executor: echo\nparameters:\n- name: a\n  type: strng\nconfig: {a: '{a}'}",
+            "4 error `parameters[0].type`: must be one of",
+        ),
         ("executor: echo\nparameters:\n- name: a\n- name: a", "4 error `parameters[1]`: `a` is"),
         ("executor: echo\ninput_schema: {required: [a]}", "2 error `input_schema.required[0]`"),
         (
