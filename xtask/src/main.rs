@@ -2,11 +2,14 @@
 
 #![expect(clippy::print_stderr, reason = "progress is this program's output")]
 
+mod codegen;
 mod interop;
 mod peers;
 mod test;
 mod tidy;
 mod workspace;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -23,6 +26,12 @@ enum Task {
     },
     /// Check what each crate depends on, and the size of each source file.
     Tidy,
+    /// Write docs/errors.md and docs/schemas from the code.
+    Codegen {
+        /// Write nothing, and fail if a file is stale.
+        #[arg(long)]
+        check: bool,
+    },
     /// Run the official MCP clients against Bursar and a Surfpool node.
     Interop {
         /// Run only the suites whose file name contains this.
@@ -30,11 +39,17 @@ enum Task {
     },
 }
 
-fn main() -> anyhow::Result<()> {
-    let task = Task::parse();
+fn main() -> ExitCode {
+    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(task: Task) -> anyhow::Result<()> {
     let workspace = Workspace::locate()?;
     match task {
         Task::Test { filter } => test::run(&workspace, filter.as_deref()),
+        Task::Codegen { check } => codegen::run(&workspace, check),
         Task::Tidy => tidy::run(&workspace),
         Task::Interop { filter } => interop::run(&workspace, filter.as_deref()),
     }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use crate::tidy;
 use crate::workspace::{Workspace, cargo};
+use crate::{codegen, tidy};
 
 pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     tidy::run(workspace)?;
+    codegen::run(workspace, true)?;
     // The black-box suites run the binary, which `cargo test` alone does not build.
     workspace.build()?;
     cargo(&workspace.sh).args(["test", "--workspace", "--no-fail-fast"]).args(filter).run()?;
