@@ -15,6 +15,7 @@ mod policy_file;
 mod processes;
 mod protocol;
 mod sessions;
+mod tool_files;
 mod wallets;
 
 /// A policy whose one budget is called `budget`.

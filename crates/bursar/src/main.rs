@@ -15,6 +15,7 @@ mod logs;
 mod project;
 mod settings;
 mod state;
+mod table;
 mod terminal;
 mod wiring;
 

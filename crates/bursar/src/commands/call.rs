@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
-use chain_exec::{CallContext, Caller};
+use chain_exec::{CallContext, Caller, CancellationToken};
 use clap::Args;
 use errors_core::{Envelope, Result, ToolChainError, ValidationError};
 use serde_json::Value;
 
+use super::serve::stop_signal;
 use super::{Invocation, exit_status};
 use crate::terminal;
 
@@ -26,8 +27,15 @@ impl Call {
             Ok(app) => app,
             Err(report) => return print(Err(refuse(agent, report.without_values().into()))),
         };
+        // A tool's program is in a process group of its own, which Ctrl-C does not reach.
+        let (stop, cancel) = (stop_signal()?, CancellationToken::new());
+        let caller = Caller::new(agent).with_cancel(cancel.clone());
+        tokio::spawn(async move {
+            stop.await;
+            cancel.cancel();
+        });
         let outcome = match serde_json::from_str(&self.arguments) {
-            Ok(arguments) => app.toolbox.call(&self.tool, arguments, Caller::new(agent)).await,
+            Ok(arguments) => app.toolbox.call(&self.tool, arguments, caller).await,
             Err(error) => Err(refuse(agent, not_json(&error))),
         };
         let status = print(outcome);

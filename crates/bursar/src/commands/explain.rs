@@ -11,15 +11,15 @@ use crate::terminal::{BOLD, DIM, say, say_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Explain {
-    /// An error's code, such as POLICY_VIOLATION. Without one, every code is listed.
+    /// An error's code, such as POLICY_VIOLATION. Without one, every code is listed
     code: Option<String>,
-    /// Print JSON.
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 impl Explain {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(super) fn run(self) -> Result<ExitCode> {
         let all = ErrorCode::ALL.iter().copied();
         match (self.code.as_deref().map(find).transpose()?, self.json) {
             (Some(code), true) => say_json(&as_json(code)),

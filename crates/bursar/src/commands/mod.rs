@@ -3,8 +3,10 @@
 mod call;
 mod check;
 mod demo;
+mod explain;
 mod init;
 mod serve;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -30,6 +32,10 @@ pub(crate) enum Command {
     Call(call::Call),
     /// Show every mistake in the config, the policy and the tools
     Check(check::Check),
+    /// List the tools, or show one tool's chain and which file set each value
+    Tools(tools::Tools),
+    /// Say what an error code means and what to do about it
+    Explain(explain::Explain),
 }
 
 /// What every command starts from.
@@ -47,6 +53,8 @@ impl Command {
             Self::Serve => serve::run(&invocation).await,
             Self::Call(call) => call.run(&invocation).await,
             Self::Check(check) => check.run(&invocation),
+            Self::Tools(tools) => tools.run(&invocation),
+            Self::Explain(explain) => explain.run(),
         }
     }
 }

@@ -5,37 +5,45 @@ use std::process::ExitCode;
 use anyhow::Result;
 use chain_exec::{ChainView, Toolbox};
 use config_file::Report;
-use errors_core::{Envelope, ErrorCode, excerpt, printable};
+use errors_core::{Envelope, ErrorCode, ToolChainError, excerpt, printable};
 use serde_json::{Value, json};
 
+use super::Invocation;
 use crate::table::table;
 use crate::terminal::{BOLD, YELLOW, complain, say, say_json};
+use crate::wiring::App;
 
 /// How much of a description or a default fits in a table. JSON has the whole of it.
 const CELL_CHARS: usize = 70;
 
 #[derive(clap::Args)]
 pub(crate) struct Tools {
-    /// Show this tool's chain, and the file that set each value.
+    /// Show this tool's chain, and the file that set each value
     id: Option<String>,
-    /// Print JSON.
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 impl Tools {
-    pub(crate) fn run(self, toolbox: &Toolbox, agent: &str) -> Result<ExitCode> {
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let App { toolbox, .. } = match invocation.start() {
+            Ok(app) => app,
+            Err(report) => return self.fail(report.without_values().into()),
+        };
         let Some(id) = &self.id else {
-            self.list(toolbox, agent)?;
+            self.list(&toolbox, &invocation.flags.agent)?;
             return Ok(ExitCode::SUCCESS);
         };
-        let error = match toolbox.inspect(id) {
-            Ok(view) => {
-                if self.json { say_json(&json!(view)) } else { say(&chain(&view)) }?;
-                return Ok(ExitCode::SUCCESS);
-            }
-            Err(error) => error,
-        };
+        match toolbox.inspect(id) {
+            Ok(view) if self.json => say_json(&json!(view))?,
+            Ok(view) => say(&chain(&view))?,
+            Err(error) => return self.fail(error),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn fail(&self, error: ToolChainError) -> Result<ExitCode> {
         if self.json {
             say_json(&json!(Envelope::new(Err(error), jiff::Timestamp::now().as_millisecond())))?;
         } else if error.code == ErrorCode::ToolNotFound {
@@ -50,7 +58,8 @@ impl Tools {
 
     fn list(&self, toolbox: &Toolbox, agent: &str) -> Result<()> {
         let reports = toolbox.reports();
-        let broken: Vec<_> = reports.iter().filter(|it| it.has_errors()).map(Report::label).collect();
+        let broken: Vec<_> =
+            reports.iter().filter(|it| it.has_errors()).map(Report::label).collect();
         let tools = toolbox.list(agent).into_iter().map(|tool| {
             let view = toolbox.inspect(&tool.name).ok();
             let file = view.and_then(|view| Some(view.links.into_iter().next()?.config_path));
@@ -67,7 +76,9 @@ impl Tools {
         let rows = tools.map(|(tool, file)| [tool.name, file, cell(&tool.description)]);
         say(&table(["TOOL", "FILE", "DESCRIPTION"], rows))?;
         if !broken.is_empty() {
-            say(&format!("\n{YELLOW}These files have errors; `bursar check` shows them:{YELLOW:#}"))?;
+            say(&format!(
+                "\n{YELLOW}These files have errors; `bursar check` shows them:{YELLOW:#}"
+            ))?;
         }
         broken.iter().try_for_each(|file| say(&format!("  {}", printable(file))))
     }
