@@ -6,7 +6,8 @@ mod output;
 mod plan;
 mod process;
 mod review;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::collections::BTreeMap;
