@@ -47,10 +47,15 @@
 mod call;
 mod chain;
 mod context;
+mod http;
+mod inspect;
 pub mod limits;
 mod listing;
 mod load;
 mod primitive;
+mod reload;
+mod seconds;
+mod subprocess;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -58,7 +63,11 @@ mod toolbox;
 
 pub use async_trait::async_trait;
 pub use context::{CallContext, Caller};
+pub use http::HttpClient;
+pub use inspect::{ChainView, LinkView, ParameterView, SettingView};
 pub use listing::{Annotations, ToolInfo};
-pub use primitive::{Landing, Primitive};
+pub use primitive::{Draft, Finding, Landing, Primitive};
+pub use reload::Changes;
+pub use subprocess::Subprocess;
 pub use tokio_util::sync::CancellationToken;
 pub use toolbox::{Toolbox, ToolboxBuilder};

@@ -16,3 +16,30 @@ pub const CALL_TIME: Duration = Duration::from_secs(25);
 
 /// How long after its deadline a primitive may still give its own, better informed, answer.
 pub const GRACE: Duration = Duration::from_secs(2);
+
+/// The most bytes kept of a program's stdout, and of its stderr.
+pub const OUTPUT_BYTES: usize = 1024 * 1024;
+
+/// The most characters of a program's stdout, and of its stderr, in an error.
+pub const OUTPUT_EXCERPT_CHARS: usize = 2000;
+
+/// The most bytes in a URL.
+pub const URL_BYTES: usize = 32 * 1024;
+
+/// The most headers in a request.
+pub const HEADERS: usize = 100;
+
+/// The most redirects that one attempt follows.
+pub const REDIRECTS: usize = 10;
+
+/// The most bytes, after decompression, in an HTTP body, in one event, and in the events returned.
+pub const RESPONSE_BYTES: usize = 16 * 1024 * 1024;
+
+/// The most bytes in an event stream.
+pub const STREAM_BYTES: usize = 256 * 1024 * 1024;
+
+/// The most events returned from a stream, unless its `max_size` says otherwise.
+pub const RETURNED_EVENTS: usize = 10_000;
+
+/// The most characters of an HTTP body in an error.
+pub const BODY_EXCERPT_CHARS: usize = 1000;

@@ -1,12 +1,17 @@
 //! The end of a chain: the code that does the work.
 
+mod draft;
+
 use std::time::Duration;
 
 use async_trait::async_trait;
 use errors_core::{Result, ToolChainError};
 use serde_json::Value;
 
-use crate::{CallContext, limits};
+pub use self::draft::{Draft, Finding};
+pub(crate) use self::draft::{misspelling, spell};
+use crate::template::Template;
+use crate::{Annotations, CallContext, limits};
 
 /// The end of a chain: it takes the merged, rendered config and does the work.
 ///
@@ -21,6 +26,16 @@ pub trait Primitive: Send + Sync + 'static {
     /// A JSON Schema that the rendered config must fit.
     fn config_schema(&self) -> Option<Value> {
         None
+    }
+
+    /// What is wrong with a file's config whatever the arguments. It is asked when the file loads.
+    fn review(&self, _config: Draft<'_>) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// How a tool with this config behaves, where its manifests do not say.
+    fn annotations(&self, _config: Draft<'_>) -> Annotations {
+        Annotations::default()
     }
 
     /// Whether it can move money. If so it always runs to its end, even when nobody is waiting.
@@ -44,11 +59,20 @@ pub trait Primitive: Send + Sync + 'static {
         Ok(landing.value.clone())
     }
 
-    /// Does the work.
+    /// Does the work, once. The engine retries, and hands over to fallback tools.
     async fn run(&self, config: Value, call: &CallContext) -> Result<Value>;
+
+    /// Whether the engine may, unasked, run this config again or give the call to a fallback after
+    /// `error`. It is asked only if the error is retryable and its effect is none.
+    fn may_repeat(&self, _config: &Value, _error: &ToolChainError) -> bool {
+        true
+    }
 
     /// Amends the error of a call that fails before [`run`](Self::run): it may add findings of its
     /// own and say what the `effect` is. `config` lacks every value that needed a bad argument.
+    ///
+    /// One that [spends](Self::spends) is also asked about a call to a tool that is missing or does
+    /// not load, with the call's arguments as `config`.
     async fn refuse(
         &self,
         _config: Value,
@@ -66,10 +90,14 @@ pub struct Landing<'a> {
     pub pointer: &'a str,
     /// What has been rendered of that string so far.
     pub before: &'a str,
+    /// The rest of that string, with its arguments as they are written.
+    pub after: &'a str,
     /// Whether the placeholder is the whole string, so that the value keeps its type.
     pub alone: bool,
     /// Whether the value is an argument, and not the operator's own.
     pub is_argument: bool,
     /// The value.
     pub value: &'a Value,
+    /// The whole config, as it is written.
+    pub(crate) config: &'a Template,
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use crate::Landing;
 use crate::chain::Chain;
+use crate::primitive::spell;
 use crate::template::{Piece, Shape, Template};
 
 /// A value that could not be filled in.
@@ -66,8 +67,8 @@ impl<'c> Renderer<'c, '_> {
 
     fn text(&mut self, pieces: &'c [Piece], pointer: &'c str) -> Option<Value> {
         let (mut text, mut whole) = (String::new(), true);
-        for piece in pieces {
-            match self.piece(piece, pointer, Some(&text)) {
+        for (index, piece) in pieces.iter().enumerate() {
+            match self.piece(piece, pointer, Some((&text, &pieces[index + 1..]))) {
                 Some(Value::String(part)) => text.push_str(&part),
                 Some(other) => text.push_str(&other.to_string()),
                 None => whole = false,
@@ -76,11 +77,18 @@ impl<'c> Renderer<'c, '_> {
         whole.then(|| text.into())
     }
 
-    /// `before` is `None` for a piece that stands alone.
-    fn piece(&mut self, piece: &'c Piece, pointer: &'c str, before: Option<&str>) -> Option<Value> {
+    /// `around` is the text before it and the pieces after it, or `None` for a piece that stands alone.
+    fn piece(
+        &mut self,
+        piece: &'c Piece,
+        pointer: &'c str,
+        around: Option<(&str, &[Piece])>,
+    ) -> Option<Value> {
         let encode = |value: &Value, is_argument| {
-            let (alone, before) = (before.is_none(), before.unwrap_or_default());
-            self.chain.primitive().encode(&Landing { pointer, before, alone, is_argument, value })
+            let (alone, (before, after)) = (around.is_none(), around.unwrap_or_default());
+            let (config, after) = (&self.chain.config, &spell(after));
+            let landing = Landing { pointer, before, after, alone, is_argument, value, config };
+            self.chain.primitive().encode(&landing)
         };
         let filled = match piece {
             Piece::Literal(text) => Ok(text.as_str().into()),

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use config_file::{Mistake, Violation, did_you_mean, pointer, pointer_keys};
+use config_file::{Mistake, Violation, field_name, pointer, pointer_keys};
 use serde_json::Value;
 
 use super::merge;
 use crate::chain::Chain;
+pub(super) use crate::primitive::misspelling;
 use crate::template::{Piece, is_identifier};
+use crate::{Draft, Finding};
 
 /// Mistakes that stop the file from loading.
 pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
@@ -28,24 +30,41 @@ pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
         let at = own.map(|it| pointer(&it.pointer, "default")).unwrap_or_default();
         Some(document.mistake(&at, format!("the default of `{name}` {}", violation.problem)))
     });
-    unfit.collect()
+    unfit.chain(reviewed(chain).filter(|it| !it.is_warning())).collect()
 }
 
 /// Mistakes for the operator alone. The file loads, and a call that meets one gets its own error.
 pub(super) fn advice(chain: &Chain) -> Vec<Mistake> {
-    [unused_parameters(chain), doubtful_text(chain), broken_schemas(chain)].concat()
+    let warnings = reviewed(chain).filter(Mistake::is_warning).collect();
+    [unused_parameters(chain), doubtful_text(chain), broken_schemas(chain), warnings].concat()
 }
 
-/// Help for a word that is allowed but is a slip or two from a known one. It is stricter than
-/// [`did_you_mean`], because a warning about a correct file teaches people to ignore warnings.
-pub(super) fn misspelling<'a>(
-    word: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<String> {
-    let slips = if word.len() > 4 { 2 } else { 1 };
-    let is_close =
-        |known: &&str| strsim::osa_distance(&word.to_lowercase(), &known.to_lowercase()) <= slips;
-    did_you_mean(word, known.into_iter().filter(is_close))
+/// What the primitive finds wrong with the config.
+fn reviewed(chain: &Chain) -> impl Iterator<Item = Mistake> {
+    let (tool, config) = (&chain.tool, merge::config(&chain.links));
+    let findings = chain.primitive().review(Draft(&chain.config)).into_iter();
+    findings.filter_map(move |Finding { at, problem, help, is_warning, in_key }| {
+        let (written, place) = (config.pointer(&at), format!("/config{at}"));
+        // A base may leave keys out, and use placeholders that only its heirs declare.
+        let is_unfinished = |it: &Value| !in_key && it.as_str().is_some_and(|it| it.contains('{'));
+        if !tool.expose && written.is_none_or(is_unfinished) {
+            return None;
+        }
+        let mistake = if written.is_some() && tool.config().pointer(&at).is_none() {
+            if is_warning {
+                return None;
+            }
+            let (field, origin) = (field_name(&config, &at), chain.origin(&at).place());
+            let problem = format!("inherits `config.{field}` from `{origin}`, which {problem}");
+            tool.document.mistake(tool.executor().1, problem)
+        } else if in_key {
+            tool.document.key_mistake(&place, problem)
+        } else {
+            tool.document.mistake(&place, problem)
+        };
+        let mistake = help.into_iter().fold(mistake, Mistake::help);
+        Some(if is_warning { mistake.warning() } else { mistake })
+    })
 }
 
 fn unused_parameters(chain: &Chain) -> Vec<Mistake> {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{Manifest, Parameters, Recovery};
-use crate::Annotations;
 use crate::chain::{Chain, Executor, LazySchema};
 use crate::template::{Environment, Scope, Template};
+use crate::{Annotations, Draft};
 
 /// `links` starts with `tool`, and ends with the manifest that names `executor`.
 pub(super) fn chain(
@@ -27,9 +27,10 @@ pub(super) fn chain(
     let used: HashSet<&str> = config.arguments().collect();
     parameters.by_name.retain(|name, it| Arc::ptr_eq(&it.link, tool) || used.contains(&**name));
 
+    let declared = links.iter().fold(Annotations::default(), |near, it| near.or(it.annotations));
     Chain {
         tool: Arc::clone(tool),
-        annotations: links.iter().fold(Annotations::default(), |near, it| near.or(it.annotations)),
+        annotations: declared.or(executor.primitive.annotations(Draft(&config))),
         input_schema: LazySchema::new(parameters.schema()),
         executor: Arc::clone(executor),
         recovery: Recovery::of(tool, &links),

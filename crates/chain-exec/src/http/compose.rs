@@ -1,0 +1,166 @@
+//! Puts a request together from `url`, `query`, `headers`, `auth` and `body`.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use config_file::pointer;
+use reqwest::Method;
+use reqwest::header::{
+    AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue,
+    TRANSFER_ENCODING,
+};
+use serde_json::Value;
+use url::Url;
+
+use super::encode::{FORM, ONE_LINE, percent};
+use super::reader::{Reader, as_text, map, one_of, scalar, string};
+use super::wire::Request;
+use crate::limits::{HEADERS, URL_BYTES};
+
+const NO_SCHEME: &str = "must start with `http://` or `https://`";
+
+/// `None` only if `reader` has been told why.
+pub(super) fn request(reader: &mut Reader<'_>, method: Method) -> Option<Request> {
+    let url = url(reader);
+    let mut query = reader.optional("/query", map).map(pairs).unwrap_or_default();
+    let mut headers = headers(reader);
+    authorize(reader, &mut headers, &mut query);
+    let body = reader.get("/body").map(|body| self::body(body, &mut headers));
+
+    let mut url = url?;
+    let longest =
+        if query.concat().len() > url.as_str().len() { "/query" } else { url_key(reader) };
+    if !query.is_empty() {
+        query.splice(..0, url.query().filter(|it| !it.is_empty()).map(str::to_owned));
+        url.set_query(Some(&query.join("&")));
+    }
+    if url.as_str().len() > URL_BYTES {
+        reader.refuse(longest, format!("makes the URL longer than {URL_BYTES} bytes"));
+    }
+    Some(Request { method, url, headers, body })
+}
+
+fn url_key(reader: &Reader<'_>) -> &'static str {
+    if reader.get("/url_template").is_some() { "/url_template" } else { "/url" }
+}
+
+fn url(reader: &mut Reader<'_>) -> Option<Url> {
+    let at = url_key(reader);
+    if reader.get("/url").is_some_and(|url| Some(url) != reader.get(at)) {
+        reader.refuse(at, "is another spelling of `url`; keep one, or set the other to null");
+    }
+    reader.required(at, |value| match Url::parse(string(value)?) {
+        Ok(url) if !matches!(url.scheme(), "http" | "https") => Err(NO_SCHEME.into()),
+        Ok(url) => Ok(url),
+        Err(url::ParseError::RelativeUrlWithoutBase) => Err(NO_SCHEME.into()),
+        Err(error) => Err(format!("is not a URL: {error}")),
+    })
+}
+
+/// Each `name=value`, encoded. A list repeats its name, and null leaves it out.
+fn pairs(fields: &serde_json::Map<String, Value>) -> Vec<String> {
+    let all = fields.iter().flat_map(|(name, value)| {
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        values.iter().filter(|it| !it.is_null()).map(move |it| pair(name, &as_text(it)))
+    });
+    all.collect()
+}
+
+fn pair(name: &str, value: &str) -> String {
+    format!("{}={}", percent(name), percent(value))
+}
+
+fn headers(reader: &mut Reader<'_>) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    let given = reader.optional("/headers", map);
+    if given.is_some_and(|it| it.len() > HEADERS) {
+        reader.refuse("/headers", format!("must have at most {HEADERS} entries"));
+        return headers;
+    }
+    // Inherited keys come first, so a tool replaces a header however it spells the name.
+    for (name, value) in given.into_iter().flatten() {
+        let entry = header_name(name).and_then(|name| match value {
+            Value::Null => Ok((name, None)),
+            value => Ok((name, Some(header_value(&scalar(value)?)?))),
+        });
+        match entry {
+            Ok((name, Some(value))) => drop(headers.insert(name, value)),
+            Ok((name, None)) => drop(headers.remove(name)),
+            Err(why) => reader.refuse(&pointer("/headers", name), why),
+        }
+    }
+    headers
+}
+
+fn header_name(name: &str) -> Result<HeaderName, String> {
+    match HeaderName::try_from(name) {
+        Ok(name) if name == CONTENT_LENGTH || name == TRANSFER_ENCODING => {
+            Err("is worked out from the body, and cannot be set".into())
+        }
+        Ok(name) => Ok(name),
+        Err(_) => Err("is not a header's name".into()),
+    }
+}
+
+/// Trims, since a token that was read from a file tends to end in a line break.
+fn header_value(text: &str) -> Result<HeaderValue, String> {
+    let mut value = HeaderValue::from_bytes(text.trim().as_bytes()).map_err(|_| ONE_LINE)?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+fn authorize(reader: &mut Reader<'_>, headers: &mut HeaderMap, query: &mut Vec<String>) {
+    if reader.optional("/auth", map).is_none() {
+        return;
+    }
+    let kind = reader.required("/auth/type", |it| one_of(it, &["bearer", "api_key", "basic"]));
+    let (name, value) = match kind {
+        Some("bearer") => {
+            let bearer = |it| header_value(&format!("Bearer {}", credential(it)?));
+            (Some(AUTHORIZATION), reader.required("/auth/token", bearer))
+        }
+        Some("api_key") if reader.get("/auth/query").is_some() => {
+            let name = reader.required("/auth/query", string);
+            let key = reader.required("/auth/key", credential);
+            return query.extend(name.zip(key).map(|(name, key)| pair(name, &key)));
+        }
+        Some("api_key") => {
+            let name = reader.optional("/auth/header", |it| header_name(string(it)?));
+            let key = reader.required("/auth/key", |it| header_value(&credential(it)?));
+            (name.or(Some(HeaderName::from_static("x-api-key"))), key)
+        }
+        Some(_) => (Some(AUTHORIZATION), basic(reader)),
+        None => return,
+    };
+    if let Some((name, value)) = name.zip(value) {
+        headers.insert(name, value);
+    }
+}
+
+fn basic(reader: &mut Reader<'_>) -> Option<HeaderValue> {
+    let username = reader.required("/auth/username", |it| match scalar(it)? {
+        name if name.contains(':') => Err("must not contain `:`".into()),
+        name => Ok(name),
+    });
+    let password = reader.optional("/auth/password", scalar).unwrap_or_default();
+    let both = BASE64_STANDARD.encode(format!("{}:{password}", username?));
+    header_value(&format!("Basic {both}")).ok()
+}
+
+fn credential(value: &Value) -> Result<String, String> {
+    match scalar(value)?.trim() {
+        "" => Err("must not be empty".into()),
+        text => Ok(text.to_owned()),
+    }
+}
+
+fn body(body: &Value, headers: &mut HeaderMap) -> Vec<u8> {
+    let usual = if body.is_string() { "text/plain; charset=utf-8" } else { "application/json" };
+    let declared = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(usual));
+    match body {
+        Value::Object(fields)
+            if declared.as_bytes().to_ascii_lowercase().starts_with(FORM.as_bytes()) =>
+        {
+            pairs(fields).join("&").into_bytes()
+        }
+        other => as_text(other).into_owned().into_bytes(),
+    }
+}

@@ -1,0 +1,96 @@
+//! Turns the bytes of a reply into JSON for an agent.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use errors_core::Redactor;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use serde_json::{Map, Value};
+use serde_json_path::JsonPath;
+
+use crate::limits;
+
+/// How much of a body is scrubbed to make an excerpt.
+pub(super) const EXCERPT_SOURCE_BYTES: usize = 64 * 1024;
+
+/// The media type, in lower case and without its parameters.
+pub(super) fn media_type(headers: &HeaderMap) -> String {
+    let declared = headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// Names in lower case. The values of a repeated header are joined with commas.
+pub(super) fn headers(headers: &HeaderMap) -> Value {
+    let joined = |name| {
+        let values = headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+        values.collect::<Vec<_>>().join(", ")
+    };
+    headers.keys().map(|name| (name.as_str(), joined(name))).collect()
+}
+
+/// Sets `body` to JSON or text, or if it is not UTF-8, to base64 with `body_encoding` to say so.
+pub(super) fn set_body(result: &mut Map<String, Value>, bytes: &[u8], is_json: bool) {
+    if let Ok(text) = str::from_utf8(bytes) {
+        result.insert("body".into(), json_or_text(text, is_json));
+    } else {
+        result.insert("body".into(), BASE64_STANDARD.encode(bytes).into());
+        result.insert("body_encoding".into(), "base64".into());
+    }
+}
+
+/// Servers mislabel JSON, so an object or a list is always parsed. Text such as `1.10` is not,
+/// unless it `is_json`.
+pub(super) fn json_or_text(text: &str, is_json: bool) -> Value {
+    let text = text.trim_start_matches('\u{feff}');
+    let is_json = is_json || text.trim_start().starts_with(['{', '[']);
+    is_json.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.into())
+}
+
+/// The start of a body. It is scrubbed before it is cut, since half a secret is not recognised.
+pub(super) fn excerpt(bytes: &[u8], is_whole: bool, redactor: &Redactor) -> String {
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT_SOURCE_BYTES)]);
+    let mut text = redactor.scrub(&text).into_owned();
+    // JSON has more ways to spell a secret than the redactor knows.
+    if let Ok(parsed) = serde_json::from_str::<Value>(&text) {
+        let mut scrubbed = parsed.clone();
+        redactor.scrub_json(&mut scrubbed);
+        if scrubbed != parsed {
+            text = scrubbed.to_string();
+        }
+    }
+    let is_cut = !is_whole || bytes.len() > EXCERPT_SOURCE_BYTES;
+    if is_cut && text.chars().nth(2 * limits::BODY_EXCERPT_CHARS).is_none() {
+        // The last word may be the start of a secret.
+        text.truncate(text.trim_end_matches(|c: char| !c.is_whitespace() && c != '"').len());
+        text.push('…');
+    }
+    errors_core::excerpt(&text, limits::BODY_EXCERPT_CHARS).into_owned()
+}
+
+/// A `response_transform`.
+pub(super) struct Transform {
+    path: JsonPath,
+    /// Whether the path names one place. The shape of a result depends on this, never on the data.
+    is_singular: bool,
+}
+
+impl Transform {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let path = JsonPath::parse(text).map_err(|error| {
+            let position = error.position() + 1;
+            format!("must be a JSONPath such as `$.items[0].name`; see character {position}")
+        })?;
+        // RFC 9535 lets exactly the singular queries be compared.
+        let is_singular = JsonPath::parse(&format!("$[?{text}==0]")).is_ok();
+        Ok(Self { path, is_singular })
+    }
+
+    /// The value that a singular path names, or the list of what any other matches.
+    pub(super) fn apply(&self, body: &Value) -> Result<Value, &'static str> {
+        let found = self.path.query(body);
+        match found.first() {
+            None if body.is_string() => Err("the body is not JSON"),
+            first if self.is_singular => first.cloned().ok_or("the body has nothing at that path"),
+            _ => Ok(found.into_iter().cloned().collect()),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Reads server-sent events, within bounds.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use futures::{Stream, StreamExt};
+use reqwest::Response;
+use serde_json::{Value, json};
+use sse_stream::{Sse, SseByteStream};
+
+use super::content::json_or_text;
+use super::wire::{Fault, FaultKind};
+use crate::limits;
+
+/// Why a stream was not read to its end.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Break {
+    #[error(transparent)]
+    Wire(Fault),
+    #[error("more than {0} bytes")]
+    TooLarge(usize),
+    #[error("not an event stream")]
+    Malformed,
+}
+
+pub(super) struct Events {
+    parsed: Pin<Box<dyn Stream<Item = Result<Sse, sse_stream::Error>> + Send>>,
+    /// Bytes received since the last event. The parser holds them all, so they need a bound.
+    pending: Arc<AtomicUsize>,
+}
+
+impl Events {
+    pub(super) fn new(response: Response) -> Self {
+        let pending = Arc::new(AtomicUsize::new(0));
+        let (counter, mut total) = (Arc::clone(&pending), 0);
+        let bytes = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(|error| Break::Wire(error.into()))?;
+            total += chunk.len();
+            if total > limits::STREAM_BYTES {
+                Err(Break::TooLarge(limits::STREAM_BYTES))
+            } else if counter.fetch_add(chunk.len(), Relaxed) > limits::RESPONSE_BYTES {
+                Err(Break::TooLarge(limits::RESPONSE_BYTES))
+            } else {
+                Ok(chunk)
+            }
+        });
+        Self { parsed: Box::pin(SseByteStream::new(bytes)), pending }
+    }
+
+    /// The next event that has data, as `event`, `data` and any `id`.
+    pub(super) async fn next(&mut self) -> Result<Option<Value>, Break> {
+        while let Some(parsed) = self.parsed.next().await {
+            let Sse { event, data, id, .. } = parsed.map_err(|error| match error {
+                sse_stream::Error::Body(error) => error.downcast().map_or_else(
+                    |other| Break::Wire(Fault::new(FaultKind::Reset, other)),
+                    |ours| *ours,
+                ),
+                _ => Break::Malformed,
+            })?;
+            self.pending.store(0, Relaxed);
+            let Some(data) = data else { continue };
+            let name = event.as_deref().filter(|it| !it.is_empty()).unwrap_or("message");
+            let mut record = json!({"event": name, "data": json_or_text(&data, false)});
+            if let Some(id) = id {
+                record["id"] = id.into();
+            }
+            return Ok(Some(record));
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,228 @@
+//! Says what went wrong with an attempt, whether the request took effect, and what to do next.
+
+use std::time::Duration;
+
+use errors_core::{Category, Effect, ErrorCode, ToolChainError};
+use jiff::Timestamp;
+use reqwest::StatusCode;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use serde_json::Value;
+
+use super::settings::Settings;
+use super::wire::redirect::Refusal;
+use super::wire::{Fault, FaultKind};
+
+/// The detail that is false when no request can have reached a server.
+pub(super) const SENT: &str = "request_sent";
+/// The detail that counts the events that reached a `file_sink` before the failure.
+pub(super) const EVENTS_WRITTEN: &str = "events_written";
+
+/// How far an attempt has come.
+pub(super) struct Progress<'a> {
+    pub(super) settings: &'a Settings<'a>,
+    /// The host of the latest request.
+    pub(super) host: String,
+    pub(super) redirects: usize,
+    /// Whether a redirect has answered the request itself, as a 303 does, and not passed it on.
+    pub(super) was_answered: bool,
+    pub(super) events_written: usize,
+}
+
+impl Progress<'_> {
+    pub(super) fn broken(&self, fault: Fault) -> ToolChainError {
+        let Settings { timeout, connect_timeout, attempt_timeout, .. } = *self.settings;
+        let host = &self.host;
+        let (error_type, message) = match fault.kind {
+            FaultKind::Dns => ("dns", format!("The name of `{host}` did not resolve")),
+            FaultKind::Connect => ("connect", format!("No connection to `{host}` could be made")),
+            FaultKind::ConnectTimeout => {
+                ("timeout", format!("Connecting to `{host}` took more than {connect_timeout:?}"))
+            }
+            FaultKind::Tls => ("tls", format!("The TLS handshake with `{host}` failed")),
+            FaultKind::Reset => ("reset", format!("`{host}` broke off before a complete reply")),
+        };
+        let arrived = fault.kind.may_have_arrived();
+        let limit = if arrived { attempt_timeout.unwrap_or(timeout) } else { connect_timeout };
+        let mut error = network(error_type, message, limit);
+        if fault.kind == FaultKind::Tls {
+            error = error.with_hint(
+                "If it happens again, ask the operator to check the server's certificate, or to \
+                 trust its authority with `ca_file`.",
+            );
+        }
+        self.unanswered(error.with_source(fault), arrived || self.redirects > 0)
+    }
+
+    pub(super) fn attempt_timed_out(&self, limit: Duration) -> ToolChainError {
+        let message = format!("`{}` did not answer within {limit:?}", self.host);
+        self.unanswered(network("timeout", message, limit), true)
+    }
+
+    pub(super) fn call_timed_out(&self) -> ToolChainError {
+        let limit = self.settings.timeout;
+        let message = format!("`{}` did not answer in full within {limit:?}", self.host);
+        let error = ToolChainError::new(ErrorCode::Timeout, message);
+        self.unanswered(error.with_detail("timeout_ms", milliseconds(limit)), true)
+    }
+
+    pub(super) fn cancelled(&self, sent: bool) -> ToolChainError {
+        let message = format!("The request to `{}` was cancelled", self.host);
+        let error = ToolChainError::new(ErrorCode::ToolChainFailed, message)
+            .with_cause("CANCELLED", "the caller no longer wanted the answer")
+            .with_hint("Repeat the call if its result is still wanted.");
+        self.unanswered(error, sent)
+    }
+
+    /// A reply whose status is not a success.
+    pub(super) fn status(
+        &self,
+        status: StatusCode,
+        headers: &HeaderMap,
+        body: String,
+    ) -> ToolChainError {
+        let message = format!("`{}` answered {}", self.host, spell(status));
+        let retry_after = retry_after(headers, Timestamp::now());
+        let upstream = ToolChainError::new(ErrorCode::UpstreamError, &message);
+        let mut error = match status.as_u16() {
+            429 => rate_limited(message, headers, retry_after),
+            401 | 403 => upstream.with_category(Category::Permission).with_hint(
+                "The server does not accept this tool's credentials for this request. Read \
+                 details.body, and tell the operator.",
+            ),
+            408 | 425 | 500 | 502..=504 | 506.. => upstream
+                .with_retryable(true)
+                .with_hint("The server is in trouble. Repeat the same call in a moment."),
+            _ => upstream.with_hint(
+                "The same call will fail again. Read details.body, and correct the arguments or \
+                 tell the operator.",
+            ),
+        };
+        if let Some(seconds) = retry_after {
+            error = error.with_detail("retry_after", seconds);
+        }
+        let error = error.with_detail("status_code", status.as_u16()).with_detail("body", body);
+        self.in_doubt(error, self.was_answered || !status.is_client_error())
+    }
+
+    pub(super) fn not_followed(
+        &self,
+        status: StatusCode,
+        refusal: Refusal,
+        target: Option<&str>,
+    ) -> ToolChainError {
+        let message = format!("A redirect from `{}` was not followed: {refusal}", self.host);
+        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
+            .with_detail("status_code", status.as_u16())
+            .with_detail("body", "")
+            .with_detail("redirect_host", target)
+            .with_cause("REDIRECT_NOT_FOLLOWED", refusal.to_string())
+            .with_hint("Ask the operator to point the tool's `url` at the address that answers.");
+        self.in_doubt(error, self.was_answered || !matches!(status.as_u16(), 307 | 308))
+    }
+
+    /// A success whose body cannot be handed over.
+    pub(super) fn unusable(
+        &self,
+        status: StatusCode,
+        cause: &str,
+        why: String,
+        body: String,
+    ) -> ToolChainError {
+        let message = format!("`{}` answered {}, but {why}", self.host, spell(status));
+        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
+            .with_detail("status_code", status.as_u16())
+            .with_detail("body", body)
+            .with_cause(cause, why)
+            .with_hint(
+                "The same call will fail again. Read details.body, and change the arguments or \
+                 tell the operator.",
+            );
+        self.after_success(error)
+    }
+
+    /// Any failure that comes after the server has said that the request succeeded.
+    pub(super) fn after_success(&self, error: ToolChainError) -> ToolChainError {
+        let error = self.locate(error);
+        if self.settings.only_reads() {
+            return error;
+        }
+        error.with_effect(Effect::Applied).with_hint(
+            "The request was carried out, so do not repeat it. Tell the operator that its reply \
+             could not be handed over.",
+        )
+    }
+
+    fn unanswered(&self, error: ToolChainError, sent: bool) -> ToolChainError {
+        self.in_doubt(error.with_detail(SENT, sent), sent)
+    }
+
+    fn in_doubt(&self, error: ToolChainError, may_have_acted: bool) -> ToolChainError {
+        let error = self.locate(error);
+        if self.settings.is_idempotent || !may_have_acted {
+            return error;
+        }
+        error.with_effect(Effect::Unknown).with_retryable(false).with_hint(
+            "The server may have acted on the request. Find out whether it did before you call \
+             this tool again.",
+        )
+    }
+
+    fn locate(&self, error: ToolChainError) -> ToolChainError {
+        let error = error.with_detail("host", &*self.host);
+        match self.events_written {
+            0 => error,
+            count => error.with_detail(EVENTS_WRITTEN, count),
+        }
+    }
+}
+
+fn network(error_type: &str, message: String, limit: Duration) -> ToolChainError {
+    ToolChainError::new(ErrorCode::NetworkError, message)
+        .with_detail("error_type", error_type)
+        .with_detail("timeout_ms", milliseconds(limit))
+}
+
+fn milliseconds(limit: Duration) -> u64 {
+    u64::try_from(limit.as_millis()).unwrap_or(u64::MAX)
+}
+
+fn spell(status: StatusCode) -> String {
+    let reason = status.canonical_reason().unwrap_or_default();
+    format!("{} {reason}", status.as_u16()).trim_end().to_owned()
+}
+
+/// What the server does not tell is null.
+fn rate_limited(message: String, headers: &HeaderMap, retry_after: Option<u64>) -> ToolChainError {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let number = |text: &str| text.split([',', ';']).next()?.trim().parse::<u64>().ok();
+    let policy = |key: &str| {
+        header("ratelimit-policy")?.split(';').find_map(|it| number(it.trim().strip_prefix(key)?))
+    };
+    let told =
+        |name| header(&format!("ratelimit-{name}")).or(header(&format!("x-ratelimit-{name}")));
+    let limit = told("limit").and_then(number).or_else(|| policy("q="));
+    let window = told("window").and_then(number).or_else(|| policy("w="));
+    let error = ToolChainError::new(ErrorCode::RateLimitExceeded, message)
+        .with_detail("limit", limit)
+        .with_detail("window", window.map(|seconds| format!("{seconds}s")))
+        .with_detail("retry_after", Value::Null);
+    match retry_after {
+        Some(_) => error,
+        None => {
+            error.with_hint("The server named no time. Wait a while, then repeat the same call.")
+        }
+    }
+}
+
+/// Whole seconds, rounded up, from a number or a date.
+fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<u64> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let wait = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+        Err(_) => {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+            date.duration_since(now).try_into().unwrap_or_default()
+        }
+    };
+    Some(wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0)))
+}

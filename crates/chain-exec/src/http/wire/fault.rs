@@ -1,0 +1,101 @@
+//! The ways in which an exchange breaks, told apart by the types of their errors.
+
+use std::error::Error;
+use std::{io, iter};
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the exchange failed")]
+pub(in crate::http) struct Fault {
+    pub(in crate::http) kind: FaultKind,
+    /// It never holds the URL.
+    source: Box<dyn Error + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::http) enum FaultKind {
+    Dns,
+    Connect,
+    ConnectTimeout,
+    Tls,
+    /// The connection ended early, or what came over it was not HTTP.
+    Reset,
+}
+
+impl FaultKind {
+    /// Whether any of the request can have reached the server.
+    pub(in crate::http) fn may_have_arrived(self) -> bool {
+        self == Self::Reset
+    }
+}
+
+impl Fault {
+    pub(in crate::http) fn new(
+        kind: FaultKind,
+        source: impl Into<Box<dyn Error + Send + Sync>>,
+    ) -> Self {
+        Self { kind, source: source.into() }
+    }
+}
+
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        // rustls reports through I/O errors, of kinds that connecting a socket never gives.
+        let is_handshake = |cause: &io::Error| {
+            matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
+        };
+        let kind = if !error.is_connect() {
+            FaultKind::Reset
+        } else if causes(&error).any(|cause| cause.is::<Unresolved>()) {
+            FaultKind::Dns
+        } else if error.is_timeout() {
+            FaultKind::ConnectTimeout
+        } else if causes(&error).filter_map(|cause| cause.downcast_ref()).any(is_handshake) {
+            FaultKind::Tls
+        } else {
+            FaultKind::Connect
+        };
+        Self::new(kind, error.without_url())
+    }
+}
+
+/// Everything beneath `error`, including what an I/O error wraps, which its `source` skips.
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    })
+}
+
+/// The system's resolver, with a failure that can be recognised by its type.
+pub(super) struct Resolver;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the name did not resolve")]
+struct Unresolved(#[source] io::Error);
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
+            Ok(Box::new(found.map_err(Unresolved)?) as Addrs)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_that_does_not_resolve_is_a_dns_error() {
+        // Without any proxy that the machine names, which would do the resolving itself.
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .dns_resolver(std::sync::Arc::new(Resolver))
+            .build();
+        let error = client.unwrap().get("http://bursar.invalid/").send().await.unwrap_err();
+        assert_eq!(Fault::from(error).kind, FaultKind::Dns);
+    }
+}

@@ -1,0 +1,79 @@
+//! Sends one request and reads a bounded reply. It knows nothing of manifests, and decides nothing:
+//! it never follows a redirect or repeats a request by itself.
+
+mod fault;
+mod pool;
+pub(super) mod redirect;
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Method, Response};
+use url::{Host, Url};
+
+pub(super) use self::fault::{Fault, FaultKind};
+pub(super) use self::pool::Pool;
+
+#[derive(Clone)]
+pub(super) struct Request {
+    pub(super) method: Method,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Option<Vec<u8>>,
+}
+
+/// How connections are made. Requests share a connection only if this is the same.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Dial {
+    pub(super) timeout: Duration,
+    /// Certificates in PEM to trust, besides the system's.
+    pub(super) roots: Option<Vec<u8>>,
+}
+
+/// Sends `request`, and returns as soon as the head of the reply is in.
+pub(super) async fn send(pool: &Pool, dial: &Dial, request: &Request) -> Result<Response, Fault> {
+    let client = pool.client(&request.url, dial).await?;
+    let mut outgoing = client
+        .request(request.method.clone(), request.url.clone())
+        .headers(request.headers.clone());
+    if let Some(body) = &request.body {
+        outgoing = outgoing.body(body.clone());
+    } else if [Method::POST, Method::PUT, Method::PATCH].contains(&request.method) {
+        // Some servers answer 411 when these come without a length.
+        outgoing = outgoing.header(reqwest::header::CONTENT_LENGTH, 0);
+    }
+    Ok(outgoing.send().await?)
+}
+
+/// Reads the body into `body`, up to `limit` bytes after decompression, and says whether that was
+/// all of it. What has arrived stays in `body` if this fails or is dropped.
+pub(super) async fn read(
+    response: &mut Response,
+    limit: usize,
+    body: &mut Vec<u8>,
+) -> Result<bool, Fault> {
+    while let Some(chunk) = response.chunk().await? {
+        let room = limit.saturating_sub(body.len());
+        body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        if chunk.len() > room {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// The host and any port: all of a URL that may appear in an error or a log.
+pub(super) fn host(url: &Url) -> &str {
+    &url[url::Position::BeforeHost..url::Position::AfterPort]
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+        }
+        None => false,
+    }
+}

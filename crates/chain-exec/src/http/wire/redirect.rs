@@ -1,0 +1,91 @@
+//! Works out the request that a redirect asks for, without sending it.
+
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use url::Url;
+
+use super::{Request, is_loopback};
+
+/// Why a redirect is not followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(in crate::http) enum Refusal {
+    #[error("it names no http or https URL")]
+    NoLocation,
+    #[error("there were more than {} redirects", crate::limits::REDIRECTS)]
+    TooMany,
+    #[error("it leads from https to http")]
+    Downgrade,
+    #[error("it leads from another machine to this one")]
+    Inward,
+    #[error("it would take the body to another origin")]
+    Body,
+    #[error("it would take a credential to another origin")]
+    Credential,
+}
+
+/// Where `response` points, if it is a redirect.
+pub(in crate::http) fn location(response: &Response) -> Option<Result<Url, Refusal>> {
+    matches!(response.status().as_u16(), 301..=303 | 307 | 308).then(|| {
+        (response.headers().get(LOCATION))
+            .and_then(|value| response.url().join(str::from_utf8(value.as_bytes()).ok()?).ok())
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or(Refusal::NoLocation)
+    })
+}
+
+/// The request that follows `sent`. Any header and any body may hold a credential, so another
+/// origin gets neither, and a redirect back does not restore them.
+pub(in crate::http) fn follow(
+    sent: &Request,
+    status: StatusCode,
+    url: Url,
+) -> Result<Request, Refusal> {
+    if sent.url.scheme() == "https" && url.scheme() != "https" {
+        return Err(Refusal::Downgrade);
+    }
+    if is_loopback(&url) && !is_loopback(&sent.url) {
+        return Err(Refusal::Inward);
+    }
+    let mut next = Request { url, ..sent.clone() };
+    let becomes_get = match status {
+        StatusCode::SEE_OTHER => sent.method != Method::HEAD,
+        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => sent.method == Method::POST,
+        _ => false,
+    };
+    if becomes_get {
+        (next.method, next.body) = (Method::GET, None);
+        next.headers.remove(CONTENT_TYPE);
+        next.headers.remove(CONTENT_ENCODING);
+    }
+    if next.url.origin() != sent.url.origin() {
+        if next.body.is_some() {
+            return Err(Refusal::Body);
+        }
+        next.headers.clear();
+    }
+    Ok(next)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redirect_may_not_drop_tls_or_turn_inward() {
+        for (from, to, refusal) in [
+            ("https://a.invalid/", "http://a.invalid/", Some(Refusal::Downgrade)),
+            ("http://a.invalid/", "http://127.0.0.1/", Some(Refusal::Inward)),
+            ("http://a.invalid/", "http://[::ffff:127.0.0.1]/", Some(Refusal::Inward)),
+            ("http://a.invalid/", "http://app.localhost./", Some(Refusal::Inward)),
+            ("http://a.invalid/", "https://b.invalid/", None),
+        ] {
+            let (url, headers) = (from.parse().unwrap(), Default::default());
+            let sent = Request { method: Method::GET, url, headers, body: None };
+            assert_eq!(
+                follow(&sent, StatusCode::FOUND, to.parse().unwrap()).err(),
+                refusal,
+                "{to}"
+            );
+        }
+    }
+}
