@@ -29,7 +29,8 @@ pub(crate) fn largest_cost(quote: &Quote) -> Cost {
 pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
     let cost = Cost { fee: Lamports(signed.fee()), rent: Lamports(quote.rent()) };
     let signature = TxSignature::new(signed.signature().to_string());
-    Attempt::new(signature, signed.last_valid_block_height(), signed.slot(), "", cost)
+    let Sent { last_valid_block_height, slot, genesis, .. } = signed.sent();
+    Attempt::new(signature, last_valid_block_height, slot, genesis.to_string(), cost)
 }
 
 pub(crate) fn signature(attempt: &Attempt) -> Result<Signature> {
@@ -39,5 +40,7 @@ pub(crate) fn signature(attempt: &Attempt) -> Result<Signature> {
 }
 
 pub(crate) fn sent(attempt: &Attempt) -> Result<Sent> {
-    Ok(Sent::new(signature(attempt)?, attempt.last_valid_block_height, attempt.slot))
+    // No cluster has the default hash, so such an attempt can be found but never proved dead.
+    let genesis = attempt.genesis.parse().unwrap_or_default();
+    Ok(Sent::new(signature(attempt)?, attempt.last_valid_block_height, attempt.slot, genesis))
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::rpc::{Fault, Node, Remedy};
+use crate::rpc::{Fault, Node, Patience, Remedy, Round};
 use crate::{Endpoint, Network};
 
 /// How sure the cluster must be of a transfer before it counts as settled.
@@ -21,12 +21,17 @@ pub enum Commitment {
     Finalized,
 }
 
-/// A Solana cluster, reached through one or more endpoints. Clones share connections and caches.
+/// A Solana cluster, reached through one or more endpoints. Clones share connections, caches and
+/// circuit breakers.
+///
+/// An endpoint that keeps failing rests for some seconds, during which it is asked last. One that
+/// is slow to answer does not hold up the next.
 #[derive(Clone)]
 pub struct Cluster {
     network: Network,
     commitment: Commitment,
     pub(crate) nodes: Arc<[Arc<Node>]>,
+    insists_on_first: bool,
 }
 
 impl Cluster {
@@ -36,8 +41,8 @@ impl Cluster {
         endpoints: impl IntoIterator<Item = Endpoint>,
         commitment: Commitment,
     ) -> Self {
-        let nodes = endpoints.into_iter().map(Node::new).map(Arc::new).collect();
-        Self { network, commitment, nodes }
+        let nodes = endpoints.into_iter().map(|it| Arc::new(Node::new(it, network))).collect();
+        Self { network, commitment, nodes, insists_on_first: false }
     }
 
     /// The network that every endpoint must serve.
@@ -50,55 +55,48 @@ impl Cluster {
         self.commitment
     }
 
-    /// The endpoints' names, in the order they are tried.
+    /// The endpoints' names, in order of preference.
     pub fn endpoint_names(&self) -> Vec<&str> {
         self.nodes.iter().map(|node| node.via.name.as_str()).collect()
     }
 
-    /// The same cluster with the endpoint called `name` tried first, if there is one.
+    /// The same cluster with the endpoint called `name` tried first even while it rests, if there
+    /// is one.
     pub fn preferring(&self, name: &str) -> Option<Self> {
         let position = self.nodes.iter().position(|node| node.via.name == name)?;
         let mut nodes = self.nodes.to_vec();
         nodes[..=position].rotate_right(1);
-        Some(Self { nodes: nodes.into(), ..*self })
+        Some(Self { nodes: nodes.into(), insists_on_first: true, ..*self })
     }
 
-    /// Puts `question` to each node in turn, until one answers or no other could.
+    /// Puts `question` to one node after another, until one answers or no other could.
     ///
-    /// A question may take several requests. They all go to one node, so that they agree.
+    /// A question may take several requests. They all go to one node, so that they agree. It must
+    /// be safe to put to two nodes at once, and to drop half-way.
     pub(crate) async fn ask<'a, T, F>(&'a self, question: impl Fn(&'a Node) -> F) -> Result<T>
     where
         F: Future<Output = Result<T, Fault>>,
     {
-        let mut faults = Vec::new();
-        for node in self.nodes.iter() {
-            let fault = match node.check_serves(self.network).await {
-                Err(fault) => fault,
-                Ok(()) => match question(node).await {
-                    Ok(answer) => return Ok(answer),
-                    Err(fault) if fault.remedy() == Remedy::GiveUp => return Err(node.error(fault)),
-                    Err(fault) => fault,
-                },
-            };
-            faults.push(node.passed_over(fault));
+        let checked = |node: &'a Node| {
+            let answer = question(node);
+            async move {
+                node.recent_genesis().await?;
+                answer.await
+            }
+        };
+        let mut round = self.round();
+        while let Some((node, outcome)) = round.next(Patience::Full, &checked).await {
+            match outcome {
+                Ok(answer) => return Ok(answer),
+                Err(fault) if fault.remedy() == Remedy::GiveUp => return Err(node.error(fault)),
+                Err(_) => {}
+            }
         }
-        Err(unanswered(faults))
+        Err(round.unanswered())
     }
-}
 
-/// The error for a question that no node answered: the first that may pass, or else the first.
-pub(crate) fn unanswered(faults: Vec<(&Node, Fault)>) -> ToolChainError {
-    let tried: Vec<String> =
-        faults.iter().map(|(node, fault)| format!("`{}` {fault}", node.via.name)).collect();
-    match faults.into_iter().min_by_key(|(_, fault)| fault.remedy() != Remedy::Retry) {
-        Some((node, fault)) if tried.len() > 1 => {
-            node.error(fault).with_detail("endpoints_tried", tried)
-        }
-        Some((node, fault)) => node.error(fault),
-        None => {
-            ToolChainError::new(ErrorCode::ConfigValidationError, "No RPC endpoint is configured")
-                .with_hint("Ask the operator to add one under `rpc`.")
-        }
+    pub(crate) fn round<T, F: Future<Output = Result<T, Fault>>>(&self) -> Round<'_, F> {
+        Round::new(&self.nodes, self.insists_on_first)
     }
 }
 

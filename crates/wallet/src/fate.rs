@@ -1,23 +1,12 @@
-//! Deciding what became of a transaction, including the proof that it can never land.
+//! Deciding what became of a transaction, from what each node can show.
 
 use errors_core::Result;
-use solana_commitment_config::CommitmentConfig;
+use solana_sdk::hash::Hash;
 use solana_sdk::signature::Signature;
 
-use crate::cluster::unanswered;
-use crate::rpc::{Fault, Node};
-use crate::status::statuses_on;
-use crate::{Cluster, Commitment, Status};
-
-/// Blocks to wait past a blockhash's expiry. A transaction can land one block late, and a node
-/// that ignores the commitment reports a height that is 31 blocks short of being finalized.
-const EXPIRY_MARGIN: u64 = 32;
-/// For this many blocks past expiry, a node answers from its status cache of 300 blocks and not
-/// from an archive that may have failed. That is less the 150 of the blockhash's life, the
-/// distance from the finalized block to the newest, and some slack.
-const STATUS_CACHE_REACH: u64 = 100;
-/// A node this many slots before a transaction's blockhash is not merely a little behind.
-const RESET_DISTANCE: u64 = 150;
+use crate::finding::{Finding, examine};
+use crate::rpc::{Fault, Patience};
+use crate::{Cluster, Status};
 
 /// What must be remembered of a signed transaction to learn its fate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,12 +18,19 @@ pub struct Sent {
     pub last_valid_block_height: u64,
     /// The slot at which its blockhash was read.
     pub slot: u64,
+    /// The genesis hash of the cluster that it was signed for.
+    pub genesis: Hash,
 }
 
 impl Sent {
     /// Rebuilds what [`Signed::sent`](crate::Signed::sent) gave, from storage.
-    pub fn new(signature: Signature, last_valid_block_height: u64, slot: u64) -> Self {
-        Self { signature, last_valid_block_height, slot }
+    pub fn new(
+        signature: Signature,
+        last_valid_block_height: u64,
+        slot: u64,
+        genesis: Hash,
+    ) -> Self {
+        Self { signature, last_valid_block_height, slot, genesis }
     }
 }
 
@@ -61,7 +57,8 @@ pub enum Fate {
     },
     /// It did not land and never can. Nothing was paid.
     Dead,
-    /// The endpoints cannot tell whether it landed. They may be able to later.
+    /// It can no longer land on any endpoint's cluster, and none can tell whether it did. One may
+    /// be able to later.
     Undecidable {
         /// What stands in the way.
         reason: Doubt,
@@ -75,149 +72,113 @@ pub enum Doubt {
     /// The node's history starts after the transaction was signed.
     #[error("the node no longer has the blocks in which the transaction could have landed")]
     HistoryPruned,
-    /// The node's slot is long before the transaction's.
-    #[error("the node is far behind the slot of the transaction, or has been reset")]
+    /// No node has the genesis hash that the transaction was signed for.
+    #[error("the node has been reset or replaced since the transaction was signed")]
     NodeReset,
+    /// It has expired, and the node that could say whether it landed has yet to catch up.
+    #[error("the transaction has expired, and the node that could say if it landed is far behind")]
+    NodeBehind,
     /// Only an archive says that it is absent, and the endpoint that could confirm it did not.
     #[error("one endpoint has no record of the transaction, and no other could confirm that")]
     Unconfirmed,
 }
 
-/// What one node said about one transaction.
-#[derive(Debug, Clone)]
-enum Finding {
-    /// It is in a block.
-    Landed(Fate),
-    /// The node has not seen it, nor reached the point where that means anything.
-    Early,
-    /// The node has passed its expiry, has the history, and has no record of it.
-    Absent {
-        from_cache: bool,
-    },
-    Doubtful(Doubt),
-    /// The node did not answer.
-    Silent,
-}
-
 impl Cluster {
     /// The fate of each transaction, in order. Costs one request for each 256 if all have landed.
     pub async fn fates(&self, sent: &[Sent]) -> Result<Vec<Fate>> {
-        let mut findings = vec![Vec::new(); sent.len()];
-        let mut faults = Vec::new();
-        for node in self.nodes.iter() {
-            let (asked, open): (Vec<Sent>, Vec<_>) =
-                sent.iter().zip(&mut findings).filter(|(_, so_far)| !is_enough(so_far)).unzip();
-            if asked.is_empty() {
+        let mut cases = vec![Case::default(); sent.len()];
+        let mut round = self.round();
+        loop {
+            let open: Vec<usize> = (0..sent.len()).filter(|&at| !cases[at].is_closed()).collect();
+            if open.is_empty() {
                 break;
             }
-            let examined = async {
-                node.check_serves(self.network()).await?;
-                examine(node, &asked, self.commitment()).await
-            };
-            let answers = match examined.await {
-                Ok(answers) => answers,
-                Err(fault) => {
-                    let is_witness = !matches!(fault, Fault::WrongNetwork { .. });
-                    faults.push(node.passed_over(fault));
-                    vec![Finding::Silent; if is_witness { asked.len() } else { 0 }]
+            let all_proved = open.iter().all(|&at| cases[at].is_proved_dead());
+            let patience = if all_proved { Patience::Brief } else { Patience::Full };
+            let question = |node| {
+                let open = open.clone();
+                async move {
+                    let asked: Vec<Sent> = open.iter().map(|&at| sent[at]).collect();
+                    let findings = examine(node, &asked, self.commitment()).await?;
+                    Ok(Vec::from_iter(open.into_iter().zip(findings)))
                 }
             };
-            open.into_iter().zip(answers).for_each(|(so_far, answer)| so_far.push(answer));
-        }
-        let fates: Option<Vec<Fate>> = findings.iter().map(|findings| verdict(findings)).collect();
-        fates.ok_or_else(|| unanswered(faults))
-    }
-}
-
-/// Whether asking another node could not change the verdict, or is not worth it yet.
-fn is_enough(findings: &[Finding]) -> bool {
-    let mut answers = findings.iter().filter(|finding| !matches!(finding, Finding::Silent));
-    matches!(answers.next(), Some(Finding::Early))
-        || matches!(findings.last(), Some(Finding::Landed(_)))
-        || absences(findings).count() >= 2
-}
-
-/// For each node that proved absence, whether it answered from its status cache.
-fn absences(findings: &[Finding]) -> impl Iterator<Item = bool> {
-    findings.iter().filter_map(|finding| match finding {
-        Finding::Absent { from_cache } => Some(*from_cache),
-        _ => None,
-    })
-}
-
-/// `None` if no node answered.
-fn verdict(findings: &[Finding]) -> Option<Fate> {
-    if let Some(Finding::Landed(fate)) = findings.last() {
-        return Some(fate.clone());
-    }
-    let any_early = findings.iter().any(|finding| matches!(finding, Finding::Early));
-    let any_silent = findings.iter().any(|finding| matches!(finding, Finding::Silent));
-    let reason = match absences(findings).collect::<Vec<_>>()[..] {
-        [] if any_early => return Some(Fate::Unseen),
-        [] => findings.iter().find_map(|finding| match finding {
-            Finding::Doubtful(doubt) => Some(*doubt),
-            _ => None,
-        })?,
-        // An archive's word alone is not taken while a second opinion may still come.
-        [false] if any_early || any_silent => Doubt::Unconfirmed,
-        _ => return Some(Fate::Dead),
-    };
-    Some(Fate::Undecidable { reason })
-}
-
-async fn examine(
-    node: &Node,
-    sent: &[Sent],
-    commitment: Commitment,
-) -> Result<Vec<Finding>, Fault> {
-    let signatures: Vec<Signature> = sent.iter().map(|sent| sent.signature).collect();
-    let seen = statuses_on(node, &signatures).await?;
-    let mut findings: Vec<Finding> = (seen.statuses.iter().zip(sent))
-        .map(|(status, sent)| match status {
-            Some(status) => Finding::Landed(status.fate(commitment)),
-            None if seen.slot.saturating_add(RESET_DISTANCE) < sent.slot => {
-                Finding::Doubtful(Doubt::NodeReset)
+            match round.next(patience, question).await {
+                Some((_, Ok(findings))) => {
+                    findings.into_iter().for_each(|(at, finding)| cases[at].0.push(finding));
+                }
+                // It is no witness, so its silence means nothing.
+                Some((_, Err(Fault::WrongNetwork { .. }))) => {}
+                Some((_, Err(_))) => open.iter().for_each(|&at| cases[at].0.push(Finding::Silent)),
+                None => break,
             }
-            None => Finding::Early,
-        })
-        .collect();
-    let unseen: Vec<_> = sent
-        .iter()
-        .zip(&mut findings)
-        .filter(|(_, finding)| matches!(finding, Finding::Early))
-        .collect();
-    if !unseen.is_empty() {
-        prove_absence(node, unseen, commitment).await?;
+        }
+        let fates: Option<Vec<Fate>> = cases.iter().map(Case::verdict).collect();
+        fates.ok_or_else(|| round.unanswered())
     }
-    Ok(findings)
 }
 
-/// Replaces the findings of those transactions that have expired. The order of the three requests
-/// is the proof: the status must be read after the height, and the extent of history after that.
-async fn prove_absence(
-    node: &Node,
-    mut unseen: Vec<(&Sent, &mut Finding)>,
-    commitment: Commitment,
-) -> Result<(), Fault> {
-    let finalized =
-        node.client.get_epoch_info_with_commitment(CommitmentConfig::finalized()).await?;
-    let past_expiry =
-        |sent: &Sent| finalized.block_height.saturating_sub(sent.last_valid_block_height);
-    unseen.retain(|(sent, _)| past_expiry(sent) > EXPIRY_MARGIN);
-    if unseen.is_empty() {
-        return Ok(());
+/// What the nodes have said about one transaction, in the order they answered.
+#[derive(Clone, Default)]
+struct Case(Vec<Finding>);
+
+impl Case {
+    /// Whether asking another node could not change the verdict, or is not worth it yet.
+    fn is_closed(&self) -> bool {
+        let mut telling = (self.0.iter())
+            .filter(|it| !matches!(it, Finding::Silent | Finding::Behind | Finding::Reset));
+        telling.next() == Some(&Finding::Early) || self.landed().is_some() || self.absences() >= 2
     }
-    let signatures: Vec<Signature> = unseen.iter().map(|(sent, _)| sent.signature).collect();
-    let seen = statuses_on(node, &signatures).await?;
-    let first_block = node.client.get_first_available_block().await?;
-    for ((sent, finding), status) in unseen.into_iter().zip(seen.statuses) {
-        *finding = match status {
-            Some(status) => Finding::Landed(status.fate(commitment)),
-            // One URL can front several nodes, and this answer came from one that is behind.
-            None if seen.slot < finalized.absolute_slot => Finding::Early,
-            None if first_block > sent.slot => Finding::Doubtful(Doubt::HistoryPruned),
-            None => Finding::Absent { from_cache: past_expiry(sent) <= STATUS_CACHE_REACH },
-        };
+
+    /// Whether it is dead even if every other node stays silent.
+    fn is_proved_dead(&self) -> bool {
+        self.has(&Finding::Absent { from_cache: true }) || self.absences() >= 2
     }
-    Ok(())
+
+    /// `None` if no node answered.
+    fn verdict(&self) -> Option<Fate> {
+        use Finding::{Behind, Early, Pruned, Reset, Silent};
+        if let Some(fate) = self.landed() {
+            return Some(fate.clone());
+        }
+        let doubt = |reason| Fate::Undecidable { reason };
+        Some(if self.is_proved_dead() {
+            Fate::Dead
+        } else if self.absences() == 1 {
+            // An archive's word alone is not taken while a second opinion may still come.
+            if self.has(&Early) || self.has(&Silent) {
+                doubt(Doubt::Unconfirmed)
+            } else if self.has(&Behind) {
+                doubt(Doubt::NodeBehind)
+            } else {
+                Fate::Dead
+            }
+        } else if self.has(&Early) {
+            Fate::Unseen
+        } else if self.has(&Pruned) {
+            doubt(if self.has(&Behind) { Doubt::NodeBehind } else { Doubt::HistoryPruned })
+        } else if self.has(&Behind) || (self.has(&Reset) && self.has(&Silent)) {
+            // Nobody has shown it to have expired, and its cluster may still be there.
+            Fate::Unseen
+        } else if self.has(&Reset) {
+            doubt(Doubt::NodeReset)
+        } else {
+            return None;
+        })
+    }
+
+    fn has(&self, finding: &Finding) -> bool {
+        self.0.contains(finding)
+    }
+
+    fn landed(&self) -> Option<&Fate> {
+        self.0.iter().find_map(|finding| match finding {
+            Finding::Landed(fate) => Some(fate),
+            _ => None,
+        })
+    }
+
+    fn absences(&self) -> usize {
+        self.0.iter().filter(|finding| matches!(finding, Finding::Absent { .. })).count()
+    }
 }

@@ -39,7 +39,9 @@ mod cluster;
 mod execution;
 mod fate;
 mod fees;
+mod finding;
 mod funds;
+mod health;
 mod key_file;
 mod mint;
 mod network;
@@ -57,12 +59,14 @@ mod token;
 mod transaction;
 
 pub use solana_client::rpc_sender::RpcSender;
+pub use solana_sdk::hash::Hash;
 pub use solana_sdk::pubkey::Pubkey;
 pub use solana_sdk::signature::{Keypair, Signature};
 
 pub use balances::Balances;
 pub use cluster::{Cluster, Commitment};
 pub use fate::{Doubt, Fate, Sent};
+pub use health::{Health, Vitals};
 pub use key_file::KeyFile;
 pub use network::Network;
 pub use quote::{Quote, Transfer};

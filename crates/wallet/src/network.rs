@@ -8,6 +8,7 @@ use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 
 use crate::Token;
+use crate::rpc::Fault;
 
 const MAINNET_USDC: Pubkey = Pubkey::from_str_const("EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v");
 const MAINNET_BONK: Pubkey = Pubkey::from_str_const("DezXAZ8z7PnrnRJjz3wXBoRgixCa6xjnB7YaB1pPB263");
@@ -79,13 +80,14 @@ impl Network {
         }
     }
 
-    /// The network that a node with this genesis hash serves.
-    pub(crate) fn with_genesis(genesis: &Hash) -> Self {
+    /// Succeeds if a node with this genesis hash serves this network.
+    pub(crate) fn check(self, genesis: &Hash) -> Result<(), Fault> {
         let genesis = genesis.to_string();
-        Self::ALL
-            .into_iter()
-            .find(|network| network.genesis() == Some(&genesis))
-            .unwrap_or(Self::Localnet)
+        let public = Self::ALL.into_iter().find(|network| network.genesis() == Some(&genesis));
+        match public.unwrap_or(Self::Localnet) {
+            found if found.genesis() == self.genesis() => Ok(()),
+            found => Err(Fault::WrongNetwork { expected: self, found }),
+        }
     }
 }
 

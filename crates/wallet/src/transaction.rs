@@ -97,8 +97,9 @@ impl Unsigned {
         }
         let signed =
             Transaction { signatures: vec![signature], message: self.transaction.message.clone() };
+        let Blockhash { last_valid_block_height, slot, genesis, .. } = self.blockhash;
         Ok(Signed {
-            sent: Sent::new(signature, self.blockhash.last_valid_block_height, self.blockhash.slot),
+            sent: Sent::new(signature, last_valid_block_height, slot, genesis),
             bytes: bincode::serialize(&signed).map_err(unbuildable)?,
             fee: self.fee,
         })

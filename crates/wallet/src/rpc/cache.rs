@@ -1,5 +1,6 @@
 //! An answer that concurrent callers fetch once and keep for a while.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -8,17 +9,38 @@ use tokio::time::Instant;
 
 use super::Fault;
 
+/// A stretch of time in which a node is taken to be one and the same. Answers end with it.
+#[derive(Clone, Default)]
+pub(super) struct Era(Arc<AtomicU64>);
+
+impl Era {
+    pub(super) fn end(&self) {
+        self.0.fetch_add(1, Ordering::AcqRel);
+    }
+
+    fn number(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+}
+
 pub(super) struct Cached<T> {
     lifetime: Duration,
-    /// The last outcome, and when it was asked for. Held for the whole of a fetch.
-    last: Mutex<Option<(Instant, Result<T, Fault>)>>,
+    era: Era,
+    /// Held for the whole of a fetch.
+    last: Mutex<Option<Fetched<T>>>,
     /// How many fetches have ended. Written only under the lock.
     fetches: AtomicU64,
 }
 
+struct Fetched<T> {
+    asked_at: Instant,
+    era: u64,
+    outcome: Result<T, Fault>,
+}
+
 impl<T: Clone> Cached<T> {
-    pub(super) fn new(lifetime: Duration) -> Self {
-        Self { lifetime, last: Mutex::new(None), fetches: AtomicU64::new(0) }
+    pub(super) fn new(lifetime: Duration, era: &Era) -> Self {
+        Self { lifetime, era: era.clone(), last: Mutex::new(None), fetches: AtomicU64::new(0) }
     }
 
     /// The kept answer, or the outcome of the fetch in flight, or that of `fetch`.
@@ -31,15 +53,16 @@ impl<T: Clone> Cached<T> {
     ) -> Result<T, Fault> {
         let on_arrival = self.fetches.load(Ordering::Acquire);
         let mut last = self.last.lock().await;
-        if let Some((asked_at, outcome)) = &*last {
+        if let Some(Fetched { asked_at, era, outcome }) = &*last {
             let waited_for_it = self.fetches.load(Ordering::Acquire) != on_arrival;
-            if waited_for_it || (outcome.is_ok() && asked_at.elapsed() < self.lifetime) {
+            let is_fresh = *era == self.era.number() && asked_at.elapsed() < self.lifetime;
+            if waited_for_it || (outcome.is_ok() && is_fresh) {
                 return outcome.clone();
             }
         }
-        let asked_at = Instant::now();
+        let (asked_at, era) = (Instant::now(), self.era.number());
         let outcome = fetch.await;
-        *last = Some((asked_at, outcome.clone()));
+        *last = Some(Fetched { asked_at, era, outcome: outcome.clone() });
         self.fetches.fetch_add(1, Ordering::Release);
         outcome
     }
@@ -49,6 +72,9 @@ impl<T: Clone> Cached<T> {
     where
         T: PartialEq,
     {
-        self.last.lock().await.take_if(|(_, kept)| kept.as_ref().is_ok_and(|kept| kept == stale));
+        self.last
+            .lock()
+            .await
+            .take_if(|last| last.outcome.as_ref().is_ok_and(|kept| kept == stale));
     }
 }

@@ -11,6 +11,8 @@ use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
 use url::Url;
 
+use super::Fault;
+use super::cache::Era;
 use super::http::HttpSender;
 
 /// An endpoint as results and errors name it.
@@ -81,13 +83,20 @@ fn bad_url(name: &str, reason: &str) -> ToolChainError {
 }
 
 /// An endpoint's sender, under its timeout.
-pub(super) struct Timed(pub(super) Endpoint);
+pub(super) struct Timed(pub(super) Endpoint, pub(super) Era);
 
 #[async_trait]
 impl RpcSender for Timed {
     async fn send(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
-        let reply = self.0.sender.send(request, params);
-        tokio::time::timeout(self.0.timeout, reply).await.map_err(io::Error::from)?
+        let reply = tokio::time::timeout(self.0.timeout, self.0.sender.send(request, params)).await;
+        reply.unwrap_or_else(|late| Err(io::Error::from(late).into())).map_err(|error| {
+            let fault = Fault::from(error);
+            // Whatever answers next may be another node. Behind a proxy, a restart is a 5xx.
+            if matches!(fault, Fault::Transport(_) | Fault::Http(_)) {
+                self.1.end();
+            }
+            fault.into()
+        })
     }
 
     fn get_transport_stats(&self) -> RpcTransportStats {

@@ -7,7 +7,6 @@ use std::sync::{Arc, OnceLock};
 use std::{io, iter};
 
 use async_trait::async_trait;
-use errors_core::Redactor;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Response, StatusCode};
@@ -16,15 +15,16 @@ use serde_json::{Map, Value};
 use solana_client::client_error::Result as ClientResult;
 use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
-use url::{Host, Position, Url};
+use url::{Host, Url};
 
 use super::fault::{Fault, Transport};
+use super::secrets::Secrets;
 
 const MAX_REPLY_BYTES: usize = 4 * 1024 * 1024;
 
 pub(super) struct HttpSender {
     url: Url,
-    secrets: Redactor,
+    secrets: Secrets,
     /// Built on first use, because loading the system's certificates would slow every start.
     client: OnceLock<Result<Client, Fault>>,
 }
@@ -40,13 +40,7 @@ struct ErrorObject {
 
 impl HttpSender {
     pub(super) fn new(url: Url) -> Self {
-        let mut secrets = Redactor::new();
-        secrets.add_url(url.as_str());
-        // A key that is too short to be recognised alone is still caught in its surroundings.
-        secrets.add_secret(url.as_str());
-        secrets.add_secret(&url[Position::BeforePath..]);
-        secrets.add_secret(&url[Position::BeforeUsername..Position::AfterPassword]);
-        Self { secrets, url, client: OnceLock::new() }
+        Self { secrets: Secrets::of(&url), url, client: OnceLock::new() }
     }
 
     async fn call(&self, request: RpcRequest, params: Value) -> Result<Value, Fault> {
@@ -65,7 +59,11 @@ impl HttpSender {
             serde_json::from_slice(&read(response).await?).map_err(|_| Fault::Malformed)?;
         match reply.remove("error").filter(|error| !error.is_null()) {
             // A null result means "not found", so a reply without one must not pass for it.
-            None => reply.remove("result").ok_or(Fault::Malformed),
+            None => {
+                let mut result = reply.remove("result").ok_or(Fault::Malformed)?;
+                self.secrets.scrub_result(&mut result);
+                Ok(result)
+            }
             Some(error) => {
                 let error = ErrorObject::deserialize(error).map_err(|_| Fault::Malformed)?;
                 let rejection = Deserialize::deserialize(&error.data["err"]).ok();

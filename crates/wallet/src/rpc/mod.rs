@@ -1,11 +1,15 @@
-//! Talking to one node: the transport, its failures, and the answers worth keeping.
+//! Talking to nodes: the transport, its failures, the answers worth keeping, and whom to ask.
 
 mod cache;
 mod endpoint;
 mod fault;
 mod http;
 mod node;
+mod round;
+mod secrets;
+mod standing;
 
 pub use endpoint::{Endpoint, Via};
 pub(crate) use fault::{Fault, Remedy};
 pub(crate) use node::{Blockhash, Node};
+pub(crate) use round::{Patience, Round};

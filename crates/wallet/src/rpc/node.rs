@@ -1,7 +1,7 @@
 //! One endpoint in use: its client, whether it can be trusted, and what it said lately.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use errors_core::ToolChainError;
@@ -14,22 +14,29 @@ use solana_commitment_config::CommitmentConfig;
 use solana_sdk::hash::Hash;
 use tokio::sync::Mutex;
 
-use super::cache::Cached;
+use super::cache::{Cached, Era};
 use super::endpoint::Timed;
+use super::standing::Standing;
 use super::{Endpoint, Fault, Via};
 use crate::{Network, fees};
 
 /// Small beside a blockhash's life even on a local node with 20 ms slots, where that is 3 s.
 const BLOCKHASH_LIFETIME: Duration = Duration::from_millis(250);
+const GENESIS_LIFETIME: Duration = Duration::from_secs(5);
 const PRICE_LIFETIME: Duration = Duration::from_secs(10);
-const RENT_LIFETIME: Duration = Duration::from_secs(60);
+const RENT_LIFETIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct Node {
     pub(crate) via: Via,
     /// Reads at `confirmed` whatever settles a payment: finalized balances and blockhashes are old.
     pub(crate) client: RpcClient,
+    pub(super) standing: Standing,
     timeout: Duration,
-    serves: Cached<Network>,
+    network: Network,
+    era: Era,
+    genesis: Cached<Hash>,
+    /// What tells a change of cluster from a mere second reading.
+    last_genesis: std::sync::Mutex<Option<Hash>>,
     blockhash: Cached<Blockhash>,
     price: Cached<u64>,
     rent_by_size: Mutex<BTreeMap<usize, Arc<Cached<u64>>>>,
@@ -40,40 +47,58 @@ pub(crate) struct Blockhash {
     pub(crate) hash: Hash,
     pub(crate) last_valid_block_height: u64,
     pub(crate) slot: u64,
+    pub(crate) genesis: Hash,
 }
 
 impl Node {
-    pub(crate) fn new(endpoint: Endpoint) -> Self {
+    pub(crate) fn new(endpoint: Endpoint, network: Network) -> Self {
         let config = RpcClientConfig::with_commitment(CommitmentConfig::confirmed());
+        let era = Era::default();
         Self {
             via: endpoint.via.clone(),
+            standing: Standing::new(endpoint.via.clone()),
             timeout: endpoint.timeout,
-            client: RpcClient::new_sender(Timed(endpoint), config),
-            serves: Cached::new(Duration::MAX),
-            blockhash: Cached::new(BLOCKHASH_LIFETIME),
-            price: Cached::new(PRICE_LIFETIME),
+            client: RpcClient::new_sender(Timed(endpoint, era.clone()), config),
+            network,
+            genesis: Cached::new(GENESIS_LIFETIME, &era),
+            last_genesis: std::sync::Mutex::default(),
+            blockhash: Cached::new(BLOCKHASH_LIFETIME, &era),
+            price: Cached::new(PRICE_LIFETIME, &era),
             rent_by_size: Mutex::default(),
+            era,
         }
     }
 
-    /// Succeeds if the node's genesis hash is that of `expected`. The node answers this only once.
-    pub(crate) async fn check_serves(&self, expected: Network) -> Result<(), Fault> {
-        let identify = async {
-            let found = Network::with_genesis(&self.client.get_genesis_hash().await?);
-            if found.genesis() != expected.genesis() {
-                tracing::warn!(
-                    rpc_name = self.via.name, rpc_endpoint = self.via.endpoint, %expected, %found,
-                    "an RPC endpoint serves another network and will not be used"
-                );
-            }
-            Ok(found)
-        };
-        let found = self.serves.get(identify).await?;
-        if found.genesis() == expected.genesis() {
-            Ok(())
-        } else {
-            Err(Fault::WrongNetwork { expected, found })
+    /// The genesis hash of some seconds ago at most, which must be that of the configured network.
+    pub(crate) async fn recent_genesis(&self) -> Result<Hash, Fault> {
+        let genesis = self.genesis.get(self.read_genesis()).await?;
+        self.network.check(&genesis).map(|()| genesis)
+    }
+
+    /// The genesis hash now, which must be that of the configured network.
+    pub(crate) async fn checked_genesis(&self) -> Result<Hash, Fault> {
+        let genesis = self.read_genesis().await?;
+        self.network.check(&genesis).map(|()| genesis)
+    }
+
+    /// The genesis hash now. If it has changed, all that the node said before is dropped.
+    pub(crate) async fn read_genesis(&self) -> Result<Hash, Fault> {
+        let genesis = self.client.get_genesis_hash().await?;
+        let before =
+            self.last_genesis.lock().unwrap_or_else(PoisonError::into_inner).replace(genesis);
+        if before == Some(genesis) {
+            return Ok(genesis);
         }
+        if before.is_some() {
+            self.era.end();
+        }
+        let Via { name: rpc_name, endpoint: rpc_endpoint } = &self.via;
+        if let Err(fault) = self.network.check(&genesis) {
+            tracing::warn!(rpc_name, rpc_endpoint, "an RPC endpoint is not used, as it {fault}");
+        } else if before.is_some() {
+            tracing::warn!(rpc_name, rpc_endpoint, "an RPC endpoint has been reset or replaced");
+        }
+        Ok(genesis)
     }
 
     pub(crate) async fn blockhash(&self) -> Result<Blockhash, Fault> {
@@ -82,10 +107,13 @@ impl Node {
             let params = json!([self.client.commitment()]);
             let Response::<RpcBlockhash> { context, value } =
                 self.client.send(RpcRequest::GetLatestBlockhash, params).await?;
+            // Read afresh and afterwards, so that nothing is ever signed on an old answer.
+            let genesis = self.checked_genesis().await?;
             Ok(Blockhash {
                 hash: value.blockhash.parse().map_err(|_| Fault::Malformed)?,
                 last_valid_block_height: value.last_valid_block_height,
                 slot: context.slot,
+                genesis,
             })
         };
         self.blockhash.get(fetch).await
@@ -110,18 +138,11 @@ impl Node {
 
     /// The least that an account with `size` bytes of data may hold, unless it holds nothing.
     pub(crate) async fn rent_minimum(&self, size: usize) -> Result<u64, Fault> {
-        let new = || Arc::new(Cached::new(RENT_LIFETIME));
+        let new = || Arc::new(Cached::new(RENT_LIFETIME, &self.era));
         let cached = Arc::clone(self.rent_by_size.lock().await.entry(size).or_insert_with(new));
         cached
             .get(async { Ok(self.client.get_minimum_balance_for_rent_exemption(size).await?) })
             .await
-    }
-
-    /// Logs why the next node is being asked, and keeps the cause in case none answers.
-    pub(crate) fn passed_over(&self, fault: Fault) -> (&Self, Fault) {
-        let Via { name, endpoint } = &self.via;
-        tracing::debug!(rpc_name = name, rpc_endpoint = endpoint, "an RPC endpoint {fault}");
-        (self, fault)
     }
 
     pub(crate) fn error(&self, fault: Fault) -> ToolChainError {

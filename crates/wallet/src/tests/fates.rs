@@ -83,10 +83,15 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
             answer["context"]["slot"] = json!(answer["context"]["slot"].as_u64().unwrap() - slots);
         });
     }
-    type Trouble = fn(&Tap);
     let (well, down): (Trouble, Trouble) = (Tap::recover, Tap::go_down);
     let behind: Trouble = |tap| lag(tap, 9);
-    let reset: Trouble = |tap| lag(tap, PROVABLE + 500);
+    let far_behind: Trouble = |tap| {
+        tap.edit(RpcRequest::GetSignatureStatuses, |answer| answer["context"]["slot"] = json!(1))
+    };
+    let reset: Trouble = |tap| {
+        let genesis = Hash::new_from_array([7; 32]).to_string();
+        tap.edit(RpcRequest::GetGenesisHash, move |answer| *answer = json!(genesis))
+    };
     let no_history: Trouble = |tap| tap.refuse(RpcRequest::GetSignatureStatuses, -32011);
     let foreign: Trouble = |tap| {
         tap.edit(RpcRequest::GetGenesisHash, |answer| *answer = json!(Network::Devnet.genesis()))
@@ -98,6 +103,15 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
         (prune, prune as Trouble, PROVABLE, doubt(Doubt::HistoryPruned)),
         (prune, down, PROVABLE, doubt(Doubt::HistoryPruned)),
         (reset, reset, PROVABLE, doubt(Doubt::NodeReset)),
+        (reset, well, 0, Fate::Unseen),
+        (reset, down, PROVABLE, Fate::Unseen),
+        (reset, far_behind, PROVABLE, Fate::Unseen),
+        (reset, well, PROVABLE, Fate::Dead),
+        (far_behind, far_behind, PROVABLE, Fate::Unseen),
+        (far_behind, well, 0, Fate::Unseen),
+        (far_behind, well, PROVABLE, Fate::Dead),
+        (far_behind, well, 1_000, doubt(Doubt::NodeBehind)),
+        (prune, far_behind, PROVABLE, doubt(Doubt::NodeBehind)),
         (prune, well, PROVABLE, Fate::Dead),
         (no_history, well, PROVABLE, Fate::Dead),
         (well, down, PROVABLE, Fate::Dead),

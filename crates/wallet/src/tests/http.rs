@@ -10,10 +10,30 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use super::*;
 
-const SECRETS: [&str; 3] = ["pass-word-1", "path-key-22", "query/key-333"];
+const SECRETS: [&str; 9] = [
+    "pass-word-1",
+    "path-key-22",
+    "query/key-333",
+    "query%2Fkey-333",
+    "usr9",
+    "p4th",
+    "q!7",
+    "b4re",
+    // The credentials, as the `Authorization` header has them.
+    "dXNyOTpwYXNzLXdvcmQtMQ",
+];
 
 fn url(scheme: &str, port: u16) -> String {
-    format!("{scheme}://user:pass-word-1@127.0.0.1:{port}/v2/path-key-22?api-key=query%2Fkey-333")
+    let target = "/v2/path-key-22/p4th?api-key=query%2Fkey-333&k=q!7&b4re";
+    format!("{scheme}://usr9:pass-word-1@127.0.0.1:{port}{target}")
+}
+
+fn echo() -> String {
+    format!("{} and {}, xp4thx, k%3Dq!7", url("http", 1), SECRETS.join(" "))
+}
+
+fn assert_no_secret(shown: &str) {
+    assert!(!SECRETS.iter().any(|secret| shown.contains(secret)), "{shown}");
 }
 
 fn response(head: &str, body: impl ToString) -> Option<String> {
@@ -47,10 +67,7 @@ async fn serve(reply: Option<String>) -> (u16, Arc<AtomicUsize>) {
 
 /// The error of one call. Checks that no secret is in it, nor in the log at any level.
 async fn failure(scheme: &str, port: u16, timeout: Duration) -> ToolChainError {
-    let mut log = tempfile::tempfile().unwrap();
-    let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
-    let _logging =
-        tracing::subscriber::set_default(subscriber.with_writer(log.try_clone().unwrap()).finish());
+    let (mut log, _logging) = capture_log();
 
     let endpoint = Endpoint::http("main", &url(scheme, port), timeout).unwrap();
     let mut shown = format!("{endpoint:?}");
@@ -60,10 +77,8 @@ async fn failure(scheme: &str, port: u16, timeout: Duration) -> ToolChainError {
     shown += &format!("{cluster:?} {error} {error:?} {}", json!(error));
     log.rewind().unwrap();
     log.read_to_string(&mut shown).unwrap();
-    assert!(
-        !SECRETS.iter().any(|secret| shown.contains(secret)) && !shown.contains("key-333"),
-        "{shown}"
-    );
+    assert!(shown.contains("reqwest::connect"), "the libraries' log is missing: {shown}");
+    assert_no_secret(&shown);
     assert_eq!(error.details["rpc_endpoint"], format!("{scheme}://127.0.0.1:{port}"));
     assert_eq!(error.details["rpc_name"], "main");
     error
@@ -72,7 +87,8 @@ async fn failure(scheme: &str, port: u16, timeout: Duration) -> ToolChainError {
 #[tokio::test]
 async fn each_bad_reply_is_classified_after_one_request() {
     use ErrorCode::{NetworkError, RateLimitExceeded, RpcError};
-    let echo = format!("{} and {}", url("http", 1), SECRETS.join(" "));
+    let echo = echo();
+    let redirect = format!("307 Moved\r\nlocation: {}", url("http", 1));
     let refusal = |code: i64| response("200 OK", json!({"error": {"code": code, "message": echo}}));
     let cut_short = "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{".to_owned();
     for (reply, code, retryable, detail, value) in [
@@ -88,7 +104,7 @@ async fn each_bad_reply_is_classified_after_one_request() {
         (refusal(429), RateLimitExceeded, true, "retry_after", json!(1)),
         (response("503 Down", &echo), RpcError, true, "status_code", json!(503)),
         (response("404 Gone", &echo), RpcError, false, "status_code", json!(404)),
-        (response("307 Moved\r\nlocation: /other", ""), RpcError, false, "status_code", json!(307)),
+        (response(&redirect, &echo), RpcError, false, "status_code", json!(307)),
         (refusal(-32005), RpcError, true, "rpc_code", json!(-32005)),
         (refusal(-32602), RpcError, false, "rpc_code", json!(-32602)),
         (response("200 OK", &echo), RpcError, true, "rpc_code", Value::Null),
@@ -105,6 +121,17 @@ async fn each_bad_reply_is_classified_after_one_request() {
         );
         assert_eq!(connections.load(Ordering::SeqCst), 1, "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_url_echoed_inside_a_result_is_scrubbed() {
+    let result = json!({"value": [{"err": {"Novel": echo()}, "logs": [echo()]}], "data": "Av2/v2"});
+    let (port, _) = serve(response("200 OK", json!({"result": result}))).await;
+    let endpoint = Endpoint::http("main", &url("http", port), Duration::from_secs(60)).unwrap();
+    let node = crate::rpc::Node::new(endpoint, Network::Localnet);
+    let seen: Value = node.client.send(RpcRequest::GetTransaction, json!([])).await.unwrap();
+    assert_no_secret(&seen.to_string());
+    assert_eq!(seen["data"], result["data"]);
 }
 
 #[tokio::test]

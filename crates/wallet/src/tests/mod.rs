@@ -4,7 +4,9 @@ mod endpoints;
 mod fates;
 mod http;
 mod key_files;
+mod pool;
 mod refusals;
+mod resets;
 mod tokens;
 mod transfers;
 
@@ -18,12 +20,16 @@ use serde_json::Value;
 use solana_client::client_error::Result as ClientResult;
 use solana_client::rpc_request::{RpcError, RpcRequest, RpcResponseErrorData};
 use solana_client::rpc_sender::RpcTransportStats;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::*;
 
 const SOL: u64 = 1_000_000_000;
 const FEE: u64 = 5_000;
 
+const PROMPTLY: Duration = Duration::from_millis(1);
+
+type Trouble = fn(&Tap);
 type Rewrite = dyn Fn(RpcRequest, Value) -> ClientResult<Value> + Send + Sync;
 
 /// Passes requests to the sandbox, records them, and lets a test rewrite the answers.
@@ -32,6 +38,7 @@ struct Tap {
     sandbox: Sandbox,
     requests: Arc<Mutex<Vec<(RpcRequest, Value)>>>,
     rewrite: Arc<Mutex<Box<Rewrite>>>,
+    delay: Arc<Mutex<Duration>>,
 }
 
 impl Tap {
@@ -41,6 +48,7 @@ impl Tap {
             sandbox: sandbox.clone(),
             requests: Arc::default(),
             rewrite: Arc::new(Mutex::new(rewrite)),
+            delay: Arc::new(Mutex::new(PROMPTLY)),
         }
     }
 
@@ -74,7 +82,16 @@ impl Tap {
         );
     }
 
+    fn delay(&self, delay: Duration) {
+        *self.delay.lock().unwrap() = delay;
+    }
+
+    fn hang(&self) {
+        self.delay(Duration::from_hours(1));
+    }
+
     fn recover(&self) {
+        self.delay(PROMPTLY);
         self.rewrite(|_, answer| Ok(answer));
     }
 
@@ -101,7 +118,8 @@ impl RpcSender for Tap {
     async fn send(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
         self.requests.lock().unwrap().push((request, params.clone()));
         // Lets concurrent callers overlap.
-        tokio::time::sleep(Duration::from_millis(1)).await;
+        let delay = *self.delay.lock().unwrap();
+        tokio::time::sleep(delay).await;
         let answer = self.sandbox.send(request, params).await?;
         self.rewrite.lock().unwrap()(request, answer)
     }
@@ -216,6 +234,16 @@ impl World {
 
 async fn fate(cluster: &Cluster, signed: &Signed) -> Fate {
     cluster.fates(&[signed.sent()]).await.unwrap().remove(0)
+}
+
+/// Logs everything to a file, for as long as the guard lives.
+fn capture_log() -> (std::fs::File, impl Sized) {
+    // With a sole subscriber, tracing lets another test's thread turn a line off for all threads.
+    let second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
+    let log = tempfile::tempfile().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
+    let guard = subscriber.with_writer(log.try_clone().unwrap()).finish().set_default();
+    (log, (guard, second))
 }
 
 fn stranger() -> Pubkey {

@@ -84,8 +84,9 @@ async fn equal_payments_in_flight_all_land_and_share_their_lookups() {
     let fates = world.cluster.fates(&sent).await.unwrap();
     assert!(fates.iter().all(|fate| matches!(fate, Fate::Settled { .. })));
     assert_eq!(world.units(&usdc(), to), 64);
-    // Accounts, simulation and send for each; genesis, rent, price, blockhash and statuses for all.
-    assert_eq!(world.first.total(), 64 * 3 + 5);
+    // Accounts, simulation and send for each; rent, price, blockhash, statuses and two readings
+    // of the genesis hash for all.
+    assert_eq!(world.first.total(), 64 * 3 + 6);
 }
 
 #[tokio::test(start_paused = true)]
