@@ -93,8 +93,8 @@ impl Cluster {
             if open.is_empty() {
                 break;
             }
-            let all_proved = open.iter().all(|&at| cases[at].is_proved_dead());
-            let patience = if all_proved { Patience::Brief } else { Patience::Full };
+            let all_answered = open.iter().all(|&at| cases[at].is_answered());
+            let patience = if all_answered { Patience::Brief } else { Patience::Full };
             let question = |node| {
                 let open = open.clone();
                 async move {
@@ -123,11 +123,15 @@ impl Cluster {
 struct Case(Vec<Finding>);
 
 impl Case {
-    /// Whether asking another node could not change the verdict, or is not worth it yet.
+    /// Whether asking another node could not change the verdict. "Not yet" never closes a case:
+    /// a node that has stopped following the cluster would say so for ever.
     fn is_closed(&self) -> bool {
-        let mut telling = (self.0.iter())
-            .filter(|it| !matches!(it, Finding::Silent | Finding::Behind | Finding::Reset));
-        telling.next() == Some(&Finding::Early) || self.landed().is_some() || self.absences() >= 2
+        self.landed().is_some() || self.absences() >= 2
+    }
+
+    /// Whether there is a verdict that is not worth waiting long to improve.
+    fn is_answered(&self) -> bool {
+        self.is_proved_dead() || (self.has(&Finding::Early) && self.absences() == 0)
     }
 
     /// Whether it is dead even if every other node stays silent.

@@ -22,6 +22,7 @@ async fn a_transfer_settles_at_the_commitment() {
     let signed = world.signed().await;
     assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
     assert_eq!(world.cluster.receipt(signed.signature()).await.unwrap(), None);
+    let while_unseen = world.second.total();
     world.cluster.send(signed.bytes()).await.unwrap();
     world.skip(1);
     assert!(matches!(fate(&world.cluster, &signed).await, Fate::Settled { .. }));
@@ -31,7 +32,7 @@ async fn a_transfer_settles_at_the_commitment() {
     ));
     world.skip(1_000);
     assert!(matches!(fate(&strict, &signed).await, Fate::Settled { .. }));
-    assert_eq!(world.second.total(), 0);
+    assert_eq!(world.second.total(), while_unseen);
 }
 
 #[tokio::test(start_paused = true)]
@@ -99,7 +100,8 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
     let doubt = |reason| Fate::Undecidable { reason };
 
     for (row, (first, second, blocks, expected)) in [
-        (behind, well, PROVABLE, Fate::Unseen),
+        (behind, behind, PROVABLE, Fate::Unseen),
+        (behind, well, PROVABLE, Fate::Dead),
         (prune, prune as Trouble, PROVABLE, doubt(Doubt::HistoryPruned)),
         (prune, down, PROVABLE, doubt(Doubt::HistoryPruned)),
         (reset, reset, PROVABLE, doubt(Doubt::NodeReset)),

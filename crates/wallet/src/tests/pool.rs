@@ -136,7 +136,7 @@ async fn a_slow_endpoint_is_still_heard_when_the_others_fail() {
 async fn a_hanging_endpoint_is_waited_for_only_if_the_proof_needs_it() {
     let unconfirmed = Fate::Undecidable { reason: Doubt::Unconfirmed };
     for (blocks, expected, seconds) in
-        [(0, Fate::Unseen, 0), (200, Fate::Dead, 1), (1_000, unconfirmed, 10)]
+        [(0, Fate::Unseen, 1), (200, Fate::Dead, 1), (1_000, unconfirmed, 10)]
     {
         let world = World::new();
         let signed = world.signed().await;
