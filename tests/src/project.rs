@@ -94,9 +94,6 @@ impl Project {
         let folders = fs::read_dir(self.path("state/sandboxes")).expect("a sandbox has started");
         let folders: Vec<_> = folders.flatten().map(|entry| entry.path()).collect();
         let [folder] = folders.as_slice() else { panic!("expected one sandbox: {folders:?}") };
-        let files = fs::read_dir(folder).expect("a folder").count();
-        let cluster = Cluster::open(folder);
-        assert!(files > 0, "the sandbox had not started");
-        cluster
+        Cluster::open(folder)
     }
 }

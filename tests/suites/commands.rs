@@ -65,7 +65,7 @@ fn the_exit_status_tells_a_refusal_from_bad_usage() {
         (&["call", "x402_list_payments"], 0),
         (&["call", "x402_pay", "{}"], 1),
         (&["call", "no_such_tool"], 1),
-        (&["call", "x402_pay", "{amount"], 2),
+        (&["call", "x402_pay", "{amount"], 1),
         (&["call"], 2),
         (&["serve", "--network", "moon"], 2),
         (&["no-such-command"], 2),

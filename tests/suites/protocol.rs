@@ -31,7 +31,7 @@ fn schemas_avoid_what_breaks_real_clients() {
         properties.chain(schema.get("items")).for_each(check);
     }
     for tool in Project::new().serve().tools().items() {
-        for schema in [&tool["inputSchema"], &tool["outputSchema"]] {
+        for schema in [&tool["inputSchema"]].into_iter().chain(tool.get("outputSchema")) {
             assert_eq!(schema["type"], "object", "{tool:#}");
             assert!(["oneOf", "anyOf", "allOf"].iter().all(|key| schema.get(key).is_none()));
             check(schema);

@@ -80,7 +80,7 @@ fn unless_fresh(
 /// Returns what `probe` prints, or fails with the command that installs `what`.
 fn require(sh: &Shell, probe: &[&str], what: &str, apt: &str, brew: &str) -> Result<String> {
     let (program, arguments) = probe.split_first().context("an empty probe")?;
-    cmd!(sh, "{program} {arguments...}").read().with_context(|| {
+    cmd!(sh, "{program} {arguments...}").read().ok().with_context(|| {
         format!(
             "{what} is missing. Install it with `sudo apt-get install {apt}` (Debian, Ubuntu) or \
              `brew install {brew}` (macOS)."

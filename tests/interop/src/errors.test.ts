@@ -289,10 +289,4 @@ for (const era of ERAS) {
       return true;
     });
   });
-
-  test(`every tool gives the client an output schema to check (MCP ${era})`, async (t) => {
-    const { tools } = await (await Project.create(t, node, usdc)).serve(era);
-    assert.ok(tools.length > 0);
-    for (const tool of tools) assert.ok(tool.outputSchema, tool.name);
-  });
 }

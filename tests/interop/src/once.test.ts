@@ -65,7 +65,10 @@ for (const [moment, method, fate, landed] of [
     const second = await twoServers(project);
     const after = (await Promise.all(thirtyCalls(second, payment))).map(succeeded);
     const { session_id, tx_signature } = await second[0].settle(payment);
-    for (const session of after) assertHas(session, { session_id, replayed: true });
+    for (const session of after) assertHas(session, { session_id });
+    // One of these calls may have set the payment going, if no killed call had yet done so.
+    const fresh = after.filter((session) => !session.replayed).length;
+    assert.ok(fresh <= (method === "sendTransaction" ? 0 : 1), `${fresh} were not replays`);
     assert.deepEqual(await project.transactions(), [tx_signature]);
     assert.equal(await usdc.balance(payment.recipient), 4_020_000);
   });

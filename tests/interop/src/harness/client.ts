@@ -17,31 +17,31 @@ export interface Launch {
   cwd: string;
 }
 
-/** What the two official clients have in common. */
-interface OfficialClient {
-  listTools(): Promise<{ tools: { name: string; outputSchema?: unknown }[] }>;
-  callTool(call: { name: string; arguments: Json }): Promise<Json>;
-  close(): Promise<void>;
-  onclose?: () => void;
-}
+type OfficialClient = HandshakeClient | StatelessClient;
 
 /** An official MCP client, and the server process that it started. */
 export class Agent {
   private constructor(
     private readonly client: OfficialClient,
     private readonly pid: number,
-    readonly tools: { name: string; outputSchema?: unknown }[],
   ) {}
 
   static async connect(era: Era, launch: Launch): Promise<Agent> {
     const [client, pid] = await (era === "2025" ? handshake(launch) : discover(launch));
     assert.ok(pid);
-    // A client checks results against output schemas only once it has listed the tools.
-    return new Agent(client, pid, (await client.listTools()).tools);
+    // As hosts do. The client validates the list, and from then on any schema declared in it.
+    await client.listTools();
+    return new Agent(client, pid);
   }
 
-  async call<T = Session>(name: string, args: Json = {}): Promise<Envelope<T>> {
-    return open(await this.client.callTool({ name, arguments: args }));
+  /** Aborting `signal` makes the client cancel the request. */
+  async call<T = Session>(name: string, args: Json = {}, signal?: AbortSignal): Promise<Envelope<T>> {
+    const call = { name, arguments: args };
+    return open(
+      await (this.client instanceof HandshakeClient
+        ? this.client.callTool(call, undefined, { signal })
+        : this.client.callTool(call, { signal })),
+    );
   }
 
   async pay(args: Json): Promise<Envelope> {

@@ -14,6 +14,7 @@ export interface Session {
   tx_signature?: string;
   network_fee?: string;
   rpc_endpoint?: string;
+  rpc_name?: string;
 }
 
 export interface Failure {

@@ -67,6 +67,30 @@ export class SolanaNode {
     return value ? Buffer.from(value.data[0], "base64") : undefined;
   }
 
+  async finalizedHeight(): Promise<number> {
+    return this.rpc("getBlockHeight", { commitment: "finalized" });
+  }
+
+  /** Waits until no transaction that has been signed so far can land. */
+  async outliveBlockhashes(): Promise<void> {
+    const { value } = await this.rpc<{ value: { lastValidBlockHeight: number } }>(
+      "getLatestBlockhash",
+      CONFIRMED,
+    );
+    await until("the latest blockhash expires", async () => {
+      return (await this.finalizedHeight()) > value.lastValidBlockHeight + 1;
+    });
+  }
+
+  async isFinalized(signature: string): Promise<boolean> {
+    const { value } = await this.rpc<{ value: ({ confirmationStatus: string } | null)[] }>(
+      "getSignatureStatuses",
+      [signature],
+      { searchTransactionHistory: true },
+    );
+    return value[0]?.confirmationStatus === "finalized";
+  }
+
   /** The signature of every transaction that names `address` and landed, failed ones included. */
   async transactions(address: Address): Promise<string[]> {
     const history = await this.rpc<{ signature: string }[]>(

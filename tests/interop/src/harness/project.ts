@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { TestContext } from "node:test";
-import { Agent, type Era } from "./client.js";
+import { Agent, type Era, type Launch } from "./client.js";
 import { newKeypair } from "./keys.js";
 import type { SolanaNode } from "./node.js";
 import { program } from "./programs.js";
@@ -17,8 +18,8 @@ export const ROOMY_POLICY = "limits:\n  - max: 1000 USDC\n  - max: 100 SOL\n";
 /** A throwaway project, with its own home, state folder and funded wallet. */
 export class Project {
   readonly wallet = newKeypair();
-  /** Read when a server starts. */
-  rpcUrl: string;
+  /** Each `[NAME=]URL`, in order of preference. Read when a process starts. */
+  rpcUrl: string | string[];
   private readonly root = mkdtempSync(join(tmpdir(), "bursar-interop-"));
   private readonly agents: Agent[] = [];
 
@@ -60,24 +61,38 @@ export class Project {
 
   /** Starts one more `bursar serve`, through an official client. */
   async serve(era: Era = "2025"): Promise<Agent> {
+    const agent = await Agent.connect(era, this.launch(["serve"]));
+    this.agents.push(agent);
+    return agent;
+  }
+
+  /** Runs one of the operator's commands to its end. */
+  async run(...words: string[]): Promise<{ status: number | null; stdout: string }> {
+    const { command, args, ...options } = this.launch(words);
+    return new Promise((resolve) => {
+      const child = execFile(command, args, options, (_error, stdout) => {
+        resolve({ status: child.exitCode, stdout });
+      });
+    });
+  }
+
+  private launch(words: string[]): Launch {
+    const endpoints = [this.rpcUrl].flat().flatMap((url) => ["--rpc-url", url]);
     const flags = {
       "--network": "localnet",
-      "--rpc-url": this.rpcUrl,
       "--wallet": this.path("wallet.json"),
       "--project": this.path("project"),
       "--state-dir": this.path("state"),
       "--log-file": this.path("bursar.log"),
       "--log-level": "debug",
     };
-    const agent = await Agent.connect(era, {
+    return {
       command: program("BURSAR"),
-      args: ["serve", ...Object.entries(flags).flat()],
+      args: [...words, ...endpoints, ...Object.entries(flags).flat()],
       env: { HOME: this.path("home") },
       // As desktop hosts do.
       cwd: "/",
-    });
-    this.agents.push(agent);
-    return agent;
+    };
   }
 
   /** The wallet's transactions, as the node has them. */
