@@ -8,10 +8,12 @@
 //! bursar call x402_query_balance
 //! ```
 
+mod advice;
 mod cli;
 mod commands;
 mod flags;
 mod logs;
+mod payment_view;
 mod project;
 mod settings;
 mod state;

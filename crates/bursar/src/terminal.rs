@@ -7,6 +7,8 @@ use anyhow::Context;
 use errors_core::printable;
 use serde_json::Value;
 
+const PAGE_WIDTH: usize = 100;
+
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
 pub(crate) const GREEN: Style = AnsiColor::Green.on_default().bold();
@@ -48,6 +50,34 @@ pub(crate) fn printable_json(json: &str) -> String {
         }
     }
     shown
+}
+
+/// `text` as one word of a shell command.
+pub(crate) fn shell_word(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+        text.to_owned()
+    } else {
+        format!("'{}'", printable(text).replace('\'', r"'\''"))
+    }
+}
+
+/// A number of things, such as `2 errors`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Lines that fit the page after `margin`. A word is never broken, so an address can be copied.
+pub(crate) fn wrap(text: &str, margin: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if margin + line.chars().count() + word.chars().count() < PAGE_WIDTH => {
+                line.extend([" ", word]);
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Invocation, exit_status};
 use crate::settings::{Reading, Settings, environment};
-use crate::terminal::{self, GREEN, RED};
+use crate::terminal::{self, GREEN, RED, count};
 use crate::wiring::{App, PolicyFile};
 
 #[derive(Args)]
@@ -72,8 +72,4 @@ fn describe(file: &str, mistake: &Mistake) -> Value {
         "problem": mistake.problem(),
         "help": mistake.help_text(),
     })
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

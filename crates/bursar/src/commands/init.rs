@@ -6,12 +6,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use errors_core::printable;
 use serde_json::json;
 
 use super::Invocation;
 use crate::project::{CONFIG_FILE, POLICY_FILE, Project};
-use crate::terminal::{BOLD, GREEN, YELLOW, printable_json, say};
+use crate::terminal::{BOLD, GREEN, YELLOW, printable_json, say, shell_word};
 
 /// Each file's path in the project, and its text.
 pub(super) const STARTER: [(&str, &str); 3] = [
@@ -59,12 +58,4 @@ fn snippets(program: &Path, project: &Path) -> String {
         shell_word(&project),
         printable_json(&config),
     )
-}
-
-fn shell_word(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-        text.to_owned()
-    } else {
-        format!("'{}'", printable(text).replace('\'', r"'\''"))
-    }
 }

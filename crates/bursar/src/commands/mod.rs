@@ -3,8 +3,12 @@
 mod call;
 mod check;
 mod demo;
+mod doctor;
 mod explain;
+mod failure;
 mod init;
+mod payments;
+mod reconcile;
 mod serve;
 mod tools;
 
@@ -36,6 +40,13 @@ pub(crate) enum Command {
     Tools(tools::Tools),
     /// Say what an error code means and what to do about it
     Explain(explain::Explain),
+    /// Check the files, wallet, endpoints, ledger and balance, and say how to fix each
+    Doctor(doctor::Doctor),
+    /// Finish the payments that are under way, and say what remains
+    Reconcile(reconcile::Reconcile),
+    /// Act on any agent's payments, as the operator
+    #[command(subcommand)]
+    Payments(payments::Payments),
 }
 
 /// What every command starts from.
@@ -55,6 +66,9 @@ impl Command {
             Self::Check(check) => check.run(&invocation),
             Self::Tools(tools) => tools.run(&invocation),
             Self::Explain(explain) => explain.run(),
+            Self::Doctor(doctor) => doctor.run(&invocation).await,
+            Self::Reconcile(reconcile) => reconcile.run(&invocation).await,
+            Self::Payments(payments) => payments.run(&invocation).await,
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Where a wallet's ledger is, and whether there is one yet. Everything here blocks.
+//! Where a wallet's ledger is, and whether there is one yet. What is not `async` blocks.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use errors_core::{Result, ToolChainError};
-use ledger::{Ledger, Owner, SystemClock};
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Ledger, LedgerError, Owner, SystemClock};
 use policy::Address;
 use wallet::{KeyFile, Network, Pubkey, Signer};
 
@@ -76,6 +76,18 @@ pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<Ledger> {
         Some(ledger) => open().map_err(|error| ledger.blame(error)),
         None => state::create_parent(&path).and_then(|()| open()),
     }
+}
+
+/// Runs `work` off the runtime's threads.
+pub(crate) async fn on_ledger<T: Send + 'static>(
+    ledger: &Ledger,
+    work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
+) -> Result<T> {
+    let ledger = ledger.clone();
+    Ok(tokio::task::spawn_blocking(move || work(&ledger)).await.map_err(|error| {
+        ToolChainError::new(ErrorCode::InternalError, "Bursar failed while reading its ledger")
+            .with_source(error)
+    })??)
 }
 
 fn path(settings: &Settings, address: Pubkey) -> Result<PathBuf> {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use chain_exec::{HttpClient, Subprocess, Toolbox};
 use payments::Payments;
 
+pub(crate) use self::ledger_file::on_ledger;
 pub(crate) use self::policy_file::PolicyFile;
 pub(crate) use self::reconciling::keep_reconciling;
 use self::resources::LazyResources;

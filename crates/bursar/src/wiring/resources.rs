@@ -3,6 +3,7 @@
 //! A success is kept and a failure is not, so whatever the operator repairs works on the next call.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
@@ -29,6 +30,7 @@ pub(crate) struct LazyResources {
     ledger: OnceCell<Ledger>,
     /// Fixed by the key or the ledger, whichever is opened first, so that the two always agree.
     address: OnceLock<Pubkey>,
+    key_is_exposed: AtomicBool,
 }
 
 #[async_trait]
@@ -95,6 +97,7 @@ impl LazyResources {
             signer: OnceCell::new(),
             ledger: OnceCell::new(),
             address: OnceLock::new(),
+            key_is_exposed: AtomicBool::new(false),
         }
     }
 
@@ -106,6 +109,11 @@ impl LazyResources {
         let (lookout, address) = (Arc::clone(&self.lookout), self.address.get().copied());
         let found = self.blocking(move |settings| lookout.may_exist(settings, address)).await?;
         if found { payments::Resources::ledger(self).await } else { Ok(None) }
+    }
+
+    /// Whether the signer came from a file that other users can read.
+    pub(crate) fn key_is_exposed(&self) -> bool {
+        self.key_is_exposed.load(Ordering::Relaxed)
     }
 
     async fn sandbox(&self) -> Result<&Sandbox> {
@@ -144,6 +152,7 @@ impl LazyResources {
             return Err(wallet.blame(another_key(&path)));
         }
         self.blocking(move |settings| settings.state.remember_address(&path, address)).await?;
+        self.key_is_exposed.store(key.readable_by_others(), Ordering::Relaxed);
         Ok(Arc::new(key))
     }
 

@@ -1,0 +1,75 @@
+//! What to tell the operator to do. An error's own hint is written for an agent.
+
+use std::path::PathBuf;
+
+use errors_core::{ErrorCode, ToolChainError};
+
+use crate::flags::Flags;
+use crate::terminal::shell_word;
+
+/// Writes commands that will find the same ledger as this run did.
+pub(crate) struct Commands {
+    flags: String,
+}
+
+impl Commands {
+    pub(crate) fn like(flags: &Flags) -> Self {
+        let path = |path: &PathBuf| shell_word(&path.to_string_lossy());
+        // A URL may hold a key, so it is left for the operator to fill in.
+        let typed_url = !flags.rpc().is_empty() && std::env::var_os("BURSAR_RPC_URL").is_none();
+        let given = [
+            ("project", flags.project.as_ref().map(path)),
+            ("state-dir", flags.state_dir.as_ref().map(path)),
+            ("network", flags.network.map(|network| network.to_string())),
+            // What is not a path may be a key that was pasted in its place.
+            ("wallet", flags.wallet.as_ref().filter(|file| file.exists()).map(path)),
+            ("ledger", flags.ledger.as_ref().map(path)),
+            ("rpc-url", typed_url.then(|| "URL".to_owned())),
+        ];
+        let flags = given.into_iter().filter_map(|(name, it)| Some(format!(" --{name} {}", it?)));
+        Self { flags: flags.collect() }
+    }
+
+    /// `bursar`, then `arguments`, then this run's flags.
+    pub(crate) fn line(&self, arguments: &str) -> String {
+        format!("bursar {arguments}{}", self.flags)
+    }
+}
+
+/// The error's message, and the line that caused it if that is known.
+pub(crate) fn problem(error: &ToolChainError) -> String {
+    match (&error.failed_at.config_path, error.failed_at.line) {
+        (Some(file), Some(line)) => format!("{} ({file}:{line})", error.message),
+        _ => error.message.clone(),
+    }
+}
+
+/// How the operator puts `error` right.
+pub(crate) fn fix(error: &ToolChainError) -> &str {
+    let status = error.details.get("status_code").and_then(serde_json::Value::as_u64);
+    match error.code {
+        ErrorCode::InvalidWallet => {
+            "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file written by solana-keygen."
+        }
+        ErrorCode::StorageError => {
+            "Give this user room and write access in the ledger's folder and the state folder, and \
+             check that `ledger` names this wallet's own. Never delete a ledger: it is what keeps \
+             a payment from being made twice."
+        }
+        ErrorCode::RpcError if matches!(status, Some(401 | 403)) => {
+            "Check the API key in the endpoint's URL."
+        }
+        ErrorCode::NetworkError | ErrorCode::RpcError | ErrorCode::Timeout => {
+            "Check the endpoint's URL and that its node is up, or list another under `rpc`."
+        }
+        ErrorCode::RateLimitExceeded => {
+            "Raise the endpoint's rate limit, or list another under `rpc`."
+        }
+        ErrorCode::ConfigValidationError if error.details.contains_key("endpoint_network") => {
+            "Correct `network` or the endpoint's URL, so that the two agree."
+        }
+        ErrorCode::ConfigValidationError => "Correct the file. `bursar check` shows its mistakes.",
+        ErrorCode::SessionNotFound | ErrorCode::InvalidSessionState => &error.hint,
+        code => code.explain().fix,
+    }
+}

@@ -1,0 +1,110 @@
+//! The ledger, its clock, and the payments in it that have not ended.
+
+use std::time::Duration;
+
+use errors_core::Result;
+use ledger::{Clock, Ledger, Session, State, SystemClock};
+use payments::Resources;
+use serde_json::json;
+
+use super::{Finding, Verdict};
+use crate::advice::{self, Commands};
+use crate::payment_view::{self, Remedy, since, span};
+use crate::wiring::{App, on_ledger};
+
+const LEDGER: &str = "ledger";
+const CLOCK: &str = "clock";
+const PAYMENTS: &str = "payments";
+/// A clock that keeps itself in time steps back by less than this.
+const CLOCK_SLACK: Duration = Duration::from_secs(5);
+/// By now its transaction has landed or expired, and a reconciler would have seen to it.
+const STUCK_AFTER: Duration = Duration::from_mins(3);
+
+pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -> Vec<Finding> {
+    let (ledger, is_new) = match open(app, may_start_one).await {
+        Ok(Some(opened)) => opened,
+        Ok(None) => return without_ledger(Finding::new(Verdict::Skipped, LEDGER, "There is none")),
+        Err(error) => return without_ledger(Finding::failed(LEDGER, &error)),
+    };
+    let mut findings = soundness(&ledger, is_new).await;
+    findings.push(clock(&ledger).await);
+    match on_ledger(&ledger, Ledger::under_way).await {
+        Ok(sessions) if sessions.is_empty() => {
+            findings.push(Finding::new(Verdict::Ok, PAYMENTS, "None is under way"));
+        }
+        Ok(sessions) => findings.extend(sessions.iter().map(|it| unfinished(it, app, commands))),
+        Err(error) => findings.push(Finding::failed(PAYMENTS, &error)),
+    }
+    findings
+}
+
+/// The ledger, and whether it had to be started: nothing else shows that it can be.
+async fn open(app: &App, may_start_one: bool) -> Result<Option<(Ledger, bool)>> {
+    match app.resources.ledger_if_any().await? {
+        None if may_start_one => Ok(app.resources.ledger().await?.map(|ledger| (ledger, true))),
+        found => Ok(found.map(|ledger| (ledger, false))),
+    }
+}
+
+fn without_ledger(why: Finding) -> Vec<Finding> {
+    let skipped = |check| Finding::new(Verdict::Skipped, check, "Needs the ledger");
+    vec![why, skipped(CLOCK), skipped(PAYMENTS)]
+}
+
+async fn soundness(ledger: &Ledger, is_new: bool) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Err(error) = &on_ledger(ledger, Ledger::verify).await {
+        findings.push(Finding::new(Verdict::Failure, LEDGER, advice::problem(error)).with_fix(
+            "It was altered or damaged. Stop every server, keep a copy of the file, and compare it \
+             with the wallet's history on the cluster before anything more is paid.",
+        ));
+    }
+    if let Err(error) = on_ledger(ledger, Ledger::check_writable).await {
+        findings.push(Finding::failed(LEDGER, &error));
+    }
+    if findings.is_empty() {
+        let summary = match is_new {
+            true => "There was none, so an empty one was started",
+            false => "It can be written, its audit log is intact and its books add up",
+        };
+        findings.push(Finding::new(Verdict::Ok, LEDGER, summary));
+    }
+    findings
+}
+
+async fn clock(ledger: &Ledger) -> Finding {
+    let ledger_time = match on_ledger(ledger, Ledger::now).await {
+        Ok(time) => time,
+        Err(error) => return Finding::failed(CLOCK, &error),
+    };
+    let lead = ledger_time.millis().saturating_sub(SystemClock.now().millis());
+    let lead = Duration::from_millis(lead.try_into().unwrap_or(0));
+    let finding = if lead <= CLOCK_SLACK {
+        Finding::new(Verdict::Ok, CLOCK, "It is not behind the ledger's time")
+    } else {
+        let summary = format!("It is {} behind the ledger's time, {ledger_time}", span(lead));
+        Finding::new(Verdict::Failure, CLOCK, summary).with_fix(
+            "Set this machine's clock right. Until it passes that time, no spending leaves a \
+             limit's window and no session expires.",
+        )
+    };
+    finding.with_details(json!({"ledger_time": ledger_time}))
+}
+
+fn unfinished(session: &Session, app: &App, commands: &Commands) -> Finding {
+    let last_step = match session.state {
+        State::Ready { wish: Some(wish) } => wish.at,
+        _ => session.signed_at.unwrap_or(session.created_at),
+    };
+    let (verdict, standing) = match session.state.doubt() {
+        Some(_) => (Verdict::Failure, "Undecidable"),
+        None if since(last_step) > STUCK_AFTER => (Verdict::Failure, "Stuck"),
+        None => (Verdict::Warning, "Under way"),
+    };
+    let Remedy { advice, commands } = Remedy::of(session, app.resources.origin(), commands);
+    Finding::new(verdict, PAYMENTS, format!("{standing} {}", payment_view::summary(session)))
+        .with_note(payment_view::signature_line(session))
+        .with_fix(advice)
+        .with_commands(commands)
+        .with_details(payment_view::as_json(session))
+}

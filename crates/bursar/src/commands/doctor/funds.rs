@@ -1,0 +1,65 @@
+//! The wallet's key, and whether the wallet can pay fees.
+
+use payments::Resources;
+use policy::{Amount, Lamports};
+use serde_json::json;
+use wallet::{Cluster, Pubkey, Token};
+
+use super::{Finding, Verdict};
+use crate::terminal::shell_word;
+use crate::wiring::App;
+
+const WALLET: &str = "wallet";
+const BALANCE: &str = "balance";
+/// What an account must keep to exist, and one signature's fee.
+const LEAST: Lamports = Lamports(890_880 + 5_000);
+/// Enough for many fees, and for the rent of a few recipients' token accounts.
+const COMFORTABLE: Lamports = Lamports(10_000_000);
+
+/// Also gives the address, if the key can be read.
+pub(super) async fn wallet(app: &App) -> (Finding, Option<Pubkey>) {
+    let address = match app.resources.signer().await {
+        Ok(signer) => signer.address(),
+        Err(error) => return (Finding::failed(WALLET, &error), None),
+    };
+    let finding = match app.settings.wallet.as_ref().filter(|_| app.resources.key_is_exposed()) {
+        Some(file) => Finding::new(Verdict::Warning, WALLET, address.to_string())
+            .with_fix("Other users of this machine can read its key. Restrict the file:")
+            .with_commands([format!("chmod 600 {}", shell_word(&file.value.to_string_lossy()))]),
+        None => Finding::new(Verdict::Ok, WALLET, address.to_string()),
+    };
+    (finding.with_details(json!({"address": address.to_string()})), Some(address))
+}
+
+pub(super) async fn balance(app: &App, cluster: Option<Cluster>, owner: Option<Pubkey>) -> Finding {
+    let (Some(cluster), Some(owner)) = (cluster, owner) else {
+        return Finding::new(Verdict::Skipped, BALANCE, "Needs the wallet and a sound endpoint");
+    };
+    let (assets, tokens): (Vec<_>, Vec<_>) = (app.settings.assets.iter())
+        .filter_map(|asset| {
+            let mint = Pubkey::new_from_array(asset.mint()?.to_bytes());
+            Some((asset.clone(), Token::new(asset.symbol(), mint, asset.decimals())))
+        })
+        .unzip();
+    let balances = match cluster.balances(owner, &tokens).await {
+        Ok(balances) => balances,
+        Err(error) => return Finding::failed(BALANCE, &error),
+    };
+    let sol = Lamports(balances.lamports);
+    let tokens = assets.into_iter().zip(balances.tokens).map(|(it, units)| Amount::new(it, units));
+    let amounts: Vec<_> = [sol.into()].into_iter().chain(tokens).map(|it| it.to_string()).collect();
+    let held = amounts.join(", ");
+
+    let short = |verdict, problem| {
+        Finding::new(verdict, BALANCE, format!("{held}: {problem}"))
+            .with_fix(format!("Send at least {COMFORTABLE} to {owner}."))
+    };
+    let finding = if sol.0 < LEAST.0 {
+        short(Verdict::Failure, "too little SOL for a network fee")
+    } else if sol.0 < COMFORTABLE.0 {
+        short(Verdict::Warning, "SOL for fees and recipients' token accounts is running low")
+    } else {
+        Finding::new(Verdict::Ok, BALANCE, &held)
+    };
+    finding.with_details(json!({"balances": amounts}))
+}
