@@ -99,7 +99,8 @@ impl Bursar {
         Client::connect(self.command(&["serve"]), &self.root)
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    /// The process, not yet started, for a test that needs its pipes or its id.
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(binary());
         command.args(arguments).args(&self.flags).current_dir(&self.folder);
         command.env_clear().envs(self.variables.iter().cloned());

@@ -10,6 +10,7 @@ mod keys;
 mod limits;
 mod logs;
 mod narrowed_tools;
+mod operating;
 mod paying;
 mod policy_file;
 mod processes;

@@ -48,6 +48,8 @@ mod reconciler;
 mod resources;
 mod tools;
 mod transfer;
+#[cfg(test)]
+mod unwritable_tests;
 
 pub use operator::Operator;
 pub use payments::Payments;

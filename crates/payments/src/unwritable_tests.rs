@@ -1,0 +1,128 @@
+//! A ledger that cannot be written keeps the signer from being asked at all.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use async_trait::async_trait;
+use chain_exec::Caller;
+use errors_core::{ErrorCode, Result};
+use ledger::{Agent, Application, Commit, Cost, Ledger, Owner, SessionId, SystemClock, Terms};
+use policy::{Assets, Lamports, Policy};
+use sandbox::Sandbox;
+use serde_json::{Value, json};
+use wallet::{Cluster, Commitment, Endpoint, Keypair, Network, Pubkey, Signature, Signer};
+
+use crate::transfer::address;
+use crate::{Fixed, Payments};
+
+const FAULTS: [Commit; 3] = [Commit::Refused, Commit::Lost, Commit::Unconfirmed];
+const VENDOR: Pubkey = Pubkey::new_from_array([7; 32]);
+
+struct CountingSigner(Keypair, AtomicUsize);
+
+#[async_trait]
+impl Signer for CountingSigner {
+    fn address(&self) -> Pubkey {
+        self.0.address()
+    }
+
+    async fn sign(&self, message: &[u8]) -> Result<Signature> {
+        self.1.fetch_add(1, SeqCst);
+        self.0.sign(message).await
+    }
+}
+
+/// Payments whose every write ends in one fault, until the ledger is mended.
+struct Rig {
+    payments: Payments,
+    sandbox: Sandbox,
+    signer: Arc<CountingSigner>,
+    /// The same ledger, without the fault.
+    sound: Ledger,
+    mended: Arc<AtomicBool>,
+}
+
+fn policy() -> Policy {
+    Policy::parse("policy.yaml", "limits: [{max: 5 SOL}]", &Assets::default()).unwrap()
+}
+
+impl Rig {
+    fn new(fault: Commit) -> Self {
+        let sandbox = Sandbox::in_memory().unwrap();
+        let signer = Arc::new(CountingSigner(sandbox.keypair(), AtomicUsize::new(0)));
+        let (owner, clock) =
+            (Owner::new("sandbox", address(signer.address())), Arc::new(SystemClock));
+        let sound = Ledger::in_memory(owner, clock.clone()).unwrap();
+        let mended = Arc::new(AtomicBool::new(false));
+        let works = Arc::clone(&mended);
+        let ledger =
+            sound.with_faults(clock, move || if works.load(SeqCst) { Commit::Kept } else { fault });
+
+        let endpoint = Endpoint::custom("sandbox", "sandbox", sandbox.clone());
+        let cluster = Cluster::new(Network::Sandbox, [endpoint], Commitment::Confirmed);
+        let resources = Fixed::new(Assets::default(), policy(), ledger, cluster, signer.clone());
+        Self { payments: Payments::new(Arc::new(resources)), sandbox, signer, sound, mended }
+    }
+
+    /// A session from before the fault.
+    fn open(&self, authorized: bool) -> SessionId {
+        let id = SessionId::from_random([1; 12]);
+        let terms = Terms::new(Lamports(1_000_000_000).into(), VENDOR.to_string());
+        let cost = Cost { fee: Lamports(1_000_000), rent: Lamports(0) };
+        let application =
+            Application::new(id.clone(), Agent::new("buyer"), terms, address(VENDOR), cost);
+        self.sound.open_session(application.authorized(authorized), &policy()).unwrap();
+        id
+    }
+
+    async fn call(&self, tool: &str, arguments: &Value) -> Result<Value> {
+        let toolbox = self.payments.install(chain_exec::Toolbox::builder()).build();
+        toolbox.call(tool, arguments.clone(), Caller::new("buyer")).await
+    }
+
+    /// How often the signer was asked, and how many transactions landed.
+    fn counts(&self) -> (usize, u64) {
+        (self.signer.1.load(SeqCst), self.sandbox.transaction_count().unwrap())
+    }
+
+    async fn signs_only_once_mended(&self, tool: &str, arguments: Value) {
+        assert_eq!(self.call(tool, &arguments).await.unwrap_err().code, ErrorCode::StorageError);
+        assert_eq!(self.counts(), (0, 0));
+        self.mended.store(true, SeqCst);
+        assert_eq!(self.call(tool, &arguments).await.unwrap()["status"], "settled");
+        assert_eq!(self.counts(), (1, 1));
+    }
+}
+
+#[tokio::test]
+async fn pay_never_asks_the_signer() {
+    for fault in FAULTS {
+        let arguments =
+            json!({"amount": "1 SOL", "recipient": VENDOR.to_string(), "idempotency_key": "k"});
+        Rig::new(fault).signs_only_once_mended("x402_pay", arguments).await;
+    }
+}
+
+#[tokio::test]
+async fn authorize_never_asks_the_signer() {
+    for fault in FAULTS {
+        let rig = Rig::new(fault);
+        let arguments = json!({"session_id": rig.open(false)});
+        rig.signs_only_once_mended("x402_authorize_transaction", arguments).await;
+    }
+}
+
+#[tokio::test]
+async fn the_reconciler_never_asks_the_signer() {
+    for fault in FAULTS {
+        let rig = Rig::new(fault);
+        rig.open(true);
+        let pass = rig.payments.reconciler().pass().await.unwrap();
+        assert_eq!((pass.fault.unwrap().code, rig.counts()), (ErrorCode::StorageError, (0, 0)));
+
+        rig.mended.store(true, SeqCst);
+        rig.payments.reconciler().pass().await.unwrap();
+        assert_eq!(rig.counts(), (1, 1));
+    }
+}
