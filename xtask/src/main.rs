@@ -5,6 +5,7 @@
 mod codegen;
 mod interop;
 mod peers;
+mod sim;
 mod test;
 mod tidy;
 mod workspace;
@@ -19,10 +20,17 @@ use crate::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run tidy and every unit, doc and black-box test. Needs only Rust and a C compiler.
+    /// Run tidy, every unit, doc and black-box test, and a short simulation.
     Test {
         /// Run only the tests whose name contains this.
         filter: Option<String>,
+    },
+    /// Simulate payments under faults, in an optimized build.
+    #[command(disable_help_flag = true)]
+    Sim {
+        /// The simulation's own flags; see `cargo xtask sim --help`.
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        flags: Vec<String>,
     },
     /// Check what each crate depends on, and the size of each source file.
     Tidy,
@@ -50,6 +58,7 @@ fn run(task: Task) -> anyhow::Result<()> {
     match task {
         Task::Test { filter } => test::run(&workspace, filter.as_deref()),
         Task::Codegen { check } => codegen::run(&workspace, check),
+        Task::Sim { flags } => sim::run(&workspace, &flags),
         Task::Tidy => tidy::run(&workspace),
         Task::Interop { filter } => interop::run(&workspace, filter.as_deref()),
     }

@@ -3,13 +3,16 @@
 use anyhow::Result;
 
 use crate::workspace::{Workspace, cargo};
-use crate::{codegen, tidy};
+use crate::{codegen, sim, tidy};
 
 pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     tidy::run(workspace)?;
     codegen::run(workspace, true)?;
     // The black-box suites run the binary, which `cargo test` alone does not build.
-    workspace.build()?;
+    let bursar = workspace.build()?;
     cargo(&workspace.sh).args(["test", "--workspace", "--no-fail-fast"]).args(filter).run()?;
+    if filter.is_none_or(|filter| filter == "sim") {
+        sim::quick_batch(workspace, &bursar)?;
+    }
     Ok(())
 }

@@ -47,7 +47,7 @@ const LIBRARIES: &[Rule] = &[
 ];
 
 /// These sit on top, and may use anything.
-const PROGRAMS: &[&str] = &["bursar", "tests", "xtask"];
+const PROGRAMS: &[&str] = &["bursar", "sim", "tests", "xtask"];
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let packages = workspace.metadata["packages"].as_array().context("no packages")?;

@@ -1,0 +1,58 @@
+//! What an answer tells an agent about its money.
+
+use std::fmt;
+
+use errors_core::{Effect, ErrorCode, Result};
+use ledger::{SessionId, Status, TxSignature};
+use serde_json::Value;
+
+#[derive(Clone)]
+pub(crate) struct Answer {
+    pub(crate) error: Option<(ErrorCode, String)>,
+    /// An error's own, or what a result amounts to.
+    pub(crate) effect: Effect,
+    /// The session that `status` is about. For a duplicate it is the earlier payment's.
+    pub(crate) session: Option<SessionId>,
+    pub(crate) status: Option<Status>,
+    pub(crate) signature: Option<TxSignature>,
+}
+
+impl Answer {
+    pub(super) fn read(reply: &Result<Value>) -> Self {
+        let field = |name: &str| match reply {
+            Ok(result) => result.get(name),
+            Err(error) => error.details.get(name),
+        };
+        let text = |name| field(name).and_then(Value::as_str);
+        let status = field("status").and_then(|status| serde_json::from_value(status.clone()).ok());
+        let awaits_the_agent =
+            |result: &Value| result["next"]["tool"] == "x402_authorize_transaction";
+        let effect = match (reply, status) {
+            (Err(error), _) => error.effect,
+            (_, Some(Status::Settled)) => Effect::Applied,
+            (_, Some(Status::Failed | Status::Expired | Status::Cancelled)) => Effect::None,
+            (Ok(result), Some(Status::Ready)) if awaits_the_agent(result) => Effect::None,
+            _ => Effect::Unknown,
+        };
+        Self {
+            error: reply.as_ref().err().map(|error| (error.code, error.message.clone())),
+            session: text("session_id").map(SessionId::new),
+            signature: text("tx_signature").map(TxSignature::new),
+            effect,
+            status,
+        }
+    }
+
+    pub(crate) fn code(&self) -> Option<ErrorCode> {
+        self.error.as_ref().map(|(code, _)| *code)
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "effect {}", self.effect.as_str())?;
+        self.status.iter().try_for_each(|status| write!(f, ", {status}"))?;
+        self.session.iter().try_for_each(|session| write!(f, ", {session}"))?;
+        self.error.iter().try_for_each(|(code, message)| write!(f, ", {code}: {message}"))
+    }
+}

@@ -1,0 +1,147 @@
+//! The agents, and the record of all that they asked and were told.
+
+mod answer;
+mod errands;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chain_exec::Caller;
+use ledger::SessionId;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use wallet::Pubkey;
+
+pub(crate) use self::answer::Answer;
+use crate::faults::Fault;
+use crate::money::Money;
+use crate::world::World;
+
+/// How long a call may take.
+pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(25);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Agent<'a> {
+    pub(crate) world: &'a Arc<World>,
+    pub(crate) name: &'a str,
+}
+
+/// A payment that an agent wants made.
+#[derive(Clone)]
+pub(crate) struct Order {
+    /// Agents use the same keys as each other, for different payments.
+    pub(crate) key: String,
+    pub(crate) amount: Money,
+    pub(crate) recipient: Pubkey,
+    pub(crate) reference: Option<String>,
+    allow_duplicate: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Tool {
+    Pay,
+    Initialize,
+    Authorize(SessionId),
+    Cancel(SessionId),
+    Verify(SessionId),
+}
+
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub(crate) agent: String,
+    pub(crate) tool: Tool,
+    pub(crate) order: Order,
+    pub(crate) began: Duration,
+    /// When it was answered, or could no longer be running.
+    pub(crate) ended: Duration,
+    /// `None` if the process crashed or the caller left.
+    pub(crate) answer: Option<Answer>,
+}
+
+impl Agent<'_> {
+    /// Calls any process that is running.
+    async fn call(self, tool: Tool, order: &Order) -> Option<Answer> {
+        let (world, process) = (self.world, self.world.any_process().await);
+        let (life, began) = (&process.life, world.time.now());
+        let (agent, order) = (self.name.to_owned(), order.clone());
+        let mut call = Call { agent, tool, order, began, ended: began, answer: None };
+        world.note(format_args!("{call} goes to {life}"));
+
+        let leaves = world.strikes(Fault::CallerLeaves, self.name);
+        let patience = if leaves { world.dice.millis(0..=400) } else { ANSWER_TIME };
+        let reply =
+            process.toolbox.call(call.tool.name(), call.arguments(), Caller::new(self.name));
+        let reply = life.death.run_until_cancelled(timeout(patience, reply)).await;
+        call.ended = world.time.now();
+        world.note_ledger();
+        match reply.filter(|_| !life.is_dead()) {
+            None => world.note(format_args!("{call} dies with {life}")),
+            Some(Err(_)) if leaves => call.ended = began + ANSWER_TIME,
+            Some(Err(_)) => world.fail(anyhow::anyhow!("{call} had no answer in {ANSWER_TIME:?}")),
+            Some(Ok(reply)) => {
+                let answer = Answer::read(&reply);
+                world.note(format_args!("{call} is answered: {answer}"));
+                call.answer = Some(answer);
+            }
+        }
+        world.calls.lock().push(call.clone());
+        call.answer
+    }
+}
+
+impl Tool {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Pay => "x402_pay",
+            Self::Initialize => "x402_initialize_payment",
+            Self::Authorize(_) => "x402_authorize_transaction",
+            Self::Cancel(_) => "x402_cancel_payment",
+            Self::Verify(_) => "x402_verify_settlement",
+        }
+    }
+
+    /// The session that it names, if it does not go by the key.
+    pub(crate) fn session(&self) -> Option<&SessionId> {
+        match self {
+            Self::Pay | Self::Initialize => None,
+            Self::Authorize(id) | Self::Cancel(id) | Self::Verify(id) => Some(id),
+        }
+    }
+
+    /// Whether it asks for money to move.
+    pub(crate) fn spends(&self) -> bool {
+        matches!(self, Self::Pay | Self::Authorize(_))
+    }
+}
+
+impl Call {
+    fn arguments(&self) -> Value {
+        if let Some(session) = self.tool.session() {
+            return json!({"session_id": session});
+        }
+        let Order { key, amount, recipient, reference, allow_duplicate } = &self.order;
+        let mut arguments = json!({
+            "idempotency_key": key,
+            "amount": amount.to_string(),
+            "recipient": recipient.to_string(),
+            "allow_duplicate": allow_duplicate,
+        });
+        if let Some(reference) = reference {
+            arguments["reference"] = json!(reference);
+        }
+        arguments
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { agent, tool, order: Order { key, amount, recipient, .. }, began, .. } = self;
+        write!(
+            f,
+            "{agent} {}({key}: {amount} to {:.4}) of {began:.3?}",
+            tool.name(),
+            recipient.to_string()
+        )
+    }
+}

@@ -1,0 +1,99 @@
+//! The wallet's history, from the balances before and after each of its transactions.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use ledger::{SessionId, TxSignature};
+use serde_json::{Value, json};
+use solana_client::rpc_request::RpcRequest;
+use wallet::Pubkey;
+
+use crate::money::{Coin, Money};
+use crate::network::Chain;
+
+pub(super) struct Landed {
+    pub(super) signature: TxSignature,
+    /// As its memo names it.
+    pub(super) session: SessionId,
+    pub(super) slot: u64,
+    pub(super) fee: u64,
+    pub(super) rent: u64,
+    /// `None` if it failed.
+    pub(super) transfer: Option<Transfer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Transfer {
+    pub(super) amount: Money,
+    pub(super) to: Pubkey,
+}
+
+/// Oldest first.
+pub(super) fn history(chain: &Chain) -> Result<Vec<Landed>> {
+    let params = json!([chain.wallet.to_string(), {"commitment": "confirmed"}]);
+    let entries = chain.ask(RpcRequest::GetSignaturesForAddress, params)?;
+    let history: Vec<Landed> =
+        list(&entries).iter().rev().map(|entry| landed(chain, entry)).collect::<Result<_>>()?;
+    ensure!(history.len() as u64 == chain.sandbox.transaction_count()?, "the history has gaps");
+    Ok(history)
+}
+
+fn landed(chain: &Chain, entry: &Value) -> Result<Landed> {
+    let params = json!([entry["signature"], {"encoding": "json", "commitment": "confirmed"}]);
+    let record = chain.ask(RpcRequest::GetTransaction, params)?;
+    let (meta, keys) = (&record["meta"], list(&record["transaction"]["message"]["accountKeys"]));
+    let tokens = |when: &str, index: usize| {
+        list(&meta[when]).iter().find(|balance| balance["accountIndex"] == index)
+    };
+    let units = |balance: Option<&Value>| -> Result<u64> {
+        balance.map_or(Ok(0), |balance| Ok(text(&balance["uiTokenAmount"]["amount"])?.parse()?))
+    };
+
+    let (mut rent, mut transfers) = (0, Vec::new());
+    for (index, key) in keys.iter().enumerate() {
+        let (before, after) = (&meta["preBalances"][index], &meta["postBalances"][index]);
+        let lamports = number(after)?.saturating_sub(number(before)?);
+        let (coin, gain, to) = match tokens("postTokenBalances", index) {
+            None => (Coin::Sol, lamports, key),
+            Some(after) => {
+                rent += lamports;
+                let before = units(tokens("preTokenBalances", index))?;
+                (Coin::Usdc, units(Some(after))?.saturating_sub(before), &after["owner"])
+            }
+        };
+        if gain > 0 {
+            transfers
+                .push(Transfer { amount: Money { coin, units: gain }, to: text(to)?.parse()? });
+        }
+    }
+    ensure!(transfers.len() == usize::from(meta["err"].is_null()), "{entry} made {transfers:?}");
+
+    // A node lists a memo after its length.
+    let (_, memo) = text(&entry["memo"])?.split_once(' ').context("no memo")?;
+    Ok(Landed {
+        signature: TxSignature::new(text(&entry["signature"])?),
+        session: SessionId::new(memo),
+        slot: number(&record["slot"])?,
+        fee: number(&meta["fee"])?,
+        rent,
+        transfer: transfers.pop(),
+    })
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(value: &Value) -> Result<&str> {
+    value.as_str().with_context(|| format!("the cluster gave {value} for a string"))
+}
+
+fn number(value: &Value) -> Result<u64> {
+    value.as_u64().with_context(|| format!("the cluster gave {value} for a number"))
+}
+
+impl fmt::Display for Landed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.8} of {} in slot {}", self.signature, self.session, self.slot)
+    }
+}

@@ -1,0 +1,117 @@
+//! What must be true at the end of every seed. To add a rule, add a function to [`CHECKS`].
+//!
+//! What was paid is read from the cluster. The ledger is believed on two points only: whose key a
+//! session was opened with, which the agents' answers must bear out, and when it was signed.
+
+mod answers;
+mod books;
+mod cluster;
+mod holds;
+mod limits;
+mod once;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use errors_core::ErrorCode;
+use ledger::{Session, SessionId, State};
+
+use self::cluster::{Landed, Transfer};
+pub(crate) use self::holds::unfinished;
+use crate::agents::Call;
+use crate::network::Sighting;
+use crate::tally::Outcome;
+use crate::world::World;
+
+/// The gravest first, since a seed reports only one.
+const CHECKS: &[fn(&Facts) -> Result<()>] = &[
+    once::a_key_pays_once,
+    once::a_reference_is_paid_once,
+    once::attempts_never_overlap,
+    once::every_transfer_was_asked_for,
+    limits::no_limit_is_passed,
+    answers::every_answer_was_true,
+    holds::every_payment_has_ended,
+    books::sessions_match_the_cluster,
+    books::totals_match_the_cluster,
+];
+
+struct Facts<'a> {
+    world: &'a World,
+    landed: Vec<Landed>,
+    sightings: Vec<Sighting>,
+    calls: Vec<Call>,
+    sessions: BTreeMap<SessionId, Session>,
+}
+
+/// An agent, and one of its idempotency keys.
+type Key<'a> = (&'a str, &'a str);
+
+pub(crate) async fn all(world: &World) -> Result<()> {
+    let facts = Facts {
+        world,
+        landed: cluster::history(&world.chain)?,
+        sightings: world.wire.sightings(),
+        calls: world.calls.lock().clone(),
+        sessions: world.sessions()?.into_iter().map(|it| (it.id.clone(), it)).collect(),
+    };
+    for sighting in &facts.sightings {
+        facts.session(&sighting.session)?;
+    }
+    facts.count();
+    CHECKS.iter().try_for_each(|check| check(&facts))?;
+    holds::the_operator_can_end_the_rest(&facts).await?;
+    world.ledger.verify().context("the ledger does not verify")
+}
+
+impl Facts<'_> {
+    fn session(&self, id: &SessionId) -> Result<&Session> {
+        self.sessions.get(id).with_context(|| format!("the ledger has never heard of {id}"))
+    }
+
+    fn key_of(&self, id: &SessionId) -> Option<Key<'_>> {
+        let session = self.sessions.get(id)?;
+        Some((session.agent.as_str(), session.key.as_ref()?.as_str()))
+    }
+
+    /// The transactions that moved money.
+    fn transfers(&self) -> impl Iterator<Item = (&Landed, Transfer)> {
+        self.landed.iter().filter_map(|landed| Some((landed, landed.transfer?)))
+    }
+
+    /// Whether `call` is about `session`, by its id or by its key.
+    fn concerns(&self, call: &Call, session: &SessionId) -> bool {
+        let has_its_key = || self.key_of(session) == Some((&call.agent, &call.order.key));
+        call.tool.session().map_or_else(has_its_key, |named| named == session)
+    }
+
+    fn sighting(&self, landed: &Landed) -> Result<&Sighting> {
+        let found = self.sightings.iter().find(|sighting| sighting.signature == landed.signature);
+        found.with_context(|| format!("{landed} was never sent"))
+    }
+
+    fn count(&self) {
+        let mut tally = self.world.tally.lock();
+        let mut count = |outcome, happened: bool| happened.then(|| tally.outcome(outcome));
+        for (landed, _) in self.transfers() {
+            count(Outcome::Paid, true);
+            count(Outcome::PaidRent, landed.rent > 0);
+        }
+        for Session { state, attempts, .. } in self.sessions.values() {
+            count(Outcome::Session, true);
+            count(Outcome::SignedAgain, *attempts > 1);
+            count(Outcome::Reverted, matches!(state, State::Reverted { .. }));
+            count(Outcome::Failed, matches!(state, State::Failed { .. }));
+            count(Outcome::Expired, *state == State::Expired);
+            count(Outcome::Cancelled, *state == State::Cancelled);
+            count(Outcome::InDoubt, state.doubt().is_some());
+        }
+        for call in &self.calls {
+            let code = call.answer.as_ref().and_then(|answer| answer.code());
+            count(Outcome::Call, true);
+            count(Outcome::OverLimit, code == Some(ErrorCode::PolicyViolation));
+            count(Outcome::Duplicate, code == Some(ErrorCode::DuplicatePayment));
+            count(Outcome::Conflict, code == Some(ErrorCode::IdempotencyConflict));
+        }
+    }
+}

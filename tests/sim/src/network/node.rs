@@ -1,0 +1,162 @@
+//! What is behind one URL. It may be down, behind or forgetful, but it never lies: each answer was
+//! true at the slot that it names, and it admits how far back its history goes.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use solana_client::rpc_request::RpcRequest;
+
+use super::wire;
+use crate::faults::Fault;
+use crate::shared::Shared;
+use crate::world::World;
+
+pub(crate) struct Node {
+    number: u64,
+    spell: Shared<Option<Spell>>,
+    /// The first slot that it still has. It never falls, and all nodes behind the URL share it.
+    horizon: Shared<u64>,
+}
+
+/// A fault that lasts.
+#[derive(Clone, Copy)]
+struct Spell {
+    fault: Fault,
+    until: Duration,
+    /// In blocks, if the fault is one of lag.
+    lag: u64,
+}
+
+/// The slots that the node which took one request knows.
+#[derive(Clone, Copy)]
+struct View {
+    horizon: u64,
+    slot: u64,
+}
+
+impl Node {
+    pub(crate) fn new(number: u64) -> Self {
+        Self { number, spell: Shared::default(), horizon: Shared::default() }
+    }
+
+    pub(crate) fn horizon(&self) -> u64 {
+        *self.horizon.lock()
+    }
+
+    pub(super) fn suffer(&self, world: &World) {
+        use Fault::{EndpointDown, EndpointHangs, EndpointThrottles, NodeLags, NodesDisagree};
+        let dice = &world.dice;
+        if world.strikes(Fault::NodePruned, self) {
+            let horizon = self.horizon().max(world.chain.tip() - dice.roll(0..=100));
+            *self.horizon.lock() = horizon;
+            world.note(format_args!("{self} has no slot before {horizon}"));
+        }
+        let faults = [EndpointDown, EndpointHangs, EndpointThrottles, NodeLags, NodesDisagree];
+        if self.spell(world).is_none()
+            && let Some(fault) = world.first_of(&faults, self)
+        {
+            let (longest, furthest) = (dice.pick(&[5_000, 20_000, 100_000]), dice.pick(&[10, 400]));
+            let (length, lag) = (dice.millis(1..=longest), dice.roll(1..=furthest));
+            world.note(format_args!("{self} stays so for {length:?}"));
+            *self.spell.lock() = Some(Spell { fault, until: world.time.now() + length, lag });
+        }
+    }
+
+    /// The lasting fault that it has now.
+    pub(super) fn trouble(&self, world: &World) -> Option<Fault> {
+        self.spell(world).map(|spell| spell.fault)
+    }
+
+    fn spell(&self, world: &World) -> Option<Spell> {
+        self.spell.lock().filter(|spell| !world.is_calm() && world.time.now() < spell.until)
+    }
+
+    fn view(&self, world: &World) -> View {
+        let lag = match self.spell(world) {
+            Some(Spell { fault: Fault::NodeLags, lag, .. }) => lag,
+            Some(Spell { fault: Fault::NodesDisagree, lag, .. }) if world.dice.one_in(2) => lag,
+            _ => 0,
+        };
+        let (chain, horizon) = (&world.chain, self.horizon());
+        View { horizon, slot: (chain.tip() - lag).max(horizon).max(chain.first_slot) }
+    }
+
+    pub(super) fn answer(
+        &self,
+        world: &Arc<World>,
+        request: RpcRequest,
+        params: Value,
+    ) -> Result<Value> {
+        let (chain, view) = (&world.chain, self.view(world));
+        let lag = chain.tip() - view.slot;
+        let mut answer = match request {
+            RpcRequest::SendTransaction => return wire::forward(world, &params),
+            RpcRequest::GetFirstAvailableBlock => return Ok(json!(view.horizon)),
+            RpcRequest::GetLatestBlockhash if lag > 0 => return chain.blockhash_at(view.slot),
+            RpcRequest::GetLatestBlockhash => return chain.latest_blockhash(),
+            RpcRequest::GetRecentPrioritizationFees => {
+                let price = world.dice.pick(&[0, 1_000, 30_000, 900_000]);
+                return Ok(json!([{"slot": view.slot, "prioritizationFee": price}]));
+            }
+            // The sandbox has only the newest state to run it on, and its answer says so.
+            RpcRequest::SimulateTransaction => return chain.ask(request, params),
+            _ => chain.ask(request, params.clone())?,
+        };
+        match request {
+            RpcRequest::GetGenesisHash | RpcRequest::GetMinimumBalanceForRentExemption => {}
+            RpcRequest::GetEpochInfo => {
+                for field in ["absoluteSlot", "blockHeight", "slotIndex"] {
+                    answer[field] = json!(answer[field].as_u64().context("no slot")? - lag);
+                }
+            }
+            RpcRequest::GetTransaction if view.holds(&answer) => {}
+            RpcRequest::GetTransaction => answer = Value::Null,
+            RpcRequest::GetSignatureStatuses => {
+                for status in view.values(&mut answer)? {
+                    view.age(status, chain.finality);
+                }
+            }
+            RpcRequest::GetMultipleAccounts => {
+                let addresses = params[0].as_array().context("no addresses")?;
+                for (account, address) in view.values(&mut answer)?.iter_mut().zip(addresses) {
+                    let address = address.as_str().context("not an address")?;
+                    *account = chain.account_at(address, view.slot).unwrap_or(account.take());
+                }
+            }
+            _ => anyhow::bail!("the simulated nodes do not know how {request} lags"),
+        }
+        Ok(answer)
+    }
+}
+
+impl View {
+    fn holds(self, transaction: &Value) -> bool {
+        transaction["slot"].as_u64().is_some_and(|slot| (self.horizon..=self.slot).contains(&slot))
+    }
+
+    /// Dates `answer` at this view's slot, and gives its list to be made to match.
+    fn values(self, answer: &mut Value) -> Result<&mut Vec<Value>> {
+        answer["context"]["slot"] = json!(self.slot);
+        answer["value"].as_array_mut().context("no list")
+    }
+
+    fn age(self, status: &mut Value, finality: u64) {
+        match status["slot"].as_u64().filter(|_| self.holds(status)).map(|slot| self.slot - slot) {
+            None => *status = Value::Null,
+            Some(depth) if depth < finality => {
+                status["confirmations"] = json!(depth);
+                status["confirmationStatus"] = json!("confirmed");
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "node{}", self.number)
+    }
+}

@@ -1,0 +1,163 @@
+//! Every transaction that has left a process, and its way from a node to a block.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ledger::{SessionId, TxSignature};
+use serde_json::{Value, json};
+use solana_sdk::transaction::Transaction;
+
+use super::Node;
+use crate::faults::Fault;
+use crate::process::Life;
+use crate::shared::Shared;
+use crate::world::World;
+
+/// By their encoded bytes.
+#[derive(Default)]
+pub(crate) struct Wire(Shared<BTreeMap<String, Passage>>);
+
+/// The first time that a transaction left a process.
+#[derive(Clone)]
+pub(crate) struct Sighting {
+    pub(crate) signature: TxSignature,
+    /// As its memo names it.
+    pub(crate) session: SessionId,
+    pub(crate) at: Duration,
+    pub(crate) slot: u64,
+    /// The slot of its blockhash.
+    pub(crate) born: u64,
+    /// The last slot in which it can land.
+    pub(crate) last_slot: u64,
+}
+
+#[derive(Clone)]
+struct Passage {
+    sighting: Sighting,
+    writes: Vec<String>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// No node has had it.
+    Left,
+    /// A send gets it into a block.
+    Open,
+    /// Sends are acknowledged and come to nothing, for as long as the faults last.
+    Withheld,
+    Landed,
+}
+
+impl Wire {
+    pub(crate) fn sightings(&self) -> Vec<Sighting> {
+        self.0.lock().values().map(|passage| passage.sighting.clone()).collect()
+    }
+
+    fn passage(&self, encoded: &str) -> Result<Passage> {
+        self.0.lock().get(encoded).cloned().context("a transaction came from nowhere")
+    }
+
+    fn set(&self, encoded: &str, stage: Stage) {
+        self.0.lock().get_mut(encoded).into_iter().for_each(|passage| passage.stage = stage);
+    }
+}
+
+/// Records a transaction as it leaves a process, and checks that the ledger has it already.
+pub(super) fn witness(life: &Life, node: &Node, params: &Value) -> Result<()> {
+    let (world, encoded) = (&life.world, params[0].as_str().context("nothing was sent")?);
+    let bytes = BASE64_STANDARD.decode(encoded)?;
+    let passage = world.wire.passage(encoded).or_else(|_| first_passage(world, &bytes))?;
+    let Sighting { signature, session, last_slot, .. } = passage.sighting.clone();
+    world.wire.0.lock().insert(encoded.to_owned(), passage);
+    let left = last_slot.cast_signed() - world.chain.tip().cast_signed();
+    world.note(format_args!("{life} sends {signature:.8} to {node}, with {left} blocks to live"));
+    ensure!(
+        world.ledger.signed_bytes(&signature).is_ok_and(|stored| stored == bytes),
+        "{signature:.8} of {session} left {life} before its bytes were in the ledger"
+    );
+    Ok(())
+}
+
+fn first_passage(world: &World, bytes: &[u8]) -> Result<Passage> {
+    let Transaction { signatures, message } = bincode::deserialize(bytes)?;
+    let memo = (message.instructions.iter())
+        .find(|call| *call.program_id(&message.account_keys) == spl_memo_interface::v3::ID);
+    let (born, last_slot) = world.chain.life_of(&message.recent_blockhash.to_string())?;
+    let sighting = Sighting {
+        signature: TxSignature::new(signatures.first().context("no signature")?.to_string()),
+        session: SessionId::new(str::from_utf8(&memo.context("no memo")?.data)?),
+        at: world.time.now(),
+        slot: world.chain.tip(),
+        born,
+        last_slot,
+    };
+    // Those that are only read come last.
+    let keys = &message.account_keys;
+    let writable = keys.len() - usize::from(message.header.num_readonly_unsigned_accounts);
+    let writes = keys[..writable].iter().map(ToString::to_string).collect();
+    Ok(Passage { sighting, writes, stage: Stage::Left })
+}
+
+/// A node's `sendTransaction`, which acknowledges whatever then happens.
+pub(super) fn forward(world: &Arc<World>, params: &Value) -> Result<Value> {
+    let encoded = params[0].as_str().context("nothing was sent")?;
+    let Passage { sighting, mut stage, .. } = world.wire.passage(encoded)?;
+    let name = format!("{:.8}", sighting.signature);
+    if stage == Stage::Left {
+        let faults = [Fault::Shunned, Fault::DeliveredLate, Fault::DeliveredAtExpiry];
+        let fault = world.first_of(&faults, &name);
+        stage = if fault.is_some() { Stage::Withheld } else { Stage::Open };
+        world.wire.set(encoded, stage);
+        let last = sighting.last_slot;
+        match fault {
+            Some(Fault::DeliveredLate) => deliver_in(world, encoded, sighting.born..=last),
+            Some(Fault::DeliveredAtExpiry) => deliver_in(world, encoded, last - 2..=last + 1),
+            _ => {}
+        }
+    }
+    let is_open = stage == Stage::Open || world.is_calm();
+    if is_open && !world.strikes(Fault::SendDropped, &name) {
+        deliver(world, encoded)?;
+    }
+    Ok(json!(sighting.signature))
+}
+
+fn deliver_in(world: &Arc<World>, encoded: &str, slots: std::ops::RangeInclusive<u64>) {
+    let moment = world.chain.start_of(world.dice.roll(slots));
+    let (later, encoded) = (world.clone(), encoded.to_owned());
+    world.spawn(async move {
+        later.time.reaches(moment).await;
+        deliver(&later, &encoded)
+    });
+}
+
+/// Anyone who has seen a transaction can submit it. By the end that must change nothing.
+pub(crate) fn deliver_everything(world: &World) -> Result<()> {
+    let all: Vec<String> = world.wire.0.lock().keys().cloned().collect();
+    all.iter().try_for_each(|encoded| deliver(world, encoded))
+}
+
+fn deliver(world: &World, encoded: &str) -> Result<()> {
+    let Passage { sighting, writes, stage } = world.wire.passage(encoded)?;
+    let (chain, name) = (&world.chain, format!("{:.8}", sighting.signature));
+    // The sandbox would drop these too, after the cost of verifying them.
+    if stage == Stage::Landed || chain.tip() > sighting.last_slot + 1 {
+        return Ok(());
+    }
+    let before = chain.sandbox.transaction_count()?;
+    if chain.tip() <= sighting.last_slot && world.strikes(Fault::LandsWithError, &name) {
+        chain.submit_to_fail(encoded)?;
+    } else {
+        chain.submit(encoded, &writes)?;
+    }
+    if chain.sandbox.transaction_count()? > before {
+        ensure!(chain.tip() <= sighting.last_slot, "{name} landed after its last slot");
+        world.wire.set(encoded, Stage::Landed);
+        world.note(format_args!("cluster takes {name} in slot {}", chain.tip()));
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! One seed, from the first call to the last check.
+
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Error, Result, anyhow};
+use futures::future::join_all;
+use sandbox::Executor;
+use tokio::time::sleep;
+
+use crate::agents::{ANSWER_TIME, Agent};
+use crate::tally::{Outcome, Tally};
+use crate::world::World;
+use crate::{check, network, process};
+
+/// How long after the faults stop every payment must have ended.
+const TIME_TO_CONVERGE: Duration = Duration::from_mins(5);
+
+pub(crate) struct Report {
+    pub(crate) verdict: Result<()>,
+    pub(crate) tally: Tally,
+    /// Empty unless it was asked for.
+    pub(crate) trace: Vec<String>,
+}
+
+pub(crate) fn seed(seed: u64, executor: &Executor, is_traced: bool) -> Report {
+    let run = || {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_time().start_paused(true).build()?.block_on(async {
+            let world = Arc::new(World::new(seed, executor, is_traced)?);
+            let verdict = play(&world).await;
+            Ok(report(&world, verdict))
+        })
+    };
+    let report = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(anyhow!("a panic")));
+    report.unwrap_or_else(|error: Error| Report {
+        verdict: Err(error),
+        tally: Tally::default(),
+        trace: Vec::new(),
+    })
+}
+
+async fn play(world: &Arc<World>) -> Result<()> {
+    network::start(world);
+    process::start(world);
+    let agents = world.scenario.agents.iter().map(|name| Agent { world, name });
+    join_all(agents.map(Agent::work)).await;
+
+    world.calm_down();
+    process::set_clocks(world)?;
+    converge(world).await?;
+    network::deliver_everything(world)?;
+    check::all(world).await
+}
+
+/// Waits for the reconcilers, but not beyond the time that they are allowed.
+async fn converge(world: &World) -> Result<()> {
+    let deadline = world.time.now() + TIME_TO_CONVERGE;
+    // A call whose caller left may still be running.
+    sleep(ANSWER_TIME).await;
+    while world.time.now() < deadline && check::unfinished(world)?.is_some() {
+        sleep(Duration::from_secs(10)).await;
+    }
+    Ok(())
+}
+
+fn report(world: &World, verdict: Result<()>) -> Report {
+    world.note_ledger();
+    // They refer to the world, which would otherwise never be freed.
+    world.processes.lock().clear();
+    let mut tally = mem::take(&mut *world.tally.lock());
+    tally.outcome(Outcome::Seed);
+    let trace = world.trace.as_ref().map(|trace| mem::take(&mut trace.lock().lines));
+    let verdict = world.failure.lock().take().map_or(verdict, Err);
+    Report { verdict, tally, trace: trace.unwrap_or_default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seed_tells_the_same_story_every_time() {
+        let executor = Executor::new();
+        let [first, other, again] = [1, 2, 1].map(|number| seed(number, &executor, true));
+        assert!(first.trace.len() > 100, "{:?}", first.verdict);
+        assert_eq!(first.trace, again.trace);
+        assert_ne!(first.trace, other.trace);
+        assert_eq!(first.tally, seed(1, &Executor::new(), false).tally, "the trace changed it");
+    }
+}

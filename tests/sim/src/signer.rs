@@ -1,0 +1,40 @@
+//! The wallet's key, behind a service that can fail.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use errors_core::{ErrorCode, Result, ToolChainError};
+use tokio::time::sleep;
+use wallet::{Keypair, Pubkey, Signature, Signer};
+
+use crate::faults::Fault;
+use crate::process::Life;
+
+pub(crate) struct FaultySigner {
+    pub(crate) life: Arc<Life>,
+    pub(crate) key: Keypair,
+}
+
+#[async_trait]
+impl Signer for FaultySigner {
+    fn address(&self) -> Pubkey {
+        self.key.address()
+    }
+
+    async fn sign(&self, message: &[u8]) -> Result<Signature> {
+        let (life, world) = (&self.life, &self.life.world);
+        life.hang_if_dead().await;
+        let faults = [Fault::SignerFails, Fault::SignerSlow, Fault::BadSignature];
+        let fault = world.first_of(&faults, life);
+        let longest = if fault == Some(Fault::SignerSlow) { 30_000 } else { 20 };
+        sleep(world.dice.millis(0..=longest)).await;
+        life.hang_if_dead().await;
+        match fault {
+            Some(Fault::SignerFails) => {
+                Err(ToolChainError::new(ErrorCode::SignatureFailed, "The signer is out of order"))
+            }
+            Some(Fault::BadSignature) => self.key.sign(b"another message").await,
+            _ => self.key.sign(message).await,
+        }
+    }
+}
