@@ -1,10 +1,13 @@
 //! Where a node is, and what may be said about it.
 
+use std::pin::pin;
 use std::time::Duration;
 use std::{fmt, io};
 
 use async_trait::async_trait;
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use serde_json::Value;
 use solana_client::client_error::Result as ClientResult;
 use solana_client::rpc_request::RpcRequest;
@@ -14,6 +17,9 @@ use url::Url;
 use super::Fault;
 use super::cache::Era;
 use super::http::HttpSender;
+
+/// How often a request that has had no answer is made again.
+const REPEAT_INTERVAL: Duration = Duration::from_secs(4);
 
 /// An endpoint as results and errors name it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,10 +91,33 @@ fn bad_url(name: &str, reason: &str) -> ToolChainError {
 /// An endpoint's sender, under its timeout.
 pub(super) struct Timed(pub(super) Endpoint, pub(super) Era);
 
+impl Timed {
+    /// A request that was lost in an outage stays unanswered when the endpoint is back, and would
+    /// hold its payment up for the whole timeout. So it is repeated beside the first, which may
+    /// only be slow. That is safe because a request reads, or sends bytes that land at most once.
+    async fn persist(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
+        let ask = || self.0.sender.send(request, params.clone());
+        let (mut first, mut repeats) = (ask(), FuturesUnordered::new());
+        let mut next_repeat = pin!(tokio::time::sleep(REPEAT_INTERVAL));
+        loop {
+            tokio::select! {
+                biased;
+                reply = &mut first => return reply,
+                // A repeat that fails, on a rate limit say, takes nothing from the first.
+                Some(reply) = repeats.next() => if let Ok(value) = reply { return Ok(value) },
+                () = &mut next_repeat => {
+                    repeats.push(ask());
+                    next_repeat.set(tokio::time::sleep(REPEAT_INTERVAL));
+                }
+            }
+        }
+    }
+}
+
 #[async_trait]
 impl RpcSender for Timed {
     async fn send(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
-        let reply = tokio::time::timeout(self.0.timeout, self.0.sender.send(request, params)).await;
+        let reply = tokio::time::timeout(self.0.timeout, self.persist(request, params)).await;
         reply.unwrap_or_else(|late| Err(io::Error::from(late).into())).map_err(|error| {
             let fault = Fault::from(error);
             // Whatever answers next may be another node. Behind a proxy, a restart is a 5xx.

@@ -133,6 +133,39 @@ async fn a_slow_endpoint_is_still_heard_when_the_others_fail() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_request_lost_in_an_outage_does_not_wait_out_its_timeout() {
+    for (outage, answered_after) in [(1, 4), (5, 8)] {
+        let world = World::new();
+        let signed = world.signed().await;
+        world.first.hang();
+        world.second.go_down();
+        let start = Instant::now();
+        let recovery = async {
+            sleep(SECOND * outage).await;
+            world.first.recover();
+        };
+        assert_eq!(tokio::join!(route(&world.cluster, &signed), recovery).0, "first");
+        assert_eq!(start.elapsed().as_secs(), answered_after);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repeat_that_is_refused_does_not_spoil_a_slow_answer() {
+    let world = World::new();
+    let signed = world.signed().await;
+    world.first.delay(SECOND * 6);
+    world.second.go_down();
+    let refusal = async {
+        sleep(SECOND * 3).await;
+        world.first.recover();
+        limit(&world.first, None);
+        sleep(SECOND * 2).await;
+        world.first.recover();
+    };
+    assert_eq!(tokio::join!(route(&world.cluster, &signed), refusal).0, "first");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_hanging_endpoint_is_waited_for_only_if_the_proof_needs_it() {
     let unconfirmed = Fate::Undecidable { reason: Doubt::Unconfirmed };
     for (blocks, expected, seconds) in
