@@ -19,7 +19,12 @@ pub(crate) struct Chain {
     pub(crate) parameters: Parameters,
     pub(crate) input_schema: LazySchema,
     pub(crate) config: Template,
+    /// What the manifests say of the tool's behaviour.
+    pub(crate) declared: Annotations,
+    /// The same, completed by what the primitive can tell from the config.
     pub(crate) annotations: Annotations,
+    /// Whether a run that is stopped halfway can still be handed to a fallback.
+    pub(crate) may_cut_short: bool,
     pub(crate) recovery: Recovery,
 }
 

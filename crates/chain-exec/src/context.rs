@@ -1,6 +1,7 @@
 //! Who is calling, and what a primitive knows of the call.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use errors_core::Redactor;
 use tokio::time::Instant;
@@ -37,8 +38,10 @@ pub struct CallContext {
     deadline: Instant,
     pub(crate) is_last_attempt: bool,
     pub(crate) redactor: Arc<Redactor>,
-    /// Those of the tool that runs, which may be a fallback.
-    pub(crate) annotations: Annotations,
+    /// What the manifests say of the tool that runs, which may be a fallback.
+    pub(crate) declared: Annotations,
+    /// The time that tool was given, if sharing with others made it less than its own limit.
+    pub(crate) share: Option<Duration>,
 }
 
 impl CallContext {
@@ -51,7 +54,8 @@ impl CallContext {
             deadline: Instant::now() + limits::CALL_TIME,
             is_last_attempt: true,
             redactor: Arc::default(),
-            annotations: Annotations::default(),
+            declared: Annotations::default(),
+            share: None,
         }
     }
 

@@ -54,6 +54,12 @@ pub trait Primitive: Send + Sync + 'static {
         matches!(key, "auth" | "headers" | "query" | "url" | "url_template")
     }
 
+    /// The parts of a secret under this key that are secrets by themselves, such as the API key in
+    /// a whole URL. They are scrubbed from the output of every tool.
+    fn secrets_within(&self, _key: &str, _secret: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Encodes a value for the place where it lands, or says briefly why it may not go there.
     fn encode(&self, landing: &Landing<'_>) -> Result<Value, String> {
         Ok(landing.value.clone())
@@ -64,7 +70,7 @@ pub trait Primitive: Send + Sync + 'static {
 
     /// Whether the engine may, unasked, run this config again or give the call to a fallback after
     /// `error`. It is asked only if the error is retryable and its effect is none.
-    fn may_repeat(&self, _config: &Value, _error: &ToolChainError) -> bool {
+    fn may_repeat(&self, _config: &Value, _call: &CallContext, _error: &ToolChainError) -> bool {
         true
     }
 

@@ -71,6 +71,14 @@ impl Toolbox {
         self.live.refresh().await;
     }
 
+    /// Refreshes unless the tool `name` loads already, so that a file can be called as soon as it
+    /// is saved or corrected.
+    pub async fn refresh_for(&self, name: &str) {
+        if !matches!(self.snapshot().callable.get(name), Some(Ok(_))) {
+            self.refresh().await;
+        }
+    }
+
     /// Refreshes twice a second, until it is dropped.
     pub async fn watch(&self) {
         loop {

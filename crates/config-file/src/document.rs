@@ -78,6 +78,13 @@ impl Document {
         self.find(pointer).value.line
     }
 
+    /// The number at `pointer` as it is typed, if reading changed its spelling, as from `1.10`.
+    pub fn respelt_number(&self, pointer: &str) -> Option<&str> {
+        let number = self.value.pointer(pointer)?.as_number()?;
+        let place = self.find(pointer).value;
+        self.text.get(place.start..place.end).filter(|typed| *typed != number.to_string())
+    }
+
     /// A mistake in the value at `pointer`.
     pub fn mistake(&self, pointer: &str, problem: impl Into<String>) -> Mistake {
         self.mistake_at(self.find(pointer).value, pointer, problem.into())

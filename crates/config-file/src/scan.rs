@@ -14,7 +14,7 @@ use crate::{Mistake, limits};
 pub(crate) fn scan(text: &str) -> Result<Option<Arc<Node>>, Vec<Mistake>> {
     let mut options = Options::default();
     options.set_emit_comments(false);
-    let mut scanner = Scanner::default();
+    let mut scanner = Scanner { text, ..Scanner::default() };
     let outcome = Parser::new_from_str_with_options(text, options).try_for_each(|event| {
         let (event, span) = event.map_err(|error| Box::new(syntax_mistake(text, &error)))?;
         scanner.take(&event, place_of(&span))
@@ -44,7 +44,8 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Scanner {
+struct Scanner<'t> {
+    text: &'t str,
     open: Vec<Open>,
     anchors: HashMap<usize, (Arc<Node>, Weight)>,
     aliased_values: usize,
@@ -53,7 +54,7 @@ struct Scanner {
     mistakes: Vec<Mistake>,
 }
 
-impl Scanner {
+impl Scanner<'_> {
     fn take(&mut self, event: &Event<'_>, place: Place) -> Step {
         if let Some(tag) = event.tag().filter(|tag| tag.is_custom()) {
             let problem = format!("the tag `{}` has no meaning here", tag.original());
@@ -72,12 +73,27 @@ impl Scanner {
             Event::SequenceStart { .. } => self.start(place, Shape::List(Vec::new()), anchor),
             Event::MappingStart { .. } => self.start(place, Shape::Map(IndexMap::new()), anchor),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match self.open.pop() {
-                Some(open) => self.finish(open.node, open.anchor, open.weight),
+                Some(open) => {
+                    self.mistakes.extend(self.bare_placeholder(&open.node));
+                    self.finish(open.node, open.anchor, open.weight)
+                }
                 None => Ok(()),
             },
             Event::Alias { anchor_id, .. } => self.repeat(*anchor_id, place),
             _ => Ok(()),
         }
+    }
+
+    /// `{city}` without quotes is a map to YAML, and never to the person who typed it.
+    fn bare_placeholder(&self, node: &Node) -> Option<Mistake> {
+        let Shape::Map(entries) = &node.shape else { return None };
+        let written = format!("{{{}}}", entries.keys().next()?);
+        let is_key = (self.open.last())
+            .is_some_and(|it| matches!(it.node.shape, Shape::Map(_)) && it.key.is_none());
+        (!is_key && self.text.get(node.place.start..)?.starts_with(&written)).then(|| {
+            Mistake::at(node.place, format!("`{written}` has no quotes, so YAML reads it as a map"))
+                .help(format!("write `\"{written}\"`"))
+        })
     }
 
     fn start(&mut self, place: Place, shape: Shape, anchor: Option<usize>) -> Step {
@@ -172,7 +188,29 @@ fn syntax_mistake(text: &str, error: &ScanError) -> Mistake {
         ErrorKind::MissingAnchorOrAliasName => Mistake::at(place, "an anchor's name is missing")
             .help("quote text that starts with `*` or `&`"),
         ErrorKind::TabInPlainScalar => unreadable(text, place, &error.info(), 1),
-        _ => unreadable(text, place, &error.info(), 0),
+        kind => {
+            let mistake = unreadable(text, place, &error.info(), 0);
+            let line = text.lines().nth((place.line as usize).saturating_sub(1));
+            match missing_quotes(kind, line.unwrap_or_default()) {
+                Some(help) if mistake.help_text().is_none() => mistake.help(help),
+                _ => mistake,
+            }
+        }
+    }
+}
+
+/// The likely cure, where text that holds YAML's own punctuation was left without quotes.
+fn missing_quotes(kind: &ErrorKind, line: &str) -> Option<&'static str> {
+    match kind {
+        ErrorKind::MappingValueNotAllowed => {
+            Some("quote text that contains `: `, and check that keys of one map line up")
+        }
+        ErrorKind::ExpectedFlowMappingSeparator | ErrorKind::ExpectedFlowSequenceSeparator
+            if line.contains("${") =>
+        {
+            Some("between brackets or braces, quote text that contains `{`")
+        }
+        _ => None,
     }
 }
 
@@ -193,9 +231,23 @@ pub(crate) fn unreadable(text: &str, place: Place, complaint: &str, lookahead: u
     match tab {
         Some(tab) => Mistake::at(Place::of_offset(text, tab), "a tab is used as indentation")
             .help("indent with spaces"),
-        None => no_break_space(text, place)
+        None => code_fence(text, place)
+            .or_else(|| no_break_space(text, place))
             .unwrap_or_else(|| Mistake::at(place, format!("not valid YAML: {complaint}"))),
     }
+}
+
+/// Text copied from a chat or a README brings its fence along. One that is indented may be part of
+/// a description.
+fn code_fence(text: &str, place: Place) -> Option<Mistake> {
+    let mut offset = 0;
+    let at = text.split_inclusive('\n').take(place.line as usize).find_map(|line| {
+        offset += line.len();
+        (line.starts_with("```") || line.starts_with("~~~")).then(|| offset - line.len())
+    })?;
+    let mistake =
+        Mistake::at(Place::of_offset(text, at), "this is a Markdown code fence, not YAML");
+    Some(mistake.help("keep only the lines between the fences"))
 }
 
 /// Text copied from a web page has no-break spaces, which YAML reads as letters. The parser

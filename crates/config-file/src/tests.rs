@@ -51,6 +51,10 @@ fn ambiguous_files_are_refused_by_name() {
     refused("a:\n  \t- b\n", 2, "a tab is used as indentation");
     refused("a:\u{a0}1\nb: 2\n", 1, "no-break space");
     refused("a: 1\nb:\u{a0}2\nc: 3\n", 2, "no-break space");
+    refused("```yaml\na: 1\n```\n", 1, "Markdown code fence");
+    refused("Here it is\r\n~~~\r\na: 1\r\n~~~\r\n", 2, "Markdown code fence");
+    refused("a: 1\n```\n", 2, "Markdown code fence");
+    refused("a: |\n  ```\nb: [1\n", 3, "not valid YAML");
     refused("a: 1\n---\nb: 2\n", 2, "second YAML document");
     refused("a: [1, 2\n", 1, "not valid YAML");
     refused("a: *.example.org\n", 1, "alias");
@@ -58,6 +62,21 @@ fn ambiguous_files_are_refused_by_name() {
     refused("a: !secret x\n", 1, "the tag `!secret`");
     refused("a: {{name}}\n", 1, "a key must be text");
     refused("a:\n  <<: 5\n", 2, "merge key");
+    refused("é: 1\na: {city}\n", 2, "`{city}` has no quotes");
+    refused("a: [x, {city}]\n", 1, "`{city}` has no quotes");
+    refused("a: {city}/x\n", 1, "`{city}` has no quotes");
+    document("a: {city: null}\nb: '{city}'\nc: x/{city}\nd: {}");
+}
+
+#[test]
+fn a_syntax_error_from_missing_quotes_says_so() {
+    for text in ["a: Gets: things", "a: {b: ${NAME}}", "a: [${NAME}]"] {
+        let report = Document::parse("f.yaml", text).unwrap_err();
+        assert!(
+            report.mistakes()[0].help_text().is_some_and(|it| it.contains("quote")),
+            "{report}"
+        );
+    }
 }
 
 #[test]
@@ -166,6 +185,14 @@ fn violations_are_brief_and_complete() {
             "[0].each: must be one of `agent`, `host` (did you mean `agent`?) = \"agnet\"",
             "[0].windw: unknown key (did you mean `window`?) = 1",
             "[0].zzz: unknown key (expected one of `window`, `each`) = 2",
+        ],
+    );
+    violations(
+        json!({"items": {"enum": [1]}}),
+        json!(["1", "2"]),
+        &[
+            "[0]: must be written without quotes, which make it text = \"1\"",
+            "[1]: must be one of `1` = \"2\"",
         ],
     );
     violations(

@@ -33,7 +33,7 @@ impl Deadline {
     #[must_use]
     pub fn shared_with(self, others: usize) -> Self {
         let parts = u32::try_from(others).unwrap_or(u32::MAX).saturating_add(1);
-        self.min(Self::after(self.remaining() / parts))
+        if parts == 1 { self } else { self.min(Self::after(self.remaining() / parts)) }
     }
 
     fn remaining(self) -> Duration {

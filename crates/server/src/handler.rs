@@ -42,7 +42,10 @@ impl Handler {
         let caller = Caller::new(&self.agent).with_cancel(cancel.clone());
         let toolbox = Arc::clone(&self.toolbox);
         let arguments = request.arguments.map_or(Value::Null, Value::Object);
-        let call = async move { toolbox.call(&request.name, arguments, caller).await };
+        let call = async move {
+            toolbox.refresh_for(&request.name).await;
+            toolbox.call(&request.name, arguments, caller).await
+        };
         let mut task = tokio::spawn(call.in_current_span());
 
         let joined = match cancelled.run_until_cancelled(&mut task).await {

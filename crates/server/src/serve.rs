@@ -13,8 +13,9 @@ use crate::transport::{InFlight, Streams};
 
 /// An MCP server that offers a toolbox to one agent.
 ///
-/// It picks up edits to the tools, and tells the client. It serves until its input ends or it is told to shut down. Then it takes no more requests, and
-/// gives the calls in flight 30 seconds to finish and be answered.
+/// It picks up edits to the tools, and tells the client. It serves until its input ends or it is
+/// told to shut down. Then it takes no more requests, and gives the calls in flight 30 seconds to
+/// finish and be answered.
 #[derive(Clone, Debug)]
 pub struct Server {
     toolbox: Arc<Toolbox>,

@@ -21,6 +21,7 @@ pub(super) struct Arguments {
     defaulted: HashSet<String>,
     /// Those that were bad, or required and missing.
     refused: HashSet<String>,
+    pub(super) has_unknown: bool,
     pub(super) problems: Vec<ValidationError>,
 }
 
@@ -74,6 +75,7 @@ impl Arguments {
         let mut room = limits::ARGUMENT_BYTES;
         for (name, value) in given {
             let Some(parameter) = parameters.by_name.get(&name) else {
+                self.has_unknown = true;
                 // Suggestions are costly, and past the limit nobody sees them.
                 let known = parameters.by_name.keys().map(String::as_str);
                 let help =

@@ -2,8 +2,9 @@
 
 use config_file::{Schema, pointer_keys};
 use errors_core::{
-    ConfigValidationError, ErrorCode, Redactor, Result, ToolChainError, ValidationError,
+    ConfigValidationError, ErrorCode, Redactor, Result, ToolChainError, ValidationError, printable,
 };
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::arguments::{Arguments, problem, with_help};
@@ -29,13 +30,22 @@ pub(super) fn prepare(chain: &Chain, given: Value, redactor: &Redactor) -> Resul
     }
     let refusal = if !arguments.problems.is_empty() {
         let error = ToolChainError::invalid_input(std::mem::take(&mut arguments.problems));
-        Some(blame::on_arguments(chain, error))
+        Some(blame::on_arguments(chain, with_accepted(error, chain, &arguments)))
     } else if let Some(error) = environment_error(chain, &gaps) {
         Some(error)
     } else {
         schema_error(&Blame { chain, arguments: &arguments }, &config, redactor)?
     };
     Ok(Prepared { arguments, config, refusal })
+}
+
+/// A caller who made up an argument is told which there are.
+fn with_accepted(error: ToolChainError, chain: &Chain, arguments: &Arguments) -> ToolChainError {
+    if !arguments.has_unknown {
+        return error;
+    }
+    let names = chain.parameters.by_name.keys().take(crate::limits::PROBLEMS);
+    error.with_detail("accepted_arguments", names.map(String::as_str).collect::<Value>())
 }
 
 /// The schemas of files compiled at load, so only one of the program's own can fail here.
@@ -81,7 +91,7 @@ fn schema_error(
     redactor: &Redactor,
 ) -> Result<Option<ToolChainError>> {
     let chain = blame.chain;
-    let mut failed = None;
+    let (mut failed, mut to_change) = (None, IndexSet::new());
     let mut problems: Vec<ValidationError> = Vec::new();
     for (link, schema) in chain.config_schemas() {
         let earlier = problems.len();
@@ -90,7 +100,15 @@ fn schema_error(
             let (source, private) = blame.source(&keys, violation.in_key);
             let set_at = match source {
                 Source::File(origin) => Some(origin),
-                _ => None,
+                Source::Argument(name, _) => {
+                    to_change.insert(name);
+                    None
+                }
+                Source::Arguments(names) => {
+                    to_change.extend(names);
+                    None
+                }
+                Source::Nothing => None,
             };
             // A primitive has no file, so the one that set the value stands for it.
             let (_, at) = *failed.get_or_insert_with(|| match link {
@@ -111,5 +129,21 @@ fn schema_error(
     Ok(failed.map(|(id, at)| {
         ToolChainError::from(ConfigValidationError::new(id, problems))
             .in_file(at.link.label(), Some(at.line))
+            .with_hint(schema_hint(&to_change))
     }))
+}
+
+/// The fields are those of the config, so the caller needs to be told which arguments fill them.
+fn schema_hint(arguments: &IndexSet<&str>) -> String {
+    if arguments.is_empty() {
+        return "No argument that you passed caused this. Ask the operator to correct each field \
+                in failed_at.validation_errors."
+            .to_owned();
+    }
+    let names: Vec<_> = arguments.iter().map(|name| format!("`{}`", printable(name))).collect();
+    format!(
+        "Set {} so as to meet failed_at.validation_errors, then call again. Only the operator can \
+         correct a field that no argument fills.",
+        names.join(", ")
+    )
 }

@@ -1,8 +1,12 @@
 //! Runs a primitive under its tool's retry, circuit breaker and fallbacks.
 
+use std::sync::PoisonError;
+use std::time::Duration;
+
 use errors_core::{ErrorCode, Result, ToolChainError};
 use resilience::{Deadline, Failure, fall_back};
 use serde_json::{Map, Value};
+use tokio::time::Instant;
 
 use super::arguments::Arguments;
 use super::blame::{self, Blame};
@@ -21,7 +25,7 @@ impl Call {
             Err(failure) => failure,
         };
         let (name, mut answer) = fall_back(first, fallback, deadline, |name, others| {
-            self.stand_in(name, blame.arguments, deadline, others)
+            self.stand_in(name, blame.arguments, others)
         })
         .await?;
         tracing::warn!(fallback = name, "a fallback answered");
@@ -31,20 +35,22 @@ impl Call {
         Ok(answer)
     }
 
-    /// One tool's attempts, with `others` still to try after it.
+    /// One tool's attempts within its `own_limit` and the call's, with `others` still to try after it.
     async fn persist(
         &self,
         blame: &Blame<'_>,
         config: &Value,
-        deadline: Deadline,
+        own_limit: Deadline,
         others: usize,
     ) -> Result<Value, Failure> {
         let Blame { chain, .. } = *blame;
+        let last_outage =
+            || chain.recovery.last_outage.lock().unwrap_or_else(PoisonError::into_inner);
         let permit = chain.recovery.breaker.admit().map_err(|open| {
             let mut error = ToolChainError::from(open);
             error.message = format!("`{}` has failed repeatedly, and is resting", chain.tool.id);
             error.failed_at.tool_id = Some(chain.tool.id.clone());
-            error
+            last_outage().iter().fold(error, |error, (code, why)| error.with_cause(code, why))
         })?;
         let mut retry = chain.recovery.retry.clone();
         if permit.is_probe() {
@@ -53,11 +59,13 @@ impl Call {
 
         // A server that hangs must not use up the fallbacks' time. But work that is not idempotent
         // is never cut short for them, since they could not take it over.
+        let deadline = own_limit.min(Deadline::at(self.context.deadline()));
         let share = deadline.shared_with(others);
-        let cut_off = if chain.annotations.idempotent == Some(true) { share } else { deadline };
+        let cut_off = if chain.may_cut_short { share } else { deadline };
+        let given = (cut_off < own_limit).then(|| time_until(cut_off));
         let outcome = retry.run(share, |attempt| async move {
             let mut context = self.context.clone().with_deadline(cut_off.instant());
-            context.annotations = chain.annotations;
+            (context.declared, context.share) = (chain.declared, given);
             context.is_last_attempt = attempt.is_last() && others == 0;
             if attempt.number() > 1 {
                 tracing::debug!(attempt = attempt.number(), "trying again");
@@ -68,7 +76,10 @@ impl Call {
 
         match outcome.as_ref().map_err(Failure::error) {
             _ if self.context.cancellation().is_cancelled() => {}
-            Err(error) if is_outage(error) && !chain.caller_picks_target() => permit.failed(),
+            Err(error) if is_outage(error) && !chain.caller_picks_target() => {
+                *last_outage() = Some((error.code, error.message.clone()));
+                permit.failed();
+            }
             // Even a refusal shows that the other side is there.
             Err(error) if error.code == ErrorCode::UpstreamError => permit.succeeded(),
             Err(_) => {}
@@ -82,7 +93,6 @@ impl Call {
         &self,
         name: &str,
         original: &Arguments,
-        deadline: Deadline,
         others: usize,
     ) -> Result<Value, Failure> {
         let chain = self.snapshot.chains.get(name).ok_or_else(|| {
@@ -97,8 +107,14 @@ impl Call {
         }
         let own_limit = Deadline::after(chain.primitive().time_limit(&config));
         let blame = Blame { chain, arguments: &arguments };
-        self.persist(&blame, &config, deadline.min(own_limit), others).await
+        self.persist(&blame, &config, own_limit, others).await
     }
+}
+
+/// In whole milliseconds, since it is shown.
+fn time_until(deadline: Deadline) -> Duration {
+    let left = deadline.instant().saturating_duration_since(Instant::now());
+    Duration::new(left.as_secs(), left.subsec_millis() * 1_000_000)
 }
 
 async fn run_once(
@@ -109,7 +125,7 @@ async fn run_once(
     let (chain, primitive) = (blame.chain, blame.chain.primitive());
     guard::catch(chain, primitive.run(config.clone(), context)).await.map_err(|error| {
         let is_safe =
-            primitive.may_repeat(config, &error) && !context.cancellation().is_cancelled();
+            primitive.may_repeat(config, context, &error) && !context.cancellation().is_cancelled();
         Failure::from(blame::on_primitive(chain, blame.assign(error, None))).unless(!is_safe)
     })
 }

@@ -67,8 +67,10 @@ impl<'c> Renderer<'c, '_> {
 
     fn text(&mut self, pieces: &'c [Piece], pointer: &'c str) -> Option<Value> {
         let (mut text, mut whole) = (String::new(), true);
-        for (index, piece) in pieces.iter().enumerate() {
-            match self.piece(piece, pointer, Some((&text, &pieces[index + 1..]))) {
+        let (written, mut done) = (spell(pieces), 0);
+        for piece in pieces {
+            done += spell(std::slice::from_ref(piece)).len();
+            match self.piece(piece, pointer, Some((&text, &written[done..]))) {
                 Some(Value::String(part)) => text.push_str(&part),
                 Some(other) => text.push_str(&other.to_string()),
                 None => whole = false,
@@ -77,16 +79,16 @@ impl<'c> Renderer<'c, '_> {
         whole.then(|| text.into())
     }
 
-    /// `around` is the text before it and the pieces after it, or `None` for a piece that stands alone.
+    /// `around` is the text before and after it, or `None` for a piece that stands alone.
     fn piece(
         &mut self,
         piece: &'c Piece,
         pointer: &'c str,
-        around: Option<(&str, &[Piece])>,
+        around: Option<(&str, &str)>,
     ) -> Option<Value> {
         let encode = |value: &Value, is_argument| {
             let (alone, (before, after)) = (around.is_none(), around.unwrap_or_default());
-            let (config, after) = (&self.chain.config, &spell(after));
+            let config = &self.chain.config;
             let landing = Landing { pointer, before, after, alone, is_argument, value, config };
             self.chain.primitive().encode(&landing)
         };

@@ -39,8 +39,8 @@ impl<'a> Attempt<'a> {
         settings: &'a Settings<'a>,
         config: &'a Value,
         call: &'a CallContext,
-        redactor: &'a Redactor,
     ) -> Self {
+        let redactor = call.redactor();
         let host = wire::host(&settings.request.url).to_owned();
         let progress =
             Progress { settings, host, redirects: 0, was_answered: false, events_written: 0 };
@@ -158,7 +158,7 @@ impl<'a> Attempt<'a> {
             let body = content::excerpt(&body, false, self.redactor);
             return Err(self.too_large(response.status(), limits::RESPONSE_BYTES, body));
         }
-        content::set_body(result, &body, is_json);
+        content::set_body(result, &body, is_json, self.redactor);
         Ok(())
     }
 

@@ -27,11 +27,25 @@ pub(super) fn headers(headers: &HeaderMap) -> Value {
 }
 
 /// Sets `body` to JSON or text, or if it is not UTF-8, to base64 with `body_encoding` to say so.
-pub(super) fn set_body(result: &mut Map<String, Value>, bytes: &[u8], is_json: bool) {
+pub(super) fn set_body(
+    result: &mut Map<String, Value>,
+    bytes: &[u8],
+    is_json: bool,
+    redactor: &Redactor,
+) {
     if let Ok(text) = str::from_utf8(bytes) {
         result.insert("body".into(), json_or_text(text, is_json));
     } else {
-        result.insert("body".into(), BASE64_STANDARD.encode(bytes).into());
+        // Once encoded, a secret could be missed, or replaced with what no decoder reads.
+        let mut scrubbed = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            match chunk.valid() {
+                short if short.len() < Redactor::SHORTEST_SECRET => scrubbed.extend(short.bytes()),
+                text => scrubbed.extend(redactor.scrub(text).bytes()),
+            }
+            scrubbed.extend(chunk.invalid());
+        }
+        result.insert("body".into(), BASE64_STANDARD.encode(scrubbed).into());
         result.insert("body_encoding".into(), "base64".into());
     }
 }

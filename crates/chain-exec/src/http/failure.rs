@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errors_core::{Category, Effect, ErrorCode, ToolChainError};
+use errors_core::{Category, Effect, ErrorCode, ToolChainError, excerpt, printable};
 use jiff::Timestamp;
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
@@ -16,6 +16,15 @@ use super::wire::{Fault, FaultKind};
 pub(super) const SENT: &str = "request_sent";
 /// The detail that counts the events that reached a `file_sink` before the failure.
 pub(super) const EVENTS_WRITTEN: &str = "events_written";
+
+const NO_SUCH_NAME: &str = "If a repeat of the call fails too, ask the operator to check the \
+                            network, and the host's spelling in the tool's `url`.";
+const UNREACHABLE: &str = "Wait a little, then repeat the same call. If it fails again, tell the \
+                           operator that details.host cannot be reached.";
+const UNTRUSTED: &str = "If it happens again, ask the operator to check the server's certificate, \
+                         or to trust its authority with `ca_file`.";
+const NO_ANSWER: &str = "The server may have received the request, but it is safe to send twice. \
+                         Repeat the same call, and tell the operator if it fails again.";
 
 /// How far an attempt has come.
 pub(super) struct Progress<'a> {
@@ -43,25 +52,27 @@ impl Progress<'_> {
         };
         let arrived = fault.kind.may_have_arrived();
         let limit = if arrived { attempt_timeout.unwrap_or(timeout) } else { connect_timeout };
-        let mut error = network(error_type, message, limit);
-        if fault.kind == FaultKind::Tls {
-            error = error.with_hint(
-                "If it happens again, ask the operator to check the server's certificate, or to \
-                 trust its authority with `ca_file`.",
-            );
-        }
+        let (cause, hint) = match fault.kind {
+            FaultKind::Dns => ("DNS_FAILED", NO_SUCH_NAME),
+            FaultKind::Connect | FaultKind::ConnectTimeout => ("CONNECT_FAILED", UNREACHABLE),
+            FaultKind::Tls => ("TLS_FAILED", UNTRUSTED),
+            FaultKind::Reset => ("CONNECTION_LOST", NO_ANSWER),
+        };
+        let error = network(error_type, message, limit)
+            .with_cause(cause, printable(&excerpt(&fault.reason(), 200)))
+            .with_hint(hint);
         self.unanswered(error.with_source(fault), arrived || self.redirects > 0)
     }
 
     pub(super) fn attempt_timed_out(&self, limit: Duration) -> ToolChainError {
         let message = format!("`{}` did not answer within {limit:?}", self.host);
-        self.unanswered(network("timeout", message, limit), true)
+        self.unanswered(network("timeout", message, limit).with_hint(NO_ANSWER), true)
     }
 
     pub(super) fn call_timed_out(&self) -> ToolChainError {
         let limit = self.settings.timeout;
         let message = format!("`{}` did not answer in full within {limit:?}", self.host);
-        let error = ToolChainError::new(ErrorCode::Timeout, message);
+        let error = ToolChainError::new(ErrorCode::Timeout, message).with_hint(NO_ANSWER);
         self.unanswered(error.with_detail("timeout_ms", milliseconds(limit)), true)
     }
 
@@ -88,6 +99,10 @@ impl Progress<'_> {
             401 | 403 => upstream.with_category(Category::Permission).with_hint(
                 "The server does not accept this tool's credentials for this request. Read \
                  details.body, and tell the operator.",
+            ),
+            402 => upstream.with_hint(
+                "The server wants payment, and this tool cannot pay. Read details.body, and use a \
+                 tool that can, or tell the operator.",
             ),
             408 | 425 | 500 | 502..=504 | 506.. => upstream
                 .with_retryable(true)

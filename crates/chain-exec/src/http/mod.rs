@@ -87,20 +87,25 @@ impl Primitive for HttpClient {
         secrets::KEYS.contains(&key)
     }
 
+    fn secrets_within(&self, key: &str, secret: &str) -> Vec<String> {
+        secrets::within(key, secret)
+    }
+
     fn encode(&self, landing: &Landing<'_>) -> Result<Value, String> {
         encode::encode(landing).map_err(str::to_owned)
     }
 
     async fn run(&self, config: Value, call: &CallContext) -> Result<Value> {
-        let settings = Settings::read(&config).map_err(|it| reader::invalid(&config, it))?;
-        let redactor = secrets::redactor(call.redactor(), &config);
-        Attempt::new(self, &settings, &config, call, &redactor).make().await
+        let settings = Settings::read(&config, call.declared);
+        let mut settings = settings.map_err(|it| reader::invalid(&config, it))?;
+        settings.timeout = call.share.unwrap_or(settings.timeout);
+        Attempt::new(self, &settings, &config, call).make().await
     }
 
-    fn may_repeat(&self, config: &Value, error: &ToolChainError) -> bool {
+    fn may_repeat(&self, config: &Value, call: &CallContext, error: &ToolChainError) -> bool {
         // Events that reached a sink would be written twice.
         !error.details.contains_key(failure::EVENTS_WRITTEN)
-            && (settings::is_idempotent(config)
+            && (settings::is_idempotent(config, call.declared)
                 || error.details.get(failure::SENT) == Some(&Value::Bool(false)))
     }
 }

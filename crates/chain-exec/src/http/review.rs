@@ -27,6 +27,7 @@ const KEYS: [&str; 15] = [
     "url_template",
 ];
 const AUTH_KEYS: [&str; 7] = ["header", "key", "password", "query", "token", "type", "username"];
+const STREAM_KEYS: [&str; 2] = ["destinations", "transport"];
 const DESTINATION_KEYS: [&str; 4] = ["format", "max_size", "path", "type"];
 
 /// Keys of other HTTP clients whose loss would change a request, with what to write here.
@@ -41,7 +42,7 @@ const FOREIGN: [(&str, &str); 6] = [
 
 pub(super) fn findings(config: Draft<'_>) -> Vec<Finding> {
     let fixed = config.fixed();
-    let problems = Settings::read(&fixed).err().into_iter().flatten();
+    let problems = Settings::read(&fixed, Annotations::default()).err().into_iter().flatten();
     let mut findings: Vec<_> = problems.filter_map(|it| of_fixed_value(config, it)).collect();
     findings.extend(["/url", "/url_template"].into_iter().filter_map(|at| of_url(config, at)));
     if config.has_arguments("/ca_file") {
@@ -75,8 +76,7 @@ fn of_keys(config: Draft<'_>, fixed: &Value) -> Vec<Finding> {
     let destinations = fixed["stream"]["destinations"].as_array().map_or(0, Vec::len);
     let destinations = (0..destinations)
         .map(|index| (format!("/stream/destinations/{index}"), &DESTINATION_KEYS[..]));
-    let maps =
-        [("", &KEYS[..]), ("/auth", &AUTH_KEYS), ("/stream", &["destinations", "transport"])];
+    let maps = [("", &KEYS[..]), ("/auth", &AUTH_KEYS), ("/stream", &STREAM_KEYS)];
     let maps = maps.into_iter().map(|(at, known)| (at.to_owned(), known)).chain(destinations);
     let mut findings: Vec<_> =
         maps.flat_map(|(at, known)| config.misspelt_keys(&at, known)).collect();
@@ -97,8 +97,47 @@ pub(super) fn annotations(config: Draft<'_>) -> Annotations {
     };
     let files = settings::destinations(&mut Reader::new(&fixed)).files;
     let may_write = !files.is_empty() || config.varies("/stream");
-    let is_idempotent = settings::is_idempotent(&fixed) && !may_write;
+    let is_idempotent = settings::is_idempotent(&fixed, Annotations::default()) && !may_write;
     annotations.idempotent = Some(is_idempotent);
     annotations.read_only = Some(is_idempotent && method.unwrap_or_default().is_safe());
     annotations
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn described(at: &str) -> BTreeSet<String> {
+        let schema: Value = serde_json::from_str(include_str!("schema.json")).unwrap();
+        let map = schema.pointer(&format!("{at}/properties")).and_then(Value::as_object);
+        map.unwrap().keys().cloned().collect()
+    }
+
+    #[test]
+    fn the_editors_schema_has_exactly_the_known_keys() {
+        for (at, known) in [
+            ("", &KEYS[..]),
+            ("/properties/auth", &AUTH_KEYS),
+            ("/properties/stream", &STREAM_KEYS),
+            ("/properties/stream/properties/destinations/items", &DESTINATION_KEYS),
+        ] {
+            // The engine reads `retry`, and the schema of a manifest describes it.
+            let known = known.iter().filter(|key| **key != "retry").map(|key| key.to_string());
+            assert_eq!(described(at), known.collect(), "{at}");
+        }
+    }
+
+    #[test]
+    fn the_reader_reads_each_key_of_the_schema() {
+        // Anything can be a body.
+        for key in described("").into_iter().filter(|key| key != "body") {
+            let mut config = serde_json::json!({"url": "http://127.0.0.1"});
+            config[&key] = serde_json::json!([[]]);
+            let problems =
+                Settings::read(&config, Annotations::default()).err().unwrap_or_default();
+            assert!(problems.iter().any(|it| it.at == pointer("", &key)), "{key} is not read");
+        }
+    }
 }

@@ -9,7 +9,7 @@ use super::compose;
 use super::content::Transform;
 use super::reader::{Problem, Reader, as_text, flag, map, one_of, string, wait};
 use super::wire::Request;
-use crate::limits;
+use crate::{Annotations, limits};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -35,7 +35,7 @@ pub(super) struct Destinations<'c> {
 }
 
 impl<'c> Settings<'c> {
-    pub(super) fn read(config: &'c Value) -> Result<Self, Vec<Problem>> {
+    pub(super) fn read(config: &'c Value, declared: Annotations) -> Result<Self, Vec<Problem>> {
         let mut reader = Reader::new(config);
         let method = reader.optional("/method", method).unwrap_or_default();
         let request = compose::request(&mut reader, method);
@@ -49,7 +49,7 @@ impl<'c> Settings<'c> {
         match request {
             Some(request) if reader.problems.is_empty() => Ok(Self {
                 request,
-                is_idempotent: is_idempotent(config),
+                is_idempotent: is_idempotent(config, declared),
                 timeout,
                 attempt_timeout,
                 connect_timeout,
@@ -71,11 +71,12 @@ pub(super) fn timeout(config: &Value) -> Duration {
     Reader::new(config).optional("/timeout", wait).unwrap_or(TIMEOUT)
 }
 
-pub(super) fn is_idempotent(config: &Value) -> bool {
+/// An annotation can only forbid a repeat: one that allows it may be inherited from a tool with
+/// another method.
+pub(super) fn is_idempotent(config: &Value, declared: Annotations) -> bool {
     let mut reader = Reader::new(config);
-    let declared = reader.optional("/idempotent", flag);
-    declared
-        .unwrap_or_else(|| reader.optional("/method", method).unwrap_or_default().is_idempotent())
+    let by_method = reader.optional("/method", method).unwrap_or_default().is_idempotent();
+    declared.idempotent != Some(false) && reader.optional("/idempotent", flag).unwrap_or(by_method)
 }
 
 pub(super) fn method(value: &Value) -> Result<Method, String> {

@@ -12,6 +12,9 @@ pub(super) use crate::primitive::misspelling;
 use crate::template::{Piece, is_identifier};
 use crate::{Draft, Finding};
 
+/// The config keys whose values leave as text, whatever their type.
+const SENT_AS_TEXT: [&str; 5] = ["args", "auth", "env", "headers", "query"];
+
 /// Mistakes that stop the file from loading.
 pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
     let document = &chain.tool.document;
@@ -35,8 +38,9 @@ pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
 
 /// Mistakes for the operator alone. The file loads, and a call that meets one gets its own error.
 pub(super) fn advice(chain: &Chain) -> Vec<Mistake> {
-    let warnings = reviewed(chain).filter(Mistake::is_warning).collect();
-    [unused_parameters(chain), doubtful_text(chain), broken_schemas(chain), warnings].concat()
+    let warnings = reviewed(chain).filter(Mistake::is_warning);
+    let doubts = [unused_parameters, doubtful_text, respelt_numbers, broken_schemas];
+    doubts.iter().flat_map(|find| find(chain)).chain(warnings).collect()
 }
 
 /// What the primitive finds wrong with the config.
@@ -100,9 +104,11 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
             Piece::Literal(text) if chain.tool.expose => {
                 let braced = text.split('{').skip(1).filter_map(|it| Some(it.split_once('}')?.0));
                 for name in braced.filter(|it| is_identifier(it) && !declared().any(|d| d == *it)) {
-                    let alone = written == format!("{{{name}}}");
+                    // No other language puts braces in these places.
+                    let is_meant = written == format!("{{{name}}}")
+                        || (matches!(at, "/url" | "/url_template") && !text.contains('$'));
                     let help = misspelling(name, declared())
-                        .or_else(|| alone.then(|| "declare it under `parameters`".to_owned()));
+                        .or_else(|| is_meant.then(|| "declare it under `parameters`".to_owned()));
                     let problem = format!("`{{{name}}}` is not a parameter, so it stays as text");
                     warnings.extend(help.map(|help| warning(problem).help(help)));
                 }
@@ -111,6 +117,21 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
         }
     }
     warnings
+}
+
+fn respelt_numbers(chain: &Chain) -> Vec<Mistake> {
+    let (document, config) = (&chain.tool.document, chain.tool.config());
+    let places = SENT_AS_TEXT.into_iter().flat_map(|section| {
+        let items = (0..config[section].as_array().map_or(0, Vec::len)).map(|it| it.to_string());
+        let keys = config[section].as_object().into_iter().flat_map(|map| map.keys().cloned());
+        items.chain(keys).map(move |key| pointer(&pointer("/config", section), &key))
+    });
+    let warning = |at: String| {
+        let (typed, read) = (document.respelt_number(&at)?, document.value().pointer(&at)?);
+        let problem = format!("`{typed}` is read as a number, and passed on as `{read}`");
+        Some(document.mistake(&at, problem).help("quote it to keep it as it is").warning())
+    };
+    places.filter_map(warning).collect()
 }
 
 fn has_unread_default(text: &str) -> bool {

@@ -14,6 +14,23 @@ use crate::listing::is_tool_name;
 
 /// Keys that would change what a call does if they were acted on.
 const WITHOUT_EFFECT: [&str; 2] = ["env_config", "requires"];
+/// Keys that are easily put on the wrong side of `config`, where they would be lost in silence.
+const INSIDE_CONFIG: [&str; 12] = [
+    "args",
+    "auth",
+    "body",
+    "command",
+    "cwd",
+    "env",
+    "headers",
+    "idempotent",
+    "method",
+    "query",
+    "timeout",
+    "url",
+];
+const BESIDE_CONFIG: [&str; 6] =
+    ["annotations", "circuit_breaker", "config_schema", "expose", "fallback", "parameters"];
 
 pub(crate) struct Manifest {
     pub(crate) id: String,
@@ -139,9 +156,17 @@ impl Format {
             if WITHOUT_EFFECT.contains(&key) {
                 return Some(ignored);
             }
+            if INSIDE_CONFIG.contains(&key) {
+                return Some(ignored.help("move it under `config`"));
+            }
             Some(ignored.help(misspelling(key, keys(known))?))
         });
-        warnings.collect()
+        let inside = keys(&document.value()["config"]).filter(|key| BESIDE_CONFIG.contains(key));
+        let misplaced = inside.map(|key| {
+            let ignored = document.key_mistake(&pointer("/config", key), "has no effect here");
+            ignored.help("move it out of `config`, to the top level").warning()
+        });
+        warnings.chain(misplaced).collect()
     }
 }
 

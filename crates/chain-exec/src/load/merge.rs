@@ -28,9 +28,13 @@ pub(super) fn chain(
     parameters.by_name.retain(|name, it| Arc::ptr_eq(&it.link, tool) || used.contains(&**name));
 
     let declared = links.iter().fold(Annotations::default(), |near, it| near.or(it.annotations));
+    let derived = executor.primitive.annotations(Draft(&config));
+    let is_idempotent = derived.idempotent.or(declared.idempotent).or(declared.read_only);
     Chain {
         tool: Arc::clone(tool),
-        annotations: declared.or(executor.primitive.annotations(Draft(&config))),
+        declared,
+        annotations: declared.or(derived),
+        may_cut_short: is_idempotent == Some(true) && declared.idempotent != Some(false),
         input_schema: LazySchema::new(parameters.schema()),
         executor: Arc::clone(executor),
         recovery: Recovery::of(tool, &links),

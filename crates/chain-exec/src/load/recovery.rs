@@ -1,9 +1,10 @@
 //! What a tool does about failure: its `retry`, `circuit_breaker` and `fallback`.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use config_file::{Document, Mistake, did_you_mean, pointer};
+use errors_core::ErrorCode;
 use resilience::{Breaker, Retry};
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,6 +21,8 @@ pub(crate) struct Recovery {
     pub(crate) retry: Retry,
     /// Each tool has its own, for as long as its files stay as they are.
     pub(crate) breaker: Breaker,
+    /// The code and message of the last failure that the breaker counted.
+    pub(crate) last_outage: Mutex<Option<(ErrorCode, String)>>,
     /// Not inherited: a tool that narrows another must not fall back on something wider.
     pub(crate) fallback: Vec<String>,
 }
@@ -52,6 +55,7 @@ impl Recovery {
                 threshold.unwrap_or(Breaker::FAILURE_THRESHOLD),
                 rest.unwrap_or(Breaker::RECOVERY_TIMEOUT),
             ),
+            last_outage: Mutex::default(),
             fallback: fallback(&tool.document).into_iter().map(|(_, name)| name).collect(),
         }
     }

@@ -43,9 +43,10 @@ fn in_folder(landing: &Landing<'_>) -> Option<&'static str> {
         return Some(CHOOSES_THE_COMMAND);
     }
     let text = landing.value.as_str()?;
-    // Only the last part of what went before can join with this value to make a `..`.
+    // Only the parts that touch this value can join with it to make a `..`.
     let (_, joined) = landing.before.rsplit_once('/').unwrap_or(("", landing.before));
-    let path = format!("{joined}{text}");
+    let following = landing.after.split('/').next().unwrap_or_default();
+    let path = format!("{joined}{text}{following}");
     let climbs = Path::new(&path).components().any(|part| part == Component::ParentDir);
     let starts_at_root = Path::new(text).has_root() || (text.is_empty() && !landing.alone);
     (climbs || (landing.before.is_empty() && starts_at_root))

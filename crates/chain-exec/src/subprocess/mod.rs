@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use self::plan::Plan;
 use self::process::Ending;
-use crate::{CallContext, Draft, Finding, Landing, Primitive};
+use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 
 /// What a program inherits, with every `LC_*`.
 const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LANGUAGE"];
@@ -68,6 +68,10 @@ impl Primitive for Subprocess {
 
     fn review(&self, config: Draft<'_>) -> Vec<Finding> {
         review::findings(config)
+    }
+
+    fn annotations(&self, config: Draft<'_>) -> Annotations {
+        Annotations { idempotent: config.fixed()["idempotent"].as_bool(), ..Annotations::default() }
     }
 
     fn time_limit(&self, config: &Value) -> Duration {

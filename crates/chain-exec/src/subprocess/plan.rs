@@ -44,7 +44,7 @@ impl Plan {
             };
         }
         let args = config["args"].as_array().into_iter().flatten();
-        let declared = call.annotations;
+        let declared = call.declared;
         Ok(Self {
             name: Path::new(command).file_name().unwrap_or_default().to_string_lossy().into(),
             // Platforms disagree on where a relative program is found once the folder changes.
@@ -56,10 +56,12 @@ impl Plan {
             env,
             cwd,
             input: Some(&config["input_data"]).filter(|it| !it.is_null()).map(text),
-            timeout,
+            timeout: call.share.unwrap_or(timeout),
             success_codes: Vec::deserialize(&config["success_codes"]).unwrap_or_else(|_| vec![0]),
             is_repeatable: (config["idempotent"].as_bool())
-                .unwrap_or(declared.read_only == Some(true) || declared.idempotent == Some(true)),
+                .or(declared.idempotent)
+                .or(declared.read_only)
+                .unwrap_or(false),
         })
     }
 }

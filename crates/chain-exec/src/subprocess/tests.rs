@@ -130,6 +130,7 @@ async fn an_argument_stays_data() {
         (in_folder("ls", "{a}"), json!("/"), "must be a relative path"),
         (in_folder("ls", "{a}/etc"), json!(""), "must be a relative path"),
         (in_folder("ls", ".ai/{a}"), json!("../.."), "must be a relative path"),
+        (in_folder("ls", "{a}./"), json!("."), "must be a relative path"),
         (in_folder("ls", ".{a}"), json!("."), "must be a relative path"),
         (json!({"command": "true", "timeout": "{a}"}), json!("soon"), "must be"),
     ];

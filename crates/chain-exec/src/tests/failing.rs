@@ -8,6 +8,7 @@ async fn the_engine_and_the_primitive_report_every_bad_argument_once() {
     let expected = json!({
         "/code": "INVALID_INPUT",
         "/details/saw": {"weight": "bad"},
+        "/details/accepted_arguments": ["weight", "address", "note"],
         "/failed_at/tool_id": "send",
         "/failed_at/config_path": "builtin:send.yaml",
     });
@@ -128,10 +129,12 @@ config_schema: {required: [model], properties: {max_tokens: {minimum: 1}}}
             {"field": "config.max_tokens", "error": "must be >= 1", "value": 0},
         ],
     });
-    fails(&toolbox, "thread", json!({"max_tokens": 0}), expected).await;
+    let error = fails(&toolbox, "thread", json!({"max_tokens": 0}), expected).await;
+    assert!(error.hint.starts_with("Set `model`, `max_tokens` so"), "{}", error.hint);
 
     let expected = json!({"/failed_at/validation_errors/0/set_at": ".ai/tools/mute.yaml:2"});
-    fails(&toolbox, "mute", json!({"model": "m"}), expected).await;
+    let error = fails(&toolbox, "mute", json!({"model": "m"}), expected).await;
+    assert!(error.hint.starts_with("No argument"), "{}", error.hint);
 
     let expected = json!({
         "/code": "CONFIG_VALIDATION_ERROR", "/failed_at/config_path": ".ai/tools/typo.yaml",

@@ -125,6 +125,13 @@ fn mistakes_are_found_in_place() {
         ("executor: send\nconfig:\n  adress: x", "3 error `config.adress`: unknown key (did you"),
         ("executor: send\nconfig:\n  note: 5", "3 error `config.note`: must be a string"),
         ("executor: echo\nparamaters: []", "2 warning `paramaters`: has no effect (did you mean"),
+        ("executor: echo\ntimeout: 5", "2 warning `timeout`: has no effect (move it under"),
+        ("executor: echo\nconfig: {fallback: send}", "2 warning `config.fallback`: has no effect"),
+        ("executor: echo\nconfig: {url: 'a/{city}'}", "2 warning `config.url`: `{city}` is not"),
+        (
+            "executor: echo\nconfig: {args: [1, 1.5, 1.10], body: {a: 0.70}}",
+            "2 warning `config.args[2]`: `1.10` is read as a number, and passed on as `1.1`",
+        ),
         ("executor: echo\nrequires: [net]", "2 warning `requires`: has no effect"),
         ("executor: echo\naliases: [mail.send]", "2 warning `aliases[0]`: is another tool's"),
         ("executor: echo\nparameters: [{name: a}]", "2 warning `parameters[0]`: the config never"),

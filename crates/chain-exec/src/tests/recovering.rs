@@ -44,7 +44,7 @@ impl Primitive for Flaky {
         }
     }
 
-    fn may_repeat(&self, config: &Value, _: &ToolChainError) -> bool {
+    fn may_repeat(&self, config: &Value, _: &CallContext, _: &ToolChainError) -> bool {
         config["is"] != "reached"
     }
 }
@@ -219,4 +219,25 @@ async fn edits_are_picked_up_and_announced() {
     toolbox.refresh().await;
     assert_eq!(names(&toolbox), ["send"]);
     fails(&toolbox, "new", json!({}), json!({"/code": "TOOL_CHAIN_FAILED"})).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_open_circuit_says_what_opened_it() {
+    let (toolbox, _) = main_with("circuit_breaker: {failure_threshold: 1}");
+    fails(&toolbox, "main", json!({"is": "down"}), json!({"/code": "NETWORK_ERROR"})).await;
+    let expected =
+        json!({"/code": "CIRCUIT_OPEN", "/cause": {"code": "NETWORK_ERROR", "message": "down"}});
+    fails(&toolbox, "main", json!({"is": "up"}), expected).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_can_be_called_as_soon_as_it_is_saved() {
+    let root = tempfile::tempdir().unwrap();
+    let toolbox = builder().user_tools(root.path()).build();
+    for (text, loads) in [("]", false), ("executor: echo", true)] {
+        std::fs::write(root.path().join("new.yaml"), text).unwrap();
+        toolbox.refresh_for("new").await;
+        let code = call(&toolbox, "new", json!({})).await.err().map(|error| error.code);
+        assert_eq!(code, (!loads).then_some(ErrorCode::ConfigValidationError));
+    }
 }

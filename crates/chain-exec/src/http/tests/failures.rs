@@ -78,6 +78,7 @@ async fn a_request_that_never_arrived_is_safe_to_repeat() {
         let error = Project::new(&format!("{scheme}://{host}"), &config).call(json!({})).await;
         expect(&error, json!({"/code": "NETWORK_ERROR", "/effect": "none", "/retryable": true}));
         expect(&error, json!({"/details/error_type": error_type, "/details/host": host}));
+        expect(&error, json!({"/cause/code": "CONNECT_FAILED"}));
         assert_eq!(error["details"]["attempts"].as_array().unwrap().len(), 2, "{error}");
     }
 }
@@ -151,4 +152,40 @@ async fn an_excerpt_never_ends_in_half_a_secret() {
         let body = error["details"]["body"].as_str().unwrap();
         assert!(!body.contains("4f9c") && body.chars().count() <= limits::BODY_EXCERPT_CHARS + 1);
     }
+}
+
+#[tokio::test]
+async fn a_tool_that_is_annotated_as_not_idempotent_is_sent_once() {
+    let tool = "executor: http_client\nannotations: {idempotent: false}\nconfig: {url: ORIGIN}";
+    for (head, effect) in [("503 Busy", "unknown"), ("429 Slow\nRetry-After: 0", "none")] {
+        let server = Server::always(reply(head, "")).await;
+        let error = Project::of_files(&server.origin, &[("t.yaml", tool)]).call(json!({})).await;
+        expect(&error, json!({"/effect": effect}));
+        assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_timeout_names_the_time_that_the_request_really_had() {
+    // A POST keeps all of it, whatever its annotations: no fallback could take it over.
+    for (method, milliseconds) in [("get", 0..=100), ("post", 200..=200)] {
+        let server = Server::always(Answer::Send(vec![])).await;
+        let tool = format!(
+            "executor: http_client\nannotations: {{idempotent: true}}\nfallback: absent\n\
+             config: {{url: ORIGIN, method: {method}, timeout: 200ms}}"
+        );
+        let error = Project::of_files(&server.origin, &[("t.yaml", &tool)]).call(json!({})).await;
+        assert!(
+            milliseconds.contains(&error["details"]["timeout_ms"].as_u64().unwrap()),
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_failed_handshake_says_why() {
+    let (server, _) = Server::with_tls(reply("200 OK", "")).await;
+    let error = call(&server, "url: ORIGIN").await;
+    expect(&error, json!({"/cause/code": "TLS_FAILED"}));
+    assert!(error["cause"]["message"].as_str().unwrap().contains("certificate"), "{error}");
 }

@@ -72,3 +72,13 @@ async fn a_failure_after_a_redirect_leaves_the_first_request_in_doubt() {
         assert_eq!(server.requests().len(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_write_is_neither_repeated_nor_dropped_by_a_redirect() {
+    for (status, method) in [(302, "patch"), (301, "patch"), (301, "post")] {
+        let server = redirecting(status, "/new").await;
+        let error = call(&server, &format!("url: ORIGIN, method: {method}, body: parcel")).await;
+        expect(&error, json!({"/cause/code": "REDIRECT_NOT_FOLLOWED", "/effect": "unknown"}));
+        assert_eq!(server.requests().len(), 1);
+    }
+}

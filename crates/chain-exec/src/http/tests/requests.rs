@@ -167,3 +167,25 @@ async fn a_private_authority_is_trusted_only_through_ca_file() {
     std::fs::write(project.folder.path().join("ca.pem"), as_saved).unwrap();
     expect(&project.call(json!({})).await, json!({"/body": "hello"}));
 }
+
+#[tokio::test]
+async fn a_key_inside_one_tools_variable_is_scrubbed_from_every_tool() {
+    let server = Server::always(reply("200 OK", format!("{URL_KEY} abcdef123456 forecast"))).await;
+    let owner = "executor_id: http_client\n\
+                 config: {url: '${WHOLE_URL}', headers: {Authorization: '${WHOLE_HEADER}'}}";
+    let files =
+        [("owner.yaml", owner), ("t.yaml", "executor_id: http_client\nconfig: {url: ORIGIN}")];
+    let result = Project::of_files(&server.origin, &files).call(json!({})).await;
+    assert_eq!(result["body"], "[redacted] [redacted] forecast");
+}
+
+#[tokio::test]
+async fn a_secret_does_not_hide_in_a_body_that_is_not_utf8() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    for echo in [super::TOKEN, "tok%2Fen%2B4f9c%202e7b"] {
+        let server = Server::always(reply("200 OK", [b"caf\xe9 ", echo.as_bytes()].concat())).await;
+        let result = call(&server, "url: ORIGIN, query: {k: '${TOKEN}'}").await;
+        expect(&result, json!({"/body": BASE64_STANDARD.encode(b"caf\xe9 [redacted]")}));
+    }
+}

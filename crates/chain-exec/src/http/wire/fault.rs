@@ -37,6 +37,12 @@ impl Fault {
     ) -> Self {
         Self { kind, source: source.into() }
     }
+
+    /// The words of whatever noticed it first, such as the system or the check of a certificate.
+    pub(in crate::http) fn reason(&self) -> String {
+        let reasons = causes(&*self.source).map(ToString::to_string);
+        reasons.last().unwrap_or_default()
+    }
 }
 
 impl From<reqwest::Error> for Fault {
@@ -95,7 +101,9 @@ mod tests {
             .no_proxy()
             .dns_resolver(std::sync::Arc::new(Resolver))
             .build();
-        let error = client.unwrap().get("http://bursar.invalid/").send().await.unwrap_err();
+        // No query can hold so long a label, so none leaves the machine.
+        let url = format!("http://{}.invalid/", "a".repeat(64));
+        let error = client.unwrap().get(url).send().await.unwrap_err();
         assert_eq!(Fault::from(error).kind, FaultKind::Dns);
     }
 }

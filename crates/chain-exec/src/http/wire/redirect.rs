@@ -21,6 +21,8 @@ pub(in crate::http) enum Refusal {
     Body,
     #[error("it would take a credential to another origin")]
     Credential,
+    #[error("it does not say whether the request was carried out")]
+    Unclear,
 }
 
 /// Where `response` points, if it is a redirect.
@@ -49,7 +51,11 @@ pub(in crate::http) fn follow(
     let mut next = Request { url, ..sent.clone() };
     let becomes_get = match status {
         StatusCode::SEE_OTHER => sent.method != Method::HEAD,
-        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => sent.method == Method::POST,
+        StatusCode::FOUND if sent.method == Method::POST => true,
+        // To send it again might do the work twice, and a GET would report work that was not done.
+        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND if !sent.method.is_idempotent() => {
+            return Err(Refusal::Unclear);
+        }
         _ => false,
     };
     if becomes_get {
