@@ -12,7 +12,11 @@ export default defineConfig({ ignores: ["dist"] }, js.configs.recommended, {
     // The runner awaits what `test` returns.
     "@typescript-eslint/no-floating-promises": [
       "error",
-      { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },
+      {
+        allowForKnownSafeCalls: [
+          { from: "package", package: "node:test", name: ["describe", "test"] },
+        ],
+      },
     ],
   },
 });

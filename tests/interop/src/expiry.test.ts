@@ -12,7 +12,12 @@ import { Token } from "./harness/token.js";
 import { until } from "./harness/until.js";
 
 const SLOT_MS = 80;
-const [node, resetNode] = await Promise.all([SolanaNode.start(SLOT_MS), SolanaNode.start(SLOT_MS)]);
+const node = await SolanaNode.start(SLOT_MS);
+// Surfpool's genesis hash comes from the second in which it starts, and this one's must differ.
+const startedBy = Math.floor(Date.now() / 1000);
+await until("that second has passed", () => Math.floor(Date.now() / 1000) > startedBy);
+const resetNode = await SolanaNode.start(SLOT_MS);
+assert.notEqual(await resetNode.rpc("getGenesisHash"), await node.rpc("getGenesisHash"));
 const [usdc, resetUsdc] = await Promise.all([Token.usdc(node), Token.usdc(resetNode)]);
 
 describe("a transaction that can no longer land", { concurrency: 4 }, () => {
@@ -86,11 +91,13 @@ describe("a transaction that can no longer land", { concurrency: 4 }, () => {
       // The wallet is funded there too, so that a second payment would go through.
       await resetNode.setLamports(project.wallet.address, STARTING_LAMPORTS);
       await resetUsdc.set(project.wallet.address, { amount: STARTING_USDC });
+      // By its height alone, the new node would now prove the transaction dead.
       await resetNode.outliveBlockhashes();
       proxy.upstream = resetNode.url;
       proxy.heal();
 
-      assert.equal((await project.run("reconcile")).status, 1);
+      const reconcile = await project.run("reconcile");
+      assert.equal(reconcile.status, 1, reconcile.stdout);
       const agent = await project.serve();
       const { session_id, status } = await scene.listed(agent);
       assert.equal(status, "submitted");
@@ -100,12 +107,12 @@ describe("a transaction that can no longer land", { concurrency: 4 }, () => {
         const { budgets } = succeeded(await agent.call<{ budgets: Json[] }>("x402_query_balance"));
         return budgets.find((budget) => String(budget.held).endsWith("USDC"))?.held;
       };
-      project.configure("policy.yaml", "limits:\n  - {max: 1000 USDC, per: 1d}\n");
+      project.configure("policy.yaml", "limits:\n  - {max: 1000 USDC, window: 24h}\n");
       assert.equal(await held(), payment.amount);
 
       const doctor = await project.run("doctor", "--json");
       const { checks } = JSON.parse(doctor.stdout) as { checks: Json[] };
-      const failures = checks.filter((check) => check.status === "fail");
+      const failures = checks.filter((check) => check.status === "failure");
       assert.deepEqual([doctor.status, failures.map(({ check }) => check)], [1, ["payments"]]);
       for (const shown of [signature, `payments resolve ${session_id}`]) {
         assert.ok(JSON.stringify(failures).includes(shown), doctor.stdout);

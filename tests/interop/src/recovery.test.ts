@@ -62,7 +62,8 @@ describe("an interrupted payment", { concurrency: 4 }, () => {
     const scene = await Scene.set(t, node, usdc);
     const { proxy } = scene;
     const agent = await scene.project.serve();
-    proxy.rule = (_, signature) => (signature && proxy.sent.length === 1 ? "drop transaction" : "pass");
+    proxy.rule = (_, signature) =>
+      signature && proxy.sent.length === 1 ? "drop transaction" : "pass";
     succeeded(await agent.pay(scene.payment));
 
     assert.equal(await scene.endsInOneTransfer(agent), proxy.sent[0]);

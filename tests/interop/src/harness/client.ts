@@ -35,7 +35,11 @@ export class Agent {
   }
 
   /** Aborting `signal` makes the client cancel the request. */
-  async call<T = Session>(name: string, args: Json = {}, signal?: AbortSignal): Promise<Envelope<T>> {
+  async call<T = Session>(
+    name: string,
+    args: Json = {},
+    signal?: AbortSignal,
+  ): Promise<Envelope<T>> {
     const call = { name, arguments: args };
     return open(
       await (this.client instanceof HandshakeClient
