@@ -1,5 +1,6 @@
 //! Turning a transaction's fate into what the state machine weighs.
 
+use errors_core::Result;
 use ledger::{Attempt, Cost};
 use policy::Lamports;
 use wallet::{Cluster, Fate};
@@ -13,19 +14,24 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -
         Fate::Seen(_) => Evidence::Pending,
         Fate::Dead => Evidence::Dead,
         Fate::Undecidable { reason } => Evidence::Undecidable(reason.to_string()),
-        Fate::Settled { slot } => {
-            Evidence::Settled { slot, cost: receipt(cluster, attempt).await.map(|(cost, _)| cost) }
-        }
+        Fate::Settled { slot } => match receipt(cluster, attempt).await {
+            // Only the receipt says whether the rent was paid, or another created the account.
+            Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 => Evidence::Pending,
+            receipt => {
+                Evidence::Settled { slot, cost: receipt.ok().flatten().map(|(cost, _)| cost) }
+            }
+        },
         Fate::Failed { slot, reason } => {
             let fee_alone = Cost { rent: Lamports(0), ..attempt.cost };
-            let (cost, logs) = receipt(cluster, attempt).await.unwrap_or((fee_alone, Vec::new()));
+            let receipt = receipt(cluster, attempt).await.ok().flatten();
+            let (cost, logs) = receipt.unwrap_or((fee_alone, Vec::new()));
             Evidence::Reverted { slot, cost, reason, logs }
         }
     }
 }
 
-/// What the transaction cost, and its logs, if a node will say.
-async fn receipt(cluster: &Cluster, attempt: &Attempt) -> Option<(Cost, Vec<String>)> {
-    let receipt = cluster.receipt(transfer::signature(attempt).ok()?).await.ok()??;
-    Some((Cost { fee: Lamports(receipt.fee), rent: Lamports(receipt.rent) }, receipt.logs))
+/// What the transaction cost, and its logs, unless the nodes keep no receipts.
+async fn receipt(cluster: &Cluster, attempt: &Attempt) -> Result<Option<(Cost, Vec<String>)>> {
+    let receipt = cluster.receipt(transfer::signature(attempt)?).await?;
+    Ok(receipt.map(|it| (Cost { fee: Lamports(it.fee), rent: Lamports(it.rent) }, it.logs)))
 }

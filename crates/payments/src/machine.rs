@@ -11,10 +11,6 @@ const MOST_ATTEMPTS: u32 = 3;
 /// A payment is not signed again this long after it was opened: by then it would be a surprise.
 const LATEST_RETRY: Duration = Duration::from_hours(24);
 
-/// For this long after signing, a payment that may have paid rent waits for the node to say how
-/// much. A node that keeps no transactions must not keep it from ending.
-const RECEIPT_PATIENCE: Duration = Duration::from_mins(1);
-
 /// Something that was asked, or learnt.
 #[derive(Clone, Debug)]
 pub(crate) enum Event {
@@ -39,9 +35,9 @@ pub(crate) enum Event {
 pub(crate) enum Evidence {
     /// It has not been seen, and may still land.
     Unseen,
-    /// It is in a block that is not certain enough yet.
+    /// It is in a block that is not certain enough yet, or what it cost is still to be learnt.
     Pending,
-    /// The cost is missing if the node gave no receipt.
+    /// The cost is missing if no node gave a receipt.
     Settled { slot: u64, cost: Option<Cost> },
     /// It failed, in a finalized block.
     Reverted { slot: u64, cost: Cost, reason: String, logs: Vec<String> },
@@ -126,14 +122,10 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         let next = (was_in_doubt != doubt.is_some()).then_some(State::Submitted { attempt });
         Step { next, todo }
     };
-    let is_recent = session.signed_at.is_some_and(|at| now < at.plus(RECEIPT_PATIENCE));
     match evidence {
         Evidence::Unseen => still_live(attempt, None, Todo::Send),
         Evidence::Pending => still_live(attempt, None, Todo::Watch),
         Evidence::Undecidable(why) => still_live(attempt, Some(why), Todo::Watch),
-        Evidence::Settled { cost: None, .. } if attempt.cost.rent.0 > 0 && is_recent => {
-            still_live(attempt, None, Todo::Watch)
-        }
         &Evidence::Settled { slot, cost } => {
             // The attempt's fee is exact. Its rent is too high if another created the account.
             let cost = cost.unwrap_or(attempt.cost);

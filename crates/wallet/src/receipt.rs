@@ -9,7 +9,12 @@ use solana_sdk::signature::Signature;
 use spl_associated_token_account_interface::program::ID as ASSOCIATED_TOKEN_PROGRAM;
 
 use crate::rpc::{Fault, Node};
+use crate::status::statuses_on;
 use crate::{Cluster, execution};
+
+/// A node that shows a transaction this many slots deep, and has no receipt for it, keeps none.
+/// It is more than the nodes behind one URL are likely to differ by.
+const RECEIPT_PATIENCE: u64 = 1_000;
 
 /// The cluster's record of one of our transactions.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,10 +44,21 @@ struct Meta {
 }
 
 impl Cluster {
-    /// The receipt of a transaction built by [`Cluster::prepare`], or `None` if the node has no
-    /// confirmed record of it.
+    /// The receipt of a transaction built by [`Cluster::prepare`], or `None` if the node keeps
+    /// none. While one may still come, from a node that is behind or down, the error is retryable.
     pub async fn receipt(&self, signature: Signature) -> Result<Option<Receipt>> {
-        self.ask(|node| receipt_on(node, signature)).await
+        self.ask(|node| receipt_if_kept(node, signature)).await
+    }
+}
+
+async fn receipt_if_kept(node: &Node, signature: Signature) -> Result<Option<Receipt>, Fault> {
+    if let Some(receipt) = receipt_on(node, signature).await? {
+        return Ok(Some(receipt));
+    }
+    let seen = statuses_on(node, &[signature]).await?;
+    match &seen.statuses[..] {
+        [Some(status)] if seen.slot.saturating_sub(status.slot) >= RECEIPT_PATIENCE => Ok(None),
+        _ => Err(Fault::NoReceipt),
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) enum Fault {
     Oversized(usize),
     #[error("is behind the cluster and does not know a recent blockhash")]
     Lagging,
+    #[error("has no receipt for the transaction at present")]
+    NoReceipt,
     #[error("serves {found}, but the configured network is {expected}")]
     WrongNetwork { expected: Network, found: Network },
 }
@@ -77,9 +79,8 @@ impl Fault {
 
     pub(crate) fn remedy(&self) -> Remedy {
         match self {
-            Self::Transport(_) | Self::RateLimited { .. } | Self::Lagging | Self::Malformed => {
-                Remedy::Retry
-            }
+            Self::Transport(_) | Self::RateLimited { .. } | Self::Malformed => Remedy::Retry,
+            Self::Lagging | Self::NoReceipt => Remedy::Retry,
             Self::Http(status) if status.is_server_error() => Remedy::Retry,
             Self::Http(StatusCode::REQUEST_TIMEOUT) => Remedy::Retry,
             Self::Http(_) | Self::Oversized(_) | Self::WrongNetwork { .. } => Remedy::AskAnother,
@@ -137,7 +138,7 @@ impl Fault {
                 }
             }
             Self::Rpc { code, message, .. } => rpc_error(Some(*code), message),
-            Self::Malformed | Self::Oversized(_) | Self::Lagging => {
+            Self::Malformed | Self::Oversized(_) | Self::Lagging | Self::NoReceipt => {
                 rpc_error(None, &self.to_string())
             }
             Self::WrongNetwork { expected, found } => new(ErrorCode::ConfigValidationError)

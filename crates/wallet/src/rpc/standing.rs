@@ -43,6 +43,8 @@ impl Standing {
     pub(super) fn record(&self, permit: Option<Permit<'_>>, fault: Option<&Fault>) {
         match fault {
             None | Some(Fault::Rpc { rejection: Some(BlockhashNotFound), .. }) => self.answered(),
+            // A healthy node can show a status a moment before it has the receipt.
+            Some(Fault::NoReceipt) => self.answered(),
             Some(fault @ Fault::Transport(Transport::Timeout)) => self.rest(REST, fault),
             Some(fault @ Fault::RateLimited { retry_after }) => {
                 let asked_for = retry_after.map_or(REST, Duration::from_secs);

@@ -21,7 +21,6 @@ async fn a_transfer_settles_at_the_commitment() {
         Cluster::new(Network::Sandbox, [world.first.endpoint("first")], Commitment::Finalized);
     let signed = world.signed().await;
     assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
-    assert_eq!(world.cluster.receipt(signed.signature()).await.unwrap(), None);
     let while_unseen = world.second.total();
     world.cluster.send(signed.bytes()).await.unwrap();
     world.skip(1);
@@ -51,6 +50,23 @@ async fn a_failure_is_final_only_once_it_is_finalized() {
     assert!(matches!(fate, Fate::Failed { reason, .. } if reason.contains("insufficient funds")));
     let receipt = world.cluster.receipt(signed.signature()).await.unwrap().unwrap();
     assert_eq!((receipt.fee, receipt.rent, world.lamports(world.payer)), (FEE, 0, SOL / 2 - FEE));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_receipt_is_given_up_only_when_the_node_shows_that_it_keeps_none() {
+    let world = World::new();
+    let signed = world.signed().await;
+    let receipt = async |cluster: &Cluster| cluster.receipt(signed.signature()).await;
+    world.cluster.send(signed.bytes()).await.unwrap();
+    world.first.edit(RpcRequest::GetTransaction, |record| *record = Value::Null);
+
+    assert_eq!(receipt(&world.cluster).await.unwrap().unwrap().fee, FEE, "the second has it");
+    assert!(receipt(&world.alone()).await.unwrap_err().retryable);
+    world.skip(1_000);
+    assert_eq!(receipt(&world.alone()).await.unwrap(), None);
+
+    world.first.refuse(RpcRequest::GetTransaction, -32011);
+    assert!(!receipt(&world.alone()).await.unwrap_err().retryable);
 }
 
 #[tokio::test(start_paused = true)]
