@@ -110,6 +110,7 @@ impl Redactor {
     }
 
     /// Scrubs secrets from everything in `error` that an agent sees, and shortens known folders.
+    /// Its message, hint, cause and problems become one line each, whatever text they quote.
     pub fn scrub_error(&self, error: &mut ToolChainError) {
         let clean: &Rewrite = &|text| self.shorten_folders(self.scrub(text));
         let error = &mut **error;
@@ -123,7 +124,11 @@ impl Redactor {
             texts.extend([&mut problem.field, &mut problem.error]);
             texts.extend(problem.set_at.as_mut());
         }
-        texts.into_iter().for_each(|text| rewrite_text(text, clean));
+        for text in texts {
+            rewrite_text(text, clean);
+            // Second, because an escaped secret might not be recognised.
+            rewrite_text(text, &crate::printable);
+        }
 
         rewrite_map(&mut error.details, clean);
         rewrite_map(&mut at.metadata, clean);

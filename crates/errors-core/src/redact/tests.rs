@@ -70,6 +70,16 @@ fn scrubs_every_field_of_an_error() {
     assert_eq!(serde_json::to_string(&error).unwrap(), expected);
 }
 
+#[test]
+fn quoted_text_cannot_add_a_line_to_a_message() {
+    let quoted = "no\nsplit\u{1b}secret";
+    let mut error = ToolChainError::new(ErrorCode::RpcError, quoted).with_detail("body", "a\nb");
+    knowing(&["split\u{1b}secret"]).scrub_error(&mut error);
+
+    assert_eq!(error.message, r"no\n[redacted]");
+    assert_eq!(error.details["body"], "a\nb");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(402), ..Default::default() })]
 
