@@ -4,6 +4,8 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
+const IN_QUOTES: &str = "must be written without quotes, which make it text";
+
 /// Help that names the one of `known` that `name` is most likely a misspelling of, if any.
 pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let nearest = errors_core::nearest_names(name, known);
@@ -11,7 +13,13 @@ pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) ->
 }
 
 pub(crate) fn problem(error: &ValidationError<'_>) -> String {
+    let unquoted = error.instance().as_str().and_then(|text| text.parse::<Value>().ok());
+    let is_meant = |allowed: &Value| unquoted.as_ref() == Some(allowed);
     match error.kind() {
+        Kind::Enum { options } if options.as_array().is_some_and(|it| it.iter().any(is_meant)) => {
+            IN_QUOTES.into()
+        }
+        Kind::Constant { expected_value } if is_meant(expected_value) => IN_QUOTES.into(),
         Kind::Type { kind } => must_be(types(kind)),
         Kind::Enum { options } => {
             let options = options.as_array().into_iter().flatten().map(quoted);
