@@ -26,8 +26,7 @@ impl Answer {
         assert_eq!(keys, [body, "success", "timestamp"], "{answer:#}");
         assert!(answer["timestamp"].as_u64() > Some(1_000_000_000_000), "{answer:#}");
         if let Some(error) = answer.get("error") {
-            let malformed = malformed_fields(error);
-            assert!(malformed.is_empty(), "{malformed:?} malformed in {error:#}");
+            assert_well_formed(error);
         }
         Self(answer)
     }
@@ -42,6 +41,13 @@ impl Answer {
     pub fn result(&self) -> Value {
         assert!(self.is_success(), "expected a result: {:#}", self.0);
         self.0["result"].clone()
+    }
+
+    /// The error, whatever its code. Fails the test if the call succeeded.
+    #[track_caller]
+    pub fn failure(&self) -> Value {
+        assert!(!self.is_success(), "expected an error: {:#}", self.0);
+        self.0["error"].clone()
     }
 
     /// The error. Fails the test unless the call failed with `code`.
@@ -59,6 +65,12 @@ impl Answer {
         fields.sort_unstable();
         fields.into_iter().map(str::to_owned).collect()
     }
+}
+
+#[track_caller]
+pub(crate) fn assert_well_formed(error: &Value) {
+    let malformed = malformed_fields(error);
+    assert!(malformed.is_empty(), "{malformed:?} malformed in {error:#}");
 }
 
 fn malformed_fields(error: &Value) -> Vec<&'static str> {

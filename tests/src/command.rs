@@ -99,6 +99,11 @@ impl Bursar {
         Client::connect(self.command(&["serve"]), &self.root)
     }
 
+    /// Starts `bursar serve`, and speaks to it in MCP 2026-07-28, which has no handshake.
+    pub fn serve_stateless(&self) -> Client {
+        Client::discover(self.command(&["serve"]), &self.root)
+    }
+
     /// The process, not yet started, for a test that needs its pipes or its id.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(binary());

@@ -20,6 +20,7 @@ mod json;
 mod loopback;
 mod mcp;
 mod project;
+mod upstream;
 
 pub use answer::Answer;
 pub use cluster::{Cluster, stranger};
@@ -28,3 +29,4 @@ pub use json::{Json, payment};
 pub use loopback::ClosedPort;
 pub use mcp::Client;
 pub use project::Project;
+pub use upstream::{Reply, Request, Upstream};

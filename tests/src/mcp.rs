@@ -11,6 +11,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use crate::answer::assert_well_formed;
 use crate::{Answer, Json, Output};
 
 /// Only there to turn a hang into a failure: no test measures time.
@@ -28,10 +29,14 @@ pub struct Client {
     last_id: u64,
     /// Responses that came while another was awaited.
     early: HashMap<u64, Value>,
+    /// The methods of the notifications that no test has waited for.
+    notifications: Vec<String>,
+    /// What a stateless client adds to each request.
+    meta: Option<Value>,
 }
 
 impl Client {
-    pub(crate) fn connect(mut command: Command, private: &Path) -> Self {
+    fn spawn(mut command: Command, private: &Path) -> Self {
         let stderr = NamedTempFile::new().expect("a file for stderr");
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(stderr.reopen().expect("a file")).spawn().expect("a server");
@@ -42,7 +47,23 @@ impl Client {
         });
 
         let (transcript, private, early) = (String::new(), private.into(), HashMap::new());
-        let mut client = Self { child, lines, transcript, stderr, private, last_id: 0, early };
+        let (notifications, meta) = (Vec::new(), None);
+        Self { child, lines, transcript, stderr, private, last_id: 0, early, notifications, meta }
+    }
+
+    pub(crate) fn discover(command: Command, private: &Path) -> Self {
+        let mut client = Self::spawn(command, private);
+        client.meta = Some(json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientInfo": {"name": "black-box", "version": "1"},
+            "io.modelcontextprotocol/clientCapabilities": {},
+        }));
+        client.request("server/discover", json!({})).assert_has(json!({"result": {}}));
+        client
+    }
+
+    pub(crate) fn connect(command: Command, private: &Path) -> Self {
+        let mut client = Self::spawn(command, private);
         let hello = json!({
             "protocolVersion": "2025-11-25",
             "capabilities": {},
@@ -76,6 +97,16 @@ impl Client {
     pub fn call(&mut self, tool: &str, arguments: Value) -> Answer {
         let id = self.start(tool, arguments);
         self.finish(id)
+    }
+
+    /// Calls a tool that does not exist, and returns the error inside JSON-RPC's.
+    #[track_caller]
+    pub fn call_missing(&mut self, tool: &str) -> Value {
+        let mut response = self.request("tools/call", json!({"name": tool}));
+        response.assert_has(json!({"error": {"code": -32602}}));
+        let error = response["error"]["data"].take();
+        assert_well_formed(&error);
+        error
     }
 
     /// Calls `x402_pay`.
@@ -127,7 +158,22 @@ impl Client {
         Output { status, stdout: self.transcript.clone(), stderr: self.log() }
     }
 
-    fn send(&mut self, method: &str, params: Value) -> u64 {
+    /// Waits for a notification that no earlier wait has taken.
+    pub fn notification(&mut self, method: &str) {
+        loop {
+            if let Some(at) = self.notifications.iter().position(|seen| seen == method) {
+                self.notifications.remove(at);
+                return;
+            }
+            self.receive();
+        }
+    }
+
+    /// Sends a request without waiting, and returns its id.
+    pub fn send(&mut self, method: &str, mut params: Value) -> u64 {
+        if let Some(meta) = &self.meta {
+            params["_meta"] = meta.clone();
+        }
         self.last_id += 1;
         let id = self.last_id;
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
@@ -140,9 +186,14 @@ impl Client {
             if let Some(response) = self.early.remove(&id) {
                 return response;
             }
-            let message = self.next_message().expect("the server ended without answering");
-            self.early.extend(message["id"].as_u64().map(|id| (id, message)));
+            self.receive();
         }
+    }
+
+    fn receive(&mut self) {
+        let message = self.next_message().expect("the server ended without answering");
+        self.notifications.extend(message["method"].as_str().map(str::to_owned));
+        self.early.extend(message["id"].as_u64().map(|id| (id, message)));
     }
 
     fn next_message(&mut self) -> Option<Value> {

@@ -7,6 +7,7 @@ mod interop;
 mod peers;
 mod sim;
 mod test;
+mod test_errors;
 mod tidy;
 mod workspace;
 
@@ -31,6 +32,11 @@ enum Task {
         /// The simulation's own flags; see `cargo xtask sim --help`.
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         flags: Vec<String>,
+    },
+    /// Provoke every error code through the binary, and check each error. Needs only Rust.
+    TestErrors {
+        /// Run only the scenarios whose code or description contains this.
+        filter: Option<String>,
     },
     /// Check what each crate depends on, and the size of each source file.
     Tidy,
@@ -57,6 +63,7 @@ fn run(task: Task) -> anyhow::Result<()> {
     let workspace = Workspace::locate()?;
     match task {
         Task::Test { filter } => test::run(&workspace, filter.as_deref()),
+        Task::TestErrors { filter } => test_errors::run(&workspace, filter.as_deref()),
         Task::Codegen { check } => codegen::run(&workspace, check),
         Task::Sim { flags } => sim::run(&workspace, &flags),
         Task::Tidy => tidy::run(&workspace),
