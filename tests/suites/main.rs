@@ -4,6 +4,7 @@
 
 mod agents;
 mod bad_input;
+mod chains;
 mod commands;
 mod duplicates;
 mod keys;
@@ -15,6 +16,8 @@ mod paying;
 mod policy_file;
 mod processes;
 mod protocol;
+mod recovering;
+mod reloading;
 mod sessions;
 mod tool_files;
 mod wallets;

@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tests::Project;
+use tests::{Json, Project};
 use walkdir::WalkDir;
 
 /// A project with a copy of the examples.
@@ -21,34 +20,32 @@ fn examples() -> Project {
     project
 }
 
-fn git(project: &Project, arguments: &[&str]) {
-    let mut git = Command::new("git");
-    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
-    assert!(git.current_dir(project.path("project")).output().unwrap().status.success());
+/// `wc` is part of every Unix. Git is not, so the examples that need it have the next test.
+#[test]
+#[cfg(unix)]
+fn the_examples_work() {
+    let project = examples();
+    project.bursar().run(&["check"]).exits(0).says(&["0 errors, 0 warnings"]);
+
+    let counted = project.call("word_count", json!({"text": "one two\n"})).result();
+    assert_eq!(Vec::from_iter(counted["stdout"].text().split_whitespace()), ["1", "2", "8"]);
 }
 
 #[test]
-fn the_examples_work() {
-    let project = examples();
-    git(&project, &["init"]);
-    for (file, subject) in [("README.md", "Describe it"), ("main.c", "Build it")] {
-        project.write(&format!("project/{file}"), "run with --verbose\n");
-        git(&project, &["add", file]);
-        git(&project, &["commit", "-m", subject]);
-    }
-    project.bursar().run(&["check"]).exits(0).says(&["0 errors, 0 warnings"]);
-
+#[cfg(unix)]
+fn the_git_examples_build_their_command_lines() {
     let cases = [
-        ("git_log", json!({"count": 1}), "Build it"),
-        ("git_log", json!({"paths": ["README.md"]}), "Describe it"),
-        ("docs_history", json!({}), "Describe it\nREADME.md"),
-        ("search_code", json!({"text": "--verbose"}), "main.c:1:run with --verbose"),
-        ("word_count", json!({"text": "one two\n"}), " 8"),
+        ("git_log", json!({"paths": ["a", "b"]}), "log --max-count=10 ", " -- a b\n"),
+        ("docs_history", json!({}), "log --max-count=3 ", " -- README.md docs\n"),
+        ("search_code", json!({"text": "--verbose"}), "grep ", " -e--verbose --\n"),
     ];
-    for (tool, arguments, ending) in cases {
-        let stdout = project.call(tool, arguments).result()["stdout"].clone();
-        assert!(stdout.as_str().unwrap().trim_end().ends_with(ending), "{tool}: {stdout}");
+    let project = examples();
+    for (tool, arguments, start, end) in cases {
+        let echoing = format!("executor_id: {tool}\nconfig: {{command: echo}}\n");
+        project.configure("tools/echoing.yaml", &echoing);
+        let result = project.call("echoing", arguments).result();
+        let line = result["stdout"].text();
+        assert!(line.starts_with(start) && line.ends_with(end), "{tool}: {line}");
     }
 }
 
