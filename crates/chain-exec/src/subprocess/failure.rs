@@ -11,6 +11,8 @@ use crate::limits::OUTPUT_EXCERPT_CHARS;
 
 const ASK_THE_OPERATOR: &str = "Nothing ran. Ask the operator to install the program, or to \
                                 correct `command` or `cwd` in failed_at.config_path.";
+const SILENT: &str = "It printed nothing. If its status only means that it found nothing, ask the \
+                      operator to add that status to `success_codes`.";
 
 pub(super) fn never_started(plan: &Plan) -> ToolChainError {
     failed(plan, "was not started", "CANCELLED", "the call was cancelled")
@@ -53,7 +55,12 @@ pub(super) fn after_start(
     let (error, advice) = match ending {
         Ending::Exited(status) => {
             return_code = status.code();
-            (exited(plan, status, stderr), "Read details.stderr, and correct what it names.")
+            let advice = match (stderr.trim(), stdout.trim()) {
+                ("", "") => SILENT,
+                ("", _) => "Read details.stdout, and correct what it names.",
+                _ => "Read details.stderr, and correct what it names.",
+            };
+            (exited(plan, status, stderr), advice)
         }
         Ending::TimedOut => {
             let message = format!("`{}` ran out of time and was killed", printable(&plan.name));

@@ -263,3 +263,15 @@ fn a_files_mistakes_are_seen_at_load() {
         assert!(report.contains(words), "{report}");
     }
 }
+
+#[tokio::test]
+async fn the_hint_points_at_output_that_exists() {
+    for (script, words) in [
+        ("echo a; echo b >&2; exit 1", "details.stderr"),
+        ("echo a; exit 1", "details.stdout"),
+        ("exit 1", "`success_codes`"),
+    ] {
+        let error = call(&sh(script), Value::Null).await.unwrap_err();
+        assert!(error.hint.contains(words), "{}", error.hint);
+    }
+}
