@@ -1,7 +1,5 @@
 //! Finds the secrets that lie inside other secrets.
 
-use std::borrow::Cow;
-
 use errors_core::Redactor;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -12,37 +10,30 @@ pub(super) const KEYS: [&str; 6] = ["auth", "body", "headers", "query", "url", "
 /// A path segment of no more lower-case letters than this is a word such as `forecast`, not a key.
 const LONGEST_WORD: usize = 13;
 
-/// `known`, and also each part of a known secret that a server may echo alone: the key in a
-/// variable that holds a whole URL, or the token in one that holds `Bearer …`.
-pub(super) fn redactor<'r>(known: &'r Redactor, config: &Value) -> Cow<'r, Redactor> {
-    let mut redactor = Cow::Borrowed(known);
-    let mut learn = |text: &str, parts: &dyn Fn(&str) -> Vec<&str>| {
-        let Cow::Owned(public) = known.scrub(text) else { return };
-        for part in parts(text).into_iter().filter(|part| !public.contains(part)) {
-            if part.len() >= Redactor::SHORTEST_SECRET && known.scrub(part) == part {
-                redactor.to_mut().add_secret(part);
-                redactor.to_mut().add_secret(&percent_decode_str(part).decode_utf8_lossy());
-            }
-        }
+/// Each part of a secret that a server may echo alone: the key in a variable that holds a whole
+/// URL, or the token in one that holds `Bearer …`.
+pub(super) fn within(key: &str, secret: &str) -> Vec<String> {
+    let parts = match key {
+        "url" | "url_template" => url_parts(secret.trim()),
+        "auth" | "headers" => header_parts(secret),
+        _ => Vec::new(),
     };
-    for url in ["url", "url_template"].iter().filter_map(|key| config[key].as_str()) {
-        learn(url, &url_parts);
-    }
-    let maps = ["auth", "headers"].into_iter().filter_map(|key| config[key].as_object());
-    for value in maps.flat_map(|map| map.values()).filter_map(Value::as_str) {
-        learn(value, &header_parts);
-    }
-    redactor
+    let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    parts.into_iter().flat_map(|part| [part.to_owned(), decoded(part)]).collect()
 }
 
+/// Without a scheme, `url` is some piece of a URL, and its first segment may be a key too.
 fn url_parts(url: &str) -> Vec<&str> {
-    let rest = url.trim().split_once("://").map_or(url, |(_, rest)| rest);
-    let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    let (authority, target) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
+        None => url.split_at(url.find('@').map_or(0, |at| at + 1)),
+    };
     let credentials = authority.rsplit_once('@').map_or("", |(credentials, _)| credentials);
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let is_word = |it: &str| it.len() <= LONGEST_WORD && it.bytes().all(|c| c.is_ascii_lowercase());
     let segments = path.split('/').filter(|segment| !is_word(segment));
-    credentials.split(':').chain(segments).chain(query.split('&').map(value_of)).collect()
+    let pairs = query.split('&').chain(path.split('&').filter(|pair| pair.contains('=')));
+    credentials.split(':').chain(segments).chain(pairs.map(value_of)).collect()
 }
 
 fn header_parts(value: &str) -> Vec<&str> {

@@ -102,9 +102,14 @@ impl Snapshot {
     fn learn_secrets(&mut self, chain: &Chain) {
         for (pointer, piece) in chain.config.pieces() {
             if let Piece::Variable(value) = piece
-                && pointer_keys(pointer).take(1).any(|key| chain.primitive().holds_secrets(&key))
+                && let Some(key) = pointer_keys(pointer).next()
+                && chain.primitive().holds_secrets(&key)
             {
-                Arc::make_mut(&mut self.redactor).add_secret(value);
+                let redactor = Arc::make_mut(&mut self.redactor);
+                redactor.add_secret(value);
+                for part in chain.primitive().secrets_within(&key, value) {
+                    redactor.add_secret(&part);
+                }
             }
         }
     }
