@@ -89,6 +89,8 @@ impl Fault {
                 -32004 | -32005 | -32012 | -32014 | -32016 | -32017 | -32019 | -32603 => {
                     Remedy::Retry
                 }
+                // A gateway's HTTP status, passed on as the code.
+                500..=599 => Remedy::Retry,
                 -32002 | -32003 | -32006 | -32007 | -32009 | -32013 | -32015 | -32018 | -32020
                 | -32022 | -32602 => Remedy::GiveUp,
                 // Missing history (-32001, -32008, -32010, -32011, -32021), a method that the

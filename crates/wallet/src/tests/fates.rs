@@ -65,8 +65,10 @@ async fn a_receipt_is_given_up_only_when_the_node_shows_that_it_keeps_none() {
     world.skip(1_000);
     assert_eq!(receipt(&world.alone()).await.unwrap(), None);
 
-    world.first.refuse(RpcRequest::GetTransaction, -32011);
-    assert!(!receipt(&world.alone()).await.unwrap_err().retryable);
+    for (code, may_pass) in [(-32011, false), (-32603, true), (503, true)] {
+        world.first.refuse(RpcRequest::GetTransaction, code);
+        assert_eq!(receipt(&world.alone()).await.unwrap_err().retryable, may_pass, "{code}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
