@@ -23,7 +23,7 @@ pub(crate) struct Scenario {
     pub(crate) lamports: u64,
     /// Recipients that have accounts from the start.
     pub(crate) known: Vec<Pubkey>,
-    /// Recipients that have none, so that payments race to pay their rent.
+    /// Recipients that have none, until a payment creates them.
     pub(crate) strangers: Vec<Pubkey>,
     pub(crate) rules: Rules,
     pub(crate) mix: Mix,
@@ -68,12 +68,12 @@ impl Rules {
         let limits = Coin::ALL.into_iter().flat_map(|coin| {
             [
                 Limit { max: coin.steps(MOST_STEPS), window: None },
-                Limit { max: coin.steps(dice.roll(15..=45)), window: seconds(&[10, 30, 60]) },
-                Limit { max: coin.steps(dice.roll(35..=90)), window: seconds(&[180, 86_400]) },
+                Limit { max: coin.steps(dice.roll(18..=60)), window: seconds(&[10, 30, 60]) },
+                Limit { max: coin.steps(dice.roll(40..=120)), window: seconds(&[180, 86_400]) },
             ]
         });
         // An account's rent is a little over 2,000,000 lamports, and a fee at least 5,000.
-        let fees = Money { coin: Coin::Sol, units: dice.pick(&[2_090_000, 4_200_000, 20_000_000]) };
+        let fees = Money { coin: Coin::Sol, units: dice.pick(&[2_150_000, 4_300_000, 20_000_000]) };
         Self {
             limits: limits.collect(),
             fees: Limit { max: fees, window: seconds(&[20, 60, 300]) },

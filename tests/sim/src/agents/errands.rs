@@ -5,6 +5,7 @@ use errors_core::{Effect, ErrorCode};
 use futures::future::{join, join_all};
 use ledger::SessionId;
 use tokio::time::sleep;
+use wallet::Pubkey;
 
 use super::{Agent, Answer, Order, Tool};
 use crate::money::Coin;
@@ -13,10 +14,10 @@ use crate::scenario::MOST_STEPS;
 impl Agent<'_> {
     pub(crate) async fn work(self) {
         let dice = &self.world.dice;
-        for errand in 0..dice.roll(4..=7) {
+        for errand in 0..dice.roll(3..=6) {
             self.pause(4_000).await;
             let order = self.order(errand);
-            match dice.roll(1..=12) {
+            match dice.roll(1..=13) {
                 1..=3 => self.pay(&order).await,
                 4..=5 => self.pay_in_two_steps(&order).await,
                 6..=7 => self.pay_in_parallel(&order).await,
@@ -24,6 +25,7 @@ impl Agent<'_> {
                 9 => self.pay_an_invoice(order).await,
                 10 => self.change_the_terms(order).await,
                 11 => self.change_its_mind(&order).await,
+                12 => self.pay_a_stranger_twice(order).await,
                 _ => self.pay_and_forget(order).await,
             }
         }
@@ -79,6 +81,12 @@ impl Agent<'_> {
         join(self.pay(&first), self.pay(&first.under_a_new_key())).await;
     }
 
+    /// Both payments hold the rent of one new account, and only the first to land pays it.
+    async fn pay_a_stranger_twice(self, order: Order) {
+        let recipient = Pubkey::new_from_array(self.world.dice.bytes());
+        self.pay_twins(Order { amount: Coin::Usdc.steps(1), recipient, ..order }).await;
+    }
+
     /// Loses track of its key and starts afresh. Only the reference keeps it from paying twice.
     async fn pay_an_invoice(self, order: Order) {
         let reference = Some(format!("{}-{}", self.name, order.key));
@@ -130,8 +138,10 @@ impl Agent<'_> {
     async fn insist(self, tool: Tool, order: &Order) -> Option<Answer> {
         let mut answer = self.call(tool.clone(), order).await;
         for _ in 0..self.world.dice.roll(1..=3) {
-            if answer.as_ref().is_some_and(|answer| answer.effect == Effect::Applied) {
-                break;
+            match answer.as_ref().map(|answer| answer.effect) {
+                Some(Effect::Applied) => break,
+                Some(Effect::None) if self.world.dice.one_in(3) => break,
+                _ => {}
             }
             self.pause(self.world.dice.pick(&[100, 3_000, 15_000])).await;
             answer = self.call(tool.clone(), order).await;

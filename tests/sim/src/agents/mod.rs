@@ -139,7 +139,7 @@ impl fmt::Display for Call {
         let Self { agent, tool, order: Order { key, amount, recipient, .. }, began, .. } = self;
         write!(
             f,
-            "{agent} {}({key}: {amount} to {:.4}) of {began:.3?}",
+            "{agent} {}({key}: {amount} to {:.4}) at {began:.3?}",
             tool.name(),
             recipient.to_string()
         )

@@ -70,7 +70,8 @@ impl Wire {
 pub(super) fn witness(life: &Life, node: &Node, params: &Value) -> Result<()> {
     let (world, encoded) = (&life.world, params[0].as_str().context("nothing was sent")?);
     let bytes = BASE64_STANDARD.decode(encoded)?;
-    let passage = world.wire.passage(encoded).or_else(|_| first_passage(world, &bytes))?;
+    let known = world.wire.0.lock().get(encoded).cloned();
+    let passage = known.map_or_else(|| first_passage(world, &bytes), Ok)?;
     let Sighting { signature, session, last_slot, .. } = passage.sighting.clone();
     world.wire.0.lock().insert(encoded.to_owned(), passage);
     let left = last_slot.cast_signed() - world.chain.tip().cast_signed();
