@@ -123,5 +123,9 @@ impl From<Report> for ToolChainError {
         Self::new(ErrorCode::ConfigValidationError, message)
             .in_file(label, first.map(Mistake::line))
             .with_validation_errors(problems)
+            .with_hint(format!(
+                "No change of arguments will help. Ask the operator to correct `{label}`; `bursar \
+                 check` shows each mistake in place."
+            ))
     }
 }

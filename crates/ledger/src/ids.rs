@@ -47,6 +47,16 @@ impl SessionId {
     pub fn from_random(bytes: [u8; 12]) -> Self {
         Self(format!("sess_{}", hex::encode(bytes)))
     }
+
+    /// What people call the session when they approve it. It is a reference, and grants nothing.
+    pub fn approval_token(&self) -> String {
+        self.0.replacen("sess_", "appr_", 1)
+    }
+
+    /// The session that `text` names, by its id or its approval token.
+    pub fn from_id_or_token(text: &str) -> Self {
+        Self(text.trim().replacen("appr_", "sess_", 1))
+    }
 }
 
 /// The one wallet, on the one network, whose payments a ledger records.

@@ -2,6 +2,7 @@
 
 mod advance;
 mod open;
+mod people;
 mod read;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use advance::{Clearance, Ruling};
 pub use open::{Application, Duplicate, Opened};
+pub use people::Vote;
 pub use read::Filter;
 
 use crate::books::Books;

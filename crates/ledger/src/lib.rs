@@ -27,27 +27,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod approval;
+mod attempt;
+mod audit;
 mod books;
 mod clock;
 mod error;
 #[cfg(feature = "faults")]
 mod faults;
 mod ids;
+mod judge;
 mod ledger;
 mod session;
 mod sqlite;
 mod state;
 mod tables;
 mod terms;
+mod usage;
 
+pub use approval::{Actor, Approval, Freeze};
+pub use attempt::{Attempt, Cost, Landing, Route};
+pub use audit::{AuditHead, AuditRecord};
 pub use clock::{Clock, SystemClock};
 pub use error::LedgerError;
 #[cfg(feature = "faults")]
 pub use faults::Commit;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TxSignature};
-pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened, Ruling};
+pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened, Ruling, Vote};
 pub use session::{KeyClaim, Session};
-pub use state::{Attempt, Cost, Landing, Route, State, Status, Wish};
+pub use state::{State, Status, Wish};
 pub use terms::Terms;
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! One payment, and what it means for its idempotency key.
 
 use errors_core::ErrorCode;
-use policy::{Address, Request, Timestamp};
+use policy::{Address, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, Cost, IdempotencyKey, SessionId, State, Terms};
+use crate::{Agent, Approval, Cost, IdempotencyKey, SessionId, State, Terms};
 
 /// One payment as the ledger has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Session {
     pub key: Option<IdempotencyKey>,
     /// Whose policy allowed it, where several projects share the ledger.
     pub origin: String,
+    /// The chain of tools that opened it, the called one first.
+    pub tools: Vec<String>,
     /// What was asked.
     pub terms: Terms,
     /// The address that the recipient stood for when the session opened.
@@ -30,6 +32,10 @@ pub struct Session {
     pub expires_at: Timestamp,
     /// The most that it can cost beyond its amount. It is held while the payment is live.
     pub cost: Cost,
+    /// False until a scheduled payment has been let through at its time.
+    pub is_due: bool,
+    /// Present once the policy has asked for approval.
+    pub approval: Option<Approval>,
     /// Where it stands.
     pub state: State,
     /// How many transactions were signed and stored for it.
@@ -62,6 +68,8 @@ impl Session {
             ("amount", ours.amount.is_same_as(&terms.amount)),
             ("recipient", same_recipient),
             ("reference", ours.invoice() == terms.invoice()),
+            ("execute_at", ours.execute_at == terms.execute_at),
+            ("settlement_constraint", ours.asks_approval == terms.asks_approval),
             ("purpose", ours.purpose == terms.purpose),
             ("metadata", ours.metadata == terms.metadata),
         ]
@@ -83,6 +91,11 @@ impl Session {
         matches!(self.state, State::Expired | State::Failed { .. })
     }
 
+    /// Whether it expired while it waited for people.
+    pub fn approval_timed_out(&self) -> bool {
+        self.state == State::Expired && self.approval.as_ref().is_some_and(|it| !it.is_complete())
+    }
+
     pub(crate) fn has_released_key(&self) -> bool {
         self.reported && self.ended_unlanded()
     }
@@ -96,12 +109,25 @@ impl Session {
 
     /// The payment as the policy sees it, were it to cost `cost`.
     pub(crate) fn request(&self, cost: Cost) -> Request {
-        Request::new(self.terms.amount.clone()).with_fees(cost.total())
+        Request::new(self.terms.amount.clone())
+            .with_fees(cost.total())
+            .about(self.subject())
+            .with_destination(self.destination)
+            .asking_approval(self.terms.asks_approval)
+    }
+
+    fn subject(&self) -> Subject {
+        let mut subject = Subject::new(self.agent.as_str());
+        (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
+        if let (State::PendingApproval { .. }, Some(approval)) = (&self.state, &self.approval) {
+            subject.exceeding.clone_from(&approval.needs.exceeding);
+        }
+        subject
     }
 
     /// What is set aside for it.
     pub(crate) fn hold(&self) -> Option<Request> {
-        self.state.is_live().then(|| self.request(self.cost))
+        (self.is_due && self.state.is_live()).then(|| self.request(self.cost))
     }
 
     /// What has left the wallet for it.
@@ -110,7 +136,7 @@ impl Session {
             State::Settled { landing, .. } => Some(self.request(landing.cost)),
             State::Reverted { landing, .. } => {
                 let nothing = policy::Amount::new(self.terms.amount.asset().clone(), 0);
-                Some(Request::new(nothing).with_fees(landing.cost.total()))
+                Some(Request::new(nothing).with_fees(landing.cost.total()).about(self.subject()))
             }
             _ => None,
         }

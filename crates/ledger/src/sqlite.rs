@@ -82,7 +82,8 @@ fn prepare(connection: &mut Connection, format: u32, owner: &Owner) -> Result<()
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", FORMAT)?;
     transaction.execute(
-        "INSERT INTO ledger VALUES (1, ?1, ?2, 0) ON CONFLICT DO NOTHING",
+        "INSERT INTO ledger (only_row, network, wallet, clock) VALUES (1, ?1, ?2, 0)
+         ON CONFLICT DO NOTHING",
         (&owner.network, owner.wallet.to_string()),
     )?;
     check_owner(&transaction, owner)?;

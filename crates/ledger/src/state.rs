@@ -3,16 +3,26 @@
 use std::fmt;
 
 use errors_core::{Effect, ToolChainError};
-use policy::{Lamports, Timestamp};
+use policy::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::TxSignature;
+use crate::{Actor, Attempt, Landing};
 
 /// Where a payment stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum State {
+    /// Waits for people. It is held, unless it is scheduled and not due.
+    PendingApproval {
+        /// With one, it goes out once it is approved.
+        wish: Option<Wish>,
+    },
+    /// Waits for its time. Nothing is held.
+    Scheduled {
+        /// With one, it goes out when it is due.
+        wish: Option<Wish>,
+    },
     /// Allowed and held. Nothing is signed.
     Ready {
         /// It can be signed only while there is one.
@@ -44,10 +54,17 @@ pub enum State {
         /// What the agent is told.
         error: ToolChainError,
     },
-    /// It was not signed in time, or every attempt is proven dead.
+    /// It was not approved or signed in time, or every attempt is proven dead.
     Expired,
     /// Called off before it was signed.
     Cancelled,
+    /// An approver said no.
+    Rejected {
+        /// Who.
+        by: Actor,
+        /// Why, for the agent to read.
+        reason: Option<String>,
+    },
 }
 
 /// A [`State`] by its public name.
@@ -55,6 +72,10 @@ pub enum State {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
+    /// Waits for people.
+    PendingApproval,
+    /// Waits for its time.
+    Scheduled,
     /// May be signed.
     Ready,
     /// Signed, and not decided.
@@ -67,6 +88,8 @@ pub enum Status {
     Expired,
     /// Not paid, by choice.
     Cancelled,
+    /// Not paid, because an approver said no.
+    Rejected,
 }
 
 /// The calls that have authorized a payment and have not been told that nothing came of it.
@@ -81,85 +104,60 @@ pub struct Wish {
     pub at: Timestamp,
 }
 
-/// One signed transaction. Its bytes are kept apart: see [`Ledger::signed_bytes`].
-///
-/// [`Ledger::signed_bytes`]: crate::Ledger::signed_bytes
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Attempt {
-    /// Its id on the cluster.
-    pub signature: TxSignature,
-    /// The block height at which its blockhash expires.
-    pub last_valid_block_height: u64,
-    /// A slot from before it existed. A node must remember this far back to say it never landed.
-    pub slot: u64,
-    /// The genesis hash of the cluster that it was signed for. A node that was reset has another.
-    pub genesis: String,
-    /// The most that it can cost.
-    pub cost: Cost,
-    /// The node that first acknowledged it.
-    pub route: Option<Route>,
-    /// Why the cluster cannot say what became of it, for as long as it cannot.
-    pub doubt: Option<String>,
-}
-
-/// What a payment costs beyond its amount.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cost {
-    /// The network's fee.
-    pub fee: Lamports,
-    /// The rent for creating the recipient's token account.
-    pub rent: Lamports,
-}
-
-/// An RPC endpoint, without anything secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Route {
-    /// Its configured name.
-    pub name: String,
-    /// Its scheme, host and port.
-    pub endpoint: String,
-}
-
-/// The cluster's word that a transaction is in a block.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Landing {
-    /// The block's slot.
-    pub slot: u64,
-    /// What was paid.
-    pub cost: Cost,
-    /// When Bursar learnt of it.
-    pub seen_at: Timestamp,
-}
-
 impl State {
     /// Its public name.
     pub fn status(&self) -> Status {
         match self {
+            Self::PendingApproval { .. } => Status::PendingApproval,
+            Self::Scheduled { .. } => Status::Scheduled,
             Self::Ready { .. } => Status::Ready,
             Self::Submitted { .. } => Status::Submitted,
             Self::Settled { .. } => Status::Settled,
             Self::Reverted { .. } | Self::Failed { .. } => Status::Failed,
             Self::Expired => Status::Expired,
             Self::Cancelled => Status::Cancelled,
+            Self::Rejected { .. } => Status::Rejected,
         }
     }
 
-    /// Whether the payment has yet to end. A live payment has a hold.
+    /// Whether the payment has yet to end.
     pub fn is_live(&self) -> bool {
-        matches!(self, Self::Ready { .. } | Self::Submitted { .. })
+        self.is_unsigned() || matches!(self, Self::Submitted { .. })
+    }
+
+    /// Whether it has yet to end, and has no attempt that could land.
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self, Self::PendingApproval { .. } | Self::Scheduled { .. } | Self::Ready { .. })
+    }
+
+    /// The wish that it be signed, while it is not.
+    pub fn wish(&self) -> Option<Wish> {
+        match self {
+            Self::PendingApproval { wish } | Self::Scheduled { wish } | Self::Ready { wish } => {
+                *wish
+            }
+            _ => None,
+        }
+    }
+
+    /// The same state with another wish, if it can have one.
+    #[must_use]
+    pub fn with_wish(&self, wish: Option<Wish>) -> Self {
+        match self {
+            Self::PendingApproval { .. } => Self::PendingApproval { wish },
+            Self::Scheduled { .. } => Self::Scheduled { wish },
+            Self::Ready { .. } => Self::Ready { wish },
+            other => other.clone(),
+        }
     }
 
     /// Whether the amount has moved, or may yet without another call.
     pub fn effect(&self) -> Effect {
         match self {
-            Self::Ready { wish: Some(_) } | Self::Submitted { .. } => Effect::Unknown,
             Self::Settled { .. } => Effect::Applied,
-            Self::Ready { wish: None }
-            | Self::Reverted { .. }
-            | Self::Failed { .. }
-            | Self::Expired
-            | Self::Cancelled => Effect::None,
+            Self::Submitted { .. } => Effect::Unknown,
+            _ if self.wish().is_some() => Effect::Unknown,
+            _ => Effect::None,
         }
     }
 
@@ -169,7 +167,7 @@ impl State {
             Self::Submitted { attempt }
             | Self::Settled { attempt, .. }
             | Self::Reverted { attempt, .. } => Some(attempt),
-            Self::Ready { .. } | Self::Failed { .. } | Self::Expired | Self::Cancelled => None,
+            _ => None,
         }
     }
 
@@ -188,21 +186,20 @@ impl State {
 
     /// What the audit log calls a change from this state to `next`.
     pub(crate) fn event(&self, next: &Self) -> &'static str {
-        let calls = |wish: &Option<Wish>| wish.map_or(0, |wish| wish.calls);
+        let calls = |state: &Self| state.wish().map_or(0, |wish| wish.calls);
         match (self, next) {
-            (Self::Ready { wish: old }, Self::Ready { wish }) if calls(wish) < calls(old) => {
-                "withdrawn"
-            }
-            (_, Self::Ready { .. }) => "authorized",
+            _ if next.is_unsigned() && calls(next) < calls(self) => "withdrawn",
+            _ if next.is_unsigned() => "authorized",
             (_, Self::Submitted { attempt }) if attempt.doubt.is_some() => "undecidable",
             _ => next.status().as_str(),
         }
     }
 
-    /// Whether `next` may follow without a new signature. Nothing follows a final state.
+    /// Whether `next` may follow without the policy, a person or a new signature. Nothing follows a final state.
     pub(crate) fn may_become(&self, next: &Self) -> bool {
         match (self, next) {
-            (Self::Ready { .. }, Self::Ready { .. } | Self::Cancelled) => true,
+            (_, Self::Cancelled) => self.is_unsigned(),
+            _ if next.is_unsigned() => self.status() == next.status(),
             (_, Self::Failed { .. } | Self::Expired) => self.is_live(),
             (Self::Submitted { attempt }, _) => next.attempt().is_some_and(|same| {
                 (&same.signature, same.cost) == (&attempt.signature, attempt.cost)
@@ -213,15 +210,31 @@ impl State {
 }
 
 impl Status {
+    /// Every status, those that are not final first.
+    pub const ALL: &[Self] = &[
+        Self::PendingApproval,
+        Self::Scheduled,
+        Self::Ready,
+        Self::Submitted,
+        Self::Settled,
+        Self::Failed,
+        Self::Expired,
+        Self::Cancelled,
+        Self::Rejected,
+    ];
+
     /// As agents see it: `settled`.
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::PendingApproval => "pending_approval",
+            Self::Scheduled => "scheduled",
             Self::Ready => "ready",
             Self::Submitted => "submitted",
             Self::Settled => "settled",
             Self::Failed => "failed",
             Self::Expired => "expired",
             Self::Cancelled => "cancelled",
+            Self::Rejected => "rejected",
         }
     }
 }
@@ -229,33 +242,5 @@ impl Status {
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
-    }
-}
-
-impl Attempt {
-    /// An attempt that no node has acknowledged.
-    pub fn new(
-        signature: TxSignature,
-        last_valid_block_height: u64,
-        slot: u64,
-        genesis: impl Into<String>,
-        cost: Cost,
-    ) -> Self {
-        Self {
-            signature,
-            last_valid_block_height,
-            slot,
-            genesis: genesis.into(),
-            cost,
-            route: None,
-            doubt: None,
-        }
-    }
-}
-
-impl Cost {
-    /// Fee and rent together, which is what the fee budget counts.
-    pub fn total(self) -> Lamports {
-        self.fee.saturating_add(self.rent)
     }
 }

@@ -2,13 +2,16 @@
 
 mod attempts;
 mod audit;
+mod controls;
 mod journal;
 mod sessions;
 
 use policy::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-pub(crate) use journal::{Entry, Kind, Running};
+pub(crate) use journal::{Cursor, Entry, Kind};
 
 use crate::error::Result;
 
@@ -28,8 +31,33 @@ impl Tables<'_> {
     }
 
     fn execute(self, sql: &str, params: impl Params) -> Result<()> {
-        self.0.prepare_cached(sql)?.execute(params)?;
-        Ok(())
+        self.changes(sql, params).map(drop)
+    }
+
+    /// Whether the statement changed any row.
+    fn changes(self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)? > 0)
+    }
+
+    /// JSON can be written more deeply nested than it can be read, and one record that cannot be
+    /// read would stop the whole ledger.
+    fn readable(record: &impl Serialize) -> Result<String> {
+        let text = serde_json::to_string(record)?;
+        // With fewer brackets than the reader's limit on depth, there is no need to try.
+        if text.bytes().filter(|byte| b"[{".contains(byte)).count() >= 127 {
+            serde_json::from_str::<serde_json::Value>(&text)?;
+        }
+        Ok(text)
+    }
+
+    /// The JSON in the first column of each row.
+    fn records<T: DeserializeOwned>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        let mut records = Vec::new();
+        self.scan(sql, params, |row| {
+            records.push(serde_json::from_str(&row.get::<_, String>(0)?)?);
+            Ok(true)
+        })?;
+        Ok(records)
     }
 
     fn first<T>(

@@ -1,6 +1,6 @@
 //! What an agent asked to have paid.
 
-use policy::Amount;
+use policy::{Amount, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,12 +18,24 @@ pub struct Terms {
     pub reference: Option<String>,
     /// Anything else that the agent wants kept with the payment.
     pub metadata: Option<Value>,
+    /// It is not paid before this time.
+    pub execute_at: Option<Timestamp>,
+    /// Whether it waits for approval even if no rule asks.
+    pub asks_approval: bool,
 }
 
 impl Terms {
     /// `amount` to `recipient`, with nothing else said.
     pub fn new(amount: Amount, recipient: impl Into<String>) -> Self {
-        Self { amount, recipient: recipient.into(), purpose: None, reference: None, metadata: None }
+        Self {
+            amount,
+            recipient: recipient.into(),
+            purpose: None,
+            reference: None,
+            metadata: None,
+            execute_at: None,
+            asks_approval: false,
+        }
     }
 
     /// The reference as it is compared: `INV-7` and ` inv-7` are one invoice.

@@ -3,6 +3,7 @@
 mod attempts;
 mod files;
 mod keys;
+mod people;
 mod usage;
 
 use std::sync::Arc;
@@ -90,7 +91,7 @@ impl Desk {
     fn sign(&self, session: &Session) -> Session {
         match self.try_sign(session, None) {
             Clearance::Granted(session) => session,
-            withheld @ Clearance::Withheld(_) => panic!("{withheld:?}"),
+            refused => panic!("{refused:?}"),
         }
     }
 
@@ -109,7 +110,7 @@ impl Desk {
 
     /// `spent` and `held` of each limit, the fee budget last.
     fn standings(&self) -> Vec<String> {
-        let standings = self.ledger.standings(&self.policy).unwrap();
+        let standings = self.ledger.standings(&self.policy, None).unwrap();
         standings.iter().map(|limit| format!("{} + {}", limit.spent, limit.held)).collect()
     }
 }

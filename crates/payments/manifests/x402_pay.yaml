@@ -28,5 +28,5 @@ parameters:
   - {name: reference, type: string, maxLength: 256, description: "An invoice number. It is paid to one recipient once."}
   - {name: metadata, type: object, description: "Kept with the payment."}
   - {name: allow_duplicate, type: boolean, description: "True only if an equal recent payment is really meant to be made again."}
-  - {name: settlement_constraint, type: string, enum: [immediate, defer_until_approval, scheduled]}
-  - {name: execute_at, type: string, description: "RFC 3339, for a scheduled payment."}
+  - {name: settlement_constraint, type: string, enum: [immediate, defer_until_approval, scheduled], description: "defer_until_approval asks a person first."}
+  - {name: execute_at, type: string, description: "When to pay a scheduled payment, in RFC 3339."}

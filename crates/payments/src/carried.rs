@@ -1,33 +1,43 @@
-//! The payments that calls in this process are carrying.
+//! What the calls in this process are busy with.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ledger::SessionId;
-
-/// It only spares the reconciler work that is being done. Safety never rests on it.
-#[derive(Clone, Default)]
-pub(crate) struct Carried(Arc<Mutex<HashMap<SessionId, usize>>>);
+/// Counts the calls that are busy with each `K`. Whether money moves never rests on it.
+pub(crate) struct Carried<K>(Arc<Mutex<HashMap<K, usize>>>);
 
 /// Counts for one call, until it is dropped.
-pub(crate) struct Carrying(Carried, SessionId);
+pub(crate) struct Carrying<K: Hash + Eq + Clone>(Carried<K>, K);
 
-impl Carried {
-    pub(crate) fn begin(&self, id: &SessionId) -> Carrying {
-        *self.calls().entry(id.clone()).or_default() += 1;
-        Carrying(self.clone(), id.clone())
+impl<K: Hash + Eq + Clone> Carried<K> {
+    pub(crate) fn begin(&self, key: &K) -> Carrying<K> {
+        *self.calls().entry(key.clone()).or_default() += 1;
+        Carrying(self.clone(), key.clone())
     }
 
-    pub(crate) fn has(&self, id: &SessionId) -> bool {
-        self.calls().contains_key(id)
+    pub(crate) fn has(&self, key: &K) -> bool {
+        self.calls().contains_key(key)
     }
 
-    fn calls(&self) -> MutexGuard<'_, HashMap<SessionId, usize>> {
+    fn calls(&self) -> MutexGuard<'_, HashMap<K, usize>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Carrying {
+impl<K> Default for Carried<K> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<K> Clone for Carried<K> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K: Hash + Eq + Clone> Drop for Carrying<K> {
     fn drop(&mut self) {
         let mut calls = self.0.calls();
         if let Some(others @ 1..) = calls.remove(&self.1).map(|count| count - 1) {

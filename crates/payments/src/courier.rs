@@ -9,7 +9,7 @@ mod sign;
 use std::sync::Arc;
 
 use errors_core::{Result, ToolChainError};
-use ledger::{Attempt, Route, Session, State, Wish};
+use ledger::{Attempt, Route, Session, State};
 use wallet::{Cluster, Fate, Quote};
 
 use self::pace::Pace;
@@ -44,16 +44,16 @@ impl Courier {
     /// Also says whether this call is the one that set the payment going.
     pub(crate) async fn carry(&self, session: Session, quote: Option<Quote>) -> (Delivery, bool) {
         let mut delivery = Delivery { session, evidence: None, fault: None };
-        let authorized = match quote {
-            Some(_) => Ok(Todo::Sign { dead: None }),
-            None => self.apply(&mut delivery, Event::Authorize).await,
+        let authorized = match (&quote, &delivery.session.state) {
+            (Some(_), State::Ready { .. }) => Ok(Todo::Sign { dead: None }),
+            (Some(_), _) => Ok(Todo::Nothing),
+            (None, _) => self.apply(&mut delivery, Event::Authorize).await,
         };
         let todo = match authorized {
             Ok(todo) => todo,
             Err(fault) => return (Delivery { fault: Some(fault), ..delivery }, false),
         };
-        let began_it =
-            matches!(delivery.session.state, State::Ready { wish: Some(Wish { calls: 1, .. }) });
+        let began_it = delivery.session.state.wish().is_some_and(|wish| wish.calls == 1);
 
         if let Err(fault) = self.run(&mut delivery, todo, quote).await {
             delivery.fault = Some(fault);
@@ -87,9 +87,16 @@ impl Courier {
                     self.apply(&mut delivery, event).await?
                 }
             };
-            if let (Todo::Sign { dead }, true) = (&todo, may_sign) {
-                todo = self.sign(&mut delivery, dead.clone(), None).await?;
+            if todo == Todo::Ripen && may_sign {
+                todo = self.ripen(&mut delivery).await?;
             }
+            todo = match todo {
+                Todo::Sign { dead } if may_sign => self.sign(&mut delivery, dead, None).await?,
+                Todo::Sign { dead: Some(dead) } => {
+                    self.apply(&mut delivery, Event::Orphaned(dead)).await?
+                }
+                todo => todo,
+            };
             if let (Todo::Send, Some(attempt)) = (todo, delivery.session.state.attempt()) {
                 let acknowledged = self.send(attempt).await?;
                 self.apply(&mut delivery, acknowledged).await?;
@@ -109,6 +116,7 @@ impl Courier {
         let mut pace = Pace::default();
         loop {
             todo = match (todo, delivery.session.state.attempt().cloned()) {
+                (Todo::Ripen, _) => self.ripen(delivery).await?,
                 (Todo::Sign { dead }, _) => self.sign(delivery, dead, quote.take()).await?,
                 (Todo::Send, Some(attempt)) if pace.may_send(&attempt) => {
                     match self.send(&attempt).await {

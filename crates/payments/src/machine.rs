@@ -8,8 +8,11 @@ use policy::Timestamp;
 
 /// A payment whose transactions keep expiring is given up after this many.
 const MOST_ATTEMPTS: u32 = 3;
-/// A payment is not signed again this long after it was opened: by then it would be a surprise.
+/// A payment is not signed again this long after it would have expired: by then it would be a
+/// surprise.
 const LATEST_RETRY: Duration = Duration::from_hours(24);
+/// How long after signing a dead attempt is left for a process of its own project to replace.
+const LEFT_TO_ITS_ORIGIN: Duration = Duration::from_mins(15);
 
 /// Something that was asked, or learnt.
 #[derive(Clone, Debug)]
@@ -24,6 +27,8 @@ pub(crate) enum Event {
     Cancel,
     /// No transaction can be made to follow `dead`, or to be the first.
     Unpayable { dead: Option<TxSignature>, error: ToolChainError },
+    /// This attempt is dead, and whoever proved it may not sign another.
+    Orphaned(TxSignature),
     /// A node took this transaction.
     Acknowledged(TxSignature, Route),
     /// The cluster was asked about this transaction.
@@ -50,6 +55,8 @@ pub(crate) enum Evidence {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Todo {
     Nothing,
+    /// Have the policy judge a scheduled payment whose time has come.
+    Ripen,
     /// Sign a transaction: the first, or one to replace `dead`.
     Sign {
         dead: Option<TxSignature>,
@@ -81,22 +88,29 @@ impl Step {
 /// that lost a race, and changes nothing.
 pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
     match (&session.state, event) {
-        (State::Ready { wish }, Event::Authorize) => {
-            let wish = Wish { calls: wish.map_or(1, |wish| wish.calls.saturating_add(1)), at: now };
-            Step { next: Some(State::Ready { wish: Some(wish) }), todo: Todo::Sign { dead: None } }
+        (state, Event::Authorize) if state.is_unsigned() => {
+            let calls = state.wish().map_or(1, |wish| wish.calls.saturating_add(1));
+            let next = state.with_wish(Some(Wish { calls, at: now }));
+            Step { todo: unsigned(session, &next, now), next: Some(next) }
         }
+        (state, Event::Proceed) if state.is_unsigned() => Step::stay(unsigned(session, state, now)),
+        (state, Event::Cancel) if state.is_unsigned() => Step::end(State::Cancelled),
         (State::Ready { wish: Some(wish) }, Event::Withdraw) => {
             let others = (wish.calls > 1).then(|| Wish { calls: wish.calls - 1, ..*wish });
             Step::end(State::Ready { wish: others })
         }
-        (State::Ready { wish: Some(_) }, Event::Proceed) => Step::stay(Todo::Sign { dead: None }),
-        (State::Ready { .. }, Event::Cancel) => Step::end(State::Cancelled),
         (State::Ready { wish: Some(_) }, Event::Unpayable { dead: None, error }) => {
             Step::end(State::Failed { error: error.clone() })
         }
         (State::Submitted { attempt }, event) => match event {
             Event::Unpayable { dead: Some(dead), error } if *dead == attempt.signature => {
                 Step::end(State::Failed { error: error.clone() })
+            }
+            Event::Orphaned(dead)
+                if *dead == attempt.signature
+                    && session.signed_at.is_none_or(|at| now >= at.plus(LEFT_TO_ITS_ORIGIN)) =>
+            {
+                Step::end(State::Expired)
             }
             Event::Acknowledged(signature, route)
                 if *signature == attempt.signature && attempt.route.is_none() =>
@@ -111,6 +125,15 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
             _ => Step::stay(Todo::Watch),
         },
         _ => Step::stay(Todo::Nothing),
+    }
+}
+
+/// What there is to do for a session that has no attempt, and is in `state`.
+fn unsigned(session: &Session, state: &State, now: Timestamp) -> Todo {
+    match state {
+        State::Ready { wish: Some(_) } => Todo::Sign { dead: None },
+        State::Scheduled { .. } if session.terms.execute_at <= Some(now) => Todo::Ripen,
+        _ => Todo::Nothing,
     }
 }
 
@@ -146,7 +169,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         }
         Evidence::Dead
             if session.attempts >= MOST_ATTEMPTS
-                || now >= session.created_at.plus(LATEST_RETRY) =>
+                || now >= session.expires_at.plus(LATEST_RETRY) =>
         {
             Step::end(State::Expired)
         }

@@ -1,10 +1,13 @@
 //! What the operator can do and an agent cannot.
 
+mod approvals;
+
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Ledger, Ruling, Session, SessionId};
+use ledger::{Actor, Agent, Freeze, Ledger, Ruling, Session, SessionId, State};
 
 use crate::Payments;
 use crate::books::Books;
+use crate::machine::Event;
 
 /// The operator's handle on every agent's payments.
 #[derive(Clone)]
@@ -17,7 +20,7 @@ impl Operator {
         Self { payments }
     }
 
-    /// Every payment that is signed or authorized and has not ended, oldest first. One that the
+    /// Every payment that can move on with nobody's help. One that the
     /// cluster cannot decide has a [`doubt`](ledger::State::doubt).
     pub async fn under_way(&self) -> Result<Vec<Session>> {
         match self.books().await? {
@@ -34,13 +37,45 @@ impl Operator {
         let (books, session) = self.session(id).await?;
         let id = id.clone();
         books.run(move |ledger| ledger.resolve(&id, &ruling)).await?.ok_or_else(|| {
-            let Session { id, state, .. } = &session;
-            let message = format!("`{id}` is {}, and is not in doubt", state.status());
-            ToolChainError::new(ErrorCode::InvalidSessionState, message)
-                .with_detail("session_id", id.as_str())
-                .with_effect(state.effect())
-                .with_hint("Only a payment that the cluster cannot decide is resolved by hand.")
+            let hint = "Only a payment that the cluster cannot decide is resolved by hand.";
+            wrong_state(&session, "is not in doubt", hint)
         })
+    }
+
+    /// Calls off any agent's payment that is not signed, such as one that is scheduled.
+    pub async fn cancel(&self, id: &SessionId, by: &Actor) -> Result<Session> {
+        let (books, session) = self.session(id).await?;
+        let refusal = |session| wrong_state(session, "cannot be cancelled", "Nothing was changed.");
+        if !session.state.is_unsigned() {
+            return Err(refusal(&session));
+        }
+        let facts = serde_json::json!({"session": id, "by": by});
+        books.run(move |ledger| ledger.audit("cancel_asked", facts)).await?;
+        let (after, _) = books.apply(id, Event::Cancel).await?;
+        if after.state == State::Cancelled { Ok(after) } else { Err(refusal(&after)) }
+    }
+
+    /// Stops all new signing for one agent, or with `None` for all, in every process. False if it
+    /// already was. What is already signed still lands.
+    pub async fn freeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
+        let books = match Books::find(&*self.payments.resources).await? {
+            Some(books) => books,
+            // There is no wallet to freeze, and this says why.
+            None => Books::with_signer(&*self.payments.resources).await?.0,
+        };
+        books.run(move |ledger| ledger.freeze(agent, &by)).await
+    }
+
+    /// Lifts that very freeze, and no other. False if there was none.
+    pub async fn unfreeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
+        let Some(books) = self.books().await? else { return Ok(false) };
+        books.run(move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
+    }
+
+    /// The freezes in force.
+    pub async fn freezes(&self) -> Result<Vec<Freeze>> {
+        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
+        books.run(Ledger::freezes).await
     }
 
     async fn session(&self, id: &SessionId) -> Result<(Books, Session)> {
@@ -58,4 +93,13 @@ impl Operator {
     async fn books(&self) -> Result<Option<Books>> {
         Books::existing(&*self.payments.resources).await
     }
+}
+
+fn wrong_state(session: &Session, problem: &str, hint: &str) -> ToolChainError {
+    let Session { id, state, .. } = session;
+    let message = format!("`{id}` is {}, and {problem}", state.status());
+    ToolChainError::new(ErrorCode::InvalidSessionState, message)
+        .with_detail("session_id", id.as_str())
+        .with_effect(state.effect())
+        .with_hint(hint)
 }

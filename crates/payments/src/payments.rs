@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chain_exec::ToolboxBuilder;
+use ledger::{Agent, IdempotencyKey, SessionId};
 
 use crate::carried::Carried;
 use crate::tools::{MANIFESTS, PaymentPrimitive};
@@ -12,13 +13,16 @@ use crate::{Operator, Reconciler, Resources};
 #[derive(Clone)]
 pub struct Payments {
     pub(crate) resources: Arc<dyn Resources>,
-    pub(crate) carried: Carried,
+    /// The sessions that a call is taking forward, which the reconciler can leave alone.
+    pub(crate) carried: Carried<SessionId>,
+    /// The keys under which a call may be about to open a session.
+    pub(crate) opening: Carried<(Agent, IdempotencyKey)>,
 }
 
 impl Payments {
     /// Nothing is opened or contacted until a call needs it.
     pub fn new(resources: Arc<dyn Resources>) -> Self {
-        Self { resources, carried: Carried::default() }
+        Self { resources, carried: Carried::default(), opening: Carried::default() }
     }
 
     /// Adds the `payment` primitive and the tools that resolve to it.

@@ -17,7 +17,9 @@ use crate::courier::{Courier, Delivery};
 use crate::deadline::Deadline;
 use crate::{Payments, transfer};
 
-const INTERVAL: Duration = Duration::from_secs(1);
+const INTERVAL: Duration = Duration::from_millis(500);
+/// A call in another process is probably about to finish a payment that is new to a reconciler.
+const HEAD_START: Duration = Duration::from_secs(1);
 /// How often the cluster is asked about a payment, and its bytes are sent again.
 const TURN_INTERVAL: Duration = Duration::from_secs(2);
 /// The same for a payment that the cluster cannot decide, which may stay so for days.
@@ -54,7 +56,7 @@ impl Reconciler {
         Self { payments, turns: Mutex::default() }
     }
 
-    /// Makes a pass every second, until it is dropped. With nothing under way it only reads the
+    /// Makes a pass twice a second, until it is dropped. With nothing under way it only reads the
     /// ledger, and a fault is logged once for as long as it lasts.
     pub async fn run(&self) {
         let mut passes = FuturesUnordered::new();
@@ -81,14 +83,15 @@ impl Reconciler {
         self.pass_over(|sessions| sessions.iter().map(|session| session.id.clone()).collect()).await
     }
 
-    /// The sessions whose turn it is. One that is new to this reconciler waits for the next pass,
-    /// since a call in another process is probably about to finish it.
+    /// The sessions whose turn it is.
     fn due(&self, sessions: &[Session]) -> BTreeSet<SessionId> {
         let (now, mut due) = (Instant::now(), BTreeSet::new());
         let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
         let next_turns = sessions.iter().map(|session| {
-            let turn = match turns.get(&session.id) {
-                Some(&turn) if turn <= now => {
+            let has_waited = session.approval.is_some() || session.terms.execute_at.is_some();
+            let first_turn = if has_waited { now } else { now + HEAD_START };
+            let turn = match turns.get(&session.id).copied().unwrap_or(first_turn) {
+                turn if turn <= now => {
                     due.insert(session.id.clone());
                     now + if session.state.doubt().is_some() {
                         DOUBT_INTERVAL
@@ -96,7 +99,7 @@ impl Reconciler {
                         TURN_INTERVAL
                     }
                 }
-                waiting => waiting.copied().unwrap_or(now),
+                turn => turn,
             };
             (session.id.clone(), turn)
         });

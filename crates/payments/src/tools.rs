@@ -6,6 +6,7 @@ mod open;
 mod plan;
 mod read;
 mod refusals;
+mod schedule;
 mod spend;
 mod view;
 
@@ -15,7 +16,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chain_exec::{CallContext, Primitive};
 use errors_core::{Effect, Result, ToolChainError};
-use ledger::{Agent, Session, SessionId};
+use ledger::{Agent, IdempotencyKey, Session, SessionId};
 use serde_json::Value;
 
 use self::arguments::{Arguments, Operation};
@@ -47,7 +48,10 @@ pub(crate) struct PaymentPrimitive(pub(crate) Payments);
 /// One call by one agent.
 struct Call {
     resources: Arc<dyn Resources>,
-    carried: Carried,
+    carried: Carried<SessionId>,
+    opening: Carried<(Agent, IdempotencyKey)>,
+    /// The called tool first.
+    chain: Vec<String>,
     agent: Agent,
     arguments: Arguments,
     deadline: Deadline,
@@ -58,6 +62,8 @@ impl PaymentPrimitive {
         Call {
             resources: self.0.resources.clone(),
             carried: self.0.carried.clone(),
+            opening: self.0.opening.clone(),
+            chain: context.chain().to_vec(),
             agent: Agent::new(context.agent()),
             arguments: Arguments::new(config),
             deadline: Deadline::starting_now(),

@@ -36,6 +36,19 @@ impl Contacts {
         self.0.insert(Self::key(name), address).is_none()
     }
 
+    pub(crate) fn has(&self, address: Address) -> bool {
+        self.name_of(address).is_some()
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// The first name, in alphabetical order, that stands for `address`.
+    pub(crate) fn name_of(&self, address: Address) -> Option<&str> {
+        self.0.iter().find(|(_, known)| **known == address).map(|(name, _)| name.as_str())
+    }
+
     pub(crate) fn resolve(&self, recipient: &str) -> Result<Address, RecipientError> {
         let not_an_address = match recipient.parse() {
             Ok(address) => return Ok(address),
@@ -47,7 +60,7 @@ impl Contacts {
         if recipient.len() >= 30 && !recipient.contains('@') {
             return Err(RecipientError::Address(not_an_address));
         }
-        let nearest = nearest_names(recipient, self.0.keys().map(String::as_str));
+        let nearest = nearest_names(recipient, self.names());
         Err(RecipientError::UnknownContact {
             nearest: nearest.into_iter().map(str::to_owned).collect(),
         })

@@ -2,8 +2,9 @@
 
 use errors_core::{ErrorCode, ToolChainError};
 
-use crate::limit::{Limit, Window};
-use crate::{Amount, Meter, Standing, Tally, Timestamp};
+use crate::limit::Limit;
+use crate::window::Window;
+use crate::{Address, Amount, Meter, Standing, Tally, Timestamp};
 
 /// Why a payment must not be made. It converts into a `POLICY_VIOLATION`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +18,25 @@ pub struct Denial {
 pub(crate) enum Reason {
     NoPolicy,
     NoLimit,
+    Denied {
+        address: Address,
+        line: u32,
+    },
+    NotAllowed {
+        line: Option<u32>,
+    },
+    Stranger {
+        payee: Address,
+        line: Option<u32>,
+    },
+    Host {
+        host: String,
+        line: Option<u32>,
+    },
+    Purchase {
+        most: Option<Amount>,
+        line: Option<u32>,
+    },
     /// `most_now` is what all the limits on the asset would allow together.
     Limit {
         breach: Box<Breach>,
@@ -35,7 +55,8 @@ pub(crate) struct Breach {
 
 impl Breach {
     fn never_fits(&self) -> bool {
-        self.requested > self.limit.max.units()
+        let stays = if self.limit.window == Window::Total { self.tally.spent } else { 0 };
+        stays + u128::from(self.requested) > self.limit.max.units().into()
     }
 
     /// Orders breaches by how long they last: until a known time, until holds end, or for ever.
@@ -54,6 +75,11 @@ impl Denial {
         match &self.reason {
             Reason::NoPolicy => "no_policy",
             Reason::NoLimit => "no_limit_applies",
+            Reason::Denied { .. } => "recipient_denied",
+            Reason::NotAllowed { .. } => "recipient_not_allowed",
+            Reason::Stranger { .. } => "new_recipient",
+            Reason::Host { .. } => "host_not_allowed",
+            Reason::Purchase { .. } => "max_purchase_exceeded",
             Reason::Limit { breach, .. } => &breach.limit.name,
         }
     }
@@ -62,7 +88,7 @@ impl Denial {
     pub fn fits_at(&self) -> Option<Timestamp> {
         match &self.reason {
             Reason::Limit { breach, .. } => breach.fits_at,
-            Reason::NoPolicy | Reason::NoLimit => None,
+            _ => None,
         }
     }
 }
@@ -84,9 +110,36 @@ impl From<Denial> for ToolChainError {
                         "Ask the operator to write {path}; `bursar init` starts one."
                     ))
             }
-            Reason::NoLimit => {
-                violation(format!("The policy has no limit for {symbol}, so none is paid"), None)
-                    .with_hint(format!("Ask the operator to add a limit for {symbol} to {path}."))
+            Reason::NoLimit => violation(
+                format!("No limit on {symbol} applies to this payment, so it is refused"),
+                None,
+            )
+            .with_hint(format!("Ask the operator to add a limit for {symbol} to {path}.")),
+            Reason::Denied { address, line } => {
+                violation(format!("{address} is on the policy's deny list"), Some(*line))
+                    .with_hint("Do not pay this recipient, at this address or another.")
+            }
+            Reason::NotAllowed { line } => {
+                violation("The recipient is not on the policy's allow list".to_owned(), *line)
+                    .with_hint("Ask the operator to add the recipient to `recipients.allow`.")
+            }
+            Reason::Stranger { payee, line } => {
+                violation(format!("{payee} has never been paid, and strangers are refused"), *line)
+                    .with_hint("Ask the operator to add the recipient to `contacts`.")
+            }
+            Reason::Host { host, line } => {
+                violation(format!("`{host}` is not a host that the policy allows"), *line)
+                    .with_hint("Ask the operator to add it to `hosts.allow`.")
+            }
+            Reason::Purchase { most, line } => {
+                let most = most.clone().unwrap_or_else(|| amount.with_units(0));
+                violation(
+                    format!("{amount} is more than the {most} that a purchase may cost"),
+                    *line,
+                )
+                .with_detail("limit", most.to_string())
+                .with_detail("current_spend", amount.with_units(0).to_string())
+                .with_hint("Buy something cheaper, or ask the operator to raise `max_purchase`.")
             }
             Reason::Limit { breach, most_now } => {
                 let Breach { limit, tally, requested, fits_at } = &**breach;

@@ -1,65 +1,22 @@
-//! Judging a payment against the limits.
+//! Judging a payment. Deny beats approve, and approve beats allow.
 
+use std::collections::BTreeSet;
+
+use crate::approval::{DEFAULT_TIMEOUT, Tier};
 use crate::denial::{Breach, Reason};
 use crate::limit::Limit;
-use crate::{Amount, Denial, Lamports, Meter, Policy, Tally, Timestamp, Usage};
-
-/// A payment to be judged.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Request {
-    amount: Amount,
-    fees: Lamports,
-}
+use crate::policy::Strangers;
+use crate::{Denial, Needs, Policy, Request, Requirement, Timestamp, Usage};
 
 /// What the policy says to a [`Request`]. It has no catch-all, so a caller must handle each answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
-    /// It fits every limit.
+    /// It may be made.
     Allow,
-    /// It must not be made.
+    /// It may be made once these people have agreed.
+    Approve(Needs),
+    /// It must not be made, whoever agrees.
     Deny(Denial),
-}
-
-/// How much of one limit is left.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Standing {
-    /// The limit's name, as a refusal would give it.
-    pub name: String,
-    /// What it covers, in words: `in 24 hours`, `for one payment`.
-    pub window: String,
-    /// Its maximum.
-    pub limit: Amount,
-    /// Paid inside its window.
-    pub spent: Amount,
-    /// Set aside for payments that have not ended.
-    pub held: Amount,
-    /// The most that a payment could add now.
-    pub remaining: Amount,
-}
-
-impl Request {
-    /// A payment of `amount` that costs no fees.
-    pub fn new(amount: Amount) -> Self {
-        Self { amount, fees: Lamports(0) }
-    }
-
-    /// Sets the most that it can cost in network fees and account rent.
-    #[must_use]
-    pub fn with_fees(mut self, fees: Lamports) -> Self {
-        self.fees = fees;
-        self
-    }
-
-    /// What it would add to each meter that it touches.
-    pub fn charges(&self) -> [(Meter, u64); 2] {
-        [(self.amount.asset().meter(), self.amount.units()), (Meter::Fees, self.fees.0)]
-    }
-
-    /// What it would add to `meter`.
-    pub fn units_on(&self, meter: Meter) -> u64 {
-        self.charges().into_iter().find(|&(on, _)| on == meter).map_or(0, |(_, units)| units)
-    }
 }
 
 impl Policy {
@@ -73,71 +30,160 @@ impl Policy {
         now: Timestamp,
     ) -> Result<Decision, U::Error> {
         let deny = |reason| Ok(Decision::Deny(Denial::new(&self.path, &request.amount, reason)));
-        let meter = request.amount.asset().meter();
-        let on_amount = || self.limits.iter().filter(|limit| limit.meter == meter);
-        if !self.is_written {
-            return deny(Reason::NoPolicy);
+        if let Some(reason) = self.bars(request) {
+            return deny(reason);
         }
-        if on_amount().next().is_none() {
-            return deny(Reason::NoLimit);
-        }
-
-        let mut breaches = Vec::new();
-        let mut most_now = u128::MAX;
-        for limit in on_amount().chain([&self.fees]) {
-            let tally = tally(limit, usage, now)?;
-            let requested = request.units_on(limit.meter);
-            let max = u128::from(limit.max.units());
-            if limit.meter == meter {
-                most_now = most_now.min(max.saturating_sub(tally.used()));
-            }
-            let excess = tally.used().saturating_add(requested.into()).saturating_sub(max);
-            if excess > 0 {
-                let fits_at = match limit.budget(now) {
-                    // Only spend leaves a window. A hold stays until its payment ends.
-                    Some(budget) if excess <= tally.spent => usage.reaches(&budget, excess)?,
-                    _ => None,
-                };
-                let fits_at = fits_at.map(|at| limit.window.forgets(at));
-                breaches.push(Breach { limit: limit.clone(), tally, requested, fits_at });
-            }
+        let strangers = self.rule_for_strangers(request, usage)?;
+        if let (Strangers::Deny, Some(payee)) = (strangers, request.subject.payee) {
+            return deny(Reason::Stranger { payee, line: self.recipients.strangers_line });
         }
 
+        let (mut breaches, mut most_now) = (Vec::new(), u128::MAX);
+        for (limit, group) in self.limits_on(request).chain([(&self.fees, String::new())]) {
+            let (room, breach) = measure(limit, group, request, usage, now)?;
+            if !limit.is_soft && limit.meter == request.amount.asset().meter() {
+                most_now = most_now.min(room);
+            }
+            breaches.extend(breach);
+        }
+        let (soft, hard): (Vec<_>, Vec<_>) = breaches.into_iter().partition(|it| it.limit.is_soft);
         // The limit that binds longest is named, so that its `fits_at` is true of them all.
         // Reversed, because of equals the last is chosen and the file's first is wanted.
-        match breaches.into_iter().rev().max_by_key(Breach::stubbornness) {
-            Some(breach) => deny(Reason::Limit { breach: Box::new(breach), most_now }),
-            None => Ok(Decision::Allow),
+        if let Some(breach) = hard.into_iter().rev().max_by_key(Breach::stubbornness) {
+            return deny(Reason::Limit { breach: Box::new(breach), most_now });
         }
+
+        let needs = self.needs(request, &soft, strangers == Strangers::Approve);
+        Ok(if needs.requirements.is_empty() { Decision::Allow } else { Decision::Approve(needs) })
     }
 
-    /// What is left of every limit at `now`, in the file's order, with the fee budget last.
-    pub fn standings<U: Usage>(
+    /// False if `request` would be refused whoever its payee and whatever was paid before, so that
+    /// there is no need to find out either.
+    pub fn could_allow(&self, request: &Request) -> bool {
+        let (meter, units) = (request.amount.asset().meter(), request.amount.units());
+        let mut binding = self.limits_on(request).map(|(limit, _)| limit);
+        self.limits.iter().any(|limit| limit.meter == meter)
+            && !binding
+                .any(|it| !it.is_soft && it.scope.recipients.is_empty() && units > it.max.units())
+    }
+
+    /// The limits that `request` counts against, each with the budget that it falls in.
+    fn limits_on(&self, request: &Request) -> impl Iterator<Item = (&Limit, String)> {
+        let on_asset = self.limits.iter().filter(|it| it.meter == request.amount.asset().meter());
+        on_asset.filter_map(|limit| Some((limit, limit.scope.group(&request.subject)?)))
+    }
+
+    /// What refuses `request` whatever has been paid before.
+    fn bars(&self, request: &Request) -> Option<Reason> {
+        let (lists, payee) = (&self.recipients, request.subject.payee);
+        let mut addresses = payee.into_iter().chain(request.destination);
+        if !self.is_written {
+            return Some(Reason::NoPolicy);
+        }
+        if let Some((&address, &line)) = addresses.find_map(|it| lists.deny.get_key_value(&it)) {
+            return Some(Reason::Denied { address, line });
+        }
+        if !lists.allow.is_empty() && payee.is_none_or(|payee| !lists.allow.contains(&payee)) {
+            return Some(Reason::NotAllowed { line: lists.allow_line });
+        }
+        if let Some(host) = &request.subject.host {
+            if !self.allows_host(host, None) {
+                return Some(Reason::Host { host: host.clone(), line: self.hosts_line });
+            }
+            let meter = request.amount.asset().meter();
+            let most = self.max_purchase.iter().find(|most| most.asset().meter() == meter);
+            if most.is_none_or(|most| request.amount.units() > most.units()) {
+                return Some(Reason::Purchase {
+                    most: most.cloned(),
+                    line: self.max_purchase_line,
+                });
+            }
+        }
+        self.limits_on(request).next().is_none().then_some(Reason::NoLimit)
+    }
+
+    /// A stranger is neither a contact nor on the allow list, and has never been paid.
+    fn rule_for_strangers<U: Usage>(
         &self,
+        request: &Request,
         usage: &mut U,
-        now: Timestamp,
-    ) -> Result<Vec<Standing>, U::Error> {
-        let limits = self.limits.iter().chain(self.is_written.then_some(&self.fees));
-        limits.map(|limit| Ok(Standing::new(limit, tally(limit, usage, now)?))).collect()
+    ) -> Result<Strangers, U::Error> {
+        let lists = &self.recipients;
+        let Some(payee) = request.subject.payee else { return Ok(Strangers::Allow) };
+        let is_known = lists.strangers == Strangers::Allow
+            || lists.allow.contains(&payee)
+            || self.contacts.has(payee)
+            || usage.has_paid(payee)?;
+        Ok(if is_known { Strangers::Allow } else { lists.strangers })
     }
-}
 
-impl Standing {
-    pub(crate) fn new(limit: &Limit, tally: Tally) -> Self {
-        let max = &limit.max;
-        Self {
-            name: limit.name.clone(),
-            window: limit.window.in_words(),
-            limit: max.clone(),
-            spent: max.with_units(tally.spent),
-            held: max.with_units(tally.held),
-            remaining: max.with_units(u128::from(max.units()).saturating_sub(tally.used())),
+    fn needs(&self, request: &Request, soft: &[Breach], is_stranger: bool) -> Needs {
+        let everyone = BTreeSet::from_iter(self.tiers.iter().flat_map(|tier| &tier.approvers));
+        let anyone = |rule: &str, reason: String, line| Requirement {
+            rule: rule.to_owned(),
+            reason,
+            line,
+            approvers: everyone.iter().copied().cloned().collect(),
+            quorum: 1,
+            timeout: DEFAULT_TIMEOUT,
+        };
+        let amount = &request.amount;
+        let applies = |Tier { above, .. }: &&Tier| {
+            above.asset().meter() == amount.asset().meter() && amount.units() > above.units()
+        };
+
+        let mut requirements = Vec::new();
+        for Tier { above, approvers, quorum, timeout, line } in self.tiers.iter().filter(applies) {
+            let open = anyone("approval_threshold", format!("it is above {above}"), Some(*line));
+            let approvers = if approvers.is_empty() { &open.approvers } else { approvers }.clone();
+            requirements.push(Requirement {
+                approvers,
+                quorum: *quorum,
+                timeout: *timeout,
+                ..open
+            });
         }
+        // What has no timeout of its own must not shorten one that the operator wrote.
+        let timeout = requirements.iter().map(|it| it.timeout).min().unwrap_or(DEFAULT_TIMEOUT);
+        let mut ask = |rule: &str, reason: String, line| {
+            requirements.push(Requirement { timeout, ..anyone(rule, reason, line) });
+        };
+        for Breach { limit, .. } in soft {
+            let reason = format!("it would pass the limit of {} {}", limit.max, limit.in_words());
+            ask(&limit.name, reason, limit.line);
+        }
+        if is_stranger {
+            let reason = "the recipient has never been paid".to_owned();
+            ask("new_recipient", reason, self.recipients.strangers_line);
+        }
+        if request.asks_approval {
+            ask("defer_until_approval", "the agent asked for approval".to_owned(), None);
+        }
+        Needs { requirements, exceeding: soft.iter().map(|breach| breach.limit.key()).collect() }
     }
 }
 
-fn tally<U: Usage>(limit: &Limit, usage: &mut U, now: Timestamp) -> Result<Tally, U::Error> {
-    limit.budget(now).map_or(Ok(Tally::default()), |budget| usage.tally(&budget))
+/// How much room `limit` has, and how `request` would pass it if it would.
+fn measure<U: Usage>(
+    limit: &Limit,
+    group: String,
+    request: &Request,
+    usage: &mut U,
+    now: Timestamp,
+) -> Result<(u128, Option<Breach>), U::Error> {
+    let budget = limit.budget(Some(group), now);
+    let tally = budget.as_ref().map(|budget| usage.tally(budget)).transpose()?.unwrap_or_default();
+    let (max, requested) = (u128::from(limit.max.units()), request.units_on(limit.meter));
+    let room = max.saturating_sub(tally.used());
+    let excess = tally.used().saturating_add(requested.into()).saturating_sub(max);
+    if excess == 0 {
+        return Ok((room, None));
+    }
+    // Only spend leaves a window. A hold stays until its payment ends.
+    let can_fit = !limit.is_soft && excess <= tally.spent && limit.window.forgets(now).is_some();
+    let freeing = budget.filter(|_| can_fit).map(|budget| usage.reaches(&budget, excess));
+    let fits_at = freeing.transpose()?.flatten().and_then(|at| limit.window.forgets(at));
+    Ok((room, Some(Breach { limit: limit.clone(), tally, requested, fits_at })))
 }
 
 #[cfg(test)]

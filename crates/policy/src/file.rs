@@ -1,13 +1,14 @@
 //! From a YAML document to a [`Policy`], or to every mistake in it.
 
-use std::time::Duration;
+mod limits;
+mod people;
+mod reader;
 
-use config_file::{Document, Mistake, Report, Schema, parse_duration, pointer};
-use serde_json::Value;
+use config_file::{Document, Report, Schema};
+use jiff::tz::TimeZone;
 
-use crate::contacts::Contacts;
-use crate::limit::{Limit, Window};
-use crate::{Address, Amount, Assets, Meter, Policy};
+use self::reader::Reader;
+use crate::{Amount, Assets, Policy, Rate, RateLimits};
 
 pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Report> {
     let schema = serde_json::from_str(Policy::SCHEMA)
@@ -17,127 +18,84 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
     let mut reader = Reader { document, assets, mistakes: document.check(&schema) };
 
     let defaults = Policy::missing(document.label());
-    let fees = reader.fees(defaults.fees);
+    let (zone, contacts) = (reader.zone(), reader.contacts());
+    let fees = reader.fees(defaults.fees, &zone);
     let policy = Policy {
         path: defaults.path,
+        source: document.value().to_string(),
         is_written: true,
-        limits: reader.limits(&fees.name),
+        limits: reader.limits(&fees.name, &zone, &contacts),
         fees,
-        contacts: reader.contacts(),
+        tiers: reader.tiers(),
+        recipients: reader.recipients(&contacts),
+        contacts,
+        hosts: reader.hosts("/hosts/allow"),
+        hosts_line: reader.line("/hosts"),
+        max_purchase: reader.max_purchase(),
+        max_purchase_line: reader.line("/max_purchase"),
+        rate_limits: reader.rate_limits(),
         session_ttl: reader.positive_duration("/session_ttl").unwrap_or(defaults.session_ttl),
         duplicate_window: reader.duration("/duplicate_window").unwrap_or(defaults.duplicate_window),
     };
     if reader.mistakes.is_empty() { Ok(policy) } else { Err(document.report(reader.mistakes)) }
 }
 
-/// Reads what the schema cannot judge. A method returns `None` for a value that is absent or
-/// wrong; a wrong one is also noted, so no default ever stands in for it in a returned policy.
-struct Reader<'a> {
-    document: &'a Document,
-    assets: &'a Assets,
-    mistakes: Vec<Mistake>,
-}
+impl Reader<'_> {
+    fn zone(&mut self) -> TimeZone {
+        let name = self.get("/timezone").and_then(serde_json::Value::as_str);
+        let zone = name.map(|name| crate::time::zone(name.trim()).ok_or(name));
+        zone.unwrap_or(Ok(TimeZone::UTC)).unwrap_or_else(|name| {
+            let known = crate::time::zone_names();
+            let problem = "must be an IANA time zone, such as `Europe/Berlin`";
+            self.refuse_near("/timezone", problem, name, known.iter().map(String::as_str));
+            TimeZone::UTC
+        })
+    }
 
-impl<'a> Reader<'a> {
-    fn limits(&mut self, fees_name: &str) -> Vec<Limit> {
-        let count = self.get("/limits").and_then(Value::as_array).map_or(0, Vec::len);
-        let places: Vec<String> = (0..count).map(|index| format!("/limits/{index}")).collect();
+    fn max_purchase(&mut self) -> Vec<Amount> {
+        if self.get("/max_purchase").is_none() {
+            return self.assets.parse_amount("1 USDC").into_iter().collect();
+        }
+        let mut amounts: Vec<Amount> = Vec::new();
+        for at in self.entries("/max_purchase") {
+            let Some(amount) = self.amount(&at) else { continue };
+            if amounts.iter().any(|other| other.asset() == amount.asset()) {
+                self.refuse(&at, "is the second in this asset");
+            }
+            amounts.push(amount);
+        }
+        amounts
+    }
 
-        // Names that the operator chose are claimed first, so a default never takes one.
-        let mut taken = vec![fees_name.to_owned()];
-        for place in &places {
-            let at = pointer(place, "name");
-            if let Some(name) = self.get(&at).and_then(Value::as_str) {
-                if taken.iter().any(|other| other == name) {
-                    self.refuse(&at, "is the name of another limit");
-                }
-                taken.push(name.to_owned());
+    fn rate_limits(&mut self) -> RateLimits {
+        let mut limits = RateLimits::default();
+        if self.is_unlimited("/rate_limits") {
+            return RateLimits { payments: None, tool_calls: None, open_sessions: None };
+        }
+        if self.get("/rate_limits").is_some_and(serde_json::Value::is_string) {
+            self.refuse("/rate_limits", "must be a map of limits, or `unlimited`");
+        }
+        let rates = [("payments", &mut limits.payments), ("tool_calls", &mut limits.tool_calls)];
+        for (key, rate) in rates {
+            let at = format!("/rate_limits/{key}");
+            match self.text(&at).map(|text| text.parse::<Rate>()) {
+                _ if self.is_unlimited(&at) => *rate = None,
+                Some(Ok(given)) => *rate = Some(Rate { line: self.line(&at), ..given }),
+                Some(Err(problem)) => self.refuse(&at, problem),
+                None => {}
             }
         }
-        places.iter().filter_map(|place| self.limit(place, &mut taken)).collect()
-    }
-
-    fn limit(&mut self, place: &str, taken: &mut Vec<String>) -> Option<Limit> {
-        let window = self.window(&pointer(place, "window")).unwrap_or(Window::Payment);
-        let max = self.amount(&pointer(place, "max"))?;
-        let name = match self.get(&pointer(place, "name")).and_then(Value::as_str) {
-            Some(name) => name.to_owned(),
-            None => {
-                let stem = window.default_name();
-                let numbered = (2_usize..).map(|number| format!("{stem}_{number}"));
-                let mut names = std::iter::once(stem.to_owned()).chain(numbered);
-                names.find(|name| !taken.contains(name)).inspect(|name| taken.push(name.clone()))?
-            }
-        };
-        let line = Some(self.document.line(place));
-        Some(Limit { name, meter: max.asset().meter(), max, window, line })
-    }
-
-    fn fees(&mut self, default: Limit) -> Limit {
-        let max = self.amount("/fees/max").unwrap_or(default.max);
-        if max.asset().meter() != Meter::Sol {
-            self.refuse("/fees/max", "must be in SOL, which fees and rent are paid in");
+        let at = "/rate_limits/open_sessions";
+        if self.is_unlimited(at) {
+            limits.open_sessions = None;
+        } else if let Some(most) = self.count(at) {
+            limits.open_sessions = Some((most, self.line(at)));
         }
-        Limit {
-            max,
-            window: self.window("/fees/window").unwrap_or(default.window),
-            line: self.get("/fees").map(|_| self.document.line("/fees")),
-            ..default
-        }
+        limits
     }
 
-    fn contacts(&mut self) -> Contacts {
-        let mut contacts = Contacts::default();
-        for (name, value) in self.get("/contacts").and_then(Value::as_object).into_iter().flatten()
-        {
-            let at = pointer("/contacts", name);
-            let Some(text) = value.as_str() else { continue };
-            let problem = match text.parse() {
-                Err(error) => {
-                    self.refuse(&at, error);
-                    continue;
-                }
-                Ok(_) if name.parse::<Address>().is_ok() => "must be a name, not an address",
-                Ok(address) if contacts.insert(name, address) => continue,
-                Ok(_) => "is listed twice, since letter case does not tell contacts apart",
-            };
-            self.mistakes.push(self.document.key_mistake(&at, problem));
-        }
-        contacts
-    }
-
-    fn window(&mut self, at: &str) -> Option<Window> {
-        self.positive_duration(at).map(Window::Rolling)
-    }
-
-    fn positive_duration(&mut self, at: &str) -> Option<Duration> {
-        let duration = self.duration(at)?;
-        if duration.as_millis() == 0 {
-            self.refuse(at, "must be longer than zero");
-        }
-        Some(duration)
-    }
-
-    fn duration(&mut self, at: &str) -> Option<Duration> {
-        parse_duration(&self.text(at)?).map_err(|error| self.refuse(at, error)).ok()
-    }
-
-    fn amount(&mut self, at: &str) -> Option<Amount> {
-        let amount = crate::amount::parse(&self.text(at)?, self.assets);
-        amount.map_err(|error| self.refuse(at, error)).ok()
-    }
-
-    /// Any value as text, so that `max: 100` is told what it lacks and not merely its type.
-    fn text(&self, at: &str) -> Option<String> {
-        self.get(at).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-    }
-
-    fn get(&self, at: &str) -> Option<&'a Value> {
-        self.document.value().pointer(at)
-    }
-
-    fn refuse(&mut self, at: &str, problem: impl ToString) {
-        self.mistakes.push(self.document.mistake(at, problem.to_string()));
+    fn is_unlimited(&self, at: &str) -> bool {
+        self.text(at).is_some_and(|text| text.trim().eq_ignore_ascii_case("unlimited"))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Past payments as a plain list.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use crate::{Budget, Request, Tally, Timestamp, Usage};
+use crate::{Address, Budget, Request, Tally, Timestamp, Usage};
 
 /// A [`Usage`] in memory, which reads its whole list for each question.
 #[derive(Clone, Debug, Default)]
@@ -29,9 +30,13 @@ impl History {
         self.held.push(request);
     }
 
-    fn spend_in<'a>(&'a self, budget: &'a Budget) -> impl Iterator<Item = (Timestamp, u128)> + 'a {
-        let inside = self.spent.iter().filter(|(at, _)| *at >= budget.since);
-        inside.map(|(at, request)| (*at, request.units_on(budget.meter).into()))
+    fn spend_in<'a>(
+        &'a self,
+        budget: &'a Budget,
+    ) -> impl Iterator<Item = (Timestamp, String, u128)> + 'a {
+        self.spent.iter().filter(|(at, _)| *at >= budget.since).filter_map(|(at, paid)| {
+            Some((*at, budget.group_of(&paid.subject)?, paid.units_on(budget.meter).into()))
+        })
     }
 }
 
@@ -39,17 +44,32 @@ impl Usage for History {
     type Error = Infallible;
 
     fn tally(&mut self, budget: &Budget) -> Result<Tally, Infallible> {
-        Ok(Tally {
-            spent: self.spend_in(budget).map(|(_, units)| units).sum(),
-            held: self.held.iter().map(|held| u128::from(held.units_on(budget.meter))).sum(),
+        let mut groups: BTreeMap<String, Tally> = BTreeMap::new();
+        for (_, group, units) in self.spend_in(budget) {
+            groups.entry(group).or_default().spent += units;
+        }
+        for held in &self.held {
+            if let Some(group) = budget.group_of(&held.subject) {
+                groups.entry(group).or_default().held += u128::from(held.units_on(budget.meter));
+            }
+        }
+        Ok(match &budget.group {
+            Some(group) => groups.remove(group).unwrap_or_default(),
+            None => Tally::fullest(groups.into_values()),
         })
     }
 
     fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>, Infallible> {
         let mut total = 0;
-        Ok(self.spend_in(budget).find_map(|(at, spent)| {
+        let mut ours = self.spend_in(budget).filter(|(_, it, _)| Some(it) == budget.group.as_ref());
+        Ok(ours.find_map(|(at, _, spent)| {
             total += spent;
             (total >= units).then_some(at)
         }))
+    }
+
+    fn has_paid(&mut self, payee: Address) -> Result<bool, Infallible> {
+        let mut paid = self.spent.iter().filter(|(_, paid)| paid.amount.units() > 0);
+        Ok(paid.any(|(_, paid)| paid.subject.payee == Some(payee)))
     }
 }

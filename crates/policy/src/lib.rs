@@ -24,25 +24,38 @@
 //! ```
 
 mod address;
+mod advice;
 mod amount;
+mod approval;
 mod asset;
 mod contacts;
 mod denial;
 mod evaluate;
 mod file;
 mod history;
+mod hosts;
 mod limit;
 mod policy;
+mod rate;
+mod request;
+mod scope;
+mod standing;
 mod time;
 mod usage;
+mod window;
 
 pub use address::{Address, AddressError};
 pub use amount::{Amount, AmountError, Lamports};
+pub use approval::{Approver, Needs, Requirement};
 pub use asset::{Asset, AssetError, Assets};
 pub use contacts::RecipientError;
 pub use denial::Denial;
-pub use evaluate::{Decision, Request, Standing};
+pub use evaluate::Decision;
 pub use history::History;
 pub use policy::Policy;
+pub use rate::{Rate, RateLimits};
+pub use request::Request;
+pub use scope::Subject;
+pub use standing::Standing;
 pub use time::Timestamp;
 pub use usage::{Budget, Meter, Tally, Usage};

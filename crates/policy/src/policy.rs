@@ -1,24 +1,57 @@
 //! A policy, ready to be asked.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use config_file::{Document, Report};
 
+use crate::approval::Tier;
 use crate::contacts::Contacts;
-use crate::limit::{Limit, Window};
-use crate::{Address, Assets, Lamports, Meter, RecipientError};
+use crate::limit::Limit;
+use crate::scope::Scope;
+use crate::window::Window;
+use crate::{Address, Amount, Assets, Lamports, Meter, RateLimits, RecipientError};
 
 /// An operator's rules for spending.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Policy {
     pub(crate) path: String,
+    pub(crate) source: String,
     /// False when there is no file, which refuses everything and says why.
     pub(crate) is_written: bool,
     pub(crate) limits: Vec<Limit>,
     pub(crate) fees: Limit,
+    pub(crate) tiers: Vec<Tier>,
+    pub(crate) recipients: Recipients,
     pub(crate) contacts: Contacts,
+    pub(crate) hosts: Vec<String>,
+    pub(crate) hosts_line: Option<u32>,
+    pub(crate) max_purchase: Vec<Amount>,
+    pub(crate) max_purchase_line: Option<u32>,
+    pub(crate) rate_limits: RateLimits,
     pub(crate) session_ttl: Duration,
     pub(crate) duplicate_window: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Recipients {
+    /// Empty means no list.
+    pub(crate) allow: BTreeSet<Address>,
+    pub(crate) allow_line: Option<u32>,
+    /// Each with its line.
+    pub(crate) deny: BTreeMap<Address, u32>,
+    pub(crate) strangers: Strangers,
+    pub(crate) strangers_line: Option<u32>,
+}
+
+/// What is done with a first payment to a stranger.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Strangers {
+    #[default]
+    Allow,
+    Approve,
+    Deny,
 }
 
 impl Policy {
@@ -42,6 +75,7 @@ impl Policy {
     pub fn missing(path: &str) -> Self {
         Self {
             path: path.to_owned(),
+            source: "null".to_owned(),
             is_written: false,
             limits: Vec::new(),
             fees: Limit {
@@ -49,9 +83,18 @@ impl Policy {
                 max: Lamports(100_000_000).into(),
                 meter: Meter::Fees,
                 window: Window::Rolling(Duration::from_hours(24)),
+                scope: Scope::default(),
+                is_soft: false,
                 line: None,
             },
+            tiers: Vec::new(),
+            recipients: Recipients::default(),
             contacts: Contacts::default(),
+            hosts: Vec::new(),
+            hosts_line: None,
+            max_purchase: Vec::new(),
+            max_purchase_line: None,
+            rate_limits: RateLimits::default(),
             session_ttl: Duration::from_mins(15),
             duplicate_window: Duration::from_mins(10),
         }
@@ -65,6 +108,21 @@ impl Policy {
     /// The address of `recipient`, which is an address or a contact's name in any letter case.
     pub fn resolve(&self, recipient: &str) -> Result<Address, RecipientError> {
         self.contacts.resolve(recipient)
+    }
+
+    /// A contact's name for `address`.
+    pub fn name_of(&self, address: Address) -> Option<&str> {
+        self.contacts.name_of(address)
+    }
+
+    /// What the file says, as JSON, which tells this version from another. `null` with no file.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// How often each agent may act. Whoever keeps the count enforces them.
+    pub fn rate_limits(&self) -> RateLimits {
+        self.rate_limits
     }
 
     /// How long a payment may wait to be authorized.

@@ -1,8 +1,10 @@
 //! Points in time, and lengths of time in words.
 
 use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since 1970, UTC. It serializes as that number and prints as RFC 3339.
@@ -31,6 +33,37 @@ impl Timestamp {
     pub fn minus(self, duration: Duration) -> Self {
         Self(self.0.saturating_sub(millis(duration)))
     }
+
+    /// RFC 3339 to the millisecond, which reads back as the same time.
+    pub fn to_rfc3339(self) -> String {
+        jiff::Timestamp::from_millisecond(self.0)
+            .map_or_else(|_| self.to_string(), |it| it.to_string())
+    }
+
+    /// How long after `earlier` it is. Zero if it is not after.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
+    }
+}
+
+/// Reads RFC 3339. The offset is required, since a time without one could mean many moments.
+impl FromStr for Timestamp {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let time = text.trim().parse::<jiff::Timestamp>();
+        time.map(|time| Self(time.as_millisecond()))
+            .map_err(|_| "must be an RFC 3339 time with its offset, such as `2027-01-31T09:00:00Z`")
+    }
+}
+
+/// From the rules compiled in, so that every machine that shares a ledger starts the day together.
+pub(crate) fn zone(name: &str) -> Option<TimeZone> {
+    TimeZoneDatabase::bundled().get(name).ok().filter(|zone| !zone.is_unknown())
+}
+
+pub(crate) fn zone_names() -> Vec<String> {
+    TimeZoneDatabase::bundled().available().map(|name| name.to_string()).collect()
 }
 
 fn millis(duration: Duration) -> i64 {

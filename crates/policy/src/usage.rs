@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{Address, Timestamp};
+use crate::scope::Scope;
+use crate::{Address, Subject, Timestamp};
 
 /// What a limit measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,13 +32,23 @@ impl fmt::Display for Meter {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budget {
-    /// The same for any two limits that count the same payments, whatever their name and maximum.
-    /// A store can keep a running total under it.
+    /// Two budgets with one key count the same payments, so a store can keep running totals
+    /// under it.
     pub key: String,
     /// What to add up.
     pub meter: Meter,
     /// Spend dated at or after this counts. Holds count whenever they were taken.
     pub since: Timestamp,
+    /// Which of the limit's separate budgets is asked about. `None` asks for the fullest.
+    pub group: Option<String>,
+    pub(crate) scope: Scope,
+}
+
+impl Budget {
+    /// The group in which a payment counts, if it counts at all.
+    pub fn group_of(&self, subject: &Subject) -> Option<String> {
+        self.scope.group(subject).filter(|_| !subject.exceeding.contains(&self.key))
+    }
 }
 
 /// How much of a [`Budget`] is used, in the smallest units of its meter.
@@ -50,6 +61,11 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// The one with the least room.
+    pub fn fullest(tallies: impl IntoIterator<Item = Self>) -> Self {
+        tallies.into_iter().max_by_key(|tally| (tally.used(), tally.spent)).unwrap_or_default()
+    }
+
     pub(crate) fn used(self) -> u128 {
         self.spent.saturating_add(self.held)
     }
@@ -65,4 +81,7 @@ pub trait Usage {
 
     /// Adding up the budget's spend from the oldest on, the date at which it reaches `units`.
     fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>, Self::Error>;
+
+    /// Whether any payment to `payee` has settled.
+    fn has_paid(&mut self, payee: Address) -> Result<bool, Self::Error>;
 }

@@ -1,20 +1,26 @@
 //! Moving a session on: storing a signature, and recording what became of it.
 
-use errors_core::Effect;
-use policy::{Decision, Policy, Timestamp};
+use policy::{Policy, Timestamp};
 use serde_json::json;
 
 use crate::books::Books;
 use crate::error::{Fault, Result};
-use crate::{Attempt, Cost, Landing, Ledger, LedgerError, Session, SessionId, State, TxSignature};
+use crate::judge::Verdict;
+use crate::{
+    Actor, Attempt, Cost, Freeze, Landing, Ledger, LedgerError, Session, SessionId, State,
+    TxSignature,
+};
 
 /// Whether a session may be signed, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Clearance {
     /// It may.
     Granted(Session),
-    /// It may not: it has moved on since the caller saw it, or the policy has just failed it.
+    /// It may not: it has moved on since the caller saw it, or the policy has just failed it
+    /// or sent it back for approval.
     Withheld(Session),
+    /// It may not for now, and stays as it is.
+    Frozen(Freeze),
 }
 
 /// The operator's word on a payment that the cluster cannot decide.
@@ -24,15 +30,15 @@ pub struct Ruling {
     /// Whether the money moved.
     pub paid: bool,
     /// Who says so.
-    pub by: String,
+    pub by: Actor,
     /// How they know.
     pub reason: String,
 }
 
 impl Ruling {
     /// `by` says, for `reason`, that the payment was or was not made.
-    pub fn new(paid: bool, by: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { paid, by: by.into(), reason: reason.into() }
+    pub fn new(paid: bool, by: Actor, reason: impl Into<String>) -> Self {
+        Self { paid, by, reason: reason.into() }
     }
 }
 
@@ -73,7 +79,7 @@ impl Ledger {
         self.write(|books| {
             let before = match clearance(books, id, dead, attempt.cost, policy)? {
                 Clearance::Granted(session) => session,
-                withheld @ Clearance::Withheld(_) => return Ok(withheld),
+                refused => return Ok(refused),
             };
             // A lagging node can hand out the dead attempt's blockhash again.
             if books.tables.signed_bytes(&attempt.signature)?.is_some() {
@@ -90,6 +96,23 @@ impl Ledger {
             books.save(Some(&before), &after, "signed")?;
             books.tables.insert_attempt(&after, &signature, bytes)?;
             Ok(Clearance::Granted(after))
+        })
+    }
+
+    /// Judges a scheduled payment whose time has come, and takes its hold. Any other session, and
+    /// one that is frozen, stays as it is.
+    pub fn ripen(&self, id: &SessionId, policy: &Policy) -> Result<Session, LedgerError> {
+        self.write(|books| {
+            let before = existing(books, id)?;
+            let is_ripe = matches!(before.state, State::Scheduled { .. })
+                && before.terms.execute_at.is_none_or(|at| at <= books.now);
+            if !is_ripe || books.tables.freeze_on(&before.agent)?.is_some() {
+                return Ok(before);
+            }
+            let due = Session { is_due: true, ..before.clone() };
+            let verdict = books.judge(&due, Some(&before), due.cost, policy)?;
+            let after = books.after(due, verdict, policy.session_ttl());
+            books.save(Some(&before), &after, after.state.status().as_str()).map(|()| after)
         })
     }
 
@@ -141,7 +164,7 @@ impl Ledger {
     }
 }
 
-fn existing(books: Books, id: &SessionId) -> Result<Session> {
+pub(super) fn existing(books: Books, id: &SessionId) -> Result<Session> {
     books.tables.session(id)?.ok_or_else(|| Fault::Inconsistent(format!("{id} is missing")))
 }
 
@@ -163,14 +186,21 @@ fn clearance(
     policy: &Policy,
 ) -> Result<Clearance> {
     let session = existing(books, id)?;
-    let live_attempt = session.state.attempt().map(|attempt| &attempt.signature);
-    if session.state.effect() != Effect::Unknown || live_attempt != dead {
+    let may_sign = match &session.state {
+        State::Ready { wish } => wish.is_some() && dead.is_none(),
+        State::Submitted { attempt } => Some(&attempt.signature) == dead,
+        _ => false,
+    };
+    if !may_sign {
         return Ok(Clearance::Withheld(session));
     }
-    match policy.evaluate(&session.request(cost), &mut books.past(Some(&session)), books.now)? {
-        Decision::Allow => Ok(Clearance::Granted(session)),
-        Decision::Deny(denial) => {
-            change(books, &session, State::Failed { error: denial.into() }).map(Clearance::Withheld)
-        }
+    if let Some(freeze) = books.tables.freeze_on(&session.agent)? {
+        return Ok(Clearance::Frozen(freeze));
     }
+    let after = match books.judge(&session, Some(&session), cost, policy)? {
+        Verdict::Clear => return Ok(Clearance::Granted(session)),
+        verdict => books.after(session.clone(), verdict, policy.session_ttl()),
+    };
+    books.save(Some(&session), &after, after.state.status().as_str())?;
+    Ok(Clearance::Withheld(after))
 }

@@ -1,10 +1,12 @@
 //! Opening a session.
 
-use policy::{Address, Decision, Denial, Policy};
+use errors_core::{ErrorCode, ToolChainError};
+use policy::{Address, Denial, Policy};
 use serde_json::json;
 
 use crate::books::Books;
 use crate::error::{Fault, Result};
+use crate::judge::Verdict;
 use crate::{
     Agent, Cost, IdempotencyKey, KeyClaim, Ledger, LedgerError, Session, SessionId, State, Terms,
     Wish,
@@ -24,12 +26,13 @@ pub struct Application {
     is_funded: bool,
     is_authorized: bool,
     origin: String,
+    tools: Vec<String>,
 }
 
 /// The ledger's answer to an [`Application`]. Only `New` holds anything or uses the key.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Opened {
-    /// It is allowed, and its amount and cost are held.
+    /// It is allowed or waits for approval, and unless it is scheduled it is held.
     New(Session),
     /// The key already stands for this very payment.
     Replay(Session),
@@ -39,6 +42,8 @@ pub enum Opened {
     Duplicate(Session, Duplicate),
     /// The policy refuses it.
     Denied(Denial),
+    /// A freeze or a rate limit stops it.
+    Refused(ToolChainError),
     /// Nothing but the wallet's balance stands in its way.
     Unfunded,
 }
@@ -73,6 +78,7 @@ impl Application {
             is_funded: true,
             is_authorized: false,
             origin: String::new(),
+            tools: Vec::new(),
         }
     }
 
@@ -100,6 +106,12 @@ impl Application {
         Self { is_authorized, ..self }
     }
 
+    /// Names the chain of tools that opens it, the called one first.
+    #[must_use]
+    pub fn through(self, tools: Vec<String>) -> Self {
+        Self { tools, ..self }
+    }
+
     /// Says whose policy judges it, where several projects share the ledger.
     #[must_use]
     pub fn with_origin(self, origin: impl Into<String>) -> Self {
@@ -118,31 +130,72 @@ impl Ledger {
     /// Claims the key, looks for duplicates, asks `policy` and takes the hold, all at once.
     pub fn open_session(&self, new: Application, policy: &Policy) -> Result<Opened, LedgerError> {
         self.write(|books| {
+            let wish = new.is_authorized.then_some(Wish { calls: 1, at: books.now });
             let session = Session {
+                is_due: new.terms.execute_at.is_none_or(|at| at <= books.now),
                 id: new.id,
                 agent: new.agent,
                 key: new.key,
                 origin: new.origin,
+                tools: new.tools,
                 terms: new.terms,
                 destination: new.destination,
                 payee: new.payee,
                 created_at: books.now,
-                expires_at: books.now.plus(policy.session_ttl()),
+                expires_at: books.now,
                 cost: new.cost,
-                state: State::Ready {
-                    wish: new.is_authorized.then_some(Wish { calls: 1, at: books.now }),
-                },
+                approval: None,
+                state: State::Ready { wish },
                 attempts: 0,
                 signed_at: None,
                 reported: false,
             };
-            match obstacle(books, &session, policy, new.allow_duplicate)? {
-                Some(obstacle) => turn_away(books, &session, obstacle),
-                None if !new.is_funded => turn_away(books, &session, Opened::Unfunded),
-                None => books.save(None, &session, "opened").map(|()| Opened::New(session)),
+            if let Some(earlier) = repeats(books, &session, policy, new.allow_duplicate)? {
+                return turn_away(books, &session, earlier);
             }
+            if let Some(freeze) = books.tables.freeze_on(&session.agent)? {
+                return turn_away(books, &session, Opened::Refused(freeze.into()));
+            }
+            let verdict = match books.judge(&session, None, session.cost, policy)? {
+                Verdict::Deny(denial) => return turn_away(books, &session, Opened::Denied(denial)),
+                verdict => verdict,
+            };
+            if let Some(error) = too_many(books, &session.agent, policy)? {
+                // Not audited: an agent in a loop would fill the disk.
+                return Ok(Opened::Refused(error));
+            }
+            if session.is_due && !new.is_funded {
+                return turn_away(books, &session, Opened::Unfunded);
+            }
+            let session = books.after(session, verdict, policy.session_ttl());
+            books.save(None, &session, "opened").map(|()| Opened::New(session))
         })
     }
+}
+
+/// The agent's rate limit that one more session would pass, if any.
+fn too_many(books: Books, agent: &Agent, policy: &Policy) -> Result<Option<ToolChainError>> {
+    let (tables, limits) = (books.tables, policy.rate_limits());
+    if let Some(rate) = limits.payments
+        && let Some(oldest) = tables.nth_opened(agent, rate.count, books.now.minus(rate.window))?
+    {
+        let wait = oldest.plus(rate.window).since(books.now);
+        return Ok(Some(rate.exceeded("payments", wait, policy.path())));
+    }
+    let Some((most, line)) = limits.open_sessions else { return Ok(None) };
+    if tables.count_live(agent)? < most {
+        return Ok(None);
+    }
+    let wait = tables.next_expiry(agent)?.map(|at| at.since(books.now).as_millis().div_ceil(1000));
+    let message = format!("The limit of {most} open payment sessions is reached");
+    Ok(Some(
+        ToolChainError::new(ErrorCode::RateLimitExceeded, message)
+            .with_detail("limit", most)
+            .with_detail("window", "at once")
+            .with_detail("retry_after", json!(wait.unwrap_or(1)))
+            .with_hint("Authorize or cancel a session that is open, or wait for one to end.")
+            .in_file(policy.path(), line),
+    ))
 }
 
 /// A refusal is audited. A replay is not one.
@@ -151,16 +204,19 @@ fn turn_away(books: Books, new: &Session, answer: Opened) -> Result<Opened> {
         Opened::Conflict(earlier, _) => json!({"key_of": earlier.id}),
         Opened::Duplicate(earlier, _) => json!({"duplicate_of": earlier.id}),
         Opened::Denied(denial) => json!({"rule": denial.rule()}),
+        Opened::Refused(error) => json!({"rule": error.details.get("policy_name")}),
         Opened::Unfunded => json!({"funded": false}),
         Opened::New(_) | Opened::Replay(_) => return Ok(answer),
     };
-    let asked = json!({"agent": new.agent, "key": new.key, "terms": new.terms, "payee": new.payee});
+    let asked = json!({"agent": new.agent, "key": new.key, "terms": new.terms, "payee": new.payee,
+        "destination": new.destination, "tools": new.tools, "cost": new.cost, "origin": new.origin});
     books.audit("refused", json!({"asked": asked, "because": because}))?;
     Ok(answer)
 }
 
-/// The key comes first, so that a repeat learns the truth whatever the policy has become.
-fn obstacle(
+/// The earlier payment that `new` repeats. The key comes first of all, so that a repeat learns
+/// the truth whatever the policy has become.
+fn repeats(
     books: Books,
     new: &Session,
     policy: &Policy,
@@ -189,8 +245,5 @@ fn obstacle(
     {
         return Ok(Some(Opened::Duplicate(earlier, Duplicate::Lookalike)));
     }
-    match policy.evaluate(&new.request(new.cost), &mut books.past(None), books.now)? {
-        Decision::Allow => Ok(None),
-        Decision::Deny(denial) => Ok(Some(Opened::Denied(denial))),
-    }
+    Ok(None)
 }

@@ -1,14 +1,15 @@
 //! Questions that change no payment.
 
-use policy::{Decision, Policy, Request, Standing, Timestamp};
+use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 
 use crate::error::{Fault, Result};
 use crate::tables::Tables;
 use crate::{
-    Agent, IdempotencyKey, Ledger, LedgerError, Session, SessionId, Status, TxSignature, books,
+    Agent, AuditHead, AuditRecord, IdempotencyKey, Ledger, LedgerError, Session, SessionId, Status,
+    TxSignature, audit,
 };
 
-/// Which of an agent's sessions to list.
+/// Which sessions to list.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Filter {
@@ -16,8 +17,18 @@ pub struct Filter {
     pub status: Option<Status>,
     /// Only those opened with this key.
     pub key: Option<IdempotencyKey>,
-    /// Only those opened before this one.
-    pub before: Option<SessionId>,
+    /// Only those opened by a call of this tool.
+    pub tool: Option<String>,
+    /// Only those to this payee.
+    pub payee: Option<Address>,
+    /// Only those opened at or after this time.
+    pub since: Option<Timestamp>,
+    /// Only those opened before this time.
+    pub until: Option<Timestamp>,
+    /// Lists them in the order in which they opened, and not the newest first.
+    pub oldest_first: bool,
+    /// Only those that come after this one in the list: the last of the page before.
+    pub after: Option<SessionId>,
     /// At most so many.
     pub limit: u32,
 }
@@ -25,7 +36,17 @@ pub struct Filter {
 impl Filter {
     /// The newest `limit`.
     pub fn newest(limit: u32) -> Self {
-        Self { status: None, key: None, before: None, limit }
+        Self {
+            status: None,
+            key: None,
+            tool: None,
+            payee: None,
+            since: None,
+            until: None,
+            oldest_first: false,
+            after: None,
+            limit,
+        }
     }
 }
 
@@ -54,14 +75,49 @@ impl Ledger {
         self.read_current(|tables| tables.session_by_signature(tx))
     }
 
-    /// The sessions of `agent`, newest first.
+    /// The sessions of `agent`.
     pub fn sessions(&self, agent: &Agent, filter: &Filter) -> Result<Vec<Session>, LedgerError> {
-        self.read_current(|tables| tables.list_sessions(agent, filter))
+        self.read_current(|tables| tables.list_sessions(Some(agent), filter))
     }
 
-    /// Every session that is signed or authorized and has not ended, oldest first.
+    /// The sessions of every agent.
+    pub fn all_sessions(&self, filter: &Filter) -> Result<Vec<Session>, LedgerError> {
+        self.read_current(|tables| tables.list_sessions(None, filter))
+    }
+
+    /// Whether any payment to `payee` has settled.
+    pub fn has_paid(&self, payee: Address) -> Result<bool, LedgerError> {
+        self.read(|tables| tables.has_paid(payee))
+    }
+
+    /// Every transaction that was signed for a session, the first first.
+    pub fn signatures(&self, id: &SessionId) -> Result<Vec<TxSignature>, LedgerError> {
+        self.read(|tables| tables.signatures(id))
+    }
+
+    /// The audit records about one session, in order.
+    pub fn timeline(&self, id: &SessionId) -> Result<Vec<AuditRecord>, LedgerError> {
+        self.read_current(|tables| tables.timeline(id))
+    }
+
+    /// Up to `limit` audit records that follow number `after`, in order.
+    pub fn audit_records(&self, after: i64, limit: u32) -> Result<Vec<AuditRecord>, LedgerError> {
+        self.read(|tables| tables.audit_records(after, limit))
+    }
+
+    /// The hash that was the head when the log had `records` records.
+    pub fn audit_hash(&self, records: i64) -> Result<Option<String>, LedgerError> {
+        self.read(|tables| tables.audit_hash(records))
+    }
+
+    /// Appends a record of something that the ledger does not do itself.
+    pub fn audit(&self, event: &str, facts: serde_json::Value) -> Result<(), LedgerError> {
+        self.write(|books| books.audit(event, serde_json::json!({"noted": facts})))
+    }
+
+    /// Every session that can move on with nobody's help: signed, authorized and ready, or due.
     pub fn under_way(&self) -> Result<Vec<Session>, LedgerError> {
-        self.read_current(|tables| tables.sessions_under_way())
+        self.read_current(|tables| tables.sessions_under_way(tables.time(self.clock.now())?))
     }
 
     /// A stored attempt's transaction. Send only bytes that came from here: they are on disk.
@@ -75,9 +131,15 @@ impl Ledger {
         self.write(|books| policy.evaluate(request, &mut books.past(None), books.now))
     }
 
-    /// What is left of each of the limits of `policy`.
-    pub fn standings(&self, policy: &Policy) -> Result<Vec<Standing>, LedgerError> {
-        self.write(|books| policy.standings(&mut books.past(None), books.now))
+    /// What is left of each of the limits of `policy`, for one agent or for all.
+    pub fn standings(
+        &self,
+        policy: &Policy,
+        agent: Option<&Agent>,
+    ) -> Result<Vec<Standing>, LedgerError> {
+        self.write(|books| {
+            policy.standings(agent.map(Agent::as_str), &mut books.past(None), books.now)
+        })
     }
 
     /// Makes a write that changes no payment, to show that it can.
@@ -92,8 +154,8 @@ impl Ledger {
     }
 
     /// Reads the whole ledger, and fails if the audit log was altered or the books do not add up.
-    pub fn verify(&self) -> Result<(), LedgerError> {
-        self.read(books::verify)
+    pub fn verify(&self) -> Result<AuditHead, LedgerError> {
+        self.read(audit::verify)
     }
 
     fn read_current<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {

@@ -6,7 +6,10 @@ CREATE TABLE ledger (
     network  TEXT NOT NULL,
     wallet   TEXT NOT NULL,
     -- The latest time that any write has used.
-    clock    INTEGER NOT NULL
+    clock    INTEGER NOT NULL,
+    -- The last audit record, so that records cut from the end are missed.
+    audit_seq  INTEGER NOT NULL DEFAULT 0,
+    audit_hash TEXT NOT NULL DEFAULT ''
 ) STRICT;
 
 -- `record` is the session, as JSON. The other columns are derived from it, for the indexes.
@@ -17,8 +20,11 @@ CREATE TABLE sessions (
     key          TEXT,
     holds_key    INTEGER NOT NULL,
     status       TEXT NOT NULL,
-    -- Whether it is signed or authorized, and has not ended.
-    under_way    INTEGER NOT NULL,
+    payee        TEXT NOT NULL,
+    tool         TEXT,
+    created_at   INTEGER NOT NULL,
+    -- From when a reconciler has something to do for it, if it has.
+    wake_at      INTEGER,
     -- When it expires, for as long as it can.
     due_at       INTEGER,
     -- The payee and reference, while it is live or settled.
@@ -35,7 +41,11 @@ CREATE UNIQUE INDEX one_payment_per_invoice ON sessions (invoice) WHERE invoice 
 CREATE INDEX sessions_by_key ON sessions (agent, key) WHERE key IS NOT NULL;
 CREATE INDEX sessions_by_agent ON sessions (agent);
 CREATE INDEX sessions_by_status ON sessions (status, agent);
-CREATE INDEX sessions_under_way ON sessions (under_way) WHERE under_way = 1;
+CREATE INDEX sessions_by_wake ON sessions (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX sessions_by_payee ON sessions (payee);
+CREATE INDEX settled_by_payee ON sessions (payee) WHERE status = 'settled';
+CREATE INDEX sessions_by_tool ON sessions (agent, tool);
+CREATE INDEX sessions_by_date ON sessions (agent, created_at);
 CREATE INDEX sessions_by_due ON sessions (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
     WHERE alike_until IS NOT NULL;
@@ -56,28 +66,44 @@ CREATE TABLE journal (
     meter      TEXT NOT NULL,
     kind       TEXT NOT NULL CHECK (kind IN ('hold', 'release', 'spend')),
     units      TEXT NOT NULL,
-    at         INTEGER NOT NULL
+    at         INTEGER NOT NULL,
+    -- Who paid whom through which tools, as JSON: what limits choose by.
+    subject    TEXT NOT NULL
 ) STRICT;
 
 CREATE INDEX journal_by_meter ON journal (meter);
 CREATE INDEX spend_by_date ON journal (meter, at) WHERE kind = 'spend';
 
 -- Running totals of the journal up to `head`, with spend from `since` on. Only a cache.
-CREATE TABLE tallies (
+CREATE TABLE cursors (
     budget TEXT PRIMARY KEY,
     head   INTEGER NOT NULL,
-    since  INTEGER NOT NULL,
-    spent  TEXT NOT NULL,
-    held   TEXT NOT NULL
+    since  INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE tallies (
+    budget TEXT NOT NULL,
+    grp    TEXT NOT NULL,
+    spent  TEXT NOT NULL,
+    held   TEXT NOT NULL,
+    PRIMARY KEY (budget, grp)
+) STRICT, WITHOUT ROWID;
+
+-- An empty `agent` stands for all.
+CREATE TABLE freezes (agent TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+-- The policy that each origin last decided by, so that a new version is audited once.
+CREATE TABLE policies (origin TEXT PRIMARY KEY, source TEXT NOT NULL) STRICT;
 
 -- `hash` is the SHA-256 of the hash before it, in hex, followed by `record`.
 CREATE TABLE audit (
-    seq    INTEGER PRIMARY KEY,
-    record TEXT NOT NULL,
-    hash   TEXT NOT NULL
+    seq        INTEGER PRIMARY KEY,
+    session_id TEXT,
+    record     TEXT NOT NULL,
+    hash       TEXT NOT NULL
 ) STRICT;
 
+CREATE INDEX audit_by_session ON audit (session_id) WHERE session_id IS NOT NULL;
 CREATE TRIGGER audit_is_never_changed BEFORE UPDATE ON audit
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 CREATE TRIGGER audit_is_never_removed BEFORE DELETE ON audit

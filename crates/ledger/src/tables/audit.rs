@@ -1,36 +1,72 @@
 //! The hash-chained audit log.
 
 use policy::Timestamp;
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::Value;
 
 use super::Tables;
+use crate::audit::link;
 use crate::error::{Fault, Result};
-
-fn link(previous_hash: &str, record: &str) -> String {
-    hex::encode(Sha256::new().chain_update(previous_hash).chain_update(record).finalize())
-}
+use crate::{AuditHead, AuditRecord, SessionId};
 
 impl Tables<'_> {
-    pub(crate) fn append_audit(self, at: Timestamp, event: &str, facts: Value) -> Result<()> {
-        let head = "SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1";
-        let (last, hash): (i64, String) =
-            self.first(head, [], |row| row.try_into())?.unwrap_or_default();
-        let seq = last + 1;
-        let record = json!({"seq": seq, "at": at, "event": event, "facts": facts}).to_string();
-        self.execute("INSERT INTO audit VALUES (?1, ?2, ?3)", (seq, &record, link(&hash, &record)))
+    pub(crate) fn audit_head(self) -> Result<AuditHead> {
+        let head =
+            self.first("SELECT audit_seq, audit_hash FROM ledger", [], |row| row.try_into())?;
+        let (records, hash) = head.unwrap_or_default();
+        Ok(AuditHead { records, hash })
     }
 
-    /// Fails at the first record that does not follow from the one before it.
-    pub(crate) fn verify_audit(self) -> Result<()> {
-        let mut head = String::new();
-        self.scan("SELECT seq, record, hash FROM audit ORDER BY seq", [], |row| {
-            let (seq, record, hash): (i64, String, String) = row.try_into()?;
-            head = link(&head, &record);
-            if head != hash {
-                return Err(Fault::Inconsistent(format!("the audit log breaks at record {seq}")));
+    pub(crate) fn append_audit(self, at: Timestamp, event: &str, facts: Value) -> Result<()> {
+        let head = self.audit_head()?;
+        let record = AuditRecord { seq: head.records + 1, at, event: event.to_owned(), facts };
+        let text = Self::readable(&record)?;
+        let hash = link(&head.hash, &text);
+        let row = (record.seq, record.session(), text, &hash);
+        self.execute("INSERT INTO audit VALUES (?1, ?2, ?3, ?4)", row)?;
+        self.execute("UPDATE ledger SET audit_seq = ?1, audit_hash = ?2", (record.seq, &hash))
+    }
+
+    pub(crate) fn audit_records(self, after: i64, limit: u32) -> Result<Vec<AuditRecord>> {
+        self.records(
+            "SELECT record FROM audit WHERE seq > ?1 ORDER BY seq LIMIT ?2",
+            (after, limit),
+        )
+    }
+
+    pub(crate) fn audit_hash(self, seq: i64) -> Result<Option<String>> {
+        self.first("SELECT hash FROM audit WHERE seq = ?1", [seq], |row| row.get(0))
+    }
+
+    pub(crate) fn timeline(self, id: &SessionId) -> Result<Vec<AuditRecord>> {
+        self.records("SELECT record FROM audit WHERE session_id = ?1 ORDER BY seq", [id.as_str()])
+    }
+
+    /// Follows the chain, showing `visit` each record, and fails at the first that breaks it.
+    pub(crate) fn follow_audit(self, mut visit: impl FnMut(&AuditRecord)) -> Result<AuditHead> {
+        let broken = |problem| Err(Fault::Inconsistent(problem));
+        let mut head = AuditHead { records: 0, hash: String::new() };
+        self.scan("SELECT seq, session_id, record, hash FROM audit ORDER BY seq", [], |row| {
+            let (seq, session, text, hash): (i64, Option<String>, String, String) =
+                row.try_into()?;
+            head = AuditHead { records: head.records + 1, hash: link(&head.hash, &text) };
+            match serde_json::from_str::<AuditRecord>(&text) {
+                _ if seq != head.records => {
+                    broken(format!("audit record {} is missing", head.records))
+                }
+                Ok(record) if record.seq != seq => broken(format!("audit record {seq} was moved")),
+                Ok(record) if hash == head.hash && record.session() == session.as_deref() => {
+                    visit(&record);
+                    Ok(true)
+                }
+                _ => broken(format!("audit record {seq} was edited")),
             }
-            Ok(true)
-        })
+        })?;
+        if head != self.audit_head()? {
+            return Err(Fault::Inconsistent(format!(
+                "the audit log was cut or rewritten after record {}",
+                head.records
+            )));
+        }
+        Ok(head)
     }
 }

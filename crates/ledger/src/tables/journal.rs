@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use policy::{Meter, Tally, Timestamp};
+use policy::{Meter, Subject, Tally, Timestamp};
 use rusqlite::Row;
 
 use super::Tables;
@@ -16,20 +16,20 @@ pub(crate) enum Kind {
     Spend,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub(crate) seq: i64,
     pub(crate) kind: Kind,
     pub(crate) units: u128,
     pub(crate) at: Timestamp,
+    pub(crate) subject: Subject,
 }
 
-/// The sum of the entries up to `head`, leaving out spend from before `since`.
+/// A budget's tallies are of the entries up to `head`, leaving out spend from before `since`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Running {
+pub(crate) struct Cursor {
     pub(crate) head: i64,
     pub(crate) since: Timestamp,
-    pub(crate) tally: Tally,
 }
 
 impl Kind {
@@ -49,10 +49,11 @@ fn units(text: &str) -> Result<u128> {
 }
 
 fn entry(row: &Row) -> Result<Entry> {
-    let (seq, kind, amount, at): (i64, String, String, i64) = row.try_into()?;
+    let (seq, kind, amount, at, subject): (i64, String, String, i64, String) = row.try_into()?;
     let kind = (Kind::ALL.into_iter().find(|known| known.as_str() == kind))
         .ok_or_else(|| Fault::Inconsistent(format!("journal entry {seq} is of no known kind")))?;
-    Ok(Entry { seq, kind, units: units(&amount)?, at: Timestamp::from_millis(at) })
+    let (at, subject) = (Timestamp::from_millis(at), serde_json::from_str(&subject)?);
+    Ok(Entry { seq, kind, units: units(&amount)?, at, subject })
 }
 
 impl Tables<'_> {
@@ -60,12 +61,20 @@ impl Tables<'_> {
         self,
         session: &SessionId,
         kind: Kind,
-        (meter, units): (Meter, u64),
+        (meter, units, subject): (Meter, u64, &Subject),
         at: Timestamp,
     ) -> Result<()> {
         self.execute(
-            "INSERT INTO journal (session_id, meter, kind, units, at) VALUES (?1, ?2, ?3, ?4, ?5)",
-            (session.as_str(), meter.to_string(), kind.as_str(), units.to_string(), at.millis()),
+            "INSERT INTO journal (session_id, meter, kind, units, at, subject)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            (
+                session.as_str(),
+                meter.to_string(),
+                kind.as_str(),
+                units.to_string(),
+                at.millis(),
+                serde_json::to_string(subject)?,
+            ),
         )
     }
 
@@ -77,7 +86,8 @@ impl Tables<'_> {
         mut visit: impl FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
         self.scan(
-            "SELECT seq, kind, units, at FROM journal WHERE meter = ?1 AND seq > ?2 ORDER BY seq",
+            "SELECT seq, kind, units, at, subject FROM journal
+             WHERE meter = ?1 AND seq > ?2 ORDER BY seq",
             (meter.to_string(), head),
             |row| visit(entry(row)?).map(|()| true),
         )
@@ -91,30 +101,58 @@ impl Tables<'_> {
         mut visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
         self.scan(
-            "SELECT seq, kind, units, at FROM journal
+            "SELECT seq, kind, units, at, subject FROM journal
              WHERE kind = 'spend' AND meter = ?1 AND at >= ?2 AND at < ?3 ORDER BY at",
             (meter.to_string(), dates.start.millis(), dates.end.millis()),
             |row| visit(entry(row)?),
         )
     }
 
-    pub(crate) fn running(self, budget: &str) -> Result<Option<Running>> {
-        let sql = "SELECT head, since, spent, held FROM tallies WHERE budget = ?1";
-        let row: Option<(i64, i64, String, String)> =
-            self.first(sql, [budget], |row| row.try_into())?;
-        row.map(|(head, since, spent, held)| {
-            let tally = Tally { spent: units(&spent)?, held: units(&held)? };
-            Ok(Running { head, since: Timestamp::from_millis(since), tally })
+    pub(crate) fn cursor(self, budget: &str) -> Result<Option<Cursor>> {
+        self.first("SELECT head, since FROM cursors WHERE budget = ?1", [budget], |row| {
+            Ok(Cursor { head: row.get(0)?, since: Timestamp::from_millis(row.get(1)?) })
         })
-        .transpose()
     }
 
-    pub(crate) fn set_running(self, budget: &str, running: Running) -> Result<()> {
-        let Running { head, since, tally } = running;
+    pub(crate) fn set_cursor(self, budget: &str, Cursor { head, since }: Cursor) -> Result<()> {
         self.execute(
-            "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5)
-             ON CONFLICT (budget) DO UPDATE SET head = ?2, since = ?3, spent = ?4, held = ?5",
-            (budget, head, since.millis(), tally.spent.to_string(), tally.held.to_string()),
+            "INSERT INTO cursors VALUES (?1, ?2, ?3)
+             ON CONFLICT (budget) DO UPDATE SET head = ?2, since = ?3",
+            (budget, head, since.millis()),
         )
     }
+
+    pub(crate) fn tally(self, budget: &str, group: &str) -> Result<Tally> {
+        let sql = "SELECT spent, held FROM tallies WHERE budget = ?1 AND grp = ?2";
+        self.first(sql, [budget, group], |row| row.try_into())?.map_or(Ok(Tally::default()), tally)
+    }
+
+    pub(crate) fn tallies(self, budget: &str) -> Result<Vec<Tally>> {
+        let mut tallies = Vec::new();
+        self.scan("SELECT spent, held FROM tallies WHERE budget = ?1", [budget], |row| {
+            tallies.push(tally(row.try_into()?)?);
+            Ok(true)
+        })?;
+        Ok(tallies)
+    }
+
+    pub(crate) fn set_tally(self, budget: &str, group: &str, tally: Tally) -> Result<()> {
+        if tally == Tally::default() {
+            return self
+                .execute("DELETE FROM tallies WHERE budget = ?1 AND grp = ?2", [budget, group]);
+        }
+        self.execute(
+            "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (budget, grp) DO UPDATE SET spent = ?3, held = ?4",
+            (budget, group, tally.spent.to_string(), tally.held.to_string()),
+        )
+    }
+
+    pub(crate) fn forget_tallies(self, budget: &str) -> Result<()> {
+        self.execute("DELETE FROM tallies WHERE budget = ?1", [budget])
+    }
+}
+
+fn tally((spent, held): (String, String)) -> Result<Tally> {
+    Ok(Tally { spent: units(&spent)?, held: units(&held)? })
 }

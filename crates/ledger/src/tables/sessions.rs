@@ -1,8 +1,8 @@
 //! Sessions, and the columns by which they are found.
 
-use errors_core::Effect;
-use policy::Timestamp;
-use rusqlite::Params;
+use policy::{Address, Timestamp};
+use rusqlite::types::Value;
+use rusqlite::{Params, params_from_iter};
 use serde_json::json;
 
 use super::Tables;
@@ -12,7 +12,8 @@ use crate::{Agent, Filter, IdempotencyKey, Session, SessionId, State, Status, Tx
 fn likeness(session: &Session) -> String {
     let amount = &session.terms.amount;
     let meter = amount.asset().meter().to_string();
-    json!([session.payee, meter, amount.units(), session.agent]).to_string()
+    json!([session.payee, meter, amount.units(), session.agent, session.terms.execute_at])
+        .to_string()
 }
 
 fn invoice(session: &Session) -> Option<String> {
@@ -25,25 +26,33 @@ impl Tables<'_> {
             State::Settled { landing, .. } => Some(landing.seen_at.millis()),
             state => state.is_live().then_some(i64::MAX),
         };
+        let wake_at = match &session.state {
+            State::Ready { wish: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
+            State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
+            _ => None,
+        };
         self.execute(
             "INSERT INTO sessions (id, agent, key, holds_key, status, due_at, invoice, likeness,
-               alike_until, record, under_way)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+               alike_until, record, wake_at, payee, created_at, tool)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
              ON CONFLICT (id) DO UPDATE SET
                holds_key = ?4, status = ?5, due_at = ?6, invoice = ?7, alike_until = ?9, record = ?10,
-               under_way = ?11",
+               wake_at = ?11",
             (
                 session.id.as_str(),
                 session.agent.as_str(),
                 session.key.as_ref().map(IdempotencyKey::as_str),
                 !session.has_released_key(),
                 session.state.status().as_str(),
-                matches!(session.state, State::Ready { .. }).then_some(session.expires_at.millis()),
+                session.state.is_unsigned().then_some(session.expires_at.millis()),
                 alike_until.and_then(|_| invoice(session)),
                 likeness(session),
                 alike_until,
-                serde_json::to_string(session)?,
-                session.state.effect() == Effect::Unknown,
+                Self::readable(session)?,
+                wake_at,
+                session.payee.to_string(),
+                session.created_at.millis(),
+ session.tools.first(),
             ),
         )
     }
@@ -86,55 +95,86 @@ impl Tables<'_> {
     }
 
     pub(crate) fn due_sessions(self, now: Timestamp) -> Result<Vec<Session>> {
-        self.sessions("SELECT record FROM sessions WHERE due_at <= ?1", [now.millis()])
+        self.records("SELECT record FROM sessions WHERE due_at <= ?1", [now.millis()])
     }
 
     /// Oldest first.
-    pub(crate) fn sessions_under_way(self) -> Result<Vec<Session>> {
-        self.sessions("SELECT record FROM sessions WHERE under_way = 1 ORDER BY seq", [])
+    pub(crate) fn sessions_under_way(self, now: Timestamp) -> Result<Vec<Session>> {
+        let sql = "SELECT record FROM sessions WHERE wake_at <= ?1 ORDER BY wake_at, seq";
+        self.records(sql, [now.millis()])
     }
 
-    /// Newest first.
-    pub(crate) fn list_sessions(self, agent: &Agent, filter: &Filter) -> Result<Vec<Session>> {
-        // Conditions that are absent are left out of the text, so that the planner picks an index.
-        let status = if filter.status.is_some() { "status = ?2" } else { "?2 IS NULL" };
-        let key = if filter.key.is_some() { "key = ?3" } else { "?3 IS NULL" };
-        let before = match filter.before {
-            Some(_) => "seq < (SELECT seq FROM sessions WHERE id = ?4)",
-            None => "?4 IS NULL",
-        };
-        self.sessions(
-            &format!(
-                "SELECT record FROM sessions WHERE agent = ?1 AND {status} AND {key} AND {before}
-                 ORDER BY seq DESC LIMIT ?5"
-            ),
-            (
-                agent.as_str(),
-                filter.status.map(Status::as_str),
-                filter.key.as_ref().map(IdempotencyKey::as_str),
-                filter.before.as_ref().map(SessionId::as_str),
-                filter.limit,
-            ),
+    pub(crate) fn has_paid(self, payee: Address) -> Result<bool> {
+        let sql = "SELECT 1 FROM sessions WHERE payee = ?1 AND status = 'settled' LIMIT 1";
+        Ok(self.first(sql, [payee.to_string()], |_| Ok(()))?.is_some())
+    }
+
+    /// When the agent's `nth` newest session opened, if that was after `since`.
+    pub(crate) fn nth_opened(
+        self,
+        agent: &Agent,
+        nth: u32,
+        since: Timestamp,
+    ) -> Result<Option<Timestamp>> {
+        self.first(
+            "SELECT created_at FROM sessions WHERE agent = ?1 AND created_at > ?2
+             ORDER BY created_at DESC LIMIT 1 OFFSET ?3 - 1",
+            (agent.as_str(), since.millis(), nth),
+            |row| row.get(0).map(Timestamp::from_millis),
         )
     }
 
-    pub(crate) fn each_session(self, mut visit: impl FnMut(Session)) -> Result<()> {
+    pub(crate) fn count_live(self, agent: &Agent) -> Result<u32> {
+        let sql = "SELECT count(*) FROM sessions
+             WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') AND agent = ?1";
+        Ok(self.first(sql, [agent.as_str()], |row| row.get(0))?.unwrap_or(0))
+    }
+
+    /// When the next of the agent's sessions expires. `None` if one is signed, and may end sooner.
+    pub(crate) fn next_expiry(self, agent: &Agent) -> Result<Option<Timestamp>> {
+        let sql = "SELECT due_at FROM sessions
+             WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') AND agent = ?1
+             ORDER BY due_at NULLS FIRST LIMIT 1";
+        let due: Option<Option<i64>> = self.first(sql, [agent.as_str()], |row| row.get(0))?;
+        Ok(due.flatten().map(Timestamp::from_millis))
+    }
+
+    pub(crate) fn list_sessions(
+        self,
+        agent: Option<&Agent>,
+        filter: &Filter,
+    ) -> Result<Vec<Session>> {
+        let (beyond, order) = match filter.oldest_first {
+            true => ("seq > (SELECT seq FROM sessions WHERE id = ?)", "ASC"),
+            false => ("seq < (SELECT seq FROM sessions WHERE id = ?)", "DESC"),
+        };
+        let text = |text: Option<&str>| text.map(|text| Value::Text(text.to_owned()));
+        let time = |time: Option<Timestamp>| time.map(|time| Value::Integer(time.millis()));
+        let conditions = [
+            ("agent = ?", text(agent.map(Agent::as_str))),
+            ("status = ?", text(filter.status.map(Status::as_str))),
+            ("key = ?", text(filter.key.as_ref().map(IdempotencyKey::as_str))),
+            ("tool = ?", text(filter.tool.as_deref())),
+            ("payee = ?", filter.payee.map(|payee| Value::Text(payee.to_string()))),
+            // The plus keeps the planner on the order of `seq`, so that each page is not a sort.
+            ("+created_at >= ?", time(filter.since)),
+            ("+created_at < ?", time(filter.until)),
+            (beyond, text(filter.after.as_ref().map(SessionId::as_str))),
+        ];
+        let (tests, values): (Vec<&str>, Vec<Value>) =
+            conditions.into_iter().filter_map(|(test, value)| Some((test, value?))).unzip();
+        let (tests, limit) = ([&["TRUE"], &tests[..]].concat().join(" AND "), filter.limit);
+        let sql = format!("SELECT record FROM sessions WHERE {tests} ORDER BY seq {order} LIMIT ?");
+        self.records(&sql, params_from_iter(values.into_iter().chain([limit.into()])))
+    }
+
+    pub(crate) fn each_session(self, mut visit: impl FnMut(Session) -> Result<()>) -> Result<()> {
         self.scan("SELECT record FROM sessions", [], |row| {
-            visit(serde_json::from_str(&row.get::<_, String>(0)?)?);
-            Ok(true)
+            visit(serde_json::from_str(&row.get::<_, String>(0)?)?).map(|()| true)
         })
     }
 
     fn one_session(self, sql: &str, params: impl Params) -> Result<Option<Session>> {
-        Ok(self.sessions(sql, params)?.pop())
-    }
-
-    fn sessions(self, sql: &str, params: impl Params) -> Result<Vec<Session>> {
-        let mut sessions = Vec::new();
-        self.scan(sql, params, |row| {
-            sessions.push(serde_json::from_str(&row.get::<_, String>(0)?)?);
-            Ok(true)
-        })?;
-        Ok(sessions)
+        Ok(self.records(sql, params)?.pop())
     }
 }

@@ -38,7 +38,11 @@ fn the_operator_can_end_only_what_the_cluster_cannot_decide() {
     for (paid, standing) in [(true, "1 SOL + 0 SOL"), (false, "0 SOL + 0 SOL")] {
         let desk = Desk::new(POLICY);
         let signed = desk.sign(&desk.open("1 SOL"));
-        let resolve = || desk.ledger.resolve(&signed.id, &Ruling::new(paid, "ops", "why")).unwrap();
+        let resolve = || {
+            desk.ledger
+                .resolve(&signed.id, &Ruling::new(paid, Actor::new("ops", "root"), "why"))
+                .unwrap()
+        };
         assert_eq!(resolve(), None);
 
         let mut attempt = signed.state.attempt().unwrap().clone();

@@ -58,6 +58,17 @@ fn a_file_that_is_not_ours_to_use_is_refused_untouched() {
 }
 
 #[test]
+fn a_record_that_could_not_be_read_back_is_not_written() {
+    let desk = Desk::new(POLICY);
+    let deep = (0..126).fold(serde_json::json!(1), |inner, _| serde_json::json!([inner]));
+    let application = desk.application("a", Terms { metadata: Some(deep), ..terms("1 SOL") });
+
+    assert!(desk.ledger.open_session(application, &desk.policy).is_err());
+    desk.wait(MINUTE * 60);
+    desk.open("1 SOL");
+}
+
+#[test]
 fn an_error_names_no_path() {
     let error = ToolChainError::from(open(Path::new("/no/such/folder/l.sqlite")).unwrap_err());
 
@@ -70,6 +81,11 @@ fn verify_finds_tampering() {
     let cases = [
         "DROP TRIGGER audit_is_never_changed; UPDATE audit SET record = '{}' WHERE seq = 1",
         "DROP TRIGGER audit_is_never_removed; DELETE FROM audit WHERE seq = 1",
+        "DROP TRIGGER audit_is_never_removed; DELETE FROM audit WHERE seq = 3",
+        "DROP TRIGGER audit_is_never_changed;
+         UPDATE audit SET seq = 9 WHERE seq = 2; UPDATE audit SET seq = 2 WHERE seq = 3;
+         UPDATE audit SET seq = 3 WHERE seq = 9",
+        "UPDATE sessions SET record = replace(record, 'vendor', 'other')",
         "UPDATE journal SET units = '1' WHERE seq = 1",
     ];
     for tampering in cases {

@@ -134,7 +134,7 @@ fn lists_one_agents_sessions_newest_first_in_pages() {
     let list = |filter| desk.ledger.sessions(&Agent::new("a"), &filter).unwrap();
 
     assert_eq!(list(Filter::newest(2)), [third, second.clone()]);
-    assert_eq!(list(Filter { before: Some(second.id.clone()), ..Filter::newest(2) }), [first]);
+    assert_eq!(list(Filter { after: Some(second.id.clone()), ..Filter::newest(2) }), [first]);
     assert_eq!(list(Filter { status: Some(Status::Cancelled), ..Filter::newest(9) }), [second]);
     assert_eq!(list(Filter { key: key("none"), ..Filter::newest(9) }), []);
 }

@@ -1,4 +1,4 @@
-use policy::{History, Request};
+use policy::{History, Request, Subject};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -28,34 +28,46 @@ fn time_stands_still_when_the_clock_goes_back() {
 
 #[derive(Clone, Debug)]
 enum Step {
-    Open(u8),
+    /// An amount, an agent and a payee.
+    Open(u8, usize, u8),
     /// Signs, settles or ends the live session at this index.
     Move(usize, bool),
     Wait(u64),
     Edit(usize),
 }
 
-const POLICIES: [&str; 3] = [
+const POLICIES: [&str; 4] = [
     "limits: [{max: 12 SOL, window: 10s}, {max: 30 SOL, window: 1m}]\nsession_ttl: 20s",
     "limits: [{max: 20 SOL, window: 10s}]\nfees: {max: 0.00003 SOL, window: 5s}",
-    "limits: [{max: 9 SOL, window: 3s}]",
+    "limits: [{max: 9 SOL, window: 3s, each: recipient}, {max: 60 SOL, window: total}]",
+    "timezone: Europe/Berlin
+limits: [{max: 11 SOL, window: day, each: agent}, {max: 17 SOL, window: week, when: {agent: b}}]",
 ];
 
 fn step() -> impl Strategy<Value = Step> {
     prop_oneof![
-        4 => (1..6_u8).prop_map(Step::Open),
+        4 => (1..6_u8, 0..2_usize, 2..4_u8).prop_map(|(sol, who, to)| Step::Open(sol, who, to)),
         7 => (0..4_usize, prop::bool::weighted(0.85)).prop_map(|(at, ok)| Step::Move(at, ok)),
         // Whole seconds, so that spend often lies exactly on a window's edge.
         3 => (1..7_u64).prop_map(Step::Wait),
+        1 => (1..13_u64).prop_map(|hours| Step::Wait(hours * 3600)),
         1 => (0..POLICIES.len()).prop_map(Step::Edit),
     ]
+}
+
+const AGENTS: [&str; 2] = ["a", "b"];
+
+fn request(amount: policy::Amount, agent: &str, payee: Address) -> Request {
+    let mut subject = Subject::new(agent);
+    subject.payee = Some(payee);
+    Request::new(amount).about(subject)
 }
 
 /// The past, worked out afresh from the sessions alone.
 fn naive(sessions: &[Session]) -> History {
     let mut history = History::new();
     for session in sessions {
-        let request = Request::new(session.terms.amount.clone());
+        let request = request(session.terms.amount.clone(), session.agent.as_str(), session.payee);
         match &session.state {
             State::Settled { landing, .. } => {
                 history.spend(request.with_fees(landing.cost.fee), session.signed_at.unwrap());
@@ -77,19 +89,26 @@ proptest! {
     #[test]
     fn running_totals_match_a_naive_model(steps in prop::collection::vec(step(), 1..80)) {
         let policies = POLICIES.map(policy);
-        let mut desk = Desk::new(POLICIES[0]);
+        let mut desk = Desk::new(POLICIES[3]);
+        // Midnight in Berlin, the day before its clocks go forward.
+        let start: Timestamp = "2027-03-27T00:00+01:00".parse().unwrap();
+        desk.wait(start.since(desk.clock.now()));
         for step in steps {
-            let sessions = desk.ledger.sessions(&Agent::new("a"), &Filter::newest(999)).unwrap();
+            let sessions = desk.ledger.all_sessions(&Filter::newest(999)).unwrap();
             let (mut model, now) = (naive(&sessions), desk.clock.now());
-            let Ok(expected) = desk.policy.standings(&mut model, now);
-            prop_assert_eq!(desk.ledger.standings(&desk.policy).unwrap(), expected);
+            for agent in [None, Some("a")] {
+                let Ok(expected) = desk.policy.standings(agent, &mut model, now);
+                let standings = desk.ledger.standings(&desk.policy, agent.map(Agent::new).as_ref());
+                prop_assert_eq!(standings.unwrap(), expected);
+            }
 
             match step {
-                Step::Open(sol) => {
-                    let amount = format!("{sol} SOL");
-                    let request = Request::new(terms(&amount).amount).with_fees(COST.fee);
+                Step::Open(sol, who, to) => {
+                    let (terms, payee) = (terms(&format!("{sol} SOL")), Address::from_bytes([to; 32]));
+                    let request = request(terms.amount.clone(), AGENTS[who], payee).with_fees(COST.fee);
+                    let application = desk.application(AGENTS[who], terms).with_payee(payee);
                     let Ok(expected) = desk.policy.evaluate(&request, &mut model, now);
-                    let decided = match desk.try_open(&amount) {
+                    let decided = match desk.apply(application.allowing_duplicate(true)) {
                         Opened::Denied(denial) => policy::Decision::Deny(denial),
                         _ => policy::Decision::Allow,
                     };

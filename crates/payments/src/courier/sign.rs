@@ -1,7 +1,7 @@
 //! Making a payment's next attempt.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Clearance, Session, TxSignature};
+use ledger::{Clearance, Session, State, TxSignature};
 use wallet::Quote;
 
 use super::{Courier, Delivery};
@@ -10,6 +10,24 @@ use crate::machine::{Event, Todo};
 use crate::transfer;
 
 impl Courier {
+    /// Lets a scheduled payment through, if the policy still does.
+    pub(super) async fn ripen(&self, delivery: &mut Delivery) -> Result<Todo> {
+        self.check_not_frozen(&delivery.session).await?;
+        let (id, policy) = (delivery.session.id.clone(), self.resources.policy()?);
+        delivery.session = self.books.run(move |ledger| ledger.ripen(&id, &policy)).await?;
+        match delivery.session.state {
+            State::Scheduled { .. } => Ok(Todo::Nothing),
+            _ => self.apply(delivery, Event::Proceed).await,
+        }
+    }
+
+    /// Spares the cluster and the disk while a freeze lasts. The ledger checks again as it writes.
+    async fn check_not_frozen(&self, session: &Session) -> Result<()> {
+        let agent = session.agent.clone();
+        let freeze = self.books.run(move |ledger| ledger.freeze_on(&agent)).await?;
+        freeze.map_or(Ok(()), |freeze| Err(freeze.into()))
+    }
+
     /// Signs and stores the first attempt, or one to replace `dead`.
     pub(super) async fn sign(
         &self,
@@ -26,6 +44,7 @@ impl Courier {
                 delivery.session = session;
                 Ok(if delivery.session.state.is_live() { Todo::Watch } else { Todo::Nothing })
             }
+            Ok(Clearance::Frozen(freeze)) => Err(freeze.into()),
             Err(error) if self.is_final(&error, dead.is_some()) => {
                 self.apply(delivery, Event::Unpayable { dead, error }).await
             }
@@ -62,6 +81,7 @@ impl Courier {
             // Opening the session has just asked the policy and written to the ledger.
             Some(quote) => quote,
             None => {
+                self.check_not_frozen(session).await?;
                 let policy = self.resources.policy()?;
                 let transfer = transfer::transfer(&session.terms.amount, session.destination);
                 let quote = self.cluster.quote(signer.address(), &transfer);
@@ -72,7 +92,7 @@ impl Courier {
                     .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy));
                 match clearance.await? {
                     Clearance::Granted(_) => quote,
-                    withheld @ Clearance::Withheld(_) => return Ok(withheld),
+                    refused => return Ok(refused),
                 }
             }
         };

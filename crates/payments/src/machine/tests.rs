@@ -13,7 +13,7 @@ fn session(state: State, attempts: u32) -> Session {
     let address = "11111111111111111111111111111111";
     let amount = policy::Assets::default().parse_amount("1 SOL").unwrap();
     serde_json::from_value(json!({
-        "id": "sess", "agent": "a", "origin": "", "signed_at": OPENED, "terms": ledger::Terms::new(amount, address),
+        "id": "sess", "agent": "a", "origin": "", "tools": [], "is_due": true, "signed_at": OPENED, "terms": ledger::Terms::new(amount, address),
         "destination": address, "payee": address, "created_at": OPENED, "expires_at": 900_000,
         "cost": Cost::default(), "state": state, "attempts": attempts, "reported": false,
     }))
@@ -88,6 +88,30 @@ fn a_payment_is_wished_for_until_the_last_call_withdraws() {
 }
 
 #[test]
+fn authorizing_a_payment_that_waits_only_records_the_wish() {
+    let due = OPENED.plus(LATEST_RETRY);
+    let cases = [
+        (State::PendingApproval { wish: None }, due, Todo::Nothing),
+        (State::Scheduled { wish: None }, OPENED, Todo::Nothing),
+        (State::Scheduled { wish: None }, due, Todo::Ripen),
+    ];
+    for (state, now, todo) in cases {
+        let next = Some(state.with_wish(Some(Wish { calls: 1, at: now })));
+        let mut session = session(state, 0);
+        session.terms.execute_at = Some(due);
+
+        assert_eq!(step(&session, &Event::Authorize, now), Step { next, todo });
+    }
+}
+
+#[test]
+fn a_dead_attempt_that_nobody_may_replace_does_not_stay_held() {
+    let after = |wait| step(&submitted(1), &Event::Orphaned(tx("live")), OPENED.plus(wait)).next;
+
+    assert_eq!([after(Duration::ZERO), after(LEFT_TO_ITS_ORIGIN)], [None, Some(State::Expired)]);
+}
+
+#[test]
 fn news_of_an_earlier_attempt_changes_nothing() {
     assert!(outcomes(&submitted(2), "old").into_iter().all(|step| step == (None, Todo::Watch)));
 }
@@ -105,5 +129,8 @@ fn signing_again_is_bounded_in_number_and_in_time() {
     let dead = Event::Observed(tx("live"), Evidence::Dead);
 
     assert_eq!(step(&submitted(MOST_ATTEMPTS), &dead, OPENED), Step::end(State::Expired));
-    assert_eq!(step(&submitted(1), &dead, OPENED.plus(LATEST_RETRY)), Step::end(State::Expired));
+    assert_eq!(
+        step(&submitted(1), &dead, OPENED.plus(LATEST_RETRY * 2)),
+        Step::end(State::Expired)
+    );
 }

@@ -10,6 +10,7 @@ use super::Call;
 
 /// Metadata is stored with the session and in the audit log.
 const METADATA_BYTES: usize = 4096;
+const METADATA_DEPTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -97,7 +98,20 @@ impl Arguments {
         if metadata.is_some_and(|metadata| metadata.to_string().len() > METADATA_BYTES) {
             return Err(self.problem("metadata", format!("must be at most {METADATA_BYTES} bytes")));
         }
+        if metadata.is_some_and(|metadata| depth(metadata) > METADATA_DEPTH) {
+            return Err(
+                self.problem("metadata", format!("must nest at most {METADATA_DEPTH} deep"))
+            );
+        }
         Ok(metadata.cloned())
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(map) => 1 + map.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 
@@ -112,21 +126,11 @@ impl Call {
             terms.purpose = arguments.text("purpose").map(str::to_owned);
             terms.reference = arguments.text("reference").map(str::to_owned);
             terms.metadata = arguments.metadata()?;
+            terms.execute_at = arguments.execute_at()?;
+            terms.asks_approval = arguments.asks_approval();
             Ok(terms)
         };
-        let terms = read().map_err(|_| ToolChainError::invalid_input(self.problems()))?;
-
-        let constraint = arguments.text("settlement_constraint").filter(|&c| c != "immediate");
-        let field = constraint.map(|_| "settlement_constraint");
-        match field.or(arguments.text("execute_at").map(|_| "execute_at")) {
-            None => Ok(terms),
-            Some(field) => {
-                let message = "Only immediate payments can be made";
-                Err(ToolChainError::new(ErrorCode::UnsupportedPayment, message)
-                    .with_validation_errors([arguments.problem(field, "is not supported")])
-                    .with_hint("Call again when the payment is due, without this argument."))
-            }
-        }
+        read().map_err(|_| ToolChainError::invalid_input(self.problems()))
     }
 
     /// Every problem with a payment's arguments that a schema cannot see.
@@ -141,10 +145,16 @@ impl Call {
                 .filter(|error| error.code == ErrorCode::InvalidRecipient)
                 .and_then(|mut error| error.failed_at.validation_errors.pop()),
         };
-        [self.amount().err(), recipient, self.check_key().err(), self.arguments.metadata().err()]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            self.amount().err(),
+            recipient,
+            self.check_key().err(),
+            self.arguments.metadata().err(),
+            self.arguments.execute_at().err(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// The address that `recipient` stands for under the policy as it is now.

@@ -1,10 +1,16 @@
 //! Making an error tell the truth about the payment, and not only about the call.
 
+use std::time::Duration;
+
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
-use ledger::{Session, SessionId};
+use ledger::{Filter, Session, SessionId};
 
 use super::arguments::Operation;
 use super::{Call, view};
+use crate::books::Books;
+use crate::deadline::{CALL_TIME, timed_out};
+
+const OPENING_PAUSE: Duration = Duration::from_millis(20);
 
 impl Call {
     /// Whether the call is about one payment, by its key or its session.
@@ -20,13 +26,11 @@ impl Call {
     /// A call can fail for a reason of its own while an earlier one with its key has paid. An agent
     /// that was told `none` would then pay again.
     pub(super) async fn with_true_effect(&self, mut error: ToolChainError) -> ToolChainError {
-        if !self.names_a_payment() {
-            return error;
-        }
         let session = match self.payment().await {
             Ok(Some(session)) if !session.ended_unlanded() => session,
-            Ok(_) => return error,
-            Err(_) => {
+            Ok(Some(_)) => return error,
+            Ok(None) if !self.is_broken_and_has_paid().await => return error,
+            _ => {
                 error.hint.push_str(" Whether an earlier call paid cannot be looked up now.");
                 return error.with_effect(Effect::Unknown);
             }
@@ -48,9 +52,33 @@ impl Call {
     }
 
     async fn payment(&self) -> Result<Option<Session>> {
-        match self.arguments.text("session_id") {
-            Some(id) => Ok(self.find_session(&SessionId::new(id)).await?.map(|(_, found)| found)),
-            None => Ok(self.keyed_session().await?.map(|(_, found)| found)),
+        if !self.names_a_payment() {
+            return Ok(None);
         }
+        if let Some(id) = self.arguments.text("session_id") {
+            return Ok(self.find_session(&SessionId::new(id)).await?.map(|(_, found)| found));
+        }
+        // A client that gave up on a call repeats it, and the first may be about to open.
+        let key = self.arguments.key().map(|key| (self.agent.clone(), key));
+        while key.as_ref().is_some_and(|key| self.opening.has(key)) {
+            if !self.deadline.outlasts(OPENING_PAUSE) {
+                return Err(timed_out("an earlier call", CALL_TIME));
+            }
+            tokio::time::sleep(OPENING_PAUSE).await;
+        }
+        Ok(self.keyed_session().await?.map(|(_, found)| found))
+    }
+
+    /// A tool may make its key out of other arguments. While its file does not load, there is no
+    /// telling whether this call repeats one of its payments.
+    async fn is_broken_and_has_paid(&self) -> bool {
+        let (Err(_), Some(tool)) = (self.arguments.operation(), self.chain.first()) else {
+            return false;
+        };
+        let Ok(Some(books)) = Books::existing(&*self.resources).await else { return false };
+        let (agent, mut filter) = (self.agent.clone(), Filter::newest(1));
+        filter.tool = Some(tool.clone());
+        let sessions = books.run(move |ledger| ledger.sessions(&agent, &filter)).await;
+        !sessions.is_ok_and(|sessions| sessions.is_empty())
     }
 }

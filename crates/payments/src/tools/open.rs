@@ -1,8 +1,8 @@
 //! Opening a session, or finding the one that the key already stands for.
 
 use errors_core::{Result, ToolChainError};
-use ledger::{Application, Cost, KeyClaim, Opened, Session, SessionId};
-use policy::{Decision, History, Request, Timestamp};
+use ledger::{Application, Cost, KeyClaim, Ledger, Opened, Session, SessionId};
+use policy::{Address, Request, Subject};
 use wallet::Quote;
 
 use super::arguments::Operation;
@@ -19,6 +19,8 @@ pub(super) struct Opening {
 
 impl Call {
     pub(super) async fn open(&self) -> Result<Opening> {
+        let _opening =
+            self.arguments.key().map(|key| self.opening.begin(&(self.agent.clone(), key)));
         let terms = self.terms()?;
         let destination = self.destination(&terms.recipient);
 
@@ -33,18 +35,19 @@ impl Call {
 
         let (destination, policy) = (destination?, self.resources.policy()?);
         let (books, signer) = Books::with_signer(&*self.resources).await?;
-        // What the policy would refuse on a clean slate is refused without asking the cluster.
-        let request = Request::new(terms.amount.clone());
-        let Ok(at_best) = policy.evaluate(&request, &mut History::new(), Timestamp::from_millis(0));
-        let quote = match at_best {
-            Decision::Deny(denial) => Err(ToolChainError::from(denial)),
-            Decision::Allow => {
-                let cluster = self.resources.cluster().await?;
-                let transfer = transfer::transfer(&terms.amount, destination);
-                Ok(self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?)
-            }
-        };
-        let payable = quote.as_ref().map_err(Clone::clone).and_then(Quote::check_funds);
+        if let Some(at) = terms.execute_at {
+            self.arguments.check_ahead(at, books.run(Ledger::now).await?)?;
+        }
+        // What the policy is bound to refuse is refused without asking the cluster.
+        let request = Request::new(terms.amount.clone()).about(self.subject(None));
+        let mut quote = None;
+        if policy.could_allow(&request) {
+            let cluster = self.chosen_cluster().await?;
+            let transfer = transfer::transfer(&terms.amount, destination);
+            quote = Some(self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?);
+        }
+        let payable =
+            quote.as_ref().map_or_else(|| Err(refusals::impossible()), Quote::check_funds);
 
         let id = SessionId::from_random(self.resources.random()?);
         let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
@@ -55,16 +58,24 @@ impl Call {
             .with_key(self.arguments.key())
             .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
             .authorized(self.arguments.operation()? == Operation::Pay)
+            .through(self.chain.clone())
             .with_origin(self.resources.origin())
             .funded(payable.is_ok());
         match books.run(move |ledger| ledger.open_session(application, &policy)).await? {
-            Opened::New(session) => Ok(Opening::new(books, session, quote.ok())),
+            Opened::New(session) => Ok(Opening::new(books, session, quote)),
             Opened::Replay(session) => Ok(Opening::new(books, session, None)),
             Opened::Conflict(earlier, fields) => Err(self.conflict(&earlier, &fields)),
             Opened::Duplicate(earlier, why) => Err(refusals::duplicate(&earlier, why, &self.agent)),
             Opened::Denied(denial) => Err(denial.into()),
+            Opened::Refused(error) => Err(error),
             Opened::Unfunded => Err(payable.err().unwrap_or_else(refusals::impossible)),
         }
+    }
+
+    pub(super) fn subject(&self, payee: Option<Address>) -> Subject {
+        let mut subject = Subject::new(self.agent.as_str());
+        (subject.payee, subject.tools) = (payee, self.chain.clone());
+        subject
     }
 
     /// The newest session under the call's idempotency key.

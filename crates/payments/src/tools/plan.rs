@@ -24,12 +24,19 @@ impl Call {
             .map(|(symbol, amount)| (symbol, amount.to_string().into()))
             .collect();
 
-        let standings = books.run(move |ledger| ledger.standings(&policy)).await?;
+        let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
+        let agent = self.agent.clone();
+        let read = books.run(move |ledger| {
+            Ok((ledger.standings(&policy, Some(&agent))?, ledger.freeze_on(&agent)?))
+        });
+        let (standings, freeze) = read.await?;
         Ok(json!({
             "address": books.owner().wallet,
             "network": books.owner().network,
             "balances": balances,
             "budgets": Vec::from_iter(standings.iter().map(budget)),
+            "approval_above": thresholds,
+            "frozen": freeze.is_some(),
         }))
     }
 
@@ -41,9 +48,16 @@ impl Call {
         let transfer = transfer::transfer(&terms.amount, destination);
         let quote = self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?;
 
-        let request = Request::new(terms.amount.clone());
-        let request = request.with_fees(transfer::largest_cost(&quote).total());
-        let decision = books.run(move |ledger| ledger.assess(&request, &policy)).await?;
+        // The estimate is of a payment by the plain tool, and rules on `x402_pay` should show.
+        let mut subject = self.subject(Some(transfer::address(quote.payee())));
+        subject.tools = vec!["x402_pay".to_owned(), "payment".to_owned()];
+        let request = Request::new(terms.amount.clone())
+            .with_fees(transfer::largest_cost(&quote).total())
+            .with_destination(destination)
+            .about(subject);
+        let agent = self.agent.clone();
+        let judged = books
+            .run(move |ledger| Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?)));
         let mut estimate = view::object([
             ("amount", json!(terms.amount.to_string())),
             ("recipient", json!(terms.recipient)),
@@ -52,21 +66,35 @@ impl Call {
             ("account_rent", json!(Lamports(quote.rent()).to_string())),
             ("funded", json!(quote.check_funds().is_ok())),
         ]);
-        estimate.extend(match decision {
-            Decision::Allow => view::object([("decision", json!("allow")), ("rule", Value::Null)]),
-            Decision::Deny(denial) => {
-                let refusal = ToolChainError::from(denial.clone());
+        estimate.extend(match judged.await? {
+            (Some(freeze), _) => refusal(&freeze.into()),
+            (_, Decision::Deny(denial)) => refusal(&denial.into()),
+            (_, Decision::Approve(needs)) => {
+                let first = needs.requirements.first();
                 view::object([
-                    ("decision", json!("deny")),
-                    ("rule", json!(denial.rule())),
-                    ("reason", json!(refusal.message)),
-                    ("fits_at", json!(denial.fits_at())),
-                    ("hint", json!(refusal.hint)),
+                    ("decision", json!("approve")),
+                    ("rule", json!(first.map(|it| &it.rule))),
+                    ("reason", json!(first.map(|it| format!("It needs approval: {}", it.reason)))),
+                    ("approvers", json!(needs.approvers())),
                 ])
+            }
+            (_, Decision::Allow) => {
+                view::object([("decision", json!("allow")), ("rule", json!(null))])
             }
         });
         Ok(estimate.into())
     }
+}
+
+fn refusal(error: &ToolChainError) -> Map<String, Value> {
+    view::object([
+        ("decision", json!("deny")),
+        ("rule", json!(error.details.get("policy_name"))),
+        ("reason", json!(error.message)),
+        ("remaining", json!(error.details.get("remaining"))),
+        ("fits_at", json!(error.details.get("fits_at"))),
+        ("hint", json!(error.hint)),
+    ])
 }
 
 fn budget(standing: &Standing) -> Value {
@@ -74,6 +102,7 @@ fn budget(standing: &Standing) -> Value {
         "name": standing.name,
         "limit": standing.limit.to_string(),
         "window": standing.window,
+        "on_exceed": if standing.asks_approval { "approve" } else { "deny" },
         "spent": standing.spent.to_string(),
         "held": standing.held.to_string(),
         "remaining": standing.remaining.to_string(),

@@ -5,6 +5,7 @@ use ledger::{Filter, Session, SessionId, State, TxSignature};
 use serde_json::{Map, Value, json};
 use wallet::{Fate, Level, Signature, Status};
 
+use super::view::Replay;
 use super::{Call, log_as, refusals, view};
 use crate::books::Books;
 use crate::evidence::evidence;
@@ -99,7 +100,7 @@ impl Call {
             _ => "not_sent",
         };
         let mut answer = settlement(state, status.as_ref(), refusals::failure(&session));
-        answer.extend(view::session(&session, books.owner(), false));
+        answer.extend(view::session(&session, books.owner(), Replay::No));
         Ok(answer.into())
     }
 
@@ -114,8 +115,8 @@ impl Call {
         let mut filter = Filter::newest(page + 1);
         filter.status = self.arguments.typed("status")?;
         filter.key = self.arguments.key();
-        filter.before = self.arguments.text("cursor").map(SessionId::new);
-        if let Some(cursor) = &filter.before
+        filter.after = self.arguments.text("cursor").map(SessionId::new);
+        if let Some(cursor) = &filter.after
             && self.find_session(cursor).await?.is_none()
         {
             return Err(self.arguments.problem("cursor", "must be an earlier next_cursor").into());
@@ -127,7 +128,8 @@ impl Call {
         let agent = self.agent.clone();
         let sessions = books.run(move |ledger| ledger.sessions(&agent, &filter)).await?;
         let (shown, more) = sessions.split_at(sessions.len().min(page as usize));
-        let payments = shown.iter().map(|session| view::session(session, books.owner(), false));
+        let payments =
+            shown.iter().map(|session| view::session(session, books.owner(), Replay::No));
         let next_cursor = shown.last().filter(|_| !more.is_empty()).map(|last| &last.id);
         Ok(json!({"payments": Vec::from_iter(payments), "next_cursor": next_cursor}))
     }

@@ -75,10 +75,32 @@ pub(super) fn failure(session: &Session) -> Option<&ToolChainError> {
 
 /// The error for a session that has ended unpaid.
 pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
-    match session.state {
+    let token = session.id.approval_token();
+    match &session.state {
+        State::Expired if session.approval_timed_out() => {
+            let needs = &session.approval.as_ref()?.needs;
+            let message =
+                format!("The payment was not approved within {}", needs.timeout_in_words());
+            Some(
+                about(session, ErrorCode::ApprovalTimeout, message)
+                    .with_detail("timeout", needs.timeout_in_words())
+                    .with_detail("approvers", needs.approvers())
+                    .with_detail("approval_token", token),
+            )
+        }
+        State::Rejected { by, reason } => {
+            let because = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            let message = format!("{} rejected the payment{because}", by.name.as_str());
+            Some(
+                about(session, ErrorCode::ApprovalRejected, message)
+                    .with_detail("rejected_by", by.name.as_str())
+                    .with_detail("reason", reason.clone())
+                    .with_detail("approval_token", token),
+            )
+        }
         State::Expired => {
             let message = match session.attempts {
-                0 => format!("The session was not authorized by {}", session.expires_at),
+                0 => format!("The session was not signed by {}", session.expires_at),
                 _ => "The session expired: the cluster never took its transaction".to_owned(),
             };
             Some(

@@ -7,6 +7,7 @@ use wallet::Cluster;
 
 use super::arguments::Operation;
 use super::open::Opening;
+use super::view::Replay;
 use super::{Call, refusals, view};
 use crate::books::Books;
 use crate::courier::{Courier, Delivery};
@@ -15,7 +16,8 @@ use crate::machine::{Event, Evidence};
 impl Call {
     pub(super) async fn initialize(&self) -> Result<Value> {
         let Opening { books, session, quote } = self.open().await?;
-        self.report(&books, &session, quote.is_none()).await
+        self.report(&books, &session, if quote.is_some() { Replay::No } else { Replay::Repeated })
+            .await
     }
 
     pub(super) async fn pay(&self) -> Result<Value> {
@@ -24,8 +26,13 @@ impl Call {
 
     pub(super) async fn authorize(&self) -> Result<Value> {
         let (books, session) = self.named_session().await?;
-        if self.arguments.text("approval_token").is_some() {
-            let problem = "must be left out, since this session needs no approval";
+        let token = session.approval.as_ref().map(|_| session.id.approval_token());
+        if self
+            .arguments
+            .text("approval_token")
+            .is_some_and(|given| Some(given) != token.as_deref())
+        {
+            let problem = "must be this session's token, or be left out";
             return Err(self.arguments.problem("approval_token", problem).into());
         }
         self.deliver(Opening { books, session, quote: None }).await
@@ -37,12 +44,13 @@ impl Call {
         if session.state.attempt().is_some() {
             return Err(refusals::already_signed(&session));
         }
-        Ok(view::session(&session, books.owner(), !before.state.is_live()).into())
+        let replay = if before.state.is_live() { Replay::No } else { Replay::Repeated };
+        Ok(view::session(&session, books.owner(), replay).into())
     }
 
     async fn deliver(&self, Opening { books, session, quote }: Opening) -> Result<Value> {
         if !session.state.is_live() {
-            return self.report(&books, &session, true).await;
+            return self.report(&books, &session, Replay::Repeated).await;
         }
         let _carrying = self.carried.begin(&session.id);
         let courier = Courier {
@@ -69,11 +77,14 @@ impl Call {
             {
                 Err(refusals::unacknowledged(fault))
             }
-            _ => self.report(&books, &session, !began_it).await,
+            _ => {
+                self.report(&books, &session, if began_it { Replay::No } else { Replay::Joined })
+                    .await
+            }
         }
     }
 
-    async fn chosen_cluster(&self) -> Result<Cluster> {
+    pub(super) async fn chosen_cluster(&self) -> Result<Cluster> {
         let cluster = self.resources.cluster().await?;
         let Some(name) = self.arguments.text("rpc") else { return Ok(cluster) };
         cluster.preferring(name).ok_or_else(|| {
@@ -83,15 +94,22 @@ impl Call {
     }
 
     /// The session, or an error if it has ended unpaid.
-    async fn report(&self, books: &Books, session: &Session, replayed: bool) -> Result<Value> {
+    async fn report(&self, books: &Books, session: &Session, replay: Replay) -> Result<Value> {
         let Some(error) = refusals::unpaid(session) else {
-            return Ok(view::session(session, books.owner(), replayed).into());
+            return Ok(view::session(session, books.owner(), replay).into());
         };
         if session.ended_unlanded() {
             let id = session.id.clone();
             // If this cannot be noted, the agent is only told once more.
             books.run(move |ledger| ledger.mark_reported(&id)).await.ok();
         }
+        let rule = session.approval.as_ref().and_then(|it| it.needs.requirements.first()?.line);
+        let error = match (error.code, rule, self.resources.policy()) {
+            (ErrorCode::ApprovalTimeout | ErrorCode::ApprovalRejected, line, Ok(policy)) => {
+                error.in_file(policy.path(), line)
+            }
+            _ => error,
+        };
         Err(self.with_way_to_start_again(error, session))
     }
 

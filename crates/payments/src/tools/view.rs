@@ -1,8 +1,18 @@
 //! A session as an agent sees it.
 
 use errors_core::NextCall;
-use ledger::{Owner, Session, State};
+use ledger::{Approval, Owner, Session, State};
 use serde_json::{Map, Value, json};
+
+/// Whether a call found its payment already begun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Replay {
+    No,
+    /// It did, and only reports it.
+    Repeated,
+    /// It did, and helped it along.
+    Joined,
+}
 
 type Object = Map<String, Value>;
 
@@ -16,12 +26,13 @@ fn when_known<const N: usize>(fields: [(&str, Value); N]) -> Object {
     known
 }
 
-pub(super) fn session(session: &Session, owner: &Owner, replayed: bool) -> Object {
+pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Object {
     let Session { state, terms, .. } = session;
     let (attempt, landing) = (state.attempt(), state.landing());
     let route = attempt.and_then(|attempt| attempt.route.as_ref());
     let paid = matches!(state, State::Settled { .. });
     let rent = landing.map(|landing| landing.cost.rent).filter(|rent| rent.0 > 0);
+    let rejection = if let State::Rejected { reason, .. } = state { reason.as_ref() } else { None };
 
     let mut view = object([
         ("session_id", json!(session.id)),
@@ -34,51 +45,84 @@ pub(super) fn session(session: &Session, owner: &Owner, replayed: bool) -> Objec
         ("purpose", json!(terms.purpose)),
         ("created_at", json!(session.created_at)),
         ("expires_at", json!(session.expires_at)),
-        ("requires_human_approval", json!(false)),
-        ("replayed", json!(replayed)),
+        ("requires_human_approval", json!(matches!(state, State::PendingApproval { .. }))),
+        ("replayed", json!(replay != Replay::No)),
     ]);
     view.extend(when_known([
         ("idempotency_key", json!(session.key)),
         ("reference", json!(terms.reference)),
         ("metadata", json!(terms.metadata)),
+        ("execute_at", json!(terms.execute_at)),
+        ("approval_token", json!(session.approval.as_ref().map(|_| session.id.approval_token()))),
+        ("approval", json!(session.approval.as_ref().map(approval))),
+        ("rejection_reason", json!(rejection)),
         ("tx_signature", json!(attempt.map(|attempt| &attempt.signature))),
         ("settled_at", json!(landing.filter(|_| paid).map(|landing| landing.seen_at))),
         ("network_fee", json!(landing.map(|landing| landing.cost.fee.to_string()))),
         ("account_rent", json!(rent.map(|rent| rent.to_string()))),
         ("rpc_endpoint", json!(route.map(|route| &route.endpoint))),
         ("rpc_name", json!(route.map(|route| &route.name))),
-        ("hint", json!(hint(session, replayed))),
+        ("hint", json!(hint(session, replay))),
         ("next", json!(next(session))),
     ]));
     view
 }
 
-fn hint(session: &Session, replayed: bool) -> Option<String> {
-    let advice = match &session.state {
-        State::Ready { wish: None } => "It is not paid until it is authorized.",
-        State::Ready { .. } => {
-            "It is authorized and not signed yet. Follow it, and do not pay again."
+fn approval(approval: &Approval) -> Value {
+    let signers = approval.signers();
+    let rules = approval.needs.requirements.iter().map(|it| {
+        json!({
+            "rule": it.rule,
+            "reason": it.reason,
+            "approvers": it.approvers,
+            "quorum": it.quorum,
+            "missing": it.missing(&signers),
+        })
+    });
+    json!({"rules": Vec::from_iter(rules), "approved_by": signers})
+}
+
+fn hint(session: &Session, replay: Replay) -> Option<String> {
+    let state = &session.state;
+    let then = match state.wish() {
+        Some(_) => "It then goes out by itself: do not pay again.",
+        None => "It is not paid unless it is also authorized.",
+    };
+    let advice = match (state, state.doubt()) {
+        (_, Some(why)) => format!("Do not pay again, and tell the operator: {why}."),
+        (State::PendingApproval { .. }, _) => {
+            format!("It waits for a person to approve {}. {then}", session.id.approval_token())
         }
-        State::Submitted { .. } => "It is not confirmed yet. Follow it, and do not pay again.",
-        State::Settled { landing, .. } if replayed => {
-            return Some(format!("Nothing was paid now: it was paid at {}.", landing.seen_at));
+        (State::Scheduled { .. }, _) => {
+            format!("It waits until {}. {then}", session.terms.execute_at?)
+        }
+        (State::Ready { wish: None }, _) => "It is not paid until it is authorized.".to_owned(),
+        _ if state.is_live() => "It is under way. Follow it, and do not pay again.".to_owned(),
+        (State::Settled { landing, .. }, _) => {
+            let at = landing.seen_at;
+            return match replay {
+                Replay::No => None,
+                Replay::Repeated => Some(format!("Nothing was paid now: it was paid at {at}.")),
+                Replay::Joined => Some(format!(
+                    "Nothing more was paid: an earlier call began it, and it was paid once, at {at}."
+                )),
+            };
         }
         _ => return None,
     };
-    Some(match replayed {
-        true => format!("Nothing was paid now: it was opened at {}. {advice}", session.created_at),
-        false => advice.to_owned(),
+    Some(match replay {
+        Replay::No => advice,
+        _ => format!("Nothing was paid now: it was opened at {}. {advice}", session.created_at),
     })
 }
 
 fn next(session: &Session) -> Option<NextCall> {
-    match session.state {
-        State::Ready { wish: None } => {
-            Some(NextCall::new("x402_authorize_transaction", json!({"session_id": session.id})))
-        }
-        State::Ready { .. } | State::Submitted { .. } => Some(verify_call(session)),
-        _ => None,
+    let state = &session.state;
+    if state.is_unsigned() && state.wish().is_none() {
+        let arguments = json!({"session_id": session.id});
+        return Some(NextCall::new("x402_authorize_transaction", arguments));
     }
+    state.is_live().then(|| verify_call(session))
 }
 
 pub(super) fn verify_call(session: &Session) -> NextCall {
@@ -95,5 +139,7 @@ pub(super) fn as_arguments(session: &Session) -> Object {
         ("purpose", json!(terms.purpose)),
         ("reference", json!(terms.reference)),
         ("metadata", json!(terms.metadata)),
+        ("execute_at", json!(terms.execute_at.map(|at| at.to_rfc3339()))),
+        ("settlement_constraint", json!(terms.asks_approval.then_some("defer_until_approval"))),
     ])
 }

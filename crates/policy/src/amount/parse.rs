@@ -86,7 +86,12 @@ pub(crate) fn parse(text: &str, assets: &Assets) -> Result<Amount, AmountError> 
         return Err(malformed(unsigned, assets));
     }
     if symbol.is_empty() {
-        let spellings = assets.iter().map(|asset| format!("`{number} {}`", asset.symbol()));
+        // Tokens first: whoever writes `$250` should not be offered `250 SOL` before them.
+        let spellings = assets
+            .iter()
+            .skip(1)
+            .chain(assets.iter().take(1))
+            .map(|asset| format!("`{number} {}`", asset.symbol()));
         return Err(AmountError::NoAsset { spellings: Vec::from_iter(spellings).join(" or ") });
     }
     if unsigned != text || !symbol.chars().all(char::is_alphanumeric) {

@@ -31,7 +31,7 @@ fn refuses_the_rest_with_the_spelling_to_use() {
         ("0,500 SOL", "write `0.500 SOL`"),
         ("1.000,50 USDC", "write `1000.50 USDC`"),
         ("10,00.5 USDC", "write `1000.5 USDC`"),
-        ("$250", "`250 SOL` or `250 USDC`"),
+        ("$250", "`250 USDC` or `250 SOL`"),
         ("250", "must name its asset"),
         ("$250 USDC", "such as `250 USDC`"),
         ("USDC 250", "such as `250 USDC`"),

@@ -1,3 +1,7 @@
+use std::time::Duration;
+
+use config_file::Mistake;
+
 use super::*;
 
 const ADDRESS: &str = "9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM";
@@ -23,7 +27,23 @@ fn ordinary_spellings_give_the_same_policy() {
         "limits: # café\n- max: '5,000.00 USDC'\n  window: 1d\ncontacts: {a@b.c: ' ADDRESS '}",
     ];
     for text in typed {
-        assert_eq!(&parse(text).unwrap(), clean.as_ref().unwrap(), "{text}");
+        let rules = |policy: Policy| Policy { source: String::new(), ..policy };
+        assert_eq!(rules(parse(text).unwrap()), rules(clean.clone().unwrap()), "{text}");
+    }
+}
+
+#[test]
+fn rates_are_read_as_people_write_them() {
+    let cases = [
+        ("100/min", Some((100, 60))),
+        ("5 per hour", Some((5, 3600))),
+        ("7 / 10s", Some((7, 10))),
+        ("Unlimited", None),
+    ];
+    for (text, expected) in cases {
+        let policy = parse(&format!("{{limits: [], rate_limits: {{payments: {text}}}}}")).unwrap();
+        let rate = policy.rate_limits().payments;
+        assert_eq!(rate.map(|rate| (rate.count, rate.window.as_secs())), expected);
     }
 }
 
@@ -67,15 +87,29 @@ fn no_mistake_becomes_a_rule_that_silently_does_not_apply() {
         ("{limits: [], contacts: {bob: nope}}", "contacts.bob", "must be a Solana address"),
         ("{limits: [], contacts: {bob: 7}}", "contacts.bob", "must be a string"),
         ("{limits: [], contacts: {bob: ADDRESS, Bob: ADDRESS}}", "contacts.Bob", "twice"),
-        ("{limits: [], approvals: []}", "approvals", "unknown key"),
-        ("limits: [{max: 1 SOL, each: agent}]", "limits[0].each", "unknown key"),
-        ("limits: [{max: 1 SOL, window: month}]", "limits[0].window", ""),
+        ("{limits: [], aprovals: []}", "aprovals", "did you mean `approvals`"),
+        ("limits: [{max: 1 SOL, each: agnet}]", "limits[0].each", "`agent`"),
+        ("limits: [{max: 1 SOL, window: monthly}]", "limits[0].window", "did you mean `month`"),
+        ("limits: [{max: 1 SOL, when: {agent: []}}]", "limits[0].when.agent", ""),
+        ("limits: [{max: 1 SOL, when: {recipient: bob}}]", "limits[0].when.recipient", "contacts"),
+        ("limits: [{max: 1 SOL, when: {host: ['a.b:80']}}]", "limits[0].when.host[0]", "port"),
+        ("{limits: [], timezone: Europe/Berln}", "timezone", "did you mean `Europe/Berlin`"),
+        ("{limits: [], recipients: {deny: [bob]}}", "recipients.deny[0]", "contacts"),
+        ("{limits: [], approvals: [{above: 1 SOL, quorum: 2}]}", "approvals[0].quorum", "never"),
+        (
+            "{limits: [], approvals: [{above: 1 SOL, approvers: [a, A], quorum: 2}]}",
+            "approvals[0].quorum",
+            "never",
+        ),
+        ("{limits: [], rate_limits: {payments: 100}}", "rate_limits.payments", "`100/min`"),
+        ("{limits: [], rate_limits: none}", "rate_limits", "`unlimited`"),
+        ("{limits: [], max_purchase: [1 SOL, 2 SOL]}", "max_purchase[1]", "second"),
     ];
     for (text, field, problem) in cases {
         let report = parse(text).unwrap_err();
         let [mistake] = report.mistakes() else { panic!("{report}") };
         assert_eq!(mistake.field(), field, "{text}");
-        assert!(mistake.problem().contains(problem), "{report}");
+        assert!(report.to_string().contains(problem), "{report}");
     }
 }
 

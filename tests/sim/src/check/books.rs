@@ -14,7 +14,7 @@ limits: [{max: 1000 SOL, window: 365d}, {max: 1000000 USDC, window: 365d}]
 fees: {max: 1000 SOL, window: 365d}";
 
 pub(super) fn standings(world: &World) -> Result<Vec<Standing>> {
-    Ok(world.ledger.standings(&Policy::parse("audit.yaml", ALL_TIME, &world.assets)?)?)
+    Ok(world.ledger.standings(&Policy::parse("audit.yaml", ALL_TIME, &world.assets)?, None)?)
 }
 
 pub(super) fn sessions_match_the_cluster(facts: &Facts) -> Result<()> {

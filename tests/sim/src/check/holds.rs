@@ -1,7 +1,7 @@
 //! Once the faults stop, nothing stays held that the cluster can decide.
 
 use anyhow::{Context, Result, bail, ensure};
-use ledger::{Ruling, Session};
+use ledger::{Actor, Ruling, Session};
 
 use super::{Facts, books};
 use crate::world::World;
@@ -31,7 +31,7 @@ pub(super) async fn the_operator_can_end_the_rest(facts: &Facts<'_>) -> Result<(
         let is_listed = listed.iter().any(|it| it.id == *id && it.state.doubt().is_some());
         ensure!(is_listed, "{id} is held, and the operator is not shown it");
         let paid = facts.transfers().any(|(landed, _)| landed.session == *id);
-        let ruling = Ruling::new(paid, "operator", "an archive says so");
+        let ruling = Ruling::new(paid, Actor::new("operator", "sim"), "an archive says so");
         operator.resolve(id, ruling).await.with_context(|| format!("{id} cannot be resolved"))?;
     }
     for standing in books::standings(world)? {

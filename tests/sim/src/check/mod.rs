@@ -61,7 +61,7 @@ pub(crate) async fn all(world: &World) -> Result<()> {
     facts.count();
     CHECKS.iter().try_for_each(|check| check(&facts))?;
     holds::the_operator_can_end_the_rest(&facts).await?;
-    world.ledger.verify().context("the ledger does not verify")
+    world.ledger.verify().map(drop).context("the ledger does not verify")
 }
 
 impl Facts<'_> {

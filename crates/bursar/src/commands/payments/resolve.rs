@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::ArgGroup;
 use errors_core::{Redactor, printable};
-use ledger::{Ruling, SessionId};
+use ledger::{Actor, Ruling, SessionId};
 
 use crate::commands::Invocation;
 use crate::commands::failure::fail;
@@ -40,10 +40,10 @@ impl Resolve {
         };
         // The system's answer, and not `$USER`, which anyone can set.
         let user = whoami::fallible::username().context("cannot tell which OS user this is")?;
-        let by = format!("{} (OS user {user})", self.name.as_ref().unwrap_or(&user));
+        let by = Actor::new(self.name.as_ref().unwrap_or(&user), &user);
 
         let (id, ruling) =
-            (SessionId::new(self.session.trim()), Ruling::new(self.paid, &by, self.reason));
+            (SessionId::new(self.session.trim()), Ruling::new(self.paid, by.clone(), self.reason));
         let resolved = async {
             // So that a key that cannot be read is not taken for a session that does not exist.
             app.resources.ledger_if_any().await?;
@@ -57,7 +57,7 @@ impl Resolve {
             "{}\n{GREEN}Recorded as {}{GREEN:#} by {}.",
             printable(&payment_view::summary(&session)),
             if self.paid { "paid" } else { "not paid" },
-            printable(&by),
+            printable(&by.to_string()),
         ))?;
         if self.not_paid {
             complain(&format!(

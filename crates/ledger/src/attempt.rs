@@ -1,0 +1,85 @@
+//! A signed transaction, and what it cost.
+
+use policy::{Lamports, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::TxSignature;
+
+/// One signed transaction. Its bytes are kept apart: see [`Ledger::signed_bytes`].
+///
+/// [`Ledger::signed_bytes`]: crate::Ledger::signed_bytes
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// Its id on the cluster.
+    pub signature: TxSignature,
+    /// The block height at which its blockhash expires.
+    pub last_valid_block_height: u64,
+    /// A slot from before it existed. A node must remember this far back to say it never landed.
+    pub slot: u64,
+    /// The genesis hash of the cluster that it was signed for. A node that was reset has another.
+    pub genesis: String,
+    /// The most that it can cost.
+    pub cost: Cost,
+    /// The node that first acknowledged it.
+    pub route: Option<Route>,
+    /// Why the cluster cannot say what became of it, for as long as it cannot.
+    pub doubt: Option<String>,
+}
+
+/// What a payment costs beyond its amount.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    /// The network's fee.
+    pub fee: Lamports,
+    /// The rent for creating the recipient's token account.
+    pub rent: Lamports,
+}
+
+/// An RPC endpoint, without anything secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Route {
+    /// Its configured name.
+    pub name: String,
+    /// Its scheme, host and port.
+    pub endpoint: String,
+}
+
+/// The cluster's word that a transaction is in a block.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The block's slot.
+    pub slot: u64,
+    /// What was paid.
+    pub cost: Cost,
+    /// When Bursar learnt of it.
+    pub seen_at: Timestamp,
+}
+
+impl Attempt {
+    /// An attempt that no node has acknowledged.
+    pub fn new(
+        signature: TxSignature,
+        last_valid_block_height: u64,
+        slot: u64,
+        genesis: impl Into<String>,
+        cost: Cost,
+    ) -> Self {
+        Self {
+            signature,
+            last_valid_block_height,
+            slot,
+            genesis: genesis.into(),
+            cost,
+            route: None,
+            doubt: None,
+        }
+    }
+}
+
+impl Cost {
+    /// Fee and rent together, which is what the fee budget counts.
+    pub fn total(self) -> Lamports {
+        self.fee.saturating_add(self.rent)
+    }
+}

@@ -1,0 +1,79 @@
+//! Asking the policy about a session, and what each answer makes of it.
+
+use std::time::Duration;
+
+use policy::{Decision, Denial, Needs, Policy};
+use serde_json::{Value, json};
+
+use crate::books::Books;
+use crate::error::Result;
+use crate::{Approval, Cost, Session, State, Wish};
+
+/// A scheduled payment that could not be made for this long after its time is not made at all.
+const LATEST_SCHEDULED: Duration = Duration::from_hours(24);
+
+pub(crate) enum Verdict {
+    /// It is allowed, or has all the approvals that it needs.
+    Clear,
+    Wait(Needs),
+    Deny(Denial),
+}
+
+impl Books<'_> {
+    /// What `policy` says to `session` now, were it to cost `cost`. `stored` is the session as the
+    /// books have it, whose hold is left out.
+    pub(crate) fn judge(
+        self,
+        session: &Session,
+        stored: Option<&Session>,
+        cost: Cost,
+        policy: &Policy,
+    ) -> Result<Verdict> {
+        self.note_version(policy, &session.origin)?;
+        let mut past = self.past(stored);
+        // Today's spend says nothing of a later day's windows. It is judged again when it is due.
+        past.counts_nothing = !session.is_due;
+        let signers = session.approval.as_ref().map(Approval::signers).unwrap_or_default();
+        Ok(match policy.evaluate(&session.request(cost), &mut past, self.now)? {
+            Decision::Allow => Verdict::Clear,
+            Decision::Approve(needs) if needs.are_met_by(&signers) => Verdict::Clear,
+            Decision::Approve(needs) => Verdict::Wait(needs),
+            Decision::Deny(denial) => Verdict::Deny(denial),
+        })
+    }
+
+    /// Audits a policy before the first decision that is made under it.
+    fn note_version(self, policy: &Policy, origin: &str) -> Result<()> {
+        if !self.tables.replace_policy(origin, policy.source())? {
+            return Ok(());
+        }
+        let rules: Value = serde_json::from_str(policy.source())?;
+        self.audit("policy", json!({"origin": origin, "path": policy.path(), "policy": rules}))
+    }
+
+    /// `session` as `verdict` leaves it, with a new time to expire. `ttl` is for one that is ready
+    /// and needed no approval.
+    pub(crate) fn after(self, mut session: Session, verdict: Verdict, ttl: Duration) -> Session {
+        // One that was signed before is still wanted.
+        let signed = session.state.attempt().map(|_| Wish { calls: 1, at: self.now });
+        let wish = session.state.wish().or(signed);
+        match (verdict, session.terms.execute_at.filter(|_| !session.is_due)) {
+            (Verdict::Deny(denial), _) => session.state = State::Failed { error: denial.into() },
+            (Verdict::Wait(needs), _) => {
+                session.state = State::PendingApproval { wish };
+                session.expires_at = self.now.plus(needs.timeout());
+                session.approval.get_or_insert_default().needs = needs;
+            }
+            (Verdict::Clear, Some(due)) => {
+                session.state = State::Scheduled { wish };
+                session.expires_at = due.plus(LATEST_SCHEDULED);
+            }
+            (Verdict::Clear, None) => {
+                let approved = session.approval.as_ref().map(|approval| approval.needs.timeout());
+                session.state = State::Ready { wish };
+                session.expires_at = self.now.plus(approved.unwrap_or(ttl));
+            }
+        }
+        session
+    }
+}

@@ -1,0 +1,144 @@
+//! What people do: approve, reject and freeze.
+
+use std::time::Duration;
+
+use policy::Policy;
+use serde_json::json;
+
+use super::advance::existing;
+use crate::books::Books;
+use crate::error::Result;
+use crate::judge::Verdict;
+use crate::{Actor, Agent, Freeze, Ledger, LedgerError, Session, SessionId, State};
+
+/// What became of an approval or a rejection, with the session as it now is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Vote {
+    /// It counts.
+    Counted(Session),
+    /// This person had already approved.
+    Repeated(Session),
+    /// No rule that asks names this person.
+    Stranger(Session),
+    /// The session is not waiting for approval.
+    NotWaiting(Session),
+}
+
+impl Ledger {
+    /// Adds one person's approval, and releases the payment if that completes it.
+    ///
+    /// With `policy`, what is needed is first brought up to date. Give it only if it is the one of
+    /// the session's origin. Whatever is decided here, that policy is asked again at signing.
+    pub fn approve(
+        &self,
+        id: &SessionId,
+        by: &Actor,
+        policy: Option<&Policy>,
+    ) -> Result<Vote, LedgerError> {
+        self.vote(id, by, policy, |books, before| {
+            let mut after = before.clone();
+            let approval = after.approval.get_or_insert_default();
+            if approval.signers().contains(&by.name) {
+                return Ok(Vote::Repeated(before));
+            }
+            approval.given.push((by.name.clone(), books.now));
+            let is_complete = approval.is_complete();
+            books.audit("approval", json!({"id": id, "by": by}))?;
+            if is_complete {
+                after = books.after(after, Verdict::Clear, Duration::ZERO);
+            }
+            books.save(Some(&before), &after, after.state.status().as_str())?;
+            Ok(Vote::Counted(after))
+        })
+    }
+
+    /// Ends a payment that waits for approval. Anyone who could approve it can.
+    pub fn reject(
+        &self,
+        id: &SessionId,
+        by: &Actor,
+        reason: Option<&str>,
+        policy: Option<&Policy>,
+    ) -> Result<Vote, LedgerError> {
+        self.vote(id, by, policy, |books, before| {
+            let state = State::Rejected { by: by.clone(), reason: reason.map(str::to_owned) };
+            let after = Session { state, ..before.clone() };
+            books.save(Some(&before), &after, "rejected")?;
+            Ok(Vote::Counted(after))
+        })
+    }
+
+    fn vote(
+        &self,
+        id: &SessionId,
+        by: &Actor,
+        policy: Option<&Policy>,
+        cast: impl FnOnce(Books, Session) -> Result<Vote>,
+    ) -> Result<Vote, LedgerError> {
+        self.write(|books| {
+            let mut session = existing(books, id)?;
+            if let (State::PendingApproval { .. }, Some(policy)) = (&session.state, policy) {
+                session = with_current_needs(books, session, policy)?;
+            }
+            let is_named = session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name));
+            let vote = match session.state {
+                State::PendingApproval { .. } if is_named => cast(books, session)?,
+                State::PendingApproval { .. } => Vote::Stranger(session),
+                _ => Vote::NotWaiting(session),
+            };
+            if !matches!(vote, Vote::Counted(_)) {
+                books.audit("vote_refused", json!({"id": id, "by": by}))?;
+            }
+            Ok(vote)
+        })
+    }
+
+    /// Stops all new signing for one agent, or with `None` for all. False if it already was.
+    pub fn freeze(&self, agent: Option<Agent>, by: &Actor) -> Result<bool, LedgerError> {
+        self.write(|books| {
+            let freeze = Freeze { agent, by: by.clone(), at: books.now };
+            let is_new = books.tables.insert_freeze(&freeze)?;
+            if is_new {
+                books.audit("frozen", json!(freeze))?;
+            }
+            Ok(is_new)
+        })
+    }
+
+    /// Lifts that very freeze, and no other. False if there was none.
+    pub fn unfreeze(&self, agent: Option<&Agent>, by: &Actor) -> Result<bool, LedgerError> {
+        self.write(|books| {
+            let was_frozen = books.tables.delete_freeze(agent)?;
+            if was_frozen {
+                books.audit("unfrozen", json!({"agent": agent, "by": by}))?;
+            }
+            Ok(was_frozen)
+        })
+    }
+
+    /// The freezes in force.
+    pub fn freezes(&self) -> Result<Vec<Freeze>, LedgerError> {
+        self.read(|tables| tables.freezes())
+    }
+
+    /// The freeze that stops `agent`, if one does.
+    pub fn freeze_on(&self, agent: &Agent) -> Result<Option<Freeze>, LedgerError> {
+        self.read(|tables| tables.freeze_on(agent))
+    }
+}
+
+/// The policy may have been edited while the payment waited. Its time to expire stays as it is.
+fn with_current_needs(books: Books, before: Session, policy: &Policy) -> Result<Session> {
+    let after = match books.judge(&before, Some(&before), before.cost, policy)? {
+        // Nobody is needed any more. It was put before people, so it still waits for their word.
+        Verdict::Clear => return Ok(before),
+        verdict => Session {
+            expires_at: before.expires_at,
+            ..books.after(before.clone(), verdict, Duration::ZERO)
+        },
+    };
+    if after != before {
+        books.save(Some(&before), &after, after.state.status().as_str())?;
+    }
+    Ok(after)
+}

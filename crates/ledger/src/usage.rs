@@ -1,0 +1,117 @@
+//! The journal, as the policy reads it.
+//!
+//! A limit check never adds up the past. Each budget has running totals, which are moved forward
+//! over the entries appended since they were last used and past the spend that has left the window.
+//! An entry is read twice for a budget in all, however many payments the window holds.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::{Occupied, Vacant};
+
+use policy::{Address, Budget, Request, Tally, Timestamp, Usage};
+
+use crate::error::{Fault, Result};
+use crate::tables::{Cursor, Entry, Kind, Tables};
+
+const END_OF_TIME: Timestamp = Timestamp::from_millis(i64::MAX);
+
+pub(crate) struct Past<'a> {
+    pub(crate) tables: Tables<'a>,
+    /// The hold of the session being judged, which is left out.
+    pub(crate) own_hold: Option<Request>,
+    /// Makes every budget look unused.
+    pub(crate) counts_nothing: bool,
+}
+
+impl Past<'_> {
+    /// Brings the budget's totals up to the end of the journal and the start of its window.
+    fn catch_up(&self, budget: &Budget) -> Result<()> {
+        let (tables, key) = (self.tables, budget.key.as_str());
+        let stored = tables.cursor(key)?.filter(|cursor| cursor.since <= budget.since);
+        if stored.is_none() {
+            tables.forget_tallies(key)?;
+        }
+        let Cursor { mut head, since } = stored.unwrap_or(Cursor { head: 0, since: budget.since });
+
+        let mut changed: BTreeMap<String, Tally> = BTreeMap::new();
+        let mut change = |entry: &Entry, how: fn(&Entry, &mut Tally) -> Result<()>| {
+            let Some(group) = budget.group_of(&entry.subject) else { return Ok(()) };
+            match changed.entry(group) {
+                Occupied(known) => how(entry, known.into_mut()),
+                Vacant(new) => {
+                    let stored = tables.tally(key, new.key())?;
+                    how(entry, new.insert(stored))
+                }
+            }
+        };
+        tables.spend_in(budget.meter, since..budget.since, |entry| {
+            if entry.seq <= head {
+                change(&entry, Entry::take_from)?;
+            }
+            Ok(true)
+        })?;
+        tables.entries_after(budget.meter, head, |entry| {
+            head = entry.seq;
+            let has_left = entry.kind == Kind::Spend && entry.at < budget.since;
+            if has_left { Ok(()) } else { change(&entry, Entry::add_to) }
+        })?;
+
+        changed.iter().try_for_each(|(group, tally)| tables.set_tally(key, group, *tally))?;
+        tables.set_cursor(key, Cursor { head, since: budget.since })
+    }
+}
+
+impl Usage for Past<'_> {
+    type Error = Fault;
+
+    fn tally(&mut self, budget: &Budget) -> Result<Tally> {
+        if self.counts_nothing {
+            return Ok(Tally::default());
+        }
+        self.catch_up(budget)?;
+        let Some(group) = &budget.group else {
+            return Ok(Tally::fullest(self.tables.tallies(&budget.key)?));
+        };
+        let tally = self.tables.tally(&budget.key, group)?;
+        let own =
+            self.own_hold.as_ref().filter(|own| budget.group_of(own.subject()) == budget.group);
+        let own = own.map_or(0, |own| own.units_on(budget.meter));
+        Ok(Tally { held: less(tally.held, own.into())?, ..tally })
+    }
+
+    fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>> {
+        let (mut total, mut reached) = (0, None);
+        self.tables.spend_in(budget.meter, budget.since..END_OF_TIME, |entry| {
+            if budget.group_of(&entry.subject) == budget.group {
+                total += entry.units;
+                reached = (total >= units).then_some(entry.at);
+            }
+            Ok(reached.is_none())
+        })?;
+        Ok(reached)
+    }
+
+    fn has_paid(&mut self, payee: Address) -> Result<bool> {
+        self.tables.has_paid(payee)
+    }
+}
+
+impl Entry {
+    pub(crate) fn add_to(&self, tally: &mut Tally) -> Result<()> {
+        match self.kind {
+            Kind::Hold => tally.held += self.units,
+            Kind::Release => tally.held = less(tally.held, self.units)?,
+            Kind::Spend => tally.spent += self.units,
+        }
+        Ok(())
+    }
+
+    /// For spend that has left the window.
+    fn take_from(&self, tally: &mut Tally) -> Result<()> {
+        tally.spent = less(tally.spent, self.units)?;
+        Ok(())
+    }
+}
+
+fn less(total: u128, units: u128) -> Result<u128> {
+    total.checked_sub(units).ok_or_else(|| Fault::Inconsistent("a total is below zero".to_owned()))
+}

@@ -1,0 +1,95 @@
+//! Reading `limits` and `fees`.
+
+use config_file::pointer;
+use jiff::tz::TimeZone;
+
+use super::Reader;
+use crate::Meter;
+use crate::contacts::Contacts;
+use crate::limit::Limit;
+use crate::scope::Scope;
+use crate::window::{Period, Window};
+
+impl Reader<'_> {
+    pub(super) fn limits(&mut self, fees: &str, zone: &TimeZone, known: &Contacts) -> Vec<Limit> {
+        let places = self.entries("/limits");
+
+        // Names that the operator chose are claimed first, so a default never takes one.
+        let mut taken = vec![fees.to_owned()];
+        for at in places.iter().map(|place| pointer(place, "name")) {
+            if let Some(name) = self.word(&at) {
+                if taken.contains(&name) {
+                    self.refuse(&at, "is the name of another limit");
+                }
+                taken.push(name);
+            }
+        }
+
+        let limits = places.iter().filter_map(|place| {
+            let window = self.window(&pointer(place, "window"), zone).unwrap_or(Window::Payment);
+            let scope = self.scope(place, known);
+            let max = self.amount(&pointer(place, "max"))?;
+            let name = self.word(&pointer(place, "name"));
+            Some(Limit {
+                name: name.or_else(|| free_name(window.default_name(), &mut taken))?,
+                meter: max.asset().meter(),
+                max,
+                window,
+                scope,
+                is_soft: self.get(&pointer(place, "on_exceed")).is_some_and(|it| it == "approve"),
+                line: self.line(place),
+            })
+        });
+        limits.collect()
+    }
+
+    pub(super) fn fees(&mut self, default: Limit, zone: &TimeZone) -> Limit {
+        let max = self.amount("/fees/max").unwrap_or(default.max);
+        if max.asset().meter() != Meter::Sol {
+            self.refuse("/fees/max", "must be in SOL, which fees and rent are paid in");
+        }
+        let window = self.window("/fees/window", zone).unwrap_or(default.window);
+        Limit { max, window, line: self.line("/fees"), ..default }
+    }
+
+    fn scope(&mut self, place: &str, contacts: &Contacts) -> Scope {
+        let at = |key: &str| format!("{place}/when/{key}");
+        let patterns = |key| self.strings(&at(key)).into_iter().map(|(_, it)| it.to_lowercase());
+        Scope {
+            each: self.word(&pointer(place, "each")),
+            agents: patterns("agent").collect(),
+            // A chain holds a tool's id, and never its dotted alias.
+            tools: patterns("tool").map(|tool| tool.replace("x402.", "x402_")).collect(),
+            hosts: self.hosts(&at("host")),
+            recipients: self.addresses(&at("recipient"), contacts).into_keys().collect(),
+        }
+    }
+
+    fn window(&mut self, at: &str, zone: &TimeZone) -> Option<Window> {
+        let text = self.text(at)?.trim().to_lowercase();
+        if let Some(period) = Period::ALL.into_iter().find(|period| period.as_str() == text) {
+            return Some(Window::Calendar(period, zone.clone()));
+        }
+        if text == "total" {
+            return Some(Window::Total);
+        }
+        if text.contains(|c: char| c.is_ascii_digit()) {
+            return self.positive_duration(at).map(Window::Rolling);
+        }
+        let problem = "must be a duration such as `24h`, or `day`, `week`, `month` or `total`";
+        self.refuse_near(
+            at,
+            problem,
+            &text.replace("daily", "day"),
+            ["day", "week", "month", "total"],
+        );
+        None
+    }
+}
+
+fn free_name(stem: &str, taken: &mut Vec<String>) -> Option<String> {
+    let numbered = (2_usize..).map(|number| format!("{stem}_{number}"));
+    let name = std::iter::once(stem.to_owned()).chain(numbered).find(|it| !taken.contains(it))?;
+    taken.push(name.clone());
+    Some(name)
+}

@@ -1,0 +1,97 @@
+//! Reading who may be paid and who must agree: contacts, recipients, hosts and approvals.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use config_file::pointer;
+use serde_json::Value;
+
+use super::Reader;
+use crate::approval::{DEFAULT_TIMEOUT, Tier};
+use crate::contacts::Contacts;
+use crate::policy::Recipients;
+use crate::{Address, Approver};
+
+impl Reader<'_> {
+    pub(super) fn contacts(&mut self) -> Contacts {
+        let mut contacts = Contacts::default();
+        let entries = self.get("/contacts").and_then(Value::as_object).into_iter().flatten();
+        for (name, text) in entries.filter_map(|(name, value)| Some((name, value.as_str()?))) {
+            let at = pointer("/contacts", name);
+            let problem = match text.parse() {
+                Err(error) => {
+                    self.refuse(&at, error);
+                    continue;
+                }
+                Ok(_) if name.parse::<Address>().is_ok() => "must be a name, not an address",
+                Ok(address) if contacts.insert(name, address) => continue,
+                Ok(_) => "is listed twice, since letter case does not tell contacts apart",
+            };
+            self.mistakes.push(self.document.key_mistake(&at, problem));
+        }
+        contacts
+    }
+
+    pub(super) fn recipients(&mut self, contacts: &Contacts) -> Recipients {
+        Recipients {
+            allow: self.addresses("/recipients/allow", contacts).into_keys().collect(),
+            allow_line: self.line("/recipients/allow"),
+            deny: self.addresses("/recipients/deny", contacts),
+            strangers: self.word("/recipients/new").unwrap_or_default(),
+            strangers_line: self.line("/recipients/new"),
+        }
+    }
+
+    /// A list of addresses and contacts, resolved, each with its line.
+    pub(super) fn addresses(&mut self, at: &str, contacts: &Contacts) -> BTreeMap<Address, u32> {
+        let resolved = self.strings(at).into_iter().filter_map(|(at, text)| {
+            let address = contacts.resolve(text);
+            let address = address.map_err(|why| self.refuse_near(&at, why, text, contacts.names()));
+            Some((address.ok()?, self.document.line(&at)))
+        });
+        resolved.collect()
+    }
+
+    /// A pattern that no host could ever equal would be a rule that silently does not apply.
+    pub(super) fn hosts(&mut self, at: &str) -> Vec<String> {
+        let hosts = self.strings(at).into_iter().map(|(at, text)| {
+            let host = text.trim_end_matches('.').trim_matches(['[', ']']).to_lowercase();
+            let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "*.-_".contains(c));
+            if !is_name && host.parse::<IpAddr>().is_err() {
+                self.refuse(&at, "must be a host alone, in ASCII, with no scheme, port or path");
+            }
+            host
+        });
+        hosts.collect()
+    }
+
+    pub(super) fn tiers(&mut self) -> Vec<Tier> {
+        let places = self.entries("/approvals");
+        let named = |reader: &Self, place: &String| -> BTreeSet<Approver> {
+            let names = reader.strings(&pointer(place, "approvers"));
+            names.into_iter().map(|(_, name)| Approver::new(name)).collect()
+        };
+        let everyone = BTreeSet::from_iter(places.iter().flat_map(|place| named(self, place)));
+
+        let tiers = places.iter().filter_map(|place| {
+            let (approvers, at) = (named(self, place), pointer(place, "quorum"));
+            let quorum = self.count(&at).map_or(1, |quorum| quorum as usize);
+            // With nobody named there is the operator, who is one person under any name.
+            let people = if approvers.is_empty() { everyone.len().max(1) } else { approvers.len() };
+            if quorum > people {
+                let mistake = self.document.mistake(&at, "can never be met");
+                let help = format!("name more `approvers`, or lower it to {people}");
+                self.mistakes.push(mistake.help(help));
+            }
+            let timeout = self.positive_duration(&pointer(place, "timeout"));
+            Some(Tier {
+                above: self.amount(&pointer(place, "above"))?,
+                approvers: approvers.into_iter().collect(),
+                quorum,
+                timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
+                line: self.document.line(place),
+            })
+        });
+        tiers.collect()
+    }
+}

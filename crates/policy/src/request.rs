@@ -1,0 +1,61 @@
+//! A payment to be judged.
+
+use crate::{Address, Amount, Lamports, Meter, Subject};
+
+/// A payment to be judged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub(crate) amount: Amount,
+    pub(crate) fees: Lamports,
+    pub(crate) subject: Subject,
+    pub(crate) destination: Option<Address>,
+    pub(crate) asks_approval: bool,
+}
+
+impl Request {
+    /// A payment of `amount` that costs no fees.
+    pub fn new(amount: Amount) -> Self {
+        let subject = Subject::default();
+        Self { amount, fees: Lamports(0), subject, destination: None, asks_approval: false }
+    }
+
+    /// Sets the most that it can cost in network fees and account rent.
+    #[must_use]
+    pub fn with_fees(self, fees: Lamports) -> Self {
+        Self { fees, ..self }
+    }
+
+    /// Says who pays whom, and through which tools.
+    #[must_use]
+    pub fn about(self, subject: Subject) -> Self {
+        Self { subject, ..self }
+    }
+
+    /// Names the account that is paid, where that is not the payee's own address. The deny list
+    /// is held against both.
+    #[must_use]
+    pub fn with_destination(self, destination: Address) -> Self {
+        Self { destination: Some(destination), ..self }
+    }
+
+    /// Makes it wait for approval even if no rule asks.
+    #[must_use]
+    pub fn asking_approval(self, asks_approval: bool) -> Self {
+        Self { asks_approval, ..self }
+    }
+
+    /// Who pays whom.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// What it would add to each meter that it touches.
+    pub fn charges(&self) -> [(Meter, u64); 2] {
+        [(self.amount.asset().meter(), self.amount.units()), (Meter::Fees, self.fees.0)]
+    }
+
+    /// What it would add to `meter`.
+    pub fn units_on(&self, meter: Meter) -> u64 {
+        self.charges().into_iter().find(|&(on, _)| on == meter).map_or(0, |(_, units)| units)
+    }
+}

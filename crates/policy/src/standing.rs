@@ -1,0 +1,68 @@
+//! What is left of each limit.
+
+use crate::limit::Limit;
+use crate::scope::Each;
+use crate::{Amount, Policy, Tally, Timestamp, Usage};
+
+/// How much of one limit is left.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// The limit's name, as a refusal would give it.
+    pub name: String,
+    /// What it covers, in words: `in 24 hours for each agent`.
+    pub window: String,
+    /// Whether a payment that would pass it waits for approval, and is not refused.
+    pub asks_approval: bool,
+    /// Its maximum.
+    pub limit: Amount,
+    /// Paid inside its window.
+    pub spent: Amount,
+    /// Set aside for payments that have not ended.
+    pub held: Amount,
+    /// The most that a payment could add now.
+    pub remaining: Amount,
+}
+
+impl Policy {
+    /// What is left at `now` of each limit that can apply to `agent`, or with `None` of all, in
+    /// the file's order and with the fee budget last.
+    ///
+    /// Of a limit that has a budget for each recipient, host or tool, the fullest is given.
+    pub fn standings<U: Usage>(
+        &self,
+        agent: Option<&str>,
+        usage: &mut U,
+        now: Timestamp,
+    ) -> Result<Vec<Standing>, U::Error> {
+        let agent = agent.map(str::to_owned);
+        let limits = self.limits.iter().chain(self.is_written.then_some(&self.fees));
+        let limits = limits.filter(|it| agent.as_ref().is_none_or(|name| it.scope.is_about(name)));
+        let standings = limits.map(|limit| {
+            let group = agent.clone().filter(|_| limit.scope.each == Some(Each::Agent));
+            let tally = limit.budget(group, now).map(|budget| usage.tally(&budget)).transpose()?;
+            Ok(Standing::new(limit, tally.unwrap_or_default()))
+        });
+        standings.collect()
+    }
+
+    /// The amounts above which a payment waits for approval, in the file's order.
+    pub fn approval_thresholds(&self) -> impl Iterator<Item = &Amount> {
+        self.tiers.iter().map(|tier| &tier.above)
+    }
+}
+
+impl Standing {
+    pub(crate) fn new(limit: &Limit, tally: Tally) -> Self {
+        let max = &limit.max;
+        Self {
+            name: limit.name.clone(),
+            window: limit.in_words(),
+            asks_approval: limit.is_soft,
+            limit: max.clone(),
+            spent: max.with_units(tally.spent),
+            held: max.with_units(tally.held),
+            remaining: max.with_units(u128::from(max.units()).saturating_sub(tally.used())),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Which payments a limit adds up, by their date.
+
+use std::time::Duration;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, ToSpan};
+
+use crate::Timestamp;
+use crate::time::in_words;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Window {
+    /// Each payment by itself.
+    Payment,
+    /// Those of the last so long. A payment leaves it exactly that long after it was signed.
+    Rolling(Duration),
+    /// Those since the period began on the clocks of a time zone.
+    Calendar(Period, TimeZone),
+    /// All that were ever made.
+    Total,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Period {
+    Day,
+    /// From Monday.
+    Week,
+    Month,
+}
+
+const BEGINNING: Timestamp = Timestamp::from_millis(i64::MIN);
+
+impl Window {
+    /// The earliest date of spend that counts at `now`. `None` if no spend does.
+    pub(crate) fn start(&self, now: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Payment => None,
+            Self::Rolling(length) => Some(now.minus(*length).plus(Duration::from_millis(1))),
+            // Counting everything is the safe answer for a date that no calendar has.
+            Self::Calendar(period, zone) => Some(period.edge(now, zone, 0).unwrap_or(BEGINNING)),
+            Self::Total => Some(BEGINNING),
+        }
+    }
+
+    /// When spend dated `at` stops counting, if it ever does.
+    pub(crate) fn forgets(&self, at: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Payment | Self::Total => None,
+            Self::Rolling(length) => Some(at.plus(*length)),
+            Self::Calendar(period, zone) => period.edge(at, zone, 1),
+        }
+    }
+
+    /// What a limit with this window is called if the operator gives it no name.
+    pub(crate) fn default_name(&self) -> &'static str {
+        const HOUR: Duration = Duration::from_hours(1);
+        const DAY: Duration = Duration::from_hours(24);
+        const WEEK: Duration = Duration::from_hours(24 * 7);
+        const MONTH: Duration = Duration::from_hours(24 * 30);
+        match *self {
+            Self::Payment => "per_payment_limit_exceeded",
+            Self::Rolling(HOUR) => "hourly_limit_exceeded",
+            Self::Rolling(DAY) | Self::Calendar(Period::Day, _) => "daily_limit_exceeded",
+            Self::Rolling(WEEK) | Self::Calendar(Period::Week, _) => "weekly_limit_exceeded",
+            Self::Rolling(MONTH) | Self::Calendar(Period::Month, _) => "monthly_limit_exceeded",
+            Self::Rolling(_) => "rolling_limit_exceeded",
+            Self::Total => "total_limit_exceeded",
+        }
+    }
+
+    /// How a sentence goes on after the limit's amount: `in 24 hours`. No two windows read alike.
+    pub(crate) fn in_words(&self) -> String {
+        match self {
+            Self::Payment => "for one payment".to_owned(),
+            Self::Rolling(length) => format!("in {}", in_words(*length)),
+            Self::Calendar(period, zone) => {
+                format!("in a calendar {} ({})", period.as_str(), zone.iana_name().unwrap_or("UTC"))
+            }
+            Self::Total => "in total".to_owned(),
+        }
+    }
+}
+
+impl Period {
+    pub(crate) const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Day => "day",
+            Self::Week => "week",
+            Self::Month => "month",
+        }
+    }
+
+    /// The start of the period that is `later` periods after the one that holds `at`.
+    fn edge(self, at: Timestamp, zone: &TimeZone, later: i64) -> Option<Timestamp> {
+        let today = zone.to_datetime(jiff::Timestamp::from_millisecond(at.millis()).ok()?).date();
+        let (first, length): (Date, Span) = match self {
+            Self::Day => (today, 1.day()),
+            Self::Week => {
+                (today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?, 1.week())
+            }
+            Self::Month => (today.first_of_month(), 1.month()),
+        };
+        // Where daylight saving skips midnight, this is the first moment that the day does have.
+        let start = first.checked_add(length * later).ok()?.to_zoned(zone.clone()).ok()?;
+        Some(Timestamp::from_millis(start.timestamp().as_millisecond()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calendar_windows_follow_the_zones_clocks() {
+        use Period::{Day, Month, Week};
+        // A moment, then the start and the end of its period, all in UTC.
+        let cases = [
+            (Day, "Europe/Berlin", "2027-03-28T12:00", "2027-03-27T23:00", "2027-03-28T22:00"),
+            (Day, "Europe/Berlin", "2027-10-31T22:59", "2027-10-30T22:00", "2027-10-31T23:00"),
+            (Day, "America/Santiago", "2022-09-11T12:00", "2022-09-11T04:00", "2022-09-12T03:00"),
+            (Week, "UTC", "2027-01-03T23:59", "2026-12-28T00:00", "2027-01-04T00:00"),
+            (Month, "Asia/Tokyo", "2028-01-31T15:00", "2028-01-31T15:00", "2028-02-29T15:00"),
+        ];
+        for (period, zone, at, start, end) in cases {
+            let time = |text| format!("{text}Z").parse::<Timestamp>().unwrap();
+            let window = Window::Calendar(period, crate::time::zone(zone).unwrap());
+
+            assert_eq!(window.start(time(at)), Some(time(start)), "{zone} {at}");
+            assert_eq!(window.forgets(time(at)), Some(time(end)), "{zone} {at}");
+        }
+    }
+}
