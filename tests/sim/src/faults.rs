@@ -67,6 +67,13 @@ faults! {
     DiskFull, 80, "ledger unwritable for a while";
     ClockForward, 50, "clock jumps forward";
     ClockBack, 50, "clock jumps back";
+    // The operator, every few seconds.
+    FreezeAll, 24, "all agents frozen";
+    FreezeOne, 12, "one agent frozen";
+    PolicyTightened, 20, "policy edited: tighter limits";
+    PolicyLoosened, 20, "policy edited: looser limits";
+    TierAdded, 20, "policy edited: a new approval rule";
+    PolicyBroken, 20, "policy broken for a while";
     // For each call.
     CallerLeaves, 14, "caller leaves before the answer";
 }

@@ -1,8 +1,9 @@
 //! A seeded simulation of Bursar's payment code under faults. See `docs/simulation.md`.
 //!
 //! A seed draws a [scenario], in which [agents] call the real tools in several [process]es while
-//! [faults] strike them and the [network]. Then the faults stop, and the [check]s compare what the
-//! agents were told, and what the ledger holds, with the cluster.
+//! [faults] strike them and the [network], and an [operator] approves, freezes and edits the
+//! [rules]. Then the faults stop, and the [check]s compare what the agents were told, what the
+//! operator did and what the ledger holds with the cluster.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "the report is the output")]
 
@@ -13,7 +14,9 @@ mod dice;
 mod faults;
 mod money;
 mod network;
+mod operator;
 mod process;
+mod rules;
 mod run;
 mod scenario;
 mod shared;

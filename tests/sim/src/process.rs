@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::Toolbox;
-use errors_core::Result;
+use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Clock, Commit, Ledger};
 use payments::{Payments, Resources};
 use policy::{Assets, Policy, Timestamp};
@@ -53,9 +53,9 @@ pub(crate) fn start(world: &Arc<World>) {
 }
 
 /// The ledger's time stands still until the clocks reach the furthest that one of them has been.
-/// This spares the wait, which may be a day.
-pub(crate) fn set_clocks(world: &World) -> anyhow::Result<()> {
-    let lead = ledger_lead(world)?;
+/// This spares the wait, which may be a day, and then skips `ahead`.
+pub(crate) fn set_clocks(world: &World, ahead: Duration) -> anyhow::Result<()> {
+    let lead = ledger_lead(world)? + i64::try_from(ahead.as_millis())?;
     world.processes.lock().iter().for_each(|process| *process.life.clock_offset.lock() = lead);
     Ok(())
 }
@@ -112,6 +112,11 @@ impl Process {
 impl Life {
     pub(crate) fn is_dead(&self) -> bool {
         self.death.is_cancelled()
+    }
+
+    /// The time at which a write of its own would happen.
+    pub(crate) fn ledger_time(&self) -> anyhow::Result<Timestamp> {
+        Ok(self.world.ledger.now()?.max(self.now()))
     }
 
     /// Whether `crash` strikes, and ends the process.
@@ -193,7 +198,9 @@ impl Resources for Parts {
     }
 
     fn policy(&self) -> Result<Arc<Policy>> {
-        Ok(self.world.policy.clone())
+        let broken =
+            || ToolChainError::new(ErrorCode::ConfigValidationError, "The policy does not load");
+        self.world.policy.lock().clone().ok_or_else(broken)
     }
 
     async fn cluster(&self) -> Result<Cluster> {

@@ -13,10 +13,13 @@ use tokio::time::sleep;
 use crate::agents::{ANSWER_TIME, Agent};
 use crate::tally::{Outcome, Tally};
 use crate::world::World;
-use crate::{check, network, process};
+use crate::{check, network, operator, process};
 
 /// How long after the faults stop every payment must have ended.
 const TIME_TO_CONVERGE: Duration = Duration::from_mins(5);
+
+/// By then a session that waits for a person, or for its agent, has expired.
+const LONGEST_WAIT: Duration = Duration::from_hours(25);
 
 pub(crate) struct Report {
     pub(crate) verdict: Result<()>,
@@ -45,25 +48,34 @@ pub(crate) fn seed(seed: u64, executor: &Executor, is_traced: bool) -> Report {
 async fn play(world: &Arc<World>) -> Result<()> {
     network::start(world);
     process::start(world);
+    operator::start(world);
     let agents = world.scenario.agents.iter().map(|name| Agent { world, name });
     join_all(agents.map(Agent::work)).await;
 
     world.calm_down();
-    process::set_clocks(world)?;
-    converge(world).await?;
+    process::set_clocks(world, Duration::ZERO)?;
+    // A call whose caller left may still be running.
+    sleep(ANSWER_TIME).await;
+    operator::clear_the_way(world).await?;
+    if converges(world).await? {
+        process::set_clocks(world, LONGEST_WAIT)?;
+        sleep(Duration::from_secs(10)).await;
+    }
     network::deliver_everything(world)?;
     check::all(world).await
 }
 
 /// Waits for the reconcilers, but not beyond the time that they are allowed.
-async fn converge(world: &World) -> Result<()> {
+async fn converges(world: &World) -> Result<bool> {
     let deadline = world.time.now() + TIME_TO_CONVERGE;
-    // A call whose caller left may still be running.
-    sleep(ANSWER_TIME).await;
-    while world.time.now() < deadline && check::unfinished(world)?.is_some() {
+    while world.time.now() < deadline {
+        operator::approve_the_rest(world).await?;
+        if check::only_people_are_awaited(world)? {
+            return Ok(true);
+        }
         sleep(Duration::from_secs(10)).await;
     }
-    Ok(())
+    Ok(false)
 }
 
 fn report(world: &World, verdict: Result<()>) -> Report {

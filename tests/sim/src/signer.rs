@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::TxSignature;
 use tokio::time::sleep;
 use wallet::{Keypair, Pubkey, Signature, Signer};
 
@@ -34,7 +35,20 @@ impl Signer for FaultySigner {
                 Err(ToolChainError::new(ErrorCode::SignatureFailed, "The signer is out of order"))
             }
             Some(Fault::BadSignature) => self.key.sign(b"another message").await,
-            _ => self.key.sign(message).await,
+            _ => self.key.sign(message).await.inspect(|signature| self.note(signature)),
+        }
+    }
+}
+
+impl FaultySigner {
+    /// Equal bytes may be signed several times. The time that counts is the one that was stored.
+    fn note(&self, signature: &Signature) {
+        let (world, signature) = (&self.life.world, TxSignature::new(signature.to_string()));
+        if world.ledger.signed_bytes(&signature).is_err() {
+            match self.life.ledger_time() {
+                Ok(at) => world.record.lock().note_signing(signature, at),
+                Err(error) => world.fail(error),
+            }
         }
     }
 }

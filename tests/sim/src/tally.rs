@@ -20,13 +20,26 @@ outcomes! {
     Session, "sessions opened";
     Paid, "payments made, counted on the cluster";
     PaidRent, "  that paid rent for a new account";
+    PaidOnSchedule, "  that were scheduled";
+    PromiseKept, "  that went out as promised after the agent had left";
+    TierMet, "approval rules met by one person";
+    QuorumMet, "approval rules met by a quorum";
+    SoftLimitPassed, "limits passed with approval";
+    DeferralMet, "deferrals until approval met";
+    VoteCounted, "approvals counted";
+    VoteRepeated, "approvals refused, from someone who had approved";
+    VoteOfStranger, "approvals refused, from someone not named";
+    VoteTooLate, "approvals refused as too late";
+    VoteUnconfirmed, "approvals whose write failed";
     SignedAgain, "sessions signed more than once";
     Reverted, "sessions that landed with an error";
     Failed, "sessions that failed with nothing landed";
     Expired, "sessions expired";
+    TimedOut, "  that waited for approval";
+    Rejected, "sessions rejected";
     Cancelled, "sessions cancelled";
     InDoubt, "sessions left to the operator";
-    OverLimit, "calls refused by a limit";
+    OverLimit, "calls refused by a limit or a freeze";
     Duplicate, "calls refused as duplicates";
     Conflict, "calls refused for changing a key's terms";
 }

@@ -15,6 +15,7 @@ use crate::agents::Call;
 use crate::dice::Dice;
 use crate::faults::Fault;
 use crate::network::{Chain, Node, Wire};
+use crate::operator::Record;
 use crate::process::Process;
 use crate::scenario::Scenario;
 use crate::shared::Shared;
@@ -28,7 +29,9 @@ pub(crate) struct World {
     pub(crate) dice: Dice,
     pub(crate) scenario: Scenario,
     pub(crate) assets: Assets,
-    pub(crate) policy: Arc<Policy>,
+    /// `None` while the file is broken.
+    pub(crate) policy: Shared<Option<Arc<Policy>>>,
+    pub(crate) record: Shared<Record>,
     pub(crate) time: Time,
     pub(crate) chain: Chain,
     pub(crate) nodes: Vec<Arc<Node>>,
@@ -58,8 +61,10 @@ impl World {
         let mint = Address::from_bytes(chain.sandbox.usdc_mint().to_bytes());
         let assets = Assets::new([Asset::token("USDC", mint, 6)?])?;
         let owner = Owner::new("sandbox", Address::from_bytes(chain.wallet.to_bytes()));
+        let policy = Policy::parse("policy.yaml", &scenario.rules.to_string(), &assets)?;
         Ok(Self {
-            policy: Arc::new(Policy::parse("policy.yaml", &scenario.rules.to_string(), &assets)?),
+            policy: Shared::new(Some(Arc::new(policy))),
+            record: Shared::new(Record::new(scenario.rules.clone())),
             nodes: (0..scenario.endpoints).map(Node::new).map(Arc::new).collect(),
             ledger: Ledger::in_memory(owner, Arc::new(Stopped))?,
             trace: is_traced.then(|| Shared::new(Trace::new(&scenario))),

@@ -30,8 +30,10 @@ impl Answer {
         let effect = match (reply, status) {
             (Err(error), _) => error.effect,
             (_, Some(Status::Settled)) => Effect::Applied,
-            (_, Some(Status::Failed | Status::Expired | Status::Cancelled)) => Effect::None,
-            (Ok(result), Some(Status::Ready)) if awaits_the_agent(result) => Effect::None,
+            (_, Some(Status::Failed | Status::Expired | Status::Cancelled | Status::Rejected)) => {
+                Effect::None
+            }
+            (Ok(result), _) if awaits_the_agent(result) => Effect::None,
             _ => Effect::Unknown,
         };
         Self {

@@ -4,12 +4,13 @@
 use errors_core::{Effect, ErrorCode};
 use futures::future::{join, join_all};
 use ledger::SessionId;
+use policy::Timestamp;
 use tokio::time::sleep;
 use wallet::Pubkey;
 
 use super::{Agent, Answer, Order, Tool};
 use crate::money::Coin;
-use crate::scenario::MOST_STEPS;
+use crate::rules::MOST_STEPS;
 
 impl Agent<'_> {
     pub(crate) async fn work(self) {
@@ -43,8 +44,16 @@ impl Agent<'_> {
                 &scenario.known
             }),
             reference: None,
+            execute_at: dice.one_in(7).then(|| self.clock().plus(dice.millis(0..=90_000))),
+            defers: dice.one_in(10),
             allow_duplicate: false,
         }
+    }
+
+    /// The true time, unless a clock that jumped has taken the ledger's past it.
+    fn clock(self) -> Timestamp {
+        let truth = Timestamp::from_millis(self.world.time.unix_millis().cast_signed());
+        self.world.ledger.now().map_or(truth, |now| now.max(truth))
     }
 
     /// Pays, repeats the call as it should, and sometimes asks what came of it.
@@ -105,11 +114,11 @@ impl Agent<'_> {
         self.pay(&Order { amount: order.amount.coin.steps(1), ..order }).await;
     }
 
-    /// Cancels, often while it is authorizing, or else walks away from the session.
+    /// Cancels, often while it is authorizing or people are approving, or else walks away from the session.
     async fn change_its_mind(self, order: &Order) {
         let Some(session) = self.open(order).await else { return };
         let maybe = |tool| async move {
-            self.pause(300).await;
+            self.pause(self.world.dice.pick(&[300, 300, 8_000])).await;
             if !self.world.dice.one_in(3) {
                 self.call(tool, order).await;
             }

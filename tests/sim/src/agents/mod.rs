@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use chain_exec::Caller;
 use ledger::SessionId;
+use policy::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use wallet::Pubkey;
@@ -20,6 +21,9 @@ use crate::world::World;
 
 /// How long a call may take.
 pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(25);
+
+/// How far in the past a new session's `execute_at` may be.
+const LATEST_SCHEDULE: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Agent<'a> {
@@ -35,6 +39,9 @@ pub(crate) struct Order {
     pub(crate) amount: Money,
     pub(crate) recipient: Pubkey,
     pub(crate) reference: Option<String>,
+    pub(crate) execute_at: Option<Timestamp>,
+    /// Whether it asks for approval, whatever the policy says.
+    pub(crate) defers: bool,
     allow_duplicate: bool,
 }
 
@@ -55,6 +62,8 @@ pub(crate) struct Call {
     pub(crate) began: Duration,
     /// When it was answered, or could no longer be running.
     pub(crate) ended: Duration,
+    /// Whether the clock was so far past its `execute_at` that the date looks like a mistake.
+    pub(crate) is_overdue: bool,
     /// `None` if the process crashed or the caller left.
     pub(crate) answer: Option<Answer>,
 }
@@ -65,7 +74,9 @@ impl Agent<'_> {
         let (world, process) = (self.world, self.world.any_process().await);
         let (life, began) = (&process.life, world.time.now());
         let (agent, order) = (self.name.to_owned(), order.clone());
-        let mut call = Call { agent, tool, order, began, ended: began, answer: None };
+        let limit = order.execute_at.map(|at| at.plus(LATEST_SCHEDULE));
+        let is_overdue = limit.is_some_and(|limit| life.ledger_time().is_ok_and(|now| limit < now));
+        let mut call = Call { agent, tool, order, began, ended: began, is_overdue, answer: None };
         world.note(format_args!("{call} goes to {life}"));
 
         let leaves = world.strikes(Fault::CallerLeaves, self.name);
@@ -120,7 +131,8 @@ impl Call {
         if let Some(session) = self.tool.session() {
             return json!({"session_id": session});
         }
-        let Order { key, amount, recipient, reference, allow_duplicate } = &self.order;
+        let Order { key, amount, recipient, reference, execute_at, defers, allow_duplicate } =
+            &self.order;
         let mut arguments = json!({
             "idempotency_key": key,
             "amount": amount.to_string(),
@@ -129,6 +141,13 @@ impl Call {
         });
         if let Some(reference) = reference {
             arguments["reference"] = json!(reference);
+        }
+        if let Some(at) = execute_at {
+            arguments["execute_at"] = json!(at.to_rfc3339());
+            arguments["settlement_constraint"] = json!("scheduled");
+        }
+        if *defers {
+            arguments["settlement_constraint"] = json!("defer_until_approval");
         }
         arguments
     }

@@ -21,6 +21,7 @@ pub(super) fn every_answer_was_true(facts: &Facts) -> Result<()> {
 fn is_sane(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     use ErrorCode::{DuplicatePayment, InternalError, InvalidInput, SessionNotFound};
     match (answer.code(), &answer.session) {
+        (Some(InvalidInput), _) if call.is_overdue => {}
         (Some(InternalError | InvalidInput | SessionNotFound), _) => {
             bail!("no fault explains that")
         }
@@ -40,9 +41,10 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
             let is_it = answer.signature.as_ref().is_none_or(|given| *given == landed.signature);
             ensure!(is_it && had_landed(facts, call, landed), "but the transfer is {landed}");
         }
-        (Some(Status::Failed | Status::Expired | Status::Cancelled), Some(landed)) => {
-            bail!("but {landed} paid it")
-        }
+        (
+            Some(Status::Failed | Status::Expired | Status::Cancelled | Status::Rejected),
+            Some(landed),
+        ) => bail!("but {landed} paid it"),
         _ => {}
     }
     Ok(())

@@ -1,22 +1,36 @@
 //! Once the faults stop, nothing stays held that the cluster can decide.
 
 use anyhow::{Context, Result, bail, ensure};
-use ledger::{Actor, Ruling, Session};
+use ledger::{Actor, Ruling, Session, State};
 
 use super::{Facts, books};
 use crate::world::World;
 
-/// A session that is still held, and that the reconcilers should be able to end.
-pub(crate) fn unfinished(world: &World) -> Result<Option<Session>> {
+/// Whether the reconcilers have done all that they can until someone acts or a day passes.
+pub(crate) fn only_people_are_awaited(world: &World) -> Result<bool> {
+    Ok(unfinished(world)?.iter().all(|session| awaits_someone(world, session)))
+}
+
+fn awaits_someone(world: &World, session: &Session) -> bool {
+    match session.state {
+        State::PendingApproval { .. } => world.record.lock().ignores(&session.id),
+        State::Ready { wish: None } => session.approval.is_some(),
+        _ => false,
+    }
+}
+
+/// The sessions that have not ended, but for those that no node can decide.
+fn unfinished(world: &World) -> Result<Vec<Session>> {
     let is_beyond_every_node = |session: &Session| {
         let signed_in = session.state.attempt().map_or(u64::MAX, |attempt| attempt.slot);
         session.state.doubt().is_some() && world.nodes.iter().all(|node| node.horizon() > signed_in)
     };
-    Ok(world.sessions()?.into_iter().find(|it| it.state.is_live() && !is_beyond_every_node(it)))
+    let sessions = world.sessions()?.into_iter();
+    Ok(sessions.filter(|it| it.state.is_live() && !is_beyond_every_node(it)).collect())
 }
 
 pub(super) fn every_payment_has_ended(facts: &Facts) -> Result<()> {
-    match unfinished(facts.world)? {
+    match unfinished(facts.world)?.into_iter().min_by_key(|it| awaits_someone(facts.world, it)) {
         Some(Session { id, state, .. }) => bail!("{id} never ended, and is still {state:?}"),
         None => Ok(()),
     }

@@ -1,36 +1,50 @@
-//! What left the wallet fits the policy, in every window of the ledger's time.
+//! What left the wallet fits the policy that was in force when it was signed, by the ledger's time.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Facts, Landed};
 use crate::money::Money;
-use crate::scenario::Limit;
+use crate::rules::Limit;
 
 pub(super) fn no_limit_is_passed(facts: &Facts) -> Result<()> {
-    let rules = &facts.world.scenario.rules;
-    for &limit in &rules.limits {
-        holds(facts, limit, "limit", |landed| {
-            let amount = landed.transfer.map(|transfer| transfer.amount);
-            amount.filter(|amount| amount.coin == limit.max.coin).map_or(0, |amount| amount.units)
-        })?;
+    for last in &facts.landed {
+        let rules = &facts.signing(&last.signature)?.decisions.rules;
+        for &limit in rules.limits.iter().filter(|limit| !limit.is_soft) {
+            let total = spent(facts, limit, last)?;
+            ensure!(total.units <= limit.max.units, "{limit} was passed: {total} with {last}");
+        }
+        let (budget, cost) = (rules.fees, |landed: &Landed| landed.fee + landed.rent);
+        let total = total(facts, budget, last, cost)?;
+        ensure!(total.units <= budget.max.units, "fees passed {budget}: {total} with {last}");
     }
-    holds(facts, rules.fees, "fee budget", |landed| landed.fee + landed.rent)
+    Ok(())
+}
+
+/// How much of `limit` was used with `last`. Nothing if `last` did not draw on it, since an edit
+/// may leave a limit below what was rightly spent before.
+pub(super) fn spent(facts: &Facts, limit: Limit, last: &Landed) -> Result<Money> {
+    let units = |landed: &Landed| {
+        let amount = landed.transfer.map(|transfer| transfer.amount);
+        amount.filter(|amount| amount.coin == limit.max.coin).map_or(0, |amount| amount.units)
+    };
+    if units(last) == 0 { Ok(limit.max.coin.steps(0)) } else { total(facts, limit, last, units) }
 }
 
 /// The fullest window ends at a signature, so those are the ones to add up.
-fn holds(facts: &Facts, limit: Limit, name: &str, units: impl Fn(&Landed) -> u64) -> Result<()> {
-    let signed_at = |landed: &Landed| {
-        facts.session(&landed.session)?.signed_at.with_context(|| format!("{landed} is undated"))
-    };
-    let dates: Vec<_> = facts.landed.iter().map(signed_at).collect::<Result<_>>()?;
-    let dated = || facts.landed.iter().zip(dates.iter().copied());
-    for (last, end) in dated() {
-        let units = limit.window.map_or(units(last), |window| {
-            let inside = dated().filter(|&(_, at)| end.minus(window) < at && at <= end);
-            inside.map(|(landed, _)| units(landed)).sum()
-        });
-        let total = Money { units, ..limit.max };
-        ensure!(units <= limit.max.units, "the {name} {limit} was passed: {total} with {last}");
+fn total(
+    facts: &Facts,
+    limit: Limit,
+    last: &Landed,
+    units: impl Fn(&Landed) -> u64,
+) -> Result<Money> {
+    let Some(window) = limit.window else { return Ok(Money { units: units(last), ..limit.max }) };
+    let agent = |landed: &Landed| facts.key_of(&landed.session).map(|(agent, _)| agent);
+    let (end, mut total) = (facts.signing(&last.signature)?, 0);
+    for landed in facts.landed.iter().filter(|it| !limit.is_per_agent || agent(it) == agent(last)) {
+        let signing = facts.signing(&landed.signature)?;
+        if signing.turn <= end.turn && end.at.minus(window) < signing.at {
+            total += units(landed);
+        }
     }
-    Ok(())
+    Ok(Money { units: total, ..limit.max })
 }

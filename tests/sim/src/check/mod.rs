@@ -1,11 +1,13 @@
 //! What must be true at the end of every seed. To add a rule, add a function to [`CHECKS`].
 //!
-//! What was paid is read from the cluster. The ledger is believed on two points only: whose key a
-//! session was opened with, which the agents' answers must bear out, and when it was signed.
+//! What was paid is read from the cluster. What was allowed is read from the operator's own
+//! [`Record`]. The ledger is believed on its time, on whose key a session was opened with, which the
+//! agents' answers must bear out, and on which sessions outlived the faults.
 
 mod answers;
 mod books;
 mod cluster;
+mod consent;
 mod holds;
 mod limits;
 mod once;
@@ -14,12 +16,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use errors_core::ErrorCode;
-use ledger::{Session, SessionId, State};
+use ledger::{Session, SessionId, State, TxSignature};
 
 use self::cluster::{Landed, Transfer};
-pub(crate) use self::holds::unfinished;
+pub(crate) use self::holds::only_people_are_awaited;
 use crate::agents::Call;
 use crate::network::Sighting;
+use crate::operator::{Record, Signing};
 use crate::tally::Outcome;
 use crate::world::World;
 
@@ -30,7 +33,10 @@ const CHECKS: &[fn(&Facts) -> Result<()>] = &[
     once::attempts_never_overlap,
     once::every_transfer_was_asked_for,
     limits::no_limit_is_passed,
+    consent::nothing_was_signed_while_forbidden,
+    consent::every_transfer_had_its_approvals,
     answers::every_answer_was_true,
+    consent::what_was_promised_went_out,
     holds::every_payment_has_ended,
     books::sessions_match_the_cluster,
     books::totals_match_the_cluster,
@@ -41,6 +47,7 @@ struct Facts<'a> {
     landed: Vec<Landed>,
     sightings: Vec<Sighting>,
     calls: Vec<Call>,
+    record: Record,
     sessions: BTreeMap<SessionId, Session>,
 }
 
@@ -53,6 +60,7 @@ pub(crate) async fn all(world: &World) -> Result<()> {
         landed: cluster::history(&world.chain)?,
         sightings: world.wire.sightings(),
         calls: world.calls.lock().clone(),
+        record: world.record.lock().clone(),
         sessions: world.sessions()?.into_iter().map(|it| (it.id.clone(), it)).collect(),
     };
     for sighting in &facts.sightings {
@@ -90,19 +98,28 @@ impl Facts<'_> {
         found.with_context(|| format!("{landed} was never sent"))
     }
 
+    fn signing(&self, signature: &TxSignature) -> Result<&Signing> {
+        let found = self.record.signings.get(signature);
+        found.with_context(|| format!("the signer never gave {signature:.8}"))
+    }
+
     fn count(&self) {
         let mut tally = self.world.tally.lock();
         let mut count = |outcome, happened: bool| happened.then(|| tally.outcome(outcome));
         for (landed, _) in self.transfers() {
             count(Outcome::Paid, true);
             count(Outcome::PaidRent, landed.rent > 0);
+            let order = consent::order(self, &landed.session);
+            count(Outcome::PaidOnSchedule, order.is_ok_and(|it| it.execute_at.is_some()));
         }
-        for Session { state, attempts, .. } in self.sessions.values() {
+        for session @ Session { state, attempts, .. } in self.sessions.values() {
             count(Outcome::Session, true);
             count(Outcome::SignedAgain, *attempts > 1);
             count(Outcome::Reverted, matches!(state, State::Reverted { .. }));
             count(Outcome::Failed, matches!(state, State::Failed { .. }));
             count(Outcome::Expired, *state == State::Expired);
+            count(Outcome::TimedOut, session.approval_timed_out());
+            count(Outcome::Rejected, matches!(state, State::Rejected { .. }));
             count(Outcome::Cancelled, *state == State::Cancelled);
             count(Outcome::InDoubt, state.doubt().is_some());
         }

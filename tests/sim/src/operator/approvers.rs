@@ -1,0 +1,101 @@
+//! The people who are asked to approve, and one who is not.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use errors_core::ErrorCode;
+use ledger::SessionId;
+use tokio::time::sleep;
+
+use super::actor;
+use crate::rules::APPROVERS;
+use crate::tally::Outcome;
+use crate::world::World;
+
+const STRANGER: &str = "eve";
+
+/// Each answer comes a while after the list was read, so it races whatever else happens.
+pub(super) async fn attend(world: Arc<World>) -> Result<()> {
+    while !world.is_calm() {
+        for session in waiting(&world).await? {
+            for _ in 0..world.dice.roll(0..=2) {
+                world.spawn(answer(world.clone(), session.clone()));
+            }
+        }
+        sleep(world.dice.millis(1..=6_000)).await;
+    }
+    Ok(())
+}
+
+/// Everyone approves all that waits, but for what they ignore.
+pub(crate) async fn approve_the_rest(world: &World) -> Result<()> {
+    for session in waiting(world).await? {
+        for person in APPROVERS {
+            approve(world, &session, person).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn waiting(world: &World) -> Result<Vec<SessionId>> {
+    let sessions = match world.any_process().await.payments.operator().waiting().await {
+        Err(error) if error.code == ErrorCode::StorageError => Vec::new(),
+        listed => listed?,
+    };
+    let is_ignored = &mut world.record.lock().is_ignored;
+    let ids = sessions.into_iter().map(|session| session.id);
+    Ok(ids.filter(|id| !*is_ignored.entry(id.clone()).or_insert(world.dice.one_in(7))).collect())
+}
+
+async fn answer(world: Arc<World>, session: SessionId) -> Result<()> {
+    let dice = &world.dice;
+    sleep(dice.millis(0..=3_000)).await;
+    let person = if dice.one_in(6) { STRANGER } else { dice.pick(&APPROVERS) };
+    match dice.roll(1..=30) {
+        1..=2 => stop(&world, session, Some(person)).await,
+        3 => stop(&world, session, None).await,
+        _ => approve(&world, &session, person).await,
+    }
+}
+
+async fn approve(world: &World, session: &SessionId, person: &'static str) -> Result<()> {
+    let operator = world.any_process().await.payments.operator();
+    // Another letter case does not make another person.
+    let name = if world.dice.one_in(3) { person.to_uppercase() } else { person.to_owned() };
+    let had_approved = world.record.lock().decisions.approvals.contains(&(session.clone(), person));
+    let code = operator.approve(session, &actor(&name)).await.err().map(|error| error.code);
+    world.note(format_args!("{name} approves {session}, and the error is {code:?}"));
+    world.note_ledger();
+    let outcome = match code {
+        None => Outcome::VoteCounted,
+        Some(ErrorCode::StorageError) => Outcome::VoteUnconfirmed,
+        Some(ErrorCode::PermissionDenied) => Outcome::VoteOfStranger,
+        Some(ErrorCode::InternalError) => bail!("{name}'s approval of {session} broke something"),
+        Some(_) if had_approved => Outcome::VoteRepeated,
+        Some(_) => Outcome::VoteTooLate,
+    };
+    if matches!(outcome, Outcome::VoteCounted | Outcome::VoteUnconfirmed) {
+        world.record.lock().decisions.approvals.insert((session.clone(), person));
+    }
+    world.tally.lock().outcome(outcome);
+    Ok(())
+}
+
+/// `person` rejects the payment, or with `None` the operator cancels it.
+async fn stop(world: &World, session: SessionId, person: Option<&str>) -> Result<()> {
+    let operator = world.any_process().await.payments.operator();
+    let reply = match person {
+        Some(person) => operator.reject(&session, &actor(person), Some("not this one")).await,
+        None => operator.cancel(&session, &actor("operator")).await,
+    };
+    let (name, code) = (person.unwrap_or("operator"), reply.err().map(|error| error.code));
+    world.note(format_args!("{name} stops {session}, and the error is {code:?}"));
+    let mut record = world.record.lock();
+    match code {
+        None => drop(record.decisions.stopped.insert(session.clone())),
+        Some(ErrorCode::InternalError) => bail!("{name} broke something by stopping {session}"),
+        Some(_) => {}
+    }
+    record.opposed.insert(session);
+    Ok(())
+}

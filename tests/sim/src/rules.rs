@@ -1,0 +1,152 @@
+//! The policy, in a form that the checks can read without the code under test.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::dice::Dice;
+use crate::money::{Coin, Money};
+
+/// The largest payment that the policy allows at first, in [steps](Coin::steps).
+pub(crate) const MOST_STEPS: u64 = 9;
+
+/// Everyone whom a rule may name.
+pub(crate) const APPROVERS: [&str; 3] = ["ann", "bob", "cyd"];
+
+#[derive(Clone)]
+pub(crate) struct Rules {
+    pub(crate) limits: Vec<Limit>,
+    pub(crate) fees: Limit,
+    pub(crate) tiers: Vec<Tier>,
+    pub(crate) session_ttl: Duration,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    pub(crate) max: Money,
+    /// `None` for a limit on each payment.
+    pub(crate) window: Option<Duration>,
+    pub(crate) is_per_agent: bool,
+    /// Whether an approval lets a payment pass it.
+    pub(crate) is_soft: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Tier {
+    pub(crate) above: Money,
+    pub(crate) approvers: Vec<&'static str>,
+    pub(crate) quorum: usize,
+    timeout: Duration,
+}
+
+impl Rules {
+    pub(crate) fn draw(dice: &Dice) -> Self {
+        let limit = |max, seconds: &[u64]| Limit {
+            window: Some(Duration::from_secs(dice.pick(seconds))),
+            ..Limit::on_each_payment(max)
+        };
+        let mut limits = Vec::new();
+        for coin in Coin::ALL {
+            limits.push(Limit::on_each_payment(coin.steps(MOST_STEPS)));
+            limits.push(limit(coin.steps(dice.roll(18..=60)), &[10, 30, 60]));
+            limits.push(limit(coin.steps(dice.roll(40..=120)), &[180, 86_400]));
+            if dice.one_in(2) {
+                let own = limit(coin.steps(dice.roll(9..=20)), &[30, 180]);
+                limits.push(Limit { is_per_agent: true, ..own });
+            }
+            if dice.one_in(3) {
+                let soft = limit(coin.steps(dice.roll(8..=24)), &[30, 180]);
+                limits.push(Limit { is_soft: true, is_per_agent: dice.one_in(3), ..soft });
+            }
+        }
+        // An account's rent is a little over 2,000,000 lamports, and a fee at least 5,000.
+        let fees = Money { coin: Coin::Sol, units: dice.pick(&[2_150_000, 4_300_000, 20_000_000]) };
+        Self {
+            limits,
+            fees: limit(fees, &[20, 60, 300]),
+            tiers: (0..dice.roll(0..=3)).map(|_| Tier::draw(dice)).collect(),
+            session_ttl: Duration::from_secs(dice.pick(&[20, 45, 90])),
+        }
+    }
+
+    /// With every limit on one coin at `percent` of what it was.
+    pub(crate) fn scaled(&self, coin: Coin, percent: u64) -> Self {
+        let (mut rules, step) = (self.clone(), coin.steps(1).units);
+        for Limit { max, .. } in rules.limits.iter_mut().filter(|it| it.max.coin == coin) {
+            *max = coin.steps((max.units / step * percent / 100).clamp(1, 1000));
+        }
+        rules
+    }
+
+    pub(crate) fn with_another_tier(&self, dice: &Dice) -> Self {
+        let mut rules = self.clone();
+        rules.tiers.push(Tier::draw(dice));
+        rules
+    }
+
+    /// With the same need for approval, and no limit that could refuse a payment.
+    pub(crate) fn without_refusals(&self) -> Self {
+        let mut rules = self.clone();
+        for limit in rules.limits.iter_mut().chain([&mut rules.fees]).filter(|it| !it.is_soft) {
+            limit.max = limit.max.coin.steps(10_000);
+        }
+        rules
+    }
+
+    /// Whether `person` may approve where the rule that asks names nobody.
+    pub(crate) fn accepts(&self, person: &str) -> bool {
+        self.tiers.is_empty() || self.tiers.iter().any(|tier| tier.approvers.contains(&person))
+    }
+}
+
+impl Limit {
+    fn on_each_payment(max: Money) -> Self {
+        Self { max, window: None, is_per_agent: false, is_soft: false }
+    }
+}
+
+impl Tier {
+    fn draw(dice: &Dice) -> Self {
+        let (mut approvers, (named, quorum)) =
+            (APPROVERS.to_vec(), dice.pick(&[(1, 1), (2, 1), (2, 2), (3, 2), (3, 3)]));
+        approvers.rotate_left(dice.pick(&[0, 1, 2]));
+        approvers.truncate(named);
+        Self {
+            above: dice.pick(&Coin::ALL).steps(dice.roll(3..=8)),
+            timeout: Duration::from_secs(dice.pick(&[30, 60, 120])),
+            approvers,
+            quorum,
+        }
+    }
+}
+
+/// As a policy file.
+impl fmt::Display for Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "limits:")?;
+        self.limits.iter().try_for_each(|limit| writeln!(f, "  - {limit}"))?;
+        if !self.tiers.is_empty() {
+            writeln!(f, "approvals:")?;
+        }
+        self.tiers.iter().try_for_each(|tier| writeln!(f, "  - {tier}"))?;
+        writeln!(f, "fees: {}", self.fees)?;
+        writeln!(f, "session_ttl: {}s\nduplicate_window: 60s", self.session_ttl.as_secs())
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{{max: {}", self.max)?;
+        self.window.iter().try_for_each(|window| write!(f, ", window: {}s", window.as_secs()))?;
+        let each = if self.is_per_agent { ", each: agent" } else { "" };
+        let on_exceed = if self.is_soft { ", on_exceed: approve" } else { "" };
+        write!(f, "{each}{on_exceed}}}")
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { above, approvers, quorum, timeout } = self;
+        let (names, timeout) = (approvers.join(", "), timeout.as_secs());
+        write!(f, "{{above: {above}, approvers: [{names}], quorum: {quorum}, timeout: {timeout}s}}")
+    }
+}
