@@ -45,6 +45,15 @@ impl Genesis {
         Keypair::new_from_array(self.derive(b"faucet").to_bytes())
     }
 
+    pub(crate) fn seller(&self) -> Keypair {
+        Keypair::new_from_array(self.derive(b"seller").to_bytes())
+    }
+
+    /// Pays the fees of the seller's customers.
+    pub(crate) fn fee_payer(&self) -> Keypair {
+        Keypair::new_from_array(self.derive(b"fee payer").to_bytes())
+    }
+
     /// A block's hash ends in its height, so no queue of recent hashes needs keeping.
     pub(crate) fn blockhash(&self, height: Height) -> Hash {
         let height = height.0.to_be_bytes();

@@ -94,6 +94,10 @@ impl Sandbox {
         RpcClient::new_sender(self.clone(), config)
     }
 
+    pub(crate) fn genesis(&self) -> &Genesis {
+        &self.0.genesis
+    }
+
     /// Runs `work` alone among all processes, and keeps what it wrote only if it succeeds.
     pub(crate) fn with_bank<T>(
         &self,
@@ -118,7 +122,7 @@ impl Sandbox {
         Ok(value)
     }
 
-    fn answer(&self, request: RpcRequest, params: &Value) -> Result<Value, Fault> {
+    pub(crate) fn answer(&self, request: RpcRequest, params: &Value) -> Result<Value, Fault> {
         if matches!(request, RpcRequest::SendTransaction | RpcRequest::SimulateTransaction) {
             // Before the lock, so that other processes do not wait for it.
             self.0.executor.load();

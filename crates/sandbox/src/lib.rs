@@ -3,7 +3,7 @@
 //! A [`Sandbox`] is an [`RpcSender`](solana_client::rpc_sender::RpcSender), so code under test
 //! builds, signs and sends the same bytes through the same `RpcClient` as in production, and the
 //! real System and SPL programs execute them. It starts with a wallet that holds 100 SOL and
-//! 50000 USDC.
+//! 50000 USDC, and a [`Seller`] has things to buy with them.
 //!
 //! [`Sandbox::open`] keeps the cluster in a folder, where it survives restarts and is shared by
 //! processes. [`Sandbox::in_memory`] starts no threads, and is deterministic once [`Options`]
@@ -42,6 +42,7 @@ mod genesis;
 mod handle;
 mod options;
 mod rpc;
+mod seller;
 mod setup;
 mod store;
 #[cfg(test)]
@@ -52,4 +53,5 @@ pub use error::SandboxError;
 pub use executor::Executor;
 pub use handle::Sandbox;
 pub use options::Options;
+pub use seller::{Payment, Refusal, Seller, Terms};
 pub use token::TokenProgram;

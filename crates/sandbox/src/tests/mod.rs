@@ -1,6 +1,7 @@
 //! Everything here goes through the real `RpcClient`.
 
 mod reading;
+mod selling;
 mod sending;
 mod storage;
 
