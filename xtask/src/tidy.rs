@@ -36,7 +36,7 @@ const LIBRARIES: &[Rule] = &[
     Rule("chain-exec", &[CORE], &[SOLANA, SQL, MCP]),
     Rule("wallet", &[CORE], &[SQL, MCP]),
     Rule("sandbox", &[CORE], &[MCP]),
-    Rule("paywall", &[CORE], &[KEYS, SQL, MCP]),
+    Rule("paywall", &[&["errors-core"]], &[TOKIO, SOLANA, KEYS, SQL, MCP, HTTP]),
     Rule(
         "payments",
         &[CORE, &["policy", "ledger", "chain-exec", "wallet", "paywall"]],

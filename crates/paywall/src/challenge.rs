@@ -1,0 +1,154 @@
+//! A seller's demand for payment.
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use serde_json::Value;
+
+use crate::{
+    Header, Headers, Network, Offer,
+    object::Object,
+    offer, payment,
+    problem::Problem,
+    unreadable::Unreadable,
+    wire::{self, Version},
+};
+
+pub(crate) const MAX_OFFERS: usize = 64;
+
+/// What a 402 response asks for.
+#[derive(Debug, Clone)]
+pub struct Challenge {
+    version: Version,
+    message: Object,
+    /// The JSON text of each offer. A broken one does not spoil the others.
+    entries: Vec<String>,
+}
+
+impl Challenge {
+    /// Reads an x402 challenge of version 1 or 2, from its header or else from the body. It may
+    /// have 256 KiB as sent, and 64 offers.
+    ///
+    /// # Errors
+    ///
+    /// `UNSUPPORTED_PAYMENT`, with `details.offered` and one of these as `details.reason`:
+    /// `no_challenge`, `other_protocol`, `unknown_version`, `challenge_too_large` and
+    /// `malformed_challenge`.
+    pub fn read(headers: &Headers, body: &[u8]) -> Result<Self> {
+        let message = wire::find_challenge(headers, body)?;
+        let message = message.ok_or_else(|| Unreadable::instead(headers))?;
+        let entries = message.items("accepts");
+        // Offers that cannot be judged can still be shown.
+        let refuse = |error: Unreadable, version| {
+            let shown = entries.iter().flatten().take(MAX_OFFERS).map(|json| {
+                let mut entry = offer::describe(json, version);
+                entry.insert("problem".to_owned(), error.to_string().into());
+                entry
+            });
+            let offered: Value = shown.collect();
+            ToolChainError::from(error).with_detail("offered", offered)
+        };
+
+        let version = match message.raw("x402Version") {
+            Some("1") => Version::V1,
+            Some("2") => Version::V2,
+            Some(other) => {
+                return Err(refuse(Unreadable::UnknownVersion(other.to_owned()), Version::V2));
+            }
+            None => return Err(refuse(Unreadable::Lacks("version"), Version::V2)),
+        };
+        let entries = entries.as_ref().ok_or(Unreadable::Lacks("list of offers"))?;
+        if entries.len() > MAX_OFFERS {
+            return Err(refuse(Unreadable::TooManyOffers(entries.len()), version));
+        }
+        let entries = entries.iter().map(ToString::to_string).collect();
+        Ok(Self { version, message, entries })
+    }
+
+    /// The offers that can be paid on `network`, in the seller's order, except that those which
+    /// take the money before doing the work come last.
+    pub fn offers(&self, network: &Network) -> Vec<Offer> {
+        let mut offers: Vec<Offer> = self.judge(network, |_| None).flatten().collect();
+        offers.sort_by_key(|offer| offer.upfront);
+        offers
+    }
+
+    /// Everything that was offered, as an array for an agent to read. Each entry has `scheme`,
+    /// `network`, `asset`, `amount` (in base units) and `recipient`, cut to 80 characters, and
+    /// `problem` if it cannot be paid.
+    ///
+    /// `problem_with` gives the caller's own reason against an offer that is otherwise payable,
+    /// as a clause such as "its asset is not listed".
+    pub fn offered(
+        &self,
+        network: &Network,
+        problem_with: impl Fn(&Offer) -> Option<String>,
+    ) -> Value {
+        self.describe(&self.problems(network, problem_with))
+    }
+
+    /// The `UNSUPPORTED_PAYMENT` for when no offer can be paid. It has [`Self::offered`] in
+    /// `details.offered`, and speaks of the offer that came nearest.
+    ///
+    /// `details.reason` is one of `no_offers`, `other_network`, `unsupported_scheme`,
+    /// `malformed_offer`, `missing_fee_payer`, `unsupported_feature` and, for a reason from
+    /// `problem_with`, `offer_declined`.
+    pub fn refusal(
+        &self,
+        network: &Network,
+        problem_with: impl Fn(&Offer) -> Option<String>,
+    ) -> ToolChainError {
+        let problems = self.problems(network, problem_with);
+        let unsupported = |message| ToolChainError::new(ErrorCode::UnsupportedPayment, message);
+        let error = match problems.iter().flatten().max() {
+            Some(problem) => unsupported(match problems.len() {
+                1 => format!("The seller's offer cannot be paid: {problem}"),
+                n => format!("None of the seller's {n} offers can be paid; the nearest: {problem}"),
+            })
+            .with_detail("reason", problem.reason())
+            .with_hint(problem.hint()),
+            None => unsupported("The seller offers no way to pay".to_owned())
+                .with_detail("reason", "no_offers")
+                .with_hint("Nothing was paid. Use another source, or tell the operator."),
+        };
+        error.with_detail("offered", self.describe(&problems))
+    }
+
+    /// The request header that pays `offer`, one of this challenge's, with a transaction that
+    /// lacks only the fee payer's signature.
+    ///
+    /// `id` is 32 hex digits, new for each signed attempt. It is sent if the seller takes payment
+    /// identifiers.
+    pub fn payment(&self, offer: &Offer, transaction: &[u8], id: &str) -> Header {
+        match self.version {
+            Version::V1 => payment::v1(offer, transaction),
+            Version::V2 => payment::v2(&self.message, offer, transaction, id),
+        }
+    }
+
+    fn judge(
+        &self,
+        network: &Network,
+        problem_with: impl Fn(&Offer) -> Option<String>,
+    ) -> impl Iterator<Item = Result<Offer, Problem>> {
+        self.entries.iter().map(move |json| {
+            let offer = Offer::judge(json, self.version, network)?;
+            problem_with(&offer).map_or(Ok(offer), |reason| Err(Problem::Declined(reason)))
+        })
+    }
+
+    fn problems(
+        &self,
+        network: &Network,
+        problem_with: impl Fn(&Offer) -> Option<String>,
+    ) -> Vec<Option<Problem>> {
+        self.judge(network, problem_with).map(Result::err).collect()
+    }
+
+    fn describe(&self, problems: &[Option<Problem>]) -> Value {
+        let entries = self.entries.iter().zip(problems).map(|(json, problem)| {
+            let mut entry = offer::describe(json, self.version);
+            entry.extend(problem.iter().map(|it| ("problem".to_owned(), it.to_string().into())));
+            entry
+        });
+        entries.collect()
+    }
+}

@@ -1,0 +1,64 @@
+//! The request header that carries a payment.
+
+use std::fmt;
+
+use base64::Engine;
+use serde_json::{Value, json};
+
+use crate::{Offer, object::Object, wire::BASE64};
+
+const IDENTIFIER: &str = "payment-identifier";
+
+/// A request header that pays. Whoever holds it can spend it, so `Debug` hides the value.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Header {
+    /// The name, in lower case.
+    pub name: String,
+    /// The value, which is ASCII.
+    pub value: String,
+}
+
+impl Header {
+    fn new(name: &str, message: Object, transaction: &[u8]) -> Self {
+        let message = message.with("payload", json!({ "transaction": BASE64.encode(transaction) }));
+        Self { name: name.to_owned(), value: BASE64.encode(message.to_string()) }
+    }
+}
+
+impl fmt::Debug for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Header").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn v1(offer: &Offer, transaction: &[u8]) -> Header {
+    let message = Object::default()
+        .with("x402Version", 1)
+        .with("scheme", json!("exact"))
+        .with("network", json!(offer.network));
+    Header::new("x-payment", message, transaction)
+}
+
+pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str) -> Header {
+    let mut message = Object::default().with("x402Version", 2).with("accepted", &offer.json);
+    if let Some(resource) = challenge.raw("resource") {
+        message = message.with("resource", resource);
+    }
+    if let Some(extensions) = challenge.raw("extensions") {
+        message = match identified(extensions, id) {
+            Some(extensions) => message.with("extensions", extensions),
+            None => message.with("extensions", extensions),
+        };
+    }
+    Header::new("payment-signature", message, transaction)
+}
+
+/// `extensions` with our identifier, if they have a place for it. A payer may add to what the
+/// seller wrote there but change none of it, so an identifier of the seller's own stays.
+fn identified(extensions: &str, id: &str) -> Option<Object> {
+    let extensions = Object::parse(extensions).ok()?;
+    let extension = Object::parse(extensions.raw(IDENTIFIER)?).ok()?;
+    let info = Object::parse(extension.raw("info")?).ok().filter(|it| it.raw("id").is_none())?;
+    Some(extensions.with(IDENTIFIER, extension.with("info", info.with("id", Value::from(id)))))
+}
