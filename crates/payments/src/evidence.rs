@@ -14,14 +14,14 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -
         Fate::Seen(_) => Evidence::Pending,
         Fate::Dead => Evidence::Dead,
         Fate::Undecidable { reason } => Evidence::Undecidable(reason.to_string()),
-        Fate::Settled { slot } => match receipt(cluster, attempt).await {
+        Fate::Settled { slot, .. } => match receipt(cluster, attempt).await {
             // Only the receipt says whether the rent was paid, or another created the account.
             Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 => Evidence::Pending,
             receipt => {
                 Evidence::Settled { slot, cost: receipt.ok().flatten().map(|(cost, _)| cost) }
             }
         },
-        Fate::Failed { slot, reason } => {
+        Fate::Failed { slot, reason, .. } => {
             let fee_alone = Cost { rent: Lamports(0), ..attempt.cost };
             let receipt = receipt(cluster, attempt).await.ok().flatten();
             let (cost, logs) = receipt.unwrap_or((fee_alone, Vec::new()));

@@ -7,7 +7,7 @@ use solana_client::rpc_request::MAX_MULTIPLE_ACCOUNTS;
 use solana_sdk::account::Account;
 use solana_sdk::pubkey::Pubkey;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
-use spl_token_2022_interface::extension::StateWithExtensions;
+use spl_token_2022_interface::extension::{StateWithExtensions, memo_transfer};
 use spl_token_2022_interface::state::Account as TokenAccount;
 
 use crate::rpc::{Fault, Node};
@@ -57,6 +57,13 @@ impl Accounts {
         let account =
             self.get(address).filter(|account| TOKEN_PROGRAMS.contains(&account.owner))?;
         Some(StateWithExtensions::<TokenAccount>::unpack(&account.data).ok()?.base)
+    }
+
+    /// Whether the token account at `address` takes only transfers that come right after a memo.
+    pub(crate) fn requires_memo(&self, address: &Pubkey) -> bool {
+        self.get(address)
+            .and_then(|account| StateWithExtensions::<TokenAccount>::unpack(&account.data).ok())
+            .is_some_and(|state| memo_transfer::memo_required(&state))
     }
 }
 

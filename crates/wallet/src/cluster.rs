@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use errors_core::Result;
 use serde::{Deserialize, Serialize};
+use solana_sdk::hash::Hash;
 
 use crate::rpc::{Fault, Node, Patience, Remedy, Round};
 use crate::{Endpoint, Network};
@@ -48,6 +49,11 @@ impl Cluster {
     /// The network that every endpoint must serve.
     pub fn network(&self) -> Network {
         self.network
+    }
+
+    /// The hash that tells this cluster from every other, as of some seconds ago at most.
+    pub async fn genesis(&self) -> Result<Hash> {
+        self.ask(Node::recent_genesis).await
     }
 
     /// The level at which a transfer is settled.

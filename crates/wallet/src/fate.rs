@@ -2,6 +2,7 @@
 
 use errors_core::Result;
 use solana_sdk::hash::Hash;
+use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
 use crate::finding::{Finding, examine};
@@ -12,7 +13,7 @@ use crate::{Cluster, Status};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sent {
-    /// The transaction's id.
+    /// Our signature, which is the transaction's id unless it is sponsored.
     pub signature: Signature,
     /// The block height after which its blockhash expires.
     pub last_valid_block_height: u64,
@@ -20,6 +21,26 @@ pub struct Sent {
     pub slot: u64,
     /// The genesis hash of the cluster that it was signed for.
     pub genesis: Hash,
+    /// Where to look for it, if another party pays its fee and so decides its id.
+    pub watch: Option<Watch>,
+}
+
+/// Where to look for a sponsored transaction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Watch {
+    /// Our token account, whose history has the transaction if it lands.
+    pub account: Pubkey,
+    /// The id that the sponsor gave. If it has landed, so has the payment, so it must have passed
+    /// [`is_id_of`](crate::is_id_of). If not, that proves nothing: a message has many valid ids.
+    pub claimed: Option<Signature>,
+}
+
+impl Watch {
+    /// `claimed` must have passed [`is_id_of`](crate::is_id_of).
+    pub fn new(account: Pubkey, claimed: Option<Signature>) -> Self {
+        Self { account, claimed }
+    }
 }
 
 impl Sent {
@@ -30,7 +51,18 @@ impl Sent {
         slot: u64,
         genesis: Hash,
     ) -> Self {
-        Self { signature, last_valid_block_height, slot, genesis }
+        Self { signature, last_valid_block_height, slot, genesis, watch: None }
+    }
+
+    /// Marks it as sponsored.
+    #[must_use]
+    pub fn with_watch(self, watch: Watch) -> Self {
+        Self { watch: Some(watch), ..self }
+    }
+
+    /// The id that it is expected to have on the cluster, if any is known.
+    pub(crate) fn id(&self) -> Option<Signature> {
+        self.watch.map_or(Some(self.signature), |watch| watch.claimed)
     }
 }
 
@@ -47,11 +79,15 @@ pub enum Fate {
     Settled {
         /// The slot of its block.
         slot: u64,
+        /// Its id on the cluster.
+        transaction: Signature,
     },
     /// It failed in a finalized block. The fee was paid, and nothing else moved.
     Failed {
         /// The slot of its block.
         slot: u64,
+        /// Its id on the cluster.
+        transaction: Signature,
         /// The cluster's error, readable.
         reason: String,
     },
@@ -81,10 +117,17 @@ pub enum Doubt {
     /// Only an archive says that it is absent, and the endpoint that could confirm it did not.
     #[error("one endpoint has no record of the transaction, and no other could confirm that")]
     Unconfirmed,
+    /// It is sponsored, and the node shows no history for our token account.
+    #[error("the node shows no history for the wallet's token account")]
+    NoAddressHistory,
+    /// It is sponsored, and some transactions that could be it cannot be listed or read.
+    #[error("part of the history of the wallet's token account could not be read")]
+    HistoryIncomplete,
 }
 
 impl Cluster {
-    /// The fate of each transaction, in order. Costs one request for each 256 if all have landed.
+    /// The fate of each transaction, in order. Costs one request for each 256 if all have landed
+    /// under a known id. The other sponsored ones share one scan for each token account.
     pub async fn fates(&self, sent: &[Sent]) -> Result<Vec<Fate>> {
         let mut cases = vec![Case::default(); sent.len()];
         let mut round = self.round();
@@ -141,7 +184,7 @@ impl Case {
 
     /// `None` if no node answered.
     fn verdict(&self) -> Option<Fate> {
-        use Finding::{Behind, Early, Pruned, Reset, Silent};
+        use Finding::{Behind, Early, Incomplete, Pruned, Reset, Silent, Unindexed};
         if let Some(fate) = self.landed() {
             return Some(fate.clone());
         }
@@ -150,7 +193,7 @@ impl Case {
             Fate::Dead
         } else if self.absences() == 1 {
             // An archive's word alone is not taken while a second opinion may still come.
-            if self.has(&Early) || self.has(&Silent) {
+            if self.has(&Early) || self.has(&Silent) || self.has(&Incomplete) {
                 doubt(Doubt::Unconfirmed)
             } else if self.has(&Behind) {
                 doubt(Doubt::NodeBehind)
@@ -159,8 +202,12 @@ impl Case {
             }
         } else if self.has(&Early) {
             Fate::Unseen
+        } else if self.has(&Incomplete) {
+            doubt(Doubt::HistoryIncomplete)
         } else if self.has(&Pruned) {
             doubt(if self.has(&Behind) { Doubt::NodeBehind } else { Doubt::HistoryPruned })
+        } else if self.has(&Unindexed) {
+            doubt(if self.has(&Behind) { Doubt::NodeBehind } else { Doubt::NoAddressHistory })
         } else if self.has(&Behind) || (self.has(&Reset) && self.has(&Silent)) {
             // Nobody has shown it to have expired, and its cluster may still be there.
             Fate::Unseen

@@ -9,15 +9,8 @@ impl Quote {
     /// Fails with `INSUFFICIENT_BALANCE` unless the payer, when quoted, had the amount, the fee
     /// and the rent, and would be left with either no SOL or enough to keep its account.
     pub fn check_funds(&self) -> Result<()> {
+        self.check_tokens().map_err(|error| self.with_costs(error))?;
         let units = self.transfer.units;
-        if let Some(route) = self.route.as_ref().filter(|route| route.source_units < units) {
-            let (required, available) =
-                (route.token.amount(units), route.token.amount(route.source_units));
-            let message = format!("The payment needs {required}, and the wallet has {available}");
-            let missing = route.token.amount(units - route.source_units);
-            return Err(self.shortfall(message, required, available, &missing));
-        }
-
         let (lamports, parts) = match (&self.route, self.rent()) {
             (None, _) => (units, "with its network fee"),
             (Some(_), 0) => (0, "for its network fee"),
@@ -39,9 +32,28 @@ impl Quote {
         let missing = sol(cost + reserve - balance);
         // The reserve is part of what is required only where it is all that is lacking.
         let required = if balance < cost { cost } else { cost + reserve };
-        Err(self
-            .shortfall(message, sol(required), sol(balance), &missing)
-            .with_detail("reserve", sol(reserve)))
+        let error = self.shortfall(message, sol(required), sol(balance), &missing);
+        Err(self.with_costs(error).with_detail("reserve", sol(reserve)))
+    }
+
+    /// Fails with `INSUFFICIENT_BALANCE` unless the payer, when quoted, had the tokens. SOL is not
+    /// looked at, since a sponsored payer needs none.
+    pub fn check_tokens(&self) -> Result<()> {
+        let units = self.transfer.units;
+        let Some(route) = self.route.as_ref().filter(|route| route.source_units < units) else {
+            return Ok(());
+        };
+        let (required, available) =
+            (route.token.amount(units), route.token.amount(route.source_units));
+        let message = format!("The payment needs {required}, and the wallet has {available}");
+        let missing = route.token.amount(units - route.source_units);
+        Err(self.shortfall(message, required, available, &missing))
+    }
+
+    fn with_costs(&self, error: ToolChainError) -> ToolChainError {
+        error
+            .with_detail("network_fee", sol(self.fee()))
+            .with_detail("account_rent", sol(self.rent()))
     }
 
     fn shortfall(
@@ -54,8 +66,6 @@ impl Quote {
         ToolChainError::new(ErrorCode::InsufficientBalance, message)
             .with_detail("required", required)
             .with_detail("available", available)
-            .with_detail("network_fee", sol(self.fee()))
-            .with_detail("account_rent", sol(self.rent()))
             .with_hint(format!(
                 "Ask the operator to send at least {missing} to {}, then pay again.",
                 self.payer

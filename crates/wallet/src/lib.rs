@@ -9,6 +9,9 @@
 //! 4. [`Cluster::send`] submits the bytes, and may be repeated freely.
 //! 5. [`Cluster::fates`] tells whether they landed, still may, or never will.
 //!
+//! When another party pays the fee, as in x402, the second step is
+//! [`Cluster::prepare_sponsored`] and the fourth is that party's.
+//!
 //! The crate reads only tokio's clock and draws no random numbers, so it runs unchanged on a
 //! paused runtime.
 //!
@@ -43,6 +46,7 @@ mod finding;
 mod funds;
 mod health;
 mod key_file;
+mod listing;
 mod mint;
 mod network;
 mod prepare;
@@ -50,8 +54,10 @@ mod quote;
 mod receipt;
 mod recipient;
 mod rpc;
+mod scan;
 mod send;
 mod signer;
+mod sponsor;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -65,7 +71,7 @@ pub use solana_sdk::signature::{Keypair, Signature};
 
 pub use balances::Balances;
 pub use cluster::{Cluster, Commitment};
-pub use fate::{Doubt, Fate, Sent};
+pub use fate::{Doubt, Fate, Sent, Watch};
 pub use health::{Health, Vitals};
 pub use key_file::KeyFile;
 pub use network::Network;
@@ -73,6 +79,7 @@ pub use quote::{Quote, Transfer};
 pub use receipt::Receipt;
 pub use rpc::{Endpoint, Via};
 pub use signer::Signer;
+pub use sponsor::{Sponsorship, is_id_of};
 pub use status::{Level, Status};
 pub use token::Token;
 pub use transaction::{Signed, Unsigned};

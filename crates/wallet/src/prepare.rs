@@ -4,10 +4,11 @@ use errors_core::{ErrorCode, Result, ToolChainError};
 use serde_json::Value;
 use solana_client::rpc_config::RpcSimulateTransactionConfig;
 use solana_sdk::instruction::Instruction;
+use solana_sdk::signature::Signature;
 use solana_sdk::transaction::TransactionError;
 
 use crate::quote::quote_on;
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Blockhash, Fault, Node};
 use crate::{Cluster, Quote, Unsigned, execution, transaction};
 
 impl Cluster {
@@ -28,6 +29,34 @@ async fn prepare_on(
     quote: &Quote,
     instructions: &[Instruction],
 ) -> Result<Result<Unsigned>, Fault> {
+    let build = |blockhash| Ok(Unsigned::new(quote, instructions, blockhash));
+    Ok(match simulate(node, build).await? {
+        // Another process has sent this very message. Signing it again gives the same
+        // transaction, whereas an error would claim that the payment was not made.
+        Ok(Trial { error: None | Some(TransactionError::AlreadyProcessed), unsigned, .. }) => {
+            Ok(unsigned)
+        }
+        Ok(Trial { error: Some(error), logs, .. }) => {
+            let shortfall = requote(node, quote).await.and_then(|fresh| fresh.check_funds().err());
+            Err(shortfall.unwrap_or_else(|| failed(&error, logs)))
+        }
+        Err(error) => Err(error),
+    })
+}
+
+/// A transaction, and how its simulation went.
+pub(crate) struct Trial {
+    pub(crate) unsigned: Unsigned,
+    pub(crate) error: Option<TransactionError>,
+    pub(crate) logs: Option<Vec<String>>,
+    pub(crate) units: Option<u64>,
+}
+
+/// Simulates what `build` makes of a live blockhash. The inner failure is that of `build`.
+pub(crate) async fn simulate(
+    node: &Node,
+    build: impl Fn(Blockhash) -> Result<Unsigned>,
+) -> Result<Result<Trial>, Fault> {
     let config = RpcSimulateTransactionConfig {
         commitment: Some(node.client.commitment()),
         ..RpcSimulateTransactionConfig::default()
@@ -35,32 +64,31 @@ async fn prepare_on(
     // The first blockhash may be a shared one that has gone stale, which is not the node's fault.
     for _ in 0..2 {
         let blockhash = node.blockhash().await?;
-        let unsigned = Unsigned::new(quote, instructions, blockhash);
-        let trial =
-            node.client.simulate_transaction_with_config(&unsigned.transaction, config.clone());
-        let trial = trial.await?.value;
-        match trial.err.map(TransactionError::from) {
-            // Another process has sent this very message. Signing it again gives the same
-            // transaction, whereas an error would claim that the payment was not made.
-            None | Some(TransactionError::AlreadyProcessed) => return Ok(Ok(unsigned)),
-            Some(TransactionError::BlockhashNotFound) => node.forget_blockhash(&blockhash).await,
-            Some(error) => {
-                let failure = shortfall(node, quote).await;
-                return Ok(Err(failure.unwrap_or_else(|| failed(&error, trial.logs))));
-            }
+        let unsigned = match build(blockhash) {
+            Ok(unsigned) => unsigned,
+            Err(error) => return Ok(Err(error)),
+        };
+        let transaction = unsigned.transaction(Signature::default());
+        let reply = node.client.simulate_transaction_with_config(&transaction, config.clone());
+        let reply = reply.await?.value;
+        let error = reply.err.map(TransactionError::from);
+        if error != Some(TransactionError::BlockhashNotFound) {
+            let (logs, units) = (reply.logs, reply.units_consumed);
+            return Ok(Ok(Trial { unsigned, error, logs, units }));
         }
+        node.forget_blockhash(&blockhash).await;
     }
     Err(Fault::Lagging)
 }
 
-/// The error for a payer whose funds have gone since the quote. A program's error code has no
-/// amounts in it, so the balances are read again.
-async fn shortfall(node: &Node, quote: &Quote) -> Option<ToolChainError> {
+/// The quote with today's balances, to tell whether the funds have gone since. A program's error
+/// code has no amounts in it.
+pub(crate) async fn requote(node: &Node, quote: &Quote) -> Option<Quote> {
     let fresh = quote_on(node, quote.payer, &quote.transfer).await.ok()?.ok()?;
-    Quote { price: quote.price, ..fresh }.check_funds().err()
+    Some(Quote { price: quote.price, ..fresh })
 }
 
-fn failed(error: &TransactionError, logs: Option<Vec<String>>) -> ToolChainError {
+pub(crate) fn failed(error: &TransactionError, logs: Option<Vec<String>>) -> ToolChainError {
     let reason = execution::reason(error);
     ToolChainError::new(ErrorCode::TransactionFailed, format!("The transfer failed in simulation: {reason}"))
         .with_detail("reason", reason)

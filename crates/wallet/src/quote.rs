@@ -51,6 +51,8 @@ pub(crate) struct TokenRoute {
     pub(crate) payee: Pubkey,
     /// Zero if the destination exists.
     pub(crate) rent: u64,
+    /// Whether the destination takes only transfers that come right after a memo.
+    pub(crate) requires_memo: bool,
 }
 
 impl Quote {
@@ -164,6 +166,7 @@ fn route(
         destination: destination.address,
         payee: destination.owner,
         rent: 0,
+        requires_memo: accounts.requires_memo(&destination.address),
     };
     Ok((mint, route, destination.exists))
 }

@@ -31,6 +31,12 @@ pub(crate) enum Unpayable {
     Reassigned { owner: Pubkey },
     #[error("would hold less than the {} that an account needs to exist", sol(*.minimum))]
     BelowRent { minimum: u64, least_payment: u64 },
+    #[error("is a token account, and a sponsored payment goes only to a wallet address")]
+    NotAWallet,
+    #[error("has no account for this token, and a sponsored payment cannot create one")]
+    NoTokenAccount,
+    #[error("requires a memo before each transfer, and a sponsored payment has its memo after")]
+    RequiresMemo,
 }
 
 /// Where tokens go.
@@ -119,6 +125,9 @@ impl Unpayable {
             Self::Frozen | Self::WouldBeFrozen | Self::Reassigned { .. } => {
                 "Ask the payee for another address, or pay in another asset.".to_owned()
             }
+            Self::NotAWallet | Self::NoTokenAccount | Self::RequiresMemo => {
+                "Nothing was signed. Only the seller can fix this, so buy elsewhere.".to_owned()
+            }
             Self::BelowRent { least_payment, .. } => format!(
                 "The least that this address can receive is {}. Pay that only if it is owed; \
                  otherwise ask the payee for an address that already holds SOL.",
@@ -139,7 +148,9 @@ impl Unpayable {
             Self::Ourselves => "own_wallet",
             Self::Program => "program",
             Self::Mint => "mint",
-            Self::SolToTokenAccount { .. } => "token_account",
+            Self::SolToTokenAccount { .. } | Self::NotAWallet => "token_account",
+            Self::NoTokenAccount => "no_token_account",
+            Self::RequiresMemo => "requires_memo",
             Self::OtherMint { .. } => "other_mint",
             Self::OffCurve => "off_curve",
             Self::Frozen | Self::WouldBeFrozen => "frozen",

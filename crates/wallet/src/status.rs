@@ -37,6 +37,8 @@ impl Level {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Status {
+    /// Its id on the cluster.
+    pub transaction: Signature,
     /// How far its block has come.
     pub level: Level,
     /// The blocks voted on since. Nodes stop counting once it is finalized.
@@ -54,11 +56,12 @@ impl Status {
             Commitment::Confirmed => Level::Confirmed,
             Commitment::Finalized => Level::Finalized,
         };
+        let Self { slot, transaction, .. } = *self;
         match &self.error {
-            None if self.level >= settles_at => Fate::Settled { slot: self.slot },
+            None if self.level >= settles_at => Fate::Settled { slot, transaction },
             // Until a failure is finalized, the same bytes can still succeed on another fork.
             Some(reason) if self.level == Level::Finalized => {
-                Fate::Failed { slot: self.slot, reason: reason.clone() }
+                Fate::Failed { slot, transaction, reason: reason.clone() }
             }
             _ => Fate::Seen(self.clone()),
         }
@@ -68,20 +71,22 @@ impl Status {
 /// The client's own type refuses a whole batch over one error that it does not know.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct WireStatus {
+pub(crate) struct WireStatus {
     slot: u64,
     confirmations: Option<u64>,
     err: Value,
     confirmation_status: Option<Level>,
 }
 
-impl From<WireStatus> for Status {
-    fn from(wire: WireStatus) -> Self {
-        Self {
-            level: wire.confirmation_status.unwrap_or(Level::Processed),
-            confirmations: wire.confirmations,
-            slot: wire.slot,
-            error: (!wire.err.is_null()).then(|| execution::reason_from_json(&wire.err)),
+impl WireStatus {
+    /// `at_least` is the level that the request implies, for a node that names none.
+    pub(crate) fn of(self, transaction: Signature, at_least: Level) -> Status {
+        Status {
+            transaction,
+            level: self.confirmation_status.unwrap_or(at_least),
+            confirmations: self.confirmations,
+            slot: self.slot,
+            error: (!self.err.is_null()).then(|| execution::reason_from_json(&self.err)),
         }
     }
 }
@@ -108,15 +113,16 @@ impl Cluster {
 pub(crate) async fn statuses_on(node: &Node, signatures: &[Signature]) -> Result<Statuses, Fault> {
     let mut all = Statuses { statuses: Vec::with_capacity(signatures.len()), slot: u64::MAX };
     for batch in signatures.chunks(MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS) {
-        let batch: Vec<String> = batch.iter().map(Signature::to_string).collect();
-        let params = json!([batch, {"searchTransactionHistory": true}]);
+        let ids: Vec<String> = batch.iter().map(Signature::to_string).collect();
+        let params = json!([ids, {"searchTransactionHistory": true}]);
         let reply: Response<Vec<Option<WireStatus>>> =
             node.client.send(RpcRequest::GetSignatureStatuses, params).await?;
         if reply.value.len() != batch.len() {
             return Err(Fault::Malformed);
         }
         all.slot = all.slot.min(reply.context.slot);
-        all.statuses.extend(reply.value.into_iter().map(|status| status.map(Status::from)));
+        let statuses = reply.value.into_iter().zip(batch);
+        all.statuses.extend(statuses.map(|(it, id)| it.map(|it| it.of(*id, Level::Processed))));
     }
     Ok(all)
 }

@@ -2,26 +2,30 @@
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use solana_compute_budget_interface::ComputeBudgetInstruction;
+use solana_sdk::hash::{Hash, hash};
 use solana_sdk::instruction::Instruction;
-use solana_sdk::message::Message;
+use solana_sdk::message::{Message, VersionedMessage};
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
-use solana_sdk::transaction::Transaction;
+use solana_sdk::transaction::VersionedTransaction;
 use spl_associated_token_account_interface::instruction::create_associated_token_account_idempotent;
 use spl_memo_interface::instruction::build_memo;
 use spl_token_2022_interface::instruction::transfer_checked;
 
 use crate::fees::MAX_MEMO_BYTES;
+use crate::quote::TokenRoute;
 use crate::rpc::Blockhash;
-use crate::{Quote, Sent, Signer};
+use crate::{Quote, Sent, Signer, Watch};
 
 /// A transaction that passed simulation. Its blockhash is ageing, so sign it promptly.
 #[derive(Debug, Clone)]
 pub struct Unsigned {
-    pub(crate) transaction: Transaction,
-    payer: Pubkey,
-    blockhash: Blockhash,
-    fee: u64,
+    pub(crate) message: VersionedMessage,
+    /// Our key, which is the message's last signer.
+    pub(crate) payer: Pubkey,
+    pub(crate) blockhash: Blockhash,
+    pub(crate) fee: u64,
+    pub(crate) watch: Option<Watch>,
 }
 
 /// A transaction that moves money as soon as any node sees it. Store it before sending it.
@@ -29,6 +33,7 @@ pub struct Unsigned {
 pub struct Signed {
     sent: Sent,
     bytes: Vec<u8>,
+    message_hash: Hash,
     fee: u64,
 }
 
@@ -58,9 +63,7 @@ pub(crate) fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>
                     program,
                 ));
             }
-            let (from, to) = (&route.source, &route.destination);
-            transfer_checked(program, from, mint, to, payer, &[], units, route.token.decimals)
-                .map_err(unbuildable)?
+            token_transfer(quote, route)?
         }
     };
     // A Token-2022 account that requires a memo looks for it just before the transfer.
@@ -68,21 +71,36 @@ pub(crate) fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>
     Ok(instructions)
 }
 
+pub(crate) fn token_transfer(quote: &Quote, route: &TokenRoute) -> Result<Instruction> {
+    let TokenRoute { program, source, destination, token, .. } = route;
+    let (payer, units) = (&quote.payer, quote.transfer.units);
+    transfer_checked(program, source, &token.mint, destination, payer, &[], units, token.decimals)
+        .map_err(unbuildable)
+}
+
 impl Unsigned {
     pub(crate) fn new(quote: &Quote, instructions: &[Instruction], blockhash: Blockhash) -> Self {
         let message =
             Message::new_with_blockhash(instructions, Some(&quote.payer), &blockhash.hash);
         Self {
-            transaction: Transaction::new_unsigned(message),
+            message: VersionedMessage::Legacy(message),
             payer: quote.payer,
             blockhash,
             fee: quote.fee(),
+            watch: None,
         }
+    }
+
+    /// The transaction with `ours` as our signature, and a sponsor's left as zeros.
+    pub(crate) fn transaction(&self, ours: Signature) -> VersionedTransaction {
+        let sponsors = self.watch.map(|_| Signature::default());
+        let signatures = sponsors.into_iter().chain([ours]).collect();
+        VersionedTransaction { signatures, message: self.message.clone() }
     }
 
     /// Has `signer` sign, and verifies that the signature is the payer's.
     pub async fn sign(&self, signer: &dyn Signer) -> Result<Signed> {
-        let message = self.transaction.message_data();
+        let message = self.message.serialize();
         let signature = signer.sign(&message).await?;
         if !signature.verify(self.payer.as_ref(), &message) {
             let reason = format!("the signature does not verify for {}", self.payer);
@@ -95,24 +113,29 @@ impl Unsigned {
             .with_detail("reason", reason)
             .with_hint("Nothing was sent. Ask the operator to check which key the signer holds."));
         }
-        let signed =
-            Transaction { signatures: vec![signature], message: self.transaction.message.clone() };
         let Blockhash { last_valid_block_height, slot, genesis, .. } = self.blockhash;
         Ok(Signed {
-            sent: Sent::new(signature, last_valid_block_height, slot, genesis),
-            bytes: bincode::serialize(&signed).map_err(unbuildable)?,
+            sent: Sent { signature, last_valid_block_height, slot, genesis, watch: self.watch },
+            bytes: bincode::serialize(&self.transaction(signature)).map_err(unbuildable)?,
+            message_hash: hash(&message),
             fee: self.fee,
         })
     }
 }
 
 impl Signed {
-    /// The transaction's id on the cluster.
+    /// Our signature, which is the transaction's id on the cluster unless it is sponsored.
     pub fn signature(&self) -> Signature {
         self.sent.signature
     }
 
-    /// The wire format, for [`Cluster::send`](crate::Cluster::send).
+    /// The SHA-256 of the message. Two transactions with the same one are one payment.
+    pub fn message_hash(&self) -> Hash {
+        self.message_hash
+    }
+
+    /// The wire format, for [`Cluster::send`](crate::Cluster::send). A sponsored one is for its
+    /// fee payer instead, whose signature is zeros.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -127,7 +150,7 @@ impl Signed {
         self.sent.slot
     }
 
-    /// The lamports charged if it lands, whether it succeeds or fails.
+    /// The lamports charged to us if it lands, whether it succeeds or fails. None if sponsored.
     pub fn fee(&self) -> u64 {
         self.fee
     }
@@ -148,7 +171,7 @@ impl std::fmt::Debug for Signed {
     }
 }
 
-fn unbuildable(reason: impl std::fmt::Display) -> ToolChainError {
+pub(crate) fn unbuildable(reason: impl std::fmt::Display) -> ToolChainError {
     ToolChainError::new(
         ErrorCode::InternalError,
         format!("The transaction could not be built: {reason}"),

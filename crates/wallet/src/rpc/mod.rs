@@ -1,6 +1,7 @@
 //! Talking to nodes: the transport, its failures, the answers worth keeping, and whom to ask.
 
 mod cache;
+mod cosigners;
 mod endpoint;
 mod fault;
 mod http;

@@ -12,13 +12,15 @@ use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_response::{Response, RpcBlockhash};
 use solana_commitment_config::CommitmentConfig;
 use solana_sdk::hash::Hash;
+use solana_sdk::pubkey::Pubkey;
 use tokio::sync::Mutex;
 
 use super::cache::{Cached, Era};
+use super::cosigners::Cosigners;
 use super::endpoint::Timed;
 use super::standing::Standing;
 use super::{Endpoint, Fault, Via};
-use crate::{Network, fees};
+use crate::{Network, Status, fees};
 
 /// Small beside a blockhash's life even on a local node with 20 ms slots, where that is 3 s.
 const BLOCKHASH_LIFETIME: Duration = Duration::from_millis(250);
@@ -31,8 +33,11 @@ pub(crate) struct Node {
     /// Reads at `confirmed` whatever settles a payment: finalized balances and blockhashes are old.
     pub(crate) client: RpcClient,
     pub(super) standing: Standing,
+    pub(super) cosigners: Cosigners,
+    /// For each of our token accounts, where a listing of its history ran out of pages.
+    pub(crate) bookmarks: std::sync::Mutex<BTreeMap<Pubkey, Status>>,
+    pub(crate) network: Network,
     timeout: Duration,
-    network: Network,
     era: Era,
     genesis: Cached<Hash>,
     /// What tells a change of cluster from a mere second reading.
@@ -59,6 +64,8 @@ impl Node {
             standing: Standing::new(endpoint.via.clone()),
             timeout: endpoint.timeout,
             client: RpcClient::new_sender(Timed(endpoint, era.clone()), config),
+            cosigners: Cosigners::default(),
+            bookmarks: std::sync::Mutex::default(),
             network,
             genesis: Cached::new(GENESIS_LIFETIME, &era),
             last_genesis: std::sync::Mutex::default(),
@@ -91,6 +98,7 @@ impl Node {
         }
         if before.is_some() {
             self.era.end();
+            self.bookmarks.lock().unwrap_or_else(PoisonError::into_inner).clear();
         }
         let Via { name: rpc_name, endpoint: rpc_endpoint } = &self.via;
         if let Err(fault) = self.network.check(&genesis) {

@@ -4,7 +4,7 @@ use super::*;
 
 /// The first height, counted from signing, at which the sandbox's finalized block is past the
 /// margin: the blockhash's life, the margin, one more, and the depth of finality.
-const PROVABLE: u64 = 150 + 32 + 1 + 8;
+pub(super) const PROVABLE: u64 = 150 + 32 + 1 + 8;
 
 fn forget_statuses(tap: &Tap) {
     tap.edit(RpcRequest::GetSignatureStatuses, |answer| answer["value"] = json!([null]));
@@ -78,8 +78,9 @@ async fn an_error_of_an_unknown_kind_is_still_an_error() {
     world
         .first
         .edit(RpcRequest::GetSignatureStatuses, move |answer| answer["value"] = json!([status]));
-    let fate = fate(&world.cluster, &world.signed().await).await;
-    assert_eq!(fate, Fate::Failed { slot: 9, reason: "\"Novel\"".to_owned() });
+    let signed = world.signed().await;
+    let (transaction, reason) = (signed.signature(), "\"Novel\"".to_owned());
+    assert_eq!(fate(&world.cluster, &signed).await, Fate::Failed { slot: 9, transaction, reason });
 }
 
 #[tokio::test(start_paused = true)]

@@ -7,6 +7,8 @@ mod key_files;
 mod pool;
 mod refusals;
 mod resets;
+mod scans;
+mod sponsored;
 mod tokens;
 mod transfers;
 

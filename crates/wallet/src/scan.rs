@@ -1,0 +1,136 @@
+//! Looking for sponsored transactions, whose ids we do not know, in our token account's history.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use solana_sdk::pubkey::Pubkey;
+use solana_sdk::signature::Signature;
+
+use crate::Status;
+use crate::listing::{Listing, lists_programs};
+use crate::rpc::{Fault, Node, Remedy};
+
+/// The most transactions that one scan fetches. The next goes on where it stopped.
+const MAX_FETCHES: usize = 256;
+
+/// A transaction to look for.
+pub(crate) struct Wanted {
+    /// Ours, which is its second.
+    pub(crate) signature: Signature,
+    /// The slots in which it can have landed.
+    pub(crate) slots: RangeInclusive<u64>,
+}
+
+/// What a scan that is to prove absence knows of the node's finalized block.
+#[derive(Clone, Copy)]
+pub(crate) struct Finalized {
+    pub(crate) slot: u64,
+    pub(crate) transaction_count: Option<u64>,
+}
+
+/// What a scan showed about one transaction. Without [`Finalized`], only `Found` means anything.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Trace {
+    Found(Status),
+    /// Every transaction on the account in its slots is another one.
+    Absent,
+    /// A later scan will get further.
+    Unfinished,
+    /// Some transactions in its slots could not be listed or read.
+    Incomplete,
+    /// Nothing shows that the node keeps the history of addresses.
+    Unindexed,
+}
+
+/// One trace for each of `wanted`. A node's refusal is a trace too, so that it does not hold up
+/// the other transactions of a batch.
+pub(crate) async fn scan(
+    node: &Node,
+    account: Pubkey,
+    wanted: &[Wanted],
+    finalized: Option<Finalized>,
+) -> Result<Vec<Trace>, Fault> {
+    let for_all = match search(node, account, wanted, finalized).await {
+        Err(fault @ Fault::Rpc { .. }) if fault.remedy() == Remedy::Retry => Trace::Unfinished,
+        Err(Fault::Rpc { .. }) => Trace::Unindexed,
+        outcome => return outcome,
+    };
+    Ok(vec![for_all; wanted.len()])
+}
+
+async fn search(
+    node: &Node,
+    account: Pubkey,
+    wanted: &[Wanted],
+    finalized: Option<Finalized>,
+) -> Result<Vec<Trace>, Fault> {
+    let first = wanted.iter().map(|it| *it.slots.start()).min().unwrap_or(u64::MAX);
+    let last = wanted.iter().map(|it| *it.slots.end()).max().unwrap_or(0);
+    let listing = Listing::read(node, account, first..=last, finalized.map(|it| it.slot)).await?;
+    if listing.entries.is_empty() {
+        let is_believed = match finalized {
+            Some(finalized) => may_be_empty(node, finalized).await?,
+            None => false,
+        };
+        return Ok(vec![if is_believed { Trace::Absent } else { Trace::Unindexed }; wanted.len()]);
+    }
+
+    let reading = Reading::of(node, &listing, wanted).await?;
+    let trace = |wanted: &Wanted| {
+        let any_of = |slots: &[u64]| slots.iter().any(|slot| wanted.slots.contains(slot));
+        match reading.found.get(&wanted.signature) {
+            Some(status) => Trace::Found(status.clone()),
+            None if any_of(&reading.unreadable) => Trace::Incomplete,
+            None if any_of(&reading.postponed) || listing.will_resume() => Trace::Unfinished,
+            None if listing.reaches(*wanted.slots.start()) => Trace::Absent,
+            None => Trace::Incomplete,
+        }
+    };
+    Ok(wanted.iter().map(trace).collect())
+}
+
+/// Whether to believe that a funded account has no history, which is also what a node that keeps
+/// none would say. Only a local cluster can fund an account without a transaction. There the node
+/// must list some other address, unless nothing has ever landed.
+async fn may_be_empty(node: &Node, finalized: Finalized) -> Result<bool, Fault> {
+    let is_local = node.network.genesis().is_none();
+    Ok(is_local && (finalized.transaction_count == Some(0) || lists_programs(node).await?))
+}
+
+/// The listed transactions that could be among those wanted, as far as they were read.
+#[derive(Default)]
+struct Reading {
+    /// By second signature.
+    found: BTreeMap<Signature, Status>,
+    /// The slots of those that the node lists and does not give.
+    unreadable: Vec<u64>,
+    /// The slots of those left for the next scan.
+    postponed: Vec<u64>,
+}
+
+impl Reading {
+    /// Reads the oldest first, so that what arrives later cannot keep pushing ours back.
+    async fn of(node: &Node, listing: &Listing, wanted: &[Wanted]) -> Result<Self, Fault> {
+        let (mut reading, mut fetches) = (Self::default(), 0);
+        // Surfpool lists a transaction that it refused under the signature of zero bytes.
+        let landed = listing.entries.iter().filter(|it| it.transaction != Signature::default());
+        for entry in landed.rev() {
+            let could_be = |it: &Wanted| {
+                it.slots.contains(&entry.slot) && !reading.found.contains_key(&it.signature)
+            };
+            if !wanted.iter().any(could_be) {
+                continue;
+            }
+            if fetches == MAX_FETCHES {
+                reading.postponed.push(entry.slot);
+                continue;
+            }
+            match node.cosignature(entry.transaction, &mut fetches).await {
+                Ok(second) => reading.found.extend(second.map(|it| (it, entry.clone()))),
+                Err(Fault::NoReceipt | Fault::Rpc { .. }) => reading.unreadable.push(entry.slot),
+                Err(fault) => return Err(fault),
+            }
+        }
+        Ok(reading)
+    }
+}

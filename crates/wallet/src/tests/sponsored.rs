@@ -1,0 +1,146 @@
+//! Building transfers whose fee a sponsor pays. The sandbox's seller is the judge of their form.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use errors_core::ErrorCode;
+use sandbox::{Payment, Seller, Terms, TokenProgram};
+use serde_json::json;
+
+use super::*;
+
+const PRICE: u64 = 10_000;
+
+/// A world with a seller in it.
+pub(super) struct Market {
+    pub(super) world: World,
+    pub(super) seller: Seller,
+}
+
+impl Market {
+    pub(super) fn new() -> Self {
+        let world = World::new();
+        Self { seller: Seller::new(&world.sandbox).unwrap(), world }
+    }
+
+    async fn prepare(&self, token: &Token, memo: &str, price: u64) -> Result<Unsigned> {
+        let quote = self.world.quote(Some(token), PRICE, self.seller.address()).await?;
+        let sponsorship = Sponsorship::new(self.seller.fee_payer(), memo, price);
+        self.world.cluster.prepare_sponsored(&quote, &sponsorship).await
+    }
+
+    /// A payment that the seller holds, and has not submitted.
+    pub(super) async fn hand_over(&self, token: &Token, memo: &str) -> (Signed, Payment) {
+        let unsigned = self.prepare(token, memo, 1).await.unwrap();
+        let signed = unsigned.sign(&self.world.key).await.unwrap();
+        let terms = Terms::new(PRICE).with_mint(token.mint).with_memo(memo);
+        let header = json!({
+            "x402Version": 2,
+            "accepted": self.seller.offer(&terms),
+            "payload": { "transaction": BASE64_STANDARD.encode(signed.bytes()) },
+        });
+        let payment = self.seller.accept(&terms, BASE64_STANDARD.encode(header.to_string()));
+        (signed, payment.unwrap())
+    }
+
+    fn token_2022(&self) -> Token {
+        let token = Token::new("NEW", stranger(), 2);
+        self.world.sandbox.create_mint(&token.mint, TokenProgram::Token2022, 2).unwrap();
+        self.world.fund(&token, self.world.payer, 100 * PRICE);
+        self.world.fund(&token, self.seller.address(), 0);
+        token
+    }
+}
+
+fn compute_limit(payment: &Payment) -> u32 {
+    let data = &payment.transaction().message.instructions()[0].data;
+    u32::from_le_bytes(*data.last_chunk().unwrap())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wallet_without_sol_pays_in_either_program_with_any_memo() {
+    let market = Market::new();
+    let Market { world, seller } = &market;
+    world.set_lamports(world.payer, 0);
+    let memos = ["0f".repeat(16), "m".repeat(256), "é".repeat(128), "請".repeat(85), "x".into()];
+    for token in [usdc(), market.token_2022()] {
+        for memo in &memos {
+            let before = world.units(&token, seller.address());
+            let (signed, payment) = market.hand_over(&token, memo).await;
+            let id = seller.settle(&payment).unwrap();
+            assert_eq!(world.units(&token, seller.address()) - before, PRICE);
+            let fate = fate(&world.cluster, &signed).await;
+            assert!(matches!(fate, Fate::Settled { transaction, .. } if transaction == id));
+            assert_eq!(signed.fee(), 0);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_compute_limit_is_raised_only_for_a_transfer_that_needs_it() {
+    let (market, memo) = (Market::new(), "m".repeat(256));
+    assert_eq!(compute_limit(&market.hand_over(&usdc(), &memo).await.1), 20_000);
+
+    // The sandbox's memo program is cheap, and other releases charge for each character.
+    let cost = |units: u64| {
+        let edit = move |answer: &mut Value| answer["value"]["unitsConsumed"] = units.into();
+        market.world.first.edit(RpcRequest::SimulateTransaction, edit);
+    };
+    cost(110_000);
+    assert_eq!(compute_limit(&market.hand_over(&usdc(), &memo).await.1), 111_000);
+    cost(400_000);
+    let error = market.prepare(&usdc(), &memo, 1).await.unwrap_err();
+    assert_eq!(error.details["reason"], "compute_limit");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_price_tells_equal_purchases_apart() {
+    let market = Market::new();
+    let hash = async |price| {
+        let unsigned = market.prepare(&usdc(), "fixed", price).await.unwrap();
+        unsigned.sign(&market.world.key).await.unwrap().message_hash()
+    };
+    assert_eq!(hash(1).await, hash(1).await);
+    assert_ne!(hash(1).await, hash(2).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_fee_payers_signature_of_this_message_is_its_id() {
+    let market = Market::new();
+    let (signed, payment) = market.hand_over(&usdc(), "one").await;
+    let (_, other) = market.hand_over(&usdc(), "two").await;
+    assert!(is_id_of(&payment.id(), signed.bytes()));
+    for forged in [other.id(), signed.signature(), Signature::default(), [7; 64].into()] {
+        assert!(!is_id_of(&forged, signed.bytes()));
+    }
+    assert!(!is_id_of(&payment.id(), b"no transaction"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_sponsor_could_not_settle_is_refused_unsigned() {
+    use ErrorCode::{InsufficientBalance, InvalidRecipient, UnsupportedPayment as Unsupported};
+    let Market { world, seller } = &Market::new();
+    let (token, shop, sponsor) = (usdc(), seller.address(), seller.fee_payer());
+    let (usdc, till, long) = (Some(&token), world.fund(&token, shop, 0), "m".repeat(257));
+    for (token, units, to, fee_payer, memo, code, says) in [
+        (None, SOL, shop, sponsor, "m", Unsupported, "SOL cannot"),
+        (usdc, 1, shop, world.payer, "m", Unsupported, "is this wallet"),
+        (usdc, 1, shop, till, "m", Unsupported, "own accounts"),
+        (usdc, 1, shop, stranger(), "m", Unsupported, "cannot pay the network fee"),
+        (usdc, 1, shop, sponsor, "", Unsupported, "0 bytes"),
+        (usdc, 1, shop, sponsor, &long, Unsupported, "257 bytes"),
+        (usdc, 1, stranger(), sponsor, "m", InvalidRecipient, "no account for this token"),
+        (usdc, 1, till, sponsor, "m", InvalidRecipient, "is a token account"),
+        (usdc, u64::MAX, shop, sponsor, "m", InsufficientBalance, "has 50000 USDC"),
+    ] {
+        let quote = world.quote(token, units, to).await.unwrap();
+        let sponsorship = Sponsorship::new(fee_payer, memo, 1);
+        let error = world.cluster.prepare_sponsored(&quote, &sponsorship).await.unwrap_err();
+        assert!(error.code == code && error.message.contains(says), "{says}: {error}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_genesis_hash_is_the_clusters() {
+    let world = World::new();
+    world.first.go_down();
+    assert_eq!(world.cluster.genesis().await.unwrap(), world.sandbox.genesis_hash());
+}
