@@ -71,15 +71,14 @@ impl Listing {
                 break;
             }
         }
+        let mut listing = Self { entries, end: End::Cut };
         // Not the very last, so that the next listing has an entry to show that history is kept.
-        let end = match &entries[..] {
-            [.., mark, last] if is_past(last) => {
-                bookmarks().insert(account, mark.clone());
-                End::Bookmarked
-            }
-            _ => End::Cut,
-        };
-        Ok(Self { entries, end })
+        let mark = listing.entries.iter().rev().skip(1).find(|entry| is_past(entry));
+        if let Some(mark) = mark.filter(|_| !listing.reaches(*slots.start())) {
+            bookmarks().insert(account, mark.clone());
+            listing.end = End::Bookmarked;
+        }
+        Ok(listing)
     }
 
     /// Whether nothing in `slot` or after it was left out for lack of pages.

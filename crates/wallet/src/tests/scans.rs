@@ -171,3 +171,24 @@ async fn a_node_that_lists_only_from_the_minimum_slot_hides_nothing() {
     });
     assert_eq!(settled_as(&fate(&world.alone(), &signed).await), Some(id));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_that_runs_out_of_pages_is_taken_up_by_the_next() {
+    // With one entry to a page, the 40 pages end before the payment's slots, or within them.
+    for later in [45, 38] {
+        let market = Market::new();
+        let world = &market.world;
+        let (paid, payment) = market.hand_over(&usdc(), "paid").await;
+        let (kept, _) = market.hand_over(&usdc(), "kept").await;
+        let id = market.seller.settle(&payment).unwrap();
+        bustle(world, 4).await;
+        world.skip(PROVABLE);
+        bustle(world, later).await;
+        world.first.edit(List, |page| page.as_array_mut().unwrap().truncate(1));
+
+        let (cluster, sent) = (world.alone(), [paid.sent(), kept.sent()]);
+        assert_eq!(cluster.fates(&sent).await.unwrap(), [Fate::Unseen, Fate::Unseen], "{later}");
+        let fates = cluster.fates(&sent).await.unwrap();
+        assert_eq!((settled_as(&fates[0]), &fates[1]), (Some(id), &Fate::Dead), "{later}");
+    }
+}
