@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use errors_core::Redactor;
+use resilience::Retry;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +13,7 @@ use crate::{Annotations, limits};
 /// Who makes a call.
 #[derive(Clone, Debug)]
 pub struct Caller {
-    agent: String,
+    pub(crate) agent: String,
     cancel: CancellationToken,
 }
 
@@ -42,6 +43,8 @@ pub struct CallContext {
     pub(crate) declared: Annotations,
     /// The time that tool was given, if sharing with others made it less than its own limit.
     pub(crate) share: Option<Duration>,
+    /// The called tool's, for a primitive that does its own recovery.
+    pub(crate) retry: Retry,
 }
 
 impl CallContext {
@@ -56,6 +59,7 @@ impl CallContext {
             redactor: Arc::default(),
             declared: Annotations::default(),
             share: None,
+            retry: Retry::default(),
         }
     }
 

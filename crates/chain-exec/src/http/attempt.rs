@@ -1,94 +1,179 @@
-//! One attempt at a request, with its redirects, from the first check to the result.
+//! One attempt at a request: its redirects, its time limits and the reading of its reply.
 
 use std::time::Duration;
 
-use errors_core::{Redactor, Result, ToolChainError, ValidationError};
-use reqwest::{Certificate, Response, StatusCode};
-use serde_json::{Map, Value};
-use tokio::time::{Instant, timeout_at};
+use errors_core::{Result, ToolChainError, ValidationError};
+use reqwest::{Certificate, Response};
+use tokio::time::{Instant, timeout};
 use url::{Position, Url};
 
-use super::events::{Break, Events};
 use super::failure::Progress;
-use super::settings::Settings;
-use super::sink::Sink;
 use super::wire::redirect::{self, Refusal};
 use super::wire::{self, Dial, Request};
-use super::{HttpClient, content, secrets};
-use crate::{CallContext, limits};
+use super::{Fetch, Reply, content, secrets};
+use crate::limits;
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The status of a failure is known by then, and its body is only an illustration.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(2);
 
+/// When an attempt gives up before its configured limits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Patience {
+    /// When the caller leaves, or if there is a better use for the time in another attempt.
+    Usual { is_last: bool },
+    /// Never: the reply matters even if nobody is waiting for it.
+    Committed,
+}
+
 pub(super) struct Attempt<'a> {
-    client: &'a HttpClient,
-    settings: &'a Settings<'a>,
-    config: &'a Value,
-    call: &'a CallContext,
-    redactor: &'a Redactor,
-    progress: Progress<'a>,
+    fetch: &'a Fetch<'a>,
+    patience: Patience,
     started: Instant,
     /// The attempt's own time limit, within the call's.
-    limit: Option<Duration>,
+    pub(super) limit: Option<Duration>,
+    pub(super) progress: Progress<'a>,
+    /// Whether any of its requests can have left this process.
+    pub(super) may_have_arrived: bool,
+    /// Whether the guard ended it.
+    pub(super) was_refused: bool,
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) fn new(
-        client: &'a HttpClient,
-        settings: &'a Settings<'a>,
-        config: &'a Value,
-        call: &'a CallContext,
-    ) -> Self {
-        let redactor = call.redactor();
-        let host = wire::host(&settings.request.url).to_owned();
-        let progress =
-            Progress { settings, host, redirects: 0, was_answered: false, events_written: 0 };
+    pub(super) fn new(fetch: &'a Fetch<'a>, patience: Patience) -> Self {
+        let settings = &fetch.settings;
+        let host = host_of(fetch, &fetch.target().url);
         // Giving up early helps only if there will be another try.
-        let may_retry = settings.is_idempotent && !call.is_last_attempt();
-        let limit = settings.attempt_timeout.or(may_retry.then_some(ATTEMPT_TIMEOUT));
-        Self { client, settings, config, call, redactor, progress, started: Instant::now(), limit }
+        let may_retry = settings.is_idempotent && patience == Patience::Usual { is_last: false };
+        Self {
+            fetch,
+            patience,
+            started: Instant::now(),
+            limit: settings.attempt_timeout.or(may_retry.then_some(ATTEMPT_TIMEOUT)),
+            progress: Progress::new(settings, host),
+            may_have_arrived: false,
+            was_refused: false,
+        }
     }
 
-    pub(super) async fn make(mut self) -> Result<Value> {
-        for path in &self.settings.destinations.files {
-            Sink::check(&self.client.project, path)?;
+    /// Follows redirects up to the head of the final reply, and gives the request that got it.
+    pub(super) async fn exchange(&mut self, mut request: Request) -> Result<(Request, Response)> {
+        loop {
+            let response = self.send(&request).await?;
+            let head = Reply::head(&response);
+            if !head.is_redirect() {
+                return Ok((request, response));
+            }
+            request = self.redirect(&request, &head)?;
         }
-        let dial = Dial { timeout: self.settings.connect_timeout, roots: self.roots().await? };
-        if self.call.cancellation().is_cancelled() {
-            return Err(self.progress.cancelled(false));
-        }
-        let response = self.exchange(&dial).await?;
-        let status = response.status();
-        if !status.is_success() && status != StatusCode::NOT_MODIFIED {
-            return Err(self.refused(response).await);
-        }
+    }
 
-        let mut result = Map::new();
-        result.insert("status_code".into(), status.as_u16().into());
-        result.insert("headers".into(), content::headers(response.headers()));
-        match content::media_type(response.headers()).as_str() {
-            "text/event-stream" => self.stream(response, &mut result).await?,
-            media => self.read(response, media.ends_with("json"), &mut result).await?,
+    /// Sends one request, up to the head of its reply.
+    pub(super) async fn send(&mut self, request: &Request) -> Result<Response> {
+        let Fetch { client, call, settings, .. } = self.fetch;
+        self.progress.host = host_of(self.fetch, &request.url);
+        let dial = Dial { timeout: settings.connect_timeout, roots: self.roots().await? };
+        let earlier = self.may_have_arrived;
+        if self.heeds_caller() && call.cancellation().is_cancelled() {
+            return Err(self.progress.cancelled(earlier));
         }
-        let mut result = Value::Object(result);
-        self.redactor.scrub_json(&mut result);
-        if let Some(transform) = &self.settings.transform {
-            result["body"] = transform.apply(&result["body"]).map_err(|why| {
-                let body = super::reader::as_text(&result["body"]);
-                let body = content::excerpt(body.as_bytes(), true, self.redactor);
-                let why = format!("`response_transform` failed: {why}");
-                self.progress.unusable(status, "TRANSFORM_FAILED", why, body)
-            })?;
+        if Instant::now() >= call.deadline() {
+            return Err(self.progress.call_timed_out(earlier));
         }
-        Ok(result)
+        self.may_have_arrived = true;
+        let sending = wire::send(self.fetch.pool(), &client.sites, &dial, request);
+        self.in_time(sending).await?.map_err(|fault| {
+            self.may_have_arrived = earlier || fault.kind.may_have_arrived();
+            let refusal = fault.refusal().cloned();
+            self.was_refused = refusal.is_some();
+            refusal.unwrap_or_else(|| self.progress.broken(fault))
+        })
+    }
+
+    /// The request that `reply` asks for in place of `sent`, if it may be made.
+    pub(super) fn redirect(&mut self, sent: &Request, reply: &Reply) -> Result<Request> {
+        let location = reply.headers.get("location").filter(|_| reply.is_redirect());
+        let location = redirect::locate(&sent.url, location.map(String::as_str));
+        let target = location.as_ref().ok().map(|url| host_of(self.fetch, url));
+        let next = location.and_then(|url| self.follow(sent, reply.status, url));
+        let next =
+            next.map_err(|why| self.progress.not_followed(reply.status, why, target.as_deref()))?;
+        self.progress.redirects += 1;
+        self.progress.was_answered |= !matches!(reply.status, 307 | 308);
+        Ok(next)
+    }
+
+    /// Turns any status but a success into its error.
+    pub(super) async fn succeeded(&self, response: Response) -> Result<Response> {
+        if Reply::head(&response).is_success() {
+            return Ok(response);
+        }
+        let (mut response, mut body) = (response, Vec::new());
+        let reading = wire::read(&mut response, content::EXCERPT_SOURCE_BYTES, &mut body);
+        let read = timeout(ERROR_BODY_WAIT, self.in_time(reading)).await;
+        let is_whole = matches!(read, Ok(Ok(Ok(true))));
+        let body = content::excerpt(&body, is_whole, self.fetch.call.redactor());
+        Err(self.progress.status(response.status(), response.headers(), body))
+    }
+
+    /// Reads up to `most_bytes` of the body, and fails if they do not come.
+    pub(super) async fn read(&self, response: Response, most_bytes: usize) -> Result<Reply> {
+        let mut reply = Reply::head(&response);
+        self.fill(&mut reply, response, most_bytes).await?;
+        Ok(reply)
+    }
+
+    pub(super) async fn read_whole(&self, response: Response) -> Result<Reply> {
+        let reply = self.read(response, limits::RESPONSE_BYTES).await?;
+        if reply.is_whole {
+            return Ok(reply);
+        }
+        let body = self.fetch.excerpt(&reply);
+        Err(self.progress.too_large(reply.status, limits::RESPONSE_BYTES, body))
+    }
+
+    /// Reads up to `most_bytes` of the body, and keeps whatever comes.
+    pub(super) async fn salvage(&self, response: Response, most_bytes: usize) -> Reply {
+        let mut reply = Reply::head(&response);
+        if let Err(error) = self.fill(&mut reply, response, most_bytes).await {
+            tracing::debug!(code = %error.code, bytes = reply.body.len(), "a reply was cut short");
+        }
+        reply
+    }
+
+    /// Runs `work` unless the caller leaves or time runs out. Dropping it closes the connection.
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let call = self.fetch.call;
+        let own = self.limit.filter(|limit| self.started + *limit < call.deadline());
+        let deadline = own.map_or(call.deadline(), |limit| self.started + limit);
+        tokio::select! {
+            biased;
+            () = call.cancellation().cancelled(), if self.heeds_caller() => {
+                Err(self.progress.cancelled(true))
+            }
+            () = tokio::time::sleep_until(deadline) => Err(match own {
+                Some(limit) => self.progress.attempt_timed_out(limit),
+                None => self.progress.call_timed_out(true),
+            }),
+            done = work => Ok(done),
+        }
+    }
+
+    fn heeds_caller(&self) -> bool {
+        self.patience != Patience::Committed
+    }
+
+    async fn fill(&self, reply: &mut Reply, mut response: Response, most: usize) -> Result<()> {
+        let read = self.in_time(wire::read(&mut response, most, &mut reply.body)).await?;
+        reply.is_whole = read.map_err(|fault| self.progress.broken(fault))?;
+        Ok(())
     }
 
     async fn roots(&self) -> Result<Option<Vec<u8>>> {
-        let Some(path) = self.settings.ca_file else { return Ok(None) };
+        let Some(path) = self.fetch.settings.ca_file else { return Ok(None) };
         let invalid =
             |why| ToolChainError::invalid_input(vec![ValidationError::new("ca_file", why)]);
-        let pem = tokio::fs::read(self.client.project.join(path)).await;
+        let pem = tokio::fs::read(self.fetch.client.project.join(path)).await;
         let pem = pem.map_err(|error| invalid(format!("cannot be read: {}", error.kind())))?;
         let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
         match Certificate::from_pem_bundle(pem) {
@@ -97,38 +182,14 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// Sends the request and follows its redirects, up to the head of the final reply.
-    async fn exchange(&mut self, dial: &Dial) -> Result<Response> {
-        let mut redirected = None;
-        loop {
-            let request = redirected.as_ref().unwrap_or(&self.settings.request);
-            let sent = self.in_time(wire::send(&self.client.pool, dial, request)).await?;
-            let response = sent.map_err(|fault| self.progress.broken(fault))?;
-            let Some(location) = redirect::location(&response) else { return Ok(response) };
-
-            let status = response.status();
-            let target = location.as_ref().ok().map(|url| self.host_of(url));
-            let next = location.and_then(|url| self.follow(request, status, url));
-            let next =
-                next.map_err(|it| self.progress.not_followed(status, it, target.as_deref()))?;
-            self.progress.host = self.host_of(&next.url);
-            self.progress.redirects += 1;
-            self.progress.was_answered |= !matches!(status.as_u16(), 307 | 308);
-            redirected = Some(next);
-        }
-    }
-
-    fn host_of(&self, url: &Url) -> String {
-        self.redactor.scrub(wire::host(url)).into_owned()
-    }
-
-    fn follow(&self, sent: &Request, status: StatusCode, url: Url) -> Result<Request, Refusal> {
+    fn follow(&self, sent: &Request, status: u16, url: Url) -> Result<Request, Refusal> {
+        let Fetch { config, call, settings, .. } = self.fetch;
         if self.progress.redirects == limits::REDIRECTS {
             return Err(Refusal::TooMany);
         }
         // Servers often copy the query, with any key in it, into the new location.
-        let reveals = |part: &str| secrets::is_revealed(part, self.redactor, self.config);
-        if url.origin() != self.settings.request.url.origin()
+        let reveals = |part: &str| secrets::is_revealed(part, call.redactor(), config);
+        if url.origin() != settings.request.url.origin()
             && (reveals(&url[Position::BeforePath..Position::AfterQuery])
                 || reveals(&url[Position::BeforeUsername..Position::AfterPassword]))
         {
@@ -136,99 +197,8 @@ impl<'a> Attempt<'a> {
         }
         redirect::follow(sent, status, url)
     }
+}
 
-    async fn refused(&self, mut response: Response) -> ToolChainError {
-        let mut body = Vec::new();
-        let reading = wire::read(&mut response, content::EXCERPT_SOURCE_BYTES, &mut body);
-        let read = timeout_at(Instant::now() + ERROR_BODY_WAIT, self.in_time(reading)).await;
-        let body = content::excerpt(&body, matches!(read, Ok(Ok(Ok(true)))), self.redactor);
-        self.progress.status(response.status(), response.headers(), body)
-    }
-
-    async fn read(
-        &self,
-        mut response: Response,
-        is_json: bool,
-        result: &mut Map<String, Value>,
-    ) -> Result<()> {
-        let mut body = Vec::new();
-        let read =
-            self.in_time(wire::read(&mut response, limits::RESPONSE_BYTES, &mut body)).await?;
-        if !read.map_err(|fault| self.progress.broken(fault))? {
-            let body = content::excerpt(&body, false, self.redactor);
-            return Err(self.too_large(response.status(), limits::RESPONSE_BYTES, body));
-        }
-        content::set_body(result, &body, is_json, self.redactor);
-        Ok(())
-    }
-
-    async fn stream(&mut self, response: Response, result: &mut Map<String, Value>) -> Result<()> {
-        // A stream that has begun is not a server that hangs.
-        self.limit = self.settings.attempt_timeout;
-        let (status, destinations) = (response.status(), &self.settings.destinations);
-        let mut sinks = Vec::new();
-        for path in &destinations.files {
-            let sink = Sink::open(&self.client.project, path).await;
-            sinks.push(sink.map_err(|error| self.progress.after_success(error))?);
-        }
-
-        let mut events = Events::new(response);
-        let (mut kept, mut count, mut bytes, mut truncated) = (Vec::new(), 0_usize, 0, false);
-        while let Some(mut event) =
-            self.in_time(events.next()).await?.map_err(|why| self.broken_stream(status, why))?
-        {
-            self.redactor.scrub_json(&mut event);
-            let line = format!("{event}\n");
-            for sink in &mut sinks {
-                sink.write(&line).await.map_err(|error| self.progress.after_success(error))?;
-            }
-            self.progress.events_written += usize::from(!sinks.is_empty());
-            (count, bytes) = (count + 1, bytes + line.len());
-            match destinations.returned {
-                Some(most) if count <= most && bytes <= limits::RESPONSE_BYTES => kept.push(event),
-                Some(_) => truncated = true,
-                None => {}
-            }
-            // To hang up on any other request might stop the work that it started.
-            if truncated && sinks.is_empty() && self.settings.only_reads() {
-                break;
-            }
-        }
-        result.insert("body".into(), kept.into());
-        result.insert("events".into(), count.into());
-        result.insert("truncated".into(), truncated.into());
-        Ok(())
-    }
-
-    fn broken_stream(&self, status: StatusCode, why: Break) -> ToolChainError {
-        match why {
-            Break::Wire(fault) => self.progress.broken(fault),
-            Break::TooLarge(limit) => self.too_large(status, limit, String::new()),
-            Break::Malformed => {
-                let why = "its event stream is not UTF-8".into();
-                self.progress.unusable(status, "MALFORMED_STREAM", why, String::new())
-            }
-        }
-    }
-
-    fn too_large(&self, status: StatusCode, limit: usize, body: String) -> ToolChainError {
-        let why = format!("its reply is larger than {} MiB", limit >> 20);
-        let error = self.progress.unusable(status, "RESPONSE_TOO_LARGE", why, body);
-        error.with_detail("limit_bytes", limit)
-    }
-
-    /// Runs `work` unless the caller leaves or time runs out. Dropping it closes the connection.
-    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        let own = self.limit.filter(|limit| self.started + *limit < self.call.deadline());
-        let deadline = own.map_or(self.call.deadline(), |limit| self.started + limit);
-        tokio::select! {
-            biased;
-            () = self.call.cancellation().cancelled() => Err(self.progress.cancelled(true)),
-            () = tokio::time::sleep_until(deadline) => Err(match own {
-                Some(limit) => self.progress.attempt_timed_out(limit),
-                None => self.progress.call_timed_out(),
-            }),
-            done = work => Ok(done),
-        }
-    }
+fn host_of(fetch: &Fetch<'_>, url: &Url) -> String {
+    fetch.call.redactor().scrub(wire::host(url)).into_owned()
 }

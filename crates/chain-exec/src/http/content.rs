@@ -1,30 +1,17 @@
 //! Turns the bytes of a reply into JSON for an agent.
 
+use std::borrow::Cow;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use errors_core::Redactor;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
+use super::json;
 use crate::limits;
 
 /// How much of a body is scrubbed to make an excerpt.
 pub(super) const EXCERPT_SOURCE_BYTES: usize = 64 * 1024;
-
-/// The media type, in lower case and without its parameters.
-pub(super) fn media_type(headers: &HeaderMap) -> String {
-    let declared = headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
-    declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
-}
-
-/// Names in lower case. The values of a repeated header are joined with commas.
-pub(super) fn headers(headers: &HeaderMap) -> Value {
-    let joined = |name| {
-        let values = headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
-        values.collect::<Vec<_>>().join(", ")
-    };
-    headers.keys().map(|name| (name.as_str(), joined(name))).collect()
-}
 
 /// Sets `body` to JSON or text, or if it is not UTF-8, to base64 with `body_encoding` to say so.
 pub(super) fn set_body(
@@ -37,17 +24,43 @@ pub(super) fn set_body(
         result.insert("body".into(), json_or_text(text, is_json));
     } else {
         // Once encoded, a secret could be missed, or replaced with what no decoder reads.
-        let mut scrubbed = Vec::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            match chunk.valid() {
-                short if short.len() < Redactor::SHORTEST_SECRET => scrubbed.extend(short.bytes()),
-                text => scrubbed.extend(redactor.scrub(text).bytes()),
-            }
-            scrubbed.extend(chunk.invalid());
-        }
-        result.insert("body".into(), BASE64_STANDARD.encode(scrubbed).into());
+        result.insert("body".into(), BASE64_STANDARD.encode(scrubbed(bytes, redactor)).into());
         result.insert("body_encoding".into(), "base64".into());
     }
+}
+
+/// A body of any kind without secrets. One that has none stays the same, byte for byte.
+pub(super) fn scrubbed(bytes: &[u8], redactor: &Redactor) -> Vec<u8> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return scrubbed_text(text, redactor).into_bytes();
+    }
+    let mut scrubbed = Vec::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        match chunk.valid() {
+            short if short.len() < Redactor::SHORTEST_SECRET => scrubbed.extend(short.bytes()),
+            text => scrubbed.extend(redactor.scrub(text).bytes()),
+        }
+        scrubbed.extend(chunk.invalid());
+    }
+    scrubbed
+}
+
+fn scrubbed_text(text: &str, redactor: &Redactor) -> String {
+    let text = redactor.scrub(text);
+    // JSON has more ways to spell a secret than the redactor knows.
+    let mut scrubbed = String::with_capacity(text.len());
+    let mut done = 0;
+    for string in json::strings(&text) {
+        let written = &text[string.clone()];
+        if written.contains('\\')
+            && let Ok(meant) = serde_json::from_str::<String>(written)
+            && let Cow::Owned(clean) = redactor.scrub(&meant)
+        {
+            scrubbed.extend([&text[done..string.start], &Value::from(clean).to_string()]);
+            done = string.end;
+        }
+    }
+    scrubbed + &text[done..]
 }
 
 /// Servers mislabel JSON, so an object or a list is always parsed. Text such as `1.10` is not,
@@ -55,21 +68,14 @@ pub(super) fn set_body(
 pub(super) fn json_or_text(text: &str, is_json: bool) -> Value {
     let text = text.trim_start_matches('\u{feff}');
     let is_json = is_json || text.trim_start().starts_with(['{', '[']);
-    is_json.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.into())
+    let is_parsed = is_json && json::values(text) <= limits::JSON_VALUES;
+    is_parsed.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.into())
 }
 
 /// The start of a body. It is scrubbed before it is cut, since half a secret is not recognised.
 pub(super) fn excerpt(bytes: &[u8], is_whole: bool, redactor: &Redactor) -> String {
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT_SOURCE_BYTES)]);
-    let mut text = redactor.scrub(&text).into_owned();
-    // JSON has more ways to spell a secret than the redactor knows.
-    if let Ok(parsed) = serde_json::from_str::<Value>(&text) {
-        let mut scrubbed = parsed.clone();
-        redactor.scrub_json(&mut scrubbed);
-        if scrubbed != parsed {
-            text = scrubbed.to_string();
-        }
-    }
+    let mut text = scrubbed_text(&text, redactor);
     let is_cut = !is_whole || bytes.len() > EXCERPT_SOURCE_BYTES;
     if is_cut && text.chars().nth(2 * limits::BODY_EXCERPT_CHARS).is_none() {
         // The last word may be the start of a secret.
@@ -102,7 +108,9 @@ impl Transform {
     pub(super) fn apply(&self, body: &Value) -> Result<Value, &'static str> {
         let found = self.path.query(body);
         match found.first() {
-            None if body.is_string() => Err("the body is not JSON"),
+            None if body.is_string() => {
+                Err("the body is not JSON, or has too many values to parse")
+            }
             first if self.is_singular => first.cloned().ok_or("the body has nothing at that path"),
             _ => Ok(found.into_iter().cloned().collect()),
         }

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::{Stream, StreamExt};
 use reqwest::Response;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use sse_stream::{Sse, SseByteStream};
 
 use super::content::json_or_text;
+use super::json::values;
 use super::wire::{Fault, FaultKind};
 use crate::limits;
 
@@ -68,5 +69,44 @@ impl Events {
             return Ok(Some(record));
         }
         Ok(None)
+    }
+}
+
+/// The events that go into the result, and a count of all.
+#[derive(Default)]
+pub(super) struct Returned {
+    /// `None` if none are wanted.
+    most: Option<usize>,
+    kept: Vec<Value>,
+    count: usize,
+    bytes: usize,
+    values: usize,
+    pub(super) is_truncated: bool,
+}
+
+impl Returned {
+    pub(super) fn new(most: Option<usize>) -> Self {
+        Self { most, ..Self::default() }
+    }
+
+    /// `written` is the event as JSON.
+    pub(super) fn offer(&mut self, written: &str, event: Value) {
+        self.count += 1;
+        let Some(most) = self.most.filter(|_| !self.is_truncated) else { return };
+        self.bytes += written.len();
+        self.values += values(written);
+        self.is_truncated = self.count > most
+            || self.bytes > limits::RESPONSE_BYTES
+            || self.values > limits::JSON_VALUES;
+        if !self.is_truncated {
+            self.kept.push(event);
+        }
+    }
+
+    pub(super) fn added_to(self, mut result: Map<String, Value>) -> Map<String, Value> {
+        result.insert("body".into(), self.kept.into());
+        result.insert("events".into(), self.count.into());
+        result.insert("truncated".into(), self.is_truncated.into());
+        result
     }
 }

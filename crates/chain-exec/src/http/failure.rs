@@ -13,9 +13,9 @@ use super::wire::redirect::Refusal;
 use super::wire::{Fault, FaultKind};
 
 /// The detail that is false when no request can have reached a server.
-pub(super) const SENT: &str = "request_sent";
+const SENT: &str = "request_sent";
 /// The detail that counts the events that reached a `file_sink` before the failure.
-pub(super) const EVENTS_WRITTEN: &str = "events_written";
+const EVENTS_WRITTEN: &str = "events_written";
 
 const NO_SUCH_NAME: &str = "If a repeat of the call fails too, ask the operator to check the \
                             network, and the host's spelling in the tool's `url`.";
@@ -37,7 +37,18 @@ pub(super) struct Progress<'a> {
     pub(super) events_written: usize,
 }
 
-impl Progress<'_> {
+/// Whether a request that failed so may be sent again unasked.
+pub(super) fn may_repeat(error: &ToolChainError, is_idempotent: bool) -> bool {
+    // Events that reached a sink would be written twice.
+    !error.details.contains_key(EVENTS_WRITTEN)
+        && (is_idempotent || error.details.get(SENT) == Some(&Value::Bool(false)))
+}
+
+impl<'a> Progress<'a> {
+    pub(super) fn new(settings: &'a Settings<'a>, host: String) -> Self {
+        Self { settings, host, redirects: 0, was_answered: false, events_written: 0 }
+    }
+
     pub(super) fn broken(&self, fault: Fault) -> ToolChainError {
         let Settings { timeout, connect_timeout, attempt_timeout, .. } = *self.settings;
         let host = &self.host;
@@ -69,11 +80,11 @@ impl Progress<'_> {
         self.unanswered(network("timeout", message, limit).with_hint(NO_ANSWER), true)
     }
 
-    pub(super) fn call_timed_out(&self) -> ToolChainError {
+    pub(super) fn call_timed_out(&self, sent: bool) -> ToolChainError {
         let limit = self.settings.timeout;
         let message = format!("`{}` did not answer in full within {limit:?}", self.host);
         let error = ToolChainError::new(ErrorCode::Timeout, message).with_hint(NO_ANSWER);
-        self.unanswered(error.with_detail("timeout_ms", milliseconds(limit)), true)
+        self.unanswered(error.with_detail("timeout_ms", milliseconds(limit)), sent)
     }
 
     pub(super) fn cancelled(&self, sent: bool) -> ToolChainError {
@@ -91,7 +102,7 @@ impl Progress<'_> {
         headers: &HeaderMap,
         body: String,
     ) -> ToolChainError {
-        let message = format!("`{}` answered {}", self.host, spell(status));
+        let message = format!("`{}` answered {}", self.host, spell(status.as_u16()));
         let retry_after = retry_after(headers, Timestamp::now());
         let upstream = ToolChainError::new(ErrorCode::UpstreamError, &message);
         let mut error = match status.as_u16() {
@@ -121,31 +132,31 @@ impl Progress<'_> {
 
     pub(super) fn not_followed(
         &self,
-        status: StatusCode,
+        status: u16,
         refusal: Refusal,
         target: Option<&str>,
     ) -> ToolChainError {
         let message = format!("A redirect from `{}` was not followed: {refusal}", self.host);
         let error = ToolChainError::new(ErrorCode::UpstreamError, message)
-            .with_detail("status_code", status.as_u16())
+            .with_detail("status_code", status)
             .with_detail("body", "")
             .with_detail("redirect_host", target)
             .with_cause("REDIRECT_NOT_FOLLOWED", refusal.to_string())
             .with_hint("Ask the operator to point the tool's `url` at the address that answers.");
-        self.in_doubt(error, self.was_answered || !matches!(status.as_u16(), 307 | 308))
+        self.in_doubt(error, self.was_answered || !matches!(status, 307 | 308))
     }
 
     /// A success whose body cannot be handed over.
     pub(super) fn unusable(
         &self,
-        status: StatusCode,
+        status: u16,
         cause: &str,
         why: String,
         body: String,
     ) -> ToolChainError {
         let message = format!("`{}` answered {}, but {why}", self.host, spell(status));
         let error = ToolChainError::new(ErrorCode::UpstreamError, message)
-            .with_detail("status_code", status.as_u16())
+            .with_detail("status_code", status)
             .with_detail("body", body)
             .with_cause(cause, why)
             .with_hint(
@@ -153,6 +164,11 @@ impl Progress<'_> {
                  tell the operator.",
             );
         self.after_success(error)
+    }
+
+    pub(super) fn too_large(&self, status: u16, limit: usize, body: String) -> ToolChainError {
+        let why = format!("its reply is larger than {} MiB", limit >> 20);
+        self.unusable(status, "RESPONSE_TOO_LARGE", why, body).with_detail("limit_bytes", limit)
     }
 
     /// Any failure that comes after the server has said that the request succeeded.
@@ -201,9 +217,9 @@ fn milliseconds(limit: Duration) -> u64 {
     u64::try_from(limit.as_millis()).unwrap_or(u64::MAX)
 }
 
-fn spell(status: StatusCode) -> String {
-    let reason = status.canonical_reason().unwrap_or_default();
-    format!("{} {reason}", status.as_u16()).trim_end().to_owned()
+fn spell(status: u16) -> String {
+    let reason = StatusCode::from_u16(status).ok().and_then(|it| it.canonical_reason());
+    format!("{status} {}", reason.unwrap_or_default()).trim_end().to_owned()
 }
 
 /// What the server does not tell is null.

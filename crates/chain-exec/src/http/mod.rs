@@ -1,13 +1,20 @@
-//! The `http_client` primitive. [`wire`] exchanges bytes; the rest reads a config, makes one attempt
-//! and says what came of it.
+//! The `http_client` primitive, and its engine for other primitives that speak HTTP.
+//!
+//! Such a primitive holds an [`HttpClient`], hands it the [`Primitive`] methods that concern
+//! [`CONFIG_KEYS`] (`review`, `encode`, `holds_secrets`, `secrets_within` and `time_limit`), and
+//! makes its requests through a [`Fetch`].
 
 mod attempt;
 mod compose;
 mod content;
+mod deliver;
 mod encode;
 mod events;
 mod failure;
+mod fetch;
+mod json;
 mod reader;
+mod reply;
 mod review;
 mod secrets;
 mod settings;
@@ -18,14 +25,17 @@ mod wire;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use errors_core::{Result, ToolChainError};
+use errors_core::{Result, ToolChainError, ValidationError};
 use serde_json::Value;
 
-use self::attempt::Attempt;
-use self::settings::Settings;
+pub use self::fetch::{Fetch, Unanswered};
+pub use self::reply::Reply;
+pub use self::review::CONFIG_KEYS;
+pub use self::wire::{Guard, Site};
 use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 
 /// The primitive `http_client`: it sends the request that a config describes, and answers with
@@ -49,13 +59,37 @@ use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 pub struct HttpClient {
     project: PathBuf,
     pool: wire::Pool,
+    sites: wire::Sites,
 }
 
 impl HttpClient {
     /// A client whose `ca_file` and `file_sink` paths start at `project`. It reads and opens
     /// nothing until it is called.
     pub fn new(project: impl Into<PathBuf>) -> Self {
-        Self { project: project.into(), pool: wire::Pool::default() }
+        Self { project: project.into(), pool: wire::Pool::default(), sites: wire::Sites::new() }
+    }
+
+    /// Has `site` answer every request to the host of this name, whatever its scheme and port.
+    #[must_use]
+    pub fn with_site(mut self, host: impl Into<String>, site: Arc<dyn Site>) -> Self {
+        self.sites.insert(host.into().to_ascii_lowercase(), site);
+        self
+    }
+
+    /// Reads a rendered config, and ignores the keys that are not [`CONFIG_KEYS`]. Nothing is sent
+    /// yet. Its requests go only where `guard` admits, each on a new connection and never by proxy.
+    pub fn fetch<'a>(
+        &'a self,
+        config: &'a Value,
+        call: &'a CallContext,
+        guard: Arc<dyn Guard>,
+    ) -> Result<Fetch<'a>> {
+        let fetch = Fetch::new(self, config, call, Some(guard))?;
+        if fetch.settings.destinations.files.is_empty() {
+            return Ok(fetch);
+        }
+        let why = "can have a `file_sink` only in a tool over `http_client`";
+        Err(ToolChainError::invalid_input(vec![ValidationError::new("stream", why)]))
     }
 }
 
@@ -96,16 +130,10 @@ impl Primitive for HttpClient {
     }
 
     async fn run(&self, config: Value, call: &CallContext) -> Result<Value> {
-        let settings = Settings::read(&config, call.declared);
-        let mut settings = settings.map_err(|it| reader::invalid(&config, it))?;
-        settings.timeout = call.share.unwrap_or(settings.timeout);
-        Attempt::new(self, &settings, &config, call).make().await
+        Fetch::new(self, &config, call, None)?.deliver().await
     }
 
     fn may_repeat(&self, config: &Value, call: &CallContext, error: &ToolChainError) -> bool {
-        // Events that reached a sink would be written twice.
-        !error.details.contains_key(failure::EVENTS_WRITTEN)
-            && (settings::is_idempotent(config, call.declared)
-                || error.details.get(failure::SENT) == Some(&Value::Bool(false)))
+        failure::may_repeat(error, settings::is_idempotent(config, call.declared))
     }
 }

@@ -9,7 +9,8 @@ use super::secrets;
 use super::settings::{self, Settings};
 use crate::{Annotations, Draft, Finding};
 
-const KEYS: [&str; 15] = [
+/// The top-level config keys of `http_client`.
+pub const CONFIG_KEYS: &[&str] = &[
     "attempt_timeout",
     "auth",
     "body",
@@ -76,7 +77,7 @@ fn of_keys(config: Draft<'_>, fixed: &Value) -> Vec<Finding> {
     let destinations = fixed["stream"]["destinations"].as_array().map_or(0, Vec::len);
     let destinations = (0..destinations)
         .map(|index| (format!("/stream/destinations/{index}"), &DESTINATION_KEYS[..]));
-    let maps = [("", &KEYS[..]), ("/auth", &AUTH_KEYS), ("/stream", &STREAM_KEYS)];
+    let maps = [("", CONFIG_KEYS), ("/auth", &AUTH_KEYS), ("/stream", &STREAM_KEYS)];
     let maps = maps.into_iter().map(|(at, known)| (at.to_owned(), known)).chain(destinations);
     let mut findings: Vec<_> =
         maps.flat_map(|(at, known)| config.misspelt_keys(&at, known)).collect();
@@ -118,7 +119,7 @@ mod tests {
     #[test]
     fn the_editors_schema_has_exactly_the_known_keys() {
         for (at, known) in [
-            ("", &KEYS[..]),
+            ("", CONFIG_KEYS),
             ("/properties/auth", &AUTH_KEYS),
             ("/properties/stream", &STREAM_KEYS),
             ("/properties/stream/properties/destinations/items", &DESTINATION_KEYS),

@@ -45,12 +45,18 @@ fn value_of(pair: &str) -> &str {
     pair.split_once('=').map_or(pair, |(_, value)| value)
 }
 
-/// Whether `text` holds a secret, or a credential that the config spells out.
-pub(super) fn is_revealed(text: &str, known: &Redactor, config: &Value) -> bool {
+/// `known`, and also the credentials that the config spells out.
+pub(super) fn with_credentials(known: &Redactor, config: &Value) -> Redactor {
     let mut redactor = known.clone();
     for key in ["key", "password", "token"] {
         redactor.add_secret(config["auth"][key].as_str().unwrap_or_default());
     }
+    redactor
+}
+
+/// Whether `text` holds a secret, or a credential that the config spells out.
+pub(super) fn is_revealed(text: &str, known: &Redactor, config: &Value) -> bool {
+    let redactor = with_credentials(known, config);
     let decoded = percent_decode_str(text).decode_utf8_lossy();
     [text, &decoded].into_iter().any(|text| redactor.scrub(text) != text)
 }

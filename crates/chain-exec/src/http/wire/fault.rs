@@ -3,7 +3,9 @@
 use std::error::Error;
 use std::{io, iter};
 
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use errors_core::ToolChainError;
+
+use super::guard::Refused;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the exchange failed")]
@@ -36,6 +38,11 @@ impl Fault {
         source: impl Into<Box<dyn Error + Send + Sync>>,
     ) -> Self {
         Self { kind, source: source.into() }
+    }
+
+    /// The guard's error, if that is what stopped the request.
+    pub(in crate::http) fn refusal(&self) -> Option<&ToolChainError> {
+        causes(&*self.source).find_map(|cause| cause.downcast_ref()).map(|Refused(error)| error)
     }
 
     /// The words of whatever noticed it first, such as the system or the check of a certificate.
@@ -74,24 +81,14 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
     })
 }
 
-/// The system's resolver, with a failure that can be recognised by its type.
-pub(super) struct Resolver;
-
+/// A resolver's failure, which can be recognised by its type.
 #[derive(Debug, thiserror::Error)]
 #[error("the name did not resolve")]
-struct Unresolved(#[source] io::Error);
-
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
-            Ok(Box::new(found.map_err(Unresolved)?) as Addrs)
-        })
-    }
-}
+pub(super) struct Unresolved(#[source] pub(super) io::Error);
 
 #[cfg(test)]
 mod tests {
+    use super::super::guard::Resolver;
     use super::*;
 
     #[tokio::test]
@@ -99,7 +96,7 @@ mod tests {
         // Without any proxy that the machine names, which would do the resolving itself.
         let client = reqwest::Client::builder()
             .no_proxy()
-            .dns_resolver(std::sync::Arc::new(Resolver))
+            .dns_resolver(std::sync::Arc::new(Resolver(None)))
             .build();
         // No query can hold so long a label, so none leaves the machine.
         let url = format!("http://{}.invalid/", "a".repeat(64));

@@ -2,9 +2,13 @@
 //! it never follows a redirect or repeats a request by itself.
 
 mod fault;
+mod guard;
 mod pool;
 pub(super) mod redirect;
+mod site;
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
@@ -12,7 +16,12 @@ use reqwest::{Method, Response};
 use url::{Host, Url};
 
 pub(super) use self::fault::{Fault, FaultKind};
+pub use self::guard::Guard;
 pub(super) use self::pool::Pool;
+pub use self::site::Site;
+
+/// By [`host_name`].
+pub(super) type Sites = HashMap<String, Arc<dyn Site>>;
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -31,7 +40,19 @@ pub(super) struct Dial {
 }
 
 /// Sends `request`, and returns as soon as the head of the reply is in.
-pub(super) async fn send(pool: &Pool, dial: &Dial, request: &Request) -> Result<Response, Fault> {
+pub(super) async fn send(
+    pool: &Pool,
+    sites: &Sites,
+    dial: &Dial,
+    request: &Request,
+) -> Result<Response, Fault> {
+    if let Some(guard) = &pool.guard {
+        let verdict = guard::admit_url(&**guard, &request.url);
+        verdict.map_err(|error| Fault::new(FaultKind::Connect, guard::Refused(error)))?;
+    }
+    if let Some(site) = sites.get(host_name(&request.url)) {
+        return site::visit(&**site, request).await;
+    }
     let client = pool.client(&request.url, dial).await?;
     let mut outgoing = client
         .request(request.method.clone(), request.url.clone())
@@ -65,6 +86,11 @@ pub(super) async fn read(
 /// The host and any port: all of a URL that may appear in an error or a log.
 pub(super) fn host(url: &Url) -> &str {
     &url[url::Position::BeforeHost..url::Position::AfterPort]
+}
+
+/// The host alone, without the final dot or the brackets that would make it look like another.
+pub(super) fn host_name(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.')
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -7,7 +7,7 @@ use reqwest::{Certificate, Client};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::fault::Resolver;
+use super::guard::{Guard, Resolver};
 use super::{Dial, Fault, FaultKind, is_loopback};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
@@ -15,7 +15,10 @@ const MOST_CLIENTS: usize = 64;
 
 /// A client for each way of connecting, built when it is first needed.
 #[derive(Default)]
-pub(in crate::http) struct Pool(Mutex<HashMap<Route, Arc<OnceCell<Client>>>>);
+pub(in crate::http) struct Pool {
+    clients: Mutex<HashMap<Route, Arc<OnceCell<Client>>>>,
+    pub(super) guard: Option<Arc<dyn Guard>>,
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Route {
@@ -25,13 +28,17 @@ struct Route {
 }
 
 impl Pool {
+    pub(in crate::http) fn guarded(guard: Arc<dyn Guard>) -> Self {
+        Self { guard: Some(guard), ..Self::default() }
+    }
+
     pub(super) async fn client(&self, url: &Url, dial: &Dial) -> Result<Client, Fault> {
         let is_tls = url.scheme() == "https";
         let route = Route { dial: dial.clone(), is_tls, is_loopback: is_loopback(url) };
-        let cell = self.cell(&route);
+        let (cell, guard) = (self.cell(&route), self.guard.clone());
         let build = || async move {
             // Reading the system's roots takes many milliseconds.
-            let built = tokio::task::spawn_blocking(move || route.build()).await;
+            let built = tokio::task::spawn_blocking(move || route.build(guard)).await;
             let built = built.map_err(|error| Fault::new(FaultKind::Connect, error))?;
             built.map_err(|error| Fault::new(FaultKind::Tls, error))
         };
@@ -39,7 +46,7 @@ impl Pool {
     }
 
     fn cell(&self, route: &Route) -> Arc<OnceCell<Client>> {
-        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         if clients.len() == MOST_CLIENTS && !clients.contains_key(route) {
             clients.clear();
         }
@@ -48,17 +55,24 @@ impl Pool {
 }
 
 impl Route {
-    fn build(&self) -> reqwest::Result<Client> {
+    fn build(&self, guard: Option<Arc<dyn Guard>>) -> reqwest::Result<Client> {
+        let is_guarded = guard.is_some();
         let mut builder = Client::builder()
             .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(self.dial.timeout)
             .tls_built_in_native_certs(self.is_tls)
-            .dns_resolver(Arc::new(Resolver));
+            .dns_resolver(Arc::new(Resolver(guard)));
         for root in Certificate::from_pem_bundle(self.dial.roots.as_deref().unwrap_or_default())? {
             builder = builder.add_root_certificate(root);
         }
-        if self.is_loopback { builder.no_proxy() } else { builder }.build()
+        if is_guarded {
+            // Each request is then admitted afresh, and none is lost on a connection that the
+            // server had already given up, where nobody could say whether it arrived.
+            builder = builder.pool_max_idle_per_host(0);
+        }
+        // A proxy would choose the address itself, out of the guard's sight.
+        if self.is_loopback || is_guarded { builder.no_proxy() } else { builder }.build()
     }
 }

@@ -1,7 +1,7 @@
 //! Works out the request that a redirect asks for, without sending it.
 
-use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
-use reqwest::{Method, Response, StatusCode};
+use reqwest::Method;
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use url::Url;
 
 use super::{Request, is_loopback};
@@ -25,23 +25,15 @@ pub(in crate::http) enum Refusal {
     Unclear,
 }
 
-/// Where `response` points, if it is a redirect.
-pub(in crate::http) fn location(response: &Response) -> Option<Result<Url, Refusal>> {
-    matches!(response.status().as_u16(), 301..=303 | 307 | 308).then(|| {
-        (response.headers().get(LOCATION))
-            .and_then(|value| response.url().join(str::from_utf8(value.as_bytes()).ok()?).ok())
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or(Refusal::NoLocation)
-    })
+/// Where the `location` of a reply from `base` points.
+pub(in crate::http) fn locate(base: &Url, location: Option<&str>) -> Result<Url, Refusal> {
+    let url = location.and_then(|location| base.join(location).ok());
+    url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(Refusal::NoLocation)
 }
 
 /// The request that follows `sent`. Any header and any body may hold a credential, so another
 /// origin gets neither, and a redirect back does not restore them.
-pub(in crate::http) fn follow(
-    sent: &Request,
-    status: StatusCode,
-    url: Url,
-) -> Result<Request, Refusal> {
+pub(in crate::http) fn follow(sent: &Request, status: u16, url: Url) -> Result<Request, Refusal> {
     if sent.url.scheme() == "https" && url.scheme() != "https" {
         return Err(Refusal::Downgrade);
     }
@@ -50,10 +42,10 @@ pub(in crate::http) fn follow(
     }
     let mut next = Request { url, ..sent.clone() };
     let becomes_get = match status {
-        StatusCode::SEE_OTHER => sent.method != Method::HEAD,
-        StatusCode::FOUND if sent.method == Method::POST => true,
+        303 => sent.method != Method::HEAD,
+        302 if sent.method == Method::POST => true,
         // To send it again might do the work twice, and a GET would report work that was not done.
-        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND if !sent.method.is_idempotent() => {
+        301 | 302 if !sent.method.is_idempotent() => {
             return Err(Refusal::Unclear);
         }
         _ => false,
@@ -87,11 +79,7 @@ mod tests {
         ] {
             let (url, headers) = (from.parse().unwrap(), Default::default());
             let sent = Request { method: Method::GET, url, headers, body: None };
-            assert_eq!(
-                follow(&sent, StatusCode::FOUND, to.parse().unwrap()).err(),
-                refusal,
-                "{to}"
-            );
+            assert_eq!(follow(&sent, 302, to.parse().unwrap()).err(), refusal, "{to}");
         }
     }
 }

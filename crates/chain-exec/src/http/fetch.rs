@@ -1,0 +1,185 @@
+//! A request that its owner takes step by step.
+
+use std::fmt;
+use std::sync::Arc;
+
+use errors_core::{Result, ToolChainError, ValidationError};
+use reqwest::header::{HeaderName, HeaderValue};
+use resilience::{Deadline, Failure};
+use serde_json::Value;
+use url::Position;
+
+use super::attempt::{Attempt, Patience};
+use super::settings::Settings;
+use super::wire::{self, Guard, Pool, Request};
+use super::{HttpClient, Reply, content, failure, reader, secrets};
+use crate::{CallContext, limits};
+
+const PAYMENT_REQUIRED: u16 = 402;
+
+/// The request that a config describes, within one call and its deadline.
+pub struct Fetch<'a> {
+    pub(super) client: &'a HttpClient,
+    pub(super) config: &'a Value,
+    pub(super) call: &'a CallContext,
+    pub(super) settings: Settings<'a>,
+    /// A guard's own, so that what it admits serves nobody else.
+    guarded: Option<Pool>,
+    /// The request that `send` last had an answer to.
+    answered: Option<Request>,
+}
+
+/// Why [`Fetch::send_with`] has no reply.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct Unanswered {
+    /// What `http_client` would report, or the guard's refusal.
+    pub error: ToolChainError,
+    /// False only if it is certain that no byte of the request left this process.
+    pub may_have_arrived: bool,
+}
+
+impl<'a> Fetch<'a> {
+    pub(super) fn new(
+        client: &'a HttpClient,
+        config: &'a Value,
+        call: &'a CallContext,
+        guard: Option<Arc<dyn Guard>>,
+    ) -> Result<Self> {
+        let settings = Settings::read(config, call.declared);
+        let mut settings = settings.map_err(|problems| reader::invalid(config, problems))?;
+        settings.timeout = call.share.unwrap_or(settings.timeout);
+        let guarded = guard.map(Pool::guarded);
+        Ok(Self { client, config, call, settings, guarded, answered: None })
+    }
+
+    /// The configured method, in upper case.
+    pub fn method(&self) -> &str {
+        self.settings.request.method.as_str()
+    }
+
+    /// The configured URL with its query, but without its user, password, fragment and secrets.
+    pub fn url(&self) -> String {
+        let url = &self.settings.request.url;
+        let rest = &url[Position::BeforeHost..Position::AfterQuery];
+        let redactor = secrets::with_credentials(self.call.redactor(), self.config);
+        redactor.scrub(&format!("{}://{rest}", url.scheme())).into_owned()
+    }
+
+    /// The configured body without its secrets. It is empty if there is none.
+    pub fn body(&self) -> Vec<u8> {
+        let body = self.settings.request.body.as_deref().unwrap_or_default();
+        content::scrubbed(body, &secrets::with_credentials(self.call.redactor(), self.config))
+    }
+
+    /// The host at which [`send`](Self::send) ended, or before that, the configured one. It is in
+    /// lower case, and has no port, final dot or brackets.
+    pub fn host(&self) -> &str {
+        wire::host_name(&self.target().url)
+    }
+
+    /// The scheme, host and any port of the same request, such as `https://api.example:8443`.
+    pub fn origin(&self) -> String {
+        self.target().url.origin().ascii_serialization()
+    }
+
+    /// Sends the request with the redirects, retries and errors of `http_client`, except that 402
+    /// is a reply too. Only a 402 can be less than whole: one whose body is too large.
+    pub async fn send(&mut self) -> Result<Reply> {
+        let fetch = &*self;
+        let outcome = self.call.retry.run(Deadline::at(self.call.deadline()), |turn| async move {
+            let mut attempt = Attempt::new(fetch, Patience::Usual { is_last: turn.is_last() });
+            match fetch.ask(&mut attempt).await {
+                // Passed out as a success, since a retry would add its record to it.
+                Err(refusal) if attempt.was_refused => Ok(Err(refusal)),
+                Err(error) => {
+                    let is_safe = failure::may_repeat(&error, fetch.settings.is_idempotent)
+                        && !fetch.call.cancellation().is_cancelled();
+                    Err(Failure::from(error).unless(!is_safe))
+                }
+                Ok(answer) => Ok(Ok(answer)),
+            }
+        });
+        let (request, reply) = outcome.await??;
+        self.answered = Some(request);
+        Ok(reply)
+    }
+
+    /// Sends the request at which [`send`](Self::send) ended once more, with one more header. It is
+    /// never redirected, repeated or cancelled. Any status is a reply, with what arrived in time of
+    /// the first `most_bytes` of its body.
+    pub async fn send_with(
+        &self,
+        header_name: &str,
+        value: &str,
+        most_bytes: usize,
+    ) -> Result<Reply, Unanswered> {
+        let header = HeaderName::try_from(header_name).ok().zip(HeaderValue::try_from(value).ok());
+        let Some((name, mut value)) = header else {
+            let problem = ValidationError::new("headers", "cannot hold the header to be added");
+            let error = ToolChainError::invalid_input(vec![problem]);
+            return Err(Unanswered { error, may_have_arrived: false });
+        };
+        value.set_sensitive(true);
+        let mut request = self.target().clone();
+        request.headers.insert(name, value);
+
+        let mut attempt = Attempt::new(self, Patience::Committed);
+        match attempt.send(&request).await {
+            Ok(response) => Ok(attempt.salvage(response, most_bytes).await),
+            Err(error) => Err(Unanswered { error, may_have_arrived: attempt.may_have_arrived }),
+        }
+    }
+
+    /// Follows a redirect that [`send_with`](Self::send_with) got, and any after it, without the
+    /// added header. The rules are `http_client`'s, and the reply is read as by `send_with`.
+    /// [`host`](Self::host) and [`origin`](Self::origin) stay as they are.
+    pub async fn follow(&self, redirect: &Reply, most_bytes: usize) -> Result<Reply> {
+        let mut attempt = Attempt::new(self, Patience::Committed);
+        let next = attempt.redirect(self.target(), redirect)?;
+        let (_, response) = attempt.exchange(next).await?;
+        Ok(attempt.salvage(response, most_bytes).await)
+    }
+
+    /// The result that `http_client` makes of a reply, without secrets. If `response_transform`
+    /// fails, `body` stays as it came and `transform_error` says why.
+    pub fn present(&self, reply: &Reply) -> Value {
+        let mut result = self.result_of(reply);
+        if reply.is_success()
+            && let Err(why) = self.transform(&mut result)
+        {
+            result["transform_error"] = why.into();
+        }
+        result
+    }
+
+    /// The start of a reply's body without secrets, for an error's `details.body`.
+    pub fn excerpt(&self, reply: &Reply) -> String {
+        content::excerpt(&reply.body, reply.is_whole, self.call.redactor())
+    }
+
+    pub(super) fn pool(&self) -> &Pool {
+        self.guarded.as_ref().unwrap_or(&self.client.pool)
+    }
+
+    pub(super) fn target(&self) -> &Request {
+        self.answered.as_ref().unwrap_or(&self.settings.request)
+    }
+
+    async fn ask(&self, attempt: &mut Attempt<'_>) -> Result<(Request, Reply)> {
+        let (request, response) = attempt.exchange(self.settings.request.clone()).await?;
+        let reply = if response.status() == PAYMENT_REQUIRED {
+            attempt.read(response, limits::RESPONSE_BYTES).await?
+        } else {
+            attempt.read_whole(attempt.succeeded(response).await?).await?
+        };
+        Ok((request, reply))
+    }
+}
+
+impl fmt::Debug for Fetch<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Fetch").finish_non_exhaustive()
+    }
+}

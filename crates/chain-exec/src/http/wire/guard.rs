@@ -1,0 +1,100 @@
+//! Lets the owner of a request say where it may go, down to the address.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use errors_core::{Result, ToolChainError};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use url::{Host, Url};
+
+use super::fault::Unresolved;
+use super::host_name;
+
+/// Decides which hosts and addresses a [`Fetch`](crate::http::Fetch) may reach.
+pub trait Guard: Send + Sync + 'static {
+    /// Asked without an address before each request, redirects included, and then with each
+    /// address that a connection could go to. Only admitted addresses are tried, and if there is
+    /// none, the first refusal is the request's error, unchanged.
+    ///
+    /// `host` is spelt as by [`Fetch::host`](crate::http::Fetch::host). An IPv4 address that is
+    /// mapped into IPv6 is given as IPv4.
+    fn admit(&self, host: &str, address: Option<IpAddr>) -> Result<()>;
+}
+
+/// A guard's error on its way through the layers of a connection.
+#[derive(Debug, thiserror::Error)]
+#[error("the guard refused")]
+pub(super) struct Refused(pub(super) ToolChainError);
+
+/// Covers an address that is written in the URL, which no resolver sees.
+pub(super) fn admit_url(guard: &dyn Guard, url: &Url) -> Result<()> {
+    let host = host_name(url);
+    guard.admit(host, None)?;
+    match url.host() {
+        Some(Host::Ipv4(address)) => guard.admit(host, Some(address.into())),
+        Some(Host::Ipv6(address)) => guard.admit(host, Some(address.to_canonical())),
+        Some(Host::Domain(_)) | None => Ok(()),
+    }
+}
+
+/// The system's resolver. The addresses that the guard sees are the very ones that are connected
+/// to, so a name cannot change its meaning in between.
+pub(super) struct Resolver(pub(super) Option<Arc<dyn Guard>>);
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let guard = self.0.clone();
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
+            let mut found: Vec<_> = found.map_err(Unresolved)?.collect();
+            if let Some(guard) = guard {
+                let host = name.as_str().trim_end_matches('.');
+                found = admitted(&*guard, host, found).map_err(Refused)?;
+            }
+            Ok(Box::new(found.into_iter()) as Addrs)
+        })
+    }
+}
+
+fn admitted(guard: &dyn Guard, host: &str, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>> {
+    let mut refusal = None;
+    found.retain(|address| {
+        let verdict = guard.admit(host, Some(address.ip().to_canonical()));
+        verdict.map_err(|error| _ = refusal.get_or_insert(error)).is_ok()
+    });
+    match refusal {
+        Some(refusal) if found.is_empty() => Err(refusal),
+        _ => Ok(found),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use errors_core::ErrorCode;
+
+    use super::*;
+
+    struct OnlyV4;
+
+    impl Guard for OnlyV4 {
+        fn admit(&self, _: &str, address: Option<IpAddr>) -> Result<()> {
+            match address {
+                Some(IpAddr::V6(it)) => {
+                    Err(ToolChainError::new(ErrorCode::PermissionDenied, it.to_string()))
+                }
+                _ => Ok(()),
+            }
+        }
+    }
+
+    #[test]
+    fn only_admitted_addresses_are_left_to_connect_to() {
+        let all = |list: &[&str]| list.iter().map(|it| it.parse().unwrap()).collect::<Vec<_>>();
+        let mixed = all(&["[::1]:0", "127.0.0.1:0", "[::ffff:127.0.0.2]:0"]);
+        assert_eq!(admitted(&OnlyV4, "a", mixed.clone()).unwrap(), mixed[1..]);
+        assert_eq!(
+            admitted(&OnlyV4, "a", all(&["[::1]:0", "[::2]:0"])).unwrap_err().message,
+            "::1"
+        );
+    }
+}
