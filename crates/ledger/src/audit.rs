@@ -1,15 +1,12 @@
-//! The audit log's records, and checking the rest of the ledger against them.
+//! The audit log's records, and what they say of a session.
 
-use std::collections::HashMap;
-
-use policy::{Meter, Request, Tally, Timestamp};
+use policy::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::Session;
-use crate::error::{Fault, Result};
-use crate::tables::Tables;
+use crate::error::Result;
+use crate::{Attempt, Session};
 
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,9 +32,26 @@ pub struct AuditHead {
     pub hash: String,
 }
 
+/// A record as it is stored, from which anyone can recompute the chain.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AuditLine {
+    /// Its place in the log, from 1.
+    pub seq: i64,
+    /// In hex, the SHA-256 of the `hash` before it followed by `record`.
+    pub hash: String,
+    /// The [`AuditRecord`], as the very JSON text that was hashed.
+    pub record: String,
+}
+
 impl AuditRecord {
+    /// The fields of its session that it sets, if it changes the session.
+    pub(crate) fn session_changes(&self) -> Option<&Map<String, Value>> {
+        self.facts.as_object().filter(|facts| facts.contains_key("state"))
+    }
+
     pub(crate) fn session(&self) -> Option<&str> {
-        self.facts["id"].as_str()
+        self.facts["id"].as_str().or_else(|| self.facts["noted"]["session"].as_str())
     }
 }
 
@@ -54,42 +68,18 @@ pub(crate) fn changes(before: Option<&Session>, after: &Session) -> Value {
     facts
 }
 
-/// Checks the chain, that each session is what the log made of it, and that the journal holds and
-/// has spent just what the sessions say.
-pub(crate) fn verify(tables: Tables) -> Result<AuditHead> {
-    let mut unmatched = 0_i64;
-    let head = tables.follow_audit(|record| unmatched += i64::from(record.event == "opened"))?;
+/// The session that one session's records add up to.
+pub(crate) fn session_in(timeline: Vec<AuditRecord>) -> Option<Session> {
+    let changes = timeline.into_iter().filter(|record| record.session_changes().is_some());
+    let fields = changes.filter_map(|record| match record.facts {
+        Value::Object(fields) => Some(fields),
+        _ => None,
+    });
+    serde_json::from_value(fields.flatten().collect()).ok()
+}
 
-    let mut expected: HashMap<Meter, Tally> = HashMap::new();
-    tables.each_session(|session| {
-        let changes = tables.timeline(&session.id)?.into_iter().map(|record| record.facts);
-        let changes = changes.filter(|facts| facts.get("state").is_some());
-        let logged = changes.flat_map(|facts| facts.as_object().cloned().unwrap_or_default());
-        if serde_json::from_value::<Session>(logged.collect()).ok().as_ref() != Some(&session) {
-            return Err(Fault::Inconsistent(format!(
-                "{} differs from its audit records",
-                session.id
-            )));
-        }
-        unmatched -= 1;
-        for (meter, _) in session.request(session.cost).charges() {
-            let on_meter = |of: Option<Request>| u128::from(of.map_or(0, |of| of.units_on(meter)));
-            let tally = expected.entry(meter).or_default();
-            tally.held += on_meter(session.hold());
-            tally.spent += on_meter(session.spend());
-        }
-        Ok(())
-    })?;
-    if unmatched != 0 {
-        return Err(Fault::Inconsistent("a session in the audit log is missing".to_owned()));
-    }
-
-    for (meter, tally) in expected {
-        let mut journalled = Tally::default();
-        tables.entries_after(meter, 0, |entry| entry.add_to(&mut journalled))?;
-        if journalled != tally {
-            return Err(Fault::Inconsistent(format!("the journal and sessions differ on {meter}")));
-        }
-    }
-    Ok(head)
+/// The attempts that one session's records say were signed.
+pub(crate) fn attempts_in(timeline: &[AuditRecord]) -> Result<Vec<Attempt>> {
+    let signed = timeline.iter().filter(|record| record.event == "signed");
+    signed.map(|record| Ok(Attempt::deserialize(&record.facts["state"]["attempt"])?)).collect()
 }

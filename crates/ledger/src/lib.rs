@@ -36,8 +36,10 @@ mod error;
 #[cfg(feature = "faults")]
 mod faults;
 mod ids;
+mod inspect;
 mod judge;
 mod ledger;
+mod replay;
 mod session;
 mod sqlite;
 mod state;
@@ -47,13 +49,15 @@ mod usage;
 
 pub use approval::{Actor, Approval, Freeze};
 pub use attempt::{Attempt, Cost, Landing, Route};
-pub use audit::{AuditHead, AuditRecord};
+pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, SystemClock};
 pub use error::LedgerError;
 #[cfg(feature = "faults")]
 pub use faults::Commit;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TxSignature};
+pub use inspect::Inspection;
 pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened, Ruling, Vote};
+pub use replay::{Difference, Judgement, Replay};
 pub use session::{KeyClaim, Session};
 pub use state::{State, Status, Wish};
 pub use terms::Terms;

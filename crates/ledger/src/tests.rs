@@ -4,6 +4,7 @@ mod attempts;
 mod files;
 mod keys;
 mod people;
+mod replay;
 mod usage;
 
 use std::sync::Arc;

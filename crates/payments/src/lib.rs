@@ -51,7 +51,7 @@ mod transfer;
 #[cfg(test)]
 mod unwritable_tests;
 
-pub use operator::Operator;
+pub use operator::{Comparison, Entry, Export, Format, Operator, Selection, Step, Timeline};
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};

@@ -1,10 +1,19 @@
 //! What the operator can do and an agent cannot.
 
 mod approvals;
+mod audit;
+mod comparison;
+mod export;
+mod listing;
+mod timeline;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::{Actor, Agent, Freeze, Ledger, Ruling, Session, SessionId, State};
 
+pub use self::comparison::Comparison;
+pub use self::export::{Export, Format};
+pub use self::listing::{Entry, Selection};
+pub use self::timeline::{Step, Timeline};
 use crate::Payments;
 use crate::books::Books;
 use crate::machine::Event;

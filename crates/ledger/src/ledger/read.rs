@@ -5,8 +5,8 @@ use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 use crate::error::{Fault, Result};
 use crate::tables::Tables;
 use crate::{
-    Agent, AuditHead, AuditRecord, IdempotencyKey, Ledger, LedgerError, Session, SessionId, Status,
-    TxSignature, audit,
+    Agent, Attempt, AuditHead, AuditLine, AuditRecord, IdempotencyKey, Inspection, Ledger,
+    LedgerError, Session, SessionId, Status, TxSignature, audit, inspect,
 };
 
 /// Which sessions to list.
@@ -105,6 +105,16 @@ impl Ledger {
         self.read(|tables| tables.audit_records(after, limit))
     }
 
+    /// The same records as they are stored, each with its hash.
+    pub fn audit_lines(&self, after: i64, limit: u32) -> Result<Vec<AuditLine>, LedgerError> {
+        self.read(|tables| tables.audit_lines(after, limit))
+    }
+
+    /// Every attempt of a session as it was when it was signed, the first first.
+    pub fn attempts(&self, id: &SessionId) -> Result<Vec<Attempt>, LedgerError> {
+        self.read(|tables| audit::attempts_in(&tables.timeline(id)?))
+    }
+
     /// The hash that was the head when the log had `records` records.
     pub fn audit_hash(&self, records: i64) -> Result<Option<String>, LedgerError> {
         self.read(|tables| tables.audit_hash(records))
@@ -155,7 +165,15 @@ impl Ledger {
 
     /// Reads the whole ledger, and fails if the audit log was altered or the books do not add up.
     pub fn verify(&self) -> Result<AuditHead, LedgerError> {
-        self.read(audit::verify)
+        let Inspection { head, problems, .. } = self.inspect(None)?;
+        let sound = head.filter(|_| problems.is_empty());
+        Ok(sound.ok_or_else(|| Fault::Inconsistent(problems.join("; ")))?)
+    }
+
+    /// As [`Self::verify`], with what is wrong as its answer. `kept` is the hash of an earlier
+    /// head, which must still be in the chain.
+    pub fn inspect(&self, kept: Option<&str>) -> Result<Inspection, LedgerError> {
+        self.read(|tables| inspect::inspect(tables, kept))
     }
 
     fn read_current<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {

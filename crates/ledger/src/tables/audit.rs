@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Tables;
 use crate::audit::link;
 use crate::error::{Fault, Result};
-use crate::{AuditHead, AuditRecord, SessionId};
+use crate::{AuditHead, AuditLine, AuditRecord, SessionId};
 
 impl Tables<'_> {
     pub(crate) fn audit_head(self) -> Result<AuditHead> {
@@ -33,6 +33,27 @@ impl Tables<'_> {
         )
     }
 
+    pub(crate) fn audit_lines(self, after: i64, limit: u32) -> Result<Vec<AuditLine>> {
+        let mut lines = Vec::new();
+        let sql = "SELECT seq, hash, record FROM audit WHERE seq > ?1 ORDER BY seq LIMIT ?2";
+        self.scan(sql, (after, limit), |row| {
+            let (seq, hash, record) = row.try_into()?;
+            lines.push(AuditLine { seq, hash, record });
+            Ok(true)
+        })?;
+        Ok(lines)
+    }
+
+    /// Visits the id of each session that the log has and the table of sessions lacks.
+    pub(crate) fn each_unlisted_session(self, mut visit: impl FnMut(String)) -> Result<()> {
+        let sql = "SELECT DISTINCT session_id FROM audit
+             WHERE session_id IS NOT NULL AND session_id NOT IN (SELECT id FROM sessions)";
+        self.scan(sql, [], |row| {
+            visit(row.get(0)?);
+            Ok(true)
+        })
+    }
+
     pub(crate) fn audit_hash(self, seq: i64) -> Result<Option<String>> {
         self.first("SELECT hash FROM audit WHERE seq = ?1", [seq], |row| row.get(0))
     }
@@ -41,8 +62,11 @@ impl Tables<'_> {
         self.records("SELECT record FROM audit WHERE session_id = ?1 ORDER BY seq", [id.as_str()])
     }
 
-    /// Follows the chain, showing `visit` each record, and fails at the first that breaks it.
-    pub(crate) fn follow_audit(self, mut visit: impl FnMut(&AuditRecord)) -> Result<AuditHead> {
+    /// Follows the chain, showing `visit` each record and its hash, and fails where it breaks.
+    pub(crate) fn follow_audit(
+        self,
+        mut visit: impl FnMut(&AuditRecord, &str),
+    ) -> Result<AuditHead> {
         let broken = |problem| Err(Fault::Inconsistent(problem));
         let mut head = AuditHead { records: 0, hash: String::new() };
         self.scan("SELECT seq, session_id, record, hash FROM audit ORDER BY seq", [], |row| {
@@ -53,20 +77,23 @@ impl Tables<'_> {
                 _ if seq != head.records => {
                     broken(format!("audit record {} is missing", head.records))
                 }
-                Ok(record) if record.seq != seq => broken(format!("audit record {seq} was moved")),
+                Ok(record) if record.seq != seq => {
+                    broken(format!("audit record {} was moved to place {seq}", record.seq))
+                }
                 Ok(record) if hash == head.hash && record.session() == session.as_deref() => {
-                    visit(&record);
+                    visit(&record, &hash);
                     Ok(true)
                 }
                 _ => broken(format!("audit record {seq} was edited")),
             }
         })?;
-        if head != self.audit_head()? {
-            return Err(Fault::Inconsistent(format!(
-                "the audit log was cut or rewritten after record {}",
-                head.records
-            )));
-        }
-        Ok(head)
+        let (found, noted) = (head.records, self.audit_head()?);
+        let problem = match noted.records {
+            _ if noted == head => return Ok(head),
+            last if last > found => format!("the audit log was cut after record {found} of {last}"),
+            last if last < found => format!("audit records were added after the last, {last}"),
+            last => format!("the audit log was rewritten at or before record {last}"),
+        };
+        Err(Fault::Inconsistent(problem))
     }
 }

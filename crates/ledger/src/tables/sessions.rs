@@ -168,9 +168,36 @@ impl Tables<'_> {
         self.records(&sql, params_from_iter(values.into_iter().chain([limit.into()])))
     }
 
-    pub(crate) fn each_session(self, mut visit: impl FnMut(Session) -> Result<()>) -> Result<()> {
-        self.scan("SELECT record FROM sessions", [], |row| {
-            visit(serde_json::from_str(&row.get::<_, String>(0)?)?).map(|()| true)
+    /// Visits each row's id, with its session if that can be read and the row's columns fit it.
+    pub(crate) fn each_session_row(
+        self,
+        mut visit: impl FnMut(SessionId, Option<Session>) -> Result<()>,
+    ) -> Result<()> {
+        let sql = "SELECT id, record, agent, key, holds_key, status, payee, tool, created_at,
+             invoice, likeness FROM sessions ORDER BY seq";
+        self.scan(sql, [], |row| {
+            let (id, record, agent, key, holds_key, status, payee, tool, at, bill, alike) =
+                row.try_into()?;
+            let (id, record): (String, String) = (id, record);
+            let stored = (id.clone(), agent, key, holds_key, status, payee, tool, at, bill, alike);
+            let fits = |it: &Session| {
+                let counts = it.state.is_live() || it.state.status() == Status::Settled;
+                let derived = (
+                    it.id.to_string(),
+                    it.agent.to_string(),
+                    it.key.as_ref().map(IdempotencyKey::to_string),
+                    !it.has_released_key(),
+                    it.state.status().to_string(),
+                    it.payee.to_string(),
+                    it.tools.first().cloned(),
+                    it.created_at.millis(),
+                    invoice(it).filter(|_| counts),
+                    likeness(it),
+                );
+                derived == stored
+            };
+            visit(SessionId::new(id), serde_json::from_str(&record).ok().filter(fits))
+                .map(|()| true)
         })
     }
 

@@ -1,0 +1,153 @@
+//! Checking the audit log's chain, and the rest of the ledger against the log.
+
+use std::collections::{BTreeMap, HashMap};
+
+use policy::{Meter, Request, Subject, Tally, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::audit::{attempts_in, session_in};
+use crate::error::{Fault, Result};
+use crate::tables::{Kind, Tables};
+use crate::{Agent, AuditHead, Freeze, Session};
+
+/// Past this many, more problems tell nothing new.
+const MOST_PROBLEMS: usize = 100;
+
+/// What a reading of the whole ledger found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The end of the chain, unless the chain is broken.
+    pub head: Option<AuditHead>,
+    /// The number of the record that has the hash that was kept elsewhere.
+    pub kept_at: Option<i64>,
+    /// How many payments were compared with the log.
+    pub payments: u64,
+    /// What does not agree, up to the first hundred. They may quote an agent's name.
+    pub problems: Vec<String>,
+}
+
+/// What the journal has on one meter.
+#[derive(Default, PartialEq)]
+struct Account {
+    tally: Tally,
+    /// A sum of digests, so that spend moved to another date or agent shows in any order.
+    fingerprint: u128,
+}
+
+impl Account {
+    fn mark(&mut self, units: u128, at: Timestamp, subject: &Subject) {
+        let digest = Sha256::digest(json!([units.to_string(), at, subject]).to_string());
+        let mark = digest[..16].iter().fold(0, |mark, &byte| mark << 8 | u128::from(byte));
+        self.fingerprint = self.fingerprint.wrapping_add(mark);
+    }
+
+    fn expect(&mut self, session: &Session, meter: Meter) {
+        let units = |request: &Request| u128::from(request.units_on(meter));
+        self.tally.held += session.hold().as_ref().map_or(0, units);
+        if let Some((spend, at)) = session.spend().zip(session.signed_at)
+            && units(&spend) > 0
+        {
+            self.tally.spent += units(&spend);
+            self.mark(units(&spend), at, spend.subject());
+        }
+    }
+}
+
+impl Inspection {
+    fn report(&mut self, problem: String) {
+        if self.problems.len() < MOST_PROBLEMS {
+            self.problems.push(problem);
+        }
+    }
+}
+
+pub(crate) fn inspect(tables: Tables, kept: Option<&str>) -> Result<Inspection> {
+    let mut found = Inspection::default();
+    let mut freezes = BTreeMap::new();
+    let chain = tables.follow_audit(|record, hash| {
+        if kept == Some(hash) {
+            found.kept_at = Some(record.seq);
+        }
+        if let event @ ("frozen" | "unfrozen") = record.event.as_str() {
+            let agent = record.facts["agent"].as_str().map(Agent::new);
+            match Freeze::deserialize(&record.facts) {
+                Ok(freeze) if event == "frozen" => freezes.insert(agent, freeze),
+                _ => freezes.remove(&agent),
+            };
+        }
+    });
+    match chain {
+        Ok(head) => found.head = Some(head),
+        // A log that is broken is no measure of the rest.
+        Err(Fault::Inconsistent(problem)) => {
+            found.report(problem);
+            return Ok(found);
+        }
+        Err(fault) => return Err(fault),
+    }
+    if let (Some(kept), None) = (kept, found.kept_at) {
+        found.report(format!(
+            "no record has the hash {kept}: the log was rewritten or cut, or is another ledger's"
+        ));
+    }
+    if !tables.freezes()?.iter().eq(freezes.values()) {
+        found.report("the freezes in force differ from the audit log".to_owned());
+    }
+    tables.each_unlisted_session(|id| {
+        found.report(format!("{id} is in the audit log, and was removed from the payments"));
+    })?;
+    let accounts = check_sessions(tables, &mut found)?;
+    // A payment that is wrong would be reported a second time, as a total.
+    if found.problems.is_empty() {
+        check_journal(tables, accounts, &mut found)?;
+    }
+    Ok(found)
+}
+
+/// Gives what the journal should have, going by the sessions.
+fn check_sessions(tables: Tables, found: &mut Inspection) -> Result<HashMap<Meter, Account>> {
+    let mut accounts: HashMap<Meter, Account> = HashMap::new();
+    tables.each_session_row(|id, stored| {
+        found.payments += 1;
+        let timeline = tables.timeline(&id)?;
+        let signed = attempts_in(&timeline)?.into_iter().map(|attempt| attempt.signature);
+        let logged = session_in(timeline);
+        let Some(session) = stored.filter(|stored| logged.as_ref() == Some(stored)) else {
+            found.report(format!("{id} differs from its audit records"));
+            return Ok(());
+        };
+        if !signed.eq(tables.signatures(&id)?) {
+            found.report(format!("the transactions of {id} differ from its audit records"));
+        }
+        for (meter, _) in session.request(session.cost).charges() {
+            accounts.entry(meter).or_default().expect(&session, meter);
+        }
+        Ok(())
+    })?;
+    Ok(accounts)
+}
+
+fn check_journal(
+    tables: Tables,
+    accounts: HashMap<Meter, Account>,
+    found: &mut Inspection,
+) -> Result<()> {
+    for (meter, expected) in accounts {
+        let mut journalled = Account::default();
+        let read = tables.entries_after(meter, 0, |entry| {
+            if entry.kind == Kind::Spend {
+                journalled.mark(entry.units, entry.at, &entry.subject);
+            }
+            entry.add_to(&mut journalled.tally)
+        });
+        match read {
+            Err(fault @ Fault::Database(_)) => return Err(fault),
+            Ok(()) if journalled == expected => {}
+            _ => found.report(format!("the journal and the payments differ on {meter}")),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,230 @@
+//! Holding the books against the cluster, in both directions.
+
+use errors_core::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use ledger::{Attempt, Cost, Session, State, TxSignature};
+use policy::{Lamports, Timestamp};
+use serde::Serialize;
+use wallet::{Cluster, Landed, Lookup, Mention, Pubkey, Reach};
+
+use super::{Operator, Selection};
+use crate::books::Books;
+use crate::transfer::{self, pubkey};
+
+const PAGE: u32 = 200;
+const REQUESTS_AT_ONCE: usize = 4;
+
+/// What the cluster says of the books.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// How many transactions are on the cluster just as the books have them.
+    pub confirmed: u64,
+    /// How many that the books gave up for dead are indeed absent.
+    pub confirmed_dead: u64,
+    /// How many have no outcome in the books yet, and were not compared.
+    pub under_way: u64,
+    /// Where the cluster contradicts the books.
+    pub problems: Vec<String>,
+    /// What the node could neither confirm nor contradict, and why.
+    pub unconfirmed: Vec<String>,
+}
+
+enum Finding {
+    Confirmed,
+    Dead,
+    UnderWay,
+    Problem(String),
+    Unconfirmed(String),
+}
+
+impl Operator {
+    /// Looks up every transaction that the books have, and searches the wallet's history for any
+    /// that they lack: from `since`, or from the ledger's first record.
+    pub async fn compare_with_cluster(&self, since: Option<Timestamp>) -> Result<Comparison> {
+        let mut found = Comparison::default();
+        let Some(books) = self.books().await? else { return Ok(found) };
+        let cluster = self.payments.resources.cluster().await?;
+        let wallet = pubkey(books.owner().wallet);
+
+        let mut pages = self.pages(&Selection { since, ..Selection::default() }, PAGE).await?;
+        let mut first_slot = None;
+        loop {
+            let sessions = pages.next().await?;
+            if sessions.is_empty() {
+                break;
+            }
+            let attempts = books.run(move |ledger| {
+                let mut all = Vec::new();
+                for session in sessions.into_iter().filter(|session| session.attempts > 0) {
+                    // One signed since the page was read is not the business of this check.
+                    let known = ledger.attempts(&session.id)?.into_iter().zip(0..session.attempts);
+                    all.extend(known.map(|(attempt, _)| (session.clone(), attempt)));
+                }
+                Ok(all)
+            });
+            let attempts = attempts.await?;
+            first_slot = attempts.iter().map(|(_, it)| it.slot).chain(first_slot).min();
+            let checks =
+                attempts.into_iter().map(|(session, it)| check(&cluster, wallet, session, it));
+            let checks = stream::iter(Vec::from_iter(checks));
+            let findings: Vec<Finding> = checks.buffered(REQUESTS_AT_ONCE).try_collect().await?;
+            findings.into_iter().for_each(|finding| found.add(finding));
+        }
+
+        let start = books.run(|ledger| match ledger.audit_records(0, 1)?.first() {
+            Some(first) => Ok(first.at),
+            None => ledger.now(),
+        });
+        let start = start.await?;
+        let start = since.map_or(start, |since| since.max(start));
+        search_history(&books, &cluster, start, first_slot, &mut found).await?;
+        Ok(found)
+    }
+}
+
+impl Comparison {
+    /// Whether the node confirmed all that has an outcome, and contradicted nothing.
+    pub fn agrees(&self) -> bool {
+        self.problems.is_empty() && self.unconfirmed.is_empty()
+    }
+
+    fn add(&mut self, finding: Finding) {
+        match finding {
+            Finding::Confirmed => self.confirmed += 1,
+            Finding::Dead => self.confirmed_dead += 1,
+            Finding::UnderWay => self.under_way += 1,
+            Finding::Problem(problem) => self.problems.push(problem),
+            Finding::Unconfirmed(why) => self.unconfirmed.push(why),
+        }
+    }
+}
+
+async fn check(
+    cluster: &Cluster,
+    wallet: Pubkey,
+    session: Session,
+    attempt: Attempt,
+) -> Result<Finding> {
+    let is_last = session.state.attempt().is_some_and(|it| it.signature == attempt.signature);
+    if is_last && session.state.is_live() {
+        return Ok(Finding::UnderWay);
+    }
+    let lookup = cluster.look_up(transfer::signature(&attempt)?).await?;
+    Ok(weigh(wallet, &session, &attempt, is_last, lookup))
+}
+
+fn weigh(
+    wallet: Pubkey,
+    session: &Session,
+    attempt: &Attempt,
+    is_last: bool,
+    lookup: Lookup,
+) -> Finding {
+    let say = |what: &str| format!("{}: transaction {} {what}", session.id, attempt.signature);
+    let is_paid = matches!(session.state, State::Settled { .. });
+    match (session.state.landing().filter(|_| is_last), lookup) {
+        (landing, Lookup::Absent(reach)) => {
+            let slot = landing.map_or(attempt.slot, |landing| landing.slot);
+            match (blind_spot(reach, attempt, slot), landing) {
+                (Some(why), _) => Finding::Unconfirmed(say(why)),
+                (None, Some(_)) => Finding::Problem(say("is in the books, and not on the cluster")),
+                (None, None) => Finding::Dead,
+            }
+        }
+        (None, _) => Finding::Problem(say("is on the cluster, and the books say it never landed")),
+        (_, Lookup::Listed { succeeded } | Lookup::Found(Landed { succeeded, .. }))
+            if succeeded != is_paid =>
+        {
+            let outcome = if succeeded { "succeeded" } else { "failed" };
+            let status = session.state.status();
+            Finding::Problem(say(&format!("{outcome}, and the books say {status}")))
+        }
+        (_, Lookup::Listed { .. }) => {
+            Finding::Unconfirmed(say("landed, but the node does not keep its amount and fee"))
+        }
+        (_, Lookup::Found(landed)) if !landed.signers.contains(&wallet) => {
+            Finding::Problem(say("was not signed by this wallet"))
+        }
+        (Some(landing), Lookup::Found(landed)) => match mismatch(session, landing.cost, &landed) {
+            Some(difference) => Finding::Problem(say(&difference)),
+            None => Finding::Confirmed,
+        },
+    }
+}
+
+/// Why a node's silence about what would have landed from `slot` on means nothing.
+fn blind_spot(reach: Reach, attempt: &Attempt, slot: u64) -> Option<&'static str> {
+    if reach.genesis.to_string() != attempt.genesis {
+        Some("was signed for a cluster that has been reset or replaced")
+    } else if reach.first_slot > slot {
+        Some("is older than the history that the node keeps")
+    } else {
+        (reach.last_slot < slot).then_some("is newer than the node, which is behind")
+    }
+}
+
+fn mismatch(session: &Session, cost: Cost, landed: &Landed) -> Option<String> {
+    let Session { terms, payee, destination, .. } = session;
+    let booked = (terms.amount.asset().mint().map(pubkey), terms.amount.units());
+    let pays = matches!(&landed.movements[..], [only]
+        if (only.mint, only.units) == booked && only.reaches(pubkey(*destination)));
+    let (fee, rent) = (Lamports(landed.fee), Lamports(landed.rent));
+    if !pays {
+        Some(format!("is not a transfer of {} to {payee}, as the books say", terms.amount))
+    } else if (Cost { fee, rent }) != cost {
+        let Cost { fee: our_fee, rent: our_rent } = cost;
+        Some(format!("cost {fee} and {rent} in rent; the books say {our_fee} and {our_rent}"))
+    } else {
+        None
+    }
+}
+
+/// Walks back until both the cluster's clock and its slots say that the books had not begun, since
+/// that clock can be off. `first_slot` is that of the books' first signature.
+async fn search_history(
+    books: &Books,
+    cluster: &Cluster,
+    start: Timestamp,
+    first_slot: Option<u64>,
+    found: &mut Comparison,
+) -> Result<()> {
+    let wallet = pubkey(books.owner().wallet);
+    let is_earlier = |it: &Mention| {
+        it.time.is_some_and(|time| time < start.millis() / 1000)
+            && first_slot.is_none_or(|slot| it.slot < slot)
+    };
+    let mut before = None;
+    loop {
+        let mentions = cluster.mentions(wallet, before).await?;
+        if mentions.page.is_empty() {
+            if mentions.first_slot > first_slot.unwrap_or(0) {
+                found.unconfirmed.push(format!(
+                    "the node keeps no history before slot {}, so a transaction that the wallet \
+                     signed before then would not show",
+                    mentions.first_slot
+                ));
+            }
+            return Ok(());
+        }
+        for mention in mentions.page {
+            if is_earlier(&mention) {
+                return Ok(());
+            }
+            let Mention { signature, slot, .. } = mention;
+            before = Some(signature);
+            let ours = TxSignature::new(signature.to_string());
+            if books.run(move |ledger| ledger.session_by_signature(&ours)).await?.is_some() {
+                continue;
+            }
+            let stray = format!("transaction {signature} in slot {slot} is not in the books");
+            match cluster.look_up(signature).await? {
+                Lookup::Found(landed) if !landed.signers.contains(&wallet) => {}
+                Lookup::Found(_) => {
+                    found.problems.push(format!("{stray}, and the wallet signed it"))
+                }
+                _ => found.unconfirmed.push(format!("{stray}, and the node cannot say who signed")),
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The books as a file, a page at a time.
+
+use errors_core::{ErrorCode, Result, ToolChainError, printable};
+use policy::Timestamp;
+
+use super::listing::Pages;
+use super::{Entry, Operator, Selection};
+
+const PAGE: u32 = 500;
+
+type Column = (&'static str, fn(&Entry) -> Option<String>);
+
+/// Numbers stand apart from their units, so that a spreadsheet can add them up.
+const COLUMNS: &[Column] = &[
+    ("session_id", |it| Some(it.session_id.to_string())),
+    ("created_at", |it| Some(it.created_at.to_rfc3339())),
+    ("status", |it| Some(it.status.to_string())),
+    ("agent", |it| Some(it.agent.to_string())),
+    ("tool", |it| it.tool.clone()),
+    ("amount", |it| number(&it.amount)),
+    ("asset", |it| Some(it.amount.split_once(' ')?.1.to_owned())),
+    ("mint", |it| it.mint.map(String::from)),
+    ("recipient", |it| Some(it.recipient.clone())),
+    ("recipient_address", |it| Some(it.recipient_address.into())),
+    ("network_fee_sol", |it| number(it.network_fee.as_ref()?)),
+    ("account_rent_sol", |it| number(it.account_rent.as_ref()?)),
+    ("settled_at", |it| it.settled_at.map(Timestamp::to_rfc3339)),
+    ("tx_signature", |it| it.tx_signature.clone()),
+    ("approvers", |it| Some(it.approvers.join("; "))),
+    ("reference", |it| it.reference.clone()),
+    ("idempotency_key", |it| it.idempotency_key.clone()),
+    ("purpose", |it| it.purpose.clone()),
+    ("reason", |it| it.reason.clone()),
+];
+
+/// How an export is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// RFC 4180 with a header. No cell is a formula or holds a control character.
+    Csv,
+    /// One [`Entry`] on each line, with its text exactly as it was given.
+    JsonLines,
+}
+
+/// An export under way. It holds one page at most, and no lock between pages.
+pub struct Export {
+    pages: Pages,
+    format: Format,
+    needs_header: bool,
+}
+
+impl Operator {
+    /// Starts an export of the selected payments, oldest first.
+    pub async fn export(&self, selection: &Selection, format: Format) -> Result<Export> {
+        let mut pages = self.pages(selection, PAGE).await?;
+        pages.filter.oldest_first = true;
+        Ok(Export { pages, format, needs_header: format == Format::Csv })
+    }
+}
+
+impl Export {
+    /// The next lines of the file, or `None` at its end.
+    pub async fn next_lines(&mut self) -> Result<Option<String>> {
+        let entries: Vec<Entry> = self.pages.next().await?.into_iter().map(Entry::from).collect();
+        let header = std::mem::take(&mut self.needs_header);
+        let lines = match self.format {
+            Format::Csv => csv_lines(header, &entries),
+            Format::JsonLines => json_lines(&entries),
+        };
+        let lines = lines.map_err(|error| {
+            ToolChainError::new(ErrorCode::InternalError, "A payment could not be written out")
+                .with_source(error)
+        })?;
+        Ok(Some(lines).filter(|lines| !lines.is_empty()))
+    }
+}
+
+fn json_lines(entries: &[Entry]) -> std::io::Result<String> {
+    entries.iter().map(|entry| Ok(serde_json::to_string(entry)? + "\n")).collect()
+}
+
+fn csv_lines(header: bool, entries: &[Entry]) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    let mut file =
+        csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut bytes);
+    if header {
+        file.write_record(COLUMNS.iter().map(|(title, _)| title))?;
+    }
+    for entry in entries {
+        file.write_record(COLUMNS.iter().map(|(_, cell)| inert(&cell(entry).unwrap_or_default())))?;
+    }
+    file.flush()?;
+    drop(file);
+    String::from_utf8(bytes).map_err(std::io::Error::other)
+}
+
+fn number(amount: &str) -> Option<String> {
+    Some(amount.split_once(' ')?.0.to_owned())
+}
+
+/// `text` as a spreadsheet and a terminal will only show it. Where the decimal mark is a comma, a
+/// spreadsheet starts a new cell at each semicolon, so what follows one is guarded too.
+fn inert(text: &str) -> String {
+    let is_skipped = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{feff}');
+    let signs = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+    let mut cell = String::with_capacity(text.len());
+    for part in printable(text).split_inclusive(';') {
+        if part.trim_start_matches(is_skipped).starts_with(signs) {
+            cell.push('\'');
+        }
+        cell.push_str(part);
+    }
+    cell
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn no_text_becomes_a_formula_or_an_escape() {
+        let cases = [
+            ("=1+1", "'=1+1"),
+            ("  @SUM(A1)", "'  @SUM(A1)"),
+            ("\u{a0}-2", "'\u{a0}-2"),
+            ("＝1", "'＝1"),
+            ("\t=1", "\\t=1"),
+            ("\r+1", "\\r+1"),
+            ("a;=1; \"+2", "a;'=1;' \"+2"),
+            ("\u{1b}[2J", "\\u{1b}[2J"),
+            ("a-b = café, 4.02", "a-b = café, 4.02"),
+        ];
+        for (text, cell) in cases {
+            assert_eq!(inert(text), cell);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Finding payments, and each as one flat row.
+
+use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
+use ledger::{Agent, Filter, Session, SessionId, State, Status};
+use policy::{Address, Amount, Lamports, RecipientError, Timestamp};
+use serde::Serialize;
+
+use super::Operator;
+use crate::books::Books;
+
+/// Which payments to list or export. The default is all of them.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only this agent's.
+    pub agent: Option<Agent>,
+    /// Only those to this wallet: an address, or one of the policy's contacts.
+    pub recipient: Option<String>,
+    /// Only those opened by a call of this tool.
+    pub tool: Option<String>,
+    /// Only those opened at or after this time.
+    pub since: Option<Timestamp>,
+    /// Only those opened before this time.
+    pub until: Option<Timestamp>,
+}
+
+/// A payment as a line in the books. Its text may be an agent's own, and is not yet escaped.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its session.
+    pub session_id: SessionId,
+    /// When it opened.
+    pub created_at: Timestamp,
+    /// Where it stands.
+    pub status: Status,
+    /// Who asked.
+    pub agent: Agent,
+    /// The tool that was called.
+    pub tool: Option<String>,
+    /// The exact amount, with its unit.
+    pub amount: String,
+    /// The token's mint, or `None` for SOL.
+    pub mint: Option<Address>,
+    /// The recipient as the agent wrote it.
+    pub recipient: String,
+    /// The wallet that it stood for.
+    pub recipient_address: Address,
+    /// The fee that was paid, in SOL, once a transaction has landed.
+    pub network_fee: Option<String>,
+    /// The rent that was paid for the recipient's token account, likewise.
+    pub account_rent: Option<String>,
+    /// When it was seen to be paid.
+    pub settled_at: Option<Timestamp>,
+    /// The transaction that landed or still can.
+    pub tx_signature: Option<String>,
+    /// Who approved it.
+    pub approvers: Vec<String>,
+    /// The agent's invoice number.
+    pub reference: Option<String>,
+    /// The agent's key.
+    pub idempotency_key: Option<String>,
+    /// The agent's reason, in its own words.
+    pub purpose: Option<String>,
+    /// Why it ended unpaid, if an error or an approver said.
+    pub reason: Option<String>,
+}
+
+impl From<Session> for Entry {
+    fn from(session: Session) -> Self {
+        let Session { state, terms, approval, .. } = session;
+        let cost = state.landing().map(|landing| landing.cost);
+        let sol = |lamports: Lamports| Amount::from(lamports).to_string();
+        let given = approval.map(|approval| approval.given).unwrap_or_default();
+        Self {
+            session_id: session.id,
+            created_at: session.created_at,
+            status: state.status(),
+            agent: session.agent,
+            tool: session.tools.into_iter().next(),
+            amount: terms.amount.to_string(),
+            mint: terms.amount.asset().mint(),
+            recipient: terms.recipient,
+            recipient_address: session.payee,
+            network_fee: cost.map(|cost| sol(cost.fee)),
+            account_rent: cost.map(|cost| sol(cost.rent)),
+            settled_at: match &state {
+                State::Settled { landing, .. } => Some(landing.seen_at),
+                _ => None,
+            },
+            tx_signature: state.attempt().map(|attempt| attempt.signature.to_string()),
+            approvers: given.iter().map(|(person, _)| person.as_str().to_owned()).collect(),
+            reference: terms.reference,
+            idempotency_key: session.key.map(|key| key.to_string()),
+            purpose: terms.purpose,
+            reason: match state {
+                State::Failed { error } | State::Reverted { error, .. } => {
+                    Some(error.message.clone())
+                }
+                State::Rejected { reason, .. } => reason,
+                _ => None,
+            },
+        }
+    }
+}
+
+/// A place in a list of payments.
+pub(super) struct Pages {
+    books: Option<Books>,
+    agent: Option<Agent>,
+    pub(super) filter: Filter,
+}
+
+impl Pages {
+    /// Empty at the end.
+    pub(super) async fn next(&mut self) -> Result<Vec<Session>> {
+        let Some(books) = &self.books else { return Ok(Vec::new()) };
+        let (agent, filter) = (self.agent.clone(), self.filter.clone());
+        let page = books.run(move |ledger| match agent {
+            Some(agent) => ledger.sessions(&agent, &filter),
+            None => ledger.all_sessions(&filter),
+        });
+        let page = page.await?;
+        if let Some(last) = page.last() {
+            self.filter.after = Some(last.id.clone());
+        }
+        Ok(page)
+    }
+}
+
+impl Operator {
+    /// Up to `limit` payments, newest first. `after` is the last of the page before.
+    pub async fn list(
+        &self,
+        selection: &Selection,
+        after: Option<SessionId>,
+        limit: u32,
+    ) -> Result<Vec<Entry>> {
+        if let Some(id) = &after {
+            // Or else a mistyped id would look like the end of the list.
+            self.session(id).await?;
+        }
+        let mut pages = self.pages(selection, limit).await?;
+        pages.filter.after = after;
+        Ok(pages.next().await?.into_iter().map(Entry::from).collect())
+    }
+
+    pub(super) async fn pages(&self, selection: &Selection, size: u32) -> Result<Pages> {
+        let Selection { status, agent, recipient, tool, since, until } = selection.clone();
+        let mut filter = Filter::newest(size);
+        (filter.status, filter.tool, filter.since, filter.until) = (status, tool, since, until);
+        filter.payee = recipient.map(|recipient| self.address_of(&recipient)).transpose()?;
+        Ok(Pages { books: self.books().await?, agent, filter })
+    }
+
+    /// An address needs no policy, so the books can be searched while the policy is broken.
+    fn address_of(&self, recipient: &str) -> Result<Address> {
+        if let Ok(address) = recipient.parse() {
+            return Ok(address);
+        }
+        self.payments.resources.policy()?.resolve(recipient).map_err(|problem| {
+            let mut message = format!("The recipient `{}` {problem}", excerpt(recipient, 64));
+            if let RecipientError::UnknownContact { nearest, .. } = &problem
+                && !nearest.is_empty()
+            {
+                message += &format!("; did you mean `{}`?", nearest.join("` or `"));
+            }
+            ToolChainError::new(ErrorCode::InvalidRecipient, message)
+        })
+    }
+}
