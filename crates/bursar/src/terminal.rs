@@ -25,6 +25,15 @@ pub(crate) fn say(text: &str) -> anyhow::Result<()> {
     }
 }
 
+/// Writes part of a file to stdout, byte for byte. False once nobody reads any more.
+pub(crate) fn pour(text: &str) -> anyhow::Result<bool> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true).context("cannot write to stdout"),
+    }
+}
+
 /// Writes JSON to stdout: indented for a person, on one line for a program.
 pub(crate) fn say_json(value: &Value) -> anyhow::Result<()> {
     let json = if io::stdout().is_terminal() { format!("{value:#}") } else { value.to_string() };

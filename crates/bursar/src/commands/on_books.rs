@@ -1,0 +1,30 @@
+//! How a command that reads or changes the books starts and ends.
+
+use std::process::ExitCode;
+
+use errors_core::{Redactor, ToolChainError};
+
+use super::Invocation;
+use super::failure::fail;
+use crate::wiring::App;
+
+/// Runs `work`, and reports a failure of Bursar's own with its remedy. It starts no ledger.
+pub(super) async fn on_books(
+    invocation: &Invocation,
+    json: bool,
+    work: impl AsyncFnOnce(&App) -> anyhow::Result<ExitCode>,
+) -> anyhow::Result<ExitCode> {
+    let app = match invocation.start() {
+        Ok(app) => app,
+        Err(report) => return fail(report.without_values().into(), &Redactor::new(), json),
+    };
+    let outcome = async {
+        // So that a key that cannot be read is not taken for books with nothing in them.
+        app.resources.ledger_if_any().await?;
+        work(&app).await
+    };
+    match outcome.await {
+        Ok(status) => Ok(status),
+        Err(error) => fail(error.downcast::<ToolChainError>()?, &app.toolbox.redactor(), json),
+    }
+}
