@@ -5,7 +5,7 @@ mod draft;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use errors_core::{Result, ToolChainError};
+use errors_core::{Effect, Result, ToolChainError};
 use serde_json::Value;
 
 pub use self::draft::{Draft, Finding};
@@ -68,10 +68,10 @@ pub trait Primitive: Send + Sync + 'static {
     /// Does the work, once. The engine retries, and hands over to fallback tools.
     async fn run(&self, config: Value, call: &CallContext) -> Result<Value>;
 
-    /// Whether the engine may, unasked, run this config again or give the call to a fallback after
-    /// `error`. It is asked only if the error is retryable and its effect is none.
-    fn may_repeat(&self, _config: &Value, _call: &CallContext, _error: &ToolChainError) -> bool {
-        true
+    /// Whether the engine may, unasked, run this config again after `error`, or if its effect is
+    /// none, give the call to a fallback. It counts only if the error is retryable and not applied.
+    fn may_repeat(&self, _config: &Value, _call: &CallContext, error: &ToolChainError) -> bool {
+        error.effect == Effect::None
     }
 
     /// Amends the error of a call that fails before [`run`](Self::run): it may add findings of its

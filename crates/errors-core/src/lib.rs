@@ -42,7 +42,7 @@ pub use context::{ConfigValidationError, FailedToolContext, ValidationError};
 pub use envelope::Envelope;
 pub use error::{Cause, Effect, ErrorObject, NextCall, ToolChainError};
 pub use printed::{excerpt, printable};
-pub use redact::Redactor;
+pub use redact::{Redactor, UrlParts};
 pub use suggest::nearest_names;
 
 /// A result whose error is a [`ToolChainError`].

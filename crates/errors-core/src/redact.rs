@@ -15,6 +15,30 @@ use crate::ToolChainError;
 const REDACTED: &str = "[redacted]";
 const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
+/// The parts of a URL in which providers put API keys, as they are written.
+#[non_exhaustive]
+pub struct UrlParts<'a> {
+    /// The user and password, with any `:` between them.
+    pub credentials: &'a str,
+    /// The path.
+    pub path: &'a str,
+    /// What follows the `?`.
+    pub query: &'a str,
+}
+
+impl<'a> UrlParts<'a> {
+    /// Text without a scheme is some piece of a URL, so its first segment counts as path too.
+    pub fn of(url: &'a str) -> Self {
+        let (authority, target) = match url.split_once("://") {
+            Some((_, rest)) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
+            None => url.split_at(url.find('@').map_or(0, |at| at + 1)),
+        };
+        let credentials = authority.rsplit_once('@').map_or("", |(credentials, _)| credentials);
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        Self { credentials, path, query }
+    }
+}
+
 /// Replaces known secrets with `[redacted]`, and known folders with a short name.
 ///
 /// A secret is also found when it is percent-encoded, JSON-escaped or inside base64, which is how
@@ -56,10 +80,7 @@ impl Redactor {
     /// Treats the credentials, path segments and query values of `url` as secrets, because
     /// providers put API keys in all three.
     pub fn add_url(&mut self, url: &str) {
-        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        let credentials = authority.rsplit_once('@').map_or("", |(credentials, _)| credentials);
-        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let UrlParts { credentials, path, query } = UrlParts::of(url);
         let values = query.split('&').map(|pair| pair.split_once('=').map_or(pair, |(_, v)| v));
         for part in credentials.split(':').chain(path.split('/')).chain(values) {
             self.add_secret(part);

@@ -13,6 +13,12 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// A failure of work that does no more twice than once, so that it may be repeated even if its
+    /// effect is unknown. It is still not handed to a fallback then.
+    pub fn of_idempotent(error: ToolChainError) -> Self {
+        Self { may_repeat: error.retryable && error.effect != Effect::Applied, error }
+    }
+
     /// Forbids repeating it or handing it to a fallback, whatever the error tells its own caller.
     #[must_use]
     pub fn unless(self, is_unsafe: bool) -> Self {
@@ -24,7 +30,7 @@ impl Failure {
         Self { may_repeat: error.effect == Effect::None, error }
     }
 
-    /// Whether the work may be done again, or by another.
+    /// Whether the work may be done again or, if it had no effect, by another.
     pub fn may_repeat(&self) -> bool {
         self.may_repeat
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{Deadline, Failure};
 
 /// Tries `alternatives` in order after `first` failed, for as long as each failure may be repeated
-/// and there is time. Returns the name of the one that succeeded, with its answer.
+/// and had no effect, and there is time. Returns the name and answer of the one that succeeded.
 ///
 /// `work` gets a name and the number of alternatives after it. If none succeeds, the error is the
 /// first failure's, unless an alternative may have had an effect, which matters more. Either way
@@ -23,7 +23,7 @@ where
     let (mut error, mut may_go_on) = (first.error, first.may_repeat);
     let mut tried: Vec<Value> = Vec::new();
     for (index, name) in alternatives.iter().map(AsRef::as_ref).enumerate() {
-        if !may_go_on || !deadline.outlasts(std::time::Duration::ZERO) {
+        if !may_go_on || error.effect != Effect::None || !deadline.outlasts(std::time::Duration::ZERO) {
             break;
         }
         let mut failure = match work(name, alternatives.len() - index - 1).await {

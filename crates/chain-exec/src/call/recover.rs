@@ -126,7 +126,8 @@ async fn run_once(
     guard::catch(chain, primitive.run(config.clone(), context)).await.map_err(|error| {
         let is_safe =
             primitive.may_repeat(config, context, &error) && !context.cancellation().is_cancelled();
-        Failure::from(blame::on_primitive(chain, blame.assign(error, None))).unless(!is_safe)
+        let error = blame::on_primitive(chain, blame.assign(error, None));
+        Failure::of_idempotent(error).unless(!is_safe)
     })
 }
 

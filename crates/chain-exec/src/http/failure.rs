@@ -189,8 +189,11 @@ impl<'a> Progress<'a> {
 
     fn in_doubt(&self, error: ToolChainError, may_have_acted: bool) -> ToolChainError {
         let error = self.locate(error);
-        if self.settings.is_idempotent || !may_have_acted {
+        if !may_have_acted || self.settings.is_query() {
             return error;
+        }
+        if self.settings.is_idempotent {
+            return error.with_effect(Effect::Unknown);
         }
         error.with_effect(Effect::Unknown).with_retryable(false).with_hint(
             "The server may have acted on the request. Find out whether it did before you call \

@@ -96,7 +96,7 @@ impl<'a> Fetch<'a> {
                 Err(error) => {
                     let is_safe = failure::may_repeat(&error, fetch.settings.is_idempotent)
                         && !fetch.call.cancellation().is_cancelled();
-                    Err(Failure::from(error).unless(!is_safe))
+                    Err(Failure::of_idempotent(error).unless(!is_safe))
                 }
                 Ok(answer) => Ok(Ok(answer)),
             }

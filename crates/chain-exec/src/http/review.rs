@@ -1,6 +1,7 @@
 //! What can be said of a config before any call: its mistakes, and how it behaves.
 
 use config_file::pointer;
+use reqwest::Method;
 use serde_json::Value;
 
 use super::encode::is_in_host;
@@ -100,6 +101,8 @@ pub(super) fn annotations(config: Draft<'_>) -> Annotations {
     let may_write = !files.is_empty() || config.varies("/stream");
     let is_idempotent = settings::is_idempotent(&fixed, Annotations::default()) && !may_write;
     annotations.idempotent = Some(is_idempotent);
+    let overwrites = matches!(method, Some(Method::PUT | Method::PATCH | Method::DELETE));
+    annotations.destructive = overwrites.then_some(true);
     annotations.read_only = Some(is_idempotent && method.unwrap_or_default().is_safe());
     annotations
 }

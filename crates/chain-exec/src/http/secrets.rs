@@ -1,6 +1,6 @@
 //! Finds the secrets that lie inside other secrets.
 
-use errors_core::Redactor;
+use errors_core::{Redactor, UrlParts};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -22,14 +22,8 @@ pub(super) fn within(key: &str, secret: &str) -> Vec<String> {
     parts.into_iter().flat_map(|part| [part.to_owned(), decoded(part)]).collect()
 }
 
-/// Without a scheme, `url` is some piece of a URL, and its first segment may be a key too.
 fn url_parts(url: &str) -> Vec<&str> {
-    let (authority, target) = match url.split_once("://") {
-        Some((_, rest)) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
-        None => url.split_at(url.find('@').map_or(0, |at| at + 1)),
-    };
-    let credentials = authority.rsplit_once('@').map_or("", |(credentials, _)| credentials);
-    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let UrlParts { credentials, path, query, .. } = UrlParts::of(url);
     let is_word = |it: &str| it.len() <= LONGEST_WORD && it.bytes().all(|c| c.is_ascii_lowercase());
     let segments = path.split('/').filter(|segment| !is_word(segment));
     let pairs = query.split('&').chain(path.split('&').filter(|pair| pair.contains('=')));

@@ -61,6 +61,12 @@ impl<'c> Settings<'c> {
         }
     }
 
+    /// Whether an unanswered request counts as having had no effect. A `POST` that is declared
+    /// idempotent does, since that is how searches and RPC reads are sent.
+    pub(super) fn is_query(&self) -> bool {
+        self.only_reads() || (self.is_idempotent && self.request.method == Method::POST)
+    }
+
     /// Whether the request asks for nothing to change.
     pub(super) fn only_reads(&self) -> bool {
         self.is_idempotent && self.request.method.is_safe()

@@ -34,7 +34,9 @@ pub(super) fn chain(
         tool: Arc::clone(tool),
         declared,
         annotations: declared.or(derived),
-        may_cut_short: is_idempotent == Some(true) && declared.idempotent != Some(false),
+        may_cut_short: is_idempotent == Some(true)
+            && declared.idempotent != Some(false)
+            && derived.destructive != Some(true),
         input_schema: LazySchema::new(parameters.schema()),
         executor: Arc::clone(executor),
         recovery: Recovery::of(tool, &links),

@@ -18,17 +18,30 @@ async fn only_an_idempotent_request_is_repeated_once_it_has_arrived() {
         for (keys, effect, sent) in [
             ("method: get", "none", 2),
             ("method: post, idempotent: true", "none", 2),
+            ("method: put", "unknown", 2),
+            ("method: delete", "unknown", 2),
             ("method: post", "unknown", 1),
             ("method: get, idempotent: false", "unknown", 1),
         ] {
             let server = Server::always(answer.clone()).await;
             let error = call(&server, &format!("url: 'ORIGIN/private?q', {keys}")).await;
             expect(&error, expected.clone());
-            expect(&error, json!({"/effect": effect, "/retryable": effect == "none"}));
+            expect(&error, json!({"/effect": effect, "/retryable": sent == 2}));
             assert_eq!(server.requests().len(), sent, "{keys}");
             assert!(!error.to_string().contains("private"));
         }
     }
+}
+
+#[tokio::test]
+async fn a_write_that_timed_out_may_be_repeated_but_not_by_a_fallback() {
+    let server = Server::always(Answer::Send(vec![])).await;
+    let tool = "executor: http_client\nfallback: other\nretry: {max_attempts: 1}\n\
+                config: {url: ORIGIN, method: put, attempt_timeout: 50ms}";
+    let files = [("t.yaml", tool), ("other.yaml", "executor: http_client\nconfig: {url: ORIGIN}")];
+    let error = Project::of_files(&server.origin, &files).call(json!({})).await;
+    expect(&error, json!({"/effect": "unknown", "/retryable": true}));
+    assert_eq!(error["details"].get("fallbacks"), None);
 }
 
 #[tokio::test]
@@ -167,8 +180,8 @@ async fn a_tool_that_is_annotated_as_not_idempotent_is_sent_once() {
 
 #[tokio::test]
 async fn a_timeout_names_the_time_that_the_request_really_had() {
-    // A POST keeps all of it, whatever its annotations: no fallback could take it over.
-    for (method, milliseconds) in [("get", 0..=100), ("post", 200..=200)] {
+    // A write keeps all of it, whatever its annotations: no fallback could take it over.
+    for (method, milliseconds) in [("get", 0..=100), ("post", 200..=200), ("put", 200..=200)] {
         let server = Server::always(Answer::Send(vec![])).await;
         let tool = format!(
             "executor: http_client\nannotations: {{idempotent: true}}\nfallback: absent\n\

@@ -1,6 +1,8 @@
 //! Tools over `http_client`, called against real servers on loopback.
 
 mod failures;
+mod fetching;
+mod guards;
 mod loading;
 mod redirects;
 mod requests;
