@@ -73,8 +73,16 @@ impl Toolbox {
         match (snapshot.chains.get(name), snapshot.callable.get(name)) {
             (Some(chain), _) | (None, Some(Ok(chain))) => Ok(ChainView::of(chain)),
             (None, Some(Err(error))) => Err(error.clone()),
-            (None, None) => Err(not_found(&snapshot, name)),
+            (None, None) => Err(not_found(&snapshot, name, snapshot.listed.iter())),
         }
+    }
+
+    /// Every chain that loads, listed or not, by id.
+    pub fn inspect_all(&self) -> Vec<ChainView> {
+        let mut chains: Vec<_> =
+            self.snapshot().chains.values().map(|it| ChainView::of(it)).collect();
+        chains.sort_by(|one, other| one.name.cmp(&other.name));
+        chains
     }
 }
 

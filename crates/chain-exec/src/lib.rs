@@ -47,7 +47,8 @@
 mod call;
 mod chain;
 mod context;
-mod http;
+mod gate;
+pub mod http;
 mod inspect;
 pub mod limits;
 mod listing;
@@ -63,9 +64,11 @@ mod toolbox;
 
 pub use async_trait::async_trait;
 pub use context::{CallContext, Caller};
+pub use gate::{Gate, GatedTool};
 pub use http::HttpClient;
 pub use inspect::{ChainView, LinkView, ParameterView, SettingView};
 pub use listing::{Annotations, ToolInfo};
+pub use load::Pinned;
 pub use primitive::{Draft, Finding, Landing, Primitive};
 pub use reload::Changes;
 pub use subprocess::Subprocess;

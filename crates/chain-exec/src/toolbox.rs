@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::load::{Snapshot, Sources};
 use crate::reload::Live;
-use crate::{Caller, Primitive, ToolInfo, call};
+use crate::{Caller, Gate, Pinned, Primitive, ToolInfo, call};
 
 /// Every tool of a project, its user and the program, compiled and ready to call. Cheap to clone.
 #[derive(Clone)]
@@ -27,8 +27,9 @@ impl Toolbox {
     }
 
     /// The tools to offer an agent: the built-ins in the order given, then the files by path.
-    pub fn list(&self, _agent: &str) -> Vec<ToolInfo> {
-        self.snapshot().listed.clone()
+    pub fn list(&self, agent: &str) -> Vec<ToolInfo> {
+        let snapshot = self.snapshot();
+        snapshot.offered(agent).cloned().collect()
     }
 
     /// Calls a tool by its id or an alias. `arguments` is an object, or null for none.
@@ -93,6 +94,19 @@ impl ToolboxBuilder {
     /// Reads this folder of manifests, usually `~/.ai/tools`. The project's ids win over its.
     pub fn user_tools(mut self, folder: impl Into<PathBuf>) -> Self {
         self.0.user_tools = Some(folder.into());
+        self
+    }
+
+    /// Serves what `pin` gives in place of the folders, whenever it gives anything. It is asked
+    /// each time that the toolbox looks for changes, where it may block.
+    pub fn pinned(mut self, pin: impl Fn() -> Option<Pinned> + Send + Sync + 'static) -> Self {
+        self.0.pin = Some(Arc::new(pin));
+        self
+    }
+
+    /// Asks `gate` what each agent may see and call. Without one, every agent may call every tool.
+    pub fn gate(mut self, gate: Arc<dyn Gate>) -> Self {
+        self.0.gate = Some(gate);
         self
     }
 

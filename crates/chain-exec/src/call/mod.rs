@@ -20,7 +20,7 @@ use self::blame::Blame;
 use self::prepare::{Prepared, prepare};
 use crate::chain::Chain;
 use crate::load::Snapshot;
-use crate::{CallContext, Caller, limits};
+use crate::{CallContext, Caller, GatedTool, ToolInfo, limits};
 
 /// How much of a name that a caller made up is repeated.
 const NAME_CHARS: usize = 100;
@@ -34,7 +34,7 @@ pub(crate) async fn call(
 ) -> Result<Value> {
     let found = match snapshot.callable.get(name) {
         Some(found) => found.clone(),
-        None => Err(not_found(snapshot, name)),
+        None => Err(not_found(snapshot, name, snapshot.offered(&caller.agent))),
     };
     let mut context = match &found {
         Ok(chain) => CallContext::new(caller, chain.ids()),
@@ -75,7 +75,12 @@ impl Call {
         spending: &TaskTracker,
     ) -> Result<Value> {
         let prepared = guard::catch(&chain, async {
-            let prepared = prepare(&chain, given, &self.snapshot.redactor)?;
+            let mut prepared = prepare(&chain, given, &self.snapshot.redactor)?;
+            if let Some(gate) = &self.snapshot.gate
+                && let Err(refusal) = gate.admit(self.context.agent(), GatedTool(&chain))
+            {
+                prepared.refusal = Some(refusal);
+            }
             let time_limit = chain.primitive().time_limit(&prepared.config);
             Ok((prepared, time_limit, self.started + time_limit))
         });
@@ -84,6 +89,7 @@ impl Call {
             Err(error) => return self.conclude(Err(blame::on_primitive(&chain, error))),
         };
         self.context = self.context.with_deadline(deadline);
+        self.context.retry = chain.recovery.retry.clone();
 
         let give_up = deadline + limits::GRACE;
         let work = self.clone().perform(Arc::clone(&chain), prepared);
@@ -173,16 +179,23 @@ impl Call {
     }
 }
 
-pub(crate) fn not_found(snapshot: &Snapshot, name: &str) -> ToolChainError {
-    let nearest = nearest_names(name, snapshot.listed.iter().map(|tool| tool.name.as_str()));
+pub(crate) fn not_found<'a>(
+    snapshot: &Snapshot,
+    name: &str,
+    known: impl Iterator<Item = &'a ToolInfo>,
+) -> ToolChainError {
+    let nearest = nearest_names(name, known.map(|tool| tool.name.as_str()));
     let name = snapshot.redactor.scrub(name);
     let message = format!("No tool is named `{}`", printable(&excerpt(&name, NAME_CHARS)));
     let error = ToolChainError::new(ErrorCode::ToolNotFound, message);
-    match nearest.first() {
+    let mut error = match nearest.first() {
         Some(likeliest) => error.with_hint(format!(
             "If you meant `{likeliest}`, call it by that name. Otherwise list the tools again."
         )),
         None => error,
+    };
+    if let Some(hint) = &snapshot.unpinned_hint {
+        error.hint = format!("{} {hint}", error.hint);
     }
-    .with_detail("nearest", nearest)
+    error.with_detail("nearest", nearest)
 }

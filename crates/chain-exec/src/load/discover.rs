@@ -1,47 +1,106 @@
 //! Finds the manifests of each space.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use config_file::{Document, Report, limits};
 use walkdir::{DirEntry, WalkDir};
 
-use super::Sources;
 use super::file::{File, Space};
 use super::manifest::Format;
+use super::{Pinned, Sources};
 
 const PROJECT_TOOLS: &str = ".ai/tools";
+const USER: &str = "user:";
 
 /// Every manifest, those whose names win first, and a report for each folder that cannot be read.
-pub(super) fn files(sources: &Sources) -> (Vec<File>, Vec<Report>) {
-    let mut found = Found { format: Format::new(), files: Vec::new(), reports: Vec::new() };
+pub(super) fn files(sources: &Sources, pinned: Option<&Pinned>) -> (Vec<File>, Vec<Report>) {
+    let (format, mut files) = (Format::new(), Vec::new());
     for (name, text) in &sources.builtins {
         let document = Document::parse(&format!("builtin:{name}"), text);
-        found.files.push(File::new(Space::Builtin, stem(Path::new(name)), document, &found.format));
+        files.push(File::new(Space::Builtin, stem(Path::new(name)), document, &format));
     }
-    let project = sources.project.as_ref().map(|project| project.join(PROJECT_TOOLS));
-    if let Some(folder) = &project {
-        found.walk(Space::Project, folder, &format!("{PROJECT_TOOLS}/"));
+    let mut add = |label: &str, document, text: &dyn Fn() -> Option<String>| {
+        let (space, name) = match label.strip_prefix(USER) {
+            Some(name) => (Space::User, name),
+            None => (Space::Project, label),
+        };
+        let mut file = File::new(space, stem(Path::new(name)), document, &format);
+        if file.document.is_err()
+            && let Some(id) = text().as_deref().and_then(salvage_id)
+        {
+            file.id = id;
+        }
+        files.push(file);
+    };
+    if let Some(pinned) = pinned {
+        // By name, which puts the project's before the user's.
+        for (label, text) in &*pinned.texts {
+            add(label, Document::parse(label, text), &|| Some(text.clone()));
+        }
+        return (files, Vec::new());
     }
-    if let Some(folder) = &sources.user_tools {
-        // The home folder can be the project.
-        let real = |folder: &Path| folder.canonicalize().ok();
-        if real(folder) != project.as_deref().and_then(real) {
-            found.walk(Space::User, folder, "user:");
+    let found = Found::within(sources.project.as_deref(), sources.user_tools.as_deref());
+    for (label, path) in &found.paths {
+        if let Some(document) = Document::read(label, path).transpose() {
+            add(label, document, &|| Some(String::from_utf8_lossy(&head(path).ok()?).into()));
         }
     }
-    (found.files, found.reports)
+    (files, found.reports)
 }
 
+/// The text of every manifest in the folders, by its label.
+pub(super) fn texts(
+    project: &Path,
+    user_tools: Option<&Path>,
+) -> (BTreeMap<String, String>, Vec<Report>) {
+    let Found { paths, mut reports } = Found::within(Some(project), user_tools);
+    let mut texts = BTreeMap::new();
+    for (label, path) in paths {
+        let bytes = head(&path).ok().filter(|bytes| bytes.len() <= limits::FILE_BYTES);
+        match bytes.and_then(|bytes| String::from_utf8(bytes).ok()) {
+            Some(text) => drop(texts.insert(label, text)),
+            None => reports.extend(Document::read(&label, &path).err()),
+        }
+    }
+    (texts, reports)
+}
+
+/// As much of a file as shows whether it is too large.
+fn head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[derive(Default)]
 struct Found {
-    format: Format,
-    files: Vec<File>,
+    /// Each manifest's label and path.
+    paths: Vec<(String, PathBuf)>,
     reports: Vec<Report>,
 }
 
 impl Found {
-    fn walk(&mut self, space: Space, root: &Path, prefix: &str) {
+    fn within(project: Option<&Path>, user_tools: Option<&Path>) -> Self {
+        let mut found = Self::default();
+        let project = project.map(|project| project.join(PROJECT_TOOLS));
+        if let Some(folder) = &project {
+            found.walk(folder, &format!("{PROJECT_TOOLS}/"));
+        }
+        if let Some(folder) = user_tools {
+            // The home folder can be the project.
+            let real = |folder: &Path| folder.canonicalize().ok();
+            if real(folder) != project.as_deref().and_then(real) {
+                found.walk(folder, USER);
+            }
+        }
+        found
+    }
+
+    fn walk(&mut self, root: &Path, prefix: &str) {
         let label = |path: &Path| {
             let parts = path.strip_prefix(root).into_iter().flatten();
             let parts: Vec<_> = parts.map(|part| part.to_string_lossy()).collect();
@@ -50,7 +109,7 @@ impl Found {
         for entry in entries(root) {
             match entry {
                 Ok(entry) if is_manifest(&entry) => {
-                    self.read(space, &label(entry.path()), entry.path());
+                    self.paths.push((label(entry.path()), entry.into_path()));
                 }
                 Ok(_) => {}
                 Err(error) => {
@@ -68,32 +127,28 @@ impl Found {
             }
         }
     }
-
-    fn read(&mut self, space: Space, label: &str, path: &Path) {
-        let Some(document) = Document::read(label, path).transpose() else { return };
-        let mut file = File::new(space, stem(path), document, &self.format);
-        if file.document.is_err()
-            && let Some(id) = salvage_id(path)
-        {
-            file.id = id;
-        }
-        self.files.push(file);
-    }
 }
 
-/// The path, size and date of every manifest. It changes when one of them does.
+/// Changes when a manifest does.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Stamp(Vec<(PathBuf, Option<(u64, SystemTime)>)>);
+pub(crate) enum Stamp {
+    /// The path, size and date of each.
+    Folders(Vec<(PathBuf, Option<(u64, SystemTime)>)>),
+    Pinned(Pinned),
+}
 
 impl Stamp {
     pub(crate) fn of(sources: &Sources) -> Self {
+        if let Some(pinned) = sources.pinned() {
+            return Self::Pinned(pinned);
+        }
         let project = sources.project.as_ref().map(|project| project.join(PROJECT_TOOLS));
         let found = project.iter().chain(&sources.user_tools).flat_map(|root| entries(root));
         let stamps = found.flatten().filter(is_manifest).map(|entry| {
             let stamp = entry.metadata().ok().and_then(|it| Some((it.len(), it.modified().ok()?)));
             (entry.into_path(), stamp)
         });
-        Self(stamps.collect())
+        Self::Folders(stamps.collect())
     }
 }
 
@@ -118,10 +173,7 @@ fn stem(path: &Path) -> String {
 }
 
 /// The `tool_id` of a file that does not parse, so that a call by that name still gets its error.
-fn salvage_id(path: &Path) -> Option<String> {
-    let file = std::fs::File::open(path).ok()?.take(limits::FILE_BYTES as u64);
-    let mut lines =
-        BufReader::new(file).split(b'\n').map_while(Result::ok).flat_map(String::from_utf8);
-    let line = lines.find(|line| line.trim_start_matches('\u{feff}').starts_with("tool_id:"))?;
-    Some(Document::parse("", &line).ok()?.value()["tool_id"].as_str()?.to_owned())
+fn salvage_id(text: &str) -> Option<String> {
+    let line = text.trim_start_matches('\u{feff}').lines().find(|it| it.starts_with("tool_id:"))?;
+    Some(Document::parse("", line).ok()?.value()["tool_id"].as_str()?.to_owned())
 }

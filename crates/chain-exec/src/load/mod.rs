@@ -6,6 +6,7 @@ mod lint;
 mod manifest;
 mod merge;
 mod parameters;
+mod pinned;
 mod recovery;
 mod resolve;
 
@@ -21,12 +22,13 @@ use self::file::File;
 pub(crate) use self::manifest::Manifest;
 pub(crate) use self::merge::config as merged_config;
 pub(crate) use self::parameters::Parameters;
+pub use self::pinned::Pinned;
 pub(crate) use self::recovery::Recovery;
 use self::resolve::Resolver;
 use crate::chain::Chain;
 use crate::listing::client_schema;
 use crate::template::{Environment, Piece};
-use crate::{Primitive, ToolInfo};
+use crate::{Gate, GatedTool, Primitive, ToolInfo};
 
 /// Everything that a [`Snapshot`] is loaded from.
 #[derive(Clone, Default)]
@@ -38,6 +40,15 @@ pub(crate) struct Sources {
     pub(crate) user_tools: Option<PathBuf>,
     pub(crate) environment: Environment,
     pub(crate) redactor: Redactor,
+    pub(crate) gate: Option<Arc<dyn Gate>>,
+    pub(crate) pin: Option<Arc<dyn Fn() -> Option<Pinned> + Send + Sync>>,
+}
+
+impl Sources {
+    /// What serves in place of the folders just now, if anything does.
+    fn pinned(&self) -> Option<Pinned> {
+        self.pin.as_ref().and_then(|pin| pin())
+    }
 }
 
 /// The tools as they were at one moment. It never changes, so a call sees one version throughout.
@@ -51,11 +62,15 @@ pub(crate) struct Snapshot {
     pub(crate) listed: Vec<ToolInfo>,
     pub(crate) reports: Vec<Report>,
     pub(crate) redactor: Arc<Redactor>,
+    pub(crate) gate: Option<Arc<dyn Gate>>,
+    /// What to do about a tool that may have a file, but is not among those pinned.
+    pub(crate) unpinned_hint: Option<String>,
 }
 
 impl Snapshot {
     pub(crate) fn load(sources: &Sources) -> Self {
-        let (files, reports) = discover::files(sources);
+        let pinned = sources.pinned();
+        let (files, reports) = discover::files(sources, pinned.as_ref());
         let resolver = Resolver::new(sources, &files);
         let mut snapshot = Self {
             callable: HashMap::new(),
@@ -64,10 +79,16 @@ impl Snapshot {
             listed: Vec::new(),
             reports,
             redactor: Arc::new(sources.redactor.clone()),
+            gate: sources.gate.clone(),
+            unpinned_hint: pinned.as_ref().and_then(|pinned| pinned.hint.clone()),
         };
         for file in &files {
             let mut mistakes = Vec::new();
-            let outcome = resolver.resolve(file, &mut mistakes).map(Arc::new);
+            let outcome = match (resolver.resolve(file, &mut mistakes), &pinned) {
+                (Ok(chain), Some(pinned)) => pinned.allow(chain),
+                (outcome, _) => outcome,
+            };
+            let outcome = outcome.map(Arc::new);
             if let Ok(chain) = &outcome {
                 snapshot.learn_secrets(chain);
                 if resolver.owns(file, &file.id) {
@@ -78,6 +99,14 @@ impl Snapshot {
             snapshot.report(file, mistakes);
         }
         snapshot
+    }
+
+    /// The listed tools that the gate shows to `agent`.
+    pub(crate) fn offered(&self, agent: &str) -> impl Iterator<Item = &ToolInfo> {
+        self.listed.iter().filter(move |tool| match (&self.gate, self.chains.get(&tool.name)) {
+            (Some(gate), Some(chain)) => gate.offers(agent, GatedTool(chain)),
+            _ => true,
+        })
     }
 
     fn offer(

@@ -2,6 +2,7 @@
 
 mod calling;
 mod failing;
+mod gating;
 mod inspecting;
 mod loading;
 mod properties;
