@@ -3,7 +3,9 @@
 #![cfg(test)]
 
 mod agents;
+mod approvals;
 mod bad_input;
+mod books;
 mod chains;
 mod commands;
 mod duplicates;
@@ -14,12 +16,14 @@ mod narrowed_tools;
 mod operating;
 mod paying;
 mod policy_file;
+mod policy;
 mod processes;
 mod protocol;
 mod recovering;
 mod reloading;
 mod sessions;
 mod tool_files;
+mod trust;
 mod wallets;
 
 /// A policy whose one budget is called `budget`.

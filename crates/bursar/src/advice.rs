@@ -51,6 +51,10 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
         ErrorCode::InvalidWallet => {
             "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file written by solana-keygen."
         }
+        ErrorCode::StorageError if error.details.contains_key("markers") => &error.hint,
+        ErrorCode::PolicyViolation if crate::trust::is_refusal(error) => {
+            "Read the files, and put them in force, with `bursar trust`."
+        }
         ErrorCode::StorageError => {
             "Give this user room and write access in the ledger's folder and the state folder, and \
              check that `ledger` names this wallet's own. Never delete a ledger: it is what keeps \
@@ -70,6 +74,7 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
         }
         ErrorCode::ConfigValidationError => "Correct the file. `bursar check` shows its mistakes.",
         ErrorCode::SessionNotFound | ErrorCode::InvalidSessionState => &error.hint,
+        ErrorCode::PermissionDenied if error.details.contains_key("approvers") => &error.hint,
         code => code.explain().fix,
     }
 }

@@ -19,6 +19,7 @@ mod settings;
 mod state;
 mod table;
 mod terminal;
+mod trust;
 mod wiring;
 
 use std::process::ExitCode;

@@ -42,6 +42,11 @@ impl Project {
         Ok(Self { root: root.with_context(|| format!("cannot open `{}`", folder.display()))? })
     }
 
+    /// The project that had this root when it was trusted, whatever is there now.
+    pub(crate) fn trusted_at(root: &Path) -> Self {
+        Self { root: root.to_owned() }
+    }
+
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }

@@ -4,6 +4,9 @@
 //! sandboxes/<id of project>/            a project's sandbox and its ledger
 //! ledgers/<network>-<address>.sqlite    the ledger of any other wallet
 //! wallets/<id of key file>              the address that a key file last held
+//! started/<id of ledger>                says that a ledger outside this folder was started
+//! trust/projects/<id of project>        a project's files, as the operator last trusted them
+//! trust/wallets/<address>               says that a wallet signs only under trusted files
 //! ```
 
 use std::fs::{self, DirBuilder};
@@ -50,7 +53,7 @@ impl StateFolder {
         Ok(self.path("ledgers")?.join(format!("{network}-{address}.sqlite")))
     }
 
-    /// Whether any wallet has a ledger for `network`.
+    /// Whether any wallet has a ledger for `network`, or the marker of one.
     pub(crate) fn has_ledger(&self, network: Network) -> Result<bool> {
         let Some(entries) = if_found(fs::read_dir(self.path("ledgers")?))? else {
             return Ok(false);
@@ -71,22 +74,14 @@ impl StateFolder {
         if self.remembered_address(key_file)? == Some(address) {
             return Ok(());
         }
-        let folder = create(self.path("wallets")?)?;
-        let replace = || {
-            let mut note = NamedTempFile::new_in(&folder)?;
-            writeln!(note, "{address}")?;
-            note.as_file().sync_all()?;
-            note.persist(folder.join(id(key_file)))?;
-            Ok(())
-        };
-        replace().map_err(unusable)
+        replace(&self.path("wallets")?.join(id(key_file)), format!("{address}\n").as_bytes())
     }
 
     fn sandbox_path(&self, project: &Project) -> Result<PathBuf> {
         Ok(self.path("sandboxes")?.join(id(project.root())))
     }
 
-    fn path(&self, name: &str) -> Result<PathBuf> {
+    pub(crate) fn path(&self, name: &str) -> Result<PathBuf> {
         let homeless = || unusable(io::Error::other("there is no home folder: pass --state-dir"));
         Ok(self.root().ok_or_else(homeless)?.join(name))
     }
@@ -95,6 +90,21 @@ impl StateFolder {
 /// Makes room for a ledger at one of the state folder's own paths.
 pub(crate) fn create_parent(file: &Path) -> Result<()> {
     file.parent().map_or(Ok(()), |folder| create(folder.to_owned()).map(drop))
+}
+
+/// Writes a file whole or not at all, for this user alone.
+pub(crate) fn replace(file: &Path, content: &[u8]) -> Result<()> {
+    let folder = create(file.parent().unwrap_or(file).to_owned())?;
+    let replace = || {
+        let mut new = NamedTempFile::new_in(&folder)?;
+        new.write_all(content)?;
+        new.as_file().sync_all()?;
+        new.persist(file)?;
+        #[cfg(unix)]
+        fs::File::open(&folder)?.sync_all()?;
+        Ok(())
+    };
+    replace().map_err(unusable)
 }
 
 /// A file name that stands for `path`.
@@ -111,7 +121,7 @@ fn create(folder: PathBuf) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn if_found<T>(outcome: io::Result<T>) -> Result<Option<T>> {
+pub(crate) fn if_found<T>(outcome: io::Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         outcome => outcome.map(Some).map_err(unusable),

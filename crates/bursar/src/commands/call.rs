@@ -4,12 +4,13 @@ use std::process::ExitCode;
 
 use chain_exec::{CallContext, Caller, CancellationToken};
 use clap::Args;
-use errors_core::{Envelope, Result, ToolChainError, ValidationError};
+use errors_core::{Effect, Envelope, Result, ToolChainError, ValidationError};
 use serde_json::Value;
 
 use super::serve::stop_signal;
 use super::{Invocation, exit_status};
 use crate::terminal;
+use crate::trust::Notice;
 
 #[derive(Args)]
 pub(crate) struct Call {
@@ -25,8 +26,12 @@ impl Call {
         let agent = &invocation.flags.agent;
         let app = match invocation.start() {
             Ok(app) => app,
-            Err(report) => return print(Err(refuse(agent, report.without_values().into()))),
+            Err(report) => {
+                let error = self.without_ledger(report.without_values().into());
+                return print(Err(refuse(agent, error)));
+            }
         };
+        app.resources.keeper().warn(&Notice::Nothing);
         // A tool's program is in a process group of its own, which Ctrl-C does not reach.
         let (stop, cancel) = (stop_signal()?, CancellationToken::new());
         let caller = Caller::new(agent).with_cancel(cancel.clone());
@@ -41,6 +46,16 @@ impl Call {
         let status = print(outcome);
         app.drain().await;
         status
+    }
+
+    /// With no config there is no ledger to ask about the payment that the arguments name.
+    fn without_ledger(&self, mut error: ToolChainError) -> ToolChainError {
+        let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        if ["idempotency_key", "session_id"].iter().all(|name| arguments[name].is_null()) {
+            return error;
+        }
+        error.hint.push_str(" An earlier call may have paid: do not start again under a new key.");
+        error.with_effect(Effect::Unknown)
     }
 }
 

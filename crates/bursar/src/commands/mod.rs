@@ -1,16 +1,24 @@
 //! The commands, one file each.
 
+mod actor;
+mod approvals;
+mod audit;
 mod call;
 mod check;
 mod demo;
 mod doctor;
 mod explain;
 mod failure;
+mod freeze;
 mod init;
+mod on_books;
 mod payments;
+mod policy;
 mod reconcile;
 mod serve;
 mod tools;
+mod trust;
+mod typed_agent;
 
 use std::process::ExitCode;
 
@@ -44,6 +52,24 @@ pub(crate) enum Command {
     Doctor(doctor::Doctor),
     /// Finish the payments that are under way, and say what remains
     Reconcile(reconcile::Reconcile),
+    /// List the payments that wait for approval
+    Approvals(approvals::List),
+    /// Approve payments that wait
+    Approve(approvals::Approve),
+    /// Reject payments that wait
+    Reject(approvals::Reject),
+    /// Stop all new signing at once, in every process
+    Freeze(freeze::Freeze),
+    /// Lift a freeze
+    Unfreeze(freeze::Unfreeze),
+    /// Review the config, policy and tool files, and let the wallet sign under them
+    Trust(trust::Trust),
+    /// Check the audit log and the books
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    /// Try out a policy
+    #[command(subcommand)]
+    Policy(policy::Policy),
     /// Act on any agent's payments, as the operator
     #[command(subcommand)]
     Payments(payments::Payments),
@@ -68,6 +94,14 @@ impl Command {
             Self::Explain(explain) => explain.run(),
             Self::Doctor(doctor) => doctor.run(&invocation).await,
             Self::Reconcile(reconcile) => reconcile.run(&invocation).await,
+            Self::Approvals(list) => list.run(&invocation).await,
+            Self::Approve(approve) => approve.run(&invocation).await,
+            Self::Reject(reject) => reject.run(&invocation).await,
+            Self::Freeze(freeze) => freeze.run(&invocation).await,
+            Self::Unfreeze(unfreeze) => unfreeze.run(&invocation).await,
+            Self::Trust(trust) => trust.run(&invocation).await,
+            Self::Audit(audit) => audit.run(&invocation).await,
+            Self::Policy(policy) => policy.run(&invocation).await,
             Self::Payments(payments) => payments.run(&invocation).await,
         }
     }

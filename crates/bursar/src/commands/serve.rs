@@ -7,8 +7,8 @@ use errors_core::ToolChainError;
 use server::Server;
 
 use super::Invocation;
-use crate::terminal;
 use crate::wiring::keep_reconciling;
+use crate::{terminal, trust};
 
 pub(super) async fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
     let stop = stop_signal()?;
@@ -32,6 +32,7 @@ pub(super) async fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
         agent,
         "serving MCP on stdio",
     );
+    tokio::spawn(trust::watch(app.resources.keeper().clone()));
     // It stops with the process. Whatever it leaves is in the ledger, for the next one to take up.
     tokio::spawn(keep_reconciling(app.payments));
     // It returns once the calls in flight, and the payments they started, have finished.

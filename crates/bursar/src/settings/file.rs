@@ -8,7 +8,7 @@ use wallet::{Endpoint, Network};
 use super::variables::{Environment, ExpandError, expand};
 use super::{Lines, Rpc, Setting, Settings, values};
 use crate::flags::Flags;
-use crate::project::{CONFIG_FILE, Project};
+use crate::project::Project;
 use crate::state::StateFolder;
 
 const SCHEMA: &str = include_str!("schema.json");
@@ -45,6 +45,8 @@ pub(super) fn read(
         assets: file.assets(network.value),
         state: StateFolder::new(flags.state_dir.clone()),
         lines: Lines::default(),
+        config: document.map(|document| document.value().clone()).unwrap_or_default(),
+        is_draft: false,
         network,
         project,
     };
@@ -57,8 +59,7 @@ pub(super) fn read(
 }
 
 /// A report quotes the lines at fault, unless one of them could hold a secret.
-pub(super) fn without_secrets(report: Report, project: &Project) -> Report {
-    let text = project.text(CONFIG_FILE).unwrap_or_default();
+pub(super) fn without_secrets(report: Report, text: &str) -> Report {
     let lines: Vec<&str> = text.lines().collect();
     let is_harmless = |mistake: &Mistake| {
         lines.get((mistake.line() as usize).saturating_sub(1)).is_some_and(|line| {

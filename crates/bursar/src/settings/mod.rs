@@ -10,7 +10,7 @@ mod variables;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use config_file::Report;
+use config_file::{Document, Report};
 use errors_core::{Redactor, ToolChainError};
 use policy::Assets;
 use wallet::{Commitment, Network};
@@ -20,6 +20,7 @@ pub(crate) use self::variables::{Environment, environment};
 use crate::flags::Flags;
 use crate::project::{CONFIG_FILE, Project, user_tools};
 use crate::state::StateFolder;
+use crate::trust::{Files, Store};
 
 /// Not `Debug`, because URLs hold API keys.
 pub(crate) struct Settings {
@@ -32,6 +33,10 @@ pub(crate) struct Settings {
     pub(crate) ledger: Option<Setting<PathBuf>>,
     pub(crate) commitment: Commitment,
     pub(crate) assets: Assets,
+    /// What the file that these came from says, to tell whether it is the trusted one.
+    pub(crate) config: serde_json::Value,
+    /// Whether the tools are those in the folders, trusted or not. Then none may be called.
+    pub(crate) is_draft: bool,
     lines: Lines,
 }
 
@@ -56,14 +61,53 @@ pub(crate) struct Reading {
 }
 
 impl Settings {
-    /// Reads the project's config. Defaults stand in for mistakes, so that `check` can go on.
+    /// Reads the config in force: the trusted one if there is one, whatever the file now says.
     pub(crate) fn read(project: Project, flags: &Flags, environment: &Environment) -> Reading {
-        let (settings, report) = match project.document(CONFIG_FILE) {
+        let state = StateFolder::new(flags.state_dir.clone());
+        let project = Store(&state).governing(project, flags.project.as_deref());
+        match Store(&state).record(&project) {
+            Ok(Some(record)) => Self::of(&record.files, project, flags, environment),
+            // With a record that cannot be read, the keeper lets nothing be paid or run.
+            Ok(None) | Err(_) => Self::saved(project, flags, environment),
+        }
+    }
+
+    /// Reads the files as they are saved, in order to check them.
+    pub(crate) fn draft(project: Project, flags: &Flags, environment: &Environment) -> Reading {
+        let mut reading = Self::saved(project, flags, environment);
+        reading.settings.is_draft = true;
+        reading
+    }
+
+    /// Reads the config among `files`.
+    pub(crate) fn of(
+        files: &Files,
+        project: Project,
+        flags: &Flags,
+        environment: &Environment,
+    ) -> Reading {
+        let text = files.config.as_deref().unwrap_or_default();
+        Self::parsed(files.config_document(), text, project, flags, environment)
+    }
+
+    fn saved(project: Project, flags: &Flags, environment: &Environment) -> Reading {
+        let text = project.text(CONFIG_FILE).unwrap_or_default();
+        Self::parsed(project.document(CONFIG_FILE), &text, project, flags, environment)
+    }
+
+    /// Defaults stand in for mistakes, so that `check` can go on.
+    fn parsed(
+        document: Result<Option<Document>, Report>,
+        text: &str,
+        project: Project,
+        flags: &Flags,
+        environment: &Environment,
+    ) -> Reading {
+        let (settings, report) = match document {
             Ok(document) => file::read(document.as_ref(), project, flags, environment),
             Err(report) => (file::read(None, project, flags, environment).0, Some(report)),
         };
-        let report = report.map(|report| file::without_secrets(report, &settings.project));
-        Reading { settings, report }
+        Reading { settings, report: report.map(|report| file::without_secrets(report, text)) }
     }
 
     /// Knows the secrets in these settings, and the folders that an agent must not see.

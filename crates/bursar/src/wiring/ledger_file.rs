@@ -9,12 +9,13 @@ use ledger::{Ledger, LedgerError, Owner, SystemClock};
 use policy::Address;
 use wallet::{KeyFile, Network, Pubkey, Signer};
 
+use super::lost_ledger::{Markers, OpenFile};
 use crate::settings::Settings;
 use crate::state;
 
 /// Watches for a ledger that another process may start. It writes nothing.
 #[derive(Default)]
-pub(super) struct Lookout {
+pub(crate) struct Lookout {
     /// When the key file was last changed, and its address. Reading a key can log a warning, so
     /// each version of the file is read once.
     key: Mutex<Option<(SystemTime, Pubkey)>>,
@@ -24,7 +25,7 @@ impl Lookout {
     /// False only if there is certainly no ledger. `address` is the wallet's, if it is known.
     pub(super) fn may_exist(&self, settings: &Settings, address: Option<Pubkey>) -> Result<bool> {
         if let Some(path) = path_for_any_wallet(settings)? {
-            return exists(&path);
+            return was_started(settings, &path);
         }
         if !settings.state.has_ledger(settings.network.value)? {
             return Ok(false);
@@ -36,10 +37,10 @@ impl Lookout {
             },
             (known, _) => known,
         };
-        address.map_or(Ok(true), |address| exists(&path(settings, address)?))
+        address.map_or(Ok(true), |address| was_started(settings, &path(settings, address)?))
     }
 
-    fn address_in(&self, key_file: &Path) -> Option<Pubkey> {
+    pub(crate) fn address_in(&self, key_file: &Path) -> Option<Pubkey> {
         let changed = key_file.metadata().and_then(|file| file.modified()).ok()?;
         let mut key = self.key.lock().unwrap_or_else(PoisonError::into_inner);
         if key.is_none_or(|(read, _)| read != changed) {
@@ -61,19 +62,24 @@ pub(super) fn address_without_key(
         return Ok(Some(address));
     }
     let may_have_paid = match &settings.ledger {
-        Some(ledger) => exists(&ledger.value)?,
+        Some(ledger) => was_started(settings, &ledger.value)?,
         None => settings.state.has_ledger(settings.network.value)?,
     };
     if may_have_paid { Err(no_key) } else { Ok(None) }
 }
 
 /// Opens the ledger of `address`, or starts it.
-pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<Ledger> {
+pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<(Ledger, OpenFile)> {
     let owner = Owner::new(settings.network.value.name(), Address::from_bytes(address.to_bytes()));
     let path = path(settings, address)?;
-    let open = || Ledger::open(&path, owner, Arc::new(SystemClock)).map_err(ToolChainError::from);
+    let open = || {
+        let markers = Markers::of(&path, &settings.state);
+        markers.check()?;
+        let ledger = Ledger::open(&path, owner, Arc::new(SystemClock))?;
+        Ok((ledger, markers.write()?))
+    };
     match &settings.ledger {
-        Some(ledger) => open().map_err(|error| ledger.blame(error)),
+        Some(ledger) => open().map_err(|error: ToolChainError| ledger.blame(error)),
         None => state::create_parent(&path).and_then(|()| open()),
     }
 }
@@ -106,6 +112,6 @@ fn path_for_any_wallet(settings: &Settings) -> Result<Option<PathBuf>> {
     }
 }
 
-fn exists(path: &Path) -> Result<bool> {
-    path.try_exists().map_err(state::unusable)
+fn was_started(settings: &Settings, ledger: &Path) -> Result<bool> {
+    Markers::of(ledger, &settings.state).was_started()
 }

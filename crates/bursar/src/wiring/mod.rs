@@ -1,6 +1,9 @@
 //! Puts the libraries together. Nothing here opens a sandbox, a ledger or a connection.
 
+mod call_rate;
+mod gate;
 mod ledger_file;
+mod lost_ledger;
 mod policy_file;
 mod reconciling;
 mod resources;
@@ -9,10 +12,11 @@ mod tests;
 
 use std::sync::Arc;
 
-use chain_exec::{HttpClient, Subprocess, Toolbox};
+use chain_exec::{HttpClient, Pinned, Subprocess, Toolbox};
 use payments::Payments;
 
-pub(crate) use self::ledger_file::on_ledger;
+use self::gate::Door;
+pub(crate) use self::ledger_file::{Lookout, on_ledger};
 pub(crate) use self::policy_file::PolicyFile;
 pub(crate) use self::reconciling::keep_reconciling;
 use self::resources::LazyResources;
@@ -29,6 +33,15 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) fn new(settings: Settings, environment: Environment) -> Self {
+        Self::wire(settings, environment, None)
+    }
+
+    /// With these manifests, trusted or not, in order to look at them.
+    pub(crate) fn with_tools(settings: Settings, environment: Environment, tools: Pinned) -> Self {
+        Self::wire(settings, environment, Some(tools))
+    }
+
+    fn wire(settings: Settings, environment: Environment, given: Option<Pinned>) -> Self {
         let settings = Arc::new(settings);
         let resources = Arc::new(LazyResources::new(Arc::clone(&settings)));
         let payments = Payments::new(resources.clone());
@@ -37,10 +50,15 @@ impl App {
             .primitive(Arc::new(HttpClient::new(settings.project.root())))
             .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
             .project(settings.project.root())
+            .gate(Arc::new(Door::new(Arc::clone(&resources))))
             .environment(environment)
             .redactor(settings.redactor());
         if let Some(folder) = user_tools() {
             tools = tools.user_tools(folder);
+        }
+        if !settings.is_draft {
+            let keeper = Arc::clone(resources.keeper());
+            tools = tools.pinned(move || given.clone().or_else(|| keeper.tools()));
         }
         Self { settings, toolbox: tools.build(), payments, resources }
     }

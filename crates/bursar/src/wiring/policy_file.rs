@@ -1,4 +1,4 @@
-//! The policy in force: whatever `.ai/policy.yaml` says at the moment of a call.
+//! From the text of `.ai/policy.yaml` to a policy, parsed once for each version.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,35 +16,33 @@ type Outcome = Result<Arc<Policy>, Report>;
 /// Remembers the last text and what it meant. Text is compared, not times, which can stand still.
 #[derive(Default)]
 pub(crate) struct PolicyFile {
-    last: Mutex<Option<(Source, Outcome)>>,
-}
-
-#[derive(PartialEq)]
-enum Source {
-    Text(String),
-    Absent,
+    last: Mutex<Option<(Option<String>, Outcome)>>,
 }
 
 impl PolicyFile {
-    /// A file that is broken is an error, never the policy that it held before.
+    /// As the file is saved. One that is broken is an error, never the policy that it held before.
     pub(crate) fn current(&self, settings: &Settings) -> Outcome {
-        let Settings { project, assets, network, .. } = settings;
-        let source = match project.text(POLICY_FILE) {
-            Some(text) => Source::Text(text),
-            None => match project.document(POLICY_FILE)? {
-                Some(document) => return Policy::from_document(&document, assets).map(Arc::new),
-                None => Source::Absent,
-            },
-        };
+        let text = settings.project.text(POLICY_FILE);
+        if text.is_none()
+            && let Some(document) = settings.project.document(POLICY_FILE)?
+        {
+            return Policy::from_document(&document, &settings.assets).map(Arc::new);
+        }
+        self.of_text(text.as_deref(), settings)
+    }
+
+    /// The policy of a file with this text, or of a project that has none.
+    pub(crate) fn of_text(&self, text: Option<&str>, settings: &Settings) -> Outcome {
+        let Settings { assets, network, .. } = settings;
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, outcome)) = last.as_ref().filter(|(known, _)| *known == source) {
+        if let Some((_, outcome)) = last.as_ref().filter(|(known, _)| known.as_deref() == text) {
             return outcome.clone();
         }
-        let outcome = match (&source, network.value) {
-            (Source::Text(text), _) => Policy::parse(POLICY_FILE, text, assets),
-            (Source::Absent, Network::Sandbox) => Policy::parse(BUILT_IN, Policy::STARTER, assets),
-            (Source::Absent, _) => Ok(Policy::missing(POLICY_FILE)),
+        let outcome = match (text, network.value) {
+            (Some(text), _) => Policy::parse(POLICY_FILE, text, assets),
+            (None, Network::Sandbox) => Policy::parse(BUILT_IN, Policy::STARTER, assets),
+            (None, _) => Ok(Policy::missing(POLICY_FILE)),
         };
-        last.insert((source, outcome.map(Arc::new))).1.clone()
+        last.insert((text.map(str::to_owned), outcome.map(Arc::new))).1.clone()
     }
 }

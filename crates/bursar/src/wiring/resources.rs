@@ -1,6 +1,7 @@
 //! The cluster, the key and the ledger, each opened when a call first needs it.
 //!
 //! A success is kept and a failure is not, so whatever the operator repairs works on the next call.
+//! Trust is asked each time that the policy, the cluster or the signer is handed out.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,18 +17,21 @@ use wallet::{Cluster, Endpoint, KeyFile, Network, Pubkey, Signer};
 
 use super::PolicyFile;
 use super::ledger_file::{self, Lookout};
+use super::lost_ledger::OpenFile;
 use crate::settings::Settings;
 use crate::state;
+use crate::trust::Keeper;
 
 pub(crate) struct LazyResources {
     settings: Arc<Settings>,
     origin: String,
     lookout: Arc<Lookout>,
+    keeper: Arc<Keeper>,
     policy: PolicyFile,
     sandbox: OnceCell<Sandbox>,
     cluster: OnceCell<Cluster>,
     signer: OnceCell<Arc<dyn Signer>>,
-    ledger: OnceCell<Ledger>,
+    ledger: OnceCell<(Ledger, OpenFile)>,
     /// Fixed by the key or the ledger, whichever is opened first, so that the two always agree.
     address: OnceLock<Pubkey>,
     key_is_exposed: AtomicBool,
@@ -40,32 +44,43 @@ impl payments::Resources for LazyResources {
     }
 
     fn policy(&self) -> Result<Arc<Policy>> {
-        Ok(self.policy.current(&self.settings)?)
+        Ok(match self.keeper.allow_payments()? {
+            Some(trusted) => {
+                self.policy.of_text(trusted.files.policy.as_deref(), &self.settings)?
+            }
+            None => self.policy.current(&self.settings)?,
+        })
     }
 
     async fn cluster(&self) -> Result<Cluster> {
+        // An endpoint of the agent's choosing could declare a payment dead, and so free its hold.
+        self.keeper.allow_payments()?;
         self.cluster.get_or_try_init(|| self.open_cluster()).await.cloned()
     }
 
     async fn signer(&self) -> Result<Arc<dyn Signer>> {
-        self.signer.get_or_try_init(|| self.open_signer()).await.cloned()
+        let signer = self.key().await?;
+        self.keeper.allow_signing(signer.address())?;
+        if let Some((_, file)) = self.ledger.get() {
+            file.check()?;
+        }
+        Ok(signer)
     }
 
     async fn ledger(&self) -> Result<Option<Ledger>> {
-        if let Some(ledger) = self.ledger.get() {
+        if let Some((ledger, _)) = self.ledger.get() {
             return Ok(Some(ledger.clone()));
         }
-        let found = match self.signer().await {
-            Ok(signer) => Some(signer.address()),
+        self.keeper.check_readable()?;
+        let found = match self.address().await {
+            Ok(address) => Some(address),
             Err(error) if error.code == ErrorCode::InvalidWallet => {
                 self.blocking(|settings| ledger_file::address_without_key(settings, error)).await?
             }
             Err(error) => return Err(error),
         };
         let Some(found) = found else { return Ok(None) };
-        let address = *self.address.get_or_init(|| found);
-        let open = || self.blocking(move |settings| ledger_file::open(settings, address));
-        self.ledger.get_or_try_init(open).await.cloned().map(Some)
+        self.ledger_of(found).await.map(Some)
     }
 
     async fn existing_ledger(&self) -> Result<Option<Ledger>> {
@@ -87,9 +102,11 @@ impl payments::Resources for LazyResources {
 
 impl LazyResources {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
+        let lookout = Arc::<Lookout>::default();
         Self {
+            keeper: Arc::new(Keeper::new(Arc::clone(&settings), Arc::clone(&lookout))),
             origin: state::id(settings.project.root()),
-            lookout: Arc::default(),
+            lookout,
             settings,
             policy: PolicyFile::default(),
             sandbox: OnceCell::new(),
@@ -101,11 +118,26 @@ impl LazyResources {
         }
     }
 
+    pub(crate) fn keeper(&self) -> &Arc<Keeper> {
+        &self.keeper
+    }
+
+    /// The wallet's address, whether or not it may sign.
+    pub(crate) async fn address(&self) -> Result<Pubkey> {
+        Ok(self.key().await?.address())
+    }
+
+    /// The ledger of the key, started if need be, whatever has become of the record of trust.
+    pub(crate) async fn own_ledger(&self) -> Result<Ledger> {
+        self.ledger_of(self.address().await?).await
+    }
+
     /// The ledger, if its file exists. An error if only a key that cannot be read would tell.
     pub(crate) async fn ledger_if_any(&self) -> Result<Option<Ledger>> {
-        if let Some(ledger) = self.ledger.get() {
+        if let Some((ledger, _)) = self.ledger.get() {
             return Ok(Some(ledger.clone()));
         }
+        self.keeper.check_readable()?;
         let (lookout, address) = (Arc::clone(&self.lookout), self.address.get().copied());
         let found = self.blocking(move |settings| lookout.may_exist(settings, address)).await?;
         if found { payments::Resources::ledger(self).await } else { Ok(None) }
@@ -114,6 +146,18 @@ impl LazyResources {
     /// Whether the signer came from a file that other users can read.
     pub(crate) fn key_is_exposed(&self) -> bool {
         self.key_is_exposed.load(Ordering::Relaxed)
+    }
+
+    async fn key(&self) -> Result<Arc<dyn Signer>> {
+        self.signer.get_or_try_init(|| self.open_signer()).await.cloned()
+    }
+
+    async fn ledger_of(&self, found: Pubkey) -> Result<Ledger> {
+        let address = *self.address.get_or_init(|| found);
+        // Whatever the key file holds by now, these are the books that an endpoint could mislead.
+        self.keeper.note_wallet(address);
+        let open = || self.blocking(move |settings| ledger_file::open(settings, address));
+        Ok(self.ledger.get_or_try_init(open).await?.0.clone())
     }
 
     async fn sandbox(&self) -> Result<&Sandbox> {

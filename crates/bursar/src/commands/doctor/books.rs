@@ -35,6 +35,7 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
         Ok(sessions) => findings.extend(sessions.iter().map(|it| unfinished(it, app, commands))),
         Err(error) => findings.push(Finding::failed(PAYMENTS, &error)),
     }
+    findings.extend(super::holds::check(&ledger, commands).await);
     findings
 }
 

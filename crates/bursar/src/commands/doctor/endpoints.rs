@@ -23,6 +23,9 @@ pub(super) async fn check(app: &App, is_configured: bool) -> (Vec<Finding>, Opti
     }
     let cluster = match app.resources.cluster().await {
         Ok(cluster) => cluster,
+        Err(error) if crate::trust::is_refusal(&error) => {
+            return (vec![Finding::new(Verdict::Skipped, CHECK, "Needs a trusted config")], None);
+        }
         Err(error) => return (vec![Finding::failed(CHECK, &error)], None),
     };
     let all = cluster.health().await;

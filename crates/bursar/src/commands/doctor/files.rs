@@ -1,7 +1,6 @@
 //! The config, the policy and the tools, in one line. `bursar check` has the rest.
 
 use config_file::Report;
-use payments::Resources;
 use serde_json::json;
 
 use super::{Finding, Verdict};
@@ -18,7 +17,16 @@ pub(super) fn check(
     agent: &str,
     commands: &Commands,
 ) -> Finding {
-    let policy = PolicyFile::default().current(&app.settings);
+    let trusted = app.resources.keeper().allow_payments().ok().flatten();
+    let (policy, has_file) = match trusted.as_ref().map(|it| it.files.policy.as_deref()) {
+        Some(text) => (PolicyFile::default().of_text(text, &app.settings), text.is_some()),
+        None => (
+            PolicyFile::default().current(&app.settings),
+            app.settings.project.root().join(POLICY_FILE).exists(),
+        ),
+    };
+    // The sandbox has a policy built in, under another name.
+    let lacks_policy = !has_file && policy.as_ref().is_ok_and(|it| it.path() == POLICY_FILE);
     let reports: Vec<_> =
         config.into_iter().chain(policy.err()).chain(app.toolbox.reports()).collect();
     let mistakes = || reports.iter().flat_map(Report::mistakes);
@@ -33,7 +41,7 @@ pub(super) fn check(
         Finding::new(verdict, CHECK, summary)
             .with_fix("See each in its place with:")
             .with_commands([commands.line("check")])
-    } else if lacks_policy(app) {
+    } else if lacks_policy {
         Finding::new(
             Verdict::Failure,
             CHECK,
@@ -46,10 +54,4 @@ pub(super) fn check(
         Finding::new(Verdict::Ok, CHECK, summary)
     };
     finding.with_details(json!({"errors": errors, "warnings": warnings, "tools": tools}))
-}
-
-/// The sandbox has a policy built in, under another name.
-fn lacks_policy(app: &App) -> bool {
-    app.resources.policy().is_ok_and(|policy| policy.path() == POLICY_FILE)
-        && !app.settings.project.root().join(POLICY_FILE).exists()
 }

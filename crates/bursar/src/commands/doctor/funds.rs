@@ -1,6 +1,5 @@
 //! The wallet's key, and whether the wallet can pay fees.
 
-use payments::Resources;
 use policy::{Amount, Lamports};
 use serde_json::json;
 use wallet::{Cluster, Pubkey, Token};
@@ -18,8 +17,8 @@ const COMFORTABLE: Lamports = Lamports(10_000_000);
 
 /// Also gives the address, if the key can be read.
 pub(super) async fn wallet(app: &App) -> (Finding, Option<Pubkey>) {
-    let address = match app.resources.signer().await {
-        Ok(signer) => signer.address(),
+    let address = match app.resources.address().await {
+        Ok(address) => address,
         Err(error) => return (Finding::failed(WALLET, &error), None),
     };
     let finding = match app.settings.wallet.as_ref().filter(|_| app.resources.key_is_exposed()) {

@@ -7,6 +7,8 @@ mod endpoints;
 mod files;
 mod finding;
 mod funds;
+mod holds;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -75,6 +77,7 @@ async fn examine(app: &App, config: Option<Report>, invocation: &Invocation) -> 
     let mut findings = vec![files::check(app, config, &invocation.flags.agent, &commands)];
     let (wallet, address) = funds::wallet(app).await;
     findings.push(wallet);
+    findings.extend(trust::check(app, address, &commands));
     let (endpoints, cluster) = endpoints::check(app, is_configured).await;
     findings.extend(endpoints);
     findings.extend(books::check(app, is_configured, &commands).await);

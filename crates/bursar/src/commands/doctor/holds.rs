@@ -1,0 +1,59 @@
+//! What people have stopped, or have yet to let through. Neither is a fault.
+
+use ledger::{Filter, Freeze, Ledger, Status};
+use serde_json::json;
+
+use super::{Finding, Verdict};
+use crate::advice::Commands;
+use crate::payment_view::{since, span};
+use crate::terminal::{count, shell_word};
+use crate::wiring::on_ledger;
+
+const FREEZE: &str = "freeze";
+const APPROVAL: &str = "approval";
+const MOST_COUNTED: u32 = 1000;
+
+/// Nothing, unless there is a freeze or a payment that waits.
+pub(super) async fn check(ledger: &Ledger, commands: &Commands) -> Vec<Finding> {
+    let mut findings = match on_ledger(ledger, Ledger::freezes).await {
+        Ok(freezes) => freezes.iter().map(|freeze| frozen(freeze, commands)).collect(),
+        Err(error) => vec![Finding::failed(FREEZE, &error)],
+    };
+    findings.extend(waiting(ledger, commands).await);
+    findings
+}
+
+fn frozen(freeze: &Freeze, commands: &Commands) -> Finding {
+    let (who, lift) = match freeze.agent.as_ref().map(ledger::Agent::as_str) {
+        Some(agent) => (format!("`{agent}`"), format!("unfreeze --agent {}", shell_word(agent))),
+        None => ("any agent".to_owned(), "unfreeze".to_owned()),
+    };
+    let (by, age) = (freeze.by.name.as_str(), span(since(freeze.at)));
+    Finding::new(
+        Verdict::Warning,
+        FREEZE,
+        format!("Nothing is signed for {who}: frozen {age} ago by {by}"),
+    )
+    .with_fix("Once it is safe, lift it with:")
+    .with_commands([commands.line(&lift)])
+    .with_details(json!({"agent": freeze.agent, "frozen_at": freeze.at}))
+}
+
+async fn waiting(ledger: &Ledger, commands: &Commands) -> Option<Finding> {
+    let mut filter = Filter::newest(MOST_COUNTED);
+    (filter.status, filter.oldest_first) = (Some(Status::PendingApproval), true);
+    let sessions = match on_ledger(ledger, move |ledger| ledger.all_sessions(&filter)).await {
+        Ok(sessions) => sessions,
+        Err(error) => return Some(Finding::failed(APPROVAL, &error)),
+    };
+    let age = span(since(sessions.first()?.created_at));
+    let more = if sessions.len() == MOST_COUNTED as usize { " or more" } else { "" };
+    let summary = format!(
+        "Awaited for {}{more}, the oldest opened {age} ago",
+        count(sessions.len(), "payment")
+    );
+    let finding = Finding::new(Verdict::Warning, APPROVAL, summary)
+        .with_fix("See what waits with:")
+        .with_commands([commands.line("approvals")]);
+    Some(finding.with_details(json!({"waiting": sessions.len()})))
+}

@@ -1,0 +1,40 @@
+//! Whether the files that the operator sees are those that serve.
+
+use serde_json::json;
+use wallet::Pubkey;
+
+use super::{Finding, Verdict};
+use crate::advice::Commands;
+use crate::trust::{Standing, changes};
+use crate::wiring::App;
+
+const CHECK: &str = "trust";
+
+/// `None` where trust plays no part. `wallet` is the address, if the key could be read.
+pub(super) fn check(app: &App, wallet: Option<Pubkey>, commands: &Commands) -> Option<Finding> {
+    let keeper = app.resources.keeper();
+    let review = |verdict, summary: &str| {
+        Finding::new(verdict, CHECK, summary)
+            .with_fix("Read the files, and put them in force, with:")
+            .with_commands([commands.line("trust")])
+    };
+    let refusal = wallet.and_then(|wallet| keeper.allow_signing(wallet).err());
+    let record = match (keeper.standing(), refusal) {
+        (Standing::Withheld(why), _) | (_, Some(why)) => {
+            return Some(review(Verdict::Failure, &why.message));
+        }
+        (Standing::Free, None) => return None,
+        (Standing::Trusted(record), None) => record,
+    };
+    let changed: Vec<_> = changes(&app.settings.project, &record).into_keys().collect();
+    let finding = if changed.is_empty() {
+        Finding::new(Verdict::Ok, CHECK, "The files are as they were trusted")
+    } else {
+        let files = changed.join(", ");
+        review(
+            Verdict::Warning,
+            &format!("The trusted version keeps serving, and these have changed: {files}"),
+        )
+    };
+    Some(finding.with_details(json!({"changed": changed, "wallets": record.wallets})))
+}

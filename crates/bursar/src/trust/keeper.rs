@@ -1,0 +1,159 @@
+//! Holds a running process to what is trusted now. Methods block, briefly.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use chain_exec::Pinned;
+use errors_core::{Result, ToolChainError};
+use serde_json::Value;
+use wallet::{Network, Pubkey};
+
+use super::{Record, SUBPROCESS, Store, refusal};
+use crate::settings::Settings;
+use crate::wiring::Lookout;
+
+/// Which files are in force.
+pub(crate) enum Standing {
+    /// Those in the project, as they are saved.
+    Free,
+    /// The copy that the operator trusted.
+    Trusted(Arc<Record>),
+    /// None, for this reason.
+    Withheld(ToolChainError),
+}
+
+pub(crate) struct Keeper {
+    pub(super) settings: Arc<Settings>,
+    lookout: Arc<Lookout>,
+    loaded: Mutex<Option<Loaded>>,
+    /// Every address that the wallet has had, so that swapping its key file frees nothing.
+    addresses: Mutex<HashSet<Pubkey>>,
+}
+
+#[derive(Clone)]
+struct Loaded {
+    stamp: (u64, SystemTime),
+    record: Arc<Record>,
+    /// Whether its config is the one that this process runs with.
+    is_our_config: bool,
+}
+
+impl Keeper {
+    pub(crate) fn new(settings: Arc<Settings>, lookout: Arc<Lookout>) -> Self {
+        Self { settings, lookout, loaded: Mutex::default(), addresses: Mutex::default() }
+    }
+
+    /// Trust that cannot be looked up is withheld.
+    pub(crate) fn standing(&self) -> Standing {
+        match self.look_up() {
+            Ok(Some(loaded)) => Standing::Trusted(loaded.record),
+            Ok(None) => Standing::Free,
+            Err(why) => Standing::Withheld(why),
+        }
+    }
+
+    /// Succeeds if this process's config and policy may decide about money. Gives the record that
+    /// holds the policy, or `None` if the project's own file does.
+    pub(crate) fn allow_payments(&self) -> Result<Option<Arc<Record>>> {
+        match self.look_up()? {
+            Some(loaded) if !loaded.is_our_config => Err(refusal::stale_config()),
+            loaded => Ok(loaded.map(|loaded| loaded.record)),
+        }
+    }
+
+    /// From now on, holds this process to whatever is trusted for `wallet`.
+    pub(crate) fn note_wallet(&self, wallet: Pubkey) {
+        self.addresses.lock().unwrap_or_else(PoisonError::into_inner).insert(wallet);
+    }
+
+    /// Succeeds if `wallet` may sign now. Its address need not have been known before.
+    pub(crate) fn allow_signing(&self, wallet: Pubkey) -> Result<()> {
+        self.note_wallet(wallet);
+        let Some(record) = self.allow_payments()? else { return Ok(()) };
+        let is_play_money = self.settings.network.value == Network::Sandbox;
+        if record.wallets.contains(&wallet.to_string())
+            || (is_play_money && !self.store().is_under_trust(wallet)?)
+        {
+            return Ok(());
+        }
+        Err(refusal::for_wallet(wallet))
+    }
+
+    /// Succeeds unless a file that one of `tools` refers to is no longer as it was trusted.
+    pub(crate) fn allow_running<'a>(&self, tools: impl Iterator<Item = &'a str>) -> Result<()> {
+        // Withdrawn trust counts too, since its tools serve until the toolbox next looks.
+        let Ok(Some(Loaded { record, .. })) = self.load() else { return Ok(()) };
+        for tool in tools {
+            if let Some(file) =
+                record.referred.get(tool).into_iter().flatten().find(|it| it.has_changed())
+            {
+                return Err(refusal::changed(tool, &file.name));
+            }
+        }
+        Ok(())
+    }
+
+    /// The manifests in force, or `None` for those in the folders.
+    pub(crate) fn tools(&self) -> Option<Pinned> {
+        let pinned = match self.standing() {
+            Standing::Free => return None,
+            Standing::Trusted(record) => Pinned::new(Arc::clone(&record.files.tools))
+                .restrict(SUBPROCESS, record.programs.keys().cloned()),
+            Standing::Withheld(_) => Pinned::default(),
+        };
+        Some(pinned.with_hint(refusal::ABOUT_TOOLS))
+    }
+
+    /// Fails if the trusted config cannot be read, and with it the way to the right ledger.
+    pub(crate) fn check_readable(&self) -> Result<()> {
+        self.load().map(drop)
+    }
+
+    fn look_up(&self) -> Result<Option<Loaded>> {
+        match self.load()? {
+            Some(loaded) if loaded.record.wallets.is_empty() => Err(refusal::withdrawn()),
+            Some(loaded) => Ok(Some(loaded)),
+            None if self.settings.network.value == Network::Mainnet => Err(refusal::on_mainnet()),
+            None => self.wallet_under_trust()?.map_or(Ok(None), |it| Err(refusal::for_wallet(it))),
+        }
+    }
+
+    fn load(&self) -> Result<Option<Loaded>> {
+        let project = &self.settings.project;
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(stamp) = self.store().stamp(project.root())? else { return Ok(None) };
+        if loaded.as_ref().is_none_or(|loaded| loaded.stamp != stamp) {
+            *loaded = self.store().record(project)?.map(|record| {
+                let is_our_config = record.files.config_document().is_ok_and(|document| {
+                    *document.as_ref().map_or(&Value::Null, |it| it.value()) == self.settings.config
+                });
+                Loaded { stamp, record: Arc::new(record), is_our_config }
+            });
+        }
+        Ok(loaded.clone())
+    }
+
+    fn wallet_under_trust(&self) -> Result<Option<Pubkey>> {
+        if !self.store().is_in_use()? {
+            return Ok(None);
+        }
+        let mut addresses = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(key_file) = &self.settings.wallet {
+            addresses.extend(match self.lookout.address_in(&key_file.value) {
+                None => self.settings.state.remembered_address(&key_file.value)?,
+                read => read,
+            });
+        }
+        for &address in &*addresses {
+            if self.store().is_under_trust(address)? {
+                return Ok(Some(address));
+            }
+        }
+        Ok(None)
+    }
+
+    fn store(&self) -> Store<'_> {
+        Store(&self.settings.state)
+    }
+}

@@ -1,0 +1,132 @@
+//! What the operator trusted, and where the state folder keeps it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs, io};
+
+use errors_core::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use wallet::Pubkey;
+
+use super::files::digest;
+use super::{Files, Referred};
+use crate::project::Project;
+use crate::state::{self, StateFolder};
+
+/// One project, as the operator last trusted it.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    /// The addresses that may sign under these files. Empty once trust is withdrawn.
+    pub(crate) wallets: BTreeSet<String>,
+    pub(crate) files: Files,
+    /// The subprocess tools that may run, each with a digest of what decides its behaviour.
+    pub(crate) programs: BTreeMap<String, String>,
+    /// By tool id, the other files that the tool names.
+    pub(crate) referred: BTreeMap<String, Vec<Referred>>,
+}
+
+impl Record {
+    /// Each file's text by its name, with those that tools refer to.
+    pub(crate) fn by_name(&self) -> BTreeMap<&str, &str> {
+        let referred = self.referred.values().flatten().map(|it| (&*it.name, &*it.content));
+        referred.chain(self.files.by_name()).collect()
+    }
+
+    /// For the audit log. Digests stand for the files, which may hold secrets.
+    pub(crate) fn facts(&self) -> Value {
+        let files: BTreeMap<_, _> =
+            self.by_name().into_iter().map(|(name, text)| (name, digest(text))).collect();
+        json!({"sha256": files, "subprocess_tools": self.programs.keys().collect::<Vec<_>>()})
+    }
+}
+
+/// The `trust` part of the state folder. Methods block.
+pub(crate) struct Store<'a>(pub(crate) &'a StateFolder);
+
+impl Store<'_> {
+    /// The project whose files are in force, when the search for `.ai` ended at `found`.
+    ///
+    /// An agent can move where that search ends, by making or deleting a `.ai` or by putting a link
+    /// in a folder's place. So a project that has a record wins over one that has none.
+    pub(crate) fn governing(&self, found: Project, given: Option<&Path>) -> Project {
+        let has_record = |folder: &&Path| !matches!(self.stamp(folder), Ok(None));
+        let start: PathBuf = match given {
+            Some(given) => given.components().collect(),
+            None => env::current_dir().unwrap_or_default(),
+        };
+        let reach = if given.is_some() { 1 } else { usize::MAX };
+        match start.ancestors().take(reach).find(has_record) {
+            Some(root) if self.stamp(root).is_ok() => Project::trusted_at(root),
+            _ => found,
+        }
+    }
+
+    /// Changes when the project's record does. `None` if it has none.
+    pub(super) fn stamp(&self, project: &Path) -> Result<Option<(u64, SystemTime)>> {
+        let Some(path) = self.record_path(project) else { return Ok(None) };
+        if_present(path.metadata().and_then(|file| Ok((file.len(), file.modified()?))))
+    }
+
+    pub(crate) fn record(&self, project: &Project) -> Result<Option<Record>> {
+        self.record_path(project.root()).map_or(Ok(None), |path| read(&path))
+    }
+
+    /// Puts the record's wallets under trust, and then the record in force.
+    pub(crate) fn save(&self, project: &Project, record: &Record) -> Result<()> {
+        for wallet in &record.wallets {
+            state::replace(&self.0.path(WALLETS)?.join(wallet), b"")?;
+        }
+        let bytes = serde_json::to_vec(record).map_err(|error| state::unusable(error.into()))?;
+        state::replace(&self.0.path(PROJECTS)?.join(state::id(project.root())), &bytes)
+    }
+
+    /// Forgets the project. Frees `wallet` too, and says so, unless another project has its trust.
+    pub(crate) fn release(&self, project: &Project, wallet: Pubkey) -> Result<bool> {
+        let (projects, wallet) = (self.0.path(PROJECTS)?, wallet.to_string());
+        if_present(fs::remove_file(projects.join(state::id(project.root()))))?;
+        for entry in if_present(fs::read_dir(projects))?.into_iter().flatten() {
+            let path = entry.map_err(state::unusable)?.path();
+            if read(&path)?.is_some_and(|other| other.wallets.contains(&wallet)) {
+                return Ok(false);
+            }
+        }
+        if_present(fs::remove_file(self.0.path(WALLETS)?.join(wallet)))?;
+        Ok(true)
+    }
+
+    /// False if no wallet was ever put under trust, so that no key need be read to ask.
+    pub(super) fn is_in_use(&self) -> Result<bool> {
+        self.has(Path::new(WALLETS))
+    }
+
+    pub(super) fn is_under_trust(&self, wallet: Pubkey) -> Result<bool> {
+        self.has(&Path::new(WALLETS).join(wallet.to_string()))
+    }
+
+    fn has(&self, path: &Path) -> Result<bool> {
+        let Some(root) = self.0.root() else { return Ok(false) };
+        Ok(if_present(root.join(path).metadata())?.is_some())
+    }
+
+    fn record_path(&self, project: &Path) -> Option<PathBuf> {
+        Some(self.0.root()?.join(PROJECTS).join(state::id(project)))
+    }
+}
+
+const PROJECTS: &str = "trust/projects";
+const WALLETS: &str = "trust/wallets";
+
+fn read(path: &Path) -> Result<Option<Record>> {
+    let Some(bytes) = if_present(fs::read(path))? else { return Ok(None) };
+    serde_json::from_slice(&bytes).map(Some).map_err(super::refusal::damaged)
+}
+
+/// A state folder that is no folder holds no trust, and tools that need no state still work.
+fn if_present<T>(outcome: io::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(None),
+        outcome => state::if_found(outcome),
+    }
+}

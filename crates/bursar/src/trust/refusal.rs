@@ -1,0 +1,56 @@
+//! What an agent is told when trust stands in its way.
+
+use errors_core::{ErrorCode, ToolChainError, printable};
+use wallet::Pubkey;
+
+use crate::project::CONFIG_FILE;
+
+const RULE: &str = "not_trusted";
+const ASK: &str = "No change of arguments or files will help. Ask the operator to run `bursar \
+                   trust` in this project, then repeat the call.";
+pub(super) const ABOUT_TOOLS: &str = "A tool file takes effect here only once it is trusted: ask \
+                                      the operator to run `bursar trust`.";
+
+/// Whether `bursar trust`, or a restart after it, is what `error` asks for.
+pub(crate) fn is_refusal(error: &ToolChainError) -> bool {
+    error.details.get("policy_name").is_some_and(|name| name == RULE)
+}
+
+pub(super) fn on_mainnet() -> ToolChainError {
+    refusal("Nothing is spent on mainnet until the operator has trusted this project's files")
+}
+
+pub(super) fn for_wallet(wallet: Pubkey) -> ToolChainError {
+    refusal(format!("The operator has not trusted this project's files for {wallet}"))
+}
+
+pub(super) fn withdrawn() -> ToolChainError {
+    refusal("The operator has withdrawn trust from this project's files")
+}
+
+pub(super) fn stale_config() -> ToolChainError {
+    refusal("Bursar started with another config than the one that is now trusted")
+        .with_hint("Ask the operator to restart Bursar, then repeat the call.")
+}
+
+pub(super) fn changed(tool: &str, file: &str) -> ToolChainError {
+    let message =
+        format!("`{tool}` uses `{}`, which changed after it was trusted", printable(file));
+    ToolChainError::new(ErrorCode::PermissionDenied, message).with_hint(
+        "Put the file back as it was, or ask the operator to run `bursar trust` for the new one.",
+    )
+}
+
+pub(super) fn damaged(error: serde_json::Error) -> ToolChainError {
+    ToolChainError::new(ErrorCode::StorageError, "The record of what was trusted is damaged")
+        .with_detail("reason", "the record of trust is damaged")
+        .with_hint(ASK)
+        .with_source(error)
+}
+
+fn refusal(message: impl Into<String>) -> ToolChainError {
+    ToolChainError::new(ErrorCode::PolicyViolation, message)
+        .with_detail("policy_name", RULE)
+        .with_hint(ASK)
+        .in_file(CONFIG_FILE, None)
+}

@@ -1,0 +1,88 @@
+//! Each agent's recent calls, in a window that slides.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use policy::Rate;
+
+/// Calls within one such part of the window are kept as one entry, whatever the rate allows.
+const PARTS: u32 = 1000;
+
+#[derive(Default)]
+pub(super) struct CallRates {
+    /// The oldest first.
+    by_agent: HashMap<String, VecDeque<Burst>>,
+}
+
+/// Calls that leave the window together, when the last of them does.
+struct Burst {
+    first: Instant,
+    last: Instant,
+    calls: u64,
+}
+
+impl CallRates {
+    /// Counts a call, or says how long until one would fit. A refused call does not count.
+    pub(super) fn count(&mut self, agent: &str, rate: Rate, now: Instant) -> Result<(), Duration> {
+        let time_left = |burst: &Burst| rate.window.saturating_sub(now.duration_since(burst.last));
+        if !self.by_agent.contains_key(agent) {
+            self.by_agent.retain(|_, it| it.back().is_some_and(|it| !time_left(it).is_zero()));
+        }
+        let bursts = self.by_agent.entry(agent.to_owned()).or_default();
+        bursts.retain(|burst| !time_left(burst).is_zero());
+
+        // From the newest, since a limit that was just lowered needs more than the oldest to leave.
+        let mut calls = 0;
+        for burst in bursts.iter().rev() {
+            calls += burst.calls;
+            if calls >= rate.count.into() {
+                return Err(time_left(burst));
+            }
+        }
+        match bursts.back_mut() {
+            Some(burst) if now.duration_since(burst.first) < rate.window / PARTS => {
+                (burst.last, burst.calls) = (now, burst.calls + 1);
+            }
+            _ => bursts.push_back(Burst { first: now, last: now, calls: 1 }),
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_is_just_long_enough() {
+        let (mut rates, start) = (CallRates::default(), Instant::now());
+        for (agent, rate, second, expected) in [
+            ("a", "2/min", 0, Ok(())),
+            ("a", "2/min", 10, Ok(())),
+            ("a", "2/min", 20, Err(40)),
+            ("b", "2/min", 20, Ok(())),
+            ("a", "2/min", 59, Err(1)),
+            ("a", "2/min", 60, Ok(())),
+            ("a", "1/min", 61, Err(59)),
+            ("a", "1/min", 120, Ok(())),
+        ] {
+            let now = start + Duration::from_secs(second);
+            let outcome = rates.count(agent, rate.parse().unwrap(), now);
+            assert_eq!(outcome, expected.map_err(Duration::from_secs), "at {second} s");
+        }
+    }
+
+    #[test]
+    fn memory_grows_with_neither_calls_nor_agents_that_left() {
+        let (mut rates, start) = (CallRates::default(), Instant::now());
+        let rate = "1000000/min".parse().unwrap();
+        rates.count("gone", rate, start).unwrap();
+        for step in 0..10_000 {
+            rates.count("busy", rate, start + Duration::from_millis(step * 10)).unwrap();
+        }
+        rates.count("new", rate, start + Duration::from_secs(100)).unwrap();
+
+        assert!(rates.by_agent["busy"].len() <= PARTS as usize + 1);
+        assert!(!rates.by_agent.contains_key("gone"));
+    }
+}

@@ -1,0 +1,117 @@
+//! Telling a ledger that was lost from one that was never started.
+//!
+//! SQLite takes a missing or empty file for a new database, in which every key is unpaid and every
+//! budget whole. So a marker says that the ledger was started.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+
+use crate::state::{self, StateFolder};
+
+/// A ledger's path, and the markers that go with it.
+pub(super) struct Markers<'a> {
+    ledger: &'a Path,
+    /// Each with its name for an agent, who must see no absolute path.
+    files: Vec<(PathBuf, String)>,
+}
+
+impl<'a> Markers<'a> {
+    /// One is beside the ledger. Outside the state folder, whoever can delete a ledger can delete
+    /// that one too, so the state folder has another.
+    pub(super) fn of(ledger: &'a Path, state: &StateFolder) -> Self {
+        let mut beside = ledger.as_os_str().to_owned();
+        beside.push(".started");
+        let mut paths = vec![PathBuf::from(beside)];
+        let root = state.root();
+        let elsewhere = root.filter(|root| !ledger.starts_with(root));
+        paths.extend(elsewhere.map(|root| root.join("started").join(state::id(ledger))));
+
+        let name = |path: &Path| match root.and_then(|root| path.strip_prefix(root).ok()) {
+            Some(inside) => format!("state:{}", inside.display()),
+            None => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        };
+        Self { ledger, files: paths.iter().map(|path| (path.clone(), name(path))).collect() }
+    }
+
+    /// Whether the ledger exists, or once did.
+    pub(super) fn was_started(&self) -> Result<bool> {
+        Ok(exists(self.ledger)? || !self.present()?.is_empty())
+    }
+
+    /// Fails if the ledger was started, and its file is now gone or empty.
+    pub(super) fn check(&self) -> Result<()> {
+        // The markers first: they are written after the ledger, perhaps by another process just now.
+        let present = self.present()?;
+        let reason = match state::if_found(self.ledger.metadata())? {
+            _ if present.is_empty() => return Ok(()),
+            None => "its file is missing",
+            Some(file) if file.len() == 0 => "its file is empty",
+            Some(_) => return Ok(()),
+        };
+        let hint = format!(
+            "The operator must put the ledger's file back, or else delete `{}` to start an empty \
+             one. An empty one knows of no earlier payment or spend.",
+            present.join("` and `")
+        );
+        Err(lost(reason).with_detail("markers", present).with_hint(hint))
+    }
+
+    /// Notes that the ledger, which has just been opened, is on disk.
+    pub(super) fn write(&self) -> Result<OpenFile> {
+        for (marker, _) in &self.files {
+            if !exists(marker)? {
+                state::replace(marker, b"")?;
+            }
+        }
+        let file = self.ledger.metadata().map_err(state::unusable)?;
+        Ok(OpenFile { path: self.ledger.to_owned(), inode: inode(&file) })
+    }
+
+    fn present(&self) -> Result<Vec<&str>> {
+        let mut names = Vec::new();
+        for (marker, name) in &self.files {
+            names.extend(exists(marker)?.then_some(name.as_str()));
+        }
+        Ok(names)
+    }
+}
+
+/// The file that this process has open. It outlives its name, and then no other process sees it.
+pub(super) struct OpenFile {
+    path: PathBuf,
+    inode: u64,
+}
+
+impl OpenFile {
+    /// Fails if the ledger's path no longer leads to this file.
+    pub(super) fn check(&self) -> Result<()> {
+        match state::if_found(self.path.metadata())? {
+            Some(file) if inode(&file) == self.inode && file.len() > 0 => Ok(()),
+            _ => Err(lost("its file was deleted, emptied or replaced while Bursar ran")
+                .with_hint("Ask the operator to stop Bursar and run `bursar doctor`.")),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn inode(file: &Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::ino(file)
+}
+
+/// Windows lets nobody delete or replace a database that is open.
+#[cfg(not(unix))]
+fn inode(_: &Metadata) -> u64 {
+    0
+}
+
+fn lost(reason: &str) -> ToolChainError {
+    ToolChainError::new(ErrorCode::StorageError, format!("This wallet had a ledger, and {reason}"))
+        .with_retryable(false)
+        .with_detail("reason", reason)
+}
+
+fn exists(path: &Path) -> Result<bool> {
+    path.try_exists().map_err(state::unusable)
+}
