@@ -22,8 +22,6 @@ use crate::table::Table;
 /// The codes that no feature raises, each with the feature that it is reserved for. A code is
 /// either here or has a scenario, and never both.
 const RESERVED: &[(ErrorCode, &str)] = &[
-    (ErrorCode::ApprovalTimeout, "approvals"),
-    (ErrorCode::ApprovalRejected, "approvals"),
     (ErrorCode::SignatureFailed, "remote signers"),
     (ErrorCode::PaymentNotDelivered, "purchases"),
 ];

@@ -47,12 +47,12 @@ fn the_example_project_has_no_mistakes() {
 }
 
 #[test]
-fn the_demo_pays_replays_and_is_refused_and_leaves_nothing_behind() {
+fn the_demo_pays_replays_is_approved_and_refused_and_leaves_nothing_behind() {
     // A project's own files must not matter to it.
     let project = Project::with_policy("limits: [");
     let before = project.files("");
     let output = project.unconfigured().env("TMPDIR", project.path("home")).run(&["demo"]);
-    output.exits(0).says(&["settled", "replayed", "POLICY_VIOLATION"]);
+    output.exits(0).says(&["settled", "replayed", "Approved by", "POLICY_VIOLATION"]);
     assert_eq!(project.files(""), before);
 }
 

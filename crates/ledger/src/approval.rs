@@ -1,5 +1,7 @@
 //! People's consent to one payment.
 
+use std::fmt;
+
 use policy::{Approver, Needs, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +53,13 @@ impl Actor {
     /// Someone who calls themselves `name`, acting from `account`.
     pub fn new(name: &str, account: impl Into<String>) -> Self {
         Self { name: Approver::new(name), account: account.into() }
+    }
+}
+
+/// `ops@example.com (account deploy)`.
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (account {})", self.name.as_str(), self.account)
     }
 }
 

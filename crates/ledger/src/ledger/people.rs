@@ -38,10 +38,12 @@ impl Ledger {
         self.vote(id, by, policy, |books, before| {
             let mut after = before.clone();
             let approval = after.approval.get_or_insert_default();
-            if approval.signers().contains(&by.name) {
+            if !approval.signers().contains(&by.name) {
+                approval.given.push((by.name.clone(), books.now));
+            } else if !approval.is_complete() {
+                // Unless the policy has come to ask for no more than it has, a repeat adds nothing.
                 return Ok(Vote::Repeated(before));
             }
-            approval.given.push((by.name.clone(), books.now));
             let is_complete = approval.is_complete();
             books.audit("approval", json!({"id": id, "by": by}))?;
             if is_complete {
@@ -129,7 +131,10 @@ impl Ledger {
 
 /// The policy may have been edited while the payment waited. Its time to expire stays as it is.
 fn with_current_needs(books: Books, before: Session, policy: &Policy) -> Result<Session> {
-    let after = match books.judge(&before, Some(&before), before.cost, policy)? {
+    // Judged as if nobody had agreed, so that the answer is what is needed, met or not.
+    let mut afresh = before.clone();
+    afresh.approval.get_or_insert_default().given.clear();
+    let after = match books.judge(&afresh, Some(&before), before.cost, policy)? {
         // Nobody is needed any more. It was put before people, so it still waits for their word.
         Verdict::Clear => return Ok(before),
         verdict => Session {

@@ -113,6 +113,18 @@ fn an_approver_who_was_removed_no_longer_counts() {
 }
 
 #[test]
+fn a_lowered_quorum_releases_nothing_until_an_approver_votes_again() {
+    let mut desk = Desk::new(TIERS);
+    let half = desk.approved(&desk.open("6 SOL"), "ops");
+    desk.policy = policy(&TIERS.replace("quorum: 2", "quorum: 1"));
+
+    let Vote::Stranger(waiting) = desk.approve(&half, "eve") else { panic!("eve counted") };
+    assert_eq!(status(&waiting), Status::PendingApproval);
+    let ready = desk.approved(&half, "ops");
+    assert_eq!((status(&ready), ready.approval.unwrap().given.len()), (Status::Ready, 1));
+}
+
+#[test]
 fn a_scheduled_payment_is_held_and_judged_when_it_is_due() {
     let desk = Desk::new(POLICY);
     desk.open("10 SOL");

@@ -1,6 +1,6 @@
 //! Approving and rejecting.
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Result, ToolChainError, printable};
 use ledger::{Actor, Filter, Session, SessionId, State, Status, Vote};
 
 use super::{Operator, wrong_state};
@@ -55,10 +55,11 @@ fn counted(vote: Vote, by: &Actor) -> Result<Session> {
         }
         Vote::Stranger(session) => {
             let needs = session.approval.map(|approval| approval.needs).unwrap_or_default();
+            let approvers = needs.approvers().join(" or ");
             let message = format!("`{name}` is not one of this payment's approvers");
             Err(ToolChainError::new(ErrorCode::PermissionDenied, message)
                 .with_detail("approvers", needs.approvers())
-                .with_hint(format!("It can be decided by {}.", needs.approvers().join(" or "))))
+                .with_hint(format!("It can be decided by {}.", printable(&approvers))))
         }
         Vote::NotWaiting(Session { state: State::Failed { error }, .. }) => Err(error),
         Vote::NotWaiting(session) => {

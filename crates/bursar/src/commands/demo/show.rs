@@ -3,7 +3,7 @@
 use errors_core::printable;
 use serde_json::Value;
 
-use super::steps::Step;
+use super::steps::Call;
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, RED};
 
 pub(super) fn opening(tools: usize) -> String {
@@ -14,12 +14,12 @@ pub(super) fn opening(tools: usize) -> String {
     )
 }
 
-pub(super) fn request(number: usize, step: &Step) -> String {
-    let Step { title, tool, arguments, .. } = step;
+pub(super) fn request(number: usize, step: &Call) -> String {
+    let Call { title, tool, arguments, .. } = step;
     format!("\n{BOLD}{number}. {title}{BOLD:#}\n   {CYAN}→ {tool}{CYAN:#} {DIM}{arguments}{DIM:#}")
 }
 
-pub(super) fn answer(step: &Step, answer: &Value) -> String {
+pub(super) fn answer(step: &Call, answer: &Value) -> String {
     let mut text = match answer["success"].as_bool() {
         Some(true) => format!("   {GREEN}← success{GREEN:#}"),
         _ => format!("   {RED}← error{RED:#}"),
@@ -30,6 +30,15 @@ pub(super) fn answer(step: &Step, answer: &Value) -> String {
         text += &format!("\n     {DIM}{name:<13}{DIM:#}{}", printable(&plain(value)));
     }
     text
+}
+
+/// `output` is that of `bursar approve`, which has made it printable.
+pub(super) fn approval(number: usize, token: &str, output: &str) -> String {
+    let output: String = output.lines().flat_map(|line| ["\n     ", line]).collect();
+    format!(
+        "\n{BOLD}{number}. The operator approves it, in a terminal{BOLD:#}\n   \
+         {CYAN}$ bursar approve {token}{CYAN:#}{output}"
+    )
 }
 
 pub(super) fn closing() -> String {

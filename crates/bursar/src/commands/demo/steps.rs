@@ -2,8 +2,14 @@
 
 use serde_json::{Value, json};
 
-/// One call. Places in its answer are JSON pointers.
-pub(super) struct Step {
+pub(super) enum Step {
+    Agent(Call),
+    /// The operator approves the payment that the last answer was about.
+    Approval,
+}
+
+/// Places in its answer are JSON pointers.
+pub(super) struct Call {
     pub(super) title: &'static str,
     pub(super) tool: &'static str,
     pub(super) arguments: Value,
@@ -14,20 +20,25 @@ pub(super) struct Step {
 }
 
 pub(super) fn all() -> Vec<Step> {
-    let payment = json!({
-        "amount": "4.02 USDC",
-        "recipient": "vendor@example.com",
-        "idempotency_key": "invoice-1042",
-    });
+    [paying_once(), asking_a_person(), meeting_a_limit()].into_iter().flatten().collect()
+}
+
+fn invoice(number: u32, amount: &str) -> Value {
+    let key = format!("invoice-{number}");
+    json!({"amount": amount, "recipient": "vendor@example.com", "idempotency_key": key})
+}
+
+fn paying_once() -> Vec<Step> {
+    let payment = invoice(1042, "4.02 USDC");
     vec![
-        Step {
+        Step::Agent(Call {
             title: "The agent looks at the wallet",
             tool: "x402_query_balance",
             arguments: json!({}),
             shown: &["/result/network", "/result/address", "/result/balances"],
             expected: vec![("/result/balances/USDC", json!("50000 USDC"))],
-        },
-        Step {
+        }),
+        Step::Agent(Call {
             title: "It pays an invoice",
             tool: "x402_pay",
             arguments: payment.clone(),
@@ -39,8 +50,8 @@ pub(super) fn all() -> Vec<Step> {
                 "/result/tx_signature",
             ],
             expected: vec![("/result/paid", json!(true)), ("/result/replayed", json!(false))],
-        },
-        Step {
+        }),
+        Step::Agent(Call {
             title: "It repeats the call, as it would after a timeout",
             tool: "x402_pay",
             arguments: payment,
@@ -51,15 +62,38 @@ pub(super) fn all() -> Vec<Step> {
                 "/result/hint",
             ],
             expected: vec![("/result/paid", json!(true)), ("/result/replayed", json!(true))],
-        },
-        Step {
-            title: "It asks for more than the policy allows",
+        }),
+    ]
+}
+
+fn asking_a_person() -> Vec<Step> {
+    let mut payment = invoice(1043, "250 USDC");
+    payment["purpose"] = json!("A year of hosting");
+    vec![
+        Step::Agent(Call {
+            title: "A larger payment waits for a person",
             tool: "x402_pay",
-            arguments: json!({
-                "amount": "250 USDC",
-                "recipient": "vendor@example.com",
-                "idempotency_key": "invoice-1043",
-            }),
+            arguments: payment.clone(),
+            shown: &["/result/status", "/result/paid", "/result/hint"],
+            expected: vec![("/result/status", json!("pending_approval"))],
+        }),
+        Step::Approval,
+        Step::Agent(Call {
+            title: "The agent asks again, and finds it paid",
+            tool: "x402_pay",
+            arguments: payment,
+            shown: &["/result/status", "/result/replayed", "/result/tx_signature"],
+            expected: vec![("/result/paid", json!(true)), ("/result/replayed", json!(true))],
+        }),
+    ]
+}
+
+fn meeting_a_limit() -> Vec<Step> {
+    vec![
+        Step::Agent(Call {
+            title: "It asks for more than the policy allows in a day",
+            tool: "x402_pay",
+            arguments: invoice(1044, "400 USDC"),
             shown: &[
                 "/error/code",
                 "/error/message",
@@ -73,13 +107,13 @@ pub(super) fn all() -> Vec<Step> {
                 ("/error/code", json!("POLICY_VIOLATION")),
                 ("/error/effect", json!("none")),
             ],
-        },
-        Step {
-            title: "The cluster shows that the money moved once",
+        }),
+        Step::Agent(Call {
+            title: "The cluster shows that each payment was made once",
             tool: "x402_query_balance",
             arguments: json!({}),
             shown: &["/result/balances"],
-            expected: vec![("/result/balances/USDC", json!("49995.98 USDC"))],
-        },
+            expected: vec![("/result/balances/USDC", json!("49745.98 USDC"))],
+        }),
     ]
 }

@@ -2,16 +2,16 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::ArgGroup;
-use errors_core::{Redactor, printable};
-use ledger::{Actor, Ruling, SessionId};
+use errors_core::printable;
+use ledger::{Ruling, SessionId};
 
 use crate::commands::Invocation;
-use crate::commands::failure::fail;
+use crate::commands::actor::ActingAs;
+use crate::commands::on_books::on_books;
 use crate::payment_view;
-use crate::settings::values;
 use crate::terminal::{GREEN, YELLOW, complain, say};
+use crate::wiring::App;
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("ruling").required(true))]
@@ -27,32 +27,19 @@ pub(crate) struct Resolve {
     /// How you know, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = reason)]
     reason: String,
-    /// Your name, for the audit log, which keeps the OS user beside it
-    #[arg(long = "as", value_name = "NAME", value_parser = values::name)]
-    name: Option<String>,
+    #[command(flatten)]
+    acting_as: ActingAs,
 }
 
 impl Resolve {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
-        let app = match invocation.start() {
-            Ok(app) => app,
-            Err(report) => return fail(report.without_values().into(), &Redactor::new(), false),
-        };
-        // The system's answer, and not `$USER`, which anyone can set.
-        let user = whoami::fallible::username().context("cannot tell which OS user this is")?;
-        let by = Actor::new(self.name.as_ref().unwrap_or(&user), &user);
+        on_books(invocation, false, async |app| self.record(app).await).await
+    }
 
-        let (id, ruling) =
-            (SessionId::new(self.session.trim()), Ruling::new(self.paid, by.clone(), self.reason));
-        let resolved = async {
-            // So that a key that cannot be read is not taken for a session that does not exist.
-            app.resources.ledger_if_any().await?;
-            app.payments.operator().resolve(&id, ruling).await
-        };
-        let session = match resolved.await {
-            Ok(session) => session,
-            Err(error) => return fail(error, &app.toolbox.redactor(), false),
-        };
+    async fn record(self, app: &App) -> anyhow::Result<ExitCode> {
+        let (id, by) = (SessionId::new(self.session.trim()), self.acting_as.actor()?);
+        let ruling = Ruling::new(self.paid, by.clone(), self.reason);
+        let session = app.payments.operator().resolve(&id, ruling).await?;
         say(&format!(
             "{}\n{GREEN}Recorded as {}{GREEN:#} by {}.",
             printable(&payment_view::summary(&session)),

@@ -1,0 +1,9 @@
+//! `bursar approvals`, `approve` and `reject`: the human side of the policy.
+
+mod card;
+mod list;
+mod sequel;
+mod vote;
+
+pub(crate) use self::list::List;
+pub(crate) use self::vote::{Approve, Reject};
