@@ -35,7 +35,7 @@ pub const REDIRECTS: usize = 10;
 /// The most bytes, after decompression, in an HTTP body, in one event, and in the events returned.
 pub const RESPONSE_BYTES: usize = 16 * 1024 * 1024;
 
-/// The most values in a JSON body that is parsed, and in the events returned.
+/// The most values in a JSON body that is parsed, and in the events returned. A map counts as four.
 pub const JSON_VALUES: usize = 1_000_000;
 
 /// The most bytes in an event stream.

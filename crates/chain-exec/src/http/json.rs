@@ -18,9 +18,15 @@ pub(super) fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// How many values there are at any depth. An empty list or map counts as two.
+/// How many values there are at any depth. A map counts as four, for the room that its table takes.
 pub(super) fn values(text: &str) -> usize {
-    let marks = |part: &str| part.bytes().filter(|it| matches!(it, b',' | b'[' | b'{')).count();
+    // Each of these marks comes before a value, except in an empty list or map.
+    let weight = |byte| match byte {
+        b',' | b'[' => 1,
+        b'{' => 4,
+        _ => 0,
+    };
+    let marks = |part: &str| part.bytes().map(weight).sum::<usize>();
     1 + marks(text) - strings(text).map(|string| marks(&text[string])).sum::<usize>()
 }
 
@@ -30,7 +36,7 @@ mod tests {
 
     #[test]
     fn punctuation_in_a_string_is_not_a_value() {
-        for (text, count) in [("1", 1), (r#"{"a":[1,2],"b":"é,\",[{"}"#, 5), (r#"["\\",","]"#, 3)]
+        for (text, count) in [("1", 1), (r#"{"a":[1,2],"b":"é,\",[{"}"#, 8), (r#"["\\",","]"#, 3)]
         {
             assert_eq!(values(text), count, "{text}");
         }
