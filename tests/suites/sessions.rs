@@ -48,6 +48,28 @@ fn expiry_is_told_once_and_then_the_key_opens_a_new_session() {
 }
 
 #[test]
+fn an_expired_session_invites_a_new_start_only_until_its_key_is_used_again() {
+    let arguments = payment("10 USDC", stranger(), "k");
+    let (project, old) = expired(&arguments);
+    let mut client = project.serve();
+    let error = client.call("x402_authorize_transaction", old.clone()).error("SESSION_EXPIRED");
+    error["next"].assert_has(json!({"tool": "x402_initialize_payment", "arguments": arguments}));
+
+    let newer = client.open(arguments);
+    for status in ["ready", "settled"] {
+        let error = client.call("x402_authorize_transaction", old.clone()).error("SESSION_EXPIRED");
+        error.assert_has(json!({
+            "details": old.with(json!({"superseded_by": newer["session_id"]})),
+            "next": {"tool": "x402_verify_settlement", "arguments": newer},
+        }));
+        let hint = error["hint"].text();
+        assert!(hint.starts_with("Do not pay again") && hint.contains(status), "{hint}");
+        client.call("x402_authorize_transaction", newer.clone()).result();
+    }
+    assert_eq!(project.cluster().transactions(), 1);
+}
+
+#[test]
 fn cancelling_releases_the_hold_and_is_final() {
     let project = Project::with_policy(TEN_USDC_A_DAY);
     let mut client = project.serve();

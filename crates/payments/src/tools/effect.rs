@@ -6,7 +6,7 @@ use errors_core::{Effect, ErrorCode, Result, ToolChainError};
 use ledger::{Filter, Session, SessionId};
 
 use super::arguments::Operation;
-use super::{Call, view};
+use super::{Call, refusals, view};
 use crate::books::Books;
 use crate::deadline::{CALL_TIME, timed_out};
 
@@ -28,7 +28,7 @@ impl Call {
     pub(super) async fn with_true_effect(&self, mut error: ToolChainError) -> ToolChainError {
         let session = match self.payment().await {
             Ok(Some(session)) if !session.ended_unlanded() => session,
-            Ok(Some(_)) => return error,
+            Ok(Some(ended)) => return self.with_successor(error, &ended).await,
             Ok(None) if !self.is_broken_and_has_paid().await => return error,
             _ => {
                 error.hint.push_str(" Whether an earlier call paid cannot be looked up now.");
@@ -49,6 +49,19 @@ impl Call {
         }
         error.next.get_or_insert_with(|| view::verify_call(&session));
         error.with_effect(effect)
+    }
+
+    /// A session that paid nothing frees its key, and the advice to start again is then good only
+    /// until a newer session has taken the key.
+    async fn with_successor(&self, error: ToolChainError, ended: &Session) -> ToolChainError {
+        match self.session_under(ended.key.clone()).await {
+            Ok(Some((_, newer))) if !newer.ended_unlanded() => refusals::superseded(error, &newer),
+            Ok(_) => error,
+            Err(_) => error.with_hint(
+                "This session paid nothing, but a later one with its key may have. Start again \
+                 only with the same idempotency key.",
+            ),
+        }
     }
 
     async fn payment(&self) -> Result<Option<Session>> {

@@ -1,7 +1,7 @@
 //! Opening a session, or finding the one that the key already stands for.
 
 use errors_core::{Result, ToolChainError};
-use ledger::{Application, Cost, KeyClaim, Ledger, Opened, Session, SessionId};
+use ledger::{Application, Cost, IdempotencyKey, KeyClaim, Ledger, Opened, Session, SessionId};
 use policy::{Address, Request, Subject};
 use wallet::Quote;
 
@@ -80,7 +80,15 @@ impl Call {
 
     /// The newest session under the call's idempotency key.
     pub(super) async fn keyed_session(&self) -> Result<Option<(Books, Session)>> {
-        let Some(key) = self.arguments.key() else { return Ok(None) };
+        self.session_under(self.arguments.key()).await
+    }
+
+    /// This agent's newest session under `key`.
+    pub(super) async fn session_under(
+        &self,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Option<(Books, Session)>> {
+        let Some(key) = key else { return Ok(None) };
         let Some(books) = self.books().await? else { return Ok(None) };
         let agent = self.agent.clone();
         let session = books.run(move |ledger| ledger.session_by_key(&agent, &key)).await?;

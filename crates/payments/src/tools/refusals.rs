@@ -117,6 +117,19 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
     }
 }
 
+/// `error`, which is about a session whose key `newer` has since taken.
+pub(super) fn superseded(error: ToolChainError, newer: &Session) -> ToolChainError {
+    let hint = format!(
+        "Do not pay again: this session's key has since opened {}, a payment of {}. Follow that one.",
+        newer.id,
+        summary(newer)
+    );
+    error
+        .with_detail("superseded_by", newer.id.as_str())
+        .with_hint(hint)
+        .with_next(view::verify_call(newer))
+}
+
 pub(super) fn undecidable(session: &Session, why: &str) -> ToolChainError {
     let message = format!("The cluster cannot say whether the payment was made: {why}");
     about(session, ErrorCode::PaymentOutcomeUnknown, message)
