@@ -30,7 +30,11 @@ pub enum DurationError {
 
 /// Reads `500ms`, `90 s`, `1.5h`, `1h 30m`, `24 hours`, `2 weeks` and the like. A day is 24 hours.
 pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
-    let text = text.trim();
+    // Letter case does not matter, but for `M`, which is a month to some and a minute to others.
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(DurationError::Unreadable);
+    }
+    let text = &*text.trim().to_lowercase();
     if text.starts_with('-') {
         return Err(DurationError::Negative);
     }

@@ -17,9 +17,10 @@ pub fn nearest_names<'a>(
         .filter_map(|candidate| {
             let folded = candidate.to_lowercase();
             let distance = strsim::osa_distance(&name, &folded);
-            let is_typo = distance <= name.len().max(folded.len()).div_ceil(3);
-            let is_part = name.len().min(folded.len()) >= 3
-                && (folded.contains(&name) || name.contains(&folded));
+            let (ours, theirs) = (name.chars().count(), folded.chars().count());
+            let is_typo = distance <= ours.max(theirs).div_ceil(3);
+            let is_part =
+                ours.min(theirs) >= 3 && (folded.contains(&name) || name.contains(&folded));
             (is_typo || is_part).then_some((distance, candidate))
         })
         .collect();
@@ -35,11 +36,12 @@ mod tests {
     #[test]
     fn finds_typos_and_parts_but_not_strangers() {
         let names = ["limits", "contacts", "x402_pay", "fees"];
-        let cases: [(&str, &[&str]); 5] = [
+        let cases: [(&str, &[&str]); 6] = [
             ("limts", &["limits"]),
             ("CONTATCS", &["contacts"]),
             ("pay", &["x402_pay"]),
             ("weather", &[]),
+            ("天気予報", &[]),
             ("", &[]),
         ];
         for (name, expected) in cases {

@@ -26,6 +26,12 @@ impl Policy {
                 warnings.push(warn(problem).help("nobody is asked, however large the payment"));
             }
 
+            let window = format!("/limits/{index}/window");
+            if document.value().pointer(&window).is_some_and(|written| written == "1m") {
+                let help = "write `month` or `30d`, or `1min` if a minute is meant";
+                warnings.push(document.mistake(&window, "is one minute").help(help));
+            }
+
             let unused = |pattern: &&String| !tools.iter().any(|tool| fits(pattern, tool));
             for pattern in limit.scope.tools.iter().filter(unused) {
                 let at = format!("/limits/{index}/when/tool");
@@ -57,8 +63,9 @@ mod tests {
 
     #[test]
     fn warns_of_what_leaves_money_unguarded() {
-        let cases: [(&str, &[&str]); 4] = [
+        let cases: [(&str, &[&str]); 5] = [
             (Policy::STARTER, &[]),
+            ("limits: [{max: 1 SOL, window: 1m, on_exceed: approve}]", &["is one minute"]),
             ("limits: [{max: 1 SOL}]", &["SOL has no limit with a window", "SOL has no approval"]),
             (
                 "limits: [{max: 1 SOL, window: 1d, on_exceed: approve, when: {tool: tpi}}]",

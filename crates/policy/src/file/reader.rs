@@ -6,7 +6,7 @@ use config_file::{Document, Mistake, did_you_mean, parse_duration};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Amount, Assets};
+use crate::{Amount, AmountError, Asset, Assets};
 
 /// A method returns `None` for a value that is absent or wrong. A wrong one is also noted, here or
 /// by the schema, so no default ever stands in for it in a policy that is returned.
@@ -64,12 +64,24 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn duration(&mut self, at: &str) -> Option<Duration> {
-        parse_duration(&self.text(at)?).map_err(|error| self.refuse(at, error)).ok()
+        let text = self.text(at)?;
+        let duration = parse_duration(&text).map_err(|error| {
+            let mistake = self.document.mistake(at, error.to_string());
+            let positive = text.trim().strip_prefix('-').filter(|it| parse_duration(it).is_ok());
+            let help = positive.map(|it| format!("did you mean `{}`?", it.trim()));
+            self.mistakes.push(help.into_iter().fold(mistake, Mistake::help));
+        });
+        duration.ok()
     }
 
     pub(super) fn amount(&mut self, at: &str) -> Option<Amount> {
         let amount = crate::amount::parse(&self.text(at)?, self.assets);
-        amount.map_err(|error| self.refuse(at, error)).ok()
+        let known = self.assets.iter().map(Asset::symbol);
+        let amount = amount.map_err(|error| match &error {
+            AmountError::UnknownAsset { symbol, .. } => self.refuse_near(at, &error, symbol, known),
+            _ => self.refuse(at, error),
+        });
+        amount.ok()
     }
 
     pub(super) fn refuse(&mut self, at: &str, problem: impl ToString) {
