@@ -3,14 +3,17 @@
 version: 1
 
 limits:
-  # With no window, a limit is for one payment.
-  - max: 100 USDC
-  - max: 1 SOL
-  # With a window, it is for all that was paid in that time or is under way.
+  # With a window, a limit is for all that was paid in that time or is under way.
+  # With none, it is for one payment.
   - max: 500 USDC
     window: 24h
   - max: 5 SOL
     window: 24h
+
+# Larger payments wait until you run `bursar approve`.
+approvals:
+  - above: 100 USDC
+  - above: 1 SOL
 
 # Names that an agent may use in place of an address.
 contacts:

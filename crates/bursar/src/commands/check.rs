@@ -2,15 +2,18 @@
 
 use std::process::ExitCode;
 
+use chain_exec::Toolbox;
 use clap::Args;
 use config_file::{Mistake, Report};
 use errors_core::printable;
+use policy::Policy;
 use serde_json::{Value, json};
 
 use super::{Invocation, exit_status};
+use crate::project::POLICY_FILE;
 use crate::settings::{Reading, Settings, environment};
 use crate::terminal::{self, GREEN, RED, count};
-use crate::wiring::{App, PolicyFile};
+use crate::wiring::App;
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -23,12 +26,12 @@ impl Check {
     pub(super) fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let environment = environment();
         let Reading { settings, report } =
-            Settings::read(invocation.project.clone(), &invocation.flags, &environment);
+            Settings::draft(invocation.project.clone(), &invocation.flags, &environment);
         let App { settings, toolbox, .. } = App::new(settings, environment);
-        let policy = PolicyFile::default().current(&settings);
+        let policy = review_policy(&settings, &toolbox).unwrap_or_else(Some);
 
         let reports: Vec<Report> =
-            report.into_iter().chain(policy.err()).chain(toolbox.reports()).collect();
+            report.into_iter().chain(policy).chain(toolbox.reports()).collect();
         let mistakes = || reports.iter().flat_map(Report::mistakes);
         let warnings = mistakes().filter(|mistake| mistake.is_warning()).count();
         let errors = mistakes().count() - warnings;
@@ -60,6 +63,16 @@ impl Check {
         }
         Ok(exit_status(errors == 0))
     }
+}
+
+/// The warnings about the policy file, if it has any, or else its errors.
+fn review_policy(settings: &Settings, toolbox: &Toolbox) -> Result<Option<Report>, Report> {
+    let Some(document) = settings.project.document(POLICY_FILE)? else { return Ok(None) };
+    let policy = Policy::from_document(&document, &settings.assets)?;
+    let chains = toolbox.inspect_all();
+    let links = chains.iter().flat_map(|chain| [chain.name.as_str(), chain.primitive.as_str()]);
+    let advice = policy.advice(&document, &Vec::from_iter(links));
+    Ok(Some(advice).filter(|report| !report.mistakes().is_empty()))
 }
 
 fn describe(file: &str, mistake: &Mistake) -> Value {
