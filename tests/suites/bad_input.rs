@@ -58,14 +58,24 @@ fn a_bad_payment_names_its_field_and_leaves_no_trace() {
 fn a_payment_for_later_is_never_made_now() {
     let project = Project::new();
     let mut client = project.serve();
-    client.call("x402_query_balance", json!({})).result();
-    for later in [
-        json!({"settlement_constraint": "defer_until_approval"}),
-        json!({"settlement_constraint": "scheduled", "execute_at": "2099-01-01T00:00:00Z"}),
-        json!({"execute_at": "2099-01-01T00:00:00Z"}),
+    let tomorrow = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24)).to_string();
+    for (later, status) in [
+        (json!({"settlement_constraint": "defer_until_approval"}), "pending_approval"),
+        (json!({"settlement_constraint": "scheduled", "execute_at": tomorrow}), "scheduled"),
+        (json!({"execute_at": tomorrow, "idempotency_key": "no constraint"}), "scheduled"),
     ] {
-        let answer = client.pay(payment("1 USDC", stranger(), "k").with(later));
-        assert!(!answer.is_success(), "{answer:?}");
+        let session = client.pay(payment("1 USDC", stranger(), status).with(later)).result();
+        session.assert_has(json!({"status": status, "paid": false}));
+    }
+    for unclear in [
+        json!({"settlement_constraint": "scheduled"}),
+        json!({"settlement_constraint": "immediate", "execute_at": tomorrow}),
+        json!({"execute_at": tomorrow.trim_end_matches('Z')}),
+        json!({"execute_at": "2001-01-01T00:00:00Z"}),
+        json!({"execute_at": "2999-01-01T00:00:00Z"}),
+    ] {
+        let answer = client.pay(payment("1 USDC", stranger(), "k").with(unclear));
+        assert_eq!(answer.faulty_fields("INVALID_INPUT"), ["execute_at"]);
     }
     assert_eq!(project.cluster().transactions(), 0);
 }

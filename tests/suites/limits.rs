@@ -106,6 +106,10 @@ fn the_starter_policy_lets_only_small_payments_through() {
     let mut client = project.serve();
     client.pay(payment("100 USDC", vendor, "a")).result();
     client.pay(payment("1 SOL", vendor, "b")).result();
+    for large in ["100.000001 USDC", "10000 USDC", "1.000000001 SOL"] {
+        let session = client.pay(payment(large, vendor, large)).result();
+        session.assert_has(json!({"status": "pending_approval"}));
+    }
     client.pay(payment("25001 USDC", vendor, "c")).error("POLICY_VIOLATION");
     client.pay(payment("51 SOL", vendor, "d")).error("POLICY_VIOLATION");
     assert_eq!(project.cluster().transactions(), 2);

@@ -6,33 +6,6 @@ use tests::{Json, Project, payment, stranger};
 use crate::TEN_USDC_A_DAY;
 
 #[test]
-fn a_key_that_is_not_enforced_is_an_error() {
-    let project = Project::new();
-    project.call("x402_query_balance", json!({})).result();
-    for (key, policy) in [
-        ("approvals", "approvals: [{above: 1 USDC, approvers: [ops@example.com]}]"),
-        ("recipients", "recipients: {new: deny}"),
-        ("hosts", "hosts: {allow: []}"),
-        ("max_purchase", "max_purchase: [1 USDC]"),
-        ("rate_limits", "rate_limits: {payments: 1/min}"),
-        ("timezone", "timezone: Europe/Berlin"),
-        ("each", "  - {max: 1 USDC, window: 24h, each: agent}"),
-        ("when", "  - {max: 1 USDC, when: {agent: [research]}}"),
-        ("on_exceed", "  - {max: 1 USDC, on_exceed: approve}"),
-        ("window", "  - {max: 1 USDC, window: month}"),
-        ("limts", "limts: []"),
-    ] {
-        project.configure("policy.yaml", &format!("{TEN_USDC_A_DAY}{policy}\n"));
-        let answer = project.call("x402_pay", payment("1 USDC", stranger(), "k"));
-        let at = json!({"config_path": ".ai/policy.yaml", "line": 3});
-        answer.error("CONFIG_VALIDATION_ERROR").assert_has(json!({"failed_at": at}));
-        let fields = answer.faulty_fields("CONFIG_VALIDATION_ERROR");
-        assert!(fields.len() == 1 && fields[0].ends_with(key), "{fields:?} for {key}");
-    }
-    assert_eq!(project.cluster().transactions(), 0);
-}
-
-#[test]
 fn a_damaged_policy_does_not_fall_back_to_the_starter() {
     let project = Project::new();
     project.call("x402_query_balance", json!({})).result();
@@ -67,4 +40,23 @@ fn the_policy_is_checked_again_at_signing() {
     project.call("x402_authorize_transaction", id.clone()).error("POLICY_VIOLATION");
     assert_eq!(status(), "failed");
     assert_eq!(project.cluster().transactions(), 0);
+}
+
+#[test]
+fn a_running_server_follows_edits_and_still_counts_past_spend() {
+    let (project, vendor) = (Project::with_policy(TEN_USDC_A_DAY), stranger());
+    let mut client = project.serve();
+    client.pay(payment("8 USDC", vendor, "a")).result();
+
+    project.configure("policy.yaml", "limits: [{name: renamed, max: 9 USDC, window: total}]");
+    let error = client.pay(payment("2 USDC", vendor, "b")).error("POLICY_VIOLATION");
+    error["details"].assert_has(json!({"policy_name": "renamed", "current_spend": "8 USDC"}));
+
+    project.configure("policy.yaml", &format!("{TEN_USDC_A_DAY}limts: []"));
+    let error = client.pay(payment("2 USDC", vendor, "b")).error("CONFIG_VALIDATION_ERROR");
+    error["failed_at"].assert_has(json!({"config_path": ".ai/policy.yaml", "line": 3}));
+
+    project.configure("policy.yaml", TEN_USDC_A_DAY);
+    client.pay(payment("2 USDC", vendor, "b")).result();
+    assert_eq!(project.cluster().usdc(vendor), 10_000_000);
 }

@@ -99,7 +99,7 @@ fn the_operator_resolves_what_a_reset_node_cannot() {
         let output = shop.bursar().flag("--as", "ada").run(&resolve).exits(0);
         assert_eq!(output.stderr.contains("pay again"), status == "expired");
         let books = fs::read(shop.ledger()).unwrap();
-        assert!(String::from_utf8_lossy(&books).contains("ada (OS user "));
+        assert!(String::from_utf8_lossy(&books).contains(r#"{"name":"ada","account":""#));
 
         let mut agent = shop.project.serve();
         assert_eq!(agent.budget("budget")["spent"], spent);
