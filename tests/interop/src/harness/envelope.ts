@@ -11,6 +11,7 @@ export interface Session {
   replayed: boolean;
   amount: string;
   recipient: string;
+  approval_token?: string;
   tx_signature?: string;
   network_fee?: string;
   rpc_endpoint?: string;
