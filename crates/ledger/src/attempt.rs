@@ -3,7 +3,7 @@
 use policy::{Lamports, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::TxSignature;
+use crate::{Sponsored, TxSignature};
 
 /// One signed transaction. Its bytes are kept apart: see [`Ledger::signed_bytes`].
 ///
@@ -11,7 +11,7 @@ use crate::TxSignature;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Attempt {
-    /// Its id on the cluster.
+    /// Our signature, which is its id on the cluster unless it is sponsored.
     pub signature: TxSignature,
     /// The block height at which its blockhash expires.
     pub last_valid_block_height: u64,
@@ -25,6 +25,9 @@ pub struct Attempt {
     pub route: Option<Route>,
     /// Why the cluster cannot say what became of it, for as long as it cannot.
     pub doubt: Option<String>,
+    /// Present if it pays for a purchase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sponsored: Option<Sponsored>,
 }
 
 /// What a payment costs beyond its amount.
@@ -73,7 +76,13 @@ impl Attempt {
             cost,
             route: None,
             doubt: None,
+            sponsored: None,
         }
+    }
+
+    /// Its id on the cluster, if that is known.
+    pub fn transaction(&self) -> Option<&TxSignature> {
+        self.sponsored.as_ref().map_or(Some(&self.signature), |it| it.transaction.as_ref())
     }
 }
 

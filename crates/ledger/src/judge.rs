@@ -60,6 +60,8 @@ impl Books<'_> {
         match (verdict, session.terms.execute_at.filter(|_| !session.is_due)) {
             (Verdict::Deny(denial), _) => session.state = State::Failed { error: denial.into() },
             (Verdict::Wait(needs), _) => {
+                // Only an agent's call signs for a purchase, and this one is about to end.
+                let wish = wish.filter(|_| !session.is_purchase());
                 session.state = State::PendingApproval { wish };
                 session.expires_at = self.now.plus(needs.timeout());
                 session.approval.get_or_insert_default().needs = needs;

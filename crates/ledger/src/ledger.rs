@@ -4,6 +4,7 @@ mod advance;
 mod open;
 mod people;
 mod read;
+mod responses;
 
 use std::fmt;
 use std::path::Path;

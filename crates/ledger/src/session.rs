@@ -4,7 +4,7 @@ use errors_core::ErrorCode;
 use policy::{Address, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, Approval, Cost, IdempotencyKey, SessionId, State, Terms};
+use crate::{Agent, Approval, Cost, IdempotencyKey, Purchase, Response, SessionId, State, Terms};
 
 /// One payment as the ledger has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,10 @@ pub struct Session {
     pub signed_at: Option<Timestamp>,
     /// Whether the agent has been told that it ended with nothing landed.
     pub reported: bool,
+    /// For a purchase, whether the call that took it to the seller has yet to say what came back.
+    pub is_awaited: bool,
+    /// For a purchase, the best response that the seller has given.
+    pub response: Option<Response>,
 }
 
 /// What an earlier session means for a call that brings its key again.
@@ -61,10 +65,13 @@ impl Session {
     /// What this session means for a call with its key. `destination` is what the call's
     /// recipient resolves to, if that is known.
     pub fn claim(&self, terms: &Terms, destination: Option<Address>) -> KeyClaim {
+        if let Some(purchase) = &terms.purchase {
+            return self.claim_purchase(purchase, terms.purpose.as_deref());
+        }
         let ours = &self.terms;
-        let same_recipient =
-            ours.recipient == terms.recipient || destination == Some(self.destination);
-        let differences: Vec<&str> = [
+        let same_recipient = !self.is_purchase()
+            && (ours.recipient == terms.recipient || destination == Some(self.destination));
+        self.claim_if([
             ("amount", ours.amount.is_same_as(&terms.amount)),
             ("recipient", same_recipient),
             ("reference", ours.invoice() == terms.invoice()),
@@ -72,11 +79,23 @@ impl Session {
             ("settlement_constraint", ours.asks_approval == terms.asks_approval),
             ("purpose", ours.purpose == terms.purpose),
             ("metadata", ours.metadata == terms.metadata),
-        ]
-        .into_iter()
-        .filter_map(|(field, is_same)| (!is_same).then_some(field))
-        .collect();
+        ])
+    }
 
+    /// The same for a call that makes a purchase, whatever the seller now asks for it.
+    pub fn claim_purchase(&self, purchase: &Purchase, purpose: Option<&str>) -> KeyClaim {
+        let Some(ours) = &self.terms.purchase else { return self.claim_if([("url", false)]) };
+        self.claim_if([
+            ("url", ours.url == purchase.url && ours.origin == purchase.origin),
+            ("method", ours.method == purchase.method),
+            ("body", ours.body == purchase.body),
+            ("purpose", self.terms.purpose.as_deref() == purpose),
+        ])
+    }
+
+    fn claim_if<const N: usize>(&self, is_same: [(&'static str, bool); N]) -> KeyClaim {
+        let differences = is_same.into_iter().filter(|(_, is_same)| !is_same);
+        let differences = Vec::from_iter(differences.map(|(field, _)| field));
         if self.has_released_key() && (differences.is_empty() || self.was_refused()) {
             KeyClaim::Released
         } else if differences.is_empty() {
@@ -84,6 +103,27 @@ impl Session {
         } else {
             KeyClaim::Conflict(differences)
         }
+    }
+
+    /// Whether it pays a seller for an HTTP response.
+    pub fn is_purchase(&self) -> bool {
+        self.terms.purchase.is_some()
+    }
+
+    /// Whether it is a purchase whose seller has given a good response.
+    pub fn is_delivered(&self) -> bool {
+        self.response.as_ref().is_some_and(Response::is_good)
+    }
+
+    /// Whether it is a purchase that was paid, and whose seller has given no good response.
+    pub fn is_undelivered(&self) -> bool {
+        self.is_purchase() && matches!(self.state, State::Settled { .. }) && !self.is_delivered()
+    }
+
+    /// Until when a call, if it is alive, waits for the seller's response.
+    pub fn awaited_until(&self) -> Option<Timestamp> {
+        let sponsored = self.state.attempt()?.sponsored.as_ref()?;
+        self.is_awaited.then_some(sponsored.awaited_until)
     }
 
     /// Whether it has ended and left no trace on the cluster, so that it may be tried afresh.
@@ -119,6 +159,7 @@ impl Session {
     fn subject(&self) -> Subject {
         let mut subject = Subject::new(self.agent.as_str());
         (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
+        subject.host = self.terms.purchase.as_ref().map(|purchase| purchase.host.clone());
         if let (State::PendingApproval { .. }, Some(approval)) = (&self.state, &self.approval) {
             subject.exceeding.clone_from(&approval.needs.exceeding);
         }

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod audit;
+mod contents;
 mod controls;
 mod journal;
 mod sessions;

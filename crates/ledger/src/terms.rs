@@ -4,6 +4,8 @@ use policy::{Amount, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Purchase;
+
 /// A payment in the agent's own words. One idempotency key stands for one set of terms.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -22,6 +24,9 @@ pub struct Terms {
     pub execute_at: Option<Timestamp>,
     /// Whether it waits for approval even if no rule asks.
     pub asks_approval: bool,
+    /// The request that it pays for, if it is a purchase. Amount and recipient are then the seller's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purchase: Option<Purchase>,
 }
 
 impl Terms {
@@ -35,6 +40,7 @@ impl Terms {
             metadata: None,
             execute_at: None,
             asks_approval: false,
+            purchase: None,
         }
     }
 

@@ -13,11 +13,11 @@ use ledger::{Attempt, Route, Session, State};
 use wallet::{Cluster, Fate, Quote};
 
 use self::pace::Pace;
+use crate::Resources;
 use crate::books::Books;
 use crate::deadline::Deadline;
-use crate::evidence::evidence;
+use crate::evidence::{evidence, observe};
 use crate::machine::{Event, Evidence, Todo};
-use crate::{Resources, transfer};
 
 pub(crate) struct Courier {
     pub(crate) resources: Arc<dyn Resources>,
@@ -77,6 +77,7 @@ impl Courier {
         let nudged = async {
             let mut todo = match (delivery.session.state.attempt().cloned(), fate) {
                 (None, _) => self.apply(&mut delivery, Event::Proceed).await?,
+                (Some(_), None) if delivery.session.is_purchase() => Todo::Watch,
                 (Some(_), None) => Todo::Send,
                 (Some(attempt), Some(fate)) => {
                     let evidence = async { Ok(evidence(&self.cluster, &attempt, fate).await) };
@@ -142,7 +143,7 @@ impl Courier {
     }
 
     async fn watch(&self, to: &mut Delivery, attempt: &Attempt, pace: &mut Pace) -> Result<Todo> {
-        match self.observe(attempt).await {
+        match self.deadline.bound(observe(&self.cluster, attempt)).await {
             Ok(evidence) => {
                 match evidence {
                     Evidence::Undecidable(_) => pace.note_fault(),
@@ -171,15 +172,6 @@ impl Courier {
         let via = self.deadline.bound(self.cluster.send(&bytes)).await?;
         let route = Route { name: via.name, endpoint: via.endpoint };
         Ok(Event::Acknowledged(attempt.signature.clone(), route))
-    }
-
-    async fn observe(&self, attempt: &Attempt) -> Result<Evidence> {
-        let sent = [transfer::sent(attempt)?];
-        let observed = async {
-            let fate = self.cluster.fates(&sent).await?.pop().unwrap_or(Fate::Unseen);
-            Ok(evidence(&self.cluster, attempt, fate).await)
-        };
-        self.deadline.bound(observed).await
     }
 
     async fn apply(&self, delivery: &mut Delivery, event: Event) -> Result<Todo> {

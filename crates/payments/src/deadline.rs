@@ -12,22 +12,38 @@ const WAITING_TIME: Duration = Duration::from_secs(22);
 
 /// The moment after which a call asks nothing more of the cluster or the signer.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Deadline(Instant);
+pub(crate) struct Deadline {
+    at: Instant,
+    allowed: Duration,
+}
 
 impl Deadline {
     pub(crate) fn starting_now() -> Self {
-        Self(Instant::now() + WAITING_TIME)
+        Self::after(WAITING_TIME)
+    }
+
+    pub(crate) fn after(allowed: Duration) -> Self {
+        Self { at: Instant::now() + allowed, allowed }
+    }
+
+    /// This deadline, or one `time` from now if that is sooner.
+    pub(crate) fn within(self, time: Duration) -> Self {
+        Self::after(time.min(self.remaining()))
+    }
+
+    pub(crate) fn remaining(self) -> Duration {
+        self.at.saturating_duration_since(Instant::now())
     }
 
     /// Whether there will still be time after `pause`.
     pub(crate) fn outlasts(self, pause: Duration) -> bool {
-        Instant::now() + pause < self.0
+        Instant::now() + pause < self.at
     }
 
     /// Gives up on `work` at the deadline, so it must be safe to drop at any point.
     pub(crate) async fn bound<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let answer = tokio::time::timeout_at(self.0, work).await;
-        answer.unwrap_or_else(|_| Err(timed_out("the cluster or the signer", WAITING_TIME)))
+        let answer = tokio::time::timeout_at(self.at, work).await;
+        answer.unwrap_or_else(|_| Err(timed_out("the cluster or the signer", self.allowed)))
     }
 }
 

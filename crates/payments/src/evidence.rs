@@ -1,37 +1,51 @@
 //! Turning a transaction's fate into what the state machine weighs.
 
 use errors_core::Result;
-use ledger::{Attempt, Cost};
+use ledger::{Attempt, Cost, TxSignature};
 use policy::Lamports;
-use wallet::{Cluster, Fate};
+use wallet::{Cluster, Fate, Signature};
 
 use crate::machine::Evidence;
 use crate::transfer;
 
+/// Asks the cluster about one attempt.
+pub(crate) async fn observe(cluster: &Cluster, attempt: &Attempt) -> Result<Evidence> {
+    let fate = cluster.fates(&[transfer::sent(attempt)?]).await?.pop().unwrap_or(Fate::Unseen);
+    Ok(evidence(cluster, attempt, fate).await)
+}
+
 pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -> Evidence {
+    let id = |transaction: Signature| TxSignature::new(transaction.to_string());
+    // The fee in a sponsored transaction's receipt is not ours.
+    let is_sponsored = attempt.sponsored.is_some();
     match fate {
         Fate::Unseen => Evidence::Unseen,
         Fate::Seen(_) => Evidence::Pending,
         Fate::Dead => Evidence::Dead,
         Fate::Undecidable { reason } => Evidence::Undecidable(reason.to_string()),
-        Fate::Settled { slot, .. } => match receipt(cluster, attempt).await {
+        Fate::Settled { slot, transaction } if is_sponsored => {
+            Evidence::Settled { transaction: id(transaction), slot, cost: None }
+        }
+        Fate::Settled { slot, transaction } => match receipt(cluster, transaction).await {
             // Only the receipt says whether the rent was paid, or another created the account.
             Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 => Evidence::Pending,
             receipt => {
-                Evidence::Settled { slot, cost: receipt.ok().flatten().map(|(cost, _)| cost) }
+                let cost = receipt.ok().flatten().map(|(cost, _)| cost);
+                Evidence::Settled { transaction: id(transaction), slot, cost }
             }
         },
-        Fate::Failed { slot, reason, .. } => {
+        Fate::Failed { slot, transaction, reason } => {
+            let (cost, logs) = receipt(cluster, transaction).await.ok().flatten().unzip();
             let fee_alone = Cost { rent: Lamports(0), ..attempt.cost };
-            let receipt = receipt(cluster, attempt).await.ok().flatten();
-            let (cost, logs) = receipt.unwrap_or((fee_alone, Vec::new()));
-            Evidence::Reverted { slot, cost, reason, logs }
+            let cost = cost.filter(|_| !is_sponsored).unwrap_or(fee_alone);
+            let (transaction, logs) = (id(transaction), logs.unwrap_or_default());
+            Evidence::Reverted { transaction, slot, cost, reason, logs }
         }
     }
 }
 
 /// What the transaction cost, and its logs, unless the nodes keep no receipts.
-async fn receipt(cluster: &Cluster, attempt: &Attempt) -> Result<Option<(Cost, Vec<String>)>> {
-    let receipt = cluster.receipt(transfer::signature(attempt)?).await?;
+async fn receipt(cluster: &Cluster, transaction: Signature) -> Result<Option<(Cost, Vec<String>)>> {
+    let receipt = cluster.receipt(transaction).await?;
     Ok(receipt.map(|it| (Cost { fee: Lamports(it.fee), rent: Lamports(it.rent) }, it.logs)))
 }

@@ -31,6 +31,8 @@ pub(crate) enum Event {
     Orphaned(TxSignature),
     /// A node took this transaction.
     Acknowledged(TxSignature, Route),
+    /// A seller gave the id of this sponsored attempt, and it is proven to be one.
+    Identified { attempt: TxSignature, transaction: TxSignature },
     /// The cluster was asked about this transaction.
     Observed(TxSignature, Evidence),
 }
@@ -43,9 +45,9 @@ pub(crate) enum Evidence {
     /// It is in a block that is not certain enough yet, or what it cost is still to be learnt.
     Pending,
     /// The cost is missing if no node gave a receipt.
-    Settled { slot: u64, cost: Option<Cost> },
+    Settled { transaction: TxSignature, slot: u64, cost: Option<Cost> },
     /// It failed, in a finalized block.
-    Reverted { slot: u64, cost: Cost, reason: String, logs: Vec<String> },
+    Reverted { transaction: TxSignature, slot: u64, cost: Cost, reason: String, logs: Vec<String> },
     /// It is proven not to have landed, and never can.
     Dead,
     /// It can no longer land, and the cluster cannot say whether it did.
@@ -88,6 +90,10 @@ impl Step {
 /// that lost a race, and changes nothing.
 pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
     match (&session.state, event) {
+        // Nothing signs for a purchase but a call that finds it ready.
+        (State::PendingApproval { .. }, Event::Authorize) if session.is_purchase() => {
+            Step::stay(Todo::Nothing)
+        }
         (state, Event::Authorize) if state.is_unsigned() => {
             let calls = state.wish().map_or(1, |wish| wish.calls.saturating_add(1));
             let next = state.with_wish(Some(Wish { calls, at: now }));
@@ -119,6 +125,12 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
                 attempt.route = Some(route.clone());
                 Step { next: Some(State::Submitted { attempt }), todo: Todo::Watch }
             }
+            Event::Identified { attempt: signature, transaction }
+                if *signature == attempt.signature && attempt.transaction().is_none() =>
+            {
+                let attempt = known_as(attempt.clone(), transaction);
+                Step { next: Some(State::Submitted { attempt }), todo: Todo::Watch }
+            }
             Event::Observed(signature, evidence) if *signature == attempt.signature => {
                 weigh(session, attempt, evidence, now)
             }
@@ -146,29 +158,33 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         Step { next, todo }
     };
     match evidence {
-        Evidence::Unseen => still_live(attempt, None, Todo::Send),
-        Evidence::Pending => still_live(attempt, None, Todo::Watch),
+        Evidence::Unseen if !session.is_purchase() => still_live(attempt, None, Todo::Send),
+        Evidence::Unseen | Evidence::Pending => still_live(attempt, None, Todo::Watch),
         Evidence::Undecidable(why) => still_live(attempt, Some(why), Todo::Watch),
-        &Evidence::Settled { slot, cost } => {
+        &Evidence::Settled { ref transaction, slot, cost } => {
+            let attempt = known_as(attempt, transaction);
             // The attempt's fee is exact. Its rent is too high if another created the account.
             let cost = cost.unwrap_or(attempt.cost);
             Step::end(State::Settled { attempt, landing: Landing { slot, cost, seen_at: now } })
         }
-        Evidence::Reverted { slot, cost, reason, logs } => {
+        Evidence::Reverted { transaction, slot, cost, reason, logs } => {
+            let attempt = known_as(attempt, transaction);
+            let paid = if session.is_purchase() { "Nothing" } else { "Only the network fee" };
             let message = format!("The transaction failed on the cluster: {reason}");
             let error = ToolChainError::new(ErrorCode::TransactionFailed, message)
                 .with_detail("reason", reason.as_str())
                 .with_detail("logs", logs.as_slice())
-                .with_detail("tx_signature", attempt.signature.as_str())
-                .with_hint(
-                    "Only the network fee was paid. Remove the cause in details.reason, then pay \
-                     with a new idempotency key.",
-                );
+                .with_detail("tx_signature", transaction.as_str())
+                .with_hint(format!(
+                    "{paid} was paid. Remove the cause in details.reason, then pay with a new \
+                     idempotency key."
+                ));
             let landing = Landing { slot: *slot, cost: *cost, seen_at: now };
             Step::end(State::Reverted { attempt, landing, error })
         }
         Evidence::Dead
-            if session.attempts >= MOST_ATTEMPTS
+            if session.is_purchase()
+                || session.attempts >= MOST_ATTEMPTS
                 || now >= session.expires_at.plus(LATEST_RETRY) =>
         {
             Step::end(State::Expired)
@@ -178,6 +194,13 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
             still_live(attempt, None, Todo::Sign { dead })
         }
     }
+}
+
+fn known_as(mut attempt: Attempt, transaction: &TxSignature) -> Attempt {
+    if let Some(sponsored) = &mut attempt.sponsored {
+        sponsored.transaction = Some(transaction.clone());
+    }
+    attempt
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chain_exec::ToolboxBuilder;
+use chain_exec::{HttpClient, ToolboxBuilder};
 use ledger::{Agent, IdempotencyKey, SessionId};
 
 use crate::carried::Carried;
@@ -13,6 +13,7 @@ use crate::{Operator, Reconciler, Resources};
 #[derive(Clone)]
 pub struct Payments {
     pub(crate) resources: Arc<dyn Resources>,
+    pub(crate) http: Arc<HttpClient>,
     /// The sessions that a call is taking forward, which the reconciler can leave alone.
     pub(crate) carried: Carried<SessionId>,
     /// The keys under which a call may be about to open a session.
@@ -22,7 +23,14 @@ pub struct Payments {
 impl Payments {
     /// Nothing is opened or contacted until a call needs it.
     pub fn new(resources: Arc<dyn Resources>) -> Self {
-        Self { resources, carried: Carried::default(), opening: Carried::default() }
+        let http = Arc::new(HttpClient::new("."));
+        Self { resources, http, carried: Carried::default(), opening: Carried::default() }
+    }
+
+    /// Makes purchases through `http`, and not through a client of the working folder.
+    #[must_use]
+    pub fn with_http(self, http: Arc<HttpClient>) -> Self {
+        Self { http, ..self }
     }
 
     /// Adds the `payment` primitive and the tools that resolve to it.

@@ -1,9 +1,11 @@
 //! The `payment` primitive: one agent's way to its own payments, and to nobody else's.
 
 mod arguments;
+mod content;
 mod effect;
 mod open;
 mod plan;
+mod purchase;
 mod read;
 mod refusals;
 mod schedule;
@@ -14,10 +16,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use chain_exec::{CallContext, Primitive};
+use chain_exec::http::CONFIG_KEYS;
+use chain_exec::{CallContext, Draft, Finding, HttpClient, Landing, Primitive};
 use errors_core::{Effect, Result, ToolChainError};
 use ledger::{Agent, IdempotencyKey, Session, SessionId};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use self::arguments::{Arguments, Operation};
 use crate::books::Books;
@@ -41,6 +45,8 @@ pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_query_balance.yaml",
     "x402_estimate_fees.yaml",
     "x402_list_payments.yaml",
+    "x402_fetch.yaml",
+    "x402_read_content.yaml",
 ];
 
 pub(crate) struct PaymentPrimitive(pub(crate) Payments);
@@ -55,20 +61,37 @@ struct Call {
     agent: Agent,
     arguments: Arguments,
     deadline: Deadline,
+    time_limit: Duration,
+    http: Arc<HttpClient>,
+    /// With the deadline that a seller has.
+    context: CallContext,
 }
 
 impl PaymentPrimitive {
     fn call(&self, config: Value, context: &CallContext) -> Call {
+        let time_limit = self.time_limit(&config);
+        // A seller that hangs must leave time to ask the cluster, and the cluster time to answer.
+        let kept = (time_limit / 5).min(Duration::from_secs(2));
         Call {
+            deadline: match is_purchase(&config) {
+                true => Deadline::after(time_limit - kept / 4),
+                false => Deadline::starting_now(),
+            },
+            time_limit,
+            http: self.0.http.clone(),
+            context: context.clone().with_deadline(Instant::now() + (time_limit - kept)),
             resources: self.0.resources.clone(),
             carried: self.0.carried.clone(),
             opening: self.0.opening.clone(),
             chain: context.chain().to_vec(),
             agent: Agent::new(context.agent()),
             arguments: Arguments::new(config),
-            deadline: Deadline::starting_now(),
         }
     }
+}
+
+fn is_purchase(config: &Value) -> bool {
+    config["operation"] == "fetch"
 }
 
 #[async_trait]
@@ -85,8 +108,27 @@ impl Primitive for PaymentPrimitive {
         true
     }
 
-    fn time_limit(&self, _config: &Value) -> Duration {
-        CALL_TIME
+    fn review(&self, config: Draft<'_>) -> Vec<Finding> {
+        if is_purchase(&config.fixed()) { self.0.http.review(config) } else { Vec::new() }
+    }
+
+    fn time_limit(&self, config: &Value) -> Duration {
+        if is_purchase(config) { self.0.http.time_limit(config) } else { CALL_TIME }
+    }
+
+    fn holds_secrets(&self, key: &str) -> bool {
+        self.0.http.holds_secrets(key)
+    }
+
+    fn secrets_within(&self, key: &str, secret: &str) -> Vec<String> {
+        self.0.http.secrets_within(key, secret)
+    }
+
+    fn encode(&self, landing: &Landing<'_>) -> Result<Value, String> {
+        match landing.pointer.split('/').nth(1) {
+            Some(key) if CONFIG_KEYS.contains(&key) => self.0.http.encode(landing),
+            _ => Ok(landing.value.clone()),
+        }
     }
 
     async fn run(&self, config: Value, context: &CallContext) -> Result<Value> {
@@ -124,14 +166,16 @@ impl Call {
             Operation::List => self.list().await,
             Operation::Balance => self.balance().await,
             Operation::Estimate => self.estimate().await,
+            Operation::Fetch => Box::pin(self.fetch()).await,
+            Operation::ReadContent => self.read_content().await,
         }
     }
 
     /// Only the ledger can hold a call past its [`Deadline`], and a write to it may yet finish.
     async fn in_time<T>(&self, answer: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::time::timeout(CALL_TIME, answer).await.unwrap_or_else(|_| {
+        tokio::time::timeout(self.time_limit, answer).await.unwrap_or_else(|_| {
             let effect = if self.names_a_payment() { Effect::Unknown } else { Effect::None };
-            Err(timed_out("the ledger", CALL_TIME).with_effect(effect))
+            Err(timed_out("the ledger", self.time_limit).with_effect(effect))
         })
     }
 

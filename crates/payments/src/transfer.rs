@@ -3,7 +3,7 @@
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Cost, TxSignature};
 use policy::{Address, Amount, Asset, Lamports};
-use wallet::{Pubkey, Quote, Sent, Signature, Signed, Token, Transfer};
+use wallet::{Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
 
 pub(crate) fn address(key: Pubkey) -> Address {
     Address::from_bytes(key.to_bytes())
@@ -33,8 +33,8 @@ pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
     Attempt::new(signature, last_valid_block_height, slot, genesis.to_string(), cost)
 }
 
-pub(crate) fn signature(attempt: &Attempt) -> Result<Signature> {
-    attempt.signature.as_str().parse().map_err(|_| {
+pub(crate) fn signature(stored: &TxSignature) -> Result<Signature> {
+    stored.as_str().parse().map_err(|_| {
         ToolChainError::new(ErrorCode::StorageError, "A signature in the ledger cannot be read")
     })
 }
@@ -42,5 +42,9 @@ pub(crate) fn signature(attempt: &Attempt) -> Result<Signature> {
 pub(crate) fn sent(attempt: &Attempt) -> Result<Sent> {
     // No cluster has the default hash, so such an attempt can be found but never proved dead.
     let genesis = attempt.genesis.parse().unwrap_or_default();
-    Ok(Sent::new(signature(attempt)?, attempt.last_valid_block_height, attempt.slot, genesis))
+    let Attempt { last_valid_block_height, slot, .. } = *attempt;
+    let sent = Sent::new(signature(&attempt.signature)?, last_valid_block_height, slot, genesis);
+    let Some(sponsored) = &attempt.sponsored else { return Ok(sent) };
+    let claimed = sponsored.transaction.as_ref().map(signature).transpose()?;
+    Ok(sent.with_watch(Watch::new(pubkey(sponsored.account), claimed)))
 }

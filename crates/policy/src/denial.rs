@@ -4,7 +4,7 @@ use errors_core::{ErrorCode, ToolChainError};
 
 use crate::limit::Limit;
 use crate::window::Window;
-use crate::{Address, Amount, Meter, Standing, Tally, Timestamp};
+use crate::{Address, Amount, Meter, Standing, Tally, Timestamp, hosts};
 
 /// Why a payment must not be made. It converts into a `POLICY_VIOLATION`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ impl Denial {
             Reason::Denied { .. } => "recipient_denied",
             Reason::NotAllowed { .. } => "recipient_not_allowed",
             Reason::Stranger { .. } => "new_recipient",
-            Reason::Host { .. } => "host_not_allowed",
+            Reason::Host { .. } => hosts::RULE,
             Reason::Purchase { .. } => "max_purchase_exceeded",
             Reason::Limit { breach, .. } => &breach.limit.name,
         }
@@ -127,10 +127,9 @@ impl From<Denial> for ToolChainError {
                 violation(format!("{payee} has never been paid, and strangers are refused"), *line)
                     .with_hint("Ask the operator to add the recipient to `contacts`.")
             }
-            Reason::Host { host, line } => {
-                violation(format!("`{host}` is not a host that the policy allows"), *line)
-                    .with_hint("Ask the operator to add it to `hosts.allow`.")
-            }
+            Reason::Host { host, line } => hosts::unlisted(host)
+                .with_detail("requested_amount", amount.to_string())
+                .in_file(path, *line),
             Reason::Purchase { most, line } => {
                 let most = most.clone().unwrap_or_else(|| amount.with_units(0));
                 violation(

@@ -63,6 +63,7 @@ impl Policy {
         let (meter, units) = (request.amount.asset().meter(), request.amount.units());
         let mut binding = self.limits_on(request).map(|(limit, _)| limit);
         self.limits.iter().any(|limit| limit.meter == meter)
+            && self.bars_purchase(request).is_none()
             && !binding
                 .any(|it| !it.is_soft && it.scope.recipients.is_empty() && units > it.max.units())
     }
@@ -86,20 +87,19 @@ impl Policy {
         if !lists.allow.is_empty() && payee.is_none_or(|payee| !lists.allow.contains(&payee)) {
             return Some(Reason::NotAllowed { line: lists.allow_line });
         }
-        if let Some(host) = &request.subject.host {
-            if !self.allows_host(host, None) {
-                return Some(Reason::Host { host: host.clone(), line: self.hosts_line });
-            }
-            let meter = request.amount.asset().meter();
-            let most = self.max_purchase.iter().find(|most| most.asset().meter() == meter);
-            if most.is_none_or(|most| request.amount.units() > most.units()) {
-                return Some(Reason::Purchase {
-                    most: most.cloned(),
-                    line: self.max_purchase_line,
-                });
-            }
+        let is_unlimited = || self.limits_on(request).next().is_none().then_some(Reason::NoLimit);
+        self.bars_purchase(request).or_else(is_unlimited)
+    }
+
+    fn bars_purchase(&self, request: &Request) -> Option<Reason> {
+        let host = request.subject.host.as_ref()?;
+        if !self.allows_host(host, None) {
+            return Some(Reason::Host { host: host.clone(), line: self.hosts_line });
         }
-        self.limits_on(request).next().is_none().then_some(Reason::NoLimit)
+        let meter = request.amount.asset().meter();
+        let most = self.max_purchase.iter().find(|most| most.asset().meter() == meter);
+        (most.is_none_or(|most| request.amount.units() > most.units()))
+            .then(|| Reason::Purchase { most: most.cloned(), line: self.max_purchase_line })
     }
 
     /// A stranger is neither a contact nor on the allow list, and has never been paid.

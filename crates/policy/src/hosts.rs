@@ -2,8 +2,12 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use errors_core::{ErrorCode, ToolChainError, excerpt};
+
 use crate::Policy;
 use crate::scope::fits;
+
+pub(crate) const RULE: &str = "host_not_allowed";
 
 impl Policy {
     /// Whether `hosts.allow` covers `host`, which resolves to `address` if that is known.
@@ -17,6 +21,28 @@ impl Policy {
             |pattern: &String| fits(pattern, host) && (is_public || !pattern.contains('*'));
         self.hosts.iter().any(covers)
     }
+
+    /// As [`Self::allows_host`], with a `POLICY_VIOLATION` that explains a no.
+    pub fn admit_host(&self, host: &str, address: Option<IpAddr>) -> Result<(), ToolChainError> {
+        if self.allows_host(host, address) {
+            return Ok(());
+        }
+        let mut error = unlisted(host).in_file(&self.path, self.hosts_line);
+        // The address is not told: it would let an agent map the operator's network.
+        if self.allows_host(host, None) {
+            error.message = format!("`{host}` has a private address, which no `*` pattern covers");
+        }
+        Err(error)
+    }
+}
+
+pub(crate) fn unlisted(host: &str) -> ToolChainError {
+    let host = excerpt(host, 253);
+    let message = format!("`{host}` is not a host that the policy allows");
+    ToolChainError::new(ErrorCode::PolicyViolation, message)
+        .with_detail("policy_name", RULE)
+        .with_detail("host", host)
+        .with_hint("Use another source, or ask the operator to add the host to `hosts.allow`.")
 }
 
 fn is_public(address: IpAddr) -> bool {

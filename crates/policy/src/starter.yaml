@@ -14,6 +14,10 @@ approvals:
   - above: 100 USDC
   - above: 1 SOL
 
+# The hosts that x402_fetch may reach. This one is the sandbox's own seller.
+hosts:
+  allow: [seller.sandbox.test]
+
 # Names that an agent may use in place of an address.
 contacts:
   # vendor@example.com: 9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM

@@ -7,6 +7,7 @@ mod lost_ledger;
 mod policy_file;
 mod reconciling;
 mod resources;
+mod seller;
 #[cfg(test)]
 mod tests;
 
@@ -14,12 +15,15 @@ use std::sync::Arc;
 
 use chain_exec::{HttpClient, Pinned, Subprocess, Toolbox};
 use payments::Payments;
+use sandbox::Seller;
+use wallet::Network;
 
 use self::gate::Door;
 pub(crate) use self::ledger_file::{Lookout, on_ledger};
 pub(crate) use self::policy_file::PolicyFile;
 pub(crate) use self::reconciling::keep_reconciling;
 use self::resources::LazyResources;
+use self::seller::Shop;
 use crate::project::user_tools;
 use crate::settings::{Environment, Settings};
 
@@ -44,10 +48,15 @@ impl App {
     fn wire(settings: Settings, environment: Environment, given: Option<Pinned>) -> Self {
         let settings = Arc::new(settings);
         let resources = Arc::new(LazyResources::new(Arc::clone(&settings)));
-        let payments = Payments::new(resources.clone());
+        let mut http = HttpClient::new(settings.project.root());
+        if settings.network.value == Network::Sandbox {
+            http = http.with_site(Seller::HOST, Arc::new(Shop::new(Arc::clone(&resources))));
+        }
+        let http = Arc::new(http);
+        let payments = Payments::new(resources.clone()).with_http(Arc::clone(&http));
         let mut tools = payments
             .install(Toolbox::builder())
-            .primitive(Arc::new(HttpClient::new(settings.project.root())))
+            .primitive(http)
             .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
             .project(settings.project.root())
             .gate(Arc::new(Door::new(Arc::clone(&resources))))

@@ -160,7 +160,7 @@ impl LazyResources {
         Ok(self.ledger.get_or_try_init(open).await?.0.clone())
     }
 
-    async fn sandbox(&self) -> Result<&Sandbox> {
+    pub(super) async fn sandbox(&self) -> Result<&Sandbox> {
         let open =
             |settings: &Settings| Ok(Sandbox::open(settings.state.sandbox(&settings.project)?)?);
         self.sandbox.get_or_try_init(|| self.blocking(open)).await

@@ -1,13 +1,13 @@
 //! Moving a session on: storing a signature, and recording what became of it.
 
-use policy::{Policy, Timestamp};
+use policy::{Amount, Policy, Timestamp};
 use serde_json::json;
 
 use crate::books::Books;
 use crate::error::{Fault, Result};
 use crate::judge::Verdict;
 use crate::{
-    Actor, Attempt, Cost, Freeze, Landing, Ledger, LedgerError, Session, SessionId, State,
+    Actor, Attempt, Cost, Freeze, Landing, Ledger, LedgerError, Session, SessionId, State, Terms,
     TxSignature,
 };
 
@@ -68,6 +68,8 @@ impl Ledger {
     /// `dead` is the attempt that it replaces, which the caller has proof can never land, or `None`
     /// for the first. Of several callers that race, one is granted. The others' bytes are not
     /// stored, and must be thrown away.
+    ///
+    /// A purchase may be signed for less than it was opened for, and never for more.
     pub fn store_attempt(
         &self,
         id: &SessionId,
@@ -81,20 +83,25 @@ impl Ledger {
                 Clearance::Granted(session) => session,
                 refused => return Ok(refused),
             };
-            // A lagging node can hand out the dead attempt's blockhash again.
-            if books.tables.signed_bytes(&attempt.signature)?.is_some() {
+            let amount = &before.terms.amount;
+            let units = attempt.sponsored.as_ref().map_or(amount.units(), |it| it.units);
+            // A lagging node can hand out a dead attempt's blockhash again, and a seller's fixed
+            // memo can make two purchases one transaction.
+            if units > amount.units() || books.tables.has_attempt_like(&attempt)? {
                 return Ok(Clearance::Withheld(before));
             }
-            let signature = attempt.signature.clone();
+            let amount = Amount::new(amount.asset().clone(), units);
             let after = Session {
+                terms: Terms { amount, ..before.terms.clone() },
+                is_awaited: before.is_purchase(),
                 cost: attempt.cost,
                 attempts: before.attempts + 1,
                 signed_at: Some(books.now),
-                state: State::Submitted { attempt },
+                state: State::Submitted { attempt: attempt.clone() },
                 ..before.clone()
             };
             books.save(Some(&before), &after, "signed")?;
-            books.tables.insert_attempt(&after, &signature, bytes)?;
+            books.tables.insert_attempt(&after, &attempt, bytes)?;
             Ok(Clearance::Granted(after))
         })
     }
@@ -188,7 +195,7 @@ fn clearance(
     let session = existing(books, id)?;
     let may_sign = match &session.state {
         State::Ready { wish } => wish.is_some() && dead.is_none(),
-        State::Submitted { attempt } => Some(&attempt.signature) == dead,
+        State::Submitted { attempt } => Some(&attempt.signature) == dead && !session.is_purchase(),
         _ => false,
     };
     if !may_sign {

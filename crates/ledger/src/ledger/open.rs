@@ -53,7 +53,8 @@ pub enum Opened {
 pub enum Duplicate {
     /// The same reference, to the same payee.
     Reference,
-    /// The same agent, payee and amount, at about the same time.
+    /// The same agent, payee and amount at about the same time, or the same request as a purchase
+    /// that is not delivered.
     Lookalike,
 }
 
@@ -149,6 +150,8 @@ impl Ledger {
                 attempts: 0,
                 signed_at: None,
                 reported: false,
+                is_awaited: false,
+                response: None,
             };
             if let Some(earlier) = repeats(books, &session, policy, new.allow_duplicate)? {
                 return turn_away(books, &session, earlier);

@@ -21,6 +21,8 @@ pub struct Filter {
     pub tool: Option<String>,
     /// Only those to this payee.
     pub payee: Option<Address>,
+    /// Only purchases that were paid and have no good response.
+    pub undelivered: bool,
     /// Only those opened at or after this time.
     pub since: Option<Timestamp>,
     /// Only those opened before this time.
@@ -41,6 +43,7 @@ impl Filter {
             key: None,
             tool: None,
             payee: None,
+            undelivered: false,
             since: None,
             until: None,
             oldest_first: false,

@@ -32,6 +32,10 @@ CREATE TABLE sessions (
     -- What two payments must share to be taken for one, and until when this one counts.
     likeness     TEXT NOT NULL,
     alike_until  INTEGER,
+    -- A purchase's id on the cluster, which is not our signature.
+    sponsored_id TEXT,
+    -- Whether it is a purchase that was paid and has no good response.
+    undelivered  INTEGER NOT NULL,
     record       TEXT NOT NULL
 ) STRICT;
 
@@ -47,6 +51,8 @@ CREATE INDEX settled_by_payee ON sessions (payee) WHERE status = 'settled';
 CREATE INDEX sessions_by_tool ON sessions (agent, tool);
 CREATE INDEX sessions_by_date ON sessions (agent, created_at);
 CREATE INDEX sessions_by_due ON sessions (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX sessions_by_sponsored_id ON sessions (sponsored_id) WHERE sponsored_id IS NOT NULL;
+CREATE INDEX undelivered_sessions ON sessions (seq) WHERE undelivered = 1;
 CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
     WHERE alike_until IS NOT NULL;
 
@@ -55,8 +61,27 @@ CREATE TABLE attempts (
     signature  TEXT PRIMARY KEY,
     session_id TEXT NOT NULL REFERENCES sessions (id),
     number     INTEGER NOT NULL,
+    -- What is sent: a transaction, or for a purchase the header that carries one.
     bytes      BLOB NOT NULL,
+    -- For a purchase, the hash of the transaction's message.
+    message    TEXT UNIQUE,
     UNIQUE (session_id, number)
+) STRICT;
+
+-- What sellers answered. `headers` is JSON, and the body is the chunks in order.
+CREATE TABLE contents (
+    session_id TEXT PRIMARY KEY REFERENCES sessions (id),
+    headers    TEXT NOT NULL,
+    stored_at  INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX contents_by_date ON contents (stored_at);
+
+CREATE TABLE chunks (
+    session_id TEXT NOT NULL REFERENCES contents (session_id) ON DELETE CASCADE,
+    number     INTEGER NOT NULL,
+    bytes      BLOB NOT NULL,
+    PRIMARY KEY (session_id, number)
 ) STRICT;
 
 -- Every change to what is held or spent. A spend is dated at its signing.

@@ -2,19 +2,31 @@
 
 use super::Tables;
 use crate::error::Result;
-use crate::{Session, SessionId, TxSignature};
+use crate::{Attempt, Session, SessionId, TxSignature};
+
+/// Not every signer gives one message the same signature twice.
+fn identity(attempt: &Attempt) -> (&str, Option<&str>) {
+    (attempt.signature.as_str(), attempt.sponsored.as_ref().map(|it| it.message.as_str()))
+}
 
 impl Tables<'_> {
     pub(crate) fn insert_attempt(
         self,
         session: &Session,
-        signature: &TxSignature,
+        attempt: &Attempt,
         bytes: &[u8],
     ) -> Result<()> {
+        let (signature, message) = identity(attempt);
         self.execute(
-            "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4)",
-            (signature.as_str(), session.id.as_str(), session.attempts, bytes),
+            "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5)",
+            (signature, session.id.as_str(), session.attempts, bytes, message),
         )
+    }
+
+    /// Whether a stored attempt is the same transaction as this one.
+    pub(crate) fn has_attempt_like(self, attempt: &Attempt) -> Result<bool> {
+        let sql = "SELECT 1 FROM attempts WHERE signature = ?1 OR message = ?2";
+        Ok(self.first(sql, identity(attempt), |_| Ok(()))?.is_some())
     }
 
     pub(crate) fn signatures(self, id: &SessionId) -> Result<Vec<TxSignature>> {

@@ -4,12 +4,20 @@ use policy::{Address, Timestamp};
 use rusqlite::types::Value;
 use rusqlite::{Params, params_from_iter};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::Tables;
 use crate::error::Result;
-use crate::{Agent, Filter, IdempotencyKey, Session, SessionId, State, Status, TxSignature};
+use crate::{
+    Agent, Filter, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
+};
 
 fn likeness(session: &Session) -> String {
+    if let Some(Purchase { method, url, origin, body, .. }) = &session.terms.purchase {
+        // Hashed, because a URL can be longer than an index allows.
+        let request = json!([session.agent, method, url, origin, body]);
+        return hex::encode(Sha256::digest(request.to_string()));
+    }
     let amount = &session.terms.amount;
     let meter = amount.asset().meter().to_string();
     json!([session.payee, meter, amount.units(), session.agent, session.terms.execute_at])
@@ -22,22 +30,25 @@ fn invoice(session: &Session) -> Option<String> {
 
 impl Tables<'_> {
     pub(crate) fn save_session(self, session: &Session) -> Result<()> {
+        let sponsored = session.state.attempt().and_then(|attempt| attempt.sponsored.as_ref());
         let alike_until = match &session.state {
+            _ if session.is_delivered() => None,
             State::Settled { landing, .. } => Some(landing.seen_at.millis()),
             state => state.is_live().then_some(i64::MAX),
         };
         let wake_at = match &session.state {
+            State::Ready { .. } if session.is_purchase() => None,
             State::Ready { wish: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
             State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
             _ => None,
         };
         self.execute(
             "INSERT INTO sessions (id, agent, key, holds_key, status, due_at, invoice, likeness,
-               alike_until, record, wake_at, payee, created_at, tool)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+               alike_until, record, wake_at, payee, created_at, tool, sponsored_id, undelivered)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
              ON CONFLICT (id) DO UPDATE SET
                holds_key = ?4, status = ?5, due_at = ?6, invoice = ?7, alike_until = ?9, record = ?10,
-               wake_at = ?11",
+               wake_at = ?11, sponsored_id = ?15, undelivered = ?16",
             (
                 session.id.as_str(),
                 session.agent.as_str(),
@@ -53,6 +64,8 @@ impl Tables<'_> {
                 session.payee.to_string(),
                 session.created_at.millis(),
  session.tools.first(),
+ sponsored.and_then(|it| it.transaction.as_ref()).map(TxSignature::as_str),
+ session.is_undelivered(),
             ),
         )
     }
@@ -75,7 +88,8 @@ impl Tables<'_> {
 
     pub(crate) fn session_by_signature(self, signature: &TxSignature) -> Result<Option<Session>> {
         self.one_session(
-            "SELECT record FROM attempts JOIN sessions ON id = session_id WHERE signature = ?1",
+            "SELECT record FROM attempts JOIN sessions ON id = session_id WHERE signature = ?1
+             UNION ALL SELECT record FROM sessions WHERE sponsored_id = ?1",
             [signature.as_str()],
         )
     }
@@ -154,6 +168,7 @@ impl Tables<'_> {
             ("agent = ?", text(agent.map(Agent::as_str))),
             ("status = ?", text(filter.status.map(Status::as_str))),
             ("key = ?", text(filter.key.as_ref().map(IdempotencyKey::as_str))),
+            ("undelivered = ?", filter.undelivered.then_some(Value::Integer(1))),
             ("tool = ?", text(filter.tool.as_deref())),
             ("payee = ?", filter.payee.map(|payee| Value::Text(payee.to_string()))),
             // The plus keeps the planner on the order of `seq`, so that each page is not a sort.

@@ -15,7 +15,7 @@ fn session(state: State, attempts: u32) -> Session {
     serde_json::from_value(json!({
         "id": "sess", "agent": "a", "origin": "", "tools": [], "is_due": true, "signed_at": OPENED, "terms": ledger::Terms::new(amount, address),
         "destination": address, "payee": address, "created_at": OPENED, "expires_at": 900_000,
-        "cost": Cost::default(), "state": state, "attempts": attempts, "reported": false,
+        "cost": Cost::default(), "state": state, "attempts": attempts, "reported": false, "is_awaited": false,
     }))
     .unwrap()
 }
@@ -39,8 +39,14 @@ fn events(name: &str) -> Vec<Event> {
         Evidence::Pending,
         Evidence::Undecidable("pruned".to_owned()),
         Evidence::Dead,
-        Evidence::Settled { slot: 5, cost: None },
-        Evidence::Reverted { slot: 5, cost, reason: "frozen".to_owned(), logs: Vec::new() },
+        Evidence::Settled { transaction: tx(name), slot: 5, cost: None },
+        Evidence::Reverted {
+            transaction: tx(name),
+            slot: 5,
+            cost,
+            reason: "frozen".to_owned(),
+            logs: Vec::new(),
+        },
     ];
     let observed = evidence.map(|evidence| Event::Observed(tx(name), evidence));
     [Event::Authorize, Event::Withdraw, Event::Cancel, Event::Acknowledged(tx(name), route)]

@@ -110,7 +110,7 @@ async fn check(
     if is_last && session.state.is_live() {
         return Ok(Finding::UnderWay);
     }
-    let lookup = cluster.look_up(transfer::signature(&attempt)?).await?;
+    let lookup = cluster.look_up(transfer::signature(&attempt.signature)?).await?;
     Ok(weigh(wallet, &session, &attempt, is_last, lookup))
 }
 

@@ -1,5 +1,6 @@
 //! A payment tool's rendered config, and every problem with it.
 
+use chain_exec::http::CONFIG_KEYS;
 use errors_core::{ErrorCode, Result, ToolChainError, ValidationError};
 use ledger::{IdempotencyKey, Terms};
 use policy::{Address, Amount, RecipientError};
@@ -23,6 +24,8 @@ pub(super) enum Operation {
     List,
     Balance,
     Estimate,
+    Fetch,
+    ReadContent,
 }
 
 /// A config that may have failed its schema, so nothing here assumes a type.
@@ -33,9 +36,19 @@ impl Arguments {
     /// the choice to the agent.
     pub(super) fn schema() -> Value {
         let text = |most: usize| json!({"type": "string", "maxLength": most});
-        let operations =
-            ["pay", "initialize", "authorize", "cancel", "verify", "list", "balance", "estimate"];
-        json!({
+        let operations = [
+            "pay",
+            "initialize",
+            "authorize",
+            "cancel",
+            "verify",
+            "list",
+            "balance",
+            "estimate",
+            "fetch",
+            "read_content",
+        ];
+        let mut schema = json!({
             "type": "object",
             "required": ["operation"],
             "additionalProperties": false,
@@ -56,9 +69,19 @@ impl Arguments {
                 "tx_signature": {"type": "string"},
                 "status": {"type": "string"},
                 "cursor": {"type": "string"},
-                "limit": {"type": "integer", "minimum": 1, "maximum": 100},
+                "limit": {"type": "integer", "minimum": 1, "maximum": 1024 * 1024},
+                "offset": {"type": "integer", "minimum": 0},
+                "max_amount": {"type": "string"},
             },
-        })
+        });
+        for key in CONFIG_KEYS {
+            schema["properties"][key] = json!({});
+        }
+        schema
+    }
+
+    pub(super) fn config(&self) -> &Value {
+        &self.0
     }
 
     pub(super) fn new(config: Value) -> Self {
@@ -135,10 +158,17 @@ impl Call {
 
     /// Every problem with a payment's arguments that a schema cannot see.
     pub(super) fn problems(&self) -> Vec<ValidationError> {
-        use Operation::{Estimate, Initialize, Pay};
-        if !matches!(self.arguments.operation(), Ok(Pay | Initialize | Estimate)) {
-            return Vec::new();
+        use Operation::{Estimate, Fetch, Initialize, Pay};
+        match self.arguments.operation() {
+            Ok(Pay | Initialize | Estimate) => self.payment_problems(),
+            Ok(Fetch) => {
+                self.check_key().err().into_iter().chain(self.max_amount().err()).collect()
+            }
+            _ => Vec::new(),
         }
+    }
+
+    fn payment_problems(&self) -> Vec<ValidationError> {
         let recipient = match self.arguments.required("recipient") {
             Err(missing) => Some(missing),
             Ok(recipient) => (self.destination(recipient).err())
@@ -186,9 +216,17 @@ impl Call {
         amount.map_err(|error| self.arguments.problem("amount", error))
     }
 
+    pub(super) fn max_amount(&self) -> Result<Option<Amount>, ValidationError> {
+        let most =
+            self.arguments.text("max_amount").map(|it| self.resources.assets().parse_amount(it));
+        most.transpose().map_err(|error| self.arguments.problem("max_amount", error))
+    }
+
     fn check_key(&self) -> Result<(), ValidationError> {
         match self.arguments.operation()? {
-            Operation::Pay => self.arguments.required("idempotency_key").map(drop),
+            Operation::Pay | Operation::Fetch => {
+                self.arguments.required("idempotency_key").map(drop)
+            }
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use ledger::{Filter, Session, SessionId};
 use super::arguments::Operation;
 use super::{Call, refusals, view};
 use crate::books::Books;
-use crate::deadline::{CALL_TIME, timed_out};
+use crate::deadline::timed_out;
 
 const OPENING_PAUSE: Duration = Duration::from_millis(20);
 
@@ -18,7 +18,7 @@ impl Call {
         // There is no operation when the called tool's file does not load.
         let opens = matches!(
             self.arguments.operation(),
-            Ok(Operation::Pay | Operation::Initialize) | Err(_)
+            Ok(Operation::Pay | Operation::Initialize | Operation::Fetch) | Err(_)
         );
         self.arguments.text("session_id").is_some() || (opens && self.arguments.key().is_some())
     }
@@ -75,7 +75,7 @@ impl Call {
         let key = self.arguments.key().map(|key| (self.agent.clone(), key));
         while key.as_ref().is_some_and(|key| self.opening.has(key)) {
             if !self.deadline.outlasts(OPENING_PAUSE) {
-                return Err(timed_out("an earlier call", CALL_TIME));
+                return Err(timed_out("an earlier call", self.time_limit));
             }
             tokio::time::sleep(OPENING_PAUSE).await;
         }

@@ -1,8 +1,12 @@
 //! Opening a session, or finding the one that the key already stands for.
 
+use std::sync::Arc;
+
 use errors_core::{Result, ToolChainError};
-use ledger::{Application, Cost, IdempotencyKey, KeyClaim, Ledger, Opened, Session, SessionId};
-use policy::{Address, Request, Subject};
+use ledger::{
+    Application, Cost, IdempotencyKey, KeyClaim, Ledger, Opened, Session, SessionId, Terms,
+};
+use policy::{Address, Policy, Request, Subject};
 use wallet::Quote;
 
 use super::arguments::Operation;
@@ -15,6 +19,16 @@ pub(super) struct Opening {
     pub(super) session: Session,
     /// Present if this call opened the session.
     pub(super) quote: Option<Quote>,
+}
+
+/// A payment that has been priced and not yet judged.
+pub(super) struct Draft {
+    pub(super) terms: Terms,
+    pub(super) destination: Address,
+    /// There is none for a payment that the policy is bound to refuse.
+    pub(super) quote: Option<Quote>,
+    pub(super) cost: Cost,
+    pub(super) funds: Result<()>,
 }
 
 impl Call {
@@ -46,21 +60,28 @@ impl Call {
             let transfer = transfer::transfer(&terms.amount, destination);
             quote = Some(self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?);
         }
-        let payable =
-            quote.as_ref().map_or_else(|| Err(refusals::impossible()), Quote::check_funds);
-
-        let id = SessionId::from_random(self.resources.random()?);
+        let funds = quote.as_ref().map_or_else(|| Err(refusals::impossible()), Quote::check_funds);
         let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
+        self.submit(books, Draft { terms, destination, quote, cost, funds }, policy).await
+    }
+
+    /// Puts a payment before the ledger.
+    pub(super) async fn submit(
+        &self,
+        books: Books,
+        Draft { terms, destination, quote, cost, funds }: Draft,
+        policy: Arc<Policy>,
+    ) -> Result<Opening> {
+        let id = SessionId::from_random(self.resources.random()?);
+        let payee = quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee()));
         let application = Application::new(id, self.agent.clone(), terms, destination, cost)
-            .with_payee(
-                quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee())),
-            )
+            .with_payee(payee)
             .with_key(self.arguments.key())
             .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
-            .authorized(self.arguments.operation()? == Operation::Pay)
+            .authorized(self.arguments.operation()? != Operation::Initialize)
             .through(self.chain.clone())
             .with_origin(self.resources.origin())
-            .funded(payable.is_ok());
+            .funded(funds.is_ok());
         match books.run(move |ledger| ledger.open_session(application, &policy)).await? {
             Opened::New(session) => Ok(Opening::new(books, session, quote)),
             Opened::Replay(session) => Ok(Opening::new(books, session, None)),
@@ -68,7 +89,7 @@ impl Call {
             Opened::Duplicate(earlier, why) => Err(refusals::duplicate(&earlier, why, &self.agent)),
             Opened::Denied(denial) => Err(denial.into()),
             Opened::Refused(error) => Err(error),
-            Opened::Unfunded => Err(payable.err().unwrap_or_else(refusals::impossible)),
+            Opened::Unfunded => Err(funds.err().unwrap_or_else(refusals::impossible)),
         }
     }
 
@@ -95,7 +116,7 @@ impl Call {
         Ok(session.map(|session| (books, session)))
     }
 
-    fn conflict(&self, earlier: &Session, fields: &[&str]) -> ToolChainError {
+    pub(super) fn conflict(&self, earlier: &Session, fields: &[&str]) -> ToolChainError {
         log_as(earlier);
         let problem = |field: &&str| self.arguments.problem(field, "differs from the earlier call");
         refusals::conflict(earlier, fields).with_validation_errors(fields.iter().map(problem))

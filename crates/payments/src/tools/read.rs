@@ -13,6 +13,7 @@ use crate::machine::Event;
 use crate::transfer;
 
 const PAGE: u32 = 20;
+const LARGEST_PAGE: u32 = 100;
 
 impl Call {
     pub(super) async fn verify(&self) -> Result<Value> {
@@ -82,9 +83,11 @@ impl Call {
             let event = Event::Observed(attempt.signature.clone(), evidence);
             (session, _) = books.apply(&session.id, event).await?;
         }
-        if let State::Settled { attempt, .. } = &session.state {
+        if let State::Settled { attempt, .. } = &session.state
+            && let Some(transaction) = attempt.transaction()
+        {
             // The ledger knows that it is paid. The cluster can only add how final that is.
-            status = self.status(transfer::signature(attempt)?).await.unwrap_or(None);
+            status = self.status(transfer::signature(transaction)?).await.unwrap_or(None);
         }
 
         let level = status.as_ref().filter(|seen| seen.error.is_none()).map(|seen| seen.level);
@@ -110,7 +113,7 @@ impl Call {
     }
 
     pub(super) async fn list(&self) -> Result<Value> {
-        let page = self.arguments.typed("limit")?.unwrap_or(PAGE);
+        let page = self.arguments.typed("limit")?.unwrap_or(PAGE).min(LARGEST_PAGE);
         // One more than a page shows whether there is another.
         let mut filter = Filter::newest(page + 1);
         filter.status = self.arguments.typed("status")?;

@@ -5,7 +5,7 @@ use ledger::{Agent, Duplicate, Session, SessionId, State};
 
 use super::view;
 
-fn about(session: &Session, code: ErrorCode, message: String) -> ToolChainError {
+pub(super) fn about(session: &Session, code: ErrorCode, message: String) -> ToolChainError {
     ToolChainError::new(code, message)
         .with_detail("session_id", session.id.as_str())
         .with_detail("status", session.state.status().as_str())
@@ -14,7 +14,8 @@ fn about(session: &Session, code: ErrorCode, message: String) -> ToolChainError 
 /// `4 USDC to vendor, which is settled`.
 fn summary(session: &Session) -> String {
     let (terms, status) = (&session.terms, session.state.status());
-    format!("{} to {}, which is {status}", terms.amount, terms.recipient)
+    let seller = terms.purchase.as_ref().map(|purchase| &purchase.host);
+    format!("{} to {}, which is {status}", terms.amount, seller.unwrap_or(&terms.recipient))
 }
 
 pub(super) fn not_found(id: &SessionId) -> ToolChainError {
@@ -51,13 +52,27 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
             format!("This reference already has a payment of {}", summary(earlier)),
             "A reference is paid once. Follow the earlier payment, and do not pay it again.",
         ),
+        Duplicate::Lookalike if earlier.is_purchase() => (
+            format!("This request is not delivered yet, and has a payment of {}", summary(earlier)),
+            "Repeat the call with the key in details.idempotency_key, which cannot pay twice. \
+             Only if it is worth paying again, call with allow_duplicate true.",
+        ),
         Duplicate::Lookalike => (
             format!("You already have a payment of {}", summary(earlier)),
             "Follow the earlier payment: it is probably the one you mean. Only if a second one \
              is really owed, call again with allow_duplicate true.",
         ),
     };
-    about(earlier, code, message).with_hint(hint).with_next(view::verify_call(earlier))
+    about(earlier, code, message)
+        .with_detail("idempotency_key", serde_json::json!(earlier.key))
+        .with_hint(hint)
+        .with_next(view::verify_call(earlier))
+}
+
+pub(super) fn purchase_needs_fetch(session: &Session) -> ToolChainError {
+    let message = "A purchase is not authorized apart from its request".to_owned();
+    about(session, ErrorCode::InvalidSessionState, message)
+        .with_hint("Repeat the call that opened it, with the same idempotency key.")
 }
 
 pub(super) fn already_signed(session: &Session) -> ToolChainError {
@@ -101,6 +116,9 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
         State::Expired => {
             let message = match session.attempts {
                 0 => format!("The session was not signed by {}", session.expires_at),
+                _ if session.is_purchase() => {
+                    "The session expired: the seller never took the payment".to_owned()
+                }
                 _ => "The session expired: the cluster never took its transaction".to_owned(),
             };
             Some(

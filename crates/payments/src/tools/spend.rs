@@ -26,6 +26,9 @@ impl Call {
 
     pub(super) async fn authorize(&self) -> Result<Value> {
         let (books, session) = self.named_session().await?;
+        if session.is_purchase() {
+            return Err(refusals::purchase_needs_fetch(&session));
+        }
         let token = session.approval.as_ref().map(|_| session.id.approval_token());
         if self
             .arguments
@@ -94,7 +97,12 @@ impl Call {
     }
 
     /// The session, or an error if it has ended unpaid.
-    async fn report(&self, books: &Books, session: &Session, replay: Replay) -> Result<Value> {
+    pub(super) async fn report(
+        &self,
+        books: &Books,
+        session: &Session,
+        replay: Replay,
+    ) -> Result<Value> {
         let Some(error) = refusals::unpaid(session) else {
             return Ok(view::session(session, books.owner(), replay).into());
         };

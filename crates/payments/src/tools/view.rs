@@ -1,7 +1,7 @@
 //! A session as an agent sees it.
 
 use errors_core::NextCall;
-use ledger::{Approval, Owner, Session, State};
+use ledger::{Approval, Attempt, Owner, Session, State};
 use serde_json::{Map, Value, json};
 
 /// Whether a call found its payment already begun.
@@ -52,11 +52,13 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
         ("idempotency_key", json!(session.key)),
         ("reference", json!(terms.reference)),
         ("metadata", json!(terms.metadata)),
+        ("url", json!(terms.purchase.as_ref().map(|purchase| &purchase.url))),
+        ("delivered", json!(session.is_purchase().then(|| session.is_delivered()))),
         ("execute_at", json!(terms.execute_at)),
         ("approval_token", json!(session.approval.as_ref().map(|_| session.id.approval_token()))),
         ("approval", json!(session.approval.as_ref().map(approval))),
         ("rejection_reason", json!(rejection)),
-        ("tx_signature", json!(attempt.map(|attempt| &attempt.signature))),
+        ("tx_signature", json!(attempt.and_then(Attempt::transaction))),
         ("settled_at", json!(landing.filter(|_| paid).map(|landing| landing.seen_at))),
         ("network_fee", json!(landing.map(|landing| landing.cost.fee.to_string()))),
         ("account_rent", json!(rent.map(|rent| rent.to_string()))),
@@ -85,6 +87,7 @@ fn approval(approval: &Approval) -> Value {
 fn hint(session: &Session, replay: Replay) -> Option<String> {
     let state = &session.state;
     let then = match state.wish() {
+        _ if session.is_purchase() => "Then repeat the same call, with the same key, to buy it.",
         Some(_) => "It then goes out by itself: do not pay again.",
         None => "It is not paid unless it is also authorized.",
     };
@@ -95,6 +98,9 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
         }
         (State::Scheduled { .. }, _) => {
             format!("It waits until {}. {then}", session.terms.execute_at?)
+        }
+        (State::Ready { .. }, _) if session.is_purchase() => {
+            "It is bought when the call that opened it is repeated, with the same key.".to_owned()
         }
         (State::Ready { wish: None }, _) => "It is not paid until it is authorized.".to_owned(),
         _ if state.is_live() => "It is under way. Follow it, and do not pay again.".to_owned(),
@@ -118,7 +124,7 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
 
 fn next(session: &Session) -> Option<NextCall> {
     let state = &session.state;
-    if state.is_unsigned() && state.wish().is_none() {
+    if state.is_unsigned() && state.wish().is_none() && !session.is_purchase() {
         let arguments = json!({"session_id": session.id});
         return Some(NextCall::new("x402_authorize_transaction", arguments));
     }
@@ -132,6 +138,14 @@ pub(super) fn verify_call(session: &Session) -> NextCall {
 /// The arguments that would open this session again.
 pub(super) fn as_arguments(session: &Session) -> Object {
     let terms = &session.terms;
+    if let Some(purchase) = &terms.purchase {
+        return when_known([
+            ("url", json!(purchase.url)),
+            ("method", json!(purchase.method)),
+            ("idempotency_key", json!(session.key)),
+            ("purpose", json!(terms.purpose)),
+        ]);
+    }
     when_known([
         ("amount", json!(terms.amount.to_string())),
         ("recipient", json!(terms.recipient)),

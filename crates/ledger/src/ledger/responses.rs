@@ -1,0 +1,59 @@
+//! Keeping what sellers answer.
+
+use std::ops::Range;
+
+use super::advance::existing;
+use crate::{Content, Extent, Ledger, LedgerError, Response, Session, SessionId};
+
+impl Ledger {
+    /// Ends the wait for a purchase's response, and stores `content` unless a response that is
+    /// worth as much is already there. Responses older than [`Response::KEPT`] make room.
+    pub fn store_response(
+        &self,
+        id: &SessionId,
+        status: u16,
+        extent: Extent,
+        content: &Content,
+    ) -> Result<Session, LedgerError> {
+        let is_text = match str::from_utf8(&content.body) {
+            Ok(_) => true,
+            Err(error) => extent != Extent::Whole && error.error_len().is_none(),
+        };
+        self.write(|books| {
+            let before = existing(books, id)?;
+            let bytes = content.body.len() as u64;
+            let response = Response { status, bytes, extent, is_text, at: books.now };
+            let mut after = Session { is_awaited: false, ..before.clone() };
+            if before.response.as_ref().is_none_or(|it| it.worth() < response.worth()) {
+                books.tables.forget_contents(books.now.minus(Response::KEPT))?;
+                books.tables.replace_content(id, content, books.now)?;
+                after.response = Some(response);
+            }
+            if after != before {
+                books.save(Some(&before), &after, "answered")?;
+            }
+            Ok(after)
+        })
+    }
+
+    /// Ends the wait for a purchase's response, when none came.
+    pub fn note_unanswered(&self, id: &SessionId) -> Result<Session, LedgerError> {
+        self.write(|books| {
+            let before = existing(books, id)?;
+            let after = Session { is_awaited: false, ..before.clone() };
+            if after != before {
+                books.save(Some(&before), &after, "unanswered")?;
+            }
+            Ok(after)
+        })
+    }
+
+    /// These bytes of a stored response, as far as it has them. `None` if it is no longer kept.
+    pub fn content(
+        &self,
+        id: &SessionId,
+        bytes: Range<u64>,
+    ) -> Result<Option<Content>, LedgerError> {
+        self.read(|tables| tables.content(id, bytes))
+    }
+}

@@ -1,0 +1,33 @@
+description: >-
+  Request a URL and, if it answers 402 Payment Required, pay within the operator's policy and return
+  the content. Safe to repeat with the same idempotency_key: a key pays at most once, and a repeat
+  returns what was bought.
+executor_id: payment
+aliases: [x402.fetch]
+annotations: {read_only: false, destructive: true, idempotent: true, open_world: true}
+config:
+  operation: fetch
+  url: "{url}"
+  method: "{method}"
+  headers: "{headers}"
+  body: "{body}"
+  timeout: "{timeout}"
+  idempotency_key: "{idempotency_key}"
+  max_amount: "{max_amount}"
+  purpose: "{purpose}"
+  allow_duplicate: "{allow_duplicate}"
+parameters:
+  - {name: url, type: string, required: true, description: "Its host must be one that the policy allows."}
+  - name: idempotency_key
+    type: string
+    required: true
+    minLength: 1
+    maxLength: 256
+    description: Your name for this purchase. REUSE it on every retry; use a new one only to buy again.
+  - {name: method, type: string, description: "GET unless given."}
+  - {name: headers, type: object, description: "Request headers."}
+  - {name: body, type: [string, object, array], description: "Text is sent as it is, and anything else as JSON."}
+  - {name: timeout, type: number, minimum: 1, maximum: 300, description: "Seconds for the whole call; 30 unless given."}
+  - {name: max_amount, type: string, description: "The most that you will pay: 0.05 USDC."}
+  - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
+  - {name: allow_duplicate, type: boolean, description: "True only to pay again for a request whose last purchase is not delivered."}

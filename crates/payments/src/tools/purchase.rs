@@ -1,0 +1,176 @@
+//! `x402_fetch`: a request, and a payment if its answer is 402.
+//!
+//! A purchase is a session like any other, with two differences. Only an agent's call signs for it,
+//! because only a call has the request. And its signed bytes go to the seller, not to a node, so
+//! nothing but the cluster can say what became of them.
+
+mod exchange;
+mod hosts;
+mod offers;
+mod outcome;
+mod voucher;
+
+use std::sync::Arc;
+
+use chain_exec::http::{Fetch, Reply};
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Clearance, KeyClaim, Purchase, Session, State};
+use policy::Amount;
+use serde_json::Value;
+
+use self::hosts::Hosts;
+use self::offers::{Bid, Sale};
+use super::Call;
+use super::view::Replay;
+use crate::books::Books;
+use crate::machine::Event;
+
+const PAYMENT_REQUIRED: u16 = 402;
+
+/// One call of `x402_fetch`.
+struct Buyer<'a> {
+    call: &'a Call,
+    fetch: Fetch<'a>,
+    max_amount: Option<Amount>,
+}
+
+/// How far a call has taken a purchase.
+struct Progress {
+    books: Books,
+    session: Session,
+    replay: Replay,
+    /// Why the seller gave no response, or why its redirect was not followed.
+    fault: Option<ToolChainError>,
+    /// A good response that the ledger could not take. It was paid for, so it is returned anyway.
+    unstored: Option<Reply>,
+}
+
+impl Progress {
+    fn new(books: Books, session: Session, replay: Replay) -> Self {
+        super::log_as(&session);
+        Self { books, session, replay, fault: None, unstored: None }
+    }
+
+    async fn apply(&mut self, event: Event) -> Result<()> {
+        (self.session, _) = self.books.apply(&self.session.id, event).await?;
+        Ok(())
+    }
+
+    fn is_ready(&self) -> bool {
+        matches!(self.session.state, State::Ready { .. })
+    }
+}
+
+impl Call {
+    pub(super) async fn fetch(&self) -> Result<Value> {
+        let (problems, hosts) = (self.problems(), Arc::new(Hosts(self.resources.clone())));
+        let fetch = match self.http.fetch(self.arguments.config(), &self.context, hosts) {
+            Err(error) => return Err(error.with_validation_errors(problems)),
+            Ok(_) if !problems.is_empty() => return Err(ToolChainError::invalid_input(problems)),
+            Ok(fetch) => fetch,
+        };
+        Buyer { call: self, fetch, max_amount: self.max_amount()? }.buy().await
+    }
+}
+
+impl Buyer<'_> {
+    async fn buy(mut self) -> Result<Value> {
+        let call = self.call;
+        let opening =
+            call.arguments.key().map(|key| call.opening.begin(&(call.agent.clone(), key)));
+        let fetch = &self.fetch;
+        let request = Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &fetch.body());
+
+        // A repeat needs no policy, wallet or seller, so it learns the truth whatever is broken.
+        if let Some((books, session)) = call.keyed_session().await? {
+            match session.claim_purchase(&request, call.arguments.text("purpose")) {
+                KeyClaim::Replay => {
+                    drop(opening);
+                    return self.resume(Progress::new(books, session, Replay::Repeated)).await;
+                }
+                KeyClaim::Conflict(fields) => return Err(call.conflict(&session, &fields)),
+                KeyClaim::Released => {}
+            }
+        }
+
+        let reply = self.ask().await?;
+        if reply.status != PAYMENT_REQUIRED {
+            return Ok(self.free(&reply));
+        }
+        let sale = self.sale(&reply).await?;
+        let (books, session, bid) = self.open(&sale, request).await?;
+        drop(opening);
+        if bid.is_none() {
+            return self.resume(Progress::new(books, session, Replay::Repeated)).await;
+        }
+        let mut progress = Progress::new(books, session, Replay::No);
+        if progress.is_ready() {
+            self.pay(&mut progress, &sale, bid).await?;
+        }
+        self.conclude(progress).await
+    }
+
+    /// Goes on with a purchase that an earlier call opened.
+    async fn resume(&mut self, mut progress: Progress) -> Result<Value> {
+        if !progress.is_ready() {
+            self.follow(&mut progress).await?;
+            return self.conclude(progress).await;
+        }
+        // The challenge that it was opened for may be hours old.
+        let reply = self.ask().await?;
+        if reply.status == PAYMENT_REQUIRED {
+            let sale = self.sale(&reply).await?;
+            progress.apply(Event::Authorize).await?;
+            self.pay(&mut progress, &sale, None).await?;
+        } else {
+            progress.apply(Event::Cancel).await?;
+            self.store(&mut progress, reply).await?;
+        }
+        self.conclude(progress).await
+    }
+
+    /// Signs for a session that this call has authorized, and takes the payment to the seller.
+    /// `bid` is the offer that the call has just opened it for, if it has.
+    async fn pay(&mut self, progress: &mut Progress, sale: &Sale, bid: Option<Bid>) -> Result<()> {
+        let _carrying = self.call.carried.begin(&progress.session.id);
+        let error = match self.sign(progress, sale, bid).await {
+            Ok(Clearance::Granted(session)) => {
+                (progress.session, progress.replay) = (session, Replay::No);
+                return self.hand_over(progress).await;
+            }
+            Ok(Clearance::Withheld(session)) => {
+                progress.session = session;
+                return self.join(progress).await;
+            }
+            Ok(Clearance::Frozen(freeze)) => freeze.into(),
+            Err(error) if is_final(&error) => {
+                progress.apply(Event::Unpayable { dead: None, error }).await?;
+                return self.join(progress).await;
+            }
+            Err(error) => error,
+        };
+        // If this cannot be written the wish stands, and the error's effect says so.
+        if progress.apply(Event::Withdraw).await.is_err() || progress.is_ready() {
+            return Err(error);
+        }
+        self.join(progress).await
+    }
+
+    /// Another call may have signed first, and then its progress is the news.
+    async fn join(&mut self, progress: &mut Progress) -> Result<()> {
+        if progress.session.attempts > 0 {
+            progress.replay = Replay::Joined;
+        }
+        self.follow(progress).await
+    }
+}
+
+/// Whether signing would fail again, so that the session should end and free its hold.
+fn is_final(error: &ToolChainError) -> bool {
+    use ErrorCode::{InsufficientBalance, InvalidRecipient, TransactionFailed, UnsupportedPayment};
+    offers::is_changed(error)
+        || matches!(
+            error.code,
+            InsufficientBalance | InvalidRecipient | TransactionFailed | UnsupportedPayment
+        )
+}

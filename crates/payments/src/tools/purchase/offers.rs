@@ -1,0 +1,208 @@
+//! Choosing among a seller's offers.
+
+use chain_exec::http::Reply;
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Cost, Purchase, Session, Terms};
+use paywall::{Challenge, Network, Offer};
+use policy::{Address, Amount, Request};
+use wallet::{Cluster, Pubkey, Quote};
+
+use super::Buyer;
+use crate::books::Books;
+use crate::tools::open::Draft;
+use crate::tools::refusals;
+use crate::transfer;
+
+/// Each offer that is tried costs requests to the cluster, and a seller may list dozens.
+const MOST_TRIED: usize = 4;
+const OFFER_CHANGED: &str = "offer_changed";
+
+/// A challenge, with the cluster that it is to be paid on.
+pub(super) struct Sale {
+    pub(super) challenge: Challenge,
+    pub(super) cluster: Cluster,
+    network: Network,
+}
+
+/// An offer that the wallet can pay.
+pub(super) struct Bid {
+    pub(super) offer: Offer,
+    pub(super) quote: Quote,
+}
+
+impl Buyer<'_> {
+    pub(super) async fn sale(&self, reply: &Reply) -> Result<Sale> {
+        let challenge = Challenge::read(&reply.headers, &reply.body).map_err(|error| {
+            let body = self.fetch.excerpt(reply);
+            error.with_detail("host", self.fetch.host()).with_detail("body", body)
+        })?;
+        let cluster = self.call.resources.cluster().await?;
+        let genesis = self.call.deadline.bound(cluster.genesis()).await?;
+        let network = Network::new(cluster.network().name(), &genesis.to_string());
+        Ok(Sale { challenge, cluster, network })
+    }
+
+    /// Opens a session for the cheapest offer that can be paid. There is no bid if another call
+    /// with this key got there first.
+    pub(super) async fn open(
+        &self,
+        sale: &Sale,
+        mut purchase: Purchase,
+    ) -> Result<(Books, Session, Option<Bid>)> {
+        self.fetch.host().clone_into(&mut purchase.host);
+        let policy = self.call.resources.policy()?;
+        let is_hopeless = |price: &Amount| !policy.could_allow(&self.request(price));
+        let mut offers = self.priced(sale);
+        offers.sort_by_key(|(_, price)| (self.exceeds_max_amount(price), is_hopeless(price)));
+
+        let mut first_refusal = None;
+        for (offer, price) in offers.into_iter().take(MOST_TRIED) {
+            match self.open_for(sale, offer, price, &purchase).await {
+                Err(error) if is_about_the_offer(&error) => first_refusal.get_or_insert(error),
+                opened => return opened,
+            };
+        }
+        Err(match first_refusal {
+            Some(refusal) => self.with_offers(refusal, sale),
+            None => sale.challenge.refusal(&sale.network, |offer| self.unknown_asset(offer)),
+        })
+    }
+
+    /// The offer that pays what `session` was opened for, at no higher price.
+    pub(super) async fn same_bid(&self, sale: &Sale, session: &Session) -> Result<Bid> {
+        let agreed = &session.terms.amount;
+        let host = session.terms.purchase.as_ref().map(|purchase| purchase.host.as_str());
+        let is_same = |(offer, price): &(Offer, Amount)| {
+            host == Some(self.fetch.host())
+                && Address::from_bytes(offer.recipient) == session.destination
+                && is_within(price, agreed)
+        };
+        let Some((offer, price)) = self.priced(sale).into_iter().find(is_same) else {
+            return Err(self.with_offers(changed(session), sale));
+        };
+        self.check_max_amount(&price).await?;
+        let quote = self.quote(sale, &offer, &price).await?;
+        Ok(Bid { offer, quote })
+    }
+
+    async fn open_for(
+        &self,
+        sale: &Sale,
+        offer: Offer,
+        price: Amount,
+        purchase: &Purchase,
+    ) -> Result<(Books, Session, Option<Bid>)> {
+        self.check_max_amount(&price).await?;
+        let (books, _) = Books::with_signer(&*self.call.resources).await?;
+        let policy = self.call.resources.policy()?;
+        let mut quote = None;
+        if policy.could_allow(&self.request(&price)) {
+            quote = Some(self.quote(sale, &offer, &price).await?);
+        }
+        let funds = quote.as_ref().map_or_else(|| Err(refusals::impossible()), Quote::check_tokens);
+
+        let destination = Address::from_bytes(offer.recipient);
+        let mut terms = Terms::new(price, destination.to_string());
+        terms.purpose = self.call.arguments.text("purpose").map(str::to_owned);
+        terms.purchase = Some(purchase.clone());
+        // The seller's sponsor pays the fee, and no account is ever created.
+        let draft = Draft { terms, destination, quote, cost: Cost::default(), funds };
+        let opening = self.call.submit(books, draft, policy).await?;
+        Ok((opening.books, opening.session, opening.quote.map(|quote| Bid { offer, quote })))
+    }
+
+    async fn quote(&self, sale: &Sale, offer: &Offer, price: &Amount) -> Result<Quote> {
+        let wallet = self.call.resources.signer().await?.address();
+        let transfer = transfer::transfer(price, Address::from_bytes(offer.recipient));
+        let quote = self.call.deadline.bound(sale.cluster.quote(wallet, &transfer)).await?;
+        quote.check_sponsored(Pubkey::new_from_array(offer.fee_payer))?;
+        Ok(quote)
+    }
+
+    /// The offers in assets that we know, cheapest first. Bursar has no exchange rates, so prices
+    /// in different assets compare by their numbers.
+    fn priced(&self, sale: &Sale) -> Vec<(Offer, Amount)> {
+        let offers = sale.challenge.offers(&sale.network).into_iter();
+        let mut priced = Vec::from_iter(offers.filter_map(|it| self.price(&it).map(|at| (it, at))));
+        priced.sort_by_key(|(_, price)| {
+            let shift = u64::MAX.ilog10().saturating_sub(price.asset().decimals().into());
+            u128::from(price.units()) * 10_u128.pow(shift)
+        });
+        priced
+    }
+
+    fn price(&self, offer: &Offer) -> Option<Amount> {
+        let mint = Some(Address::from_bytes(offer.mint));
+        let asset = self.call.resources.assets().iter().find(|asset| asset.mint() == mint)?;
+        Some(Amount::new(asset.clone(), offer.units))
+    }
+
+    fn unknown_asset(&self, offer: &Offer) -> Option<String> {
+        self.price(offer)
+            .is_none()
+            .then(|| "its asset is not one of the configured `assets`".into())
+    }
+
+    fn request(&self, price: &Amount) -> Request {
+        let mut subject = self.call.subject(None);
+        subject.host = Some(self.fetch.host().to_owned());
+        Request::new(price.clone()).about(subject)
+    }
+
+    fn exceeds_max_amount(&self, price: &Amount) -> bool {
+        self.max_amount.as_ref().is_some_and(|most| !is_within(price, most))
+    }
+
+    async fn check_max_amount(&self, price: &Amount) -> Result<()> {
+        let Some(most) = self.max_amount.as_ref().filter(|most| !is_within(price, most)) else {
+            return Ok(());
+        };
+        let message = format!("The seller asks {price}, and max_amount allows {most}");
+        let problem = self.call.arguments.problem("max_amount", format!("does not cover {price}"));
+        let error = ToolChainError::new(ErrorCode::PolicyViolation, message)
+            .with_detail("policy_name", "max_amount_exceeded")
+            .with_detail("limit", most.to_string())
+            .with_detail("current_spend", Amount::new(most.asset().clone(), 0).to_string())
+            .with_detail("requested_amount", price.to_string())
+            .with_validation_errors([problem])
+            .with_hint(
+                "Use another source, or raise max_amount if the content is worth the price.",
+            );
+        self.audit_refusal(&error).await;
+        Err(error)
+    }
+
+    pub(super) fn with_offers(&self, error: ToolChainError, sale: &Sale) -> ToolChainError {
+        let offered = sale.challenge.offered(&sale.network, |offer| self.unknown_asset(offer));
+        error.with_detail("offered", offered)
+    }
+}
+
+fn is_within(price: &Amount, most: &Amount) -> bool {
+    price.asset().meter() == most.asset().meter() && price.units() <= most.units()
+}
+
+/// Whether another offer might not meet with `error`.
+fn is_about_the_offer(error: &ToolChainError) -> bool {
+    use ErrorCode::{InsufficientBalance, InvalidRecipient, PolicyViolation, UnsupportedPayment};
+    match error.code {
+        PolicyViolation => error.details.contains_key("requested_amount"),
+        code => matches!(code, InsufficientBalance | InvalidRecipient | UnsupportedPayment),
+    }
+}
+
+fn changed(session: &Session) -> ToolChainError {
+    let Terms { amount, recipient, .. } = &session.terms;
+    let message =
+        format!("The seller no longer takes the {amount} to {recipient} that was allowed");
+    ToolChainError::new(ErrorCode::PolicyViolation, message)
+        .with_detail("policy_name", OFFER_CHANGED)
+        .with_hint(
+            "Nothing was paid. If details.offered is acceptable, repeat the call to have the new \
+             offer judged afresh.",
+        )
+}
+
+pub(super) fn is_changed(error: &ToolChainError) -> bool {
+    error.details.get("policy_name").is_some_and(|rule| rule == OFFER_CHANGED)
+}

@@ -1,0 +1,172 @@
+//! What a call says of a purchase. Payment and delivery are told apart.
+
+use std::time::Duration;
+
+use chain_exec::http::Reply;
+use chain_exec::limits::RESPONSE_BYTES;
+use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use ledger::{Extent, Response, Session, State};
+use paywall::Receipt;
+use serde_json::{Value, json};
+
+use super::exchange::GLANCE;
+use super::{Buyer, PAYMENT_REQUIRED, Progress};
+use crate::tools::content::{self, PAGE_BYTES};
+use crate::tools::{refusals, view};
+
+/// How long a call that has no content waits to be able to say whether it paid.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+impl Buyer<'_> {
+    /// The result for a request that asked no payment.
+    pub(super) fn free(&self, reply: &Reply) -> Value {
+        let mut result = self.fetch.present(reply);
+        (result["truncated"], result["payment"]) = (false.into(), Value::Null);
+        result
+    }
+
+    pub(super) async fn conclude(&self, mut progress: Progress) -> Result<Value> {
+        if progress.unstored.is_some() || progress.session.is_delivered() {
+            self.look(&mut progress, GLANCE).await;
+        } else if matches!(progress.session.state, State::Submitted { .. }) {
+            self.watch(&mut progress, PATIENCE).await;
+        }
+        let Progress { books, session, replay, fault, unstored } = &progress;
+        let payment = || Value::from(view::session(session, books.owner(), *replay));
+
+        let mut result = match (unstored, &session.response, &session.state) {
+            (Some(reply), ..) => {
+                let mut result = self.free(reply);
+                result["hint"] = "The ledger could not store this response, so keep it.".into();
+                result
+            }
+            (_, Some(response), _) if response.is_good() => {
+                self.stored(&progress, response).await?
+            }
+            (.., State::Submitted { .. } | State::Settled { .. }) => {
+                return Err(self.undelivered(&progress).await);
+            }
+            _ => {
+                let waiting = self.call.report(books, session, *replay).await?;
+                json!({
+                    "status": waiting["status"],
+                    "status_code": PAYMENT_REQUIRED,
+                    "headers": {},
+                    "body": null,
+                    "truncated": false,
+                    "hint": waiting["hint"],
+                    "next": view::verify_call(session),
+                })
+            }
+        };
+        if let Some(location) = result["headers"].get("location").cloned()
+            && result["status_code"].as_u64().is_some_and(|status| (300..400).contains(&status))
+        {
+            let why = fault.as_ref().map(|it| format!(" ({})", it.message)).unwrap_or_default();
+            let hint = format!("The content is at `location`, which gave no response{why}.");
+            (result["location"], result["hint"]) = (location, hint.into());
+        }
+        result["payment"] = payment();
+        Ok(result)
+    }
+
+    /// The stored response, or its start and the way to the rest.
+    async fn stored(&self, progress: &Progress, response: &Response) -> Result<Value> {
+        let Progress { books, session, .. } = progress;
+        let is_whole = response.extent == Extent::Whole;
+        let is_transformed = self.call.arguments.text("response_transform").is_some()
+            && response.bytes <= RESPONSE_BYTES as u64;
+        let mut transform_error = None;
+        if is_whole && response.is_text && (response.bytes <= PAGE_BYTES || is_transformed) {
+            let content = content::read(books, session, 0..response.bytes).await?;
+            let reply = Reply::new(response.status, content.headers, content.body);
+            let mut result = self.fetch.present(&reply);
+            transform_error = result.get("transform_error").cloned();
+            if response.bytes <= PAGE_BYTES || transform_error.is_none() {
+                result["truncated"] = false.into();
+                return Ok(result);
+            }
+        }
+
+        let wanted = if response.is_text { PAGE_BYTES } else { 0 };
+        let content = content::read(books, session, 0..wanted).await?;
+        let start = content.body.utf8_chunks().next().map(|chunk| chunk.valid());
+        let mut result = json!({
+            "status_code": response.status,
+            "headers": content.headers,
+            "body": start,
+            "truncated": true,
+            "total_bytes": response.bytes,
+            "hint": if is_whole {
+                "The body is large or binary. Read it with `next`."
+            } else {
+                "The body was larger than can be kept. Read the first total_bytes with `next`."
+            },
+            "next": content::read_call(session, start.map_or(0, str::len) as u64),
+        });
+        if let Some(error) = transform_error {
+            result["transform_error"] = error;
+        }
+        Ok(result)
+    }
+
+    /// The error for a payment that has left and brought no good response.
+    async fn undelivered(
+        &self,
+        Progress { books, session, fault, .. }: &Progress,
+    ) -> ToolChainError {
+        let (host, response) = (self.fetch.host(), session.response.as_ref());
+        let (amount, answer) = (&session.terms.amount, answer(response));
+        let mut error = match (&session.state, session.state.doubt()) {
+            (State::Settled { .. }, _) => {
+                let message = format!("`{host}` was paid {amount}, and {answer}");
+                refusals::about(session, ErrorCode::PaymentNotDelivered, message)
+                    .with_effect(Effect::Applied)
+            }
+            (_, Some(why)) => refusals::undecidable(session, why).with_effect(Effect::Unknown),
+            _ => {
+                let message = format!("`{host}` holds a signed payment of {amount}, and {answer}");
+                refusals::about(session, ErrorCode::PaymentOutcomeUnknown, message)
+                    .with_effect(Effect::Unknown)
+                    .with_hint(
+                        "Do not buy it under a new key. Repeat the same call, which cannot pay \
+                         twice; if the seller never takes the payment, it expires in a few minutes.",
+                    )
+            }
+        };
+        error = error
+            .with_detail("tx_signature", json!(transaction(session)))
+            .with_detail("status_code", response.map(|it| it.status))
+            .with_detail("host", host);
+        if let Some(response) = response
+            && let Ok(content) = content::read(books, session, 0..PAGE_BYTES).await
+        {
+            let mut reply = Reply::new(response.status, content.headers, content.body);
+            reply.is_whole = response.extent == Extent::Whole && response.bytes <= PAGE_BYTES;
+            error = error
+                .with_detail("body", self.fetch.excerpt(&reply))
+                .with_detail("seller_says", Receipt::read(&reply.headers, &reply.body).refusal);
+            if reply.is_success() {
+                error = error.with_next(content::read_call(session, 0));
+            }
+        }
+        match fault {
+            Some(fault) => error.with_cause(fault.code, &fault.message).with_source(fault.clone()),
+            None => error,
+        }
+    }
+}
+
+fn transaction(session: &Session) -> Option<&ledger::TxSignature> {
+    session.state.attempt()?.transaction()
+}
+
+fn answer(response: Option<&Response>) -> String {
+    match response {
+        None => "gave no response".to_owned(),
+        Some(Response { status: 200..300, bytes, .. }) => {
+            format!("its response broke off after {bytes} bytes")
+        }
+        Some(Response { status, .. }) => format!("answered {status}"),
+    }
+}

@@ -1,0 +1,119 @@
+//! Signing for a purchase. What is stored is the very header that the seller gets.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Attempt, Clearance, Cost, Sponsored, State, TxSignature};
+use serde::{Deserialize, Serialize};
+use wallet::{Pubkey, Signature, Sponsorship};
+
+use super::offers::{Bid, Sale};
+use super::{Buyer, Progress};
+use crate::books::Books;
+use crate::tools::refusals;
+use crate::transfer;
+
+/// Under a memo that the seller fixes, only the price of compute tells equal purchases apart. The
+/// dearest of these costs the sponsor 200 lamports.
+const PRICES: u64 = 10_000;
+const MOST_COLLISIONS: u32 = 8;
+
+/// A signed payment, and the only place where it may go.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Voucher {
+    pub(super) origin: String,
+    pub(super) header: String,
+    pub(super) value: String,
+    /// In base64.
+    transaction: String,
+}
+
+impl Voucher {
+    /// It comes from the ledger, so it cannot leave before it is on disk.
+    pub(super) async fn load(books: &Books, attempt: &Attempt) -> Result<Self> {
+        let signature = attempt.signature.clone();
+        let bytes = books.run(move |ledger| ledger.signed_bytes(&signature)).await?;
+        serde_json::from_slice(&bytes).map_err(|error| {
+            let message = "A signed payment in the ledger cannot be read";
+            ToolChainError::new(ErrorCode::StorageError, message).with_source(error)
+        })
+    }
+
+    /// `claimed`, if it really is an id of this transaction.
+    pub(super) fn proves(&self, claimed: &str) -> Option<TxSignature> {
+        let id: Signature = claimed.parse().ok()?;
+        let transaction = BASE64_STANDARD.decode(&self.transaction).ok()?;
+        wallet::is_id_of(&id, &transaction).then(|| TxSignature::new(id.to_string()))
+    }
+}
+
+impl Buyer<'_> {
+    /// Until the last step, nothing that could move money has left the process or reached the disk.
+    pub(super) async fn sign(
+        &self,
+        Progress { books, session, .. }: &Progress,
+        sale: &Sale,
+        bid: Option<Bid>,
+    ) -> Result<Clearance> {
+        let bid = match bid {
+            // Opening the session has just asked the policy and written to the ledger.
+            Some(bid) => bid,
+            None => {
+                let bid = self.same_bid(sale, session).await?;
+                let (id, policy) = (session.id.clone(), self.call.resources.policy()?);
+                let clearance = books
+                    .run(move |ledger| ledger.clear_to_sign(&id, None, Cost::default(), &policy));
+                match clearance.await? {
+                    Clearance::Granted(_) => bid,
+                    refused => return Ok(refused),
+                }
+            }
+        };
+        for _ in 0..MOST_COLLISIONS {
+            let (mut attempt, voucher) = self.call.deadline.bound(self.voucher(sale, &bid)).await?;
+            let (id, policy) = (session.id.clone(), self.call.resources.policy()?);
+            let wait = self.call.deadline.remaining();
+            let stored = books.run(move |ledger| {
+                if let Some(sponsored) = &mut attempt.sponsored {
+                    sponsored.awaited_until = ledger.now()?.plus(wait);
+                }
+                ledger.store_attempt(&id, None, attempt, &voucher, &policy)
+            });
+            match stored.await? {
+                Clearance::Withheld(it) if matches!(it.state, State::Ready { wish: Some(_) }) => {}
+                clearance => return Ok(clearance),
+            }
+        }
+        Err(refusals::impossible())
+    }
+
+    async fn voucher(&self, sale: &Sale, Bid { offer, quote }: &Bid) -> Result<(Attempt, Vec<u8>)> {
+        let resources = &*self.call.resources;
+        let random = [resources.random()?, resources.random()?].concat();
+        let (nonce, rest) = random.split_at(16);
+        let (nonce, dice) =
+            (hex::encode(nonce), rest.iter().fold(0, |n, &it| n << 8 | u64::from(it)));
+        let (memo, price) = match &offer.memo {
+            Some(memo) => (memo, 1 + dice % PRICES),
+            None => (&nonce, 1),
+        };
+        let sponsorship = Sponsorship::new(Pubkey::new_from_array(offer.fee_payer), memo, price);
+
+        let (_, signer) = Books::with_signer(resources).await?;
+        let unsigned = sale.cluster.prepare_sponsored(quote, &sponsorship).await;
+        let signed =
+            unsigned.map_err(|error| self.with_offers(error, sale))?.sign(&*signer).await?;
+
+        let account = signed.sent().watch.ok_or_else(refusals::impossible)?.account;
+        let message = signed.message_hash().to_string();
+        let mut attempt = transfer::attempt(&signed, quote);
+        attempt.sponsored = Some(Sponsored::new(transfer::address(account), message, offer.units));
+        let header = sale.challenge.payment(offer, signed.bytes(), &nonce);
+        let voucher = Voucher {
+            origin: self.fetch.origin(),
+            header: header.name,
+            value: header.value,
+            transaction: BASE64_STANDARD.encode(signed.bytes()),
+        };
+        Ok((attempt, serde_json::json!(voucher).to_string().into_bytes()))
+    }
+}
