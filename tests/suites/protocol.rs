@@ -3,10 +3,20 @@
 use serde_json::{Value, json};
 use tests::{Json, Project, payment, stranger};
 
-const READERS: [&str; 4] =
-    ["x402_estimate_fees", "x402_list_payments", "x402_query_balance", "x402_verify_settlement"];
-const WRITERS: [&str; 4] =
-    ["x402_authorize_transaction", "x402_cancel_payment", "x402_initialize_payment", "x402_pay"];
+const READERS: [&str; 5] = [
+    "x402_estimate_fees",
+    "x402_list_payments",
+    "x402_query_balance",
+    "x402_read_content",
+    "x402_verify_settlement",
+];
+const WRITERS: [&str; 5] = [
+    "x402_authorize_transaction",
+    "x402_cancel_payment",
+    "x402_fetch",
+    "x402_initialize_payment",
+    "x402_pay",
+];
 
 #[test]
 fn lists_the_payment_tools_and_nothing_else() {
