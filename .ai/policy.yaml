@@ -15,6 +15,11 @@ approvals:
   - above: 100 USDC
   - above: 1 SOL
 
+# The hosts that x402_fetch may reach and pay.
+hosts:
+  # This seller exists only on the sandbox. On any other network, list real ones instead.
+  allow: [seller.sandbox.test]
+
 # Names that an agent may use in place of an address.
 contacts:
   # An example. Replace the address before you pay with real money.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use ledger::{Clock, Session, SystemClock};
+use ledger::{Attempt, Clock, Session, SystemClock};
+use payments::Bought;
 use policy::Timestamp;
 use serde_json::{Value, json};
 
@@ -21,15 +22,23 @@ impl Remedy {
             let resolve = |ruling| {
                 commands.line(&format!("payments resolve {} {ruling} --reason TEXT", session.id))
             };
+            let search = match session.state.attempt().and_then(|it| it.sponsored.as_ref()) {
+                Some(it) => format!("Search the transactions of {} for that signature", it.account),
+                None => "Look its signature up".to_owned(),
+            };
             return Self {
                 advice: format!(
-                    "It stays held, because {why}. Look its signature up on a node that has the \
+                    "It stays held, because {why}. {search} on a node that has the \
                      full history, then record what you found (`--not-paid` lets the agent pay again):"
                 ),
                 commands: vec![resolve("--paid"), resolve("--not-paid")],
             };
         }
-        let (advice, command) = if session.origin == origin {
+        let (advice, command) = if session.is_purchase() {
+            let advice = "The seller can take it until it expires. Either end is recorded while \
+                          any server runs, or with:";
+            (advice, commands.line("reconcile"))
+        } else if session.origin == origin {
             ("It ends while any server runs, or with:", commands.line("reconcile"))
         } else {
             let advice = "Another project opened it, and only that one can sign. Run there:";
@@ -43,14 +52,30 @@ impl Remedy {
 pub(crate) fn summary(session: &Session) -> String {
     let Session { id, terms, payee, agent, created_at, .. } = session;
     let age = span(since(*created_at));
-    format!("{id}: {} to {payee}, opened {age} ago by `{agent}`", terms.amount)
+    let seller = terms.purchase.as_ref().map(|it| format!(" for a purchase from {}", it.host));
+    let seller = seller.unwrap_or_default();
+    format!("{id}: {} to {payee}{seller}, opened {age} ago by `{agent}`", terms.amount)
 }
 
 pub(crate) fn signature_line(session: &Session) -> String {
     match session.state.attempt() {
+        Some(attempt @ Attempt { sponsored: Some(_), signature, .. }) => {
+            match attempt.transaction() {
+                Some(id) => {
+                    format!("The seller names it {id}. Its second signature is {signature}")
+                }
+                None => format!("Its id is not known. Its second signature is {signature}"),
+            }
+        }
         Some(attempt) => format!("Its signature is {}", attempt.signature),
         None => "It is authorized and not signed.".to_owned(),
     }
+}
+
+/// Whether a purchase was delivered, and what the seller answered.
+pub(crate) fn delivery(purchase: &Bought) -> String {
+    let answer = purchase.status_code.map_or("no response".to_owned(), |it| format!("HTTP {it}"));
+    format!("{} ({answer})", if purchase.delivered { "yes" } else { "no" })
 }
 
 pub(crate) fn as_json(session: &Session) -> Value {
@@ -62,7 +87,8 @@ pub(crate) fn as_json(session: &Session) -> Value {
         "recipient_address": session.payee,
         "created_at": session.created_at,
         "attempts": session.attempts,
-        "tx_signature": session.state.attempt().map(|attempt| &attempt.signature),
+        "tx_signature": session.state.attempt().and_then(Attempt::transaction),
+        "purchase": Bought::of(session),
         "undecidable": session.state.doubt(),
     })
 }

@@ -51,7 +51,9 @@ mod transfer;
 #[cfg(test)]
 mod unwritable_tests;
 
-pub use operator::{Comparison, Entry, Export, Format, Operator, Selection, Step, Timeline};
+pub use operator::{
+    Bought, Comparison, Entry, Export, Format, Operator, Selection, Step, Timeline,
+};
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};

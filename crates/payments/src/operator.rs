@@ -12,7 +12,7 @@ use ledger::{Actor, Agent, Freeze, Ledger, Ruling, Session, SessionId, State};
 
 pub use self::comparison::Comparison;
 pub use self::export::{Export, Format};
-pub use self::listing::{Entry, Selection};
+pub use self::listing::{Bought, Entry, Selection};
 pub use self::timeline::{Step, Timeline};
 use crate::Payments;
 use crate::books::Books;

@@ -9,6 +9,7 @@ use solana_sdk::hash::Hash;
 use solana_sdk::message::compiled_instruction::CompiledInstruction;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
+use solana_sdk::transaction::VersionedTransaction;
 use solana_system_interface::instruction::SystemInstruction;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 use spl_associated_token_account_interface::program::ID as ASSOCIATED_TOKEN_PROGRAM;
@@ -54,8 +55,10 @@ pub struct Landed {
     pub fee: u64,
     /// The lamports that its payer put into a new token account.
     pub rent: u64,
-    /// Who signed it.
+    /// Who signed it. The first paid the fee.
     pub signers: Vec<Pubkey>,
+    /// Their signatures, in the same order.
+    pub signatures: Vec<Signature>,
     /// Its own instructions that are transfers of the two kinds that this crate builds.
     pub movements: Vec<Movement>,
 }
@@ -177,7 +180,7 @@ async fn look_up_on(node: &Node, signature: Signature) -> Result<Lookup, Fault> 
 }
 
 fn landed(Record { transaction, meta }: &Record) -> Option<Landed> {
-    let message = transaction.decode()?.message;
+    let VersionedTransaction { message, signatures } = transaction.decode()?;
     let (keys, instructions) = (message.static_account_keys(), message.instructions());
     let program = |it: &CompiledInstruction| keys.get(usize::from(it.program_id_index));
     let creates = instructions.iter().any(|it| program(it) == Some(&ASSOCIATED_TOKEN_PROGRAM));
@@ -187,6 +190,7 @@ fn landed(Record { transaction, meta }: &Record) -> Option<Landed> {
         fee: meta.fee,
         rent: if creates { outlay.saturating_sub(meta.fee) } else { 0 },
         signers: keys.get(..message.header().num_required_signatures.into())?.to_vec(),
+        signatures,
         movements: instructions.iter().filter_map(|it| Movement::read(it, keys)).collect(),
     })
 }

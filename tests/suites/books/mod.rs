@@ -4,6 +4,7 @@ mod cluster;
 mod exporting;
 mod listing;
 mod log;
+mod purchases;
 mod replaying;
 
 use std::path::PathBuf;

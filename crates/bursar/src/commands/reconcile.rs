@@ -178,6 +178,10 @@ impl Outcome {
             });
             parts.push(table(["SESSION", "STATUS", "AMOUNT", "RECIPIENT", "AGENT"], rows));
         }
+        for session in self.ended.iter().filter(|session| session.is_undelivered()) {
+            let summary = payment_view::summary(session);
+            parts.push(format!("{YELLOW}paid and not delivered{YELLOW:#} {}", printable(&summary)));
+        }
         for session in &self.remaining {
             let Remedy { advice, commands } = remedy(session);
             let mut lines = vec![

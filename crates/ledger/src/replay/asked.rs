@@ -26,6 +26,7 @@ impl Asked {
     pub(super) fn request(&self) -> Request {
         let mut subject = Subject::new(self.agent.as_str());
         (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
+        subject.host = self.terms.purchase.as_ref().map(|purchase| purchase.host.clone());
         Request::new(self.terms.amount.clone())
             .with_fees(self.cost.total())
             .about(subject)

@@ -1,11 +1,13 @@
 //! Holding the books against the cluster, in both directions.
 
+use std::ops::ControlFlow;
+
 use errors_core::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use ledger::{Attempt, Cost, Session, State, TxSignature};
 use policy::{Lamports, Timestamp};
 use serde::Serialize;
-use wallet::{Cluster, Landed, Lookup, Mention, Pubkey, Reach};
+use wallet::{Cluster, Fate, Landed, Lookup, Mention, Pubkey, Reach, Signature};
 
 use super::{Operator, Selection};
 use crate::books::Books;
@@ -13,6 +15,7 @@ use crate::transfer::{self, pubkey};
 
 const PAGE: u32 = 200;
 const REQUESTS_AT_ONCE: usize = 4;
+const ONLY_IN_THE_BOOKS: &str = "is in the books, and not on the cluster";
 
 /// What the cluster says of the books.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -110,25 +113,60 @@ async fn check(
     if is_last && session.state.is_live() {
         return Ok(Finding::UnderWay);
     }
-    let lookup = cluster.look_up(transfer::signature(&attempt.signature)?).await?;
-    Ok(weigh(wallet, &session, &attempt, is_last, lookup))
+    // A sponsor's id is learnt after the attempt is stored, so only the session has it.
+    let booked = session.state.attempt().filter(|_| is_last).unwrap_or(&attempt);
+    let is_landed = is_last && session.state.landing().is_some();
+    let id = match booked.transaction() {
+        Some(id) if is_landed || booked.sponsored.is_none() => transfer::signature(id)?,
+        _ => match find_sponsored(cluster, &session, booked, is_landed).await? {
+            ControlFlow::Continue(id) => id,
+            ControlFlow::Break(finding) => return Ok(finding),
+        },
+    };
+    Ok(weigh(wallet, &session, &attempt, id, is_last, cluster.look_up(id).await?))
+}
+
+/// The id under which a sponsored attempt has landed, or else what its absence means.
+async fn find_sponsored(
+    cluster: &Cluster,
+    session: &Session,
+    attempt: &Attempt,
+    is_landed: bool,
+) -> Result<ControlFlow<Finding, Signature>> {
+    let say =
+        |what: &str| format!("{}: the payment signed as {} {what}", session.id, attempt.signature);
+    let fate = cluster.fates(&[transfer::sent(attempt)?]).await?.pop().unwrap_or(Fate::Unseen);
+    Ok(ControlFlow::Break(match fate {
+        Fate::Settled { transaction, .. } | Fate::Failed { transaction, .. } => {
+            return Ok(ControlFlow::Continue(transaction));
+        }
+        Fate::Dead if is_landed => Finding::Problem(say(ONLY_IN_THE_BOOKS)),
+        Fate::Dead => Finding::Dead,
+        Fate::Undecidable { reason } => {
+            Finding::Unconfirmed(say(&format!("cannot be decided, because {reason}")))
+        }
+        Fate::Unseen | Fate::Seen(_) => {
+            Finding::Unconfirmed(say("has no outcome on this node yet"))
+        }
+    }))
 }
 
 fn weigh(
     wallet: Pubkey,
     session: &Session,
     attempt: &Attempt,
+    id: Signature,
     is_last: bool,
     lookup: Lookup,
 ) -> Finding {
-    let say = |what: &str| format!("{}: transaction {} {what}", session.id, attempt.signature);
+    let say = |what: &str| format!("{}: transaction {id} {what}", session.id);
     let is_paid = matches!(session.state, State::Settled { .. });
     match (session.state.landing().filter(|_| is_last), lookup) {
         (landing, Lookup::Absent(reach)) => {
             let slot = landing.map_or(attempt.slot, |landing| landing.slot);
             match (blind_spot(reach, attempt, slot), landing) {
                 (Some(why), _) => Finding::Unconfirmed(say(why)),
-                (None, Some(_)) => Finding::Problem(say("is in the books, and not on the cluster")),
+                (None, Some(_)) => Finding::Problem(say(ONLY_IN_THE_BOOKS)),
                 (None, None) => Finding::Dead,
             }
         }
@@ -146,10 +184,12 @@ fn weigh(
         (_, Lookup::Found(landed)) if !landed.signers.contains(&wallet) => {
             Finding::Problem(say("was not signed by this wallet"))
         }
-        (Some(landing), Lookup::Found(landed)) => match mismatch(session, landing.cost, &landed) {
-            Some(difference) => Finding::Problem(say(&difference)),
-            None => Finding::Confirmed,
-        },
+        (Some(landing), Lookup::Found(landed)) => {
+            match mismatch(wallet, session, landing.cost, &landed) {
+                Some(difference) => Finding::Problem(say(&difference)),
+                None => Finding::Confirmed,
+            }
+        }
     }
 }
 
@@ -164,12 +204,14 @@ fn blind_spot(reach: Reach, attempt: &Attempt, slot: u64) -> Option<&'static str
     }
 }
 
-fn mismatch(session: &Session, cost: Cost, landed: &Landed) -> Option<String> {
+fn mismatch(wallet: Pubkey, session: &Session, cost: Cost, landed: &Landed) -> Option<String> {
     let Session { terms, payee, destination, .. } = session;
     let booked = (terms.amount.asset().mint().map(pubkey), terms.amount.units());
     let pays = matches!(&landed.movements[..], [only]
         if (only.mint, only.units) == booked && only.reaches(pubkey(*destination)));
-    let (fee, rent) = (Lamports(landed.fee), Lamports(landed.rent));
+    // What a sponsor paid is no cost of ours.
+    let ours = |paid| Lamports(if landed.signers.first() == Some(&wallet) { paid } else { 0 });
+    let (fee, rent) = (ours(landed.fee), ours(landed.rent));
     if !pays {
         Some(format!("is not a transfer of {} to {payee}, as the books say", terms.amount))
     } else if (Cost { fee, rent }) != cost {
@@ -213,13 +255,14 @@ async fn search_history(
             }
             let Mention { signature, slot, .. } = mention;
             before = Some(signature);
-            let ours = TxSignature::new(signature.to_string());
-            if books.run(move |ledger| ledger.session_by_signature(&ours)).await?.is_some() {
+            if is_booked(books, &[signature]).await? {
                 continue;
             }
             let stray = format!("transaction {signature} in slot {slot} is not in the books");
             match cluster.look_up(signature).await? {
                 Lookup::Found(landed) if !landed.signers.contains(&wallet) => {}
+                // Until a purchase's id is learnt, the books have only the wallet's own signature.
+                Lookup::Found(landed) if is_booked(books, &landed.signatures).await? => {}
                 Lookup::Found(_) => {
                     found.problems.push(format!("{stray}, and the wallet signed it"))
                 }
@@ -227,4 +270,14 @@ async fn search_history(
             }
         }
     }
+}
+
+async fn is_booked(books: &Books, signatures: &[Signature]) -> Result<bool> {
+    for signature in signatures {
+        let signature = TxSignature::new(signature.to_string());
+        if books.run(move |ledger| ledger.session_by_signature(&signature)).await?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

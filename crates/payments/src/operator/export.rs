@@ -31,6 +31,11 @@ const COLUMNS: &[Column] = &[
     ("idempotency_key", |it| it.idempotency_key.clone()),
     ("purpose", |it| it.purpose.clone()),
     ("reason", |it| it.reason.clone()),
+    ("method", |it| Some(it.purchase.as_ref()?.method.clone())),
+    ("url", |it| Some(it.purchase.as_ref()?.url.clone())),
+    ("host", |it| Some(it.purchase.as_ref()?.host.clone())),
+    ("delivered", |it| Some(it.purchase.as_ref()?.delivered.to_string())),
+    ("status_code", |it| Some(it.purchase.as_ref()?.status_code?.to_string())),
 ];
 
 /// How an export is written.

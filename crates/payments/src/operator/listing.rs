@@ -1,7 +1,7 @@
 //! Finding payments, and each as one flat row.
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Agent, Filter, Session, SessionId, State, Status};
+use ledger::{Agent, Filter, Purchase, Session, SessionId, State, Status};
 use policy::{Address, Amount, Lamports, RecipientError, Timestamp};
 use serde::Serialize;
 
@@ -24,6 +24,8 @@ pub struct Selection {
     pub since: Option<Timestamp>,
     /// Only those opened before this time.
     pub until: Option<Timestamp>,
+    /// Only the purchases that were paid, and whose seller has given no good response.
+    pub undelivered: bool,
 }
 
 /// A payment as a line in the books. Its text may be an agent's own, and is not yet escaped.
@@ -54,7 +56,7 @@ pub struct Entry {
     pub account_rent: Option<String>,
     /// When it was seen to be paid.
     pub settled_at: Option<Timestamp>,
-    /// The transaction that landed or still can.
+    /// The transaction that landed or still can. A purchase has none until its id is proven.
     pub tx_signature: Option<String>,
     /// Who approved it.
     pub approvers: Vec<String>,
@@ -66,10 +68,38 @@ pub struct Entry {
     pub purpose: Option<String>,
     /// Why it ended unpaid, if an error or an approver said.
     pub reason: Option<String>,
+    /// What it pays for, if it is a purchase.
+    pub purchase: Option<Bought>,
+}
+
+/// A purchase's request, and what came of it. Its URL is an agent's text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Bought {
+    /// The request's method.
+    pub method: String,
+    /// The URL that the agent asked for, without its secrets.
+    pub url: String,
+    /// The host that asked to be paid, which a redirect may have led to.
+    pub host: String,
+    /// Whether the seller has given a good response. It says nothing of the payment.
+    pub delivered: bool,
+    /// The HTTP status of the seller's best response to the payment.
+    pub status_code: Option<u16>,
+}
+
+impl Bought {
+    /// `None` unless the session is a purchase.
+    pub fn of(session: &Session) -> Option<Self> {
+        let Purchase { method, url, host, .. } = session.terms.purchase.clone()?;
+        let status_code = session.response.as_ref().map(|response| response.status);
+        Some(Self { method, url, host, delivered: session.is_delivered(), status_code })
+    }
 }
 
 impl From<Session> for Entry {
     fn from(session: Session) -> Self {
+        let purchase = Bought::of(&session);
         let Session { state, terms, approval, .. } = session;
         let cost = state.landing().map(|landing| landing.cost);
         let sol = |lamports: Lamports| Amount::from(lamports).to_string();
@@ -90,7 +120,7 @@ impl From<Session> for Entry {
                 State::Settled { landing, .. } => Some(landing.seen_at),
                 _ => None,
             },
-            tx_signature: state.attempt().map(|attempt| attempt.signature.to_string()),
+            tx_signature: state.attempt().and_then(|it| Some(it.transaction()?.to_string())),
             approvers: given.iter().map(|(person, _)| person.as_str().to_owned()).collect(),
             reference: terms.reference,
             idempotency_key: session.key.map(|key| key.to_string()),
@@ -102,6 +132,7 @@ impl From<Session> for Entry {
                 State::Rejected { reason, .. } => reason,
                 _ => None,
             },
+            purchase,
         }
     }
 }
@@ -148,9 +179,11 @@ impl Operator {
     }
 
     pub(super) async fn pages(&self, selection: &Selection, size: u32) -> Result<Pages> {
-        let Selection { status, agent, recipient, tool, since, until } = selection.clone();
+        let Selection { status, agent, recipient, tool, since, until, undelivered } =
+            selection.clone();
         let mut filter = Filter::newest(size);
         (filter.status, filter.tool, filter.since, filter.until) = (status, tool, since, until);
+        filter.undelivered = undelivered;
         filter.payee = recipient.map(|recipient| self.address_of(&recipient)).transpose()?;
         Ok(Pages { books: self.books().await?, agent, filter })
     }

@@ -1,7 +1,9 @@
 //! One payment's story, in words.
 
 use errors_core::Result;
-use ledger::{Actor, Approval, Attempt, AuditRecord, Landing, SessionId, State, TxSignature};
+use ledger::{
+    Actor, Approval, Attempt, AuditRecord, Extent, Landing, Response, SessionId, State, TxSignature,
+};
 use policy::{Approver, Requirement, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -70,6 +72,14 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
         ("authorized", _) => "The agent authorized it".to_owned(),
         ("withdrawn", _) => "A call that failed took its authorization back".to_owned(),
         ("key_released", _) => "The agent was told, and may use its key again".to_owned(),
+        ("answered", _) => match Response::deserialize(&facts["response"]) {
+            Ok(response) => answered(&response),
+            Err(_) => "The seller answered again, with nothing better".to_owned(),
+        },
+        ("unanswered", _) => "The seller gave no response".to_owned(),
+        ("signed", Some(State::Submitted { attempt })) if attempt.sponsored.is_some() => {
+            format!("Signed for the seller to submit, with our signature {}", attempt.signature)
+        }
         ("signed", Some(State::Submitted { attempt })) => {
             format!("Signed as {}", attempt.signature)
         }
@@ -80,6 +90,16 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
         (_, Some(state)) => standing(&state, facts),
         (_, None) => facts.to_string(),
     }
+}
+
+fn answered(response @ Response { status, bytes, extent, .. }: &Response) -> String {
+    let rest = match extent {
+        Extent::Capped => ", which is as much as is stored",
+        Extent::Cut => ", and broke off",
+        _ => "",
+    };
+    let verdict = if response.is_good() { "Delivered" } else { "Not delivered" };
+    format!("{verdict}: the seller answered {status} with {bytes} bytes{rest}")
 }
 
 fn standing(state: &State, facts: &Value) -> String {
@@ -105,7 +125,11 @@ fn standing(state: &State, facts: &Value) -> String {
         State::Submitted { attempt: Attempt { route: Some(route), .. } } => {
             format!("Sent through `{}` ({})", route.name, route.endpoint)
         }
-        State::Submitted { .. } => "Waits for the cluster".to_owned(),
+        State::Submitted { attempt } => match attempt.sponsored.as_ref().and(attempt.transaction())
+        {
+            Some(id) => format!("The seller's receipt identifies it as transaction {id}"),
+            None => "Waits for the cluster".to_owned(),
+        },
         State::Settled { landing, .. } => format!("Paid {}", landed(landing)),
         State::Reverted { landing, error, .. } => {
             format!("Failed {}: {}", landed(landing), error.message)

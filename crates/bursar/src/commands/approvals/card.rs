@@ -2,6 +2,7 @@
 
 use errors_core::{Result, printable};
 use ledger::{Approval, Ledger, Session};
+use payments::Bought;
 use policy::{Approver, Requirement};
 use serde_json::{Value, json};
 
@@ -43,6 +44,7 @@ impl Card {
         if terms.recipient != destination.to_string() {
             facts.push(("Named as", terms.recipient.clone()));
         }
+        facts.extend(terms.purchase.as_ref().map(|it| ("Host", it.host.clone())));
         facts.push(("Agent", agent.to_string()));
         facts.extend(terms.execute_at.map(|at| ("Due", at.to_string())));
         let approval = self.approval();
@@ -60,6 +62,11 @@ impl Card {
         }
         rows.extend(facts.into_iter().map(|(label, fact)| (label, printable(&fact).into_owned())));
 
+        if let Some(purchase) = &terms.purchase {
+            rows.push(("Request", format!("{DIM}as the agent made it:{DIM:#}")));
+            let request = format!("{} {}", purchase.method, purchase.url);
+            rows.extend(quoted(&request).into_iter().map(|line| ("", line)));
+        }
         for (label, words) in [("Reference", &terms.reference), ("Purpose", &terms.purpose)] {
             let Some(words) = words else { continue };
             rows.push((label, format!("{DIM}in the agent's own words, unchecked:{DIM:#}")));
@@ -96,6 +103,7 @@ impl Card {
             "created_at": session.created_at,
             "expires_at": session.expires_at,
             "execute_at": terms.execute_at,
+            "purchase": Bought::of(session),
             "agent_says": {"purpose": terms.purpose, "reference": terms.reference},
         })
     }

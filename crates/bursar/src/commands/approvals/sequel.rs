@@ -50,12 +50,20 @@ impl<'a> Sequel<'a> {
             }
             (State::Rejected { .. }, _) => "Nothing was paid, and its hold is released.".to_owned(),
             (State::PendingApproval { .. }, _) => "It still waits for more approval.".to_owned(),
+            (State::Submitted { .. } | State::Settled { .. }, _) if session.is_purchase() => {
+                "The agent has repeated its call, and the payment has gone to the seller."
+                    .to_owned()
+            }
+            (State::Ready { .. }, None) if session.is_purchase() => format!(
+                "Nothing is paid yet: the agent must repeat its call, with the same key, by \
+                 {expires_at}."
+            ),
             (State::Submitted { attempt }, _) => {
                 format!("It is signed and on its way, as {}.", attempt.signature)
             }
             (State::Settled { attempt, .. }, _) => format!("It is paid, as {}.", attempt.signature),
             (state, _) if !state.is_live() => format!("It is now {}.", state.status()),
-            (state, Some(freeze)) if state.wish().is_some() => format!(
+            (state, Some(freeze)) if state.wish().is_some() || session.is_purchase() => format!(
                 "{YELLOW}It is frozen{YELLOW:#}, and expires at {expires_at}. To let it go:\n  {}",
                 lifting(freeze.agent.as_ref(), &self.commands),
             ),
@@ -104,6 +112,8 @@ impl<'a> Sequel<'a> {
 /// Whether nothing is missing but a server to sign it.
 fn is_for_a_server(session: &Session) -> bool {
     match session.state {
+        // Only the agent's call has the request.
+        _ if session.is_purchase() => false,
         State::Ready { wish } => wish.is_some(),
         State::Scheduled { wish } => {
             wish.is_some() && session.terms.execute_at <= Some(SystemClock.now())

@@ -20,7 +20,8 @@ pub(super) struct Call {
 }
 
 pub(super) fn all() -> Vec<Step> {
-    [paying_once(), asking_a_person(), meeting_a_limit()].into_iter().flatten().collect()
+    let parts = [paying_once(), buying(), asking_a_person(), meeting_a_limit()];
+    parts.into_iter().flatten().collect()
 }
 
 fn invoice(number: u32, amount: &str) -> Value {
@@ -64,6 +65,29 @@ fn paying_once() -> Vec<Step> {
             expected: vec![("/result/paid", json!(true)), ("/result/replayed", json!(true))],
         }),
     ]
+}
+
+fn buying() -> Vec<Step> {
+    vec![Step::Agent(Call {
+        title: "It buys a forecast from behind a paywall",
+        tool: "x402_fetch",
+        arguments: json!({
+            "url": "https://seller.sandbox.test/forecast",
+            "idempotency_key": "forecast-1",
+        }),
+        shown: &[
+            "/result/status_code",
+            "/result/body/place",
+            "/result/body/days/0/sky",
+            "/result/payment/amount",
+            "/result/payment/status",
+            "/result/payment/tx_signature",
+        ],
+        expected: vec![
+            ("/result/status_code", json!(200)),
+            ("/result/payment/amount", json!("0.01 USDC")),
+        ],
+    })]
 }
 
 fn asking_a_person() -> Vec<Step> {
@@ -113,7 +137,7 @@ fn meeting_a_limit() -> Vec<Step> {
             tool: "x402_query_balance",
             arguments: json!({}),
             shown: &["/result/balances"],
-            expected: vec![("/result/balances/USDC", json!("49745.98 USDC"))],
+            expected: vec![("/result/balances/USDC", json!("49745.97 USDC"))],
         }),
     ]
 }

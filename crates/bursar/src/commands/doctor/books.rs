@@ -36,6 +36,7 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
         Err(error) => findings.push(Finding::failed(PAYMENTS, &error)),
     }
     findings.extend(super::holds::check(&ledger, commands).await);
+    findings.extend(super::deliveries::check(&ledger, commands).await);
     findings
 }
 

@@ -3,6 +3,7 @@
 //! It signs and sends nothing. Each check runs whatever became of the others.
 
 mod books;
+mod deliveries;
 mod endpoints;
 mod files;
 mod finding;

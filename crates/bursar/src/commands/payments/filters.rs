@@ -27,15 +27,19 @@ pub(super) struct Filters {
     /// Only those opened before this day (UTC) or RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = moment)]
     until: Option<Timestamp>,
+    /// Only the purchases that were paid and not delivered
+    #[arg(long)]
+    undelivered: bool,
     #[command(flatten)]
     agent: TypedAgent,
 }
 
 impl From<Filters> for Selection {
-    fn from(Filters { status, recipient, tool, since, until, agent }: Filters) -> Self {
+    fn from(filters: Filters) -> Self {
+        let Filters { status, recipient, tool, since, until, undelivered, agent } = filters;
         let mut it = Self::default();
         (it.status, it.recipient, it.tool, it.agent) = (status, recipient, tool, agent.0);
-        (it.since, it.until) = (since, until);
+        (it.since, it.until, it.undelivered) = (since, until, undelivered);
         it
     }
 }

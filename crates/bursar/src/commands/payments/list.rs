@@ -9,6 +9,7 @@ use serde_json::json;
 use super::filters::{ABOUT_AGENTS, Filters};
 use crate::commands::Invocation;
 use crate::commands::on_books::on_books;
+use crate::payment_view::delivery;
 use crate::table::table;
 use crate::terminal::{say, say_json};
 
@@ -49,6 +50,11 @@ impl List {
             } else {
                 let titles = ["SESSION", "OPENED", "STATUS", "AMOUNT", "RECIPIENT", "AGENT"];
                 say(&table(titles, page.iter().map(row)))?;
+                let purchases = Vec::from_iter(page.iter().filter_map(purchase_row));
+                if !purchases.is_empty() {
+                    let titles = ["PURCHASE", "DELIVERED", "HOST", "REQUEST"];
+                    say(&format!("\n{}", table(titles, purchases.into_iter())))?;
+                }
                 if let Some(next) = next {
                     say(&format!("\nFor the next page, add --cursor {next}"))?;
                 }
@@ -68,4 +74,10 @@ fn row(it: &Entry) -> [String; 6] {
         it.recipient_address.to_string(),
         it.agent.to_string(),
     ]
+}
+
+fn purchase_row(entry: &Entry) -> Option<[String; 4]> {
+    let it = entry.purchase.as_ref()?;
+    let request = format!("{} {}", it.method, it.url);
+    Some([entry.session_id.to_string(), delivery(it), it.host.clone(), request])
 }

@@ -46,6 +46,9 @@ impl Resolve {
             if self.paid { "paid" } else { "not paid" },
             printable(&by.to_string()),
         ))?;
+        if session.is_undelivered() {
+            say("It is now listed as paid and not delivered.")?;
+        }
         if self.not_paid {
             complain(&format!(
                 "{YELLOW}warning{YELLOW:#}: the hold is released, and the agent may now pay again. \

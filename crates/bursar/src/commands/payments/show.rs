@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::commands::Invocation;
 use crate::commands::on_books::on_books;
+use crate::payment_view::delivery;
 use crate::table::table;
 use crate::terminal::{BOLD, say, say_json};
 
@@ -45,10 +46,14 @@ fn text(Timeline { payment, steps, .. }: Timeline) -> String {
 fn facts(it: Entry) -> String {
     let address = it.recipient_address.to_string();
     let quoted = |words: Option<String>| words.map(|words| format!("(the agent's words) {words}"));
+    let bought = it.purchase.as_ref();
     let facts = [
         ("Amount", Some(it.amount)),
         ("Recipient", Some(address.clone())),
         ("Written as", Some(it.recipient).filter(|written| *written != address)),
+        ("Request", bought.map(|it| format!("{} {}", it.method, it.url))),
+        ("Host", bought.map(|it| it.host.clone())),
+        ("Delivered", bought.map(delivery)),
         ("Agent", Some(it.agent.to_string())),
         ("Tool", it.tool),
         ("Approvers", Some(it.approvers.join(", ")).filter(|names| !names.is_empty())),
