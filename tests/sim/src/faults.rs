@@ -49,6 +49,20 @@ faults! {
     NodeLags, 14, "node lags";
     NodesDisagree, 10, "one URL fronts a current and a lagging node";
     NodePruned, 60, "node loses its history";
+    // For each request to a seller.
+    SellerDown, 14, "seller hangs, resets or answers 503 when asked its price";
+    SellerMoves, 10, "seller redirects to another seller";
+    PriceChanged, 10, "seller changes its price";
+    // For each payment that a seller gets.
+    SellerSubmitsLate, 8, "seller keeps the payment and submits it late";
+    SellerNeverSubmits, 10, "seller keeps the payment and does not submit it";
+    ReceiptForged, 12, "seller forges a receipt";
+    SellerRefusesRepeat, 3, "seller refuses a payment that it has settled";
+    PaidAndDropped, 6, "seller settles and drops the connection";
+    PaidAnd402, 6, "seller settles and answers 402";
+    PaidAnd500, 6, "seller settles and answers 500";
+    PaidAndHangs, 6, "seller settles and hangs";
+    PaidAndRedirected, 6, "seller settles and redirects to another origin";
     // For each signature.
     SignerFails, 14, "signer fails";
     SignerSlow, 14, "signer is slow or hangs";

@@ -104,7 +104,8 @@ impl Process {
                 key: world.chain.sandbox.keypair(),
             }),
             world,
-        }));
+        }))
+        .with_http(Arc::new(network::client(life)));
         Self { life: life.clone(), toolbox: payments.install(Toolbox::builder()).build(), payments }
     }
 }

@@ -5,9 +5,15 @@ use std::time::Duration;
 
 use crate::dice::Dice;
 use crate::money::{Coin, Money};
+use crate::network::HOSTS;
 
 /// The largest payment that the policy allows at first, in [steps](Coin::steps).
 pub(crate) const MOST_STEPS: u64 = 9;
+
+/// The dearest purchase that it allows.
+pub(crate) const MOST_PURCHASE_STEPS: u64 = 7;
+
+pub(crate) const DUPLICATE_WINDOW: Duration = Duration::from_mins(1);
 
 /// Everyone whom a rule may name.
 pub(crate) const APPROVERS: [&str; 3] = ["ann", "bob", "cyd"];
@@ -25,9 +31,17 @@ pub(crate) struct Limit {
     pub(crate) max: Money,
     /// `None` for a limit on each payment.
     pub(crate) window: Option<Duration>,
-    pub(crate) is_per_agent: bool,
+    /// Who has a budget of their own, if it is not one for all.
+    pub(crate) each: Option<Each>,
     /// Whether an approval lets a payment pass it.
     pub(crate) is_soft: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Each {
+    Agent,
+    /// Such a limit counts only purchases.
+    Host,
 }
 
 #[derive(Clone)]
@@ -51,12 +65,17 @@ impl Rules {
             limits.push(limit(coin.steps(dice.roll(40..=120)), &[180, 86_400]));
             if dice.one_in(2) {
                 let own = limit(coin.steps(dice.roll(9..=20)), &[30, 180]);
-                limits.push(Limit { is_per_agent: true, ..own });
+                limits.push(Limit { each: Some(Each::Agent), ..own });
             }
             if dice.one_in(3) {
                 let soft = limit(coin.steps(dice.roll(8..=24)), &[30, 180]);
-                limits.push(Limit { is_soft: true, is_per_agent: dice.one_in(3), ..soft });
+                let each = dice.one_in(3).then_some(Each::Agent);
+                limits.push(Limit { is_soft: true, each, ..soft });
             }
+        }
+        if dice.one_in(2) {
+            let own = limit(Coin::Usdc.steps(dice.roll(7..=16)), &[30, 180]);
+            limits.push(Limit { each: Some(Each::Host), ..own });
         }
         // An account's rent is a little over 2,000,000 lamports, and a fee at least 5,000.
         let fees = Money { coin: Coin::Sol, units: dice.pick(&[2_150_000, 4_300_000, 20_000_000]) };
@@ -100,7 +119,7 @@ impl Rules {
 
 impl Limit {
     fn on_each_payment(max: Money) -> Self {
-        Self { max, window: None, is_per_agent: false, is_soft: false }
+        Self { max, window: None, each: None, is_soft: false }
     }
 }
 
@@ -129,7 +148,10 @@ impl fmt::Display for Rules {
         }
         self.tiers.iter().try_for_each(|tier| writeln!(f, "  - {tier}"))?;
         writeln!(f, "fees: {}", self.fees)?;
-        writeln!(f, "session_ttl: {}s\nduplicate_window: 60s", self.session_ttl.as_secs())
+        writeln!(f, "hosts: {{allow: [{}]}}", HOSTS.join(", "))?;
+        writeln!(f, "max_purchase: [{}]", Coin::Usdc.steps(MOST_PURCHASE_STEPS))?;
+        writeln!(f, "duplicate_window: {}s", DUPLICATE_WINDOW.as_secs())?;
+        writeln!(f, "session_ttl: {}s", self.session_ttl.as_secs())
     }
 }
 
@@ -137,7 +159,11 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{{max: {}", self.max)?;
         self.window.iter().try_for_each(|window| write!(f, ", window: {}s", window.as_secs()))?;
-        let each = if self.is_per_agent { ", each: agent" } else { "" };
+        let each = match self.each {
+            Some(Each::Agent) => ", each: agent",
+            Some(Each::Host) => ", each: host",
+            None => "",
+        };
         let on_exceed = if self.is_soft { ", on_exceed: approve" } else { "" };
         write!(f, "{each}{on_exceed}}}")
     }

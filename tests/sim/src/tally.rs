@@ -22,6 +22,12 @@ outcomes! {
     PaidRent, "  that paid rent for a new account";
     PaidOnSchedule, "  that were scheduled";
     PromiseKept, "  that went out as promised after the agent had left";
+    Bought, "  that were purchases";
+    BoughtWithApproval, "  that were purchases which had waited for approval";
+    BoughtAgain, "requests rightly paid for again";
+    Delivered, "calls that returned a seller's content";
+    NotDelivered, "calls told of a purchase paid and not delivered";
+    Unclaimed, "purchases signed, never submitted and released";
     TierMet, "approval rules met by one person";
     QuorumMet, "approval rules met by a quorum";
     SoftLimitPassed, "limits passed with approval";

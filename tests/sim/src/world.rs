@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use crate::agents::Call;
 use crate::dice::Dice;
 use crate::faults::Fault;
-use crate::network::{Chain, Node, Wire};
+use crate::network::{Chain, Market, Node, Wire};
 use crate::operator::Record;
 use crate::process::Process;
 use crate::scenario::Scenario;
@@ -36,6 +36,7 @@ pub(crate) struct World {
     pub(crate) chain: Chain,
     pub(crate) nodes: Vec<Arc<Node>>,
     pub(crate) wire: Wire,
+    pub(crate) market: Market,
     /// A handle without faults. Its clock is stopped, so looking expires nothing.
     pub(crate) ledger: Ledger,
     pub(crate) processes: Shared<Vec<Arc<Process>>>,
@@ -69,6 +70,7 @@ impl World {
             ledger: Ledger::in_memory(owner, Arc::new(Stopped))?,
             trace: is_traced.then(|| Shared::new(Trace::new(&scenario))),
             wire: Wire::default(),
+            market: Market::default(),
             processes: Shared::default(),
             calls: Shared::default(),
             tally: Shared::default(),

@@ -15,12 +15,14 @@ pub(crate) struct Answer {
     pub(crate) session: Option<SessionId>,
     pub(crate) status: Option<Status>,
     pub(crate) signature: Option<TxSignature>,
+    /// The body of a response with status 200.
+    pub(crate) content: Option<String>,
 }
 
 impl Answer {
     pub(super) fn read(reply: &Result<Value>) -> Self {
         let field = |name: &str| match reply {
-            Ok(result) => result.get(name),
+            Ok(result) => result.get("payment").unwrap_or(result).get(name),
             Err(error) => error.details.get(name),
         };
         let text = |name| field(name).and_then(Value::as_str);
@@ -34,15 +36,22 @@ impl Answer {
                 Effect::None
             }
             (Ok(result), _) if awaits_the_agent(result) => Effect::None,
+            (Ok(result), _) if result.get("payment") == Some(&Value::Null) => Effect::None,
             _ => Effect::Unknown,
         };
+        let served = reply.as_ref().ok().filter(|result| result["status_code"] == 200);
         Self {
+            content: served.map(|result| result["body"].as_str().unwrap_or_default().to_owned()),
             error: reply.as_ref().err().map(|error| (error.code, error.message.clone())),
             session: text("session_id").map(SessionId::new),
             signature: text("tx_signature").map(TxSignature::new),
             effect,
             status,
         }
+    }
+
+    pub(super) fn own_session(&self) -> Option<SessionId> {
+        self.session.clone().filter(|_| self.code() != Some(ErrorCode::DuplicatePayment))
     }
 
     pub(crate) fn code(&self) -> Option<ErrorCode> {

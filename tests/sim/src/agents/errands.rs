@@ -1,7 +1,7 @@
 //! The ways in which agents go about paying. To add one, write a method and give it odds in
 //! [`Agent::work`].
 
-use errors_core::{Effect, ErrorCode};
+use errors_core::Effect;
 use futures::future::{join, join_all};
 use ledger::SessionId;
 use policy::Timestamp;
@@ -17,6 +17,10 @@ impl Agent<'_> {
         let dice = &self.world.dice;
         for errand in 0..dice.roll(3..=6) {
             self.pause(4_000).await;
+            if dice.one_in(4) {
+                self.shop(errand).await;
+                continue;
+            }
             let order = self.order(errand);
             match dice.roll(1..=13) {
                 1..=3 => self.pay(&order).await,
@@ -43,6 +47,7 @@ impl Agent<'_> {
             } else {
                 &scenario.known
             }),
+            item: None,
             reference: None,
             execute_at: dice.one_in(7).then(|| self.clock().plus(dice.millis(0..=90_000))),
             defers: dice.one_in(10),
@@ -158,17 +163,17 @@ impl Agent<'_> {
         answer
     }
 
-    async fn pause(self, longest_ms: u64) {
+    pub(super) async fn pause(self, longest_ms: u64) {
         sleep(self.world.dice.millis(0..=longest_ms)).await;
     }
 }
 
 impl Order {
-    fn under_a_new_key(&self) -> Self {
+    pub(super) fn under_a_new_key(&self) -> Self {
         Self { key: format!("{}b", self.key), ..self.clone() }
     }
 }
 
 fn own_session(answer: Option<Answer>) -> Option<SessionId> {
-    answer.filter(|answer| answer.code() != Some(ErrorCode::DuplicatePayment))?.session
+    answer?.own_session()
 }

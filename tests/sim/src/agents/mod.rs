@@ -2,6 +2,7 @@
 
 mod answer;
 mod errands;
+mod purchases;
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,6 +23,9 @@ use crate::world::World;
 /// How long a call may take.
 pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(25);
 
+/// The `timeout` of a purchase.
+const FETCH_TIME: Duration = Duration::from_secs(15);
+
 /// How far in the past a new session's `execute_at` may be.
 const LATEST_SCHEDULE: Duration = Duration::from_mins(5);
 
@@ -36,18 +40,22 @@ pub(crate) struct Agent<'a> {
 pub(crate) struct Order {
     /// Agents use the same keys as each other, for different payments.
     pub(crate) key: String,
+    /// For a purchase, the most that it may cost.
     pub(crate) amount: Money,
     pub(crate) recipient: Pubkey,
+    /// The host and path to request, if it is a purchase.
+    pub(crate) item: Option<(&'static str, String)>,
     pub(crate) reference: Option<String>,
     pub(crate) execute_at: Option<Timestamp>,
     /// Whether it asks for approval, whatever the policy says.
     pub(crate) defers: bool,
-    allow_duplicate: bool,
+    pub(crate) allow_duplicate: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Tool {
     Pay,
+    Fetch,
     Initialize,
     Authorize(SessionId),
     Cancel(SessionId),
@@ -105,6 +113,7 @@ impl Tool {
     fn name(&self) -> &'static str {
         match self {
             Self::Pay => "x402_pay",
+            Self::Fetch => "x402_fetch",
             Self::Initialize => "x402_initialize_payment",
             Self::Authorize(_) => "x402_authorize_transaction",
             Self::Cancel(_) => "x402_cancel_payment",
@@ -115,14 +124,14 @@ impl Tool {
     /// The session that it names, if it does not go by the key.
     pub(crate) fn session(&self) -> Option<&SessionId> {
         match self {
-            Self::Pay | Self::Initialize => None,
+            Self::Pay | Self::Fetch | Self::Initialize => None,
             Self::Authorize(id) | Self::Cancel(id) | Self::Verify(id) => Some(id),
         }
     }
 
     /// Whether it asks for money to move.
     pub(crate) fn spends(&self) -> bool {
-        matches!(self, Self::Pay | Self::Authorize(_))
+        matches!(self, Self::Pay | Self::Fetch | Self::Authorize(_))
     }
 }
 
@@ -131,8 +140,17 @@ impl Call {
         if let Some(session) = self.tool.session() {
             return json!({"session_id": session});
         }
-        let Order { key, amount, recipient, reference, execute_at, defers, allow_duplicate } =
+        let Order { key, amount, recipient, item, reference, execute_at, defers, allow_duplicate } =
             &self.order;
+        if let Some((host, path)) = item {
+            return json!({
+                "idempotency_key": key,
+                "url": format!("https://{host}{path}"),
+                "max_amount": amount.to_string(),
+                "timeout": FETCH_TIME.as_secs(),
+                "allow_duplicate": allow_duplicate,
+            });
+        }
         let mut arguments = json!({
             "idempotency_key": key,
             "amount": amount.to_string(),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use errors_core::{Effect, ErrorCode};
 use ledger::Status;
 
-use super::{Facts, Landed};
+use super::Facts;
 use crate::agents::{Answer, Call};
 
 pub(super) fn every_answer_was_true(facts: &Facts) -> Result<()> {
@@ -38,8 +38,8 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     match (answer.status, paid) {
         (Some(Status::Settled), None) => bail!("but that session has no transfer"),
         (Some(Status::Settled), Some(landed)) => {
-            let is_it = answer.signature.as_ref().is_none_or(|given| *given == landed.signature);
-            ensure!(is_it && had_landed(facts, call, landed), "but the transfer is {landed}");
+            let is_it = answer.signature.as_ref().is_none_or(|given| *given == landed.id);
+            ensure!(is_it && facts.had_landed(call, landed), "but the transfer is {landed}");
         }
         (
             Some(Status::Failed | Status::Expired | Status::Cancelled | Status::Rejected),
@@ -54,7 +54,7 @@ fn effect_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     let mut transfers = facts.transfers().map(|(landed, _)| landed);
     match (answer.effect, transfers.find(|landed| facts.concerns(call, &landed.session))) {
         (Effect::Applied, paid) => {
-            ensure!(paid.is_some_and(|it| had_landed(facts, call, it)), "but nothing had moved");
+            ensure!(paid.is_some_and(|it| facts.had_landed(call, it)), "but nothing had moved");
         }
         (Effect::None, Some(landed)) => {
             let sent_at = facts.sighting(landed)?.at;
@@ -71,8 +71,4 @@ fn effect_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
         _ => {}
     }
     Ok(())
-}
-
-fn had_landed(facts: &Facts, call: &Call, landed: &Landed) -> bool {
-    facts.world.chain.start_of(landed.slot) <= call.ended
 }

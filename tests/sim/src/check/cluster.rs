@@ -9,13 +9,17 @@ use solana_client::rpc_request::RpcRequest;
 use wallet::Pubkey;
 
 use crate::money::{Coin, Money};
-use crate::network::Chain;
+use crate::network::{Chain, Sighting};
 
 pub(super) struct Landed {
+    pub(super) id: TxSignature,
+    /// The wallet's, which for a purchase is not the id.
     pub(super) signature: TxSignature,
-    /// As its memo names it.
     pub(super) session: SessionId,
+    /// The seller that it went to, if it is a purchase.
+    pub(super) host: Option<String>,
     pub(super) slot: u64,
+    /// Zero if another paid it.
     pub(super) fee: u64,
     pub(super) rent: u64,
     /// `None` if it failed.
@@ -29,17 +33,22 @@ pub(super) struct Transfer {
 }
 
 /// Oldest first.
-pub(super) fn history(chain: &Chain) -> Result<Vec<Landed>> {
+pub(super) fn history(chain: &Chain, sent: &[Sighting]) -> Result<Vec<Landed>> {
     let params = json!([chain.wallet.to_string(), {"commitment": "confirmed"}]);
     let entries = chain.ask(RpcRequest::GetSignaturesForAddress, params)?;
-    let history: Vec<Landed> =
-        list(&entries).iter().rev().map(|entry| landed(chain, entry)).collect::<Result<_>>()?;
+    let history: Vec<Landed> = list(&entries)
+        .iter()
+        .rev()
+        .map(|entry| landed(chain, sent, entry))
+        .collect::<Result<_>>()?;
     ensure!(history.len() as u64 == chain.sandbox.transaction_count()?, "the history has gaps");
     Ok(history)
 }
 
-fn landed(chain: &Chain, entry: &Value) -> Result<Landed> {
-    let params = json!([entry["signature"], {"encoding": "json", "commitment": "confirmed"}]);
+fn landed(chain: &Chain, sent: &[Sighting], entry: &Value) -> Result<Landed> {
+    let config =
+        json!({"encoding": "json", "commitment": "confirmed", "maxSupportedTransactionVersion": 0});
+    let params = json!([entry["signature"], config]);
     let record = chain.ask(RpcRequest::GetTransaction, params)?;
     let (meta, keys) = (&record["meta"], list(&record["transaction"]["message"]["accountKeys"]));
     let tokens = |when: &str, index: usize| {
@@ -68,13 +77,17 @@ fn landed(chain: &Chain, entry: &Value) -> Result<Landed> {
     }
     ensure!(transfers.len() == usize::from(meta["err"].is_null()), "{entry} made {transfers:?}");
 
-    // A node lists a memo after its length.
-    let (_, memo) = text(&entry["memo"])?.split_once(' ').context("no memo")?;
+    let ours = keys.iter().position(|key| *key == chain.wallet.to_string()).context("not ours")?;
+    let signature = TxSignature::new(text(&record["transaction"]["signatures"][ours])?);
+    let sighting = sent.iter().find(|sighting| sighting.signature == signature);
+    let Sighting { session, host, .. } = sighting.cloned().context("it was never sent")?;
     Ok(Landed {
-        signature: TxSignature::new(text(&entry["signature"])?),
-        session: SessionId::new(memo),
+        id: TxSignature::new(text(&entry["signature"])?),
+        signature,
+        session,
+        host,
         slot: number(&record["slot"])?,
-        fee: number(&meta["fee"])?,
+        fee: if ours == 0 { number(&meta["fee"])? } else { 0 },
         rent,
         transfer: transfers.pop(),
     })

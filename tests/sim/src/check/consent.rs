@@ -60,7 +60,8 @@ pub(super) fn every_transfer_had_its_approvals(facts: &Facts) -> Result<()> {
     Ok(())
 }
 
-/// An agent that was told that its payment would go out by itself need not come back.
+/// An agent that was told that its payment would go out by itself need not come back. No
+/// purchase does that.
 pub(super) fn what_was_promised_went_out(facts: &Facts) -> Result<()> {
     let (chain, record) = (&facts.world.chain, &facts.record);
     if chain.sandbox.balance(&chain.wallet)? < Coin::Sol.steps(MOST_STEPS + 2).units {
@@ -82,7 +83,8 @@ pub(super) fn what_was_promised_went_out(facts: &Facts) -> Result<()> {
 
 fn was_promised(call: &Call, session: &SessionId) -> bool {
     call.answer.as_ref().is_some_and(|answer| {
-        matches!(answer.status, Some(Status::PendingApproval | Status::Scheduled))
+        call.order.item.is_none()
+            && matches!(answer.status, Some(Status::PendingApproval | Status::Scheduled))
             && (answer.code(), answer.effect) == (None, Effect::Unknown)
             && answer.session.as_ref() == Some(session)
     })

@@ -14,7 +14,9 @@ pub(crate) fn only_people_are_awaited(world: &World) -> Result<bool> {
 fn awaits_someone(world: &World, session: &Session) -> bool {
     match session.state {
         State::PendingApproval { .. } => world.record.lock().ignores(&session.id),
-        State::Ready { wish: None } => session.approval.is_some(),
+        State::Ready { wish } if wish.is_none() || session.is_purchase() => {
+            session.approval.is_some()
+        }
         _ => false,
     }
 }

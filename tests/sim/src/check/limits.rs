@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::{Facts, Landed};
 use crate::money::Money;
-use crate::rules::Limit;
+use crate::rules::{Each, Limit};
 
 pub(super) fn no_limit_is_passed(facts: &Facts) -> Result<()> {
     for last in &facts.landed {
@@ -39,8 +39,13 @@ fn total(
 ) -> Result<Money> {
     let Some(window) = limit.window else { return Ok(Money { units: units(last), ..limit.max }) };
     let agent = |landed: &Landed| facts.key_of(&landed.session).map(|(agent, _)| agent);
+    let shares_the_budget = |landed: &&Landed| match limit.each {
+        Some(Each::Agent) => agent(landed) == agent(last),
+        Some(Each::Host) => last.host.is_some() && landed.host == last.host,
+        None => true,
+    };
     let (end, mut total) = (facts.signing(&last.signature)?, 0);
-    for landed in facts.landed.iter().filter(|it| !limit.is_per_agent || agent(it) == agent(last)) {
+    for landed in facts.landed.iter().filter(shares_the_budget) {
         let signing = facts.signing(&landed.signature)?;
         if signing.turn <= end.turn && end.at.minus(window) < signing.at {
             total += units(landed);

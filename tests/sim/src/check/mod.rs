@@ -11,6 +11,7 @@ mod consent;
 mod holds;
 mod limits;
 mod once;
+mod purchases;
 
 use std::collections::BTreeMap;
 
@@ -32,10 +33,13 @@ const CHECKS: &[fn(&Facts) -> Result<()>] = &[
     once::a_reference_is_paid_once,
     once::attempts_never_overlap,
     once::every_transfer_was_asked_for,
+    purchases::a_request_is_paid_again_only_by_the_rules,
     limits::no_limit_is_passed,
+    purchases::no_price_was_too_high,
     consent::nothing_was_signed_while_forbidden,
     consent::every_transfer_had_its_approvals,
     answers::every_answer_was_true,
+    purchases::deliveries_were_reported_truly,
     consent::what_was_promised_went_out,
     holds::every_payment_has_ended,
     books::sessions_match_the_cluster,
@@ -55,10 +59,11 @@ struct Facts<'a> {
 type Key<'a> = (&'a str, &'a str);
 
 pub(crate) async fn all(world: &World) -> Result<()> {
+    let sightings = world.wire.sightings();
     let facts = Facts {
         world,
-        landed: cluster::history(&world.chain)?,
-        sightings: world.wire.sightings(),
+        landed: cluster::history(&world.chain, &sightings)?,
+        sightings,
         calls: world.calls.lock().clone(),
         record: world.record.lock().clone(),
         sessions: world.sessions()?.into_iter().map(|it| (it.id.clone(), it)).collect(),
@@ -93,6 +98,10 @@ impl Facts<'_> {
         call.tool.session().map_or_else(has_its_key, |named| named == session)
     }
 
+    fn had_landed(&self, call: &Call, landed: &Landed) -> bool {
+        self.world.chain.start_of(landed.slot) <= call.ended
+    }
+
     fn sighting(&self, landed: &Landed) -> Result<&Sighting> {
         let found = self.sightings.iter().find(|sighting| sighting.signature == landed.signature);
         found.with_context(|| format!("{landed} was never sent"))
@@ -108,6 +117,7 @@ impl Facts<'_> {
         let mut count = |outcome, happened: bool| happened.then(|| tally.outcome(outcome));
         for (landed, _) in self.transfers() {
             count(Outcome::Paid, true);
+            count(Outcome::Bought, landed.host.is_some());
             count(Outcome::PaidRent, landed.rent > 0);
             let order = consent::order(self, &landed.session);
             count(Outcome::PaidOnSchedule, order.is_ok_and(|it| it.execute_at.is_some()));
@@ -118,6 +128,8 @@ impl Facts<'_> {
             count(Outcome::Reverted, matches!(state, State::Reverted { .. }));
             count(Outcome::Failed, matches!(state, State::Failed { .. }));
             count(Outcome::Expired, *state == State::Expired);
+            let was_handed_over = session.is_purchase() && *attempts > 0;
+            count(Outcome::Unclaimed, was_handed_over && *state == State::Expired);
             count(Outcome::TimedOut, session.approval_timed_out());
             count(Outcome::Rejected, matches!(state, State::Rejected { .. }));
             count(Outcome::Cancelled, *state == State::Cancelled);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Facts, Transfer};
+use super::Facts;
+use crate::agents::Tool;
 
 pub(super) fn a_key_pays_once(facts: &Facts) -> Result<()> {
     let mut paid = BTreeMap::new();
@@ -56,10 +57,12 @@ pub(super) fn every_transfer_was_asked_for(facts: &Facts) -> Result<()> {
     for (landed, transfer) in facts.transfers() {
         let sent_at = facts.sighting(landed)?.at;
         let was_asked_for = facts.calls.iter().any(|call| {
-            let asked = Transfer { amount: call.order.amount, to: call.order.recipient };
+            let (asked, paid) = (call.order.amount, transfer.amount);
+            let is_cheaper = call.tool == Tool::Fetch && paid.units < asked.units;
             call.tool.spends()
                 && facts.concerns(call, &landed.session)
-                && asked == transfer
+                && (call.order.recipient, asked.coin) == (transfer.to, paid.coin)
+                && (paid == asked || is_cheaper)
                 && call.began <= sent_at
         });
         ensure!(

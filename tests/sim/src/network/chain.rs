@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
-use sandbox::{Executor, Sandbox};
+use sandbox::{Executor, Sandbox, Seller};
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 use solana_sdk::account::Account;
@@ -22,6 +22,7 @@ const FROZEN: (usize, u8) = (108, 2);
 pub(crate) struct Chain {
     pub(crate) sandbox: Sandbox,
     pub(crate) wallet: Pubkey,
+    pub(crate) seller: Seller,
     pub(crate) first_slot: u64,
     /// How many blocks follow one before it is finalized.
     pub(super) finality: u64,
@@ -58,6 +59,7 @@ impl Chain {
             finality: first_slot - number(RpcRequest::GetSlot, "finalized")?,
             first_height: number(RpcRequest::GetBlockHeight, "confirmed")?,
             wallet_usdc: sandbox.fund_token_account(&wallet, &mint, 0)?,
+            seller: Seller::new(&sandbox)?,
             block_ms: plan.block_ms,
             blockhashes: Shared::default(),
             earlier: Shared::default(),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use solana_client::client_error::{ClientError, Result};
+use solana_client::rpc_custom_error::JSON_RPC_SERVER_ERROR_MIN_CONTEXT_SLOT_NOT_REACHED as SLOT_NOT_REACHED;
 use solana_client::rpc_request::{RpcError, RpcRequest, RpcResponseErrorData};
 use solana_client::rpc_sender::RpcTransportStats;
 use tokio::time::sleep;
@@ -82,7 +83,7 @@ impl Link {
         } else if strikes(Fault::ReplyDropped) {
             pending().await
         } else {
-            Ok(answer)
+            answer.ok_or_else(|| refusal(SLOT_NOT_REACHED))
         }
     }
 

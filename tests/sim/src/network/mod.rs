@@ -1,11 +1,13 @@
 //! Everything between a process and the truth.
 //!
 //! A request crosses a [link] to a [node], which answers from its own view of the [chain]. A
-//! transaction goes on from there over the [wire], which may lose it or sit on it.
+//! transaction goes on from there over the [wire], which may lose it or sit on it. A purchase
+//! goes to a [shop], which puts it on the wire when it likes.
 
 mod chain;
 mod link;
 mod node;
+mod shop;
 mod wire;
 
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use tokio::time::sleep;
 pub(crate) use self::chain::Chain;
 pub(crate) use self::link::endpoint;
 pub(crate) use self::node::Node;
+pub(crate) use self::shop::{HOSTS, Market, client, content, item};
 pub(crate) use self::wire::{Sighting, Wire, deliver_everything};
 use crate::world::World;
 

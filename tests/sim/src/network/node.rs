@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 
-use super::wire;
+use super::{Chain, wire};
 use crate::faults::Fault;
 use crate::shared::Shared;
 use crate::world::World;
@@ -84,13 +84,27 @@ impl Node {
         View { horizon, slot: (chain.tip() - lag).max(horizon).max(chain.first_slot) }
     }
 
+    /// `None` if it has not reached the slot that the request insists on.
     pub(super) fn answer(
         &self,
         world: &Arc<World>,
         request: RpcRequest,
         params: Value,
+    ) -> Result<Option<Value>> {
+        let view = self.view(world);
+        if params[1]["minContextSlot"].as_u64().is_some_and(|slot| view.slot < slot) {
+            return Ok(None);
+        }
+        Self::answer_from(view, world, request, params).map(Some)
+    }
+
+    fn answer_from(
+        view: View,
+        world: &Arc<World>,
+        request: RpcRequest,
+        params: Value,
     ) -> Result<Value> {
-        let (chain, view) = (&world.chain, self.view(world));
+        let chain = &world.chain;
         let lag = chain.tip() - view.slot;
         let mut answer = match request {
             RpcRequest::SendTransaction => return wire::forward(world, &params),
@@ -103,6 +117,7 @@ impl Node {
             }
             // The sandbox has only the newest state to run it on, and its answer says so.
             RpcRequest::SimulateTransaction => return chain.ask(request, params),
+            RpcRequest::GetSignaturesForAddress => return view.history(chain, params),
             _ => chain.ask(request, params.clone())?,
         };
         match request {
@@ -135,6 +150,17 @@ impl Node {
 impl View {
     fn holds(self, transaction: &Value) -> bool {
         transaction["slot"].as_u64().is_some_and(|slot| (self.horizon..=self.slot).contains(&slot))
+    }
+
+    /// The page is cut after what this node lacks has been taken out.
+    fn history(self, chain: &Chain, mut params: Value) -> Result<Value> {
+        let limit = serde_json::from_value(params[1]["limit"].take())?;
+        let all = chain.ask(RpcRequest::GetSignaturesForAddress, params)?;
+        let mut page: Vec<Value> = serde_json::from_value(all)?;
+        page.retain(|entry| self.holds(entry));
+        page.truncate(limit);
+        page.iter_mut().for_each(|entry| self.age(entry, chain.finality));
+        Ok(page.into())
     }
 
     /// Dates `answer` at this view's slot, and gives its list to be made to match.

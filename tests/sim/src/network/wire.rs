@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use http::Uri;
 use ledger::{SessionId, TxSignature};
 use serde_json::{Value, json};
-use solana_sdk::transaction::Transaction;
+use solana_client::rpc_request::RpcRequest;
+use solana_sdk::transaction::VersionedTransaction;
 
 use super::Node;
 use crate::faults::Fault;
@@ -23,9 +25,12 @@ pub(crate) struct Wire(Shared<BTreeMap<String, Passage>>);
 /// The first time that a transaction left a process.
 #[derive(Clone)]
 pub(crate) struct Sighting {
+    /// The wallet's, which for a purchase is not the transaction's id.
     pub(crate) signature: TxSignature,
-    /// As its memo names it.
+    /// As its memo names it, or for a purchase the ledger.
     pub(crate) session: SessionId,
+    /// The seller that it went to, if it is a purchase.
+    pub(crate) host: Option<String>,
     pub(crate) at: Duration,
     pub(crate) slot: u64,
     /// The slot of its blockhash.
@@ -37,6 +42,7 @@ pub(crate) struct Sighting {
 #[derive(Clone)]
 struct Passage {
     sighting: Sighting,
+    id: String,
     writes: Vec<String>,
     stage: Stage,
 }
@@ -71,7 +77,7 @@ pub(super) fn witness(life: &Life, node: &Node, params: &Value) -> Result<()> {
     let (world, encoded) = (&life.world, params[0].as_str().context("nothing was sent")?);
     let bytes = BASE64_STANDARD.decode(encoded)?;
     let known = world.wire.0.lock().get(encoded).cloned();
-    let passage = known.map_or_else(|| first_passage(world, &bytes), Ok)?;
+    let passage = known.map_or_else(|| first_passage(world, &bytes, None), Ok)?;
     let Sighting { signature, session, last_slot, .. } = passage.sighting.clone();
     world.wire.0.lock().insert(encoded.to_owned(), passage);
     let left = last_slot.cast_signed() - world.chain.tip().cast_signed();
@@ -83,24 +89,45 @@ pub(super) fn witness(life: &Life, node: &Node, params: &Value) -> Result<()> {
     Ok(())
 }
 
-fn first_passage(world: &World, bytes: &[u8]) -> Result<Passage> {
-    let Transaction { signatures, message } = bincode::deserialize(bytes)?;
-    let memo = (message.instructions.iter())
-        .find(|call| *call.program_id(&message.account_keys) == spl_memo_interface::v3::ID);
-    let (born, last_slot) = world.chain.life_of(&message.recent_blockhash.to_string())?;
+/// The same for a payment that goes to `url` in `header`, and which its seller has signed.
+pub(super) fn witness_purchase(life: &Life, url: &Uri, encoded: &str, header: &str) -> Result<()> {
+    let (world, bytes) = (&life.world, BASE64_STANDARD.decode(encoded)?);
+    let known = world.wire.0.lock().get(encoded).cloned();
+    let passage = known.map_or_else(|| first_passage(world, &bytes, url.host()), Ok)?;
+    let Sighting { signature, session, .. } = passage.sighting.clone();
+    world.wire.0.lock().insert(encoded.to_owned(), passage);
+    world.note(format_args!("{life} sends {signature:.8} to {url}"));
+    let stored = String::from_utf8(world.ledger.signed_bytes(&signature)?)?;
+    ensure!(stored.contains(header), "{signature:.8} of {session} is not as the ledger has it");
+    Ok(())
+}
+
+fn first_passage(world: &World, bytes: &[u8], host: Option<&str>) -> Result<Passage> {
+    let VersionedTransaction { signatures, message } = bincode::deserialize(bytes)?;
+    let (keys, id) = (message.static_account_keys(), signatures.first().context("no signature")?);
+    let signature = TxSignature::new(signatures.last().unwrap_or(id).to_string());
+    let session = if host.is_some() {
+        let stored = world.ledger.session_by_signature(&signature)?;
+        stored.with_context(|| format!("{signature:.8} left before it was in the ledger"))?.id
+    } else {
+        let mut calls = message.instructions().iter();
+        let memo = calls.find(|call| *call.program_id(keys) == spl_memo_interface::v3::ID);
+        SessionId::new(str::from_utf8(&memo.context("no memo")?.data)?)
+    };
+    let (born, last_slot) = world.chain.life_of(&message.recent_blockhash().to_string())?;
     let sighting = Sighting {
-        signature: TxSignature::new(signatures.first().context("no signature")?.to_string()),
-        session: SessionId::new(str::from_utf8(&memo.context("no memo")?.data)?),
+        signature,
+        session,
+        host: host.map(str::to_owned),
         at: world.time.now(),
         slot: world.chain.tip(),
         born,
         last_slot,
     };
     // Those that are only read come last.
-    let keys = &message.account_keys;
-    let writable = keys.len() - usize::from(message.header.num_readonly_unsigned_accounts);
+    let writable = keys.len() - usize::from(message.header().num_readonly_unsigned_accounts);
     let writes = keys[..writable].iter().map(ToString::to_string).collect();
-    Ok(Passage { sighting, writes, stage: Stage::Left })
+    Ok(Passage { sighting, id: id.to_string(), writes, stage: Stage::Left })
 }
 
 /// A node's `sendTransaction`, which acknowledges whatever then happens.
@@ -127,6 +154,20 @@ pub(super) fn forward(world: &Arc<World>, params: &Value) -> Result<Value> {
     Ok(json!(sighting.signature))
 }
 
+/// At any time in what is left of its life, or at the very end of it.
+pub(super) fn deliver_late(world: &Arc<World>, encoded: &str) -> Result<()> {
+    let Sighting { born, last_slot: last, .. } = world.wire.passage(encoded)?.sighting;
+    deliver_in(world, encoded, world.dice.pick(&[born, last - 2])..=last + 1);
+    Ok(())
+}
+
+/// Whether it has landed without an error.
+pub(super) fn has_paid(world: &World, encoded: &str) -> Result<bool> {
+    let ids = json!([[world.wire.passage(encoded)?.id], {"searchTransactionHistory": true}]);
+    let status = &world.chain.ask(RpcRequest::GetSignatureStatuses, ids)?["value"][0];
+    Ok(!status.is_null() && status["err"].is_null())
+}
+
 fn deliver_in(world: &Arc<World>, encoded: &str, slots: std::ops::RangeInclusive<u64>) {
     let moment = world.chain.start_of(world.dice.roll(slots));
     let (later, encoded) = (world.clone(), encoded.to_owned());
@@ -142,8 +183,8 @@ pub(crate) fn deliver_everything(world: &World) -> Result<()> {
     all.iter().try_for_each(|encoded| deliver(world, encoded))
 }
 
-fn deliver(world: &World, encoded: &str) -> Result<()> {
-    let Passage { sighting, writes, stage } = world.wire.passage(encoded)?;
+pub(super) fn deliver(world: &World, encoded: &str) -> Result<()> {
+    let Passage { sighting, writes, stage, .. } = world.wire.passage(encoded)?;
     let (chain, name) = (&world.chain, format!("{:.8}", sighting.signature));
     // The sandbox would drop these too, after the cost of verifying them.
     if stage == Stage::Landed || chain.tip() > sighting.last_slot + 1 {

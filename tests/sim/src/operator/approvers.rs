@@ -7,7 +7,7 @@ use errors_core::ErrorCode;
 use ledger::SessionId;
 use tokio::time::sleep;
 
-use super::actor;
+use super::{Record, actor};
 use crate::rules::APPROVERS;
 use crate::tally::Outcome;
 use crate::world::World;
@@ -42,7 +42,10 @@ async fn waiting(world: &World) -> Result<Vec<SessionId>> {
         Err(error) if error.code == ErrorCode::StorageError => Vec::new(),
         listed => listed?,
     };
-    let is_ignored = &mut world.record.lock().is_ignored;
+    let Record { is_ignored, shown, .. } = &mut *world.record.lock();
+    for session in &sessions {
+        shown.entry(session.id.clone()).or_insert(session.terms.amount.units());
+    }
     let ids = sessions.into_iter().map(|session| session.id);
     Ok(ids.filter(|id| !*is_ignored.entry(id.clone()).or_insert(world.dice.one_in(7))).collect())
 }

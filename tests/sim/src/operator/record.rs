@@ -14,6 +14,8 @@ pub(crate) struct Record {
     pub(crate) signings: BTreeMap<TxSignature, Signing>,
     /// Sessions on which no approver ever answers, and those on which they do.
     pub(super) is_ignored: BTreeMap<SessionId, bool>,
+    /// The amount that approvers were first shown for each session, in its smallest units.
+    pub(crate) shown: BTreeMap<SessionId, u64>,
     /// Sessions that someone tried to reject or cancel, whatever came of it.
     pub(crate) opposed: BTreeSet<SessionId>,
     /// Sessions that were unsigned, with time to spare, when the last obstacle was removed.
@@ -58,6 +60,7 @@ impl Record {
             },
             signings: BTreeMap::new(),
             is_ignored: BTreeMap::new(),
+            shown: BTreeMap::new(),
             opposed: BTreeSet::new(),
             cleared: BTreeSet::new(),
             turns: 0,
