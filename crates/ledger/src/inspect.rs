@@ -1,8 +1,10 @@
 //! Checking the audit log's chain, and the rest of the ledger against the log.
 
+mod totals;
+
 use std::collections::{BTreeMap, HashMap};
 
-use policy::{Meter, Request, Subject, Tally, Timestamp};
+use policy::{Meter, Policy, Request, Subject, Tally, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -25,6 +27,8 @@ pub struct Inspection {
     pub kept_at: Option<i64>,
     /// How many payments were compared with the log.
     pub payments: u64,
+    /// Whether there was a policy, so that the running totals of its limits could be checked.
+    pub has_policy: bool,
     /// What does not agree, up to the first hundred. They may quote an agent's name.
     pub problems: Vec<String>,
 }
@@ -64,8 +68,12 @@ impl Inspection {
     }
 }
 
-pub(crate) fn inspect(tables: Tables, kept: Option<&str>) -> Result<Inspection> {
-    let mut found = Inspection::default();
+pub(crate) fn inspect(
+    tables: Tables,
+    kept: Option<&str>,
+    policy: Option<&Policy>,
+) -> Result<Inspection> {
+    let mut found = Inspection { has_policy: policy.is_some(), ..Inspection::default() };
     let mut freezes = BTreeMap::new();
     let chain = tables.follow_audit(|record, hash| {
         if kept == Some(hash) {
@@ -103,6 +111,9 @@ pub(crate) fn inspect(tables: Tables, kept: Option<&str>) -> Result<Inspection> 
     // A payment that is wrong would be reported a second time, as a total.
     if found.problems.is_empty() {
         check_journal(tables, accounts, &mut found)?;
+    }
+    if let Some(policy) = policy.filter(|_| found.problems.is_empty()) {
+        check_totals(tables, policy, &mut found)?;
     }
     Ok(found)
 }
@@ -147,6 +158,20 @@ fn check_journal(
             Err(fault @ Fault::Database(_)) => return Err(fault),
             Ok(()) if journalled == expected => {}
             _ => found.report(format!("the journal and the payments differ on {meter}")),
+        }
+    }
+    Ok(())
+}
+
+fn check_totals(tables: Tables, policy: &Policy, found: &mut Inspection) -> Result<()> {
+    // A cursor says from when its totals count, so any time will do.
+    for (name, budget) in policy.budgets(Timestamp::from_millis(0)) {
+        match totals::add_up(tables, &budget) {
+            Ok(true) => {}
+            Ok(false) | Err(Fault::Inconsistent(_)) => {
+                found.report(format!("the running totals of `{name}` differ from the journal"));
+            }
+            Err(fault) => return Err(fault),
         }
     }
     Ok(())

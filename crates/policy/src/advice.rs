@@ -39,6 +39,7 @@ impl Policy {
                 let help = did_you_mean(pattern, tools.iter().copied());
                 warnings.push(help.into_iter().fold(mistake, Mistake::help));
             }
+            warnings.extend(self.idle_conditions(&limit.scope, index, document));
         }
 
         for (index, tier) in self.tiers.iter().enumerate() {
@@ -54,6 +55,24 @@ impl Policy {
         }
         document.report(warnings.into_iter().map(Mistake::warning).collect())
     }
+
+    /// The hosts and agents in the `when` of limit number `index` that no payment is likely to have.
+    fn idle_conditions(&self, scope: &Scope, index: usize, document: &Document) -> Vec<Mistake> {
+        let warn = |key, problem| document.mistake(&format!("/limits/{index}/when/{key}"), problem);
+        let may_overlap = |one: &str, other: &str| {
+            fits(one, other) || fits(other, one) || (one.contains('*') && other.contains('*'))
+        };
+        let is_barred = |host: &&String| !self.hosts.iter().any(|it| may_overlap(it, host));
+        let hosts = scope.hosts.iter().filter(is_barred).map(|host| {
+            let mistake = warn("host", format!("`hosts.allow` does not cover `{host}`"));
+            let help = did_you_mean(host, self.hosts.iter().map(String::as_str));
+            help.into_iter().fold(mistake, Mistake::help)
+        });
+        let agents = scope.agents.iter().filter(|name| name.contains(',')).map(|name| {
+            warn("agent", format!("`{name}` is one name")).help(format!("write `[{name}]`"))
+        });
+        hosts.chain(agents).collect()
+    }
 }
 
 #[cfg(test)]
@@ -63,7 +82,7 @@ mod tests {
 
     #[test]
     fn warns_of_what_leaves_money_unguarded() {
-        let cases: [(&str, &[&str]); 5] = [
+        let cases: [(&str, &[&str]); 7] = [
             (Policy::STARTER, &[]),
             ("limits: [{max: 1 SOL, window: 1m, on_exceed: approve}]", &["is one minute"]),
             ("limits: [{max: 1 SOL}]", &["SOL has no limit with a window", "SOL has no approval"]),
@@ -74,6 +93,16 @@ mod tests {
             (
                 "{limits: [{max: 1 SOL, window: 1d}], approvals: [{above: 1 SOL}]}",
                 &["never applies"],
+            ),
+            (
+                "limits: [{max: 1 SOL, window: 1d, on_exceed: approve, when: {agent: 'a, b'}}]",
+                &["write `[a, b]`"],
+            ),
+            (
+                "hosts: {allow: [api.example.com, '*.example.org']}
+limits: [{max: 1 SOL, window: 1d, on_exceed: approve,
+  when: {host: [api.exmaple.com, '*.com', a.example.org]}}]",
+                &["did you mean `api.example.com`"],
             ),
         ];
         for (text, expected) in cases {

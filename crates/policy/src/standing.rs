@@ -2,7 +2,7 @@
 
 use crate::limit::Limit;
 use crate::scope::Each;
-use crate::{Amount, Policy, Tally, Timestamp, Usage};
+use crate::{Amount, Budget, Policy, Tally, Timestamp, Usage};
 
 /// How much of one limit is left.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +44,12 @@ impl Policy {
             Ok(Standing::new(limit, tally.unwrap_or_default()))
         });
         standings.collect()
+    }
+
+    /// What each limit with a window asks of the past at `now`, with the limit's name.
+    pub fn budgets(&self, now: Timestamp) -> impl Iterator<Item = (&str, Budget)> {
+        let limits = self.limits.iter().chain([&self.fees]);
+        limits.filter_map(move |limit| Some((limit.name.as_str(), limit.budget(None, now)?)))
     }
 
     /// The amounts above which a payment waits for approval, in the file's order.

@@ -59,6 +59,11 @@ fn verify_names_what_was_altered() {
         ("UPDATE sessions SET key = 'another'", "differs from its audit"),
         ("DELETE FROM attempts", "the transactions of"),
         ("UPDATE journal SET at = 0 WHERE kind = 'spend'", "the journal and the payments differ"),
+        ("UPDATE tallies SET held = '0', spent = '1'", "the running totals of `budget` differ"),
+        ("UPDATE tallies SET held = 'none'", "the running totals of `budget` differ"),
+        ("DELETE FROM tallies", "the running totals of `fee_limit_exceeded` differ"),
+        ("INSERT INTO tallies SELECT budget, 'x', '1', '0' FROM cursors", "the running totals"),
+        ("UPDATE cursors SET head = 1000", "the running totals"),
         ("DELETE FROM freezes", "the freezes in force differ"),
     ];
     let firm = Firm::new();
@@ -76,6 +81,36 @@ fn verify_names_what_was_altered() {
         std::fs::write(&file, &sound).unwrap();
     }
     firm.run(&["audit", "verify"]).exits(0).says(&["intact", "1 payment", &head]);
+    firm.project.configure("policy.yaml", "limits: [");
+    firm.run(&["audit", "verify"]).exits(0).says(&["intact", "were not checked"]);
+}
+
+#[test]
+fn a_loop_against_a_rate_limit_is_recorded_once() {
+    let firm = Firm::new();
+    let rates = "rate_limits: {payments: 1/h, tool_calls: 4/h}";
+    firm.project.configure("policy.yaml", &format!("{POLICY}{rates}"));
+    let mut server = firm.project.serve();
+    let paid = server.pay(firm.invoice("1 USDC")).result();
+    for amount in 2..9 {
+        server.pay(firm.invoice(&format!("{amount} USDC"))).error("RATE_LIMIT_EXCEEDED");
+    }
+    firm.project.call("x402_pay", firm.invoice("9 USDC")).error("RATE_LIMIT_EXCEEDED");
+
+    let facts_of = |event: &str| -> Vec<Value> {
+        let lines = firm.lines(&["audit", "export"]).into_iter();
+        let records = lines.map(|it| serde_json::from_str::<Value>(it["record"].text()).unwrap());
+        records.filter(|it| it["event"] == event).map(|it| it["facts"].clone()).collect()
+    };
+    // The server writes this one after it has answered.
+    let calls = (0..200).map(|_| facts_of("calls_limited")).find(|it| !it.is_empty()).unwrap();
+    let payments = facts_of("rate_limited");
+    assert_eq!((calls.len(), payments.len()), (1, 1));
+    calls[0].assert_has(json!({"noted": {"agent": "default"}}));
+    payments[0].assert_has(json!({"asked": {"agent": "default", "key": "2 USDC"}}));
+    firm.run(&["payments", "show", paid["session_id"].text()]).says(&["next payment was refused"]);
+    firm.run(&["audit", "verify"]).exits(0);
+    firm.json(&["policy", "replay", ".ai/policy.yaml"], 0).assert_has(json!({"judged": 1}));
 }
 
 #[test]

@@ -1,20 +1,28 @@
 //! What every call must pass before its tool runs.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use chain_exec::{Gate, GatedTool};
-use errors_core::Result;
+use errors_core::{Result, ToolChainError};
 use payments::Resources;
 use policy::{Policy, RateLimits};
+use serde_json::json;
 
 use super::call_rate::CallRates;
+use super::on_ledger;
 use super::resources::LazyResources;
 use crate::project::POLICY_FILE;
+
+/// However short the rate's window, an agent in a loop gets no more than one record in this long.
+const AUDIT_GAP: Duration = Duration::from_mins(1);
 
 pub(super) struct Door {
     resources: Arc<LazyResources>,
     rates: Mutex<CallRates>,
+    /// When each agent's refusal was last audited.
+    audited: Mutex<HashMap<String, Instant>>,
     /// Its rate holds while the policy is broken, so that breaking it neither lifts the limit nor
     /// stops the tools that do not spend.
     last_good_policy: Mutex<Option<Arc<Policy>>>,
@@ -22,7 +30,12 @@ pub(super) struct Door {
 
 impl Door {
     pub(super) fn new(resources: Arc<LazyResources>) -> Self {
-        Self { resources, rates: Mutex::default(), last_good_policy: Mutex::default() }
+        Self {
+            resources,
+            rates: Mutex::default(),
+            audited: Mutex::default(),
+            last_good_policy: Mutex::default(),
+        }
     }
 
     fn count_call(&self, agent: &str) -> Result<()> {
@@ -38,6 +51,25 @@ impl Door {
         rates
             .count(agent, rate, Instant::now())
             .map_err(|wait| rate.exceeded("tool calls", wait, path))
+            .inspect_err(|refusal| self.audit(agent, refusal, rate.window.max(AUDIT_GAP)))
+    }
+
+    /// Records the agent's first refusal in each `gap`, if there is a ledger. The call does not wait.
+    fn audit(&self, agent: &str, refusal: &ToolChainError, gap: Duration) {
+        let mut audited = self.audited.lock().unwrap_or_else(PoisonError::into_inner);
+        audited.retain(|_, at| at.elapsed() < gap);
+        if audited.contains_key(agent) {
+            return;
+        }
+        audited.insert(agent.to_owned(), Instant::now());
+        let facts = json!({"agent": agent, "because": refusal.message});
+        let resources = Arc::clone(&self.resources);
+        tokio::spawn(async move {
+            let Ok(Some(ledger)) = resources.existing_ledger().await else { return };
+            if let Err(error) = on_ledger(&ledger, |it| it.audit("calls_limited", facts)).await {
+                tracing::warn!(code = %error.code, "A refusal could not be audited");
+            }
+        });
     }
 }
 

@@ -2,14 +2,14 @@
 
 use errors_core::{ErrorCode, ToolChainError};
 use policy::{Address, Denial, Policy};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::books::Books;
 use crate::error::{Fault, Result};
 use crate::judge::Verdict;
 use crate::{
-    Agent, Cost, IdempotencyKey, KeyClaim, Ledger, LedgerError, Session, SessionId, State, Terms,
-    Wish,
+    Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, Session, SessionId, State,
+    Terms, Wish,
 };
 
 /// A payment that an agent wants to open.
@@ -164,7 +164,7 @@ impl Ledger {
                 verdict => verdict,
             };
             if let Some(error) = too_many(books, &session.agent, policy)? {
-                // Not audited: an agent in a loop would fill the disk.
+                note_rate_limit(books, &session, &error)?;
                 return Ok(Opened::Refused(error));
             }
             if session.is_due && !new.is_funded {
@@ -201,6 +201,23 @@ fn too_many(books: Books, agent: &Agent, policy: &Policy) -> Result<Option<ToolC
     ))
 }
 
+/// Only the first refusal after each of the agent's sessions is audited, and it is filed under
+/// that session. So an agent in a loop cannot make more records than it may make payments.
+fn note_rate_limit(books: Books, new: &Session, error: &ToolChainError) -> Result<()> {
+    const EVENT: &str = "rate_limited";
+    let newest = books.tables.list_sessions(Some(&new.agent), &Filter::newest(1))?.pop();
+    let Some(Session { id, .. }) = newest else { return Ok(()) };
+    if books.tables.timeline(&id)?.iter().any(|record| record.event == EVENT) {
+        return Ok(());
+    }
+    books.audit(EVENT, json!({"id": id, "asked": asked(new), "because": error.message}))
+}
+
+fn asked(new: &Session) -> Value {
+    json!({"agent": new.agent, "key": new.key, "terms": new.terms, "payee": new.payee,
+        "destination": new.destination, "tools": new.tools, "cost": new.cost, "origin": new.origin})
+}
+
 /// A refusal is audited. A replay is not one.
 fn turn_away(books: Books, new: &Session, answer: Opened) -> Result<Opened> {
     let because = match &answer {
@@ -211,9 +228,7 @@ fn turn_away(books: Books, new: &Session, answer: Opened) -> Result<Opened> {
         Opened::Unfunded => json!({"funded": false}),
         Opened::New(_) | Opened::Replay(_) => return Ok(answer),
     };
-    let asked = json!({"agent": new.agent, "key": new.key, "terms": new.terms, "payee": new.payee,
-        "destination": new.destination, "tools": new.tools, "cost": new.cost, "origin": new.origin});
-    books.audit("refused", json!({"asked": asked, "because": because}))?;
+    books.audit("refused", json!({"asked": asked(new), "because": because}))?;
     Ok(answer)
 }
 

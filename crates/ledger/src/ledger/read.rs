@@ -168,15 +168,20 @@ impl Ledger {
 
     /// Reads the whole ledger, and fails if the audit log was altered or the books do not add up.
     pub fn verify(&self) -> Result<AuditHead, LedgerError> {
-        let Inspection { head, problems, .. } = self.inspect(None)?;
+        let Inspection { head, problems, .. } = self.inspect(None, None)?;
         let sound = head.filter(|_| problems.is_empty());
         Ok(sound.ok_or_else(|| Fault::Inconsistent(problems.join("; ")))?)
     }
 
     /// As [`Self::verify`], with what is wrong as its answer. `kept` is the hash of an earlier
-    /// head, which must still be in the chain.
-    pub fn inspect(&self, kept: Option<&str>) -> Result<Inspection, LedgerError> {
-        self.read(|tables| inspect::inspect(tables, kept))
+    /// head, which must still be in the chain. With `policy`, the running totals that its limits
+    /// are judged by are checked too.
+    pub fn inspect(
+        &self,
+        kept: Option<&str>,
+        policy: Option<&Policy>,
+    ) -> Result<Inspection, LedgerError> {
+        self.read(|tables| inspect::inspect(tables, kept, policy))
     }
 
     fn read_current<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {

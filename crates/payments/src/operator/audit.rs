@@ -11,7 +11,8 @@ impl Operator {
     /// head, which must still be in the chain. `None` if there is no ledger.
     pub async fn inspect(&self, kept: Option<String>) -> Result<Option<Inspection>> {
         let Some(books) = self.books().await? else { return Ok(None) };
-        books.run(move |ledger| ledger.inspect(kept.as_deref())).await.map(Some)
+        let policy = self.payments.resources.policy().ok();
+        books.run(move |ledger| ledger.inspect(kept.as_deref(), policy.as_deref())).await.map(Some)
     }
 
     /// Up to `limit` records that follow number `after`, exactly as they were hashed.

@@ -69,6 +69,10 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
             let reason = ruling["reason"].as_str().unwrap_or_default();
             format!("{} ruled it {paid}: {reason}", person(&ruling["by"]))
         }
+        ("rate_limited", _) => {
+            let why = facts["because"].as_str().unwrap_or_default();
+            format!("The agent's next payment was refused: {why}")
+        }
         ("authorized", _) => "The agent authorized it".to_owned(),
         ("withdrawn", _) => "A call that failed took its authorization back".to_owned(),
         ("key_released", _) => "The agent was told, and may use its key again".to_owned(),

@@ -73,6 +73,12 @@ fn log_lines(log: &Inspection, network: &str) -> Vec<String> {
         counted(head.records, "record"),
         counted(log.payments, "payment"),
     )];
+    if !log.has_policy {
+        lines.push(format!(
+            "{YELLOW}warning{YELLOW:#}: the policy is broken or not trusted, so the running totals \
+             of its limits were not checked."
+        ));
+    }
     lines.extend(log.kept_at.map(|seq| format!("The head that you kept is record {seq}.")));
     if head.records > 0 {
         lines.push(format!("Head: {}", head.hash));
