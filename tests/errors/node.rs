@@ -19,6 +19,7 @@ const METHODS: &[RpcRequest] = &[
     GetMultipleAccounts,
     GetRecentPrioritizationFees,
     GetSignatureStatuses,
+    GetSignaturesForAddress,
     GetTransaction,
     SendTransaction,
     SimulateTransaction,

@@ -20,6 +20,7 @@ mod json;
 mod loopback;
 mod mcp;
 mod project;
+mod shop;
 mod upstream;
 
 pub use answer::Answer;
@@ -29,4 +30,5 @@ pub use json::{Json, payment};
 pub use loopback::ClosedPort;
 pub use mcp::Client;
 pub use project::Project;
+pub use shop::{Sale, Shop};
 pub use upstream::{Reply, Request, Upstream};

@@ -16,6 +16,18 @@ pub struct Request {
     pub earlier: usize,
 }
 
+impl Request {
+    /// The path and the query.
+    pub fn target(&self) -> &str {
+        self.head.split(' ').nth(1).unwrap_or_default()
+    }
+
+    /// The value of the header with this name, in lower case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+}
+
 /// What an [`Upstream`] does once it has read a request.
 #[derive(Clone, Debug)]
 pub enum Reply {
@@ -25,6 +37,17 @@ pub enum Reply {
     HangUp,
     /// Says nothing until the client gives up.
     Never,
+    /// Writes these bytes, and closes the connection.
+    Raw(Vec<u8>),
+    /// Writes these bytes, and then nothing until the client gives up.
+    Stall(Vec<u8>),
+}
+
+impl Reply {
+    /// As [`Reply::With`], for a head that is made at run time or a body that is not text.
+    pub fn of(head: &str, body: impl AsRef<[u8]>) -> Self {
+        Self::Raw(message(head, body.as_ref()))
+    }
 }
 
 /// A running server. It lasts as long as the process.
@@ -80,11 +103,18 @@ fn exchange(
     drop(requests);
 
     match handler(&request) {
-        Reply::With(head, body) => {
-            let head = format!("{head}\nconnection: close\ncontent-length: {}\n\n", body.len());
-            stream.write_all(format!("HTTP/1.1 {}{body}", head.replace('\n', "\r\n")).as_bytes())
+        Reply::With(head, body) => stream.write_all(&message(head, body.as_bytes())),
+        Reply::Raw(bytes) => stream.write_all(&bytes),
+        Reply::Stall(bytes) => {
+            stream.write_all(&bytes)?;
+            io::copy(&mut reader, &mut io::sink()).map(drop)
         }
         Reply::HangUp => Ok(()),
         Reply::Never => io::copy(&mut reader, &mut io::sink()).map(drop),
     }
+}
+
+fn message(head: &str, body: &[u8]) -> Vec<u8> {
+    let head = format!("HTTP/1.1 {head}\nconnection: close\ncontent-length: {}\n\n", body.len());
+    [head.replace('\n', "\r\n").as_bytes(), body].concat()
 }

@@ -19,6 +19,7 @@ mod policy_file;
 mod policy;
 mod processes;
 mod protocol;
+mod purchases;
 mod recovering;
 mod reloading;
 mod sessions;

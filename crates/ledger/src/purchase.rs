@@ -53,6 +53,8 @@ pub struct Response {
     pub extent: Extent,
     /// Whether the body is UTF-8.
     pub is_text: bool,
+    /// Whether it has a `location` header.
+    pub has_location: bool,
     /// When it was stored.
     pub at: Timestamp,
 }
@@ -102,16 +104,16 @@ impl Response {
 
     /// Whether it is what was bought, or says where that is.
     pub fn is_good(&self) -> bool {
-        self.worth() >= 2
+        self.worth().0 >= 2
     }
 
     /// Only a response that is worth more replaces another. Of errors, the first says the most.
-    pub(crate) fn worth(&self) -> u8 {
+    pub(crate) fn worth(&self) -> (u8, u64) {
         match (self.status, self.extent) {
-            (200..300, Extent::Cut) => 1,
-            (200..300, _) => 3,
-            (300..400, _) => 2,
-            _ => 0,
+            (200..300, Extent::Cut) => (1, self.bytes),
+            (200..300 | 304, _) => (3, 0),
+            (300..400, _) if self.has_location => (2, 0),
+            _ => (0, 0),
         }
     }
 }

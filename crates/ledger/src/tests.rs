@@ -4,6 +4,7 @@ mod attempts;
 mod files;
 mod keys;
 mod people;
+mod purchases;
 mod replay;
 mod usage;
 
@@ -119,7 +120,7 @@ impl Desk {
 impl Drop for Desk {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            self.ledger.verify().unwrap();
+            assert_eq!(self.ledger.inspect(None, Some(&self.policy)).unwrap().problems, [""; 0]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A seller's demand for payment.
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
 use serde_json::Value;
 
 use crate::{
@@ -61,6 +61,20 @@ impl Challenge {
         }
         let entries = entries.iter().map(ToString::to_string).collect();
         Ok(Self { version, message, entries })
+    }
+
+    /// Leaves out of [`Self::payment`] the optional parts in which the seller repeats a secret,
+    /// such as a key in the URL. A payment is stored, and is passed on to a facilitator.
+    #[must_use]
+    pub fn without_secrets(mut self, redactor: &Redactor) -> Self {
+        for key in ["resource", "extensions"] {
+            let Some(written) = self.message.raw(key) else { continue };
+            let meant = serde_json::from_str::<Value>(written).unwrap_or_default().to_string();
+            if [written, &meant].into_iter().any(|text| redactor.scrub(text) != text) {
+                self.message = self.message.with(key, Value::Null);
+            }
+        }
+        self
     }
 
     /// The offers that can be paid on `network`, in the seller's order, except that those which

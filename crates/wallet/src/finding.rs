@@ -147,8 +147,12 @@ async fn trace(
         let last = match past_expiry(finalized, sent).saturating_sub(EXPIRY_MARGIN) {
             0 => u64::MAX,
             blocks => {
+                // The scan needs no later slot. One that asked for `slot` itself would be refused
+                // for ever by a node that ignores the commitment and reports its unconfirmed tip.
+                let last = slot.saturating_sub(blocks);
+                let slot = proof.map_or(last, |other| other.slot.max(last));
                 *proof = Some(Finalized { slot, transaction_count });
-                slot.saturating_sub(blocks)
+                last
             }
         };
         wanted.push(Wanted { signature: sent.signature, slots: sent.slot..=last });

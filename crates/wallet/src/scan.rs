@@ -21,9 +21,10 @@ pub(crate) struct Wanted {
     pub(crate) slots: RangeInclusive<u64>,
 }
 
-/// What a scan that is to prove absence knows of the node's finalized block.
+/// What a scan that is to prove absence knows of the node's finalized blocks.
 #[derive(Clone, Copy)]
 pub(crate) struct Finalized {
+    /// A finalized slot after which none of the expired transactions can have landed.
     pub(crate) slot: u64,
     pub(crate) transaction_count: Option<u64>,
 }

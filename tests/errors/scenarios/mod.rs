@@ -3,6 +3,7 @@
 mod endpoints;
 mod payments;
 mod people;
+mod purchases;
 mod storage;
 mod tool_files;
 mod upstreams;
@@ -18,7 +19,14 @@ const AUTHORIZE: Place =
 
 /// The slowest topics come first, so that they overlap with the rest.
 pub(crate) fn all() -> Vec<Scenario> {
-    let topics =
-        [endpoints::all, payments::all, people::all, storage::all, upstreams::all, tool_files::all];
+    let topics = [
+        endpoints::all,
+        payments::all,
+        purchases::all,
+        people::all,
+        storage::all,
+        upstreams::all,
+        tool_files::all,
+    ];
     topics.into_iter().flat_map(|topic| topic()).collect()
 }

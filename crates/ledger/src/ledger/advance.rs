@@ -159,11 +159,11 @@ impl Ledger {
     }
 
     /// Notes that the agent is being told that a session ended with nothing landed. From then on
-    /// its key may open a new one.
+    /// its key may open a new one, unless it is the key to a response that was delivered anyway.
     pub fn mark_reported(&self, id: &SessionId) -> Result<(), LedgerError> {
         self.write(|books| {
             let before = existing(books, id)?;
-            if before.reported || !before.ended_unlanded() {
+            if before.reported || !before.ended_unlanded() || before.is_delivered() {
                 return Ok(());
             }
             books.save(Some(&before), &Session { reported: true, ..before.clone() }, "key_released")

@@ -22,7 +22,8 @@ impl Ledger {
         self.write(|books| {
             let before = existing(books, id)?;
             let bytes = content.body.len() as u64;
-            let response = Response { status, bytes, extent, is_text, at: books.now };
+            let has_location = content.headers.contains_key("location");
+            let response = Response { status, bytes, extent, is_text, has_location, at: books.now };
             let mut after = Session { is_awaited: false, ..before.clone() };
             if before.response.as_ref().is_none_or(|it| it.worth() < response.worth()) {
                 books.tables.forget_contents(books.now.minus(Response::KEPT))?;

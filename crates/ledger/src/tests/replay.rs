@@ -66,6 +66,29 @@ fn another_projects_payments_count_and_are_not_judged() {
     assert_eq!(desk.differences(&hourly(5)), ["1 SOL: allow > deny (hourly)"]);
 }
 
+#[test]
+fn a_purchase_is_judged_by_the_rules_on_hosts() {
+    let rules = |host: &str, most: u32, daily: u32| {
+        format!(
+            "{{hosts: {{allow: {host}}}, max_purchase: {most} SOL,
+              limits: [{{name: shop, max: {daily} SOL, window: 1d, each: host}}]}}"
+        )
+    };
+    let desk = Desk::new(&rules("shop.example", 5, 5));
+    let mut purchase = Purchase::new("GET", "https://shop.example", "https://shop.example/a", b"");
+    purchase.host = "shop.example".to_owned();
+    opened(desk.apply(desk.application("a", Terms { purchase: Some(purchase), ..terms("2 SOL") })));
+
+    assert_eq!(desk.differences(&rules("shop.example", 5, 5)), [""; 0]);
+    for (draft, rule) in [
+        (rules("other.example", 5, 5), "host_not_allowed"),
+        (rules("shop.example", 1, 5), "max_purchase_exceeded"),
+        (rules("shop.example", 5, 1), "shop"),
+    ] {
+        assert_eq!(desk.differences(&draft), [format!("2 SOL: allow > deny ({rule})")]);
+    }
+}
+
 /// The replay keeps its own totals, so this holds them against the ledger's.
 #[test]
 fn the_policy_that_was_in_force_decides_nothing_differently() {

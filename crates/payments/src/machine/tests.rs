@@ -140,3 +140,44 @@ fn signing_again_is_bounded_in_number_and_in_time() {
         Step::end(State::Expired)
     );
 }
+
+fn purchase(state: State) -> Session {
+    let mut session = session(state, 0);
+    let url = "https://seller.test/".to_owned();
+    session.terms.purchase = Some(ledger::Purchase::new("GET", "https://seller.test", url, b""));
+    session
+}
+
+#[test]
+fn a_purchase_is_only_watched_and_is_never_sent_or_signed_again() {
+    let signed = purchase(submitted(1).state);
+    let dead = Event::Observed(tx("live"), Evidence::Dead);
+
+    let steps = outcomes(&signed, "live");
+
+    assert!(steps.into_iter().all(|(_, todo)| matches!(todo, Todo::Watch | Todo::Nothing)));
+    assert_eq!(step(&signed, &dead, OPENED), Step::end(State::Expired));
+}
+
+#[test]
+fn a_purchase_that_waits_for_people_records_no_wish() {
+    let waiting = purchase(State::PendingApproval { wish: None });
+
+    assert_eq!(step(&waiting, &Event::Authorize, OPENED), Step::stay(Todo::Nothing));
+}
+
+#[test]
+fn a_receipt_names_a_purchase_once_and_never_settles_it() {
+    let mut attempt = Attempt::new(tx("live"), 150, 1, "genesis", Cost::default());
+    let account = policy::Address::from_bytes([1; 32]);
+    attempt.sponsored = Some(ledger::Sponsored::new(account, "message".to_owned(), 1));
+    let mut signed = purchase(State::Submitted { attempt });
+    let receipt = |attempt, id| Event::Identified { attempt: tx(attempt), transaction: tx(id) };
+    assert_eq!(step(&signed, &receipt("old", "id"), OPENED), Step::stay(Todo::Watch));
+
+    signed.state = step(&signed, &receipt("live", "id"), OPENED).next.unwrap();
+
+    assert_eq!(signed.state.status(), Status::Submitted);
+    assert_eq!(signed.state.attempt().unwrap().transaction(), Some(&tx("id")));
+    assert_eq!(step(&signed, &receipt("live", "other"), OPENED), Step::stay(Todo::Watch));
+}

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chain_exec::http::Reply;
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
 use ledger::{Content, Extent, State};
 use paywall::Receipt;
 
@@ -44,7 +45,10 @@ impl Buyer<'_> {
         self.store(progress, reply).await?;
         if let Some(redirect) = redirect {
             match self.fetch.follow(&redirect, STORED_BYTES).await {
-                Ok(reply) => self.store(progress, reply).await?,
+                Ok(reply) => {
+                    progress.fault = (!reply.is_success()).then(|| dead_end(reply.status));
+                    self.store(progress, reply).await?;
+                }
                 Err(fault) => progress.fault = Some(fault),
             }
         }
@@ -62,7 +66,8 @@ impl Buyer<'_> {
             STORED_BYTES.. => Extent::Capped,
             _ => Extent::Cut,
         };
-        let Reply { status, mut headers, body, .. } = reply.scrubbed(self.call.context.redactor());
+        let Reply { status, mut headers, body, .. } =
+            scrubbed(&reply, self.call.context.redactor());
         if status < PAYMENT_REQUIRED {
             // A receipt is the seller's word, and `payment` has the cluster's.
             headers.retain(|name, _| !paywall::HEADERS.contains(&name.as_str()));
@@ -133,6 +138,24 @@ impl Buyer<'_> {
             pause *= 2;
         }
     }
+}
+
+/// The headers of x402 are base64. Scrubbed from outside, one with a secret could not be read.
+fn scrubbed(reply: &Reply, redactor: &Redactor) -> Reply {
+    let mut scrubbed = reply.scrubbed(redactor);
+    for &name in paywall::HEADERS {
+        let decoded = reply.headers.get(name).and_then(|value| BASE64_STANDARD.decode(value).ok());
+        if let Some(mut message) = decoded.and_then(|json| serde_json::from_slice(&json).ok()) {
+            redactor.scrub_json(&mut message);
+            let value = BASE64_STANDARD.encode(message.to_string());
+            scrubbed.headers.insert(name.to_owned(), redactor.scrub(&value).into_owned());
+        }
+    }
+    scrubbed
+}
+
+fn dead_end(status: u16) -> ToolChainError {
+    ToolChainError::new(ErrorCode::UpstreamError, format!("The location answered {status}"))
 }
 
 fn moved(from: &str, to: &str) -> ToolChainError {

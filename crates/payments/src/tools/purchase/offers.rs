@@ -36,6 +36,7 @@ impl Buyer<'_> {
             let body = self.fetch.excerpt(reply);
             error.with_detail("host", self.fetch.host()).with_detail("body", body)
         })?;
+        let challenge = challenge.without_secrets(self.call.context.redactor());
         let cluster = self.call.resources.cluster().await?;
         let genesis = self.call.deadline.bound(cluster.genesis()).await?;
         let network = Network::new(cluster.network().name(), &genesis.to_string());
@@ -173,7 +174,9 @@ impl Buyer<'_> {
     }
 
     pub(super) fn with_offers(&self, error: ToolChainError, sale: &Sale) -> ToolChainError {
-        let offered = sale.challenge.offered(&sale.network, |offer| self.unknown_asset(offer));
+        let mut offered = sale.challenge.offered(&sale.network, |offer| self.unknown_asset(offer));
+        // The error may be stored with its session.
+        self.call.context.redactor().scrub_json(&mut offered);
         error.with_detail("offered", offered)
     }
 }

@@ -63,7 +63,7 @@ impl Buyer<'_> {
             && result["status_code"].as_u64().is_some_and(|status| (300..400).contains(&status))
         {
             let why = fault.as_ref().map(|it| format!(" ({})", it.message)).unwrap_or_default();
-            let hint = format!("The content is at `location`, which gave no response{why}.");
+            let hint = format!("The content is at `location`, and could not be fetched{why}.");
             (result["location"], result["hint"]) = (location, hint.into());
         }
         result["payment"] = payment();

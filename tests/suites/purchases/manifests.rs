@@ -1,0 +1,104 @@
+//! A paid API as a tool of its own, with credentials that stay the operator's.
+
+use std::fs;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use tests::{Json, Reply, Sale, Shop};
+
+use super::{Market, assert_bought};
+
+const TOKEN: &str = "t0ken-Qx7Lm2Vb9Rk4-Hd5Ws1Zn";
+
+/// Declares `weather`, with more lines of config, and restarts the server with its secret.
+fn declare(market: &mut Market, shop: &Shop, more: &str) {
+    let manifest = format!(
+        "executor_id: x402_fetch
+config:
+  url: {}/weather/{{city}}
+  auth: {{type: bearer, token: '${{WEATHER_TOKEN}}'}}
+  {more}
+parameters: [{{name: city, type: string, required: true}}]
+",
+        shop.url()
+    );
+    market.project.configure("tools/weather.yaml", &manifest);
+    let bursar = market.project.bursar().env("WEATHER_TOKEN", TOKEN);
+    market.agent = bursar.flag("--log-level", "debug").serve();
+}
+
+fn oslo() -> Value {
+    json!({"city": "Oslo", "idempotency_key": "k"})
+}
+
+/// In the clear, or at any alignment inside base64.
+fn holds_the_token(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let encoded = |skip: usize| BASE64_STANDARD.encode(&TOKEN[skip..skip + 18]);
+    text.contains(TOKEN) || (0..3).any(|skip| text.contains(&encoded(skip)))
+}
+
+#[test]
+fn five_lines_make_a_budgeted_tool_that_sends_its_credentials() {
+    let mut market = Market::new();
+    let shop = market.honest_shop();
+    declare(&mut market, &shop, "");
+
+    for _ in 0..2 {
+        assert_bought(&market.agent.call("weather", oslo()));
+    }
+
+    let bearer = format!("Bearer {TOKEN}");
+    for request in shop.requests() {
+        let sent = (request.target(), request.header("authorization"));
+        assert_eq!(sent, ("/weather/Oslo", Some(&*bearer)));
+    }
+    let elsewhere = oslo().with(json!({"url": shop.url(), "idempotency_key": "other"}));
+    assert_eq!(market.agent.call("weather", elsewhere).faulty_fields("INVALID_INPUT"), ["url"]);
+    market.assert_paid(1, Shop::PRICE);
+    market.assert_budget("0.01 USDC", "0 USDC");
+}
+
+#[test]
+fn a_response_survives_a_transform_that_fails_and_a_repeat_uses_the_corrected_one() {
+    let mut market = Market::new();
+    let shop = market.honest_shop();
+    declare(&mut market, &shop, "response_transform: $.wind");
+    let bought = assert_bought(&market.agent.call("weather", oslo()));
+    assert!(bought["transform_error"].is_string(), "{bought:#}");
+
+    declare(&mut market, &shop, "response_transform: $.sky");
+
+    assert_eq!(market.agent.call("weather", oslo()).result()["body"], "clear");
+    market.assert_paid(1, Shop::PRICE);
+}
+
+#[test]
+fn a_secret_that_a_seller_echoes_is_neither_returned_nor_stored() {
+    let conducts: [fn(&Sale<'_>) -> Reply; 4] = [
+        |_| Reply::of(&format!("200 OK\nx-echo: {TOKEN}"), format!("You are {TOKEN}")),
+        |_| Reply::of("200 OK", [b"\xff\xfe", TOKEN.as_bytes(), b"\xff"].concat()),
+        |_| Reply::of("500 Oops", format!("No account for {TOKEN}")),
+        |sale| sale.refuse(&format!("No credit for {TOKEN}")),
+    ];
+    for (n, conduct) in conducts.into_iter().enumerate() {
+        let mut market = Market::new();
+        let shop = market.shop(move |sale| sale.settle_and(conduct(sale)));
+        declare(&mut market, &shop, "query: {key: '${WEATHER_TOKEN}'}");
+        let answer = market.agent.call("weather", oslo());
+        if n == 3 {
+            let details = &answer.failure()["details"];
+            assert!(details["seller_says"].text().starts_with("No credit for"), "{details:#}");
+        }
+        let session = json!({"session_id": market.payments()[0]["session_id"]});
+        market.agent.call("x402_read_content", session).result();
+        market.assert_paid(1, Shop::PRICE);
+
+        let output = market.agent.close();
+        assert!(!holds_the_token(output.stdout.as_bytes()), "{}", output.stdout);
+        assert!(!holds_the_token(output.stderr.as_bytes()), "{}", output.stderr);
+        for file in market.project.files("state/ledgers") {
+            assert!(!holds_the_token(&fs::read(&file).unwrap()), "seller {n}: {}", file.display());
+        }
+    }
+}
