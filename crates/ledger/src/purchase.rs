@@ -9,6 +9,9 @@ use sha2::{Digest, Sha256};
 
 use crate::TxSignature;
 
+/// The worth of a response that says where the content is.
+const REDIRECT: (u8, u64) = (2, 0);
+
 /// The HTTP request that a payment is for, without its secrets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -104,15 +107,19 @@ impl Response {
 
     /// Whether it is what was bought, or says where that is.
     pub fn is_good(&self) -> bool {
-        self.worth().0 >= 2
+        self.worth() >= REDIRECT
     }
 
-    /// Only a response that is worth more replaces another. Of errors, the first says the most.
-    pub(crate) fn worth(&self) -> (u8, u64) {
+    /// Of two redirects the later is nearer to the content. Of errors, the first says the most.
+    pub(crate) fn replaces(&self, earlier: &Self) -> bool {
+        self.worth() > earlier.worth() || [self.worth(), earlier.worth()] == [REDIRECT; 2]
+    }
+
+    fn worth(&self) -> (u8, u64) {
         match (self.status, self.extent) {
             (200..300, Extent::Cut) => (1, self.bytes),
             (200..300 | 304, _) => (3, 0),
-            (300..400, _) if self.has_location => (2, 0),
+            (300..400, _) if self.has_location => REDIRECT,
             _ => (0, 0),
         }
     }

@@ -1,5 +1,7 @@
 //! What was paid for can be read, whatever its size and kind.
 
+use std::sync::mpsc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tests::{Json, Shop};
@@ -103,4 +105,22 @@ fn a_key_whose_response_is_past_keeping_still_does_not_pay_again() {
         assert_eq!(error["effect"], "applied");
     }
     market.assert_paid(2, 2 * Shop::PRICE);
+}
+
+#[test]
+fn content_is_returned_even_while_the_ledger_is_locked() {
+    let (mut market, (keep, _locks)) = (Market::new(), mpsc::channel());
+    let ledger = market.ledger();
+    let shop = market.shop(move |sale| {
+        let lock = rusqlite::Connection::open(&ledger).unwrap();
+        lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+        keep.send(lock).unwrap();
+        sale.settle_and(sale.goods("text/plain", "clear"))
+    });
+
+    let bought = market.fetch(shop.order("k").with(json!({"timeout": 15}))).result();
+
+    bought.assert_has(json!({"body": "clear", "payment": {"delivered": false}}));
+    assert!(bought["hint"].text().contains("keep it"), "{bought:#}");
+    market.assert_paid(1, Shop::PRICE);
 }

@@ -45,3 +45,14 @@ fn an_allowed_host_cannot_lead_to_another() {
 
     assert_eq!((signpost.requests().len(), shop.requests().len()), (1, 0));
 }
+
+#[test]
+fn a_header_cannot_name_another_site_behind_an_allowed_address() {
+    let mut market = Market::new();
+    let shop = market.honest_shop();
+    for name in ["Host", "x-forwarded-host"] {
+        let order = shop.order("k").with(json!({"headers": {name: "localhost"}}));
+        assert_eq!(market.fetch(order).faulty_fields("INVALID_INPUT"), ["headers"]);
+    }
+    assert!(shop.requests().is_empty());
+}

@@ -1,12 +1,13 @@
 //! A paid API as a tool of its own, with credentials that stay the operator's.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tests::{Json, Reply, Sale, Shop};
 
-use super::{Market, assert_bought};
+use super::{FORECAST, Market, assert_bought};
 
 const TOKEN: &str = "t0ken-Qx7Lm2Vb9Rk4-Hd5Ws1Zn";
 
@@ -94,11 +95,51 @@ fn a_secret_that_a_seller_echoes_is_neither_returned_nor_stored() {
         market.agent.call("x402_read_content", session).result();
         market.assert_paid(1, Shop::PRICE);
 
+        let ledger = market.ledger();
         let output = market.agent.close();
         assert!(!holds_the_token(output.stdout.as_bytes()), "{}", output.stdout);
         assert!(!holds_the_token(output.stderr.as_bytes()), "{}", output.stderr);
-        for file in market.project.files("state/ledgers") {
+        let files = market.project.files("state");
+        assert!(files.contains(&ledger), "{files:?}");
+        for file in files {
             assert!(!holds_the_token(&fs::read(&file).unwrap()), "seller {n}: {}", file.display());
         }
     }
+}
+
+#[test]
+fn a_payment_is_not_hung_up_on_for_the_sake_of_a_retry_that_cannot_follow() {
+    let mut market = Market::new();
+    let shop = market.shop(|sale| {
+        thread::sleep(Duration::from_secs(4));
+        sale.settle_and(sale.goods("application/json", FORECAST))
+    });
+    declare(&mut market, &shop, "attempt_timeout: 3");
+
+    assert_bought(&market.agent.call("weather", oslo()));
+}
+
+#[test]
+fn a_stream_with_more_events_than_are_returned_says_where_the_rest_is() {
+    const STREAM: &str = "data: rain\n\ndata: sun\n\n";
+    let mut market = Market::new();
+    let shop = market.shop(|sale| sale.settle_and(sale.goods("text/event-stream", STREAM)));
+    declare(&mut market, &shop, "stream: {destinations: [{type: return, max_size: 1}]}");
+
+    let bought = market.agent.call("weather", oslo()).result();
+
+    bought.assert_has(json!({"truncated": true, "events": 2}));
+    let all = market.agent.call(bought["next"]["tool"].text(), bought["next"]["arguments"].clone());
+    assert_eq!(all.result()["content"], STREAM);
+}
+
+#[test]
+fn a_transform_that_cannot_be_tried_is_reported() {
+    let mut market = Market::new();
+    let shop = market.shop(|sale| sale.settle_and(sale.goods("image/png", b"\xff")));
+    declare(&mut market, &shop, "response_transform: $.sky");
+
+    let bought = market.agent.call("weather", oslo()).result();
+
+    assert!(bought["transform_error"].text().contains("binary"), "{bought:#}");
 }

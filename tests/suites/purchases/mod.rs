@@ -9,6 +9,7 @@ mod offers;
 mod redirects;
 mod repeats;
 mod sellers;
+mod timing;
 
 use std::path::PathBuf;
 
@@ -91,8 +92,8 @@ impl Market {
     }
 
     fn ledger(&self) -> PathBuf {
-        let mut files = self.project.files("state/ledgers").into_iter();
-        files.find(|file| file.extension().is_some_and(|it| it == "sqlite")).unwrap()
+        let mut files = self.project.files("state/sandboxes").into_iter();
+        files.find(|file| file.ends_with("ledger.sqlite")).unwrap()
     }
 }
 

@@ -81,3 +81,27 @@ fn a_payment_goes_only_to_the_origin_that_asked_even_when_the_url_leads_elsewher
     assert!(!saw_a_payment(&signpost));
     market.assert_paid(0, 0);
 }
+
+#[test]
+fn the_location_that_is_returned_is_the_last_one_and_a_whole_url() {
+    let mut market = Market::new();
+    let store = Upstream::new(|request| match request.target() {
+        "/tickets/7" => redirect(302, "../files/7?once=1"),
+        _ => Reply::of("503 Busy", ""),
+    });
+    let ticket = format!("{}/tickets/7", store.url());
+    let far = market.shop(move |sale| sale.settle_and(redirect(303, &ticket)));
+    let near = market.shop(|sale| sale.settle_and(redirect(303, "/files/8")));
+
+    for (shop, location) in [
+        (&far, format!("{}/files/7?once=1", store.url())),
+        (&near, format!("{}/files/8", near.url())),
+    ] {
+        let with_password = shop.url().replace("//", "//me:pw@");
+        for _ in 0..2 {
+            let result = market.fetch(json!({"url": with_password, "idempotency_key": location}));
+            result.result().assert_has(json!({"location": location, "truncated": false}));
+        }
+    }
+    market.assert_paid(2, 2 * Shop::PRICE);
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sandbox::Terms;
 use serde_json::{Value, json};
-use tests::{Answer, Json, Shop, payment, stranger};
+use tests::{Answer, Json, Reply, Shop, payment, stranger};
 
 use super::{Market, assert_bought};
 
@@ -100,4 +100,18 @@ fn purchases_that_race_for_a_budget_spend_exactly_that() {
 
     assert_eq!(shop.payments().len(), 4);
     market.assert_paid(4, 4 * Shop::PRICE);
+}
+
+#[test]
+fn a_body_is_the_same_whatever_the_order_of_its_keys() {
+    let mut market = Market::new();
+    let shop = market.shop(|sale| sale.settle_and(Reply::HangUp));
+    let order = |key, body: Value| shop.order(key).with(json!({"method": "POST", "body": body}));
+    market.fetch(order("k", json!({"city": "Oslo", "at": [{"day": 1, "hour": 2}]}))).failure();
+
+    let reordered = json!({"at": [{"hour": 2, "day": 1}], "city": "Oslo"});
+    market.fetch(order("new", reordered.clone())).error("DUPLICATE_PAYMENT");
+    market.assert_budget("0.01 USDC", "0 USDC");
+    market.fetch(order("k", reordered)).error("PAYMENT_NOT_DELIVERED");
+    market.assert_paid(1, Shop::PRICE);
 }

@@ -156,7 +156,7 @@ fn a_call_ends_at_its_timeout_wherever_the_seller_hangs() {
     let before_head = market.shop(|_| Reply::Never);
     let in_body = market.shop(|_| Reply::Stall(HALF_A_RESPONSE.to_vec()));
     let cases = [
-        (mute.url(), "NETWORK_ERROR", "none"),
+        (mute.url(), "TIMEOUT", "none"),
         (before_head.url(), "PAYMENT_OUTCOME_UNKNOWN", "unknown"),
         (in_body.url(), "PAYMENT_OUTCOME_UNKNOWN", "unknown"),
     ];

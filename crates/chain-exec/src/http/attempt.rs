@@ -17,7 +17,7 @@ const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The status of a failure is known by then, and its body is only an illustration.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(2);
 
-/// When an attempt gives up before its configured limits.
+/// When an attempt gives up before the call's deadline.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Patience {
     /// When the caller leaves, or if there is a better use for the time in another attempt.
@@ -45,11 +45,12 @@ impl<'a> Attempt<'a> {
         let host = host_of(fetch, &fetch.target().url);
         // Giving up early helps only if there will be another try.
         let may_retry = settings.is_idempotent && patience == Patience::Usual { is_last: false };
+        let limit = settings.attempt_timeout.or(may_retry.then_some(ATTEMPT_TIMEOUT));
         Self {
             fetch,
             patience,
             started: Instant::now(),
-            limit: settings.attempt_timeout.or(may_retry.then_some(ATTEMPT_TIMEOUT)),
+            limit: limit.filter(|_| patience != Patience::Committed),
             progress: Progress::new(settings, host),
             may_have_arrived: false,
             was_refused: false,

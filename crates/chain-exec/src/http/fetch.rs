@@ -67,10 +67,16 @@ impl<'a> Fetch<'a> {
         redactor.scrub(&format!("{}://{rest}", url.scheme())).into_owned()
     }
 
-    /// The configured body without its secrets. It is empty if there is none.
+    /// The configured body without its secrets, for telling requests apart. A map or a list is
+    /// given as JSON with its keys sorted. It is empty if there is none.
     pub fn body(&self) -> Vec<u8> {
-        let body = self.settings.request.body.as_deref().unwrap_or_default();
-        content::scrubbed(body, &secrets::with_credentials(self.call.redactor(), self.config))
+        let mut body = self.config["body"].clone();
+        body.sort_all_objects();
+        let body = if body.is_null() { "".into() } else { reader::as_text(&body) };
+        content::scrubbed(
+            body.as_bytes(),
+            &secrets::with_credentials(self.call.redactor(), self.config),
+        )
     }
 
     /// The host at which [`send`](Self::send) ended, or before that, the configured one. It is in
@@ -107,8 +113,8 @@ impl<'a> Fetch<'a> {
     }
 
     /// Sends the request at which [`send`](Self::send) ended once more, with one more header. It is
-    /// never redirected, repeated or cancelled. Any status is a reply, with what arrived in time of
-    /// the first `most_bytes` of its body.
+    /// never redirected, repeated or cancelled, and `attempt_timeout` does not apply. Any status is
+    /// a reply, with what arrived in time of the first `most_bytes` of its body.
     pub async fn send_with(
         &self,
         header_name: &str,
@@ -130,16 +136,6 @@ impl<'a> Fetch<'a> {
             Ok(response) => Ok(attempt.salvage(response, most_bytes).await),
             Err(error) => Err(Unanswered { error, may_have_arrived: attempt.may_have_arrived }),
         }
-    }
-
-    /// Follows a redirect that [`send_with`](Self::send_with) got, and any after it, without the
-    /// added header. The rules are `http_client`'s, and the reply is read as by `send_with`.
-    /// [`host`](Self::host) and [`origin`](Self::origin) stay as they are.
-    pub async fn follow(&self, redirect: &Reply, most_bytes: usize) -> Result<Reply> {
-        let mut attempt = Attempt::new(self, Patience::Committed);
-        let next = attempt.redirect(self.target(), redirect)?;
-        let (_, response) = attempt.exchange(next).await?;
-        Ok(attempt.salvage(response, most_bytes).await)
     }
 
     /// The result that `http_client` makes of a reply, without secrets. If `response_transform`

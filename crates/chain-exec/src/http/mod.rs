@@ -12,6 +12,7 @@ mod encode;
 mod events;
 mod failure;
 mod fetch;
+mod follow;
 mod json;
 mod reader;
 mod reply;
@@ -33,6 +34,7 @@ use errors_core::{Result, ToolChainError, ValidationError};
 use serde_json::Value;
 
 pub use self::fetch::{Fetch, Unanswered};
+pub use self::follow::Followed;
 pub use self::reply::Reply;
 pub use self::review::CONFIG_KEYS;
 pub use self::wire::{Guard, Site};

@@ -6,8 +6,8 @@ use super::advance::existing;
 use crate::{Content, Extent, Ledger, LedgerError, Response, Session, SessionId};
 
 impl Ledger {
-    /// Ends the wait for a purchase's response, and stores `content` unless a response that is
-    /// worth as much is already there. Responses older than [`Response::KEPT`] make room.
+    /// Ends the wait for a purchase's response, and stores `content` unless the response that is
+    /// already there says more. Responses older than [`Response::KEPT`] make room.
     pub fn store_response(
         &self,
         id: &SessionId,
@@ -25,7 +25,7 @@ impl Ledger {
             let has_location = content.headers.contains_key("location");
             let response = Response { status, bytes, extent, is_text, has_location, at: books.now };
             let mut after = Session { is_awaited: false, ..before.clone() };
-            if before.response.as_ref().is_none_or(|it| it.worth() < response.worth()) {
+            if before.response.as_ref().is_none_or(|it| response.replaces(it)) {
                 books.tables.forget_contents(books.now.minus(Response::KEPT))?;
                 books.tables.replace_content(id, content, books.now)?;
                 after.response = Some(response);

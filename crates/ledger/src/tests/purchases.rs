@@ -50,6 +50,25 @@ fn only_a_better_response_replaces_another() {
 }
 
 #[test]
+fn a_redirect_gives_way_to_a_later_one_and_to_the_content_alone() {
+    let desk = desk();
+    let session = signed(&desk);
+    let answers = [
+        (302, Extent::Whole, "first", "first"),
+        (303, Extent::Whole, "second", "second"),
+        (200, Extent::Cut, "go", "second"),
+        (200, Extent::Whole, "goods", "goods"),
+        (302, Extent::Whole, "third", "goods"),
+    ];
+    for (status, extent, sent, kept) in answers {
+        let content = Content::new([("location".into(), "/".into())].into(), sent.into());
+        desk.ledger.store_response(&session.id, status, extent, &content).unwrap();
+
+        assert_eq!(body(&desk, &session).unwrap(), kept.as_bytes(), "after {sent}");
+    }
+}
+
+#[test]
 fn any_range_of_a_body_reads_back() {
     const CHUNK: usize = 256 * 1024;
     let desk = desk();

@@ -6,32 +6,40 @@
 
 mod exchange;
 mod hosts;
+mod keeping;
 mod offers;
 mod outcome;
 mod voucher;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Clearance, KeyClaim, Purchase, Session, State};
 use policy::Amount;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use self::hosts::Hosts;
 use self::offers::{Bid, Sale};
 use super::Call;
 use super::view::Replay;
 use crate::books::Books;
+use crate::deadline::Deadline;
 use crate::machine::Event;
 
 const PAYMENT_REQUIRED: u16 = 402;
+/// The least time that a seller is given to answer a payment, or a fifth of a short call.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 
 /// One call of `x402_fetch`.
 struct Buyer<'a> {
     call: &'a Call,
     fetch: Fetch<'a>,
     max_amount: Option<Amount>,
+    /// After this, a seller would have too little time to answer a payment.
+    last_chance: Deadline,
 }
 
 /// How far a call has taken a purchase.
@@ -41,7 +49,7 @@ struct Progress {
     replay: Replay,
     /// Why the seller gave no response, or why its redirect was not followed.
     fault: Option<ToolChainError>,
-    /// A good response that the ledger could not take. It was paid for, so it is returned anyway.
+    /// A response that the ledger could not take. It was paid for, so it is returned anyway.
     unstored: Option<Reply>,
 }
 
@@ -69,7 +77,10 @@ impl Call {
             Ok(_) if !problems.is_empty() => return Err(ToolChainError::invalid_input(problems)),
             Ok(fetch) => fetch,
         };
-        Buyer { call: self, fetch, max_amount: self.max_amount()? }.buy().await
+        let left = self.context.deadline().saturating_duration_since(Instant::now());
+        let last_chance =
+            Deadline::after(left.saturating_sub(TIME_TO_ANSWER.min(self.time_limit / 5)));
+        Buyer { call: self, fetch, max_amount: self.max_amount()?, last_chance }.buy().await
     }
 }
 

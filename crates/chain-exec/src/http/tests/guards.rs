@@ -68,7 +68,7 @@ async fn each_redirect_is_put_to_the_guard() {
 
     assert_refused(&fetch.send().await.unwrap_err());
     let redirect = fetch.send_with("X-Pay", "signed", 9).await.unwrap();
-    assert_refused(&fetch.follow(&redirect, 9).await.unwrap_err());
+    assert_refused(&fetch.follow(&redirect, 9).await.end.unwrap_err());
     assert_eq!((server.requests().len(), other.log.connections.load(SeqCst)), (2, 0));
 }
 

@@ -1,21 +1,19 @@
-//! Taking a signed payment to the seller, and keeping what comes back.
+//! Taking a signed payment to the seller, and learning what became of it.
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use chain_exec::http::Reply;
-use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
-use ledger::{Content, Extent, State};
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::State;
 use paywall::Receipt;
 
+use super::keeping::STORED_BYTES;
 use super::voucher::Voucher;
 use super::{Buyer, PAYMENT_REQUIRED, Progress};
 use crate::deadline::Deadline;
 use crate::evidence::observe;
 use crate::machine::Event;
 
-/// The most that is kept of one response.
-const STORED_BYTES: usize = 64 * 1024 * 1024;
 /// How long content that has arrived is kept from the agent, for word that the payment settled.
 pub(super) const GLANCE: Duration = Duration::from_millis(500);
 const PAUSE: Duration = Duration::from_millis(100);
@@ -29,11 +27,10 @@ impl Buyer<'_> {
             progress.fault = Some(moved(&voucher.origin, &self.fetch.origin()));
             return Ok(());
         }
-        let reply = match self.fetch.send_with(&voucher.header, &voucher.value, STORED_BYTES).await
-        {
+        let reply = match self.send(&voucher).await {
             Ok(reply) => reply,
-            Err(unanswered) => {
-                progress.fault = Some(unanswered.error);
+            Err(fault) => {
+                progress.fault = Some(fault);
                 let id = progress.session.id.clone();
                 progress.session = progress.books.run(move |it| it.note_unanswered(&id)).await?;
                 return Ok(());
@@ -42,17 +39,13 @@ impl Buyer<'_> {
 
         let receipt = Receipt::read(&reply.headers, &reply.body);
         let redirect = reply.is_redirect().then(|| reply.clone());
-        self.store(progress, reply).await?;
+        self.store(progress, self.fetch.located(reply)).await?;
         if let Some(redirect) = redirect {
-            match self.fetch.follow(&redirect, STORED_BYTES).await {
-                Ok(reply) => {
-                    progress.fault = (!reply.is_success()).then(|| dead_end(reply.status));
-                    self.store(progress, reply).await?;
-                }
-                Err(fault) => progress.fault = Some(fault),
-            }
+            self.chase(progress, &redirect).await?;
         }
-        if let Some(transaction) = receipt.transaction.and_then(|id| voucher.proves(&id)) {
+        if progress.unstored.is_none()
+            && let Some(transaction) = receipt.transaction.and_then(|id| voucher.proves(&id))
+        {
             // It only spares a search of the wallet's history.
             let identified = Event::Identified { attempt: attempt.signature, transaction };
             progress.apply(identified).await.ok();
@@ -60,25 +53,24 @@ impl Buyer<'_> {
         Ok(())
     }
 
-    pub(super) async fn store(&self, progress: &mut Progress, reply: Reply) -> Result<()> {
-        let extent = match reply.body.len() {
-            _ if reply.is_whole => Extent::Whole,
-            STORED_BYTES.. => Extent::Capped,
-            _ => Extent::Cut,
-        };
-        let Reply { status, mut headers, body, .. } =
-            scrubbed(&reply, self.call.context.redactor());
-        if status < PAYMENT_REQUIRED {
-            // A receipt is the seller's word, and `payment` has the cluster's.
-            headers.retain(|name, _| !paywall::HEADERS.contains(&name.as_str()));
+    /// Most sellers answer a payment once, so to hang up on one is to lose what was bought.
+    pub(super) fn check_time(&self) -> Result<()> {
+        if self.last_chance.outlasts(Duration::ZERO) {
+            return Ok(());
         }
-        let (id, content) = (progress.session.id.clone(), Content::new(headers, body));
-        match progress.books.run(move |it| it.store_response(&id, status, extent, &content)).await {
-            Ok(session) => progress.session = session,
-            Err(_) if reply.is_success() || reply.is_redirect() => progress.unstored = Some(reply),
-            Err(error) => return Err(error),
-        }
-        Ok(())
+        let limit = self.call.time_limit;
+        let message = format!(
+            "Too little of the call's {limit:?} was left for the seller to answer a payment"
+        );
+        Err(ToolChainError::new(ErrorCode::Timeout, message)
+            .with_detail("timeout_ms", u64::try_from(limit.as_millis()).unwrap_or(u64::MAX))
+            .with_hint("Repeat the call with the same idempotency key, and a longer timeout."))
+    }
+
+    async fn send(&self, voucher: &Voucher) -> Result<Reply> {
+        self.check_time()?;
+        let sent = self.fetch.send_with(&voucher.header, &voucher.value, STORED_BYTES).await;
+        sent.map_err(|unanswered| unanswered.error)
     }
 
     /// Tries to get the response to a purchase that another call has signed for.
@@ -120,42 +112,27 @@ impl Buyer<'_> {
     /// Records what the cluster shows within `time`. Whatever fails here is the reconciler's.
     pub(super) async fn look(&self, progress: &mut Progress, time: Duration) {
         let State::Submitted { attempt } = &progress.session.state else { return };
-        let observed = async { observe(&self.call.resources.cluster().await?, attempt).await };
+        let (resources, wallet) = (&self.call.resources, self.books.wallet());
+        let observed = async { observe(&resources.cluster().await?, wallet, attempt).await };
         if let Ok(evidence) = self.call.deadline.within(time).bound(observed).await {
             progress.apply(Event::Observed(attempt.signature.clone(), evidence)).await.ok();
         }
     }
 
-    /// Looks until the payment has ended, or `time` has.
+    /// Looks at a signed payment until it has ended, or `time` has.
     pub(super) async fn watch(&self, progress: &mut Progress, time: Duration) {
         let (deadline, mut pause) = (self.call.deadline.within(time), PAUSE);
         loop {
             self.look(progress, deadline.remaining()).await;
-            if !progress.session.state.is_live() || !deadline.outlasts(pause) {
+            if !matches!(progress.session.state, State::Submitted { .. })
+                || !deadline.outlasts(pause)
+            {
                 return;
             }
             tokio::time::sleep(pause).await;
             pause *= 2;
         }
     }
-}
-
-/// The headers of x402 are base64. Scrubbed from outside, one with a secret could not be read.
-fn scrubbed(reply: &Reply, redactor: &Redactor) -> Reply {
-    let mut scrubbed = reply.scrubbed(redactor);
-    for &name in paywall::HEADERS {
-        let decoded = reply.headers.get(name).and_then(|value| BASE64_STANDARD.decode(value).ok());
-        if let Some(mut message) = decoded.and_then(|json| serde_json::from_slice(&json).ok()) {
-            redactor.scrub_json(&mut message);
-            let value = BASE64_STANDARD.encode(message.to_string());
-            scrubbed.headers.insert(name.to_owned(), redactor.scrub(&value).into_owned());
-        }
-    }
-    scrubbed
-}
-
-fn dead_end(status: u16) -> ToolChainError {
-    ToolChainError::new(ErrorCode::UpstreamError, format!("The location answered {status}"))
 }
 
 fn moved(from: &str, to: &str) -> ToolChainError {

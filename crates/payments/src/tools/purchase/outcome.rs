@@ -18,18 +18,20 @@ use crate::tools::{refusals, view};
 const PATIENCE: Duration = Duration::from_secs(2);
 
 impl Buyer<'_> {
-    /// The result for a request that asked no payment.
+    /// The result for a reply that is not in the ledger, such as a free one.
     pub(super) fn free(&self, reply: &Reply) -> Value {
         let mut result = self.fetch.present(reply);
-        (result["truncated"], result["payment"]) = (false.into(), Value::Null);
+        let is_truncated = lacks_events(&result) || !reply.is_whole;
+        (result["truncated"], result["payment"]) = (is_truncated.into(), Value::Null);
         result
     }
 
     pub(super) async fn conclude(&self, mut progress: Progress) -> Result<Value> {
-        if progress.unstored.is_some() || progress.session.is_delivered() {
-            self.look(&mut progress, GLANCE).await;
-        } else if matches!(progress.session.state, State::Submitted { .. }) {
-            self.watch(&mut progress, PATIENCE).await;
+        match &progress.unstored {
+            // Waiting for the ledger again could cost the only copy.
+            Some(_) => {}
+            None if progress.session.is_delivered() => self.look(&mut progress, GLANCE).await,
+            None => self.watch(&mut progress, PATIENCE).await,
         }
         let Progress { books, session, replay, fault, unstored } = &progress;
         let payment = || Value::from(view::session(session, books.owner(), *replay));
@@ -74,16 +76,23 @@ impl Buyer<'_> {
     async fn stored(&self, progress: &Progress, response: &Response) -> Result<Value> {
         let Progress { books, session, .. } = progress;
         let is_whole = response.extent == Extent::Whole;
-        let is_transformed = self.call.arguments.text("response_transform").is_some()
-            && response.bytes <= RESPONSE_BYTES as u64;
-        let mut transform_error = None;
+        let has_transform = self.call.arguments.text("response_transform").is_some();
+        let is_transformed = has_transform && response.bytes <= RESPONSE_BYTES as u64;
+        let mut transform_error = (has_transform && response.status < 300)
+            .then(|| "`response_transform` failed: the body is binary or too large".into());
         if is_whole && response.is_text && (response.bytes <= PAGE_BYTES || is_transformed) {
             let content = content::read(books, session, 0..response.bytes).await?;
             let reply = Reply::new(response.status, content.headers, content.body);
             let mut result = self.fetch.present(&reply);
             transform_error = result.get("transform_error").cloned();
             if response.bytes <= PAGE_BYTES || transform_error.is_none() {
-                result["truncated"] = false.into();
+                if lacks_events(&result) {
+                    result["hint"] = "There are more events. Read them all with `next`.".into();
+                    result["total_bytes"] = response.bytes.into();
+                    result["next"] = json!(content::read_call(session, 0));
+                } else {
+                    result["truncated"] = false.into();
+                }
                 return Ok(result);
             }
         }
@@ -155,6 +164,11 @@ impl Buyer<'_> {
             None => error,
         }
     }
+}
+
+/// Whether `result` is that of an event stream with more events than are returned.
+fn lacks_events(result: &Value) -> bool {
+    result["truncated"] == true
 }
 
 fn transaction(session: &Session) -> Option<&ledger::TxSignature> {

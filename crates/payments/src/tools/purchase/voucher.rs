@@ -70,6 +70,7 @@ impl Buyer<'_> {
         };
         for _ in 0..MOST_COLLISIONS {
             let (mut attempt, voucher) = self.call.deadline.bound(self.voucher(sale, &bid)).await?;
+            self.check_time()?;
             let (id, policy) = (session.id.clone(), self.call.resources.policy()?);
             let wait = self.call.deadline.remaining();
             let stored = books.run(move |ledger| {
