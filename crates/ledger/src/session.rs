@@ -26,6 +26,8 @@ pub struct Session {
     pub destination: Address,
     /// Who gets the money: the destination, or its owner if it is a token account.
     pub payee: Address,
+    /// The token account that is credited, however the recipient was named.
+    pub account: Option<Address>,
     /// When it opened.
     pub created_at: Timestamp,
     /// When it expires, unless it is signed first.
@@ -44,6 +46,9 @@ pub struct Session {
     pub signed_at: Option<Timestamp>,
     /// Whether the agent has been told that it ended with nothing landed.
     pub reported: bool,
+    /// Whether it ended on the operator's word.
+    #[serde(default)]
+    pub is_ruled: bool,
     /// For a purchase, whether the call that took it to the seller has yet to say what came back.
     pub is_awaited: bool,
     /// For a purchase, the best response that the seller has given.
@@ -152,13 +157,13 @@ impl Session {
         Request::new(self.terms.amount.clone())
             .with_fees(cost.total())
             .about(self.subject())
-            .with_destination(self.destination)
             .asking_approval(self.terms.asks_approval)
     }
 
     fn subject(&self) -> Subject {
         let mut subject = Subject::new(self.agent.as_str());
         (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
+        subject.account = self.account;
         subject.host = self.terms.purchase.as_ref().map(|purchase| purchase.host.clone());
         if let (State::PendingApproval { .. }, Some(approval)) = (&self.state, &self.approval) {
             subject.exceeding.clone_from(&approval.needs.exceeding);

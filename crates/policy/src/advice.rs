@@ -2,9 +2,14 @@
 
 use config_file::{Document, Mistake, Report, did_you_mean};
 
-use crate::Policy;
-use crate::scope::{Scope, fits};
+use crate::limit::Limit;
+use crate::policy::Strangers;
+use crate::scope::{Each, Scope, fits};
 use crate::window::Window;
+use crate::{Approver, Policy};
+
+/// Each pays whatever the other can.
+const WAYS_TO_PAY: [&str; 2] = ["x402_pay", "x402_initialize_payment"];
 
 impl Policy {
     /// Warnings about the file that this policy was read from. `tools` are the ids of every tool
@@ -19,6 +24,10 @@ impl Policy {
             if is_first && on_asset.clone().all(|it| it.window == Window::Payment) {
                 let problem = format!("{symbol} has no limit with a window");
                 warnings.push(warn(problem).help("any number of payments can be made"));
+            } else if is_first && !self.bounds_all_payments_of(limit) {
+                let problem = format!("{symbol} has no limit with a window on all its payments");
+                let help = "add one without `when`, and without `each: recipient` or `each: host`";
+                warnings.push(warn(problem).help(help));
             }
             let has_tier = self.tiers.iter().any(|tier| tier.above.asset().meter() == limit.meter);
             if is_first && !has_tier && !on_asset.any(|it| it.is_soft) {
@@ -27,10 +36,7 @@ impl Policy {
             }
 
             let window = format!("/limits/{index}/window");
-            if document.value().pointer(&window).is_some_and(|written| written == "1m") {
-                let help = "write `month` or `30d`, or `1min` if a minute is meant";
-                warnings.push(document.mistake(&window, "is one minute").help(help));
-            }
+            warnings.extend(minutes_for_months(&window, document));
 
             let unused = |pattern: &&String| !tools.iter().any(|tool| fits(pattern, tool));
             for pattern in limit.scope.tools.iter().filter(unused) {
@@ -39,10 +45,18 @@ impl Policy {
                 let help = did_you_mean(pattern, tools.iter().copied());
                 warnings.push(help.into_iter().fold(mistake, Mistake::help));
             }
+            if let Some(tool) = self.way_around(limit) {
+                let at = format!("/limits/{index}/when/tool");
+                let problem = format!("leaves out `{tool}`, which makes the same payments");
+                warnings.push(document.mistake(&at, problem).help("name both"));
+            }
             warnings.extend(self.idle_conditions(&limit.scope, index, document));
         }
 
         for (index, tier) in self.tiers.iter().enumerate() {
+            let names = tier.approvers.iter().map(Approver::as_str);
+            let at = format!("/approvals/{index}/approvers");
+            warnings.extend(names.filter_map(|name| unbracketed_list(name, &at, document)));
             let mut caps =
                 self.limits.iter().filter(|it| !it.is_soft && it.scope == Scope::default());
             let (meter, above) = (tier.above.asset().meter(), tier.above.units());
@@ -54,6 +68,37 @@ impl Policy {
             }
         }
         document.report(warnings.into_iter().map(Mistake::warning).collect())
+    }
+
+    /// Whether each payment that a limit on the asset of `first` admits also falls in a budget,
+    /// and an agent cannot get itself a fresh one by finding another recipient or host.
+    fn bounds_all_payments_of(&self, first: &Limit) -> bool {
+        let on_asset = || self.limits.iter().filter(|it| it.meter == first.meter);
+        let takes_strangers =
+            self.recipients.allow.is_empty() && self.recipients.strangers == Strangers::Allow;
+        let bounds = |budget: &Scope, admitted: &Scope| {
+            budget.includes(admitted)
+                && match budget.each {
+                    Some(Each::Recipient) => !takes_strangers || !admitted.recipients.is_empty(),
+                    Some(Each::Host) => admitted.each == budget.each || !admitted.hosts.is_empty(),
+                    _ => true,
+                }
+        };
+        let budgets = || on_asset().filter(|it| it.window != Window::Payment);
+        on_asset().all(|limit| budgets().any(|budget| bounds(&budget.scope, &limit.scope)))
+    }
+
+    /// The payment tool that `limit` leaves out though it names its twin, if another limit lets
+    /// that tool pay.
+    fn way_around(&self, limit: &Limit) -> Option<&'static str> {
+        let [pay, initialize] = WAYS_TO_PAY;
+        let open = match WAYS_TO_PAY.map(|tool| limit.scope.covers_built_in(tool)) {
+            [true, false] => initialize,
+            [false, true] => pay,
+            _ => return None,
+        };
+        let admits = |it: &Limit| it.meter == limit.meter && it.scope.covers_built_in(open);
+        self.limits.iter().any(admits).then_some(open)
     }
 
     /// The hosts and agents in the `when` of limit number `index` that no payment is likely to have.
@@ -68,50 +113,24 @@ impl Policy {
             let help = did_you_mean(host, self.hosts.iter().map(String::as_str));
             help.into_iter().fold(mistake, Mistake::help)
         });
-        let agents = scope.agents.iter().filter(|name| name.contains(',')).map(|name| {
-            warn("agent", format!("`{name}` is one name")).help(format!("write `[{name}]`"))
-        });
+        let at = format!("/limits/{index}/when/agent");
+        let agents = scope.agents.iter().filter_map(|name| unbracketed_list(name, &at, document));
         hosts.chain(agents).collect()
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Assets;
-
-    #[test]
-    fn warns_of_what_leaves_money_unguarded() {
-        let cases: [(&str, &[&str]); 7] = [
-            (Policy::STARTER, &[]),
-            ("limits: [{max: 1 SOL, window: 1m, on_exceed: approve}]", &["is one minute"]),
-            ("limits: [{max: 1 SOL}]", &["SOL has no limit with a window", "SOL has no approval"]),
-            (
-                "limits: [{max: 1 SOL, window: 1d, on_exceed: approve, when: {tool: tpi}}]",
-                &["no tool is named `tpi`"],
-            ),
-            (
-                "{limits: [{max: 1 SOL, window: 1d}], approvals: [{above: 1 SOL}]}",
-                &["never applies"],
-            ),
-            (
-                "limits: [{max: 1 SOL, window: 1d, on_exceed: approve, when: {agent: 'a, b'}}]",
-                &["write `[a, b]`"],
-            ),
-            (
-                "hosts: {allow: [api.example.com, '*.example.org']}
-limits: [{max: 1 SOL, window: 1d, on_exceed: approve,
-  when: {host: [api.exmaple.com, '*.com', a.example.org]}}]",
-                &["did you mean `api.example.com`"],
-            ),
-        ];
-        for (text, expected) in cases {
-            let document = Document::parse("policy.yaml", text).unwrap();
-            let policy = Policy::from_document(&document, &Assets::with_usdc()).unwrap();
-            let report = policy.advice(&document, &["tip"]);
-
-            assert!(!report.has_errors() && report.mistakes().len() == expected.len(), "{report}");
-            assert!(expected.iter().all(|text| report.to_string().contains(text)), "{report}");
-        }
-    }
+/// A month, a quarter, a half year or a year that is written with `m` is a few minutes.
+fn minutes_for_months(at: &str, document: &Document) -> Option<Mistake> {
+    let written = document.value().pointer(at)?.as_str()?.trim();
+    let count: u32 = written.strip_suffix('m')?.trim().parse().ok()?;
+    let help = format!("write `{}d` for months, or `{count}min`", count.checked_mul(30)?);
+    [1, 3, 6, 12].contains(&count).then(|| document.mistake(at, "is in minutes").help(help))
 }
+
+fn unbracketed_list(name: &str, at: &str, document: &Document) -> Option<Mistake> {
+    let mistake = || document.mistake(at, format!("`{name}` is one name"));
+    name.contains(',').then(|| mistake().help(format!("write `[{name}]`")))
+}
+
+#[cfg(test)]
+mod tests;

@@ -76,15 +76,14 @@ impl Policy {
 
     /// What refuses `request` whatever has been paid before.
     fn bars(&self, request: &Request) -> Option<Reason> {
-        let (lists, payee) = (&self.recipients, request.subject.payee);
-        let mut addresses = payee.into_iter().chain(request.destination);
+        let (lists, addresses) = (&self.recipients, || request.subject.addresses());
         if !self.is_written {
             return Some(Reason::NoPolicy);
         }
-        if let Some((&address, &line)) = addresses.find_map(|it| lists.deny.get_key_value(&it)) {
+        if let Some((&address, &line)) = addresses().find_map(|it| lists.deny.get_key_value(&it)) {
             return Some(Reason::Denied { address, line });
         }
-        if !lists.allow.is_empty() && payee.is_none_or(|payee| !lists.allow.contains(&payee)) {
+        if !lists.allow.is_empty() && !addresses().any(|it| lists.allow.contains(&it)) {
             return Some(Reason::NotAllowed { line: lists.allow_line });
         }
         let is_unlimited = || self.limits_on(request).next().is_none().then_some(Reason::NoLimit);
@@ -110,9 +109,9 @@ impl Policy {
     ) -> Result<Strangers, U::Error> {
         let lists = &self.recipients;
         let Some(payee) = request.subject.payee else { return Ok(Strangers::Allow) };
+        let is_listed = |address| lists.allow.contains(&address) || self.contacts.has(address);
         let is_known = lists.strangers == Strangers::Allow
-            || lists.allow.contains(&payee)
-            || self.contacts.has(payee)
+            || request.subject.addresses().any(is_listed)
             || usage.has_paid(payee)?;
         Ok(if is_known { Strangers::Allow } else { lists.strangers })
     }

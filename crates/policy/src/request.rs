@@ -1,6 +1,6 @@
 //! A payment to be judged.
 
-use crate::{Address, Amount, Lamports, Meter, Subject};
+use crate::{Amount, Lamports, Meter, Subject};
 
 /// A payment to be judged.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,15 +8,13 @@ pub struct Request {
     pub(crate) amount: Amount,
     pub(crate) fees: Lamports,
     pub(crate) subject: Subject,
-    pub(crate) destination: Option<Address>,
     pub(crate) asks_approval: bool,
 }
 
 impl Request {
     /// A payment of `amount` that costs no fees.
     pub fn new(amount: Amount) -> Self {
-        let subject = Subject::default();
-        Self { amount, fees: Lamports(0), subject, destination: None, asks_approval: false }
+        Self { amount, fees: Lamports(0), subject: Subject::default(), asks_approval: false }
     }
 
     /// Sets the most that it can cost in network fees and account rent.
@@ -29,13 +27,6 @@ impl Request {
     #[must_use]
     pub fn about(self, subject: Subject) -> Self {
         Self { subject, ..self }
-    }
-
-    /// Names the account that is paid, where that is not the payee's own address. The deny list
-    /// is held against both.
-    #[must_use]
-    pub fn with_destination(self, destination: Address) -> Self {
-        Self { destination: Some(destination), ..self }
     }
 
     /// Makes it wait for approval even if no rule asks.

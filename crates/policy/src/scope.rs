@@ -14,6 +14,9 @@ pub struct Subject {
     pub agent: String,
     /// Who gets the money.
     pub payee: Option<Address>,
+    /// The payee's token account that is credited. A rule that names either is about this payment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Address>,
     /// The chain of tools that opened it, the called one first.
     pub tools: Vec<String>,
     /// The seller's host, if it is a purchase.
@@ -29,6 +32,11 @@ impl Subject {
     /// A payment by `agent`, of which nothing else is known.
     pub fn new(agent: impl Into<String>) -> Self {
         Self { agent: agent.into(), ..Self::default() }
+    }
+
+    /// The addresses by which a policy can name who gets the money.
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = Address> {
+        self.payee.into_iter().chain(self.account)
     }
 }
 
@@ -78,7 +86,8 @@ impl Scope {
         let is_about = self.is_about(&subject.agent)
             && chosen(&self.hosts, &subject.host)
             && chosen(&self.tools, &subject.tools)
-            && (self.recipients.is_empty() || self.recipients.contains(&subject.payee?));
+            && (self.recipients.is_empty()
+                || subject.addresses().any(|it| self.recipients.contains(&it)));
         match self.each {
             _ if !is_about => None,
             None => Some(String::new()),
@@ -91,6 +100,24 @@ impl Scope {
 
     pub(crate) fn is_about(&self, agent: &String) -> bool {
         chosen(&self.agents, [agent])
+    }
+
+    /// Whether `when.tool` lets in a call of the built-in payment tool `id`.
+    pub(crate) fn covers_built_in(&self, id: &str) -> bool {
+        chosen(&self.tools, &[id.to_owned(), "payment".to_owned()])
+    }
+
+    /// Whether each payment that meets the `when` of `other` is sure to meet this one.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let covers = |ours: &[String], theirs: &[String]| {
+            ours.is_empty() || (!theirs.is_empty() && theirs.iter().all(|it| chosen(ours, [it])))
+        };
+        let (ours, theirs) = (&self.recipients, &other.recipients);
+        covers(&self.agents, &other.agents)
+            && covers(&self.hosts, &other.hosts)
+            && covers(&self.tools, &other.tools)
+            && (ours.is_empty()
+                || (!theirs.is_empty() && theirs.iter().all(|it| ours.contains(it))))
     }
 
     /// How a sentence goes on after the window: ` for each agent`. Empty if it is about all.

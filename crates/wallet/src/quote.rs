@@ -66,6 +66,11 @@ impl Quote {
         self.route.as_ref().map_or(self.transfer.recipient, |route| route.payee)
     }
 
+    /// The token account that is credited, whether or not it exists yet. `None` for SOL.
+    pub fn token_account(&self) -> Option<Pubkey> {
+        self.route.as_ref().map(|route| route.destination)
+    }
+
     /// The fee, in lamports, of a transaction prepared from this quote.
     pub fn fee(&self) -> u64 {
         fees::fee(self.compute_units(), self.price)

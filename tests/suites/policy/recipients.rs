@@ -56,6 +56,41 @@ fn an_allow_list_admits_its_own_under_every_spelling_and_nobody_else() {
 }
 
 #[test]
+fn a_rule_that_names_a_token_account_applies_however_that_account_is_reached() {
+    let (project, owner) = (Project::new(), stranger());
+    let account = token_account(&project, owner);
+    let spellings = [owner.to_string(), account.to_string(), "exchange".to_owned()];
+    let write = |rule: &str| {
+        let policy = format!("{TEN_USDC_A_DAY}{rule}\ncontacts: {{exchange: {account}}}");
+        project.configure("policy.yaml", &policy);
+    };
+    let mut client = project.serve();
+
+    for (rule, name) in [
+        ("recipients: {deny: [exchange]}", "recipient_denied"),
+        ("  - {name: cap, max: 1 USDC, when: {recipient: exchange}}", "cap"),
+    ] {
+        write(rule);
+        for spelling in &spellings {
+            refused(client.pay(payment("2 USDC", spelling, "k")), name, LINE);
+            let plan = json!({"amount": "2 USDC", "recipient": spelling});
+            assert_eq!(client.call("x402_estimate_fees", plan).result()["rule"], name);
+        }
+    }
+    assert_eq!(project.cluster().transactions(), 0);
+
+    write("recipients: {allow: [exchange], new: deny}");
+    client.pay(payment("1 USDC", "exchange", "a")).result();
+    client.pay(payment("2 USDC", owner, "b")).result();
+    assert_eq!(project.cluster().usdc(owner), 3_000_000);
+
+    write("  - {name: cap, max: 4 USDC, window: 24h, when: {recipient: exchange}}");
+    let error = refused(client.pay(payment("3 USDC", owner, "c")), "cap", LINE);
+    assert_eq!(error["details"]["current_spend"], "3 USDC");
+    project.bursar().run(&["audit", "verify"]).exits(0);
+}
+
+#[test]
 fn a_stranger_is_neither_a_contact_nor_paid_before() {
     let (contact, regular, unknown) = (stranger(), stranger(), stranger());
     let project = project("{allow: []}", contact);

@@ -21,6 +21,7 @@ pub struct Application {
     terms: Terms,
     destination: Address,
     payee: Address,
+    account: Option<Address>,
     cost: Cost,
     allow_duplicate: bool,
     is_funded: bool,
@@ -74,6 +75,7 @@ impl Application {
             terms,
             destination,
             payee: destination,
+            account: None,
             cost,
             allow_duplicate: false,
             is_funded: true,
@@ -93,6 +95,12 @@ impl Application {
     #[must_use]
     pub fn with_payee(self, payee: Address) -> Self {
         Self { payee, ..self }
+    }
+
+    /// Names the token account that is credited, so that a rule which names it applies.
+    #[must_use]
+    pub fn with_account(self, account: Option<Address>) -> Self {
+        Self { account, ..self }
     }
 
     /// Says that an equal payment just before is no mistake. A reference is still paid once.
@@ -142,6 +150,7 @@ impl Ledger {
                 terms: new.terms,
                 destination: new.destination,
                 payee: new.payee,
+                account: new.account,
                 created_at: books.now,
                 expires_at: books.now,
                 cost: new.cost,
@@ -150,6 +159,7 @@ impl Ledger {
                 attempts: 0,
                 signed_at: None,
                 reported: false,
+                is_ruled: false,
                 is_awaited: false,
                 response: None,
             };
@@ -215,7 +225,8 @@ fn note_rate_limit(books: Books, new: &Session, error: &ToolChainError) -> Resul
 
 fn asked(new: &Session) -> Value {
     json!({"agent": new.agent, "key": new.key, "terms": new.terms, "payee": new.payee,
-        "destination": new.destination, "tools": new.tools, "cost": new.cost, "origin": new.origin})
+        "destination": new.destination, "account": new.account, "tools": new.tools,
+        "cost": new.cost, "origin": new.origin})
 }
 
 /// A refusal is audited. A replay is not one.

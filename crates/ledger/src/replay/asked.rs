@@ -13,8 +13,8 @@ pub(super) struct Asked {
     pub(super) origin: String,
     tools: Vec<String>,
     pub(super) terms: Terms,
-    destination: Address,
     pub(super) payee: Address,
+    account: Option<Address>,
     cost: Cost,
 }
 
@@ -26,11 +26,11 @@ impl Asked {
     pub(super) fn request(&self) -> Request {
         let mut subject = Subject::new(self.agent.as_str());
         (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
+        subject.account = self.account;
         subject.host = self.terms.purchase.as_ref().map(|purchase| purchase.host.clone());
         Request::new(self.terms.amount.clone())
             .with_fees(self.cost.total())
             .about(subject)
-            .with_destination(self.destination)
             .asking_approval(self.terms.asks_approval)
     }
 }

@@ -76,6 +76,7 @@ impl Call {
         let payee = quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee()));
         let application = Application::new(id, self.agent.clone(), terms, destination, cost)
             .with_payee(payee)
+            .with_account(quote.as_ref().and_then(Quote::token_account).map(transfer::address))
             .with_key(self.arguments.key())
             .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
             .authorized(self.arguments.operation()? != Operation::Initialize)

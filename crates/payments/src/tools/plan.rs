@@ -51,9 +51,9 @@ impl Call {
         // The estimate is of a payment by the plain tool, and rules on `x402_pay` should show.
         let mut subject = self.subject(Some(transfer::address(quote.payee())));
         subject.tools = vec!["x402_pay".to_owned(), "payment".to_owned()];
+        subject.account = quote.token_account().map(transfer::address);
         let request = Request::new(terms.amount.clone())
             .with_fees(transfer::largest_cost(&quote).total())
-            .with_destination(destination)
             .about(subject);
         let agent = self.agent.clone();
         let judged = books

@@ -126,6 +126,13 @@ fn by(agent: &str, amount: &str, payee: Address, via: &str) -> Request {
     pay(amount).about(subject)
 }
 
+/// A payment into the token account `account`, which `owner` has.
+fn into(account: Address, owner: Address) -> Request {
+    let mut request = by("ada", "1 USDC", owner, "other");
+    request.subject.account = Some(account);
+    request
+}
+
 #[test]
 fn deny_beats_approve_beats_allow() {
     let mut past = History::new();
@@ -142,7 +149,8 @@ fn deny_beats_approve_beats_allow() {
         (by("ada", "36 USDC", REGULAR, "other"), "allow"),
         (by("ada", "36 USDC", VENDOR, "x402_pay"), "allow"),
         (by("ada", "1 USDC", CROOK, "other"), "deny recipient_denied"),
-        (by("ada", "1 USDC", VENDOR, "other").with_destination(CROOK), "deny recipient_denied"),
+        (into(CROOK, VENDOR), "deny recipient_denied"),
+        (into(VENDOR, STRANGER), "allow"),
         (by("ada", "1 USDC", STRANGER, "other"), "approve new_recipient"),
         (
             by("ada", "1 USDC", VENDOR, "other").asking_approval(true),

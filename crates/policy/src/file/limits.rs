@@ -10,6 +10,19 @@ use crate::limit::Limit;
 use crate::scope::Scope;
 use crate::window::{Period, Window};
 
+/// What other refusals have as their `policy_name`. Programs tell refusals apart by it.
+const RESERVED: [&str; 9] = [
+    "frozen",
+    "host_not_allowed",
+    "max_purchase_exceeded",
+    "new_recipient",
+    "no_limit_applies",
+    "no_policy",
+    "not_trusted",
+    "recipient_denied",
+    "recipient_not_allowed",
+];
+
 impl Reader<'_> {
     pub(super) fn limits(&mut self, fees: &str, zone: &TimeZone, known: &Contacts) -> Vec<Limit> {
         let places = self.entries("/limits");
@@ -17,8 +30,10 @@ impl Reader<'_> {
         // Names that the operator chose are claimed first, so a default never takes one.
         let mut taken = vec![fees.to_owned()];
         for at in places.iter().map(|place| pointer(place, "name")) {
-            if let Some(name) = self.word(&at) {
-                if taken.contains(&name) {
+            if let Some(name) = self.word::<String>(&at) {
+                if RESERVED.contains(&name.as_str()) {
+                    self.refuse(&at, "is the name of one of Bursar's own rules");
+                } else if taken.contains(&name) {
                     self.refuse(&at, "is the name of another limit");
                 }
                 taken.push(name);
@@ -54,12 +69,13 @@ impl Reader<'_> {
 
     fn scope(&mut self, place: &str, contacts: &Contacts) -> Scope {
         let at = |key: &str| format!("{place}/when/{key}");
-        let patterns = |key| self.strings(&at(key)).into_iter().map(|(_, it)| it.to_lowercase());
+        let [agents, tools] =
+            ["agent", "tool"].map(|key| self.names(&at(key)).into_iter().map(str::to_lowercase));
         Scope {
             each: self.word(&pointer(place, "each")),
-            agents: patterns("agent").collect(),
+            agents: agents.collect(),
             // A chain holds a tool's id, and never its dotted alias.
-            tools: patterns("tool").map(|tool| tool.replace("x402.", "x402_")).collect(),
+            tools: tools.map(|tool| tool.replace("x402.", "x402_")).collect(),
             hosts: self.hosts(&at("host")),
             recipients: self.addresses(&at("recipient"), contacts).into_keys().collect(),
         }

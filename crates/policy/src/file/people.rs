@@ -67,17 +67,16 @@ impl Reader<'_> {
 
     pub(super) fn tiers(&mut self) -> Vec<Tier> {
         let places = self.entries("/approvals");
-        let named = |reader: &Self, place: &String| -> BTreeSet<Approver> {
-            let names = reader.strings(&pointer(place, "approvers"));
-            names.into_iter().map(|(_, name)| Approver::new(name)).collect()
-        };
-        let everyone = BTreeSet::from_iter(places.iter().flat_map(|place| named(self, place)));
+        let named = places.iter().map(|place| self.names(&pointer(place, "approvers")));
+        let named: Vec<BTreeSet<_>> =
+            named.map(|names| names.into_iter().map(Approver::new).collect()).collect();
+        let everyone = BTreeSet::from_iter(named.iter().flatten()).len();
 
-        let tiers = places.iter().filter_map(|place| {
-            let (approvers, at) = (named(self, place), pointer(place, "quorum"));
+        let tiers = places.iter().zip(named).filter_map(|(place, approvers)| {
+            let at = pointer(place, "quorum");
             let quorum = self.count(&at).map_or(1, |quorum| quorum as usize);
             // With nobody named there is the operator, who is one person under any name.
-            let people = if approvers.is_empty() { everyone.len().max(1) } else { approvers.len() };
+            let people = if approvers.is_empty() { everyone.max(1) } else { approvers.len() };
             if quorum > people {
                 let mistake = self.document.mistake(&at, "can never be met");
                 let help = format!("name more `approvers`, or lower it to {people}");

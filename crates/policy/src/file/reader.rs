@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use config_file::{Document, Mistake, did_you_mean, parse_duration};
+use errors_core::printable;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{Amount, AmountError, Asset, Assets};
+
+/// The longest name that `--agent` and `--as` take.
+const NAME_CHARS: usize = 64;
 
 /// A method returns `None` for a value that is absent or wrong. A wrong one is also noted, here or
 /// by the schema, so no default ever stands in for it in a policy that is returned.
@@ -38,6 +42,22 @@ impl<'a> Reader<'a> {
     pub(super) fn strings(&self, at: &str) -> Vec<(String, &'a str)> {
         let string = |at: String| self.get(&at)?.as_str().map(|text| (at, text.trim()));
         self.entries(at).into_iter().filter_map(string).collect()
+    }
+
+    /// The names in a list. One that nobody can go by would be a rule that cannot apply.
+    pub(super) fn names(&mut self, at: &str) -> Vec<&'a str> {
+        let names = self.strings(at).into_iter().map(|(at, name)| {
+            let is_reported = self.get(&at).is_some_and(|written| written == "");
+            let fits = (1..=NAME_CHARS).contains(&name.chars().count()) && printable(name) == name;
+            if !fits && !is_reported {
+                self.refuse(
+                    &at,
+                    format!("must be a name of 1 to {NAME_CHARS} printable characters"),
+                );
+            }
+            name
+        });
+        names.collect()
     }
 
     /// One of the words that the schema lists.
