@@ -42,6 +42,18 @@ impl Books<'_> {
         })
     }
 
+    /// Whether a scheduled payment, now that it is `due`, would pass a limit that its approvers
+    /// were not asked about. They could not have been, since no spend counted against it then.
+    pub(crate) fn outgrows_its_approval(self, due: &Session, policy: &Policy) -> Result<bool> {
+        let Some(Approval { needs: asked, .. }) = &due.approval else { return Ok(false) };
+        Ok(match policy.evaluate(&due.request(due.cost), &mut self.past(None), self.now)? {
+            Decision::Approve(needs) => {
+                needs.exceeding.iter().any(|limit| !asked.exceeding.contains(limit))
+            }
+            Decision::Allow | Decision::Deny(_) => false,
+        })
+    }
+
     /// Audits a policy before the first decision that is made under it.
     fn note_version(self, policy: &Policy, origin: &str) -> Result<()> {
         if !self.tables.replace_policy(origin, policy.source())? {

@@ -33,12 +33,16 @@ pub struct Ruling {
     pub by: Actor,
     /// How they know.
     pub reason: String,
+    /// Whether it is to stand though the cluster could not be asked first.
+    pub unchecked: bool,
+    /// The attempt that the cluster has just shown to be dead, if it has.
+    pub proven_dead: Option<TxSignature>,
 }
 
 impl Ruling {
     /// `by` says, for `reason`, that the payment was or was not made.
     pub fn new(paid: bool, by: Actor, reason: impl Into<String>) -> Self {
-        Self { paid, by, reason: reason.into() }
+        Self { paid, by, reason: reason.into(), unchecked: false, proven_dead: None }
     }
 }
 
@@ -116,7 +120,10 @@ impl Ledger {
             if !is_ripe || books.tables.freeze_on(&before.agent)?.is_some() {
                 return Ok(before);
             }
-            let due = Session { is_due: true, ..before.clone() };
+            let mut due = Session { is_due: true, ..before.clone() };
+            if books.outgrows_its_approval(&due, policy)? {
+                due.approval.get_or_insert_default().given.clear();
+            }
             let verdict = books.judge(&due, Some(&before), due.cost, policy)?;
             let after = books.after(due, verdict, policy.session_ttl());
             books.save(Some(&before), &after, after.state.status().as_str()).map(|()| after)
@@ -142,19 +149,28 @@ impl Ledger {
     }
 
     /// Ends a session on the operator's word, and audits it. `None`, with nothing changed, unless
-    /// its attempt is in [doubt](Attempt::doubt).
+    /// its attempt is in [doubt](Attempt::doubt), or is [dead](Ruling::proven_dead) and ruled unpaid.
     pub fn resolve(&self, id: &SessionId, ruling: &Ruling) -> Result<Option<Session>, LedgerError> {
         self.write(|books| {
             let session = existing(books, id)?;
             let attempt = match &session.state {
-                State::Submitted { attempt } if attempt.doubt.is_some() => attempt.clone(),
+                State::Submitted { attempt } => attempt.clone(),
                 _ => return Ok(None),
             };
+            let may_rule = match &ruling.proven_dead {
+                Some(dead) => *dead == attempt.signature && !ruling.paid,
+                None => attempt.doubt.is_some(),
+            };
+            if !may_rule {
+                return Ok(None);
+            }
             books.audit("resolved", json!({"id": id, "ruling": ruling}))?;
             let landing = Landing { slot: attempt.slot, cost: attempt.cost, seen_at: books.now };
             let next =
                 if ruling.paid { State::Settled { attempt, landing } } else { State::Expired };
-            change(books, &session, next).map(Some)
+            let after = Session { state: next, is_ruled: true, ..session.clone() };
+            books.save(Some(&session), &after, session.state.event(&after.state))?;
+            Ok(Some(after))
         })
     }
 

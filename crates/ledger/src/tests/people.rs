@@ -143,6 +143,24 @@ fn a_scheduled_payment_is_held_and_judged_when_it_is_due() {
 }
 
 #[test]
+fn approving_a_schedule_lifts_only_the_limits_that_it_was_known_to_pass() {
+    let desk = Desk::new(TIERS);
+    let [fits, outgrows, known] = ["4 SOL", "5 SOL", "9 SOL"].map(|it| desk.schedule(it, MINUTE));
+    for session in [&fits, &outgrows, &known] {
+        desk.approved(session, "ops");
+    }
+    assert_eq!(status(&desk.approved(&known, "cfo")), Status::Scheduled);
+    desk.wait(MINUTE);
+
+    assert_eq!(status(&desk.ripen(&fits)), Status::Ready);
+    let waiting = desk.ripen(&outgrows);
+    assert_eq!(desk.try_sign(&waiting, None), Clearance::Withheld(waiting.clone()));
+    assert_eq!(status(&waiting), Status::PendingApproval);
+    assert_eq!(status(&desk.ripen(&known)), Status::Ready);
+    desk.sign(&desk.approved(&waiting, "ops"));
+}
+
+#[test]
 fn a_freeze_stops_opening_and_signing_and_changes_no_session() {
     let (desk, by) = (Desk::new(POLICY), Actor::new("ops", "root"));
     let (ready, due) = (desk.open("1 SOL"), desk.schedule("1 SOL", MINUTE));
