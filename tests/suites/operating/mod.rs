@@ -2,9 +2,11 @@
 
 #![cfg(unix)]
 
+mod auditing;
 mod doctor;
 mod node;
 mod reconcile;
+mod resolve;
 mod secrets;
 mod shutdown;
 mod storage;
@@ -23,7 +25,10 @@ use tests::{Bursar, Json, Output, Project, payment, stranger};
 
 use self::node::{Mood, Node};
 
-const POLICY: &str = "limits:\n  - {name: budget, max: 10 SOL, window: 24h}\n";
+const POLICY: &str = "limits:
+  - {name: budget, max: 10 SOL, window: 24h}
+approvals: [{above: 5 SOL}]
+";
 const ONE_SOL: u64 = 1_000_000_000;
 /// Enough for a blockhash to expire and for that to be certain.
 const PAST_EXPIRY: u64 = 230;

@@ -23,6 +23,7 @@ const METHODS: &[RpcRequest] = &[
     GetMultipleAccounts,
     GetRecentPrioritizationFees,
     GetSignatureStatuses,
+    GetSignaturesForAddress,
     GetSlot,
     GetTransaction,
     SendTransaction,
@@ -34,6 +35,8 @@ pub(super) enum Mood {
     Honest,
     /// Answers a transaction with HTTP 503, and forgets it.
     LosesTransactions,
+    /// Answers from its status cache, and refuses to search or list anything older.
+    KeepsNoHistory,
     /// Keeps a simulation, the last step before signing, waiting until the mood changes.
     Stalls,
     /// Refuses this method, or with `None` every one, quoting the request's URL and headers.
@@ -116,6 +119,12 @@ impl Node {
             (Mood::LosesTransactions, SendTransaction) => return ("503 Unavailable", json!({})),
             (Mood::Echoes(refused), _) if refused.is_none_or(|it| it == method) => {
                 return ("200 OK", refusal(-32000, &format!("echo of {head}")));
+            }
+            (Mood::KeepsNoHistory, _)
+                if method == GetSignaturesForAddress
+                    || request["params"][1]["searchTransactionHistory"] == true =>
+            {
+                return ("200 OK", refusal(-32011, "Transaction history is not available"));
             }
             (Mood::Stalls, SimulateTransaction) => {
                 state.is_stalling = true;

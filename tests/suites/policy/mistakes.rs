@@ -68,6 +68,7 @@ approvals:
         ]
     );
     project.bursar().run(&["check"]).exits(0).says(&[".ai/policy.yaml:3", "0 errors, 4 warnings"]);
+    project.bursar().run(&["doctor"]).exits(0).says(&["4 warnings in .ai/policy.yaml"]);
 }
 
 #[test]

@@ -2,18 +2,16 @@
 
 use std::process::ExitCode;
 
-use chain_exec::Toolbox;
 use clap::Args;
 use config_file::{Mistake, Report};
 use errors_core::printable;
-use policy::Policy;
 use serde_json::{Value, json};
 
 use super::{Invocation, exit_status};
 use crate::project::POLICY_FILE;
 use crate::settings::{Reading, Settings, environment};
 use crate::terminal::{self, GREEN, RED, count};
-use crate::wiring::App;
+use crate::wiring::{App, PolicyFile};
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -28,7 +26,8 @@ impl Check {
         let Reading { settings, report } =
             Settings::draft(invocation.project.clone(), &invocation.flags, &environment);
         let App { settings, toolbox, .. } = App::new(settings, environment);
-        let policy = review_policy(&settings, &toolbox).unwrap_or_else(Some);
+        let policy =
+            PolicyFile::review(settings.project.document(POLICY_FILE), &settings, &toolbox);
 
         let reports: Vec<Report> =
             report.into_iter().chain(policy).chain(toolbox.reports()).collect();
@@ -63,16 +62,6 @@ impl Check {
         }
         Ok(exit_status(errors == 0))
     }
-}
-
-/// The warnings about the policy file, if it has any, or else its errors.
-fn review_policy(settings: &Settings, toolbox: &Toolbox) -> Result<Option<Report>, Report> {
-    let Some(document) = settings.project.document(POLICY_FILE)? else { return Ok(None) };
-    let policy = Policy::from_document(&document, &settings.assets)?;
-    let chains = toolbox.inspect_all();
-    let links = chains.iter().flat_map(|chain| [chain.name.as_str(), chain.primitive.as_str()]);
-    let advice = policy.advice(&document, &Vec::from_iter(links));
-    Ok(Some(advice).filter(|report| !report.mistakes().is_empty()))
 }
 
 fn describe(file: &str, mistake: &Mistake) -> Value {

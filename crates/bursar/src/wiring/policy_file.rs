@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use config_file::Report;
+use chain_exec::Toolbox;
+use config_file::{Document, Report};
 use policy::Policy;
 use wallet::Network;
 
@@ -44,5 +45,20 @@ impl PolicyFile {
             (None, _) => Ok(Policy::missing(POLICY_FILE)),
         };
         last.insert((text.map(str::to_owned), outcome.map(Arc::new))).1.clone()
+    }
+
+    /// The errors in the policy file that was `read`, or else its warnings, if it has any.
+    pub(crate) fn review(
+        read: Result<Option<Document>, Report>,
+        settings: &Settings,
+        toolbox: &Toolbox,
+    ) -> Option<Report> {
+        let advice = read.transpose()?.and_then(|document| {
+            let policy = Policy::from_document(&document, &settings.assets)?;
+            let chains = toolbox.inspect_all();
+            let links = chains.iter().flat_map(|it| [it.name.as_str(), it.primitive.as_str()]);
+            Ok(policy.advice(&document, &Vec::from_iter(links)))
+        });
+        Some(advice.unwrap_or_else(|errors| errors)).filter(|it| !it.mistakes().is_empty())
     }
 }

@@ -1,7 +1,8 @@
 //! The config, the policy and the tools, in one line. `bursar check` has the rest.
 
-use config_file::Report;
+use config_file::{Document, Report};
 use serde_json::json;
+use wallet::Network;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
@@ -18,22 +19,19 @@ pub(super) fn check(
     commands: &Commands,
 ) -> Finding {
     let trusted = app.resources.keeper().allow_payments().ok().flatten();
-    let (policy, has_file) = match trusted.as_ref().map(|it| it.files.policy.as_deref()) {
-        Some(text) => (PolicyFile::default().of_text(text, &app.settings), text.is_some()),
-        None => (
-            PolicyFile::default().current(&app.settings),
-            app.settings.project.root().join(POLICY_FILE).exists(),
-        ),
+    let read = match trusted.as_ref().map(|it| it.files.policy.as_deref()) {
+        Some(text) => text.map(|text| Document::parse(POLICY_FILE, text)).transpose(),
+        None => app.settings.project.document(POLICY_FILE),
     };
-    // The sandbox has a policy built in, under another name.
-    let lacks_policy = !has_file && policy.as_ref().is_ok_and(|it| it.path() == POLICY_FILE);
-    let reports: Vec<_> =
-        config.into_iter().chain(policy.err()).chain(app.toolbox.reports()).collect();
+    // The sandbox has a policy built in.
+    let lacks_policy = matches!(read, Ok(None)) && app.settings.network.value != Network::Sandbox;
+    let policy = PolicyFile::review(read, &app.settings, &app.toolbox);
+    let reports: Vec<_> = config.into_iter().chain(policy).chain(app.toolbox.reports()).collect();
     let mistakes = || reports.iter().flat_map(Report::mistakes);
     let warnings = mistakes().filter(|mistake| mistake.is_warning()).count();
     let (errors, tools) = (mistakes().count() - warnings, app.toolbox.list(agent).len());
 
-    let finding = if errors + warnings > 0 {
+    let finding = if errors > 0 || (warnings > 0 && !lacks_policy) {
         let verdict = if errors > 0 { Verdict::Failure } else { Verdict::Warning };
         let files = reports.iter().map(Report::label).collect::<Vec<_>>().join(", ");
         let summary =
