@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
 use ledger::{Ledger, LedgerError, Owner, Session, SessionId};
-use wallet::Signer;
+use wallet::{Pubkey, Signer};
 
 use crate::Resources;
 use crate::machine::{self, Event, Todo};
-use crate::transfer::address;
+use crate::transfer::{address, pubkey};
 
 #[derive(Clone)]
 pub(crate) struct Books(Ledger);
@@ -39,6 +39,11 @@ impl Books {
 
     pub(crate) fn owner(&self) -> &Owner {
         self.0.owner()
+    }
+
+    /// The address that signs every payment in them.
+    pub(crate) fn wallet(&self) -> Pubkey {
+        pubkey(self.owner().wallet)
     }
 
     /// Runs `work` where it may block. Once started it finishes, even if the caller is dropped.

@@ -143,7 +143,7 @@ impl Courier {
     }
 
     async fn watch(&self, to: &mut Delivery, attempt: &Attempt, pace: &mut Pace) -> Result<Todo> {
-        match self.deadline.bound(observe(&self.cluster, attempt)).await {
+        match self.deadline.bound(observe(&self.cluster, self.books.wallet(), attempt)).await {
             Ok(evidence) => {
                 match evidence {
                     Evidence::Undecidable(_) => pace.note_fault(),

@@ -3,14 +3,19 @@
 use errors_core::Result;
 use ledger::{Attempt, Cost, TxSignature};
 use policy::Lamports;
-use wallet::{Cluster, Fate, Signature};
+use wallet::{Cluster, Fate, Pubkey, Signature};
 
 use crate::machine::Evidence;
 use crate::transfer;
 
-/// Asks the cluster about one attempt.
-pub(crate) async fn observe(cluster: &Cluster, attempt: &Attempt) -> Result<Evidence> {
-    let fate = cluster.fates(&[transfer::sent(attempt)?]).await?.pop().unwrap_or(Fate::Unseen);
+/// Asks the cluster about one attempt of `wallet`.
+pub(crate) async fn observe(
+    cluster: &Cluster,
+    wallet: Pubkey,
+    attempt: &Attempt,
+) -> Result<Evidence> {
+    let fate =
+        cluster.fates(&[transfer::sent(wallet, attempt)?]).await?.pop().unwrap_or(Fate::Unseen);
     Ok(evidence(cluster, attempt, fate).await)
 }
 

@@ -10,7 +10,7 @@ use futures::stream::{self, FuturesUnordered};
 use ledger::{Ledger, Session, SessionId};
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
-use wallet::{Cluster, Fate};
+use wallet::{Cluster, Fate, Pubkey};
 
 use crate::books::Books;
 use crate::courier::{Courier, Delivery};
@@ -124,15 +124,14 @@ impl Reconciler {
         }
 
         let cluster = resources.cluster().await?;
-        let fates = match Deadline::starting_now().bound(fates(&cluster, &ours)).await {
-            Ok(fates) => fates,
-            Err(fault) => {
-                pass.fault = Some(fault);
-                vec![None; ours.len()]
-            }
-        };
-        let nudges = ours.into_iter().zip(fates);
-        let nudges = nudges.map(|(session, fate)| self.nudge(&books, &cluster, session, fate));
+        let mut fates = fates(&cluster, books.wallet(), &ours).await;
+        let nudges = ours.into_iter().map(|session| {
+            let fate = fates.remove(&session.id).transpose().unwrap_or_else(|fault| {
+                pass.fault.get_or_insert(fault);
+                None
+            });
+            self.nudge(&books, &cluster, session, fate)
+        });
         let mut deliveries = stream::iter(Vec::from_iter(nudges)).buffer_unordered(AT_ONCE);
         while let Some(Delivery { session, fault, .. }) = deliveries.next().await {
             pass.fault = pass.fault.or(fault);
@@ -169,12 +168,28 @@ impl Reconciler {
     }
 }
 
-/// The fate of each session's attempt, asked for in batches.
-async fn fates(cluster: &Cluster, sessions: &[Session]) -> Result<Vec<Option<Fate>>> {
-    let attempts = || sessions.iter().map(|session| session.state.attempt());
-    let sent = attempts().flatten().map(transfer::sent).collect::<Result<Vec<_>>>()?;
-    let mut fates = cluster.fates(&sent).await?.into_iter();
-    Ok(attempts().map(|attempt| attempt.and_then(|_| fates.next())).collect())
+/// The fate of each session that has an attempt, asked for in batches. One that cannot be learnt
+/// does not hold up the others.
+async fn fates(
+    cluster: &Cluster,
+    wallet: Pubkey,
+    sessions: &[Session],
+) -> BTreeMap<SessionId, Result<Fate>> {
+    let (mut fates, mut ids, mut sent) = (BTreeMap::new(), Vec::new(), Vec::new());
+    for Session { id, state, .. } in sessions {
+        match state.attempt().map(|attempt| transfer::sent(wallet, attempt)) {
+            Some(Ok(one)) => {
+                ids.push(id.clone());
+                sent.push(one);
+            }
+            Some(Err(fault)) => fates.extend([(id.clone(), Err(fault))]),
+            None => {}
+        }
+    }
+    let answers =
+        Deadline::starting_now().bound(async { Ok(cluster.each_fate(&sent).await) }).await;
+    fates.extend(ids.into_iter().zip(answers.unwrap_or_else(|late| vec![Err(late); sent.len()])));
+    fates
 }
 
 fn log_change(before: &Session, after: &Session) {

@@ -39,11 +39,12 @@ pub(crate) fn signature(stored: &TxSignature) -> Result<Signature> {
     })
 }
 
-pub(crate) fn sent(attempt: &Attempt) -> Result<Sent> {
+pub(crate) fn sent(wallet: Pubkey, attempt: &Attempt) -> Result<Sent> {
     // No cluster has the default hash, so such an attempt can be found but never proved dead.
     let genesis = attempt.genesis.parse().unwrap_or_default();
     let Attempt { last_valid_block_height, slot, .. } = *attempt;
-    let sent = Sent::new(signature(&attempt.signature)?, last_valid_block_height, slot, genesis);
+    let ours = signature(&attempt.signature)?;
+    let sent = Sent::new(ours, wallet, last_valid_block_height, slot, genesis);
     let Some(sponsored) = &attempt.sponsored else { return Ok(sent) };
     let claimed = sponsored.transaction.as_ref().map(signature).transpose()?;
     Ok(sent.with_watch(Watch::new(pubkey(sponsored.account), claimed)))

@@ -1,12 +1,15 @@
 //! Deciding what became of a transaction, from what each node can show.
 
+use std::sync::{Mutex, PoisonError};
+
 use errors_core::Result;
 use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::finding::{Finding, examine};
-use crate::rpc::{Fault, Patience};
+use crate::case::Case;
+use crate::finding::{Inquiry, examine};
+use crate::rpc::{Fault, Node, Patience};
 use crate::{Cluster, Status};
 
 /// What must be remembered of a signed transaction to learn its fate.
@@ -15,6 +18,8 @@ use crate::{Cluster, Status};
 pub struct Sent {
     /// Our signature, which is the transaction's id unless it is sponsored.
     pub signature: Signature,
+    /// Our address, whose history has the transaction if it lands.
+    pub payer: Pubkey,
     /// The block height after which its blockhash expires.
     pub last_valid_block_height: u64,
     /// The slot at which its blockhash was read.
@@ -47,11 +52,12 @@ impl Sent {
     /// Rebuilds what [`Signed::sent`](crate::Signed::sent) gave, from storage.
     pub fn new(
         signature: Signature,
+        payer: Pubkey,
         last_valid_block_height: u64,
         slot: u64,
         genesis: Hash,
     ) -> Self {
-        Self { signature, last_valid_block_height, slot, genesis, watch: None }
+        Self { signature, payer, last_valid_block_height, slot, genesis, watch: None }
     }
 
     /// Marks it as sponsored.
@@ -117,119 +123,55 @@ pub enum Doubt {
     /// Only an archive says that it is absent, and the endpoint that could confirm it did not.
     #[error("one endpoint has no record of the transaction, and no other could confirm that")]
     Unconfirmed,
-    /// It is sponsored, and the node shows no history for our token account.
-    #[error("the node shows no history for the wallet's token account")]
+    /// The node refuses a request that the proof needs.
+    #[error("the transaction has expired, and the node refuses to search its history")]
+    HistoryRefused,
+    /// The node's history of our account does not reach back past the transaction.
+    #[error("the node does not show the wallet's history from before the transaction")]
     NoAddressHistory,
-    /// It is sponsored, and some transactions that could be it cannot be listed or read.
-    #[error("part of the history of the wallet's token account could not be read")]
+    /// Some transactions that could be it cannot be listed or read.
+    #[error("part of the wallet's history could not be read")]
     HistoryIncomplete,
 }
 
 impl Cluster {
-    /// The fate of each transaction, in order. Costs one request for each 256 if all have landed
-    /// under a known id. The other sponsored ones share one scan for each token account.
+    /// As [`Cluster::each_fate`], but fails if there is one that no node could speak for.
     pub async fn fates(&self, sent: &[Sent]) -> Result<Vec<Fate>> {
-        let mut cases = vec![Case::default(); sent.len()];
+        self.each_fate(sent).await.into_iter().collect()
+    }
+
+    /// The fate of each transaction in order, or why no node said anything of it. Costs one request
+    /// for each 256 if all have landed under a known id. The others that are sponsored or long
+    /// expired share one scan for each of our accounts.
+    pub async fn each_fate<'a>(&'a self, sent: &[Sent]) -> Vec<Result<Fate>> {
+        // Several nodes may be at work on them at once.
+        let shared = Mutex::new(vec![Case::new(self.commitment()); sent.len()]);
+        let cases = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = || {
+            let cases = cases();
+            Vec::from_iter((0..sent.len()).filter(|&at| !cases[at].is_closed()))
+        };
+        let question = |node: &'a Node| async move {
+            let open = open();
+            let mut inquiries = Vec::from_iter(open.iter().map(|&at| Inquiry::new(sent[at])));
+            let outcome = examine(node, &mut inquiries).await;
+            // A node on another network is no witness, so its silence means nothing.
+            if !matches!(outcome, Err(Fault::WrongNetwork { .. })) {
+                for (at, Inquiry { finding, .. }) in open.into_iter().zip(inquiries) {
+                    cases()[at].hear(&node.via.endpoint, finding);
+                }
+            }
+            outcome
+        };
         let mut round = self.round();
-        loop {
-            let open: Vec<usize> = (0..sent.len()).filter(|&at| !cases[at].is_closed()).collect();
-            if open.is_empty() {
+        while !open().is_empty() {
+            let all_answered = cases().iter().all(|case| case.is_closed() || case.is_answered());
+            let patience = if all_answered { Patience::Brief } else { Patience::Full };
+            if round.next(patience, question).await.is_none() {
                 break;
             }
-            let all_answered = open.iter().all(|&at| cases[at].is_answered());
-            let patience = if all_answered { Patience::Brief } else { Patience::Full };
-            let question = |node| {
-                let open = open.clone();
-                async move {
-                    let asked: Vec<Sent> = open.iter().map(|&at| sent[at]).collect();
-                    let findings = examine(node, &asked, self.commitment()).await?;
-                    Ok(Vec::from_iter(open.into_iter().zip(findings)))
-                }
-            };
-            match round.next(patience, question).await {
-                Some((_, Ok(findings))) => {
-                    findings.into_iter().for_each(|(at, finding)| cases[at].0.push(finding));
-                }
-                // It is no witness, so its silence means nothing.
-                Some((_, Err(Fault::WrongNetwork { .. }))) => {}
-                Some((_, Err(_))) => open.iter().for_each(|&at| cases[at].0.push(Finding::Silent)),
-                None => break,
-            }
         }
-        let fates: Option<Vec<Fate>> = cases.iter().map(Case::verdict).collect();
-        fates.ok_or_else(|| round.unanswered())
-    }
-}
-
-/// What the nodes have said about one transaction, in the order they answered.
-#[derive(Clone, Default)]
-struct Case(Vec<Finding>);
-
-impl Case {
-    /// Whether asking another node could not change the verdict. "Not yet" never closes a case:
-    /// a node that has stopped following the cluster would say so for ever.
-    fn is_closed(&self) -> bool {
-        self.landed().is_some() || self.absences() >= 2
-    }
-
-    /// Whether there is a verdict that is not worth waiting long to improve.
-    fn is_answered(&self) -> bool {
-        self.is_proved_dead() || (self.has(&Finding::Early) && self.absences() == 0)
-    }
-
-    /// Whether it is dead even if every other node stays silent.
-    fn is_proved_dead(&self) -> bool {
-        self.has(&Finding::Absent { from_cache: true }) || self.absences() >= 2
-    }
-
-    /// `None` if no node answered.
-    fn verdict(&self) -> Option<Fate> {
-        use Finding::{Behind, Early, Incomplete, Pruned, Reset, Silent, Unindexed};
-        if let Some(fate) = self.landed() {
-            return Some(fate.clone());
-        }
-        let doubt = |reason| Fate::Undecidable { reason };
-        Some(if self.is_proved_dead() {
-            Fate::Dead
-        } else if self.absences() == 1 {
-            // An archive's word alone is not taken while a second opinion may still come.
-            if self.has(&Early) || self.has(&Silent) || self.has(&Incomplete) {
-                doubt(Doubt::Unconfirmed)
-            } else if self.has(&Behind) {
-                doubt(Doubt::NodeBehind)
-            } else {
-                Fate::Dead
-            }
-        } else if self.has(&Early) {
-            Fate::Unseen
-        } else if self.has(&Incomplete) {
-            doubt(Doubt::HistoryIncomplete)
-        } else if self.has(&Pruned) {
-            doubt(if self.has(&Behind) { Doubt::NodeBehind } else { Doubt::HistoryPruned })
-        } else if self.has(&Unindexed) {
-            doubt(if self.has(&Behind) { Doubt::NodeBehind } else { Doubt::NoAddressHistory })
-        } else if self.has(&Behind) || (self.has(&Reset) && self.has(&Silent)) {
-            // Nobody has shown it to have expired, and its cluster may still be there.
-            Fate::Unseen
-        } else if self.has(&Reset) {
-            doubt(Doubt::NodeReset)
-        } else {
-            return None;
-        })
-    }
-
-    fn has(&self, finding: &Finding) -> bool {
-        self.0.contains(finding)
-    }
-
-    fn landed(&self) -> Option<&Fate> {
-        self.0.iter().find_map(|finding| match finding {
-            Finding::Landed(fate) => Some(fate),
-            _ => None,
-        })
-    }
-
-    fn absences(&self) -> usize {
-        self.0.iter().filter(|finding| matches!(finding, Finding::Absent { .. })).count()
+        let unanswered = round.unanswered();
+        cases().iter().map(|case| case.verdict().ok_or_else(|| unanswered.clone())).collect()
     }
 }

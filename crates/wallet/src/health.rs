@@ -5,10 +5,12 @@ use std::time::Duration;
 use errors_core::{Result, ToolChainError};
 use futures::future::join_all;
 use solana_sdk::hash::Hash;
+use solana_sdk::signature::Signature;
 use tokio::time::Instant;
 
 use crate::rpc::{Fault, Node};
-use crate::{Cluster, Network, Via};
+use crate::status::statuses_on;
+use crate::{Cluster, Network, Via, listing};
 
 /// How one endpoint is doing.
 #[derive(Debug, Clone)]
@@ -38,6 +40,9 @@ pub struct Vitals {
     pub lag: u64,
     /// The slot at which its history starts. A node that will not say cannot prove a transaction dead.
     pub first_available_block: Option<u64>,
+    /// Set if it did not search its history for a signature, or list that of an address. Such a
+    /// node can decide a transaction only for a short while after it has expired.
+    pub no_history: Option<ToolChainError>,
 }
 
 impl Cluster {
@@ -54,6 +59,11 @@ impl Cluster {
     }
 }
 
+async fn probe_history(node: &Node) -> Result<(), Fault> {
+    statuses_on(node, &[Signature::from([1; 64])]).await?;
+    listing::probe(node).await
+}
+
 async fn health_of(node: &Node, network: Network) -> Health {
     let asked_at = Instant::now();
     let genesis = node.read_genesis().await;
@@ -61,11 +71,12 @@ async fn health_of(node: &Node, network: Network) -> Health {
     let vitals = async {
         let genesis = genesis?;
         let client = &node.client;
-        let (health, slot, first_block) = tokio::join!(
+        let (health, slot, first_block, history) = tokio::join!(
             biased;
             client.get_health(),
             client.get_slot(),
             client.get_first_available_block(),
+            probe_history(node),
         );
         Ok::<_, Fault>(Vitals {
             genesis,
@@ -74,6 +85,7 @@ async fn health_of(node: &Node, network: Network) -> Health {
             slot: slot?,
             lag: 0,
             first_available_block: first_block.ok(),
+            no_history: history.err().map(|fault| node.error(fault)),
         })
     };
     let vitals = vitals.await.map_err(|fault| node.error(fault));

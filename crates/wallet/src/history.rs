@@ -170,7 +170,7 @@ async fn look_up_on(node: &Node, signature: Signature) -> Result<Lookup, Fault> 
         return landed(&record).map(Lookup::Found).ok_or(Fault::Malformed);
     }
     let seen = statuses_on(node, &[signature]).await?;
-    if let [Some(status)] = &seen.statuses[..] {
+    if let Some(status) = seen.known.get(&signature) {
         return Ok(Lookup::Listed { succeeded: status.error.is_none() });
     }
     // Read afterwards, so that pruning or a reset in between shows.

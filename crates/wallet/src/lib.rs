@@ -38,6 +38,7 @@
 
 mod accounts;
 mod balances;
+mod case;
 mod cluster;
 mod execution;
 mod fate;
@@ -51,6 +52,7 @@ mod listing;
 mod mint;
 mod network;
 mod prepare;
+mod proof;
 mod quote;
 mod receipt;
 mod recipient;

@@ -58,7 +58,7 @@ impl Listing {
         for _ in 0..MAX_PAGES {
             let before = entries.last().or(bookmark.as_ref());
             let mut page = read_page(node, account, PAGE_SIZE, before, reached).await?;
-            if page.is_empty() && reached.is_some() {
+            if page.is_empty() && reached.is_some() && node.network.is_local() {
                 // Some releases of Surfpool take the slot to have reached as the oldest to list.
                 page = read_page(node, account, PAGE_SIZE, before, None).await?;
             }
@@ -83,7 +83,13 @@ impl Listing {
 
     /// Whether nothing in `slot` or after it was left out for lack of pages.
     pub(crate) fn reaches(&self, slot: u64) -> bool {
-        self.end == End::Exhausted || self.entries.last().is_some_and(|entry| entry.slot < slot)
+        self.end == End::Exhausted || self.passes(slot)
+    }
+
+    /// Whether it has an entry from before `slot`. An archive that fails can end a history early,
+    /// and only this shows that it did not.
+    pub(crate) fn passes(&self, slot: u64) -> bool {
+        self.entries.last().is_some_and(|entry| entry.slot < slot)
     }
 
     /// Whether the next listing gets further back than this one.
@@ -101,6 +107,12 @@ pub(crate) async fn lists_programs(node: &Node) -> Result<bool, Fault> {
         }
     }
     Ok(false)
+}
+
+/// Fails if the node will not list the transactions of an address.
+pub(crate) async fn probe(node: &Node) -> Result<(), Fault> {
+    // An address that has next to none, so that the question is cheap.
+    read_page(node, Pubkey::new_from_array([1; 32]), 1, None, None).await.map(drop)
 }
 
 async fn read_page(

@@ -80,6 +80,11 @@ impl Network {
         }
     }
 
+    /// Whether it is a private cluster, which may fund an account without a transaction.
+    pub(crate) fn is_local(self) -> bool {
+        self.genesis().is_none()
+    }
+
     /// Succeeds if a node with this genesis hash serves this network.
     pub(crate) fn check(self, genesis: &Hash) -> Result<(), Fault> {
         let genesis = genesis.to_string();

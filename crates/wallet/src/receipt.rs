@@ -56,8 +56,8 @@ async fn receipt_if_kept(node: &Node, signature: Signature) -> Result<Option<Rec
         return Ok(Some(receipt));
     }
     let seen = statuses_on(node, &[signature]).await?;
-    match &seen.statuses[..] {
-        [Some(status)] if seen.slot.saturating_sub(status.slot) >= RECEIPT_PATIENCE => Ok(None),
+    match seen.known.get(&signature) {
+        Some(status) if seen.slot.saturating_sub(status.slot) >= RECEIPT_PATIENCE => Ok(None),
         _ => Err(Fault::NoReceipt),
     }
 }

@@ -1,4 +1,5 @@
-//! Looking for sponsored transactions, whose ids we do not know, in our token account's history.
+//! Looking for transactions in the history of one of our accounts: the sponsored ones, whose ids we
+//! do not know, and those that are too old for a node's status cache.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -8,15 +9,16 @@ use solana_sdk::signature::Signature;
 
 use crate::Status;
 use crate::listing::{Listing, lists_programs};
-use crate::rpc::{Fault, Node, Remedy};
+use crate::rpc::{Fault, Node};
 
 /// The most transactions that one scan fetches. The next goes on where it stopped.
 const MAX_FETCHES: usize = 256;
 
 /// A transaction to look for.
 pub(crate) struct Wanted {
-    /// Ours, which is its second.
+    /// Ours: its second if it is sponsored, and otherwise its id.
     pub(crate) signature: Signature,
+    pub(crate) is_sponsored: bool,
     /// The slots in which it can have landed.
     pub(crate) slots: RangeInclusive<u64>,
 }
@@ -39,7 +41,7 @@ pub(crate) enum Trace {
     Unfinished,
     /// Some transactions in its slots could not be listed or read.
     Incomplete,
-    /// Nothing shows that the node keeps the history of addresses.
+    /// Nothing shows that the node has the account's history as far back as its slots.
     Unindexed,
 }
 
@@ -52,8 +54,8 @@ pub(crate) async fn scan(
     finalized: Option<Finalized>,
 ) -> Result<Vec<Trace>, Fault> {
     let for_all = match search(node, account, wanted, finalized).await {
-        Err(fault @ Fault::Rpc { .. }) if fault.remedy() == Remedy::Retry => Trace::Unfinished,
-        Err(Fault::Rpc { .. }) => Trace::Unindexed,
+        Err(fault) if fault.is_refusal() => Trace::Unindexed,
+        Err(Fault::Rpc { .. }) => Trace::Unfinished,
         outcome => return outcome,
     };
     Ok(vec![for_all; wanted.len()])
@@ -83,8 +85,11 @@ async fn search(
             Some(status) => Trace::Found(status.clone()),
             None if any_of(&reading.unreadable) => Trace::Incomplete,
             None if any_of(&reading.postponed) || listing.will_resume() => Trace::Unfinished,
-            None if listing.reaches(*wanted.slots.start()) => Trace::Absent,
-            None => Trace::Incomplete,
+            None if listing.passes(*wanted.slots.start()) => Trace::Absent,
+            None if !listing.reaches(*wanted.slots.start()) => Trace::Incomplete,
+            // Anywhere else the transaction that funded the account is missing.
+            None if node.network.is_local() => Trace::Absent,
+            None => Trace::Unindexed,
         }
     };
     Ok(wanted.iter().map(trace).collect())
@@ -94,14 +99,14 @@ async fn search(
 /// none would say. Only a local cluster can fund an account without a transaction. There the node
 /// must list some other address, unless nothing has ever landed.
 async fn may_be_empty(node: &Node, finalized: Finalized) -> Result<bool, Fault> {
-    let is_local = node.network.genesis().is_none();
-    Ok(is_local && (finalized.transaction_count == Some(0) || lists_programs(node).await?))
+    let is_unused = finalized.transaction_count == Some(0);
+    Ok(node.network.is_local() && (is_unused || lists_programs(node).await?))
 }
 
 /// The listed transactions that could be among those wanted, as far as they were read.
 #[derive(Default)]
 struct Reading {
-    /// By second signature.
+    /// By our signature.
     found: BTreeMap<Signature, Status>,
     /// The slots of those that the node lists and does not give.
     unreadable: Vec<u64>,
@@ -116,8 +121,12 @@ impl Reading {
         // Surfpool lists a transaction that it refused under the signature of zero bytes.
         let landed = listing.entries.iter().filter(|it| it.transaction != Signature::default());
         for entry in landed.rev() {
+            if wanted.iter().any(|it| it.signature == entry.transaction) {
+                reading.found.insert(entry.transaction, entry.clone());
+            }
             let could_be = |it: &Wanted| {
-                it.slots.contains(&entry.slot) && !reading.found.contains_key(&it.signature)
+                let is_missing = it.is_sponsored && !reading.found.contains_key(&it.signature);
+                is_missing && it.slots.contains(&entry.slot)
             };
             if !wanted.iter().any(could_be) {
                 continue;
@@ -129,7 +138,13 @@ impl Reading {
             match node.cosignature(entry.transaction, &mut fetches).await {
                 Ok(second) => reading.found.extend(second.map(|it| (it, entry.clone()))),
                 Err(Fault::NoReceipt | Fault::Rpc { .. }) => reading.unreadable.push(entry.slot),
-                Err(fault) => return Err(fault),
+                Err(fault) if fault.is_refusal() => reading.unreadable.push(entry.slot),
+                Err(fault) if reading.found.is_empty() => return Err(fault),
+                // What has been found stands, and the rest waits for the next scan.
+                Err(_) => {
+                    reading.postponed.push(entry.slot);
+                    fetches = MAX_FETCHES;
+                }
             }
         }
         Ok(reading)

@@ -1,5 +1,7 @@
 //! What a node says about a signature.
 
+use std::collections::BTreeMap;
+
 use errors_core::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,8 +9,8 @@ use solana_client::rpc_request::{MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS, RpcRequ
 use solana_client::rpc_response::Response;
 use solana_sdk::signature::Signature;
 
-use crate::rpc::{Fault, Node};
-use crate::{Cluster, Commitment, Fate, execution};
+use crate::rpc::{Fault, Node, unless_refused};
+use crate::{Cluster, Commitment, Fate, Sent, execution};
 
 /// How far the block that holds a transaction has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -92,10 +94,18 @@ impl WireStatus {
 }
 
 pub(crate) struct Statuses {
-    /// One for each signature asked about.
-    pub(crate) statuses: Vec<Option<Status>>,
-    /// The node had reached at least this slot when it gave each of them.
+    /// Those that the node knows, by id.
+    pub(crate) known: BTreeMap<Signature, Status>,
+    /// The node had reached at least this slot when it gave each answer.
     pub(crate) slot: u64,
+    /// And at most this one.
+    pub(crate) latest_slot: u64,
+}
+
+impl Statuses {
+    pub(crate) fn of(&self, sent: &Sent) -> Option<&Status> {
+        self.known.get(&sent.id()?)
+    }
 }
 
 impl Cluster {
@@ -106,23 +116,39 @@ impl Cluster {
         if signatures.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(self.ask(|node| statuses_on(node, signatures)).await?.statuses)
+        let seen = self.ask(|node| statuses_on(node, signatures)).await?;
+        Ok(signatures.iter().map(|id| seen.known.get(id).cloned()).collect())
     }
 }
 
+/// From the node's status cache and its history.
 pub(crate) async fn statuses_on(node: &Node, signatures: &[Signature]) -> Result<Statuses, Fault> {
-    let mut all = Statuses { statuses: Vec::with_capacity(signatures.len()), slot: u64::MAX };
+    read(node, signatures, true).await
+}
+
+/// The same, but from the cache alone if the node refuses its history. `None` if it refuses both.
+pub(crate) async fn recall(node: &Node, ids: &[Signature]) -> Result<Option<Statuses>, Fault> {
+    match unless_refused(statuses_on(node, ids).await)? {
+        None => unless_refused(read(node, ids, false).await),
+        seen => Ok(seen),
+    }
+}
+
+async fn read(node: &Node, signatures: &[Signature], history: bool) -> Result<Statuses, Fault> {
+    let mut all = Statuses { known: BTreeMap::new(), slot: u64::MAX, latest_slot: 0 };
     for batch in signatures.chunks(MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS) {
         let ids: Vec<String> = batch.iter().map(Signature::to_string).collect();
-        let params = json!([ids, {"searchTransactionHistory": true}]);
+        let params = json!([ids, {"searchTransactionHistory": history}]);
         let reply: Response<Vec<Option<WireStatus>>> =
             node.client.send(RpcRequest::GetSignatureStatuses, params).await?;
         if reply.value.len() != batch.len() {
             return Err(Fault::Malformed);
         }
         all.slot = all.slot.min(reply.context.slot);
+        all.latest_slot = all.latest_slot.max(reply.context.slot);
         let statuses = reply.value.into_iter().zip(batch);
-        all.statuses.extend(statuses.map(|(it, id)| it.map(|it| it.of(*id, Level::Processed))));
+        all.known
+            .extend(statuses.filter_map(|(it, id)| Some((*id, it?.of(*id, Level::Processed)))));
     }
     Ok(all)
 }

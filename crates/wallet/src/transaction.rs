@@ -114,8 +114,9 @@ impl Unsigned {
             .with_hint("Nothing was sent. Ask the operator to check which key the signer holds."));
         }
         let Blockhash { last_valid_block_height, slot, genesis, .. } = self.blockhash;
+        let Self { payer, watch, .. } = *self;
         Ok(Signed {
-            sent: Sent { signature, last_valid_block_height, slot, genesis, watch: self.watch },
+            sent: Sent { signature, payer, last_valid_block_height, slot, genesis, watch },
             bytes: bincode::serialize(&self.transaction(signature)).map_err(unbuildable)?,
             message_hash: hash(&message),
             fee: self.fee,

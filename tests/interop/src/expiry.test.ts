@@ -32,6 +32,18 @@ describe("a transaction that can no longer land", { concurrency: 4 }, () => {
     assert.notEqual(await scene.endsInOneTransfer(await project.serve()), proxy.sent[0]);
   });
 
+  test("a restart beyond the status cache signs again on the wallet's history", async (t) => {
+    const scene = await Scene.set(t, node, usdc);
+    const { project, proxy } = scene;
+    proxy.on("sendTransaction", "drop transaction");
+    await scene.crashAt("sendTransaction");
+    await node.outliveBlockhashes();
+    await node.outliveBlockhashes();
+
+    proxy.heal();
+    assert.notEqual(await scene.endsInOneTransfer(await project.serve()), proxy.sent[0]);
+  });
+
   test("a restart after expiry signs nothing if the transaction landed", async (t) => {
     const scene = await Scene.set(t, node, usdc);
     const { project, proxy } = scene;

@@ -118,7 +118,7 @@ async fn check(
     let is_landed = is_last && session.state.landing().is_some();
     let id = match booked.transaction() {
         Some(id) if is_landed || booked.sponsored.is_none() => transfer::signature(id)?,
-        _ => match find_sponsored(cluster, &session, booked, is_landed).await? {
+        _ => match find_sponsored(cluster, wallet, &session, booked, is_landed).await? {
             ControlFlow::Continue(id) => id,
             ControlFlow::Break(finding) => return Ok(finding),
         },
@@ -129,13 +129,15 @@ async fn check(
 /// The id under which a sponsored attempt has landed, or else what its absence means.
 async fn find_sponsored(
     cluster: &Cluster,
+    wallet: Pubkey,
     session: &Session,
     attempt: &Attempt,
     is_landed: bool,
 ) -> Result<ControlFlow<Finding, Signature>> {
     let say =
         |what: &str| format!("{}: the payment signed as {} {what}", session.id, attempt.signature);
-    let fate = cluster.fates(&[transfer::sent(attempt)?]).await?.pop().unwrap_or(Fate::Unseen);
+    let sent = transfer::sent(wallet, attempt)?;
+    let fate = cluster.fates(&[sent]).await?.pop().unwrap_or(Fate::Unseen);
     Ok(ControlFlow::Break(match fate {
         Fate::Settled { transaction, .. } | Fate::Failed { transaction, .. } => {
             return Ok(ControlFlow::Continue(transaction));

@@ -71,7 +71,8 @@ impl Call {
     async fn verify_ours(&self, books: &Books, mut session: Session) -> Result<Value> {
         let mut status = None;
         if let State::Submitted { attempt } = &session.state {
-            let (cluster, sent) = (self.resources.cluster().await?, [transfer::sent(attempt)?]);
+            let cluster = self.resources.cluster().await?;
+            let sent = [transfer::sent(books.wallet(), attempt)?];
             let observed = async {
                 let fate = cluster.fates(&sent).await?.pop().unwrap_or(Fate::Unseen);
                 if let Fate::Seen(seen) = &fate {

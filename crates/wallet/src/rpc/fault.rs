@@ -100,6 +100,11 @@ impl Fault {
         }
     }
 
+    /// Whether the node will not serve this request, however often it is asked.
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.remedy() != Remedy::Retry && !matches!(self, Self::WrongNetwork { .. })
+    }
+
     pub(super) fn into_error(self, via: &Via, timeout: Duration) -> ToolChainError {
         let message = format!("RPC endpoint `{}` ({}) {self}", via.name, via.endpoint);
         let retryable = self.remedy() == Remedy::Retry;
@@ -151,6 +156,14 @@ impl Fault {
         error
             .with_detail("rpc_endpoint", via.endpoint.as_str())
             .with_detail("rpc_name", via.name.as_str())
+    }
+}
+
+/// `None` for a [refusal](Fault::is_refusal), which is an answer of a kind: waiting will not help.
+pub(crate) fn unless_refused<T>(outcome: Result<T, impl Into<Fault>>) -> Result<Option<T>, Fault> {
+    match outcome.map_err(Into::into) {
+        Err(fault) if fault.is_refusal() => Ok(None),
+        outcome => outcome.map(Some),
     }
 }
 

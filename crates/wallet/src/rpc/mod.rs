@@ -11,6 +11,6 @@ mod secrets;
 mod standing;
 
 pub use endpoint::{Endpoint, Via};
-pub(crate) use fault::{Fault, Remedy};
+pub(crate) use fault::{Fault, Remedy, unless_refused};
 pub(crate) use node::{Blockhash, Node};
 pub(crate) use round::{Patience, Round};

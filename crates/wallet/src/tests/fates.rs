@@ -6,7 +6,7 @@ use super::*;
 /// margin: the blockhash's life, the margin, one more, and the depth of finality.
 pub(super) const PROVABLE: u64 = 150 + 32 + 1 + 8;
 
-fn forget_statuses(tap: &Tap) {
+pub(super) fn forget_statuses(tap: &Tap) {
     tap.edit(RpcRequest::GetSignatureStatuses, |answer| answer["value"] = json!([null]));
 }
 

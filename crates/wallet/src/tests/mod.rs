@@ -5,6 +5,7 @@ mod fates;
 mod http;
 mod key_files;
 mod pool;
+mod proofs;
 mod refusals;
 mod resets;
 mod scans;

@@ -10,7 +10,7 @@ use super::sponsored::Market;
 use super::*;
 
 /// Lands `count` other transactions that name our USDC account.
-async fn bustle(world: &World, count: u64) {
+pub(super) async fn bustle(world: &World, count: u64) {
     let account = world.fund(&usdc(), world.payer, 0);
     let first = world.sandbox.transaction_count().unwrap();
     for lamports in first..first + count {

@@ -14,6 +14,8 @@ use crate::faults::Fault;
 use crate::shared::Shared;
 use crate::world::World;
 
+const SYSTEM_PROGRAM: &str = "11111111111111111111111111111111";
+
 pub(crate) struct Node {
     number: u64,
     spell: Shared<Option<Spell>>,
@@ -154,6 +156,11 @@ impl View {
 
     /// The page is cut after what this node lacks has been taken out.
     fn history(self, chain: &Chain, mut params: Value) -> Result<Value> {
+        // A cluster is never idle, so even a node that has just been pruned lists a stranger's.
+        if params[0] == SYSTEM_PROGRAM {
+            let signature = wallet::Signature::from([7; 64]).to_string();
+            return Ok(json!([{"signature": signature, "slot": self.slot, "err": null}]));
+        }
         let limit = serde_json::from_value(params[1]["limit"].take())?;
         let all = chain.ask(RpcRequest::GetSignaturesForAddress, params)?;
         let mut page: Vec<Value> = serde_json::from_value(all)?;

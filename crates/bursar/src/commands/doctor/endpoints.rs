@@ -1,4 +1,4 @@
-//! Each RPC endpoint: whether it answers, serves the right network and keeps up.
+//! Each RPC endpoint: whether it answers, serves the right network, keeps up and has history.
 
 use payments::Resources;
 use serde_json::json;
@@ -72,6 +72,13 @@ fn judge_pace(Health { via, latency, .. }: &Health, vitals: &Vitals) -> Finding 
             "It cannot prove that a lost transaction is dead. List an endpoint that answers \
                  `getFirstAvailableBlock` under `rpc`.",
         )
+    } else if let Some(error) = &vitals.no_history {
+        Finding::new(Verdict::Warning, CHECK, format!("{endpoint} does not serve history"))
+            .with_note(error.message.clone())
+            .with_fix(
+                "A payment that is not decided soon after it expires would stay held. List an \
+                 endpoint that serves `getSignaturesForAddress` and transaction history under `rpc`.",
+            )
     } else {
         let summary = format!("{endpoint} is healthy: {millis} ms, slot {slot}, {lag} behind");
         Finding::new(Verdict::Ok, CHECK, summary).with_note(format!("Genesis {genesis}"))

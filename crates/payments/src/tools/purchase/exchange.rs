@@ -112,7 +112,7 @@ impl Buyer<'_> {
     /// Records what the cluster shows within `time`. Whatever fails here is the reconciler's.
     pub(super) async fn look(&self, progress: &mut Progress, time: Duration) {
         let State::Submitted { attempt } = &progress.session.state else { return };
-        let (resources, wallet) = (&self.call.resources, self.books.wallet());
+        let (resources, wallet) = (&self.call.resources, progress.books.wallet());
         let observed = async { observe(&resources.cluster().await?, wallet, attempt).await };
         if let Ok(evidence) = self.call.deadline.within(time).bound(observed).await {
             progress.apply(Event::Observed(attempt.signature.clone(), evidence)).await.ok();

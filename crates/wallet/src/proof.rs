@@ -1,0 +1,130 @@
+//! One node's proof that a transaction did not land, and never can.
+//!
+//! A missing status is proof only from the status cache. Beyond it a node asks its archive, and
+//! says the same when that fails, so it must also list our account's history past the transaction.
+
+use std::collections::BTreeMap;
+
+use solana_commitment_config::CommitmentConfig;
+use solana_sdk::epoch_info::EpochInfo;
+use solana_sdk::pubkey::Pubkey;
+use solana_sdk::signature::Signature;
+
+use crate::Sent;
+use crate::finding::{Finding, Inquiry, is_far_behind};
+use crate::rpc::{Fault, Node, unless_refused};
+use crate::scan::{Finalized, Trace, Wanted, scan};
+use crate::status::{Statuses, recall};
+
+/// Blocks to wait past a blockhash's expiry. A transaction can land one block late, and a node
+/// that ignores the commitment reports a height that is 31 blocks short of being finalized.
+const EXPIRY_MARGIN: u64 = 32;
+/// While its newest block is at most this far past expiry, a node's status cache covers the whole
+/// life of a blockhash. That is the cache's 300 blocks, less the 150 of that life and some slack.
+const STATUS_CACHE_REACH: u64 = 130;
+
+/// Closes every inquiry of `unseen`, unless there is a fault. The order of the requests is the
+/// proof: the status must be read after the height, then the accounts' histories, the extent of
+/// history after that, and the genesis hash last, so that it shows a reset at any point before.
+pub(crate) async fn search(node: &Node, mut unseen: Vec<&mut Inquiry>) -> Result<(), Fault> {
+    let finalized =
+        node.client.get_epoch_info_with_commitment(CommitmentConfig::finalized()).await?;
+    let has_expired = |sent: &Sent| past_expiry(&finalized, sent) > EXPIRY_MARGIN;
+    close(&mut unseen, |sent| {
+        (sent.watch.is_none() && !has_expired(sent)).then_some(Finding::Early)
+    });
+
+    // A sponsored one has no status under our signature, but the answer shows how far the node is.
+    let ids: Vec<Signature> = (unseen.iter().filter(|it| has_expired(&it.sent)))
+        .map(|it| it.sent.id().unwrap_or(it.sent.signature))
+        .collect();
+    let seen = recall(node, &ids).await?;
+    close(&mut unseen, |sent| seen.as_ref()?.of(sent).cloned().map(Finding::Landed));
+
+    let is_cached = |sent: &Sent| seen.as_ref().is_some_and(|it| in_cache(it, &finalized, sent));
+    let to_list = unseen.iter().map(|it| &it.sent).filter(|sent| !is_cached(sent));
+    let mut traces = BTreeMap::new();
+    for (account, (wanted, proof)) in by_account(to_list, &finalized) {
+        let found = scan(node, account, &wanted, proof).await?;
+        traces.extend(wanted.iter().map(|wanted| wanted.signature).zip(found));
+        close(&mut unseen, |sent| match traces.get(&sent.signature)? {
+            Trace::Found(status) => Some(Finding::Landed(status.clone())),
+            _ if has_expired(sent) => None,
+            _ if is_far_behind(finalized.absolute_slot, sent) => Some(Finding::Behind),
+            _ => Some(Finding::Early),
+        });
+    }
+    if unseen.is_empty() {
+        return Ok(());
+    }
+
+    let first_block = unless_refused(node.client.get_first_available_block().await)?;
+    let genesis = node.checked_genesis().await?;
+    for Inquiry { sent, finding } in unseen {
+        *finding = match (&seen, first_block, traces.get(&sent.signature)) {
+            _ if sent.genesis != genesis => Finding::Reset,
+            (None, ..) | (_, None, _) => Finding::Refused,
+            // One URL can front several nodes, and this answer came from one that is behind.
+            (Some(seen), ..) if seen.slot < finalized.absolute_slot => Finding::Early,
+            (_, Some(first_block), _) if first_block > sent.slot => Finding::Pruned,
+            (.., Some(Trace::Found(status))) => Finding::Landed(status.clone()),
+            (.., Some(Trace::Unfinished)) => Finding::Early,
+            (.., Some(Trace::Incomplete)) => Finding::Incomplete,
+            (.., Some(Trace::Unindexed)) => Finding::Unindexed,
+            (.., Some(Trace::Absent)) => Finding::Absent { from_cache: false },
+            (.., None) => Finding::Absent { from_cache: true },
+        };
+    }
+    Ok(())
+}
+
+/// Gives their finding to those that `find` has one for, and leaves the rest in `open`.
+fn close(open: &mut Vec<&mut Inquiry>, find: impl Fn(&Sent) -> Option<Finding>) {
+    open.retain_mut(|inquiry| {
+        if let Some(finding) = find(&inquiry.sent) {
+            inquiry.finding = finding;
+        }
+        inquiry.is_open()
+    });
+}
+
+/// Whether the node that gave `seen` had every block in which `sent` could be in its status cache.
+/// It may be far past `finalized`: it answered later, and may be another node behind the same URL.
+fn in_cache(seen: &Statuses, finalized: &EpochInfo, sent: &Sent) -> bool {
+    // Every block takes a slot or more, so there are at most this many blocks between the two.
+    let ahead = seen.latest_slot.saturating_sub(finalized.absolute_slot);
+    // A sponsored one could be there under an id that we do not know.
+    sent.watch.is_none() && past_expiry(finalized, sent).saturating_add(ahead) <= STATUS_CACHE_REACH
+}
+
+/// What to look for in the history of each of our accounts.
+fn by_account<'a>(
+    sent: impl Iterator<Item = &'a Sent>,
+    finalized: &EpochInfo,
+) -> BTreeMap<Pubkey, (Vec<Wanted>, Option<Finalized>)> {
+    let EpochInfo { absolute_slot: slot, transaction_count, .. } = *finalized;
+    let mut by_account: BTreeMap<Pubkey, (Vec<Wanted>, Option<Finalized>)> = BTreeMap::new();
+    for sent in sent {
+        let account = sent.watch.map_or(sent.payer, |watch| watch.account);
+        let (wanted, proof) = by_account.entry(account).or_default();
+        // Every block takes a slot or more, so the margin ended in this slot at the latest.
+        let last = match past_expiry(finalized, sent).saturating_sub(EXPIRY_MARGIN) {
+            0 => u64::MAX,
+            blocks => {
+                // The scan needs no later slot. One that asked for `slot` itself would be refused
+                // for ever by a node that ignores the commitment and reports its unconfirmed tip.
+                let last = slot.saturating_sub(blocks);
+                let slot = proof.map_or(last, |other| other.slot.max(last));
+                *proof = Some(Finalized { slot, transaction_count });
+                last
+            }
+        };
+        let (signature, is_sponsored) = (sent.signature, sent.watch.is_some());
+        wanted.push(Wanted { signature, is_sponsored, slots: sent.slot..=last });
+    }
+    by_account
+}
+
+fn past_expiry(finalized: &EpochInfo, sent: &Sent) -> u64 {
+    finalized.block_height.saturating_sub(sent.last_valid_block_height)
+}
