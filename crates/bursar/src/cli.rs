@@ -5,6 +5,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::flags::Flags;
+use crate::usage;
 
 #[derive(Parser)]
 #[command(
@@ -29,9 +30,10 @@ impl Cli {
         let typed = Self::command().mut_args(|flag| flag.env(None)).try_get_matches();
         let matches = match typed {
             Ok(matches) if matches.subcommand_name() == Some("demo") => matches,
-            _ => Self::command().mut_args(without_empty_variable).get_matches(),
+            _ => (Self::command().mut_args(without_empty_variable).try_get_matches())
+                .unwrap_or_else(|error| usage::exit(&error)),
         };
-        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| usage::exit(&error));
         match cli.flags.conflict() {
             Some(conflict) => Self::command().error(ErrorKind::ArgumentConflict, conflict).exit(),
             None => cli,

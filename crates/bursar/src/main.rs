@@ -20,6 +20,7 @@ mod state;
 mod table;
 mod terminal;
 mod trust;
+mod usage;
 mod wiring;
 
 use std::process::ExitCode;

@@ -5,10 +5,11 @@ mod audit;
 mod comparison;
 mod export;
 mod listing;
+mod ruling;
 mod timeline;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Actor, Agent, Freeze, Ledger, Ruling, Session, SessionId, State};
+use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
 
 pub use self::comparison::Comparison;
 pub use self::export::{Export, Format};
@@ -36,19 +37,6 @@ impl Operator {
             Some(books) => books.run(Ledger::under_way).await,
             None => Ok(Vec::new()),
         }
-    }
-
-    /// Ends a payment that the cluster cannot decide, on the operator's word.
-    ///
-    /// The cluster is asked once more first, and what it can show beats any ruling.
-    pub async fn resolve(&self, id: &SessionId, ruling: Ruling) -> Result<Session> {
-        self.payments.reconciler().pass().await?;
-        let (books, session) = self.session(id).await?;
-        let id = id.clone();
-        books.run(move |ledger| ledger.resolve(&id, &ruling)).await?.ok_or_else(|| {
-            let hint = "Only a payment that the cluster cannot decide is resolved by hand.";
-            wrong_state(&session, "is not in doubt", hint)
-        })
     }
 
     /// Calls off any agent's payment that is not signed, such as one that is scheduled.

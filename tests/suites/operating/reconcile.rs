@@ -10,12 +10,17 @@ use super::{Mood, ONE_SOL, PAST_EXPIRY, POLICY, Shop, eventually};
 #[test]
 fn with_nothing_to_do_it_says_one_line_and_creates_nothing() {
     let (sandboxed, shop) = (Project::new(), Shop::new());
-    for project in [&sandboxed, &shop.project] {
+    for (project, network) in [(&sandboxed, "sandbox"), (&shop.project, "localnet")] {
         let output = project.bursar().run(&["reconcile"]).exits(0);
-        assert_eq!((&*output.stdout, &*output.stderr), ("No payment is under way.\n", ""));
+        assert_eq!((output.stdout.lines().count(), &*output.stderr), (1, ""));
+        output.says(&["no ledger", network]);
         assert!(!project.path("state").exists());
     }
-    shop.json(&["reconcile"], 0).assert_has(json!({"ended": [], "remaining": []}));
+    let nothing = json!({"network": "localnet", "has_ledger": false, "ended": [], "remaining": []});
+    shop.json(&["reconcile"], 0).assert_has(nothing);
+
+    shop.bursar().call("x402_pay", shop.invoice()).result();
+    assert_eq!(shop.run(&["reconcile"]).exits(0).stdout, "No payment is under way on localnet.\n");
 }
 
 #[test]
@@ -35,7 +40,7 @@ fn another_wallets_ledger_does_not_make_it_start_one() {
 
 #[test]
 fn resends_a_lost_transaction_or_replaces_one_that_is_dead() {
-    for (blocks, attempts) in [(0, 1), (PAST_EXPIRY, 2)] {
+    for (blocks, attempts) in [(0, 1), (PAST_EXPIRY, 2), (10_000, 2)] {
         let shop = Shop::new();
         let session = shop.lose_payment();
         shop.node.sandbox().skip_blocks(blocks).unwrap();

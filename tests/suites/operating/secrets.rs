@@ -43,6 +43,26 @@ fn no_output_or_log_holds_a_key_from_a_url() {
 }
 
 #[test]
+fn a_usage_error_does_not_repeat_a_misplaced_url() {
+    let shop = Shop::new();
+    let bare = format!("{}/path-k3y?key=query-k3y", shop.node.address);
+    let url = format!("http://user-k3y:pass-k3y@{bare}");
+    let (attached, named) = (format!("--json={url}"), format!("backup={url}"));
+    let cases: [&[&str]; 6] = [
+        &[&url],
+        &["doctor", &url],
+        &["doctor", &bare],
+        &["doctor", &attached],
+        &["reconcile", "--timeout", &url],
+        &["serve", "--rpc-url", &url, &named],
+    ];
+    for arguments in cases {
+        let said = shop.run(arguments).exits(2).stderr;
+        assert!(said.contains("[redacted]") && !said.contains("k3y"), "{said}");
+    }
+}
+
+#[test]
 fn a_servers_reconciler_logs_no_key() {
     let shop = Shop::new();
     shop.lose_payment();

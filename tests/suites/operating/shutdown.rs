@@ -11,9 +11,10 @@ use super::{Mood, ONE_SOL, Shop, eventually};
 
 type Interruption = fn(&mut Child);
 
-const OF_ANY_PROCESS: [Interruption; 3] = [
+const OF_ANY_PROCESS: [Interruption; 4] = [
     |child| signal(child, Signal::SIGTERM),
     |child| signal(child, Signal::SIGINT),
+    |child| signal(child, Signal::SIGHUP),
     |child| drop(child.stdout.take()),
 ];
 

@@ -8,6 +8,7 @@ use errors_core::{Redactor, Result, ToolChainError, printable};
 use ledger::{Ledger, Session, SessionId};
 use payments::{Reconciler, Resources};
 use serde_json::{Value, json};
+use wallet::Network;
 
 use super::failure::fail;
 use super::serve::stop_signal;
@@ -40,6 +41,9 @@ pub(crate) struct Reconcile {
 /// What the passes came to.
 #[derive(Default)]
 struct Outcome {
+    network: Network,
+    /// Without one, "nothing to do" may only mean the wrong network, wallet or state folder.
+    has_ledger: bool,
     ended: Vec<Session>,
     remaining: Vec<Session>,
     /// What stood in the way of the last pass.
@@ -67,11 +71,10 @@ impl Reconcile {
             Ok(ledger) => ledger,
             Err(error) => return fail(error, &redactor, self.json),
         };
+        let network = app.settings.network.value;
         if self.watch {
-            tracing::info!(
-                network = app.settings.network.value.name(),
-                "reconciling until stopped"
-            );
+            let has_ledger = ledger.is_some();
+            tracing::info!(network = network.name(), has_ledger, "reconciling until stopped");
             tokio::select! {
                 () = keep_reconciling(app.payments) => {}
                 () = stop => {}
@@ -84,7 +87,7 @@ impl Reconcile {
                 Ok(outcome) => outcome,
                 Err(error) => return fail(error, &redactor, self.json),
             },
-            None => Outcome::default(),
+            None => Outcome { network, ..Outcome::default() },
         };
         outcome.fault.iter_mut().for_each(|fault| redactor.scrub_error(fault));
         let commands = Commands::like(&invocation.flags);
@@ -118,7 +121,13 @@ impl Reconcile {
         let (remaining, ended): (Vec<_>, _) =
             sessions.into_iter().partition(|session| session.state.is_live());
         let fault = fault.filter(|_| !remaining.is_empty()).map(|it| app.settings.locate(it));
-        Ok(Outcome { ended, remaining, fault })
+        Ok(Outcome {
+            network: app.settings.network.value,
+            has_ledger: true,
+            ended,
+            remaining,
+            fault,
+        })
     }
 
     async fn make_passes(&self, reconciler: &Reconciler, progress: &mut Progress) -> Result<()> {
@@ -160,6 +169,8 @@ impl Outcome {
         });
         json!({
             "success": self.remaining.is_empty(),
+            "network": self.network.name(),
+            "has_ledger": self.has_ledger,
             "ended": self.ended.iter().map(payment_view::as_json).collect::<Value>(),
             "remaining": remaining.collect::<Value>(),
             "fault": fault,
@@ -167,8 +178,15 @@ impl Outcome {
     }
 
     fn text(&self, remedy: impl Fn(&Session) -> Remedy) -> String {
+        let network = self.network;
+        if !self.has_ledger {
+            return format!(
+                "There is no ledger for this wallet on {network}. If you expected payments, check \
+                 --network, --wallet and --state-dir."
+            );
+        }
         if self.ended.is_empty() && self.remaining.is_empty() {
-            return "No payment is under way.".to_owned();
+            return format!("No payment is under way on {network}.");
         }
         let mut parts = Vec::new();
         if !self.ended.is_empty() {
@@ -202,7 +220,9 @@ impl Outcome {
         }
         let style = if self.remaining.is_empty() { GREEN } else { RED };
         let (ended, remaining) = (count(self.ended.len(), "payment"), self.remaining.len());
-        parts.push(format!("{style}{ended} ended, {remaining} still under way{style:#}"));
+        parts.push(format!(
+            "{style}{ended} ended, {remaining} still under way on {network}{style:#}"
+        ));
         parts.join("\n\n")
     }
 }

@@ -116,6 +116,9 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
         State::Expired => {
             let message = match session.attempts {
                 0 => format!("The session was not signed by {}", session.expires_at),
+                _ if session.is_ruled => {
+                    "The session expired: the operator ruled that it was not paid".to_owned()
+                }
                 _ if session.is_purchase() => {
                     "The session expired: the seller never took the payment".to_owned()
                 }

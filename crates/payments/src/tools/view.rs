@@ -104,6 +104,12 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
         }
         (State::Ready { wish: None }, _) => "It is not paid until it is authorized.".to_owned(),
         _ if state.is_live() => "It is under way. Follow it, and do not pay again.".to_owned(),
+        (State::Settled { .. }, _) if session.is_ruled => {
+            "The cluster could not say, and the operator ruled that it was paid.".to_owned()
+        }
+        (State::Expired, _) if session.is_ruled => {
+            "The operator ruled that it was not paid.".to_owned()
+        }
         (State::Settled { landing, .. }, _) => {
             let at = landing.seen_at;
             return match replay {

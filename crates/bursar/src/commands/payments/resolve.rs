@@ -27,6 +27,9 @@ pub(crate) struct Resolve {
     /// How you know, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = reason)]
     reason: String,
+    /// Rule even if no endpoint answers, on a payment that was in doubt when one last did
+    #[arg(long)]
+    unchecked: bool,
     #[command(flatten)]
     acting_as: ActingAs,
 }
@@ -38,7 +41,8 @@ impl Resolve {
 
     async fn record(self, app: &App) -> anyhow::Result<ExitCode> {
         let (id, by) = (SessionId::new(self.session.trim()), self.acting_as.actor()?);
-        let ruling = Ruling::new(self.paid, by.clone(), self.reason);
+        let mut ruling = Ruling::new(self.paid, by.clone(), self.reason);
+        ruling.unchecked = self.unchecked;
         let session = app.payments.operator().resolve(&id, ruling).await?;
         say(&format!(
             "{}\n{GREEN}Recorded as {}{GREEN:#} by {}.",
