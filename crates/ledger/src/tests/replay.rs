@@ -75,7 +75,8 @@ fn a_purchase_is_judged_by_the_rules_on_hosts() {
         )
     };
     let desk = Desk::new(&rules("shop.example", 5, 5));
-    let mut purchase = Purchase::new("GET", "https://shop.example", "https://shop.example/a", b"");
+    let url = "https://shop.example/a".to_owned();
+    let mut purchase = Purchase::new("GET", "https://shop.example", url, b"");
     purchase.host = "shop.example".to_owned();
     opened(desk.apply(desk.application("a", Terms { purchase: Some(purchase), ..terms("2 SOL") })));
 
