@@ -56,3 +56,17 @@ fn a_header_cannot_name_another_site_behind_an_allowed_address() {
     }
     assert!(shop.requests().is_empty());
 }
+
+#[test]
+fn a_post_that_was_answered_with_a_refused_redirect_may_have_been_acted_on() {
+    let mut market = Market::new();
+    let hidden = Upstream::new(|_| Reply::of("200 OK", ""));
+    let head = format!("303 See Other\nlocation: {}", as_localhost(&hidden.url()));
+    let form = Upstream::new(move |_| Reply::of(&head, ""));
+
+    let order = json!({"url": form.url(), "method": "POST", "idempotency_key": "k"});
+    let error = market.fetch(order).error("POLICY_VIOLATION");
+
+    error.assert_has(json!({"effect": "unknown", "details": {"policy_name": RULE}}));
+    assert_eq!((form.requests().len(), hidden.requests().len()), (1, 0));
+}

@@ -85,7 +85,7 @@ impl<'a> Attempt<'a> {
         let sending = wire::send(self.fetch.pool(), &client.sites, &dial, request);
         self.in_time(sending).await?.map_err(|fault| {
             self.may_have_arrived = earlier || fault.kind.may_have_arrived();
-            let refusal = fault.refusal().cloned();
+            let refusal = fault.refusal().map(|it| self.progress.refused(it.clone()));
             self.was_refused = refusal.is_some();
             refusal.unwrap_or_else(|| self.progress.broken(fault))
         })

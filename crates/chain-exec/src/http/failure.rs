@@ -146,6 +146,15 @@ impl<'a> Progress<'a> {
         self.in_doubt(error, self.was_answered || !matches!(status, 307 | 308))
     }
 
+    /// A guard's refusal, which may be of the redirect that a request got for its work.
+    pub(super) fn refused(&self, mut error: ToolChainError) -> ToolChainError {
+        if !self.was_answered || self.settings.is_query() {
+            return error;
+        }
+        error.hint.insert_str(0, "The server that redirected may have acted on the request. ");
+        error.with_effect(Effect::Unknown)
+    }
+
     /// A success whose body cannot be handed over.
     pub(super) fn unusable(
         &self,

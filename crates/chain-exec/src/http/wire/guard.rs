@@ -14,7 +14,7 @@ use super::host_name;
 pub trait Guard: Send + Sync + 'static {
     /// Asked without an address before each request, redirects included, and then with each
     /// address that a connection could go to. Only admitted addresses are tried, and if there is
-    /// none, the first refusal is the request's error, unchanged.
+    /// none, the first refusal is the request's error.
     ///
     /// `host` is spelt as by [`Fetch::host`](crate::http::Fetch::host). An IPv4 address that is
     /// mapped into IPv6 is given as IPv4.
