@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use async_trait::async_trait;
 use chain_exec::Caller;
-use errors_core::{ErrorCode, Result};
+use errors_core::{Effect, ErrorCode, Result};
 use ledger::{Agent, Application, Commit, Cost, Ledger, Owner, SessionId, SystemClock, Terms};
 use policy::{Assets, Lamports, Policy};
 use sandbox::Sandbox;
@@ -110,6 +110,24 @@ async fn authorize_never_asks_the_signer() {
         let rig = Rig::new(fault);
         let arguments = json!({"session_id": rig.open(false)});
         rig.signs_only_once_mended("x402_authorize_transaction", arguments).await;
+    }
+}
+
+#[tokio::test]
+async fn authorizing_a_payment_that_waits_says_whether_the_wish_stands() {
+    for fault in FAULTS {
+        let (rig, id) = (Rig::new(fault), SessionId::from_random([2; 12]));
+        let mut terms = Terms::new(Lamports(1_000_000_000).into(), VENDOR.to_string());
+        terms.asks_approval = true;
+        let agent = Agent::new("buyer");
+        let waiting = Application::new(id.clone(), agent, terms, address(VENDOR), Cost::default());
+        rig.sound.open_session(waiting, &policy()).unwrap();
+
+        let arguments = json!({"session_id": id});
+        let error = rig.call("x402_authorize_transaction", &arguments).await.unwrap_err();
+
+        assert_eq!(error.code, ErrorCode::StorageError);
+        assert!(fault != Commit::Unconfirmed || error.effect == Effect::Unknown);
     }
 }
 

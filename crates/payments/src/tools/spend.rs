@@ -67,6 +67,8 @@ impl Call {
 
         match (&session.state, evidence, fault) {
             (State::Ready { .. }, _, Some(fault)) => Err(fault),
+            // Whether its wish was recorded is not known, so this view of it may be out of date.
+            (state, _, Some(fault)) if state.is_unsigned() && state.wish().is_none() => Err(fault),
             (State::Submitted { .. }, _, Some(fault)) if fault.code == ErrorCode::StorageError => {
                 Err(fault)
             }
