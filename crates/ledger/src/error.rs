@@ -1,31 +1,38 @@
 //! Why the ledger could not do what was asked.
 
 use errors_core::{Effect, ErrorCode, ToolChainError};
-use rusqlite::ErrorCode as Sqlite;
 
 use crate::{SessionId, Status};
 
 /// A failure of the ledger itself. A payment that is refused is an answer, not an error.
 ///
-/// Its message names no path; the database's own words are in its source.
+/// Its message names no path or password; the database's own words are in its source.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct LedgerError(#[from] pub(crate) Fault);
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
+type Source = Box<dyn std::error::Error + Send + Sync>;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
-    #[error("{}", describe(.0))]
-    Database(#[from] rusqlite::Error),
+    #[error("{0}")]
+    Database(Trouble, #[source] Source),
     #[error("a write was not confirmed, and may or may not have been kept")]
-    Unconfirmed(#[source] rusqlite::Error),
-    #[error("the file is not a Bursar ledger")]
+    Unconfirmed(#[source] Source),
+    #[error("what is there is not a Bursar ledger")]
     Foreign,
+    #[error("its URL cannot be read: {0}")]
+    Url(String),
     #[error("it has format {found}, and this version of Bursar reads up to {known}")]
     TooNew { found: u32, known: u32 },
     #[error("it belongs to {found}, not to {expected}")]
     WrongOwner { found: String, expected: String },
+    #[error("it was moved to {0}")]
+    Moved(String),
+    #[error("{0} already has records of its own, and two audit logs cannot become one")]
+    Occupied(String),
     #[error("a stored record cannot be read")]
     Record(#[from] serde_json::Error),
     #[error("its books do not add up: {0}")]
@@ -34,31 +41,31 @@ pub(crate) enum Fault {
     Transition { id: SessionId, from: Status, to: Status },
 }
 
-impl Fault {
-    /// A commit that failed for lack of room or of rights certainly kept nothing.
-    pub(crate) fn of_commit(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(Sqlite::DiskFull | Sqlite::ReadOnly) => Self::Database(error),
-            _ => Self::Unconfirmed(error),
-        }
-    }
-
-    pub(crate) fn is_busy(&self) -> bool {
-        let Self::Database(error) = self else { return false };
-        error.sqlite_error_code() == Some(Sqlite::DatabaseBusy)
-    }
-}
-
-fn describe(error: &rusqlite::Error) -> &'static str {
-    match error.sqlite_error_code() {
-        Some(Sqlite::DiskFull) => "the disk is full",
-        Some(Sqlite::ReadOnly | Sqlite::PermissionDenied) => "it is read-only",
-        Some(Sqlite::CannotOpen) => "its file cannot be opened",
-        Some(Sqlite::DatabaseBusy) => "another process has kept it locked",
-        Some(Sqlite::NotADatabase | Sqlite::DatabaseCorrupt) => "its file is damaged",
-        Some(Sqlite::SystemIoFailure) => "the disk reported an error",
-        _ => "the database refused the operation",
-    }
+/// What a database's error comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Trouble {
+    #[error("the disk is full")]
+    Full,
+    #[error("it is read-only")]
+    ReadOnly,
+    #[error("its file cannot be opened")]
+    Unopened,
+    #[error("its database does not exist")]
+    Absent,
+    #[error("its database cannot be reached")]
+    Unreachable,
+    #[error("its database refused the user or the password")]
+    Login,
+    #[error("its database's certificate is not trusted")]
+    Untrusted,
+    #[error("another process has kept it locked")]
+    Locked,
+    #[error("it is damaged")]
+    Damaged,
+    #[error("the disk reported an error")]
+    Disk,
+    #[error("the database refused the operation")]
+    Refused,
 }
 
 impl From<LedgerError> for ToolChainError {
@@ -69,14 +76,23 @@ impl From<LedgerError> for ToolChainError {
         };
         let error = Self::new(code, format!("The ledger cannot be used: {fault}"))
             .with_detail("reason", fault.to_string());
+        let passing = |error: Self| {
+            let hint = "Repeat the same call, with the same idempotency key, in a moment.";
+            error.with_retryable(true).with_hint(hint)
+        };
         match &fault {
-            Fault::Unconfirmed(_) => error.with_effect(Effect::Unknown),
+            Fault::Unconfirmed(_) => passing(error).with_effect(Effect::Unknown),
+            Fault::Database(Trouble::Locked | Trouble::Unreachable, _) => passing(error),
+            Fault::Database(Trouble::Untrusted, _) => error.with_hint(
+                "Ask the operator to name the database's authority with `sslrootcert` in its URL.",
+            ),
             Fault::TooNew { .. } => error.with_hint("Ask the operator to upgrade Bursar."),
             Fault::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
-            busy if busy.is_busy() => error
-                .with_retryable(true)
-                .with_hint("Repeat the same call, with the same idempotency key, in a moment."),
+            Fault::Moved(_) => {
+                error.with_hint("Ask the operator to set `ledger` to that URL, and restart Bursar.")
+            }
+            Fault::Occupied(_) => error.with_hint("Nothing was moved. Use an empty database."),
             _ => error,
         }
         .with_source(fault)

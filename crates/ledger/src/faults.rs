@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use rusqlite::ffi;
 
+use crate::database::Transaction;
+use crate::database::sqlite::commit_fault;
 use crate::error::Fault;
 use crate::{Clock, Ledger};
 
@@ -31,21 +33,21 @@ impl Ledger {
         clock: Arc<dyn Clock>,
         commit: impl Fn() -> Commit + Send + Sync + 'static,
     ) -> Self {
-        Self { clock, faults: Some(Arc::new(commit)), ..self.clone() }
+        Self { clock: Some(clock), faults: Some(Arc::new(commit)), ..self.clone() }
     }
 }
 
 impl Commit {
     /// Ends `transaction` in this way, with the errors that SQLite would give.
-    pub(crate) fn end(self, transaction: rusqlite::Transaction) -> Result<(), Fault> {
+    pub(crate) fn end(self, transaction: Box<dyn Transaction + '_>) -> Result<(), Fault> {
         if matches!(self, Self::Kept | Self::Unconfirmed) {
-            transaction.commit().map_err(Fault::of_commit)?;
+            transaction.commit()?;
         }
         let code = match self {
             Self::Kept => return Ok(()),
             Self::Refused => ffi::SQLITE_FULL,
             Self::Lost | Self::Unconfirmed => ffi::SQLITE_IOERR_FSYNC,
         };
-        Err(Fault::of_commit(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None)))
+        Err(commit_fault(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None)))
     }
 }

@@ -61,6 +61,12 @@ impl Account {
 }
 
 impl Inspection {
+    /// The head, or every problem as an error.
+    pub(crate) fn sound_head(self) -> Result<AuditHead> {
+        let sound = self.head.filter(|_| self.problems.is_empty());
+        sound.ok_or_else(|| Fault::Inconsistent(self.problems.join("; ")))
+    }
+
     fn report(&mut self, problem: String) {
         if self.problems.len() < MOST_PROBLEMS {
             self.problems.push(problem);
@@ -155,7 +161,7 @@ fn check_journal(
             entry.add_to(&mut journalled.tally)
         });
         match read {
-            Err(fault @ Fault::Database(_)) => return Err(fault),
+            Err(fault @ Fault::Database(..)) => return Err(fault),
             Ok(()) if journalled == expected => {}
             _ => found.report(format!("the journal and the payments differ on {meter}")),
         }

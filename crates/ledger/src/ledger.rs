@@ -1,6 +1,7 @@
 //! The handle, and the transactions in which its operations run.
 
 mod advance;
+mod moving;
 mod open;
 mod people;
 mod read;
@@ -8,9 +9,9 @@ mod responses;
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use rusqlite::{Connection, TransactionBehavior};
+use policy::Timestamp;
 
 pub use advance::{Clearance, Ruling};
 pub use open::{Application, Duplicate, Opened};
@@ -18,23 +19,22 @@ pub use people::Vote;
 pub use read::Filter;
 
 use crate::books::Books;
+use crate::database::postgres::Postgres;
+use crate::database::sqlite::Sqlite;
+use crate::database::{Access, Database, Transaction};
 use crate::error::{Fault, Result};
 use crate::tables::Tables;
-use crate::{Clock, LedgerError, Owner, sqlite};
+use crate::{Clock, LedgerError, Owner, PostgresUrl};
 
-/// One wallet's payments. Clones share a connection, and processes may share the file.
+/// One wallet's payments. Clones share their connections, and processes may share the database.
 #[derive(Clone)]
 pub struct Ledger {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) database: Arc<dyn Database>,
+    pub(crate) owner: Arc<Owner>,
+    /// `None` goes by the database's.
+    pub(crate) clock: Option<Arc<dyn Clock>>,
     #[cfg(feature = "faults")]
     pub(crate) faults: Option<crate::faults::Hook>,
-}
-
-pub(crate) struct Shared {
-    connection: Mutex<Connection>,
-    is_in_memory: bool,
-    owner: Owner,
 }
 
 impl Ledger {
@@ -42,18 +42,29 @@ impl Ledger {
     ///
     /// A file from a later release, of another program or of another owner is refused untouched.
     pub fn open(path: &Path, owner: Owner, clock: Arc<dyn Clock>) -> Result<Self, LedgerError> {
-        Ok(Self::new(sqlite::open(path, &owner)?, owner, clock))
+        Ok(Self::new(Sqlite::open(path, &owner)?, owner, Some(clock)))
+    }
+
+    /// As [`Self::open`], for a PostgreSQL database. Any number of servers may do so at once, and
+    /// they all go by the database's clock. Its methods must not be called from async code.
+    pub fn connect(url: &PostgresUrl, owner: Owner) -> Result<Self, LedgerError> {
+        Ok(Self::new(Postgres::open(url, &owner)?, owner, None))
+    }
+
+    /// Whose ledger the database at `url` has, if it has one. Nothing is created.
+    pub fn owner_at(url: &PostgresUrl) -> Result<Option<Owner>, LedgerError> {
+        Ok(Postgres::owner_at(url)?)
     }
 
     /// A ledger that lasts as long as its handles, for tests and simulations.
     pub fn in_memory(owner: Owner, clock: Arc<dyn Clock>) -> Result<Self, LedgerError> {
-        Ok(Self::new(sqlite::in_memory(&owner)?, owner, clock))
+        Ok(Self::new(Sqlite::in_memory(&owner)?, owner, Some(clock)))
     }
 
-    fn new(connection: Connection, owner: Owner, clock: Arc<dyn Clock>) -> Self {
-        let is_in_memory = connection.path() == Some("");
+    fn new(database: impl Database + 'static, owner: Owner, clock: Option<Arc<dyn Clock>>) -> Self {
         Self {
-            shared: Arc::new(Shared { connection: Mutex::new(connection), is_in_memory, owner }),
+            database: Arc::new(database),
+            owner: Arc::new(owner),
             clock,
             #[cfg(feature = "faults")]
             faults: None,
@@ -62,21 +73,19 @@ impl Ledger {
 
     /// Whose payments these are.
     pub fn owner(&self) -> &Owner {
-        &self.shared.owner
+        &self.owner
     }
 
     /// Whether it is in memory, so that its methods never wait for a disk or another process.
     pub fn is_in_memory(&self) -> bool {
-        self.shared.is_in_memory
+        self.database.is_in_memory()
     }
 
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
     fn write<T>(&self, work: impl FnOnce(Books) -> Result<T>) -> Result<T, LedgerError> {
-        let mut connection = self.connection();
-        let transaction = (connection.transaction_with_behavior(TransactionBehavior::Immediate))
-            .map_err(Fault::from)?;
-        let tables = Tables(&transaction);
-        let books = Books { tables, now: tables.time(self.clock.now())? };
+        let transaction = self.begin(Access::Write)?;
+        let tables = Tables(&*transaction);
+        let books = Books { tables, now: self.time(tables)? };
         tables.set_time(books.now)?;
         // First, so that no operation ever sees a session that should have expired.
         books.expire_idle()?;
@@ -86,20 +95,25 @@ impl Ledger {
             commit().end(transaction)?;
             return Ok(answer);
         }
-        transaction.commit().map_err(Fault::of_commit)?;
+        transaction.commit()?;
         Ok(answer)
     }
 
     /// Runs `work` on one consistent view.
     fn read<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
-        let mut connection = self.connection();
-        let transaction = connection.transaction().map_err(Fault::from)?;
-        Ok(work(Tables(&transaction))?)
+        Ok(work(Tables(&*self.begin(Access::Read)?))?)
     }
 
-    fn connection(&self) -> MutexGuard<'_, Connection> {
-        // A panic rolls its transaction back as it unwinds, so the connection is still sound.
-        self.shared.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A ledger that was moved is not even read, for it would deny what has been paid since.
+    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
+        let transaction = self.database.begin(access)?;
+        Tables(&*transaction).moved_to()?.map_or(Ok(transaction), |to| Err(Fault::Moved(to)))
+    }
+
+    /// The clock's time, unless an earlier write has used a later one.
+    fn time(&self, tables: Tables) -> Result<Timestamp> {
+        let now = self.clock.as_ref().map_or_else(|| tables.0.now(), |clock| Ok(clock.now()))?;
+        Ok(now.max(tables.latest_time()?))
     }
 }
 

@@ -32,6 +32,7 @@ mod attempt;
 mod audit;
 mod books;
 mod clock;
+mod database;
 mod error;
 #[cfg(feature = "faults")]
 mod faults;
@@ -42,7 +43,6 @@ mod ledger;
 mod purchase;
 mod replay;
 mod session;
-mod sqlite;
 mod state;
 mod tables;
 mod terms;
@@ -52,6 +52,7 @@ pub use approval::{Actor, Approval, Freeze};
 pub use attempt::{Attempt, Cost, Landing, Route};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, SystemClock};
+pub use database::postgres::PostgresUrl;
 pub use error::LedgerError;
 #[cfg(feature = "faults")]
 pub use faults::Commit;

@@ -1,34 +1,36 @@
 //! All the SQL. Each module reads and writes one table, and decides nothing.
+//!
+//! Each statement runs as it stands on SQLite and on PostgreSQL.
 
 mod attempts;
 mod audit;
 mod contents;
 mod controls;
+mod copying;
 mod journal;
 mod sessions;
 
 use policy::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use journal::{Cursor, Entry, Kind};
 
+use crate::database::{FromRow, Params, Transaction};
 use crate::error::Result;
 
 /// The tables, inside a transaction.
 #[derive(Clone, Copy)]
-pub(crate) struct Tables<'a>(pub(crate) &'a Connection);
+pub(crate) struct Tables<'a>(pub(crate) &'a dyn Transaction);
 
 impl Tables<'_> {
-    /// `now`, unless an earlier write has used a later time.
-    pub(crate) fn time(self, now: Timestamp) -> Result<Timestamp> {
-        let latest = self.first("SELECT clock FROM ledger", [], |row| row.get(0))?;
-        Ok(latest.map_or(now, |latest| now.max(Timestamp::from_millis(latest))))
+    /// The latest time that any write has used.
+    pub(crate) fn latest_time(self) -> Result<Timestamp> {
+        Ok(self.first("SELECT clock FROM ledger", ())?.unwrap_or(Timestamp::from_millis(0)))
     }
 
     pub(crate) fn set_time(self, now: Timestamp) -> Result<()> {
-        self.execute("UPDATE ledger SET clock = ?1", [now.millis()])
+        self.execute("UPDATE ledger SET clock = ?1", [now])
     }
 
     fn execute(self, sql: &str, params: impl Params) -> Result<()> {
@@ -37,7 +39,7 @@ impl Tables<'_> {
 
     /// Whether the statement changed any row.
     fn changes(self, sql: &str, params: impl Params) -> Result<bool> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)? > 0)
+        Ok(self.0.execute(sql, &params.values())? > 0)
     }
 
     /// JSON can be written more deeply nested than it can be read, and one record that cannot be
@@ -53,35 +55,30 @@ impl Tables<'_> {
 
     /// The JSON in the first column of each row.
     fn records<T: DeserializeOwned>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        let mut records = Vec::new();
-        self.scan(sql, params, |row| {
-            records.push(serde_json::from_str(&row.get::<_, String>(0)?)?);
-            Ok(true)
-        })?;
-        Ok(records)
+        let texts: Vec<String> = self.all(sql, params)?;
+        texts.iter().map(|text| Ok(serde_json::from_str(text)?)).collect()
     }
 
-    fn first<T>(
-        self,
-        sql: &str,
-        params: impl Params,
-        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
-    ) -> Result<Option<T>> {
-        Ok(self.0.prepare_cached(sql)?.query_row(params, read).optional()?)
+    /// For a question that has at most one row.
+    fn first<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        Ok(self.all(sql, params)?.pop())
+    }
+
+    fn all<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.0.query(sql, &params.values())?.into_iter().map(T::from_row).collect()
     }
 
     /// Streams rows to `visit` for as long as it returns true.
-    fn scan(
+    fn scan<T: FromRow>(
         self,
         sql: &str,
         params: impl Params,
-        mut visit: impl FnMut(&Row) -> Result<bool>,
+        mut visit: impl FnMut(T) -> Result<bool>,
     ) -> Result<()> {
-        let mut statement = self.0.prepare_cached(sql)?;
-        let mut rows = statement.query(params)?;
-        while let Some(row) = rows.next()?
-            && visit(row)?
-        {}
-        Ok(())
+        self.0.scan(sql, &params.values(), &mut |row| visit(T::from_row(row)?))
+    }
+
+    fn exists(self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(!self.0.query(sql, &params.values())?.is_empty())
     }
 }

@@ -1,9 +1,11 @@
-//! The ledger's behaviour, through its public interface.
+//! The ledger's behaviour, through its public interface. It is on SQLite unless
+//! `BURSAR_TEST_POSTGRES` has the URL of a database, as it has under `cargo xtask interop`.
 
 mod attempts;
 mod files;
 mod keys;
 mod people;
+mod postgres;
 mod purchases;
 mod replay;
 mod usage;
@@ -56,7 +58,10 @@ fn key(text: &str) -> Option<IdempotencyKey> {
 impl Desk {
     fn new(policy_text: &str) -> Self {
         let clock = Arc::new(TestClock(AtomicI64::new(1_800_000_000_000)));
-        let ledger = Ledger::in_memory(owner(), clock.clone()).unwrap();
+        let ledger = match postgres::empty_database() {
+            Some(url) => Ledger { clock: Some(clock.clone()), ..Ledger::connect(&url, owner()).unwrap() },
+            None => Ledger::in_memory(owner(), clock.clone()).unwrap(),
+        };
         Self { ledger, policy: policy(policy_text), clock, serial: AtomicU64::new(0) }
     }
 

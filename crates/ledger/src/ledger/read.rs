@@ -56,7 +56,7 @@ impl Filter {
 impl Ledger {
     /// The ledger's time, which never runs backwards.
     pub fn now(&self) -> Result<Timestamp, LedgerError> {
-        self.read(|tables| tables.time(self.clock.now()))
+        self.read(|tables| self.time(tables))
     }
 
     /// The session with this id, whichever agent's it is.
@@ -130,7 +130,7 @@ impl Ledger {
 
     /// Every session that can move on with nobody's help: signed, authorized and ready, or due.
     pub fn under_way(&self) -> Result<Vec<Session>, LedgerError> {
-        self.read_current(|tables| tables.sessions_under_way(tables.time(self.clock.now())?))
+        self.read_current(|tables| tables.sessions_under_way(self.time(tables)?))
     }
 
     /// A stored attempt's transaction. Send only bytes that came from here: they are on disk.
@@ -162,15 +162,13 @@ impl Ledger {
 
     /// Ends the sessions that were not signed in time. It writes only if there are some.
     fn expire_idle(&self) -> Result<(), LedgerError> {
-        let due = self.read(|tables| tables.due_sessions(tables.time(self.clock.now())?))?;
+        let due = self.read(|tables| tables.due_sessions(self.time(tables)?))?;
         if due.is_empty() { Ok(()) } else { self.write(|_| Ok(())) }
     }
 
     /// Reads the whole ledger, and fails if the audit log was altered or the books do not add up.
     pub fn verify(&self) -> Result<AuditHead, LedgerError> {
-        let Inspection { head, problems, .. } = self.inspect(None, None)?;
-        let sound = head.filter(|_| problems.is_empty());
-        Ok(sound.ok_or_else(|| Fault::Inconsistent(problems.join("; ")))?)
+        Ok(self.inspect(None, None)?.sound_head()?)
     }
 
     /// As [`Self::verify`], with what is wrong as its answer. `kept` is the hash of an earlier

@@ -26,21 +26,16 @@ impl Tables<'_> {
     /// Whether a stored attempt is the same transaction as this one.
     pub(crate) fn has_attempt_like(self, attempt: &Attempt) -> Result<bool> {
         let sql = "SELECT 1 FROM attempts WHERE signature = ?1 OR message = ?2";
-        Ok(self.first(sql, identity(attempt), |_| Ok(()))?.is_some())
+        self.exists(sql, identity(attempt))
     }
 
     pub(crate) fn signatures(self, id: &SessionId) -> Result<Vec<TxSignature>> {
-        let mut signatures = Vec::new();
         let sql = "SELECT signature FROM attempts WHERE session_id = ?1 ORDER BY number";
-        self.scan(sql, [id.as_str()], |row| {
-            signatures.push(TxSignature::new(row.get::<_, String>(0)?));
-            Ok(true)
-        })?;
-        Ok(signatures)
+        Ok(self.all::<String>(sql, [id.as_str()])?.into_iter().map(TxSignature::new).collect())
     }
 
     pub(crate) fn signed_bytes(self, signature: &TxSignature) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT bytes FROM attempts WHERE signature = ?1";
-        self.first(sql, [signature.as_str()], |row| row.get(0))
+        self.first(sql, [signature.as_str()])
     }
 }

@@ -11,7 +11,7 @@ use crate::{AuditHead, AuditLine, AuditRecord, SessionId};
 impl Tables<'_> {
     pub(crate) fn audit_head(self) -> Result<AuditHead> {
         let head =
-            self.first("SELECT audit_seq, audit_hash FROM ledger", [], |row| row.try_into())?;
+            self.first("SELECT audit_seq, audit_hash FROM ledger", ())?;
         let (records, hash) = head.unwrap_or_default();
         Ok(AuditHead { records, hash })
     }
@@ -34,28 +34,24 @@ impl Tables<'_> {
     }
 
     pub(crate) fn audit_lines(self, after: i64, limit: u32) -> Result<Vec<AuditLine>> {
-        let mut lines = Vec::new();
         let sql = "SELECT seq, hash, record FROM audit WHERE seq > ?1 ORDER BY seq LIMIT ?2";
-        self.scan(sql, (after, limit), |row| {
-            let (seq, hash, record) = row.try_into()?;
-            lines.push(AuditLine { seq, hash, record });
-            Ok(true)
-        })?;
-        Ok(lines)
+        let rows = self.all(sql, (after, limit))?.into_iter();
+        Ok(rows.map(|(seq, hash, record)| AuditLine { seq, hash, record }).collect())
     }
 
     /// Visits the id of each session that the log has and the table of sessions lacks.
     pub(crate) fn each_unlisted_session(self, mut visit: impl FnMut(String)) -> Result<()> {
         let sql = "SELECT DISTINCT session_id FROM audit
-             WHERE session_id IS NOT NULL AND session_id NOT IN (SELECT id FROM sessions)";
-        self.scan(sql, [], |row| {
-            visit(row.get(0)?);
+             WHERE session_id IS NOT NULL
+               AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = session_id)";
+        self.scan(sql, (), |id| {
+            visit(id);
             Ok(true)
         })
     }
 
     pub(crate) fn audit_hash(self, seq: i64) -> Result<Option<String>> {
-        self.first("SELECT hash FROM audit WHERE seq = ?1", [seq], |row| row.get(0))
+        self.first("SELECT hash FROM audit WHERE seq = ?1", [seq])
     }
 
     pub(crate) fn timeline(self, id: &SessionId) -> Result<Vec<AuditRecord>> {
@@ -69,9 +65,8 @@ impl Tables<'_> {
     ) -> Result<AuditHead> {
         let broken = |problem| Err(Fault::Inconsistent(problem));
         let mut head = AuditHead { records: 0, hash: String::new() };
-        self.scan("SELECT seq, session_id, record, hash FROM audit ORDER BY seq", [], |row| {
-            let (seq, session, text, hash): (i64, Option<String>, String, String) =
-                row.try_into()?;
+        self.scan("SELECT seq, session_id, record, hash FROM audit ORDER BY seq", (), |row| {
+            let (seq, session, text, hash): (i64, Option<String>, String, String) = row;
             head = AuditHead { records: head.records + 1, hash: link(&head.hash, &text) };
             match serde_json::from_str::<AuditRecord>(&text) {
                 _ if seq != head.records => {

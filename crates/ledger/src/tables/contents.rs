@@ -40,8 +40,8 @@ impl Tables<'_> {
             "SELECT bytes FROM chunks WHERE session_id = ?1 AND number BETWEEN ?2 AND ?3
              ORDER BY number",
             (id.as_str(), number(bytes.start), number(bytes.end)),
-            |row| {
-                body.extend(row.get::<_, Vec<u8>>(0)?);
+            |chunk: Vec<u8>| {
+                body.extend(chunk);
                 Ok(true)
             },
         )?;

@@ -20,7 +20,7 @@ impl Tables<'_> {
     }
 
     pub(crate) fn freezes(self) -> Result<Vec<Freeze>> {
-        self.records("SELECT record FROM freezes ORDER BY agent", [])
+        self.records("SELECT record FROM freezes ORDER BY agent", ())
     }
 
     pub(crate) fn freeze_on(self, agent: &Agent) -> Result<Option<Freeze>> {

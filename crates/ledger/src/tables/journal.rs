@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use policy::{Meter, Subject, Tally, Timestamp};
-use rusqlite::Row;
+use sha2::{Digest, Sha256};
 
 use super::Tables;
 use crate::SessionId;
@@ -48,11 +48,16 @@ fn units(text: &str) -> Result<u128> {
     text.parse().map_err(|_| Fault::Inconsistent("an amount is not a number".to_owned()))
 }
 
-fn entry(row: &Row) -> Result<Entry> {
-    let (seq, kind, amount, at, subject): (i64, String, String, i64, String) = row.try_into()?;
+/// A budget's key lists its scope, which can be longer than an index allows.
+fn short(budget: &str) -> String {
+    hex::encode(&Sha256::digest(budget)[..16])
+}
+
+fn entry(row: (i64, String, String, Timestamp, String)) -> Result<Entry> {
+    let (seq, kind, amount, at, subject) = row;
     let kind = (Kind::ALL.into_iter().find(|known| known.as_str() == kind))
         .ok_or_else(|| Fault::Inconsistent(format!("journal entry {seq} is of no known kind")))?;
-    let (at, subject) = (Timestamp::from_millis(at), serde_json::from_str(&subject)?);
+    let subject = serde_json::from_str(&subject)?;
     Ok(Entry { seq, kind, units: units(&amount)?, at, subject })
 }
 
@@ -109,47 +114,42 @@ impl Tables<'_> {
     }
 
     pub(crate) fn cursor(self, budget: &str) -> Result<Option<Cursor>> {
-        self.first("SELECT head, since FROM cursors WHERE budget = ?1", [budget], |row| {
-            Ok(Cursor { head: row.get(0)?, since: Timestamp::from_millis(row.get(1)?) })
-        })
+        let row = self.first("SELECT head, since FROM cursors WHERE budget = ?1", [short(budget)])?;
+        Ok(row.map(|(head, since)| Cursor { head, since }))
     }
 
     pub(crate) fn set_cursor(self, budget: &str, Cursor { head, since }: Cursor) -> Result<()> {
         self.execute(
             "INSERT INTO cursors VALUES (?1, ?2, ?3)
              ON CONFLICT (budget) DO UPDATE SET head = ?2, since = ?3",
-            (budget, head, since.millis()),
+            (short(budget), head, since),
         )
     }
 
     pub(crate) fn tally(self, budget: &str, group: &str) -> Result<Tally> {
         let sql = "SELECT spent, held FROM tallies WHERE budget = ?1 AND grp = ?2";
-        self.first(sql, [budget, group], |row| row.try_into())?.map_or(Ok(Tally::default()), tally)
+        self.first(sql, (short(budget), group))?.map_or(Ok(Tally::default()), tally)
     }
 
     pub(crate) fn tallies(self, budget: &str) -> Result<Vec<Tally>> {
-        let mut tallies = Vec::new();
-        self.scan("SELECT spent, held FROM tallies WHERE budget = ?1", [budget], |row| {
-            tallies.push(tally(row.try_into()?)?);
-            Ok(true)
-        })?;
-        Ok(tallies)
+        let sql = "SELECT spent, held FROM tallies WHERE budget = ?1";
+        self.all(sql, [short(budget)])?.into_iter().map(tally).collect()
     }
 
     pub(crate) fn set_tally(self, budget: &str, group: &str, tally: Tally) -> Result<()> {
         if tally == Tally::default() {
             return self
-                .execute("DELETE FROM tallies WHERE budget = ?1 AND grp = ?2", [budget, group]);
+                .execute("DELETE FROM tallies WHERE budget = ?1 AND grp = ?2", (short(budget), group));
         }
         self.execute(
             "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (budget, grp) DO UPDATE SET spent = ?3, held = ?4",
-            (budget, group, tally.spent.to_string(), tally.held.to_string()),
+            (short(budget), group, tally.spent.to_string(), tally.held.to_string()),
         )
     }
 
     pub(crate) fn forget_tallies(self, budget: &str) -> Result<()> {
-        self.execute("DELETE FROM tallies WHERE budget = ?1", [budget])
+        self.execute("DELETE FROM tallies WHERE budget = ?1", [short(budget)])
     }
 }
 

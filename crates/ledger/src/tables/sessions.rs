@@ -1,12 +1,11 @@
 //! Sessions, and the columns by which they are found.
 
 use policy::{Address, Timestamp};
-use rusqlite::types::Value;
-use rusqlite::{Params, params_from_iter};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::Tables;
+use crate::database::{Params, Value};
 use crate::error::Result;
 use crate::{
     Agent, Filter, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
@@ -103,7 +102,7 @@ impl Tables<'_> {
     pub(crate) fn lookalike(self, new: &Session, since: Timestamp) -> Result<Option<Session>> {
         self.one_session(
             "SELECT record FROM sessions
-             WHERE likeness = ?1 AND (invoice IS NULL) IN (1, ?2) AND alike_until > ?3 LIMIT 1",
+             WHERE likeness = ?1 AND (invoice IS NULL) IN (TRUE, ?2 = 1) AND alike_until > ?3 LIMIT 1",
             (likeness(new), new.terms.reference.is_some(), since.millis()),
         )
     }
@@ -120,7 +119,7 @@ impl Tables<'_> {
 
     pub(crate) fn has_paid(self, payee: Address) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE payee = ?1 AND status = 'settled' LIMIT 1";
-        Ok(self.first(sql, [payee.to_string()], |_| Ok(()))?.is_some())
+        self.exists(sql, [payee.to_string()])
     }
 
     /// When the agent's `nth` newest session opened, if that was after `since`.
@@ -132,16 +131,15 @@ impl Tables<'_> {
     ) -> Result<Option<Timestamp>> {
         self.first(
             "SELECT created_at FROM sessions WHERE agent = ?1 AND created_at > ?2
-             ORDER BY created_at DESC LIMIT 1 OFFSET ?3 - 1",
-            (agent.as_str(), since.millis(), nth),
-            |row| row.get(0).map(Timestamp::from_millis),
+             ORDER BY created_at DESC LIMIT 1 OFFSET ?3",
+            (agent.as_str(), since, nth.saturating_sub(1)),
         )
     }
 
     pub(crate) fn count_live(self, agent: &Agent) -> Result<u32> {
         let sql = "SELECT count(*) FROM sessions
              WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') AND agent = ?1";
-        Ok(self.first(sql, [agent.as_str()], |row| row.get(0))?.unwrap_or(0))
+        Ok(self.first(sql, [agent.as_str()])?.unwrap_or(0))
     }
 
     /// When the next of the agent's sessions expires. `None` if one is signed, and may end sooner.
@@ -149,8 +147,7 @@ impl Tables<'_> {
         let sql = "SELECT due_at FROM sessions
              WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') AND agent = ?1
              ORDER BY due_at NULLS FIRST LIMIT 1";
-        let due: Option<Option<i64>> = self.first(sql, [agent.as_str()], |row| row.get(0))?;
-        Ok(due.flatten().map(Timestamp::from_millis))
+        Ok(self.first(sql, [agent.as_str()])?.flatten())
     }
 
     pub(crate) fn list_sessions(
@@ -162,7 +159,7 @@ impl Tables<'_> {
             true => ("seq > (SELECT seq FROM sessions WHERE id = ?)", "ASC"),
             false => ("seq < (SELECT seq FROM sessions WHERE id = ?)", "DESC"),
         };
-        let text = |text: Option<&str>| text.map(|text| Value::Text(text.to_owned()));
+        let text = |text: Option<&str>| text.map(|text| Value::Text(text.to_owned().into()));
         let time = |time: Option<Timestamp>| time.map(|time| Value::Integer(time.millis()));
         let conditions = [
             ("agent = ?", text(agent.map(Agent::as_str))),
@@ -170,17 +167,21 @@ impl Tables<'_> {
             ("key = ?", text(filter.key.as_ref().map(IdempotencyKey::as_str))),
             ("undelivered = ?", filter.undelivered.then_some(Value::Integer(1))),
             ("tool = ?", text(filter.tool.as_deref())),
-            ("payee = ?", filter.payee.map(|payee| Value::Text(payee.to_string()))),
+            ("payee = ?", filter.payee.map(|payee| Value::Text(payee.to_string().into()))),
             // The plus keeps the planner on the order of `seq`, so that each page is not a sort.
             ("+created_at >= ?", time(filter.since)),
             ("+created_at < ?", time(filter.until)),
             (beyond, text(filter.after.as_ref().map(SessionId::as_str))),
         ];
-        let (tests, values): (Vec<&str>, Vec<Value>) =
-            conditions.into_iter().filter_map(|(test, value)| Some((test, value?))).unzip();
-        let (tests, limit) = ([&["TRUE"], &tests[..]].concat().join(" AND "), filter.limit);
-        let sql = format!("SELECT record FROM sessions WHERE {tests} ORDER BY seq {order} LIMIT ?");
-        self.records(&sql, params_from_iter(values.into_iter().chain([limit.into()])))
+        let (mut sql, mut values) = ("SELECT record FROM sessions WHERE TRUE".to_owned(), vec![]);
+        for (test, value) in conditions {
+            if let Some(value) = value {
+                values.push(value);
+                sql += &format!(" AND {}", test.replace('?', &format!("?{}", values.len())));
+            }
+        }
+        values.push(Value::Integer(filter.limit.into()));
+        self.records(&format!("{sql} ORDER BY seq {order} LIMIT ?{}", values.len()), values)
     }
 
     /// Visits each row's id, with its session if that can be read and the row's columns fit it.
@@ -190,9 +191,8 @@ impl Tables<'_> {
     ) -> Result<()> {
         let sql = "SELECT id, record, agent, key, holds_key, status, payee, tool, created_at,
              invoice, likeness FROM sessions ORDER BY seq";
-        self.scan(sql, [], |row| {
-            let (id, record, agent, key, holds_key, status, payee, tool, at, bill, alike) =
-                row.try_into()?;
+        self.scan(sql, (), |row| {
+            let (id, record, agent, key, holds_key, status, payee, tool, at, bill, alike) = row;
             let (id, record): (String, String) = (id, record);
             let stored = (id.clone(), agent, key, holds_key, status, payee, tool, at, bill, alike);
             let fits = |it: &Session| {

@@ -9,7 +9,9 @@ CREATE TABLE ledger (
     clock    INTEGER NOT NULL,
     -- The last audit record, so that records cut from the end are missed.
     audit_seq  INTEGER NOT NULL DEFAULT 0,
-    audit_hash TEXT NOT NULL DEFAULT ''
+    audit_hash TEXT NOT NULL DEFAULT '',
+    -- Where the ledger now is, once this one is retired.
+    moved_to TEXT
 ) STRICT;
 
 -- `record` is the session, as JSON. The other columns are derived from it, for the indexes.

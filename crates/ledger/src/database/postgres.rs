@@ -1,0 +1,131 @@
+//! A PostgreSQL database that several servers share.
+//!
+//! Writers take turns on the lock of the `ledger` table's only row, as they do on SQLite's file, so
+//! the rules need to know of no isolation level.
+
+mod codec;
+mod link;
+mod target;
+
+use std::sync::{Mutex, PoisonError};
+
+use deadpool_postgres::{Manager, Pool};
+use tokio::runtime::{Builder, Handle, Runtime};
+
+use self::link::{Link, PATIENCE};
+pub use self::target::PostgresUrl;
+use super::{Access, Database, FORMAT, FromRow, Params, Transaction, claim, missing};
+use crate::Owner;
+use crate::error::{Fault, Result, Trouble};
+
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("../migrations/postgres/001_sessions.sql")];
+
+const CONNECTIONS: usize = 8;
+
+const READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// A server that freezes with the lock is cut off, so that the others can go on. A database that
+/// would answer before a commit is on disk is told not to, and a stricter setting stays.
+const WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL lock_timeout = '8s';
+    SET LOCAL idle_in_transaction_session_timeout = '7s';
+    SELECT set_config('synchronous_commit', 'on', true)
+      WHERE current_setting('synchronous_commit') = 'off';";
+const LOCK_LEDGER: &str = "SELECT FROM ledger FOR UPDATE";
+/// There is no row to lock yet. The number is "BRSR".
+const LOCK_FORMAT: &str = "SELECT pg_advisory_xact_lock(1112691538)";
+
+pub(crate) struct Postgres {
+    pool: Pool,
+    /// Writers queue here, so that they do not take every connection to wait in the database.
+    writing: Mutex<()>,
+    driver: Driver,
+}
+
+/// The thread that serves the connections' sockets, whatever runtime the caller has.
+struct Driver {
+    handle: Handle,
+    runtime: Option<Runtime>,
+}
+
+impl Postgres {
+    /// Connects, and creates the tables or brings their format up to date.
+    pub(crate) fn open(url: &PostgresUrl, owner: &Owner) -> Result<Self> {
+        let database = Self::new(url)?;
+        let mut link = database.link(READ)?;
+        if !missing(&MIGRATIONS, format_of(&link)?)?.is_empty() {
+            drop(link);
+            link = database.link(&format!("{WRITE} {LOCK_FORMAT}"))?;
+            // Another server may have migrated while this one waited for the lock.
+            for migration in missing(&MIGRATIONS, format_of(&link)?)? {
+                link.run(migration)?;
+                link.execute("UPDATE bursar_format SET format = ?1", &[FORMAT].values())?;
+            }
+        }
+        claim(&link, owner)?;
+        Box::new(link).commit()?;
+        Ok(database)
+    }
+
+    /// Whose ledger the database has, if it has one. Nothing is written.
+    pub(crate) fn owner_at(url: &PostgresUrl) -> Result<Option<Owner>> {
+        let database = Self::new(url)?;
+        let link = database.link(READ)?;
+        if missing(&MIGRATIONS, format_of(&link)?)?.len() == MIGRATIONS.len() {
+            return Ok(None);
+        }
+        let row = link.query("SELECT network, wallet FROM ledger", &[])?.pop();
+        let (network, wallet): (String, String) = FromRow::from_row(row.ok_or(Fault::Foreign)?)?;
+        Ok(Some(Owner::new(network, wallet.parse().map_err(|_| Fault::Foreign)?)))
+    }
+
+    fn new(url: &PostgresUrl) -> Result<Self> {
+        let unstarted = |error| Fault::Database(Trouble::Refused, error);
+        let manager = Manager::new(url.config().clone(), url.tls()?);
+        let pool = Pool::builder(manager).max_size(CONNECTIONS).build();
+        let pool = pool.map_err(|error| unstarted(error.into()))?;
+        let mut builder = Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).thread_name("ledger").enable_all().build();
+        let runtime = runtime.map_err(|error| unstarted(error.into()))?;
+        let driver = Driver { handle: runtime.handle().clone(), runtime: Some(runtime) };
+        Ok(Self { pool, writing: Mutex::default(), driver })
+    }
+
+    fn link(&self, begin: &str) -> Result<Link<'_>> {
+        Link::begin(&self.pool, &self.driver.handle, begin)
+    }
+}
+
+impl Database for Postgres {
+    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
+        if access == Access::Read {
+            return Ok(Box::new(self.link(READ)?));
+        }
+        let asked = std::time::Instant::now();
+        let turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        // Behind a database that hangs, each writer in the queue would wait all over again.
+        if asked.elapsed() >= PATIENCE {
+            return Err(Fault::Database(Trouble::Locked, "no turn to write came".into()));
+        }
+        Ok(Box::new(self.link(&format!("{WRITE} {LOCK_LEDGER}"))?.holding(turn)))
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        // The last handle on a ledger may be dropped in async code, which must not block.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn format_of(link: &Link) -> Result<u32> {
+    // Not `to_regclass`, whose cache may miss a table that was made while a lock was awaited.
+    let sql = "SELECT 1 FROM pg_tables
+        WHERE schemaname = current_schema() AND tablename = 'bursar_format'";
+    if link.query(sql, &[])?.is_empty() {
+        return Ok(0);
+    }
+    u32::from_row(link.query("SELECT format FROM bursar_format", &[])?.pop().ok_or(Fault::Foreign)?)
+}

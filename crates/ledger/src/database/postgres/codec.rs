@@ -1,0 +1,66 @@
+//! The tables' values in PostgreSQL's types.
+
+use std::error::Error;
+
+use bytes::BytesMut;
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+
+use crate::database::{Row, Value};
+
+type Failure = Box<dyn Error + Sync + Send>;
+
+/// PostgreSQL's text cannot hold NUL, and an agent's key can. JSON has neither of these, so
+/// records and their hashes are stored as they are.
+const ESCAPES: [(&str, &str); 2] = [("\u{1}", "\u{1}1"), ("\0", "\u{1}0")];
+
+pub(super) fn bound<'a>(params: &'a [Value]) -> Vec<&'a (dyn ToSql + Sync)> {
+    params.iter().map(|value| value as _).collect()
+}
+
+pub(super) fn decoded(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
+    (0..row.len()).map(|at| row.try_get(at)).collect()
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
+        match self {
+            Self::Null => Ok(IsNull::Yes),
+            Self::Integer(number) if *kind == Type::INT4 => i32::try_from(*number)?.to_sql(kind, out),
+            Self::Integer(number) => number.to_sql_checked(kind, out),
+            Self::Text(text) => {
+                let escape = |text: String, (plain, escaped)| text.replace(plain, escaped);
+                ESCAPES.into_iter().fold(text.to_string(), escape).to_sql_checked(kind, out)
+            }
+            Self::Bytes(bytes) => (&**bytes).to_sql_checked(kind, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+impl FromSql<'_> for Value<'static> {
+    fn from_sql(kind: &Type, raw: &[u8]) -> Result<Self, Failure> {
+        Ok(match *kind {
+            Type::INT4 => Self::Integer(i32::from_sql(kind, raw)?.into()),
+            Type::INT8 => Self::Integer(i64::from_sql(kind, raw)?),
+            Type::BYTEA => Self::Bytes(raw.to_vec().into()),
+            _ => {
+                let unescape = |text: String, (plain, escaped)| text.replace(escaped, plain);
+                let text = String::from_sql(kind, raw)?;
+                Self::Text(ESCAPES.into_iter().rev().fold(text, unescape).into())
+            }
+        })
+    }
+
+    fn from_sql_null(_: &Type) -> Result<Self, Failure> {
+        Ok(Self::Null)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}

@@ -1,0 +1,56 @@
+//! Moving a ledger to PostgreSQL.
+
+use serde_json::json;
+
+use crate::books::Books;
+use crate::database::postgres::Postgres;
+use crate::database::{Access, Database};
+use crate::error::{Fault, Result};
+use crate::tables::Tables;
+use crate::{AuditHead, Ledger, LedgerError, PostgresUrl, inspect};
+
+impl Ledger {
+    /// Copies everything into the empty database at `url`, checks the copy, and retires this
+    /// ledger: from then on it refuses every process, and says where it went.
+    ///
+    /// The two never both run. If this fails between retiring the one and committing the other,
+    /// neither does, and calling it again finishes the move. It gives the head of the copy's log.
+    pub fn move_to(&self, url: &PostgresUrl) -> Result<AuditHead, LedgerError> {
+        let (name, target) = (url.to_string(), Postgres::open(url, self.owner())?);
+        let leaving = self.database.begin(Access::Write)?;
+        let source = Tables(&*leaving);
+        let moved_to = source.moved_to()?;
+        match &moved_to {
+            Some(elsewhere) if *elsewhere != name => Err(Fault::Moved(elsewhere.clone()))?,
+            Some(_) => {}
+            None => {
+                let books = Books { tables: source, now: self.time(source)? };
+                books.tables.set_time(books.now)?;
+                books.audit("moved", json!({"to": name}))?;
+            }
+        }
+        let head = sound_head(source)?;
+
+        let arriving = target.begin(Access::Write)?;
+        let copy = Tables(&*arriving);
+        if moved_to.is_some() && copy.audit_hash(head.records)?.as_ref() == Some(&head.hash) {
+            return Ok(copy.audit_head()?);
+        }
+        if copy.audit_head()?.records > 0 {
+            Err(Fault::Occupied(name.clone()))?;
+        }
+        source.copy_to(copy)?;
+        if sound_head(copy)? != head {
+            Err(Fault::Inconsistent("the copy's audit log differs".to_owned()))?;
+        }
+
+        source.retire(&name)?;
+        leaving.commit()?;
+        arriving.commit()?;
+        Ok(head)
+    }
+}
+
+fn sound_head(tables: Tables) -> Result<AuditHead> {
+    inspect::inspect(tables, None, None)?.sound_head()
+}
