@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use errors_core::{ErrorCode, ToolChainError};
 
 use crate::flags::Flags;
+use crate::settings::LedgerPlace;
 use crate::terminal::shell_word;
 
 /// Writes commands that will find the same ledger as this run did.
@@ -17,13 +18,19 @@ impl Commands {
         let path = |path: &PathBuf| shell_word(&path.to_string_lossy());
         // A URL may hold a key, so it is left for the operator to fill in.
         let typed_url = !flags.rpc().is_empty() && std::env::var_os("BURSAR_RPC_URL").is_none();
+        let ledger = |place: &LedgerPlace| match place {
+            LedgerPlace::File(file) => Some(path(file)),
+            LedgerPlace::Postgres(_) => {
+                std::env::var_os("BURSAR_LEDGER").is_none().then(|| "URL".to_owned())
+            }
+        };
         let given = [
             ("project", flags.project.as_ref().map(path)),
             ("state-dir", flags.state_dir.as_ref().map(path)),
             ("network", flags.network.map(|network| network.to_string())),
             // What is not a path may be a key that was pasted in its place.
             ("wallet", flags.wallet.as_ref().filter(|file| file.exists()).map(path)),
-            ("ledger", flags.ledger.as_ref().map(path)),
+            ("ledger", flags.ledger.as_ref().and_then(ledger)),
             ("rpc-url", typed_url.then(|| "URL".to_owned())),
         ];
         let flags = given.into_iter().filter_map(|(name, it)| Some(format!(" --{name} {}", it?)));
@@ -52,6 +59,7 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
             "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file written by solana-keygen."
         }
         ErrorCode::StorageError if error.details.contains_key("markers") => &error.hint,
+        ErrorCode::StorageError if error.details.contains_key("database") => &error.hint,
         ErrorCode::PolicyViolation if crate::trust::is_refusal(error) => {
             "Read the files, and put them in force, with `bursar trust`."
         }

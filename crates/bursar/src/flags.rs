@@ -11,7 +11,7 @@ use wallet::{Endpoint, Network};
 
 use crate::logs::LogFlags;
 use crate::project::resolve_path;
-use crate::settings::{Rpc, values};
+use crate::settings::{LedgerPlace, Rpc, values};
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -40,10 +40,10 @@ pub(crate) struct Flags {
     #[arg(value_name = "[NAME=]URL", value_parser = Unquoted(rpc_urls))]
     rpc_url: Vec<RpcUrls>,
 
-    /// The ledger's SQLite file [default: in the state folder]
-    #[arg(long, global = true, env = "BURSAR_LEDGER", hide_env_values = true, value_name = "FILE")]
+    /// The ledger: a SQLite file or a postgres:// URL [default: in the state folder]
+    #[arg(long, global = true, env = "BURSAR_LEDGER", hide_env_values = true, value_name = "PLACE")]
     #[arg(value_parser = Unquoted(|text| values::ledger(text, Path::new("."))))]
-    pub(crate) ledger: Option<PathBuf>,
+    pub(crate) ledger: Option<LedgerPlace>,
 
     /// The agent that makes the calls
     #[arg(long, global = true, env = "BURSAR_AGENT", value_name = "NAME")]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use payments::Resources;
 use ledger::{Attempt, Clock, Session, SystemClock};
 use payments::Bought;
 use policy::Timestamp;
@@ -16,8 +17,8 @@ pub(crate) struct Remedy {
 }
 
 impl Remedy {
-    /// `origin` is this project's. Only its own payments can be signed from here.
-    pub(crate) fn of(session: &Session, origin: &str, commands: &Commands) -> Self {
+    /// Only a payment that this project's `resources` govern can be signed from here.
+    pub(crate) fn of(session: &Session, resources: &dyn Resources, commands: &Commands) -> Self {
         if let Some(why) = session.state.doubt() {
             let resolve = |ruling| {
                 commands.line(&format!("payments resolve {} {ruling} --reason TEXT", session.id))
@@ -38,7 +39,7 @@ impl Remedy {
             let advice = "The seller can take it until it expires. Either end is recorded while \
                           any server runs, or with:";
             (advice, commands.line("reconcile"))
-        } else if session.origin == origin {
+        } else if resources.governs(session) {
             ("It ends while any server runs, or with:", commands.line("reconcile"))
         } else {
             let advice = "Another project opened it, and only that one can sign. Run there:";

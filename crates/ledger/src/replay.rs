@@ -68,7 +68,7 @@ struct Live {
 
 struct Replayer<'a> {
     draft: &'a Policy,
-    origin: &'a str,
+    origin: Option<&'a str>,
     usage: Running,
     live: HashMap<String, Live>,
     /// The keys of what only the draft paid. Under it, a later call with one would be a repeat.
@@ -77,9 +77,10 @@ struct Replayer<'a> {
 }
 
 impl Ledger {
-    /// Which of the payments from `origin` would have been decided differently under `draft`, with
-    /// usage adding up as it would have under the draft. It reads the log once, and writes nothing.
-    pub fn replay(&self, draft: &Policy, origin: &str) -> Result<Replay, LedgerError> {
+    /// Which of the payments from `origin`, or else from any, would have been decided differently
+    /// under `draft`, with usage adding up as it would have under the draft. It reads the log once,
+    /// and writes nothing.
+    pub fn replay(&self, draft: &Policy, origin: Option<&str>) -> Result<Replay, LedgerError> {
         let mut replayer = Replayer {
             draft,
             origin,
@@ -104,6 +105,10 @@ impl Ledger {
 }
 
 impl Replayer<'_> {
+    fn judges(&self, origin: &str) -> bool {
+        self.origin.is_none_or(|ours| ours == origin)
+    }
+
     fn refusal(&mut self, record: &AuditRecord) -> Result<()> {
         // A freeze, a duplicate or a lack of funds would have stopped it under any draft.
         let rule = record.facts["because"]["rule"].as_str().filter(|&rule| rule != "frozen");
@@ -135,7 +140,7 @@ impl Replayer<'_> {
         // A scheduled payment is judged again when it comes due.
         if opens || changes.contains_key("is_due") {
             let asked = Asked::deserialize(&live.facts)?;
-            let is_ours = asked.origin == self.origin;
+            let is_ours = self.judges(&asked.origin);
             let is_judged = if opens { self.admit(&asked) } else { is_ours };
             let was = Judgement::passed_on(&session);
             if is_ours && !(is_judged && self.judge(record, &asked, was, &mut live)) {
@@ -145,7 +150,7 @@ impl Replayer<'_> {
             // It was judged afresh at a vote or at signing, when other limits may have been full.
             live.exceeding = exceeded(self.decide(&Asked::deserialize(&live.facts)?, record.at));
         }
-        if let Some(approval) = session.approval.as_mut().filter(|_| session.origin == self.origin)
+        if let Some(approval) = session.approval.as_mut().filter(|_| self.judges(&session.origin))
         {
             approval.needs.exceeding.clone_from(&live.exceeding);
         }
@@ -161,7 +166,7 @@ impl Replayer<'_> {
 
     /// Counts a new payment, and says whether it would have come before the draft.
     fn admit(&mut self, asked: &Asked) -> bool {
-        if asked.origin != self.origin {
+        if !self.judges(&asked.origin) {
             self.found.of_other_projects += 1;
             return false;
         }

@@ -161,7 +161,7 @@ impl Reconciler {
             agent = &*printable(session.agent.as_str()),
             session = session.id.as_str(),
         );
-        let (before, may_sign) = (session.clone(), session.origin == resources.origin());
+        let (before, may_sign) = (session.clone(), resources.governs(&session));
         let delivery = courier.nudge(session, fate, may_sign).instrument(span.clone()).await;
         span.in_scope(|| log_change(&before, &delivery.session));
         delivery

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::Ledger;
+use ledger::{Ledger, Session};
 use policy::{Assets, Policy};
 use wallet::{Cluster, Signer};
 
@@ -37,6 +37,17 @@ pub trait Resources: Send + Sync + 'static {
     /// a ledger. A reconciler follows every payment, but signs only for those of its own origin.
     fn origin(&self) -> &str {
         ""
+    }
+
+    /// Whether [`policy`](Self::policy) is that of every payment in the ledger, whatever its origin,
+    /// as it is for the servers of a fleet.
+    fn governs_all(&self) -> bool {
+        false
+    }
+
+    /// Whether `session` may be signed under [`policy`](Self::policy).
+    fn governs(&self, session: &Session) -> bool {
+        self.governs_all() || session.origin == self.origin()
     }
 
     /// Names the setting behind an error that has no file yet, such as the endpoint that serves

@@ -11,6 +11,7 @@ mod explain;
 mod failure;
 mod freeze;
 mod init;
+mod ledger;
 mod on_books;
 mod payments;
 mod policy;
@@ -67,6 +68,9 @@ pub(crate) enum Command {
     /// Check the audit log and the books
     #[command(subcommand)]
     Audit(audit::Audit),
+    /// Move the ledger to PostgreSQL
+    #[command(subcommand)]
+    Ledger(ledger::Ledger),
     /// Try out a policy
     #[command(subcommand)]
     Policy(policy::Policy),
@@ -101,6 +105,7 @@ impl Command {
             Self::Unfreeze(unfreeze) => unfreeze.run(&invocation).await,
             Self::Trust(trust) => trust.run(&invocation).await,
             Self::Audit(audit) => audit.run(&invocation).await,
+            Self::Ledger(ledger) => ledger.run(&invocation).await,
             Self::Policy(policy) => policy.run(&invocation).await,
             Self::Payments(payments) => payments.run(&invocation).await,
         }

@@ -91,7 +91,7 @@ impl Reconcile {
         };
         outcome.fault.iter_mut().for_each(|fault| redactor.scrub_error(fault));
         let commands = Commands::like(&invocation.flags);
-        let remedy = |session: &Session| Remedy::of(session, app.resources.origin(), &commands);
+        let remedy = |session: &Session| Remedy::of(session, &*app.resources, &commands);
         if self.json { say_json(&outcome.json(remedy)) } else { say(&outcome.text(remedy)) }?;
         Ok(exit_status(outcome.remaining.is_empty()))
     }

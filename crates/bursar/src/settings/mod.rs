@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use config_file::{Document, Report};
 use errors_core::{Redactor, ToolChainError};
+use ledger::PostgresUrl;
 use policy::Assets;
 use wallet::{Commitment, Network};
 
@@ -30,7 +31,7 @@ pub(crate) struct Settings {
     pub(crate) wallet: Option<Setting<PathBuf>>,
     /// In order of preference. Empty for the network's own endpoint.
     pub(crate) rpc: Vec<Rpc>,
-    pub(crate) ledger: Option<Setting<PathBuf>>,
+    pub(crate) ledger: Option<Setting<LedgerPlace>>,
     pub(crate) commitment: Commitment,
     pub(crate) assets: Assets,
     /// What the file that these came from says, to tell whether it is the trusted one.
@@ -45,6 +46,13 @@ pub(crate) struct Settings {
 pub(crate) struct Setting<T> {
     pub(crate) value: T,
     line: Option<u32>,
+}
+
+/// Where the operator keeps the ledger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum LedgerPlace {
+    File(PathBuf),
+    Postgres(Box<PostgresUrl>),
 }
 
 /// An RPC endpoint.
@@ -110,10 +118,21 @@ impl Settings {
         Reading { settings, report: report.map(|report| file::without_secrets(report, text)) }
     }
 
+    /// The ledger's database, if that is where it is kept.
+    pub(crate) fn postgres(&self) -> Option<&PostgresUrl> {
+        match &self.ledger.as_ref()?.value {
+            LedgerPlace::Postgres(url) => Some(url),
+            LedgerPlace::File(_) => None,
+        }
+    }
+
     /// Knows the secrets in these settings, and the folders that an agent must not see.
     pub(crate) fn redactor(&self) -> Redactor {
         let mut redactor = Redactor::new();
         self.rpc.iter().for_each(|rpc| redactor.add_url(&rpc.url));
+        if let Some(password) = self.postgres().and_then(PostgresUrl::password) {
+            redactor.add_secret(&password);
+        }
         let (home, tools) = (std::env::home_dir(), user_tools());
         let folders = [
             (Some(self.project.root()), ""),

@@ -44,7 +44,7 @@ fn reads_every_key() {
     );
     assert_eq!(settings.redactor().scrub("hunter2hunter2"), "[redacted]");
     assert_eq!(settings.wallet.unwrap().value, settings.project.root().join("keys/a.json"));
-    assert_eq!(settings.ledger.unwrap().value, settings.project.root().join("books.db"));
+    assert_eq!(settings.ledger.unwrap().value, LedgerPlace::File(settings.project.root().join("books.db")));
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn every_mistake_is_reported_at_once() {
     let mistakes = [
         ("network: moon", "network"),
         ("wallet: hsm://main", "wallet"),
-        ("ledger: postgres://db.test/books", "ledger"),
+        ("ledger: mysql://db.test/books", "ledger"),
         ("commitment: processed", "commitment"),
         ("signers: {}", "signers"),
         ("agents: {}", "agents"),

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use errors_core::printable;
+use ledger::PostgresUrl;
 use wallet::{Commitment, Endpoint, Network};
 
+use super::LedgerPlace;
 use crate::project::resolve_path;
 
 const NAME_CHARS: usize = 64;
@@ -29,8 +31,12 @@ pub(crate) fn wallet(text: &str, base: &Path) -> Result<PathBuf, String> {
     file(text, base, "a key file written by solana-keygen")
 }
 
-pub(crate) fn ledger(text: &str, base: &Path) -> Result<PathBuf, String> {
-    file(text, base, "a SQLite file")
+pub(crate) fn ledger(text: &str, base: &Path) -> Result<LedgerPlace, String> {
+    if !PostgresUrl::is_meant_by(text.trim()) {
+        return file(text, base, "a SQLite file, or a postgres:// URL").map(LedgerPlace::File);
+    }
+    let url = text.trim().parse().map_err(|error| format!("names PostgreSQL, but {error}"))?;
+    Ok(LedgerPlace::Postgres(Box::new(url)))
 }
 
 fn file(text: &str, base: &Path, kind: &str) -> Result<PathBuf, String> {
@@ -38,7 +44,7 @@ fn file(text: &str, base: &Path, kind: &str) -> Result<PathBuf, String> {
         return Err(format!("must be the path of {kind}, and is empty"));
     }
     if text.contains("://") {
-        return Err(format!("must be the path of {kind}; a URL is not supported"));
+        return Err(format!("must be the path of {kind}, and is another kind of URL"));
     }
     resolve_path(Path::new(text), base)
 }

@@ -9,8 +9,9 @@ use ledger::{Ledger, LedgerError, Owner, SystemClock};
 use policy::Address;
 use wallet::{KeyFile, Network, Pubkey, Signer};
 
+use super::database;
 use super::lost_ledger::{Markers, OpenFile};
-use crate::settings::Settings;
+use crate::settings::{LedgerPlace, Settings};
 use crate::state;
 
 /// Watches for a ledger that another process may start. It writes nothing.
@@ -24,6 +25,9 @@ pub(crate) struct Lookout {
 impl Lookout {
     /// False only if there is certainly no ledger. `address` is the wallet's, if it is known.
     pub(super) fn may_exist(&self, settings: &Settings, address: Option<Pubkey>) -> Result<bool> {
+        if settings.postgres().is_some() {
+            return Ok(true);
+        }
         if let Some(path) = path_for_any_wallet(settings)? {
             return was_started(settings, &path);
         }
@@ -56,32 +60,50 @@ pub(super) fn address_without_key(
     settings: &Settings,
     no_key: ToolChainError,
 ) -> Result<Option<Pubkey>> {
+    if let Some(url) = settings.postgres() {
+        return database::wallet_at(url)?.map(Some).ok_or(no_key);
+    }
     if let Some(wallet) = &settings.wallet
         && let Some(address) = settings.state.remembered_address(&wallet.value)?
     {
         return Ok(Some(address));
     }
-    let may_have_paid = match &settings.ledger {
-        Some(ledger) => was_started(settings, &ledger.value)?,
+    let may_have_paid = match given_file(settings) {
+        Some(file) => was_started(settings, file)?,
         None => settings.state.has_ledger(settings.network.value)?,
     };
     if may_have_paid { Err(no_key) } else { Ok(None) }
 }
 
 /// Opens the ledger of `address`, or starts it.
-pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<(Ledger, OpenFile)> {
-    let owner = Owner::new(settings.network.value.name(), Address::from_bytes(address.to_bytes()));
-    let path = path(settings, address)?;
-    let open = || {
-        let markers = Markers::of(&path, &settings.state);
-        markers.check()?;
-        let ledger = Ledger::open(&path, owner, Arc::new(SystemClock))?;
-        Ok((ledger, markers.write()?))
+pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<(Ledger, Option<OpenFile>)> {
+    let open = || match settings.postgres() {
+        Some(url) => Ok((database::open(settings, url, address)?, None)),
+        None => {
+            database::refuse_if_left(settings, address)?;
+            let (ledger, file) = open_file(settings, &path(settings, address)?, address)?;
+            Ok((ledger, Some(file)))
+        }
     };
     match &settings.ledger {
         Some(ledger) => open().map_err(|error: ToolChainError| ledger.blame(error)),
-        None => state::create_parent(&path).and_then(|()| open()),
+        None => state::create_parent(&path(settings, address)?).and_then(|()| open()),
     }
+}
+
+pub(super) fn open_file(
+    settings: &Settings,
+    path: &Path,
+    address: Pubkey,
+) -> Result<(Ledger, OpenFile)> {
+    let markers = Markers::of(path, &settings.state);
+    markers.check()?;
+    let ledger = Ledger::open(path, owner(settings, address), Arc::new(SystemClock))?;
+    Ok((ledger, markers.write()?))
+}
+
+pub(super) fn owner(settings: &Settings, address: Pubkey) -> Owner {
+    Owner::new(settings.network.value.name(), Address::from_bytes(address.to_bytes()))
 }
 
 /// Runs `work` off the runtime's threads.
@@ -96,22 +118,34 @@ pub(crate) async fn on_ledger<T: Send + 'static>(
     })??)
 }
 
-fn path(settings: &Settings, address: Pubkey) -> Result<PathBuf> {
-    match path_for_any_wallet(settings)? {
-        Some(path) => Ok(path),
-        None => settings.state.ledger(settings.network.value, address),
+/// Where the ledger is when no setting says.
+pub(super) fn default_path(settings: &Settings, address: Pubkey) -> Result<PathBuf> {
+    match settings.network.value {
+        Network::Sandbox => settings.state.sandbox_ledger(&settings.project),
+        network => settings.state.ledger(network, address),
     }
+}
+
+fn path(settings: &Settings, address: Pubkey) -> Result<PathBuf> {
+    given_file(settings).map_or_else(|| default_path(settings, address), |file| Ok(file.to_owned()))
 }
 
 /// The ledger's path, where it takes no key to know it.
 fn path_for_any_wallet(settings: &Settings) -> Result<Option<PathBuf>> {
-    match (&settings.ledger, settings.network.value) {
-        (Some(ledger), _) => Ok(Some(ledger.value.clone())),
+    match (given_file(settings), settings.network.value) {
+        (Some(file), _) => Ok(Some(file.to_owned())),
         (None, Network::Sandbox) => settings.state.sandbox_ledger(&settings.project).map(Some),
         (None, _) => Ok(None),
     }
 }
 
+fn given_file(settings: &Settings) -> Option<&Path> {
+    match &settings.ledger.as_ref()?.value {
+        LedgerPlace::File(file) => Some(file),
+        LedgerPlace::Postgres(_) => None,
+    }
+}
+
 fn was_started(settings: &Settings, ledger: &Path) -> Result<bool> {
-    Markers::of(ledger, &settings.state).was_started()
+    Ok(Markers::of(ledger, &settings.state).was_started()? || database::has_left(ledger)?)
 }

@@ -106,7 +106,7 @@ fn inode(_: &Metadata) -> u64 {
     0
 }
 
-fn lost(reason: &str) -> ToolChainError {
+pub(super) fn lost(reason: &str) -> ToolChainError {
     ToolChainError::new(ErrorCode::StorageError, format!("This wallet had a ledger, and {reason}"))
         .with_retryable(false)
         .with_detail("reason", reason)

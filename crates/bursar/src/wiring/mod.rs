@@ -1,6 +1,7 @@
 //! Puts the libraries together. Nothing here opens a sandbox, a ledger or a connection.
 
 mod call_rate;
+mod database;
 mod gate;
 mod ledger_file;
 mod lost_ledger;
@@ -18,6 +19,7 @@ use payments::Payments;
 use sandbox::Seller;
 use wallet::Network;
 
+pub(crate) use self::database::move_ledger;
 use self::gate::Door;
 pub(crate) use self::ledger_file::{Lookout, on_ledger};
 pub(crate) use self::policy_file::PolicyFile;

@@ -22,6 +22,9 @@ use crate::settings::Settings;
 use crate::state;
 use crate::trust::Keeper;
 
+/// The origin of every server on PostgreSQL, wherever its copy of the project lies.
+const FLEET: &str = "fleet";
+
 pub(crate) struct LazyResources {
     settings: Arc<Settings>,
     origin: String,
@@ -31,7 +34,7 @@ pub(crate) struct LazyResources {
     sandbox: OnceCell<Sandbox>,
     cluster: OnceCell<Cluster>,
     signer: OnceCell<Arc<dyn Signer>>,
-    ledger: OnceCell<(Ledger, OpenFile)>,
+    ledger: OnceCell<(Ledger, Option<OpenFile>)>,
     /// Fixed by the key or the ledger, whichever is opened first, so that the two always agree.
     address: OnceLock<Pubkey>,
     key_is_exposed: AtomicBool,
@@ -61,7 +64,7 @@ impl payments::Resources for LazyResources {
     async fn signer(&self) -> Result<Arc<dyn Signer>> {
         let signer = self.key().await?;
         self.keeper.allow_signing(signer.address())?;
-        if let Some((_, file)) = self.ledger.get() {
+        if let Some((_, Some(file))) = self.ledger.get() {
             file.check()?;
         }
         Ok(signer)
@@ -95,6 +98,10 @@ impl payments::Resources for LazyResources {
         &self.origin
     }
 
+    fn governs_all(&self) -> bool {
+        self.settings.postgres().is_some()
+    }
+
     fn locate(&self, error: ToolChainError) -> ToolChainError {
         self.settings.locate(error)
     }
@@ -105,7 +112,10 @@ impl LazyResources {
         let lookout = Arc::<Lookout>::default();
         Self {
             keeper: Arc::new(Keeper::new(Arc::clone(&settings), Arc::clone(&lookout))),
-            origin: state::id(settings.project.root()),
+            origin: match settings.postgres() {
+                Some(_) => FLEET.to_owned(),
+                None => state::id(settings.project.root()),
+            },
             lookout,
             settings,
             policy: PolicyFile::default(),
@@ -201,7 +211,7 @@ impl LazyResources {
     }
 
     /// Runs `work` off the runtime's threads, with the call's fields on what it logs.
-    async fn blocking<T: Send + 'static>(
+    pub(super) async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Settings) -> Result<T> + Send + 'static,
     ) -> Result<T> {

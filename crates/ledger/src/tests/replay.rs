@@ -6,7 +6,7 @@ impl Desk {
     }
 
     fn differences(&self, draft: &str) -> Vec<String> {
-        let replay = self.ledger.replay(&policy(draft), "").unwrap();
+        let replay = self.ledger.replay(&policy(draft), Some("")).unwrap();
         let line = |it: &Difference| format!("{}: {} > {}", it.amount, it.was, it.draft);
         replay.differences.iter().map(line).collect()
     }
@@ -61,7 +61,7 @@ fn another_projects_payments_count_and_are_not_judged() {
     opened(desk.apply(desk.application("a", terms("6 SOL")).with_origin("elsewhere")));
     desk.pay("1 SOL");
 
-    let replay = desk.ledger.replay(&policy(&hourly(5)), "").unwrap();
+    let replay = desk.ledger.replay(&policy(&hourly(5)), Some("")).unwrap();
     assert_eq!((replay.judged, replay.of_other_projects), (1, 1));
     assert_eq!(desk.differences(&hourly(5)), ["1 SOL: allow > deny (hourly)"]);
 }
@@ -130,6 +130,6 @@ approvals: [{above: 5 SOL, approvers: [ops], timeout: 40m}]";
     }
 
     assert!((40..360).contains(&denied), "{denied}");
-    assert_eq!(desk.ledger.replay(&desk.policy, "").unwrap().judged, 400);
+    assert_eq!(desk.ledger.replay(&desk.policy, Some("")).unwrap().judged, 400);
     assert_eq!(desk.differences(RULES), [""; 0]);
 }

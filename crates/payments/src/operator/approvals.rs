@@ -41,7 +41,7 @@ impl Operator {
     /// Without it, a vote is held to what the session was last asked for.
     fn policy_of(&self, session: &Session) -> Option<std::sync::Arc<policy::Policy>> {
         let resources = &self.payments.resources;
-        resources.policy().ok().filter(|_| session.origin == resources.origin())
+        resources.policy().ok().filter(|_| resources.governs(session))
     }
 }
 

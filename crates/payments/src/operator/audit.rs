@@ -24,7 +24,8 @@ impl Operator {
     /// Which of this project's past payments `draft` would have decided differently.
     pub async fn replay(&self, draft: Policy) -> Result<Replay> {
         let Some(books) = self.books().await? else { return Ok(Replay::default()) };
-        let origin = self.payments.resources.origin().to_owned();
-        books.run(move |ledger| ledger.replay(&draft, &origin)).await
+        let resources = &self.payments.resources;
+        let origin = (!resources.governs_all()).then(|| resources.origin().to_owned());
+        books.run(move |ledger| ledger.replay(&draft, origin.as_deref())).await
     }
 }

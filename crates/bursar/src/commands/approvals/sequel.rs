@@ -91,12 +91,12 @@ impl<'a> Sequel<'a> {
 
     fn unattended(&self, session: &Session) -> String {
         let resources = &self.app.resources;
-        let (place, command) = match session.origin == resources.origin() {
+        let (place, command) = match resources.governs(session) {
             true => ("this project", self.commands.line("reconcile")),
             false => ("the project that opened it", "bursar reconcile".to_owned()),
         };
         let obstacle = match resources.policy() {
-            Err(error) if session.origin == resources.origin() => {
+            Err(error) if resources.governs(session) => {
                 format!("\nFirst put this right: {}", printable(&advice::problem(&error)))
             }
             _ => String::new(),

@@ -103,7 +103,7 @@ fn unfinished(session: &Session, app: &App, commands: &Commands) -> Finding {
         None if since(last_step) > STUCK_AFTER => (Verdict::Failure, "Stuck"),
         None => (Verdict::Warning, "Under way"),
     };
-    let Remedy { advice, commands } = Remedy::of(session, app.resources.origin(), commands);
+    let Remedy { advice, commands } = Remedy::of(session, &*app.resources, commands);
     Finding::new(verdict, PAYMENTS, format!("{standing} {}", payment_view::summary(session)))
         .with_note(payment_view::signature_line(session))
         .with_fix(advice)

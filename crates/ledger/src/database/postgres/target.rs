@@ -1,5 +1,6 @@
 //! Where a PostgreSQL ledger is, and how the connection to it is protected.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -33,6 +34,11 @@ impl PostgresUrl {
     /// Whether `text` is meant as one, and not as the path of a file.
     pub fn is_meant_by(text: &str) -> bool {
         ["postgres://", "postgresql://"].iter().any(|scheme| text.starts_with(scheme))
+    }
+
+    /// The password, so that it can be scrubbed from what others say.
+    pub fn password(&self) -> Option<Cow<'_, str>> {
+        self.config.get_password().map(String::from_utf8_lossy)
     }
 
     pub(super) fn config(&self) -> &Config {

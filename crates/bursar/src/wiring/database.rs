@@ -1,0 +1,122 @@
+//! A ledger on PostgreSQL, and keeping a wallet from having a second one. What is not `async` blocks.
+//!
+//! An empty ledger knows of no payment and has every budget whole. So none is started in a database
+//! while this machine has the wallet's payments in a file, and a marker beside that file's place
+//! keeps one from being started anywhere once a database has been used.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{AuditHead, Filter, Ledger, LedgerError, PostgresUrl};
+use wallet::Pubkey;
+
+use super::App;
+use super::ledger_file::{default_path, open_file, owner};
+use super::lost_ledger::lost;
+use crate::settings::Settings;
+use crate::state;
+
+/// The wallet whose ledger the database has, if it has one.
+pub(super) fn wallet_at(url: &PostgresUrl) -> Result<Option<Pubkey>> {
+    let owner = Ledger::owner_at(url).map_err(from_database)?;
+    Ok(owner.map(|owner| Pubkey::new_from_array(owner.wallet.to_bytes())))
+}
+
+pub(super) fn open(settings: &Settings, url: &PostgresUrl, address: Pubkey) -> Result<Ledger> {
+    let file = default_path(settings, address)?;
+    // The marker first: it is written after the ledger, perhaps by another process just now.
+    let has_left = has_left(&file)?;
+    if wallet_at(url)?.is_none() {
+        if has_left {
+            return Err(left(settings, &file, "the database that `ledger` names has none"));
+        }
+        if has_payments(settings, &file, address)? {
+            return Err(not_moved());
+        }
+    }
+    let ledger = Ledger::connect(url, owner(settings, address)).map_err(from_database)?;
+    if !has_left {
+        state::replace(&marker(&file), b"")?;
+    }
+    Ok(ledger)
+}
+
+/// Moves the wallet's SQLite ledger, which is `from` or else the state folder's, to `url`.
+pub(crate) async fn move_ledger(
+    app: &App,
+    from: Option<PathBuf>,
+    url: PostgresUrl,
+) -> Result<AuditHead> {
+    let address = app.resources.address().await?;
+    let work = move |settings: &Settings| {
+        let default = default_path(settings, address)?;
+        let source = from.as_ref().unwrap_or(&default);
+        if !source.try_exists().map_err(state::unusable)? {
+            return Err(nothing_to_move());
+        }
+        let head = open_file(settings, source, address)?.0.move_to(&url).map_err(from_database)?;
+        state::replace(&marker(&default), b"").map(|()| head)
+    };
+    app.resources.blocking(work).await
+}
+
+/// Whether the ledger that would be at `file` is kept in a database.
+pub(super) fn has_left(file: &Path) -> Result<bool> {
+    Ok(state::if_found(fs::metadata(marker(file)))?.is_some())
+}
+
+/// Fails if the wallet's ledger is in a database, for a run that would use a file.
+pub(super) fn refuse_if_left(settings: &Settings, address: Pubkey) -> Result<()> {
+    if settings.state.root().is_none() {
+        return Ok(());
+    }
+    let file = default_path(settings, address)?;
+    match has_left(&file)? {
+        true => Err(left(settings, &file, "it is on PostgreSQL, which `ledger` does not name")),
+        false => Ok(()),
+    }
+}
+
+fn has_payments(settings: &Settings, file: &Path, address: Pubkey) -> Result<bool> {
+    if !file.try_exists().map_err(state::unusable)? {
+        return Ok(false);
+    }
+    Ok(!open_file(settings, file, address)?.0.all_sessions(&Filter::newest(1))?.is_empty())
+}
+
+fn marker(file: &Path) -> PathBuf {
+    file.with_extension("on-postgres")
+}
+
+fn from_database(error: LedgerError) -> ToolChainError {
+    ToolChainError::from(error).with_detail("database", "postgres")
+}
+
+fn left(settings: &Settings, file: &Path, reason: &str) -> ToolChainError {
+    let marker = marker(file);
+    let inside = settings.state.root().and_then(|root| marker.strip_prefix(root).ok());
+    let name = format!("state:{}", inside.unwrap_or(Path::new("")).display());
+    let hint = format!(
+        "The operator must set `ledger` to that database's URL, or else delete `{name}` to use \
+         another ledger. That one knows of no payment or spend in the database."
+    );
+    lost(reason).with_detail("markers", vec![name]).with_hint(hint)
+}
+
+fn not_moved() -> ToolChainError {
+    refusal("this wallet's payments are still in the SQLite ledger of the state folder")
+        .with_hint("The operator must run `bursar ledger move` with the same settings.")
+}
+
+fn nothing_to_move() -> ToolChainError {
+    refusal("there is no SQLite ledger to move")
+        .with_hint("Name its file with --from. A new wallet needs no move.")
+}
+
+fn refusal(reason: &str) -> ToolChainError {
+    ToolChainError::new(ErrorCode::StorageError, format!("The ledger cannot be used: {reason}"))
+        .with_retryable(false)
+        .with_detail("reason", reason)
+        .with_detail("database", "postgres")
+}
