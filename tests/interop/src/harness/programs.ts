@@ -1,5 +1,15 @@
-/** The path of a program that `cargo xtask interop` has built. */
-export function program(name: "BURSAR" | "SURFNODE"): string {
+type Program =
+  | "BURSAR"
+  | "LEDGER_TESTS"
+  | "NODE22"
+  | "POSTGRES"
+  | "PYTHON"
+  | "SOFTHSM"
+  | "SURFNODE"
+  | "VAULT";
+
+/** The path of something that `cargo xtask interop` has built or found. */
+export function program(name: Program): string {
   const path = process.env[`INTEROP_${name}`];
   if (!path) throw new Error(`INTEROP_${name} is not set. Run \`cargo xtask interop\`.`);
   return path;
