@@ -8,6 +8,10 @@ use super::*;
 
 const VARIABLE: &str = "BURSAR_TEST_POSTGRES";
 
+pub(super) fn is_asked_for() -> bool {
+    std::env::var_os(VARIABLE).is_some()
+}
+
 /// Runs `statements` outside any ledger.
 fn administer(url: &str, statements: &str) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();

@@ -81,7 +81,8 @@ fn naive(sessions: &[Session]) -> History {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 40,
+        // Each case makes a new database, which takes PostgreSQL far longer.
+        cases: if postgres::is_asked_for() { 8 } else { 40 },
         rng_seed: RngSeed::Fixed(402),
         ..Default::default()
     })]
