@@ -1,6 +1,6 @@
 //! `cargo xtask interop`: the suites in `tests/interop`, which need outside programs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
@@ -17,13 +17,23 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     sh.remove_path("dist")?;
     cmd!(sh, "npm run --silent build").run()?;
     cmd!(sh, "npm run --silent lint").run()?;
+    let python = peers::python(&sh, Path::new("python/requirements.txt"))?;
+    cmd!(sh, "{python} -m ruff check python").run()?;
+    cmd!(sh, "{python} -m ruff format --check python").run()?;
     let suites = suites(&sh, filter.unwrap_or_default())?;
 
-    let surfnode = peers::surfnode(workspace)?;
-    let bursar = workspace.build()?;
+    let programs = [
+        ("INTEROP_PYTHON", python),
+        ("INTEROP_POSTGRES", peers::postgres(&sh)?),
+        ("INTEROP_SOFTHSM", peers::softhsm(&sh)?),
+        ("INTEROP_VAULT", peers::vault(&sh)?),
+        ("INTEROP_NODE22", peers::node_22(&sh)?),
+        ("INTEROP_SURFNODE", peers::surfnode(workspace)?),
+        ("INTEROP_BURSAR", workspace.build()?),
+        ("INTEROP_LEDGER_TESTS", workspace.unit_tests("ledger")?),
+    ];
     cmd!(sh, "node --enable-source-maps --test --test-reporter=spec {suites...}")
-        .env("INTEROP_BURSAR", bursar)
-        .env("INTEROP_SURFNODE", surfnode)
+        .envs(programs)
         .run()?;
     Ok(())
 }

@@ -35,6 +35,16 @@ impl Workspace {
         let target = self.metadata["target_directory"].as_str().context("no target folder")?;
         Ok(Path::new(target).join("debug").join(format!("bursar{}", env::consts::EXE_SUFFIX)))
     }
+
+    /// The program that runs the unit tests of `library`.
+    pub(crate) fn unit_tests(&self, library: &str) -> Result<PathBuf> {
+        let build = ["build", "--workspace", "--all-targets", "--quiet", "--message-format=json"];
+        let messages = cargo(&self.sh).args(build).read()?;
+        (messages.lines().flat_map(serde_json::from_str::<Value>))
+            .filter(|built| built["target"]["name"] == library && built["profile"]["test"] == true)
+            .find_map(|built| built["executable"].as_str().map(PathBuf::from))
+            .with_context(|| format!("`{library}` has no unit tests"))
+    }
 }
 
 /// The cargo that started xtask.

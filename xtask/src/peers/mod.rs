@@ -1,5 +1,7 @@
 //! The outside programs that the interop suite talks to. Each is fetched or built when missing.
 
+mod installed;
+
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -7,6 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
+pub(crate) use self::installed::{node_22, postgres, softhsm, vault};
 use crate::workspace::{Workspace, cargo};
 
 const OLDEST_NODE: u32 = 20;
@@ -32,9 +35,8 @@ pub(crate) fn surfnode(workspace: &Workspace) -> Result<PathBuf> {
 /// Installs the locked npm packages of the shell's working folder.
 pub(crate) fn npm_packages(sh: &Shell) -> Result<()> {
     let version = require(sh, &["node", "--version"], "Node.js", "nodejs", "node")?;
-    let major = version.trim_start_matches('v').split('.').next().unwrap_or_default();
     ensure!(
-        major.parse::<u32>()? >= OLDEST_NODE,
+        major(&version)? >= OLDEST_NODE,
         "Node.js {version} is too old. Install a newer one with `nvm install {OLDEST_NODE}`."
     );
     require(sh, &["npm", "--version"], "npm", "npm", "node")?;
@@ -43,6 +45,23 @@ pub(crate) fn npm_packages(sh: &Shell) -> Result<()> {
     unless_fresh(sh, Path::new("node_modules/.package-lock.json"), &sources, || {
         Ok(cmd!(sh, "npm ci --ignore-scripts --prefer-offline --cache {downloads}").run()?)
     })
+}
+
+/// The first number of what `node --version` prints.
+fn major(version: &str) -> Result<u32> {
+    Ok(version.trim_start_matches('v').split('.').next().unwrap_or_default().parse()?)
+}
+
+/// Makes a virtual environment with the packages in `requirements`, and returns its Python.
+pub(crate) fn python(sh: &Shell, requirements: &Path) -> Result<PathBuf> {
+    let environment = cache()?.join("venv");
+    let python = environment.join("bin/python");
+    unless_fresh(sh, &python, &[requirements.to_owned()], || {
+        require(sh, &["python3", "-c", "import ensurepip"], "Python", "python3-venv", "python")?;
+        cmd!(sh, "python3 -m venv --clear {environment}").run()?;
+        Ok(cmd!(sh, "{python} -m pip install --quiet --requirement {requirements}").run()?)
+    })?;
+    Ok(python)
 }
 
 /// The folder outside the checkout where downloads and builds are kept.
@@ -80,10 +99,12 @@ fn unless_fresh(
 /// Returns what `probe` prints, or fails with the command that installs `what`.
 fn require(sh: &Shell, probe: &[&str], what: &str, apt: &str, brew: &str) -> Result<String> {
     let (program, arguments) = probe.split_first().context("an empty probe")?;
-    cmd!(sh, "{program} {arguments...}").read().ok().with_context(|| {
-        format!(
-            "{what} is missing. Install it with `sudo apt-get install {apt}` (Debian, Ubuntu) or \
-             `brew install {brew}` (macOS)."
-        )
-    })
+    cmd!(sh, "{program} {arguments...}").read().ok().with_context(|| missing(what, apt, brew))
+}
+
+fn missing(what: &str, apt: &str, brew: &str) -> String {
+    format!(
+        "{what} is missing. Install it with `sudo apt-get install {apt}` (Debian, Ubuntu) or \
+         `brew install {brew}` (macOS)."
+    )
 }
