@@ -40,6 +40,8 @@ text_id! {
     IdempotencyKey;
     /// A transaction's id on the cluster.
     TxSignature;
+    /// Names a bearer token, and grants nothing.
+    TokenId;
 }
 
 impl SessionId {

@@ -1,5 +1,6 @@
 //! Checking the audit log's chain, and the rest of the ledger against the log.
 
+mod tokens;
 mod totals;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use self::tokens::LoggedTokens;
 use crate::audit::{attempts_in, session_in};
 use crate::error::{Fault, Result};
 use crate::tables::{Kind, Tables};
@@ -81,7 +83,9 @@ pub(crate) fn inspect(
 ) -> Result<Inspection> {
     let mut found = Inspection { has_policy: policy.is_some(), ..Inspection::default() };
     let mut freezes = BTreeMap::new();
+    let mut tokens = LoggedTokens::default();
     let chain = tables.follow_audit(|record, hash| {
+        tokens.follow(record);
         if kept == Some(hash) {
             found.kept_at = Some(record.seq);
         }
@@ -110,6 +114,7 @@ pub(crate) fn inspect(
     if !tables.freezes()?.iter().eq(freezes.values()) {
         found.report("the freezes in force differ from the audit log".to_owned());
     }
+    tokens.problems(tables)?.into_iter().for_each(|problem| found.report(problem));
     tables.each_unlisted_session(|id| {
         found.report(format!("{id} is in the audit log, and was removed from the payments"));
     })?;

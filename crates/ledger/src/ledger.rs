@@ -6,6 +6,7 @@ mod open;
 mod people;
 mod read;
 mod responses;
+mod tokens;
 
 use std::fmt;
 use std::path::Path;

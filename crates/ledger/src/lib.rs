@@ -46,6 +46,7 @@ mod session;
 mod state;
 mod tables;
 mod terms;
+mod token;
 mod usage;
 
 pub use approval::{Actor, Approval, Freeze};
@@ -56,7 +57,7 @@ pub use database::postgres::PostgresUrl;
 pub use error::LedgerError;
 #[cfg(feature = "faults")]
 pub use faults::Commit;
-pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TxSignature};
+pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened, Ruling, Vote};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
@@ -64,6 +65,7 @@ pub use replay::{Difference, Judgement, Replay};
 pub use session::{KeyClaim, Session};
 pub use state::{State, Status, Wish};
 pub use terms::Terms;
+pub use token::{Bearer, IssuedToken, Token};
 
 #[cfg(test)]
 mod tests;

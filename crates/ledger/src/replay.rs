@@ -150,8 +150,7 @@ impl Replayer<'_> {
             // It was judged afresh at a vote or at signing, when other limits may have been full.
             live.exceeding = exceeded(self.decide(&Asked::deserialize(&live.facts)?, record.at));
         }
-        if let Some(approval) = session.approval.as_mut().filter(|_| self.judges(&session.origin))
-        {
+        if let Some(approval) = session.approval.as_mut().filter(|_| self.judges(&session.origin)) {
             approval.needs.exceeding.clone_from(&live.exceeding);
         }
         if let Some(spend) = session.spend() {

@@ -9,6 +9,7 @@ mod controls;
 mod copying;
 mod journal;
 mod sessions;
+mod tokens;
 
 use policy::Timestamp;
 use serde::Serialize;

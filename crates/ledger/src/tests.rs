@@ -8,6 +8,7 @@ mod people;
 mod postgres;
 mod purchases;
 mod replay;
+mod tokens;
 mod usage;
 
 use std::sync::Arc;
@@ -59,7 +60,9 @@ impl Desk {
     fn new(policy_text: &str) -> Self {
         let clock = Arc::new(TestClock(AtomicI64::new(1_800_000_000_000)));
         let ledger = match postgres::empty_database() {
-            Some(url) => Ledger { clock: Some(clock.clone()), ..Ledger::connect(&url, owner()).unwrap() },
+            Some(url) => {
+                Ledger { clock: Some(clock.clone()), ..Ledger::connect(&url, owner()).unwrap() }
+            }
             None => Ledger::in_memory(owner(), clock.clone()).unwrap(),
         };
         Self { ledger, policy: policy(policy_text), clock, serial: AtomicU64::new(0) }

@@ -17,6 +17,7 @@ mod payments;
 mod policy;
 mod reconcile;
 mod serve;
+mod token;
 mod tools;
 mod trust;
 mod typed_agent;
@@ -65,6 +66,9 @@ pub(crate) enum Command {
     Unfreeze(freeze::Unfreeze),
     /// Review the config, policy and tool files, and let the wallet sign under them
     Trust(trust::Trust),
+    /// Issue, list and revoke the tokens of agents and approvers
+    #[command(subcommand)]
+    Token(token::Token),
     /// Check the audit log and the books
     #[command(subcommand)]
     Audit(audit::Audit),
@@ -104,6 +108,7 @@ impl Command {
             Self::Freeze(freeze) => freeze.run(&invocation).await,
             Self::Unfreeze(unfreeze) => unfreeze.run(&invocation).await,
             Self::Trust(trust) => trust.run(&invocation).await,
+            Self::Token(token) => token.run(&invocation).await,
             Self::Audit(audit) => audit.run(&invocation).await,
             Self::Ledger(ledger) => ledger.run(&invocation).await,
             Self::Policy(policy) => policy.run(&invocation).await,

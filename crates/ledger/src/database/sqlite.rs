@@ -127,7 +127,7 @@ impl ToSql for Value<'_> {
             Self::Text(text) => ValueRef::Text(text.as_bytes()),
             Self::Bytes(bytes) => ValueRef::Blob(bytes),
         };
- value.to_sql(assign)
+        value.to_sql(assign)
     }
 }
 

@@ -10,8 +10,7 @@ use crate::{AuditHead, AuditLine, AuditRecord, SessionId};
 
 impl Tables<'_> {
     pub(crate) fn audit_head(self) -> Result<AuditHead> {
-        let head =
-            self.first("SELECT audit_seq, audit_hash FROM ledger", ())?;
+        let head = self.first("SELECT audit_seq, audit_hash FROM ledger", ())?;
         let (records, hash) = head.unwrap_or_default();
         Ok(AuditHead { records, hash })
     }

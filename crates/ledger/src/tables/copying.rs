@@ -5,9 +5,9 @@ use crate::database::{Row, Value};
 use crate::error::Result;
 
 /// All but `ledger`, each after those that it refers to.
-const TABLES: [&str; 10] = [
+const TABLES: [&str; 11] = [
     "sessions", "attempts", "contents", "chunks", "journal", "cursors", "tallies", "freezes",
-    "policies", "audit",
+    "policies", "tokens", "audit",
 ];
 /// Those whose `seq` the database counts.
 const NUMBERED: [&str; 2] = ["sessions", "journal"];

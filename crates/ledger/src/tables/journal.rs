@@ -114,7 +114,8 @@ impl Tables<'_> {
     }
 
     pub(crate) fn cursor(self, budget: &str) -> Result<Option<Cursor>> {
-        let row = self.first("SELECT head, since FROM cursors WHERE budget = ?1", [short(budget)])?;
+        let row =
+            self.first("SELECT head, since FROM cursors WHERE budget = ?1", [short(budget)])?;
         Ok(row.map(|(head, since)| Cursor { head, since }))
     }
 
@@ -138,8 +139,10 @@ impl Tables<'_> {
 
     pub(crate) fn set_tally(self, budget: &str, group: &str, tally: Tally) -> Result<()> {
         if tally == Tally::default() {
-            return self
-                .execute("DELETE FROM tallies WHERE budget = ?1 AND grp = ?2", (short(budget), group));
+            return self.execute(
+                "DELETE FROM tallies WHERE budget = ?1 AND grp = ?2",
+                (short(budget), group),
+            );
         }
         self.execute(
             "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4)

@@ -139,7 +139,8 @@ fn silence() -> Fault {
 
 fn trouble(error: &tokio_postgres::Error) -> Trouble {
     let Some(state) = error.code() else {
-        let io = std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
+        let io =
+            std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
         let is_tls = io.and_then(|it| it.get_ref()).is_some_and(|it| it.is::<rustls::Error>());
         return match io {
             _ if is_tls => Trouble::Untrusted,
@@ -152,7 +153,9 @@ fn trouble(error: &tokio_postgres::Error) -> Trouble {
         SqlState::READ_ONLY_SQL_TRANSACTION | SqlState::INSUFFICIENT_PRIVILEGE => Trouble::ReadOnly,
         SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => Trouble::Locked,
         SqlState::INVALID_CATALOG_NAME | SqlState::INVALID_SCHEMA_NAME => Trouble::Absent,
-        SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => Trouble::Login,
+        SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {
+            Trouble::Login
+        }
         SqlState::DATA_CORRUPTED | SqlState::UNDEFINED_TABLE => Trouble::Damaged,
         SqlState::IO_ERROR => Trouble::Disk,
         SqlState::TOO_MANY_CONNECTIONS | SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT => {

@@ -74,10 +74,11 @@ impl PostgresUrl {
                 _ => others.push(pair),
             }
         }
-        let mut config = Config::from_str(&format!("{base}?{}", others.join("&"))).map_err(|error| {
-            let why = std::error::Error::source(&error).map(ToString::to_string);
-            Fault::Url(why.unwrap_or_else(|| error.to_string()))
-        })?;
+        let mut config =
+            Config::from_str(&format!("{base}?{}", others.join("&"))).map_err(|error| {
+                let why = std::error::Error::source(&error).map(ToString::to_string);
+                Fault::Url(why.unwrap_or_else(|| error.to_string()))
+            })?;
         if !Self::is_meant_by(text) || config.get_hosts().is_empty() {
             return Err(Fault::Url("it must begin with `postgres://` and name a host".to_owned()));
         }
@@ -99,11 +100,14 @@ impl PostgresUrl {
 
 fn is_local(config: &Config) -> bool {
     let is_local = |host: &Host| match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback()),
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        }
         #[cfg(unix)]
         Host::Unix(_) => true,
     };
-    config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+    config.get_hosts().iter().all(is_local)
+        && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
 }
 
 impl FromStr for PostgresUrl {

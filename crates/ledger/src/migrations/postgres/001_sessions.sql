@@ -104,6 +104,8 @@ CREATE TABLE freezes (agent TEXT COLLATE "C" PRIMARY KEY, record TEXT NOT NULL);
 
 CREATE TABLE policies (origin TEXT PRIMARY KEY, source TEXT NOT NULL);
 
+CREATE TABLE tokens (hash TEXT PRIMARY KEY, record TEXT NOT NULL);
+
 CREATE TABLE audit (
     seq        BIGINT PRIMARY KEY,
     session_id TEXT,

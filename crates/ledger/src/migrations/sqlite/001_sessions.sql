@@ -122,6 +122,9 @@ CREATE TABLE freezes (agent TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 -- The policy that each origin last decided by, so that a new version is audited once.
 CREATE TABLE policies (origin TEXT PRIMARY KEY, source TEXT NOT NULL) STRICT;
 
+-- The bearer tokens in force, by the SHA-256 of their secrets. Revoking one deletes its row.
+CREATE TABLE tokens (hash TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
 -- `hash` is the SHA-256 of the hash before it, in hex, followed by `record`.
 CREATE TABLE audit (
     seq        INTEGER PRIMARY KEY,

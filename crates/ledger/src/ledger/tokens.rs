@@ -1,0 +1,75 @@
+//! Issuing, checking and revoking bearer tokens.
+
+use serde_json::json;
+
+use crate::token::hash_of;
+use crate::{Actor, Bearer, IssuedToken, Ledger, LedgerError, Token, TokenId};
+
+impl Ledger {
+    /// Lets `token` speak for `bearer` until it is revoked. A bearer may have several.
+    pub fn issue_token(
+        &self,
+        token: &Token,
+        bearer: Bearer,
+        by: &Actor,
+    ) -> Result<IssuedToken, LedgerError> {
+        self.write(|books| {
+            let issued = IssuedToken {
+                id: TokenId::from_id_or_token(token.reveal()),
+                bearer: bearer.normalized(),
+                by: by.clone(),
+                at: books.now,
+                hash: hash_of(token.reveal()),
+            };
+            books.tables.insert_token(&issued)?;
+            books.audit("token_issued", json!({"token": issued}))?;
+            Ok(issued)
+        })
+    }
+
+    /// Whom `token` speaks for. Nothing is cached, so a revocation holds at once in every process.
+    pub fn bearer_of(&self, token: &str) -> Result<Option<Bearer>, LedgerError> {
+        if !Token::is_well_formed(token) {
+            return Ok(None);
+        }
+        self.read(|tables| Ok(tables.token(&hash_of(token))?.map(|issued| issued.bearer)))
+    }
+
+    /// The tokens in force, oldest first.
+    pub fn tokens(&self) -> Result<Vec<IssuedToken>, LedgerError> {
+        let mut tokens = self.read(|tables| tables.tokens())?;
+        tokens.sort_by_key(|token| token.at);
+        Ok(tokens)
+    }
+
+    /// Revokes the token that has this id, if one has, and gives what it revoked.
+    pub fn revoke_token(&self, id: &TokenId, by: &Actor) -> Result<Vec<IssuedToken>, LedgerError> {
+        self.revoke(|token| token.id == *id, by)
+    }
+
+    /// Revokes all of a bearer's tokens, and gives them.
+    pub fn revoke_tokens_of(
+        &self,
+        bearer: Bearer,
+        by: &Actor,
+    ) -> Result<Vec<IssuedToken>, LedgerError> {
+        let bearer = bearer.normalized();
+        self.revoke(|token| token.bearer == bearer, by)
+    }
+
+    fn revoke(
+        &self,
+        is_meant: impl Fn(&IssuedToken) -> bool,
+        by: &Actor,
+    ) -> Result<Vec<IssuedToken>, LedgerError> {
+        self.write(|books| {
+            let mut tokens = books.tables.tokens()?;
+            tokens.retain(is_meant);
+            for token in &tokens {
+                books.tables.delete_token(token)?;
+                books.audit("token_revoked", json!({"token": token, "by": by}))?;
+            }
+            Ok(tokens)
+        })
+    }
+}
