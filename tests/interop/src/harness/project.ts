@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { TestContext } from "node:test";
 import { Agent, type Era, type Launch } from "./client.js";
+import { HttpServer } from "./http.js";
 import { newKeypair } from "./keys.js";
 import type { SolanaNode } from "./node.js";
 import { program } from "./programs.js";
@@ -21,7 +22,10 @@ export class Project {
   /** Each `[NAME=]URL`, in order of preference. Read when a process starts. */
   rpcUrl: string | string[];
   private readonly root = mkdtempSync(join(tmpdir(), "bursar-interop-"));
+  /** More flags for every process, such as `--ledger`. Read when a process starts. */
+  readonly flags: string[] = [];
   private readonly agents: Agent[] = [];
+  private readonly servers: HttpServer[] = [];
 
   private constructor(private readonly node: SolanaNode) {
     this.rpcUrl = node.url;
@@ -66,6 +70,22 @@ export class Project {
     return agent;
   }
 
+  /** Starts one more `bursar serve --http`, on a free port. */
+  async serveHttp(...flags: string[]): Promise<HttpServer> {
+    const launch = this.launch(["serve", "--http", "127.0.0.1:0", ...flags]);
+    launch.args.splice(launch.args.indexOf("--log-file"), 2);
+    const server = await HttpServer.start(launch, this.path("bursar.log"));
+    this.servers.push(server);
+    return server;
+  }
+
+  /** Issues a bearer token. */
+  async token(agent: string): Promise<string> {
+    const { status, stdout } = await this.run("token", "issue", "--agent", agent);
+    assert.equal(status, 0);
+    return stdout.trim();
+  }
+
   /** Runs one of the operator's commands to its end. */
   async run(...words: string[]): Promise<{ status: number | null; stdout: string }> {
     const { command, args, ...options } = this.launch(words);
@@ -88,7 +108,7 @@ export class Project {
     };
     return {
       command: program("BURSAR"),
-      args: [...words, ...endpoints, ...Object.entries(flags).flat()],
+      args: [...words, ...endpoints, ...Object.entries(flags).flat(), ...this.flags],
       env: { HOME: this.path("home") },
       // As desktop hosts do.
       cwd: "/",
@@ -101,7 +121,7 @@ export class Project {
   }
 
   private async remove(): Promise<void> {
-    await Promise.all(this.agents.map((agent) => agent.close()));
+    await Promise.all([...this.agents, ...this.servers].map((it) => it.close()));
     const log = readFileSync(this.path("bursar.log"), "utf8");
     if (process.env.INTEROP_LOGS) process.stderr.write(log);
     rmSync(this.root, { recursive: true });
