@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use errors_core::{ErrorCode, ToolChainError};
 
 use crate::flags::Flags;
-use crate::settings::LedgerPlace;
+use crate::settings::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
 use crate::terminal::shell_word;
 
 /// Writes commands that will find the same ledger as this run did.
@@ -24,12 +24,16 @@ impl Commands {
                 std::env::var_os("BURSAR_LEDGER").is_none().then(|| "URL".to_owned())
             }
         };
+        let wallet = |place: &WalletPlace| match place {
+            // What is not a path may be a key that was pasted in its place.
+            WalletPlace::File(file) => file.exists().then(|| path(file)),
+            WalletPlace::Signer(name) => Some(format!("{SIGNER_SCHEME}{name}")),
+        };
         let given = [
             ("project", flags.project.as_ref().map(path)),
             ("state-dir", flags.state_dir.as_ref().map(path)),
             ("network", flags.network.map(|network| network.to_string())),
-            // What is not a path may be a key that was pasted in its place.
-            ("wallet", flags.wallet.as_ref().filter(|file| file.exists()).map(path)),
+            ("wallet", flags.wallet.as_ref().and_then(wallet)),
             ("ledger", flags.ledger.as_ref().and_then(ledger)),
             ("rpc-url", typed_url.then(|| "URL".to_owned())),
         ];
@@ -56,10 +60,11 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
     let status = error.details.get("status_code").and_then(serde_json::Value::as_u64);
     match error.code {
         ErrorCode::InvalidWallet => {
-            "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file written by solana-keygen."
+            "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file written by solana-keygen, \
+             or to hsm://NAME for an entry of `signers`."
         }
         ErrorCode::StorageError if error.details.contains_key("markers") => &error.hint,
-        ErrorCode::StorageError if error.details.contains_key("database") => &error.hint,
+        ErrorCode::StorageError if error.details.contains_key("database") => for_database(error),
         ErrorCode::PolicyViolation if crate::trust::is_refusal(error) => {
             "Read the files, and put them in force, with `bursar trust`."
         }
@@ -84,5 +89,18 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
         ErrorCode::SessionNotFound | ErrorCode::InvalidSessionState => &error.hint,
         ErrorCode::PermissionDenied if error.details.contains_key("approvers") => &error.hint,
         code => code.explain().fix,
+    }
+}
+
+fn for_database(error: &ToolChainError) -> &str {
+    if error.retryable {
+        "Check that PostgreSQL is up, is the primary, and can be reached at the host and port in \
+         `ledger`. Then try again."
+    } else if error.hint == error.code.explain().action {
+        "Check the user, password, database and `sslmode` in `ledger`, and that this role may \
+         write the ledger's tables. Never drop a ledger: it is what keeps a payment from being \
+         made twice."
+    } else {
+        &error.hint
     }
 }

@@ -256,7 +256,7 @@ catalogue! {
     details: [],
     cause: "The ledger cannot be read or written, so spending has stopped.",
     action: "Tell the operator. Once it is repaired, repeat the call with the same idempotency key.",
-    fix: "Free disk space, or correct the permissions of the state folder.";
+    fix: "Run bursar doctor. A file needs room and write access; PostgreSQL must be up, and accept the URL in ledger.";
 
     InternalError = "INTERNAL_ERROR", Runtime, retryable: false,
     details: [],

@@ -56,6 +56,8 @@ pub(crate) enum Trouble {
     Unreachable,
     #[error("its database refused the user or the password")]
     Login,
+    #[error("its database offers no TLS, or wants a password and was given none")]
+    Handshake,
     #[error("its database's certificate is not trusted")]
     Untrusted,
     #[error("another process has kept it locked")]
@@ -68,14 +70,33 @@ pub(crate) enum Trouble {
     Refused,
 }
 
+impl Fault {
+    pub(crate) fn is_unreachable(&self) -> bool {
+        matches!(self, Self::Database(Trouble::Unreachable, _))
+    }
+
+    /// Whether the remedy lies with a database server, and not with a file.
+    fn concerns_postgres(&self) -> bool {
+        match self {
+            Self::Database(_, source) => !source.is::<rusqlite::Error>(),
+            Self::Unconfirmed(source) => source.downcast_ref().is_some_and(Self::concerns_postgres),
+            Self::Url(_) | Self::Moved(_) | Self::Occupied(_) => true,
+            _ => false,
+        }
+    }
+}
+
 impl From<LedgerError> for ToolChainError {
     fn from(LedgerError(fault): LedgerError) -> Self {
         let code = match fault {
             Fault::Transition { .. } => ErrorCode::InternalError,
             _ => ErrorCode::StorageError,
         };
-        let error = Self::new(code, format!("The ledger cannot be used: {fault}"))
+        let mut error = Self::new(code, format!("The ledger cannot be used: {fault}"))
             .with_detail("reason", fault.to_string());
+        if fault.concerns_postgres() {
+            error = error.with_detail("database", "postgres");
+        }
         let passing = |error: Self| {
             let hint = "Repeat the same call, with the same idempotency key, in a moment.";
             error.with_retryable(true).with_hint(hint)
@@ -84,14 +105,14 @@ impl From<LedgerError> for ToolChainError {
             Fault::Unconfirmed(_) => passing(error).with_effect(Effect::Unknown),
             Fault::Database(Trouble::Locked | Trouble::Unreachable, _) => passing(error),
             Fault::Database(Trouble::Untrusted, _) => error.with_hint(
-                "Ask the operator to name the database's authority with `sslrootcert` in its URL.",
+                "The operator must name the database's authority with `sslrootcert` in its URL, \
+                 and use a host name that its certificate has.",
             ),
             Fault::TooNew { .. } => error.with_hint("Ask the operator to upgrade Bursar."),
             Fault::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
-            Fault::Moved(_) => {
-                error.with_hint("Ask the operator to set `ledger` to that URL, and restart Bursar.")
-            }
+            Fault::Moved(_) => error
+                .with_hint("The operator must set `ledger` to that database, and restart Bursar."),
             Fault::Occupied(_) => error.with_hint("Nothing was moved. Use an empty database."),
             _ => error,
         }

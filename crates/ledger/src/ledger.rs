@@ -113,8 +113,11 @@ impl Ledger {
 
     /// The clock's time, unless an earlier write has used a later one.
     fn time(&self, tables: Tables) -> Result<Timestamp> {
-        let now = self.clock.as_ref().map_or_else(|| tables.0.now(), |clock| Ok(clock.now()))?;
-        Ok(now.max(tables.latest_time()?))
+        Ok(self.read_clock(tables)?.max(tables.latest_time()?))
+    }
+
+    fn read_clock(&self, tables: Tables) -> Result<Timestamp> {
+        self.clock.as_ref().map_or_else(|| tables.0.now(), |clock| Ok(clock.now()))
     }
 }
 

@@ -6,7 +6,7 @@ use ledger::Actor;
 use crate::settings::values;
 
 #[derive(clap::Args)]
-pub(super) struct ActingAs {
+pub(crate) struct ActingAs {
     /// Your name, which the audit log keeps beside the OS user [default: the OS user]
     #[arg(long = "as", value_name = "NAME", value_parser = values::name)]
     name: Option<String>,

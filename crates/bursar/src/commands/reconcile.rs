@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use errors_core::{Redactor, Result, ToolChainError, printable};
 use ledger::{Ledger, Session, SessionId};
-use payments::{Reconciler, Resources};
+use payments::Reconciler;
 use serde_json::{Value, json};
 use wallet::Network;
 

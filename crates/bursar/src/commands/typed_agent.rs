@@ -6,7 +6,7 @@ use ledger::Agent;
 
 /// The agent that was named on the command line. The flag's default and its variable say who makes
 /// calls, and must not narrow a command that is meant for every agent.
-pub(super) struct TypedAgent(pub(super) Option<Agent>);
+pub(crate) struct TypedAgent(pub(super) Option<Agent>);
 
 impl FromArgMatches for TypedAgent {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {

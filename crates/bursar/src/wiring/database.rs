@@ -1,19 +1,19 @@
 //! A ledger on PostgreSQL, and keeping a wallet from having a second one. What is not `async` blocks.
 //!
-//! An empty ledger knows of no payment and has every budget whole. So none is started in a database
-//! while this machine has the wallet's payments in a file, and a marker beside that file's place
-//! keeps one from being started anywhere once a database has been used.
+//! An empty ledger knows of no payment and has every budget whole. So no database is used while this
+//! machine has the wallet's records in a file, and a marker beside that file's place keeps a ledger
+//! from being started anywhere once a database has been used.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{AuditHead, Filter, Ledger, LedgerError, PostgresUrl};
+use ledger::{AuditHead, Ledger, LedgerError, PostgresUrl};
 use wallet::Pubkey;
 
 use super::App;
 use super::ledger_file::{default_path, open_file, owner};
-use super::lost_ledger::lost;
+use super::lost_ledger::{Markers, lost};
 use crate::settings::Settings;
 use crate::state;
 
@@ -27,13 +27,12 @@ pub(super) fn open(settings: &Settings, url: &PostgresUrl, address: Pubkey) -> R
     let file = default_path(settings, address)?;
     // The marker first: it is written after the ledger, perhaps by another process just now.
     let has_left = has_left(&file)?;
-    if wallet_at(url)?.is_none() {
-        if has_left {
-            return Err(left(settings, &file, "the database that `ledger` names has none"));
-        }
-        if has_payments(settings, &file, address)? {
-            return Err(not_moved());
-        }
+    if has_left && wallet_at(url)?.is_none() {
+        return Err(left(settings, &file, "the database that `ledger` names has none"));
+    }
+    // Also if the database has a ledger: a move that failed leaves an empty one there.
+    if !has_left && is_in_use(settings, &file, address)? {
+        return Err(not_moved());
     }
     let ledger = Ledger::connect(url, owner(settings, address)).map_err(from_database)?;
     if !has_left {
@@ -78,11 +77,10 @@ pub(super) fn refuse_if_left(settings: &Settings, address: Pubkey) -> Result<()>
     }
 }
 
-fn has_payments(settings: &Settings, file: &Path, address: Pubkey) -> Result<bool> {
-    if !file.try_exists().map_err(state::unusable)? {
-        return Ok(false);
-    }
-    Ok(!open_file(settings, file, address)?.0.all_sessions(&Filter::newest(1))?.is_empty())
+/// Fails if the file was lost, which a change to PostgreSQL must not cover up.
+fn is_in_use(settings: &Settings, file: &Path, address: Pubkey) -> Result<bool> {
+    Ok(Markers::of(file, &settings.state).was_started()?
+        && !open_file(settings, file, address)?.0.is_blank()?)
 }
 
 fn marker(file: &Path) -> PathBuf {
@@ -105,8 +103,9 @@ fn left(settings: &Settings, file: &Path, reason: &str) -> ToolChainError {
 }
 
 fn not_moved() -> ToolChainError {
-    refusal("this wallet's payments are still in the SQLite ledger of the state folder")
-        .with_hint("The operator must run `bursar ledger move` with the same settings.")
+    refusal("this wallet's SQLite ledger, in the state folder, has not been moved").with_hint(
+        "The operator must run `bursar ledger move`, with the database's URL in BURSAR_LEDGER.",
+    )
 }
 
 fn nothing_to_move() -> ToolChainError {

@@ -25,7 +25,9 @@ pub(crate) struct Lookout {
 impl Lookout {
     /// False only if there is certainly no ledger. `address` is the wallet's, if it is known.
     pub(super) fn may_exist(&self, settings: &Settings, address: Option<Pubkey>) -> Result<bool> {
-        if settings.postgres().is_some() {
+        if let Some(url) = settings.postgres()
+            && database::wallet_at(url)?.is_some()
+        {
             return Ok(true);
         }
         if let Some(path) = path_for_any_wallet(settings)? {
@@ -34,17 +36,19 @@ impl Lookout {
         if !settings.state.has_ledger(settings.network.value)? {
             return Ok(false);
         }
-        let address = match (address, &settings.wallet) {
-            (None, Some(wallet)) => match self.address_in(&wallet.value) {
-                None => settings.state.remembered_address(&wallet.value)?,
-                read => read,
-            },
-            (known, _) => known,
-        };
+        let address = if address.is_some() { address } else { self.address(settings)? };
         address.map_or(Ok(true), |address| was_started(settings, &path(settings, address)?))
     }
 
-    pub(crate) fn address_in(&self, key_file: &Path) -> Option<Pubkey> {
+    /// The wallet's address, if that can be told without asking a signer.
+    pub(crate) fn address(&self, settings: &Settings) -> Result<Option<Pubkey>> {
+        match settings.key_file().and_then(|file| self.address_in(file)) {
+            None => settings.known_address(),
+            read => Ok(read),
+        }
+    }
+
+    fn address_in(&self, key_file: &Path) -> Option<Pubkey> {
         let changed = key_file.metadata().and_then(|file| file.modified()).ok()?;
         let mut key = self.key.lock().unwrap_or_else(PoisonError::into_inner);
         if key.is_none_or(|(read, _)| read != changed) {
@@ -63,9 +67,7 @@ pub(super) fn address_without_key(
     if let Some(url) = settings.postgres() {
         return database::wallet_at(url)?.map(Some).ok_or(no_key);
     }
-    if let Some(wallet) = &settings.wallet
-        && let Some(address) = settings.state.remembered_address(&wallet.value)?
-    {
+    if let Some(address) = settings.known_address()? {
         return Ok(Some(address));
     }
     let may_have_paid = match given_file(settings) {

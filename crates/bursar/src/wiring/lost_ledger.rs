@@ -85,8 +85,13 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    /// Fails if the ledger's path no longer leads to this file.
+    /// Fails if the ledger's path no longer leads to this file, or a database has taken its place.
     pub(super) fn check(&self) -> Result<()> {
+        if super::database::has_left(&self.path)? {
+            return Err(lost("one on PostgreSQL took its place while Bursar ran").with_hint(
+                "Ask the operator to restart Bursar with `ledger` set to that database.",
+            ));
+        }
         match state::if_found(self.path.metadata())? {
             Some(file) if inode(&file) == self.inode && file.len() > 0 => Ok(()),
             _ => Err(lost("its file was deleted, emptied or replaced while Bursar ran")

@@ -7,9 +7,20 @@ use crate::database::postgres::Postgres;
 use crate::database::{Access, Database};
 use crate::error::{Fault, Result};
 use crate::tables::Tables;
-use crate::{AuditHead, Ledger, LedgerError, PostgresUrl, inspect};
+use crate::{AuditHead, Filter, Ledger, LedgerError, PostgresUrl, inspect};
 
 impl Ledger {
+    /// Whether a ledger started in its place would lose nothing that limits or admits anyone.
+    /// One that was moved is not blank, for the move may not have been finished.
+    pub fn is_blank(&self) -> Result<bool, LedgerError> {
+        let transaction = self.database.begin(Access::Read)?;
+        let tables = Tables(&*transaction);
+        Ok(tables.moved_to()?.is_none()
+            && tables.list_sessions(None, &Filter::newest(1))?.is_empty()
+            && tables.freezes()?.is_empty()
+            && tables.tokens()?.is_empty())
+    }
+
     /// Copies everything into the empty database at `url`, checks the copy, and retires this
     /// ledger: from then on it refuses every process, and says where it went.
     ///

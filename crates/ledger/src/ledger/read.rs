@@ -59,6 +59,11 @@ impl Ledger {
         self.read(|tables| self.time(tables))
     }
 
+    /// What the clock that it goes by says. On PostgreSQL that is the database's.
+    pub fn clock_time(&self) -> Result<Timestamp, LedgerError> {
+        self.read(|tables| self.read_clock(tables))
+    }
+
     /// The session with this id, whichever agent's it is.
     pub fn session(&self, id: &SessionId) -> Result<Option<Session>, LedgerError> {
         self.read_current(|tables| tables.session(id))
@@ -185,7 +190,10 @@ impl Ledger {
     fn read_current<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
         // A ledger that cannot be written must still say what was paid. A session that it then
         // shows as ready, though its time is up, cannot be signed either.
-        self.expire_idle().ok();
-        self.read(work)
+        match self.expire_idle() {
+            // Asking again would double the wait for a database that hangs.
+            Err(error) if error.0.is_unreachable() => Err(error),
+            _ => self.read(work),
+        }
     }
 }

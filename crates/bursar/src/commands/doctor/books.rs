@@ -1,22 +1,19 @@
-//! The ledger, its clock, and the payments in it that have not ended.
+//! The ledger, and the payments in it that have not ended.
 
 use std::time::Duration;
 
 use errors_core::Result;
-use ledger::{Clock, Ledger, Session, State, SystemClock};
+use ledger::{Ledger, Session, State};
 use payments::Resources;
-use serde_json::json;
 
+use super::clock::CLOCK;
 use super::{Finding, Verdict};
 use crate::advice::{self, Commands};
-use crate::payment_view::{self, Remedy, since, span};
+use crate::payment_view::{self, Remedy, since};
 use crate::wiring::{App, on_ledger};
 
 const LEDGER: &str = "ledger";
-const CLOCK: &str = "clock";
 const PAYMENTS: &str = "payments";
-/// A clock that keeps itself in time steps back by less than this.
-const CLOCK_SLACK: Duration = Duration::from_secs(5);
 /// By now its transaction has landed or expired, and a reconciler would have seen to it.
 const STUCK_AFTER: Duration = Duration::from_mins(3);
 
@@ -27,7 +24,7 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
         Err(error) => return without_ledger(Finding::failed(LEDGER, &error)),
     };
     let mut findings = soundness(&ledger, is_new).await;
-    findings.push(clock(&ledger).await);
+    findings.push(super::clock::check(&ledger, app.settings.postgres().is_some()).await);
     match on_ledger(&ledger, Ledger::under_way).await {
         Ok(sessions) if sessions.is_empty() => {
             findings.push(Finding::new(Verdict::Ok, PAYMENTS, "None is under way"));
@@ -56,9 +53,13 @@ fn without_ledger(why: Finding) -> Vec<Finding> {
 async fn soundness(ledger: &Ledger, is_new: bool) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Err(error) = &on_ledger(ledger, Ledger::verify).await {
+        // A database that went away has not been altered.
+        if error.retryable {
+            return vec![Finding::failed(LEDGER, error)];
+        }
         findings.push(Finding::new(Verdict::Failure, LEDGER, advice::problem(error)).with_fix(
-            "It was altered or damaged. Stop every server, keep a copy of the file, and compare it \
-             with the wallet's history on the cluster before anything more is paid.",
+            "It was altered or damaged. Stop every server, keep a copy of the ledger, and compare \
+             it with the wallet's history on the cluster before anything more is paid.",
         ));
     }
     if let Err(error) = on_ledger(ledger, Ledger::check_writable).await {
@@ -72,25 +73,6 @@ async fn soundness(ledger: &Ledger, is_new: bool) -> Vec<Finding> {
         findings.push(Finding::new(Verdict::Ok, LEDGER, summary));
     }
     findings
-}
-
-async fn clock(ledger: &Ledger) -> Finding {
-    let ledger_time = match on_ledger(ledger, Ledger::now).await {
-        Ok(time) => time,
-        Err(error) => return Finding::failed(CLOCK, &error),
-    };
-    let lead = ledger_time.millis().saturating_sub(SystemClock.now().millis());
-    let lead = Duration::from_millis(lead.try_into().unwrap_or(0));
-    let finding = if lead <= CLOCK_SLACK {
-        Finding::new(Verdict::Ok, CLOCK, "It is not behind the ledger's time")
-    } else {
-        let summary = format!("It is {} behind the ledger's time, {ledger_time}", span(lead));
-        Finding::new(Verdict::Failure, CLOCK, summary).with_fix(
-            "Set this machine's clock right. Until it passes that time, no spending leaves a \
-             limit's window and no session expires.",
-        )
-    };
-    finding.with_details(json!({"ledger_time": ledger_time}))
 }
 
 fn unfinished(session: &Session, app: &App, commands: &Commands) -> Finding {

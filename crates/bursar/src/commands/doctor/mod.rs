@@ -1,14 +1,16 @@
 //! `bursar doctor`: everything that a payment depends on, and how to fix what is wrong.
 //!
-//! It signs and sends nothing. Each check runs whatever became of the others.
+//! It signs no transaction, and sends nothing. Each check runs whatever became of the others.
 
 mod books;
+mod clock;
 mod deliveries;
 mod endpoints;
 mod files;
 mod finding;
 mod funds;
 mod holds;
+mod signer;
 mod trust;
 
 use std::process::ExitCode;
@@ -79,6 +81,7 @@ async fn examine(app: &App, config: Option<Report>, invocation: &Invocation) -> 
     let (wallet, address) = funds::wallet(app).await;
     findings.push(wallet);
     findings.extend(trust::check(app, address, &commands));
+    findings.extend(signer::check(app, address).await);
     let (endpoints, cluster) = endpoints::check(app, is_configured).await;
     findings.extend(endpoints);
     findings.extend(books::check(app, is_configured, &commands).await);

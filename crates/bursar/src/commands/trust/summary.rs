@@ -4,7 +4,7 @@ use errors_core::printable;
 use wallet::Pubkey;
 
 use crate::project::{CONFIG_FILE, POLICY_FILE};
-use crate::settings::Settings;
+use crate::settings::{ChosenSigner, LedgerPlace, Settings};
 use crate::terminal::{YELLOW, count};
 use crate::trust::Record;
 
@@ -17,6 +17,11 @@ pub(super) struct Summary<'a> {
     pub(super) after: &'a Record,
 }
 
+/// What the operator allows by trusting a config that names `signer`.
+pub(super) fn of_signer(signer: &ChosenSigner) -> String {
+    format!("Signer   {} {}", signer.service, printable(&signer.conduct))
+}
+
 impl Summary<'_> {
     /// `broken` names the tool files that do not load.
     pub(super) fn lines(&self, broken: &[String]) -> Vec<String> {
@@ -27,6 +32,7 @@ impl Summary<'_> {
             format!("Wallet   {}", self.wallet),
             format!("Changed  {}", self.changed()),
         ];
+        lines.extend(self.settings.signer.iter().map(|signer| of_signer(&signer.value)));
         let broken = broken.iter().map(|file| format!("{file} does not load; see `bursar check`"));
         let warnings = self.warnings().into_iter().chain(broken);
         lines.extend(warnings.map(|it| format!("{YELLOW}warning:{YELLOW:#} {}", printable(&it))));
@@ -45,17 +51,33 @@ impl Summary<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let Settings { project, wallet, ledger, .. } = self.settings;
+        let Settings { project, ledger, signer, .. } = self.settings;
+        let ledger = ledger.as_ref().and_then(|ledger| match &ledger.value {
+            LedgerPlace::File(file) => Some(file.as_path()),
+            LedgerPlace::Postgres(_) => None,
+        });
+        let files = [
+            ("key file", self.settings.key_file()),
+            ("ledger", ledger),
+            ("signer's `ca_file`", signer.as_ref().and_then(|it| it.value.ca_file.as_deref())),
+        ];
         let mut warnings = Vec::new();
-        for (what, file) in [("key file", wallet), ("ledger", ledger)] {
-            let real = file.as_ref().and_then(|it| it.value.parent()?.canonicalize().ok());
+        for (what, file) in files {
+            let real = file.and_then(|it| it.parent()?.canonicalize().ok());
             if real.is_some_and(|folder| folder.starts_with(project.root())) {
                 let place = "inside the project, within reach of whoever edits it";
                 warnings.push(format!("the {what} is {place}"));
             }
         }
         if self.moves_ledger() {
-            warnings.push("`ledger` changes, and earlier payments and spend stay behind".into());
+            let unless = self
+                .settings
+                .postgres()
+                .map(|url| format!(", unless `bursar ledger move` has taken them to {url}"));
+            warnings.push(format!(
+                "`ledger` changes, and earlier payments and spend stay behind{}",
+                unless.unwrap_or_default()
+            ));
         }
         if self.after.files.policy.is_none() {
             warnings.push("there is no policy file, so only the sandbox pays".into());

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::MutexGuard;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Object, Pool, PoolError};
 use policy::Timestamp;
@@ -15,6 +15,8 @@ use crate::error::{Fault, Result, Trouble};
 
 /// How long the database may take over one step. It gives up on a lock sooner than this.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+/// A failure that comes this soon leaves the caller time for a second try.
+const QUICKLY: Duration = Duration::from_secs(2);
 const BATCH_ROWS: usize = 256;
 
 pub(super) struct Link<'a> {
@@ -31,7 +33,29 @@ pub(super) struct Link<'a> {
 
 impl<'a> Link<'a> {
     pub(super) fn begin(pool: &Pool, runtime: &'a Handle, begin: &str) -> Result<Self> {
+        let asked = Instant::now();
+        match Self::try_begin(pool, runtime, begin) {
+            // A pooled connection may not know that its server has gone, and then none of them
+            // does. Nothing has been written yet, so it is safe to begin again.
+            Err(fault) if fault.is_unreachable() => {
+                pool.retain(|_, _| false);
+                if asked.elapsed() < QUICKLY {
+                    Self::try_begin(pool, runtime, begin)
+                } else {
+                    Err(fault)
+                }
+            }
+            begun => begun,
+        }
+    }
+
+    fn try_begin(pool: &Pool, runtime: &'a Handle, begin: &str) -> Result<Self> {
         let client = in_time(runtime, pool.get())?.map_err(|error| match error {
+            PoolError::Backend(error)
+                if error.code().is_none() && trouble(&error) == Trouble::Refused =>
+            {
+                Fault::Database(Trouble::Handshake, error.into())
+            }
             PoolError::Backend(error) => error.into(),
             other => Fault::Database(Trouble::Unreachable, other.into()),
         })?;

@@ -64,6 +64,12 @@ impl PostgresUrl {
 
     fn parse(text: &str) -> Result<Self> {
         let (base, query) = text.split_once('?').unwrap_or((text, ""));
+        // The rest of such a password would be taken for a host or an option, and be printed.
+        if base.matches('@').count() > 1 || query.contains('@') {
+            let rule =
+                "except before the host, `@` is written `%40`, and in a password `?` is `%3F`";
+            return Err(Fault::Url(rule.to_owned()));
+        }
         let (mut mode, mut authorities, mut others) = (None, None, Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match url::form_urlencoded::parse(pair.as_bytes()).next() {
@@ -162,7 +168,12 @@ mod tests {
     fn neither_a_url_nor_its_error_prints_the_password() {
         let url = PostgresUrl::parse("postgres://u:hunter2@db.example/books?password=hunter2");
         assert_eq!(format!("{:?}", url.unwrap()), "postgres://db.example:5432/books");
-        for bad in ["postgres://u:hunter2@db:port/b", "postgres://u:hunter2@db/b?sslmode=on"] {
+        for bad in [
+            "postgres://u:a@hunter2@db/b",
+            "postgres://u:1?hunter2=@db/b",
+            "postgres://u:hunter2@db:port/b",
+            "postgres://u:hunter2@db/b?sslmode=on",
+        ] {
             let error = PostgresUrl::parse(bad).unwrap_err().to_string();
             assert!(!error.contains("hunter2"), "{error}");
         }

@@ -1,0 +1,88 @@
+//! The clock that the ledger goes by, against the ledger's time and this machine's.
+
+use std::time::Duration;
+
+use ledger::{Clock, Ledger, SystemClock};
+use policy::Timestamp;
+use serde_json::json;
+
+use super::{Finding, Verdict};
+use crate::payment_view::span;
+use crate::wiring::on_ledger;
+
+pub(super) const CLOCK: &str = "clock";
+/// A clock that keeps itself in time is off by less than this.
+const SLACK: Duration = Duration::from_secs(5);
+
+struct Readings {
+    /// The latest that the ledger has seen, since its time never runs backwards.
+    ledger: Timestamp,
+    clock: Timestamp,
+    /// This machine's, just before and just after, so that a slow answer is not taken for skew.
+    here: [Timestamp; 2],
+}
+
+pub(super) async fn check(ledger: &Ledger, is_on_postgres: bool) -> Finding {
+    let read = |it: &Ledger| {
+        let (ledger, before) = (it.now()?, SystemClock.now());
+        Ok(Readings { ledger, clock: it.clock_time()?, here: [before, SystemClock.now()] })
+    };
+    match on_ledger(ledger, read).await {
+        Ok(readings) => {
+            judge(&readings, is_on_postgres).with_details(json!({"ledger_time": readings.ledger}))
+        }
+        Err(error) => Finding::failed(CLOCK, &error),
+    }
+}
+
+fn judge(
+    &Readings { ledger, clock, here: [before, after] }: &Readings,
+    is_on_postgres: bool,
+) -> Finding {
+    let (it, whose) = match is_on_postgres {
+        true => ("The database's", "the database server's"),
+        false => ("It", "this machine's"),
+    };
+    let (lag, skew) = (lead(ledger, clock), lead(before, clock).max(lead(clock, after)));
+    if lag > SLACK {
+        let summary = format!("{it} is {} behind the ledger's time, {ledger}", span(lag));
+        Finding::new(Verdict::Failure, CLOCK, summary).with_fix(format!(
+            "Set {whose} clock right. Until it passes that time, no spending leaves a limit's \
+             window and no session expires."
+        ))
+    } else if is_on_postgres && skew > SLACK {
+        let side = if clock > after { "ahead of" } else { "behind" };
+        let summary = format!("{it} is {} {side} this machine's", span(skew));
+        Finding::new(Verdict::Warning, CLOCK, summary).with_fix(
+            "Set right whichever is wrong. Limits, schedules and expiry go by the database's clock.",
+        )
+    } else {
+        Finding::new(Verdict::Ok, CLOCK, format!("{it} is not behind the ledger's time"))
+    }
+}
+
+/// How far `one` is ahead of `other`, if it is.
+fn lead(one: Timestamp, other: Timestamp) -> Duration {
+    Duration::from_millis(one.millis().saturating_sub(other.millis()).try_into().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_a_database_that_fell_back_from_one_that_differs_and_one_that_is_slow() {
+        for (seconds, verdict, says) in [
+            ([100, 100, 100, 100], Verdict::Ok, "not behind"),
+            ([100, 100, 91, 109], Verdict::Ok, "not behind"),
+            ([100, 100, 40, 40], Verdict::Warning, "ahead of this machine's"),
+            ([100, 100, 160, 160], Verdict::Warning, "behind this machine's"),
+            ([160, 100, 100, 100], Verdict::Failure, "behind the ledger's time"),
+        ] {
+            let [ledger, clock, here @ ..] = seconds.map(|it| Timestamp::from_millis(it * 1000));
+            let finding = judge(&Readings { ledger, clock, here }, true);
+
+            assert!(finding.verdict == verdict && finding.summary.contains(says), "{seconds:?}");
+        }
+    }
+}
