@@ -2,33 +2,37 @@
 
 use errors_core::Result;
 
-use crate::chain::Chain;
-
 /// Stands between agents and tools. See [`ToolboxBuilder::gate`](crate::ToolboxBuilder::gate).
 pub trait Gate: Send + Sync + 'static {
-    /// Whether `tool` is in the list that `agent` sees. This alone does not stop a call.
-    fn offers(&self, _agent: &str, _tool: GatedTool<'_>) -> bool {
+    /// Whether the tool with this id exists for `agent`. One that does not is not listed or
+    /// suggested, is not found under any of its names, and does not run as a fallback. It can
+    /// still be the base of a tool that does.
+    fn offers(&self, _agent: &str, _tool_id: &str) -> bool {
         true
     }
 
-    /// Lets one call go ahead, or refuses it. It is asked once for each call of a tool that loads,
-    /// whatever the arguments. A refusal goes through [`Primitive::refuse`](crate::Primitive::refuse),
-    /// so it still says what became of an earlier call with the same key.
+    /// Lets one call go ahead, or refuses it. It is asked once for each call of an offered tool that
+    /// loads, whatever the arguments. A refusal goes through
+    /// [`Primitive::refuse`](crate::Primitive::refuse), so it still says what became of an earlier
+    /// call with the same key.
     fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()>;
 }
 
 /// The tool that a [`Gate`] is asked about.
 #[derive(Clone, Copy)]
-pub struct GatedTool<'a>(pub(crate) &'a Chain);
+pub struct GatedTool<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) fallbacks: &'a [&'a str],
+}
 
 impl<'a> GatedTool<'a> {
     /// Its id, even if it was called by an alias.
     pub fn id(self) -> &'a str {
-        &self.0.tool.id
+        self.id
     }
 
     /// The ids of the tools that may run in its place. The gate is not asked again for them.
     pub fn fallbacks(self) -> impl Iterator<Item = &'a str> {
-        self.0.recovery.fallback.iter().map(String::as_str)
+        self.fallbacks.iter().copied()
     }
 }

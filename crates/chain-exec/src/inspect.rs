@@ -27,6 +27,9 @@ pub struct ChainView {
     pub parameters: Vec<ParameterView>,
     /// Each value of the merged config. Maps are opened; a list is one value.
     pub config: Vec<SettingView>,
+    /// The ids of the tools that are tried in its place, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<String>,
 }
 
 /// One manifest of a chain.
@@ -111,6 +114,7 @@ impl ChainView {
             annotations: chain.annotations,
             parameters: parameters.collect(),
             config: config.collect(),
+            fallback: chain.recovery.fallback.clone(),
         }
     }
 }

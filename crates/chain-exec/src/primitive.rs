@@ -74,6 +74,12 @@ pub trait Primitive: Send + Sync + 'static {
         error.effect == Effect::None
     }
 
+    /// JSON pointers to the objects in `result` whose `next`, if they have one, is a call that this
+    /// primitive suggests. The engine takes out those that the agent could not make.
+    fn places_of_next(&self, _result: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Amends the error of a call that fails before [`run`](Self::run): it may add findings of its
     /// own and say what the `effect` is. `config` lacks every value that needed a bad argument.
     ///

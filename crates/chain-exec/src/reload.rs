@@ -24,6 +24,7 @@ pub(crate) struct Live {
 /// Tells when the tools on offer change. See [`Toolbox::changes`].
 pub struct Changes {
     snapshots: watch::Receiver<Arc<Snapshot>>,
+    agent: String,
     listed: Vec<ToolInfo>,
 }
 
@@ -87,18 +88,19 @@ impl Toolbox {
         }
     }
 
-    /// Follows what [`list`](Self::list) gives, from now on.
-    pub fn changes(&self) -> Changes {
+    /// Follows what [`list`](Self::list) gives `agent`, from now on.
+    pub fn changes(&self, agent: &str) -> Changes {
         let mut snapshots = self.live.current.subscribe();
-        let listed = snapshots.borrow_and_update().listed.clone();
-        Changes { snapshots, listed }
+        let listed = snapshots.borrow_and_update().offered(agent).cloned().collect();
+        Changes { snapshots, agent: agent.to_owned(), listed }
     }
 }
 
 impl Changes {
     /// Waits until the list differs from what it last was. False once the toolbox is gone.
     pub async fn next(&mut self) -> bool {
-        let differs = self.snapshots.wait_for(|snapshot| snapshot.listed != self.listed).await;
-        differs.map(|snapshot| self.listed.clone_from(&snapshot.listed)).is_ok()
+        let Self { snapshots, agent, listed } = self;
+        let differs = snapshots.wait_for(|snapshot| !snapshot.offered(agent).eq(&*listed)).await;
+        differs.map(|snapshot| *listed = snapshot.offered(agent).cloned().collect()).is_ok()
     }
 }

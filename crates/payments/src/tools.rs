@@ -142,6 +142,12 @@ impl Primitive for PaymentPrimitive {
         call.in_time(answer).await
     }
 
+    fn places_of_next(&self, result: &Value) -> Vec<String> {
+        let listed = 0..result["payments"].as_array().map_or(0, Vec::len);
+        let listed = listed.map(|index| format!("/payments/{index}"));
+        listed.chain(["", "/payment"].map(str::to_owned)).collect()
+    }
+
     async fn refuse(
         &self,
         config: Value,

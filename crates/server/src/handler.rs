@@ -1,7 +1,8 @@
-//! MCP's requests in terms of a toolbox. It knows nothing of how they travel.
+//! MCP's requests in terms of a toolbox.
 
 use std::sync::Arc;
 
+use axum::http::request::Parts;
 use chain_exec::{Caller, CancellationToken, ToolInfo, Toolbox};
 use errors_core::{Effect, Envelope, ErrorCode, ToolChainError};
 use rmcp::model::{
@@ -14,6 +15,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tracing::Instrument;
 
+use crate::http::Cancellation;
+
 /// Clients put this before the model on every turn, so it says only what no tool can.
 const INSTRUCTIONS: &str = "Every result is {success, result} or {success, error}. \
     On an error, follow `hint`, and make the call in `next` if there is one. \
@@ -25,7 +28,7 @@ const INSTRUCTIONS: &str = "Every result is {success, result} or {success, error
 pub(crate) struct Handler {
     pub(crate) toolbox: Arc<Toolbox>,
     pub(crate) agent: String,
-    /// Fires once no more requests are taken.
+    /// Fires once the client is to hear of no more changes.
     pub(crate) closing: CancellationToken,
 }
 
@@ -74,7 +77,7 @@ impl ServerHandler for Handler {
 
     /// A client that shook hands is told of changes without asking.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let mut changes = self.toolbox.changes();
+        let mut changes = self.toolbox.changes(&self.agent);
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
             while changes.next().await && context.peer.notify_tool_list_changed().await.is_ok() {}
         }));
@@ -89,7 +92,7 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.toolbox.changes();
+        let mut changes = self.toolbox.changes(&self.agent);
         let announce = async {
             while changes.next().await {
                 // Refused if this subscription is not for tools.
@@ -119,7 +122,9 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.call(request, &context.ct).await {
+        let head = context.extensions.get::<Parts>();
+        let in_session = head.and_then(|head| head.extensions.get::<Cancellation>());
+        match self.call(request, in_session.map_or(&context.ct, Cancellation::token)).await {
             // With a chain, the called tool exists and it is that tool which reports the error.
             Err(error) if error.code == ErrorCode::ToolNotFound && error.chain.is_empty() => {
                 Err(ErrorData::invalid_params(error.message.clone(), Some(json!(error))))

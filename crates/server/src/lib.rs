@@ -1,9 +1,10 @@
 //! Serves a [`Toolbox`](chain_exec::Toolbox) over the Model Context Protocol.
 //!
-//! One [`Server`] speaks both eras of the protocol: the `initialize` handshake, and the stateless
-//! revision of 2026-07-28. Every call is answered with an [`Envelope`](errors_core::Envelope), as
-//! text and as structured content alike. A call that has started runs to its end, even when the
-//! client cancels it or goes away.
+//! A [`Server`] serves one agent on a pair of streams, and an [`HttpServer`] serves many. Each
+//! speaks both eras of the protocol: the `initialize` handshake, and the stateless revision of
+//! 2026-07-28. Every call is answered with an [`Envelope`](errors_core::Envelope), as text and as
+//! structured content alike. A call that spends runs to its end, even when the client cancels it
+//! or goes away.
 //!
 //! ```
 //! use chain_exec::Toolbox;
@@ -30,6 +31,7 @@
 
 mod error;
 mod handler;
+mod http;
 mod lines;
 mod serve;
 #[cfg(test)]
@@ -37,4 +39,5 @@ mod tests;
 mod transport;
 
 pub use error::ServeError;
+pub use http::{Authenticator, HostName, HttpServer, InvalidName, Origin};
 pub use serve::Server;

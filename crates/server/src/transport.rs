@@ -21,10 +21,10 @@ use crate::lines::{Lines, Malformed};
 /// How long calls have to finish once no more are taken. No payment call takes as long.
 pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(30);
 
-/// The calls that a connection has taken and not finished, and how long they have left.
+/// The calls that a server has taken and not finished, and how long they have left.
 #[derive(Clone, Default)]
 pub(crate) struct InFlight {
-    calls: TaskTracker,
+    pub(crate) calls: TaskTracker,
     deadline: Arc<OnceLock<Instant>>,
     /// Fires at the first wait, to end what would otherwise go on for ever.
     pub(crate) closing: CancellationToken,

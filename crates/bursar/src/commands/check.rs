@@ -8,7 +8,7 @@ use errors_core::printable;
 use serde_json::{Value, json};
 
 use super::{Invocation, exit_status};
-use crate::project::POLICY_FILE;
+use crate::project::{CONFIG_FILE, POLICY_FILE};
 use crate::settings::{Reading, Settings, environment};
 use crate::terminal::{self, GREEN, RED, count};
 use crate::wiring::{App, PolicyFile};
@@ -29,8 +29,13 @@ impl Check {
         let policy =
             PolicyFile::review(settings.project.document(POLICY_FILE), &settings, &toolbox);
 
+        let config = settings.project.document(CONFIG_FILE).ok().flatten();
+        let agents = config.map(|it| it.report(settings.agents.review(&it, &toolbox)));
+        let agents = agents.filter(|report| !report.mistakes().is_empty());
+        let agents = agents.map(|report| settings.without_secrets(report));
+
         let reports: Vec<Report> =
-            report.into_iter().chain(policy).chain(toolbox.reports()).collect();
+            report.into_iter().chain(agents).chain(policy).chain(toolbox.reports()).collect();
         let mistakes = || reports.iter().flat_map(Report::mistakes);
         let warnings = mistakes().filter(|mistake| mistake.is_warning()).count();
         let errors = mistakes().count() - warnings;

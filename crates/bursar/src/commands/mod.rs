@@ -17,6 +17,7 @@ mod payments;
 mod policy;
 mod reconcile;
 mod serve;
+mod serve_http;
 mod token;
 mod tools;
 mod trust;
@@ -40,8 +41,8 @@ pub(crate) enum Command {
     Demo,
     /// Write a starter .ai folder, and print the snippet for MCP clients
     Init,
-    /// Serve the tools over MCP on stdin and stdout
-    Serve,
+    /// Serve the tools over MCP on stdin and stdout, or over HTTP
+    Serve(serve::Serve),
     /// Make one call, as an agent would, and print the answer
     Call(call::Call),
     /// Show every mistake in the config, the policy and the tools
@@ -95,7 +96,7 @@ impl Command {
         match self {
             Self::Demo => demo::run().await,
             Self::Init => init::run(&invocation),
-            Self::Serve => serve::run(&invocation).await,
+            Self::Serve(serve) => serve.run(&invocation).await,
             Self::Call(call) => call.run(&invocation).await,
             Self::Check(check) => check.run(&invocation),
             Self::Tools(tools) => tools.run(&invocation),

@@ -1,44 +1,74 @@
-//! `bursar serve`: MCP on stdin and stdout.
+//! `bursar serve`: MCP on stdin and stdout, or over HTTP.
 
 use std::io;
 use std::process::ExitCode;
 
+use clap::Args;
 use errors_core::ToolChainError;
 use server::Server;
 
 use super::Invocation;
-use crate::wiring::keep_reconciling;
+use super::serve_http::{HttpFlags, listen};
+use crate::project::CONFIG_FILE;
+use crate::wiring::{App, keep_reconciling};
 use crate::{terminal, trust};
 
-pub(super) async fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
-    let stop = stop_signal()?;
-    let app = match invocation.start() {
-        Ok(app) => app,
-        Err(report) => {
-            terminal::complain(&report.to_string());
-            let error = ToolChainError::from(report.without_values());
-            tracing::error!(code = %error.code, "not serving: {}", error.message);
-            return Ok(ExitCode::FAILURE);
+/// As clap's.
+const BAD_USAGE: u8 = 2;
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    #[command(flatten)]
+    http: HttpFlags,
+}
+
+impl Serve {
+    pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
+        let stop = stop_signal()?;
+        let app = match invocation.start() {
+            Ok(app) => app,
+            Err(report) => {
+                terminal::complain(&report.to_string());
+                let error = ToolChainError::from(report.without_values());
+                tracing::error!(code = %error.code, "not serving: {}", error.message);
+                return Ok(ExitCode::FAILURE);
+            }
+        };
+        if let Some(objection) = self.http.objection(app.settings.network.value) {
+            terminal::complain(&format!("error: {objection}"));
+            return Ok(ExitCode::from(BAD_USAGE));
         }
-    };
-    for report in app.toolbox.reports().iter().filter(|report| report.has_errors()) {
-        tracing::warn!(config_path = report.label(), "a tool did not load; run `bursar check`");
+        for report in app.toolbox.reports().iter().filter(|report| report.has_errors()) {
+            tracing::warn!(config_path = report.label(), "a tool did not load; run `bursar check`");
+        }
+        let (version, agent) = (env!("CARGO_PKG_VERSION"), &invocation.flags.agent);
+        let (network, project) =
+            (app.settings.network.value.name(), app.settings.project.root().display());
+
+        // Each server returns once the calls in flight, and the payments they started, have finished.
+        if let Some(address) = self.http.address {
+            let (listener, url) = listen(address).await?;
+            let server = self.http.server(&app, agent);
+            tracing::info!(version, network, %project, url, "serving MCP over HTTP");
+            start_chores(&app);
+            server.serve_until(listener, stop).await?;
+        } else {
+            if app.toolbox.list(agent).is_empty() {
+                tracing::warn!(agent, "`agents` in {CONFIG_FILE} gives this agent no tools");
+            }
+            tracing::info!(version, network, %project, agent, "serving MCP on stdio");
+            start_chores(&app);
+            Server::new(app.toolbox.clone(), agent).serve_stdio_until(stop).await?;
+        }
+        tracing::info!("stopped");
+        Ok(ExitCode::SUCCESS)
     }
-    let agent = &invocation.flags.agent;
-    tracing::info!(
-        version = env!("CARGO_PKG_VERSION"),
-        network = app.settings.network.value.name(),
-        project = %app.settings.project.root().display(),
-        agent,
-        "serving MCP on stdio",
-    );
+}
+
+/// They stop with the process. Whatever they leave is in the ledger, for the next one to take up.
+fn start_chores(app: &App) {
     tokio::spawn(trust::watch(app.resources.keeper().clone()));
-    // It stops with the process. Whatever it leaves is in the ledger, for the next one to take up.
-    tokio::spawn(keep_reconciling(app.payments));
-    // It returns once the calls in flight, and the payments they started, have finished.
-    Server::new(app.toolbox, agent).serve_stdio_until(stop).await?;
-    tracing::info!("stopped");
-    Ok(ExitCode::SUCCESS)
+    tokio::spawn(keep_reconciling(app.payments.clone()));
 }
 
 /// Completes on SIGTERM, SIGINT or SIGHUP. It listens from when it is made, not the first poll.

@@ -14,11 +14,13 @@ use super::call_rate::CallRates;
 use super::on_ledger;
 use super::resources::LazyResources;
 use crate::project::POLICY_FILE;
+use crate::settings::Settings;
 
 /// However short the rate's window, an agent in a loop gets no more than one record in this long.
 const AUDIT_GAP: Duration = Duration::from_mins(1);
 
 pub(super) struct Door {
+    settings: Arc<Settings>,
     resources: Arc<LazyResources>,
     rates: Mutex<CallRates>,
     /// When each agent's refusal was last audited.
@@ -29,8 +31,9 @@ pub(super) struct Door {
 }
 
 impl Door {
-    pub(super) fn new(resources: Arc<LazyResources>) -> Self {
+    pub(super) fn new(settings: Arc<Settings>, resources: Arc<LazyResources>) -> Self {
         Self {
+            settings,
             resources,
             rates: Mutex::default(),
             audited: Mutex::default(),
@@ -74,6 +77,10 @@ impl Door {
 }
 
 impl Gate for Door {
+    fn offers(&self, agent: &str, tool_id: &str) -> bool {
+        self.settings.agents.give(agent, tool_id)
+    }
+
     fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
         self.count_call(agent)?;
         self.resources.keeper().allow_running([tool.id()].into_iter().chain(tool.fallbacks()))

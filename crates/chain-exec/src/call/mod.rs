@@ -3,6 +3,7 @@
 mod arguments;
 mod blame;
 mod guard;
+mod hidden;
 mod prepare;
 mod recover;
 mod render;
@@ -32,10 +33,10 @@ pub(crate) async fn call(
     arguments: Value,
     caller: Caller,
 ) -> Result<Value> {
-    let found = match snapshot.callable.get(name) {
-        Some(found) => found.clone(),
-        None => Err(not_found(snapshot, name, snapshot.offered(&caller.agent))),
-    };
+    let found = snapshot.find(&caller.agent, name);
+    let is_hidden = found.is_none() && snapshot.callable.contains_key(name);
+    let found =
+        found.unwrap_or_else(|| Err(not_found(snapshot, name, snapshot.offered(&caller.agent))));
     let mut context = match &found {
         Ok(chain) => CallContext::new(caller, chain.ids()),
         Err(error) => CallContext::new(caller, &error.chain),
@@ -51,6 +52,9 @@ pub(crate) async fn call(
     );
     let call = Call { snapshot: Arc::clone(snapshot), context, started: Instant::now() };
     async {
+        if is_hidden {
+            tracing::warn!("the tool exists, but this agent is not given it");
+        }
         match found {
             Ok(chain) => call.serve(chain, arguments, spending).await,
             Err(error) => call.conclude(Err(call.with_effect_of_key(error, arguments).await)),
@@ -76,8 +80,9 @@ impl Call {
     ) -> Result<Value> {
         let prepared = guard::catch(&chain, async {
             let mut prepared = prepare(&chain, given, &self.snapshot.redactor)?;
+            let tool = GatedTool { id: &chain.tool.id, fallbacks: &self.fallbacks(&chain) };
             if let Some(gate) = &self.snapshot.gate
-                && let Err(refusal) = gate.admit(self.context.agent(), GatedTool(&chain))
+                && let Err(refusal) = gate.admit(self.context.agent(), tool)
             {
                 prepared.refusal = Some(refusal);
             }
@@ -123,7 +128,8 @@ impl Call {
                 }
             }
         });
-        self.conclude(outcome.await.map_err(|error| blame::on_primitive(&chain, error)))
+        let outcome = outcome.await.map(|result| self.without_dead_ends(&chain, result));
+        self.conclude(outcome.map_err(|error| blame::on_primitive(&chain, error)))
     }
 
     /// A tool that is broken or gone now may have paid earlier, under a key that this call repeats.
@@ -146,6 +152,7 @@ impl Call {
             }
             Err(error) => error.with_chain(self.context.chain()),
         };
+        error.next.take_if(|next| !self.is_offered(&next.tool));
         error.request_id = Some(self.context.request_id().to_owned());
         if let more @ 1.. = error.failed_at.validation_errors.len().saturating_sub(limits::PROBLEMS)
         {

@@ -19,7 +19,7 @@ impl Call {
     /// The answer of the tool, or else of one of its fallbacks, by the call's one deadline.
     pub(super) async fn recover(&self, blame: &Blame<'_>, config: &Value) -> Result<Value> {
         let (fallback, deadline) =
-            (&blame.chain.recovery.fallback, Deadline::at(self.context.deadline()));
+            (&self.fallbacks(blame.chain), Deadline::at(self.context.deadline()));
         let first = match self.persist(blame, config, deadline, fallback.len()).await {
             Ok(answer) => return Ok(answer),
             Err(failure) => failure,

@@ -28,7 +28,7 @@ use self::resolve::Resolver;
 use crate::chain::Chain;
 use crate::listing::client_schema;
 use crate::template::{Environment, Piece};
-use crate::{Gate, GatedTool, Primitive, ToolInfo};
+use crate::{Gate, Primitive, ToolInfo};
 
 /// Everything that a [`Snapshot`] is loaded from.
 #[derive(Clone, Default)]
@@ -103,10 +103,11 @@ impl Snapshot {
 
     /// The listed tools that the gate shows to `agent`.
     pub(crate) fn offered(&self, agent: &str) -> impl Iterator<Item = &ToolInfo> {
-        self.listed.iter().filter(move |tool| match (&self.gate, self.chains.get(&tool.name)) {
-            (Some(gate), Some(chain)) => gate.offers(agent, GatedTool(chain)),
-            _ => true,
-        })
+        self.listed.iter().filter(move |tool| self.offers(agent, &tool.name))
+    }
+
+    pub(crate) fn offers(&self, agent: &str, tool_id: &str) -> bool {
+        self.gate.as_ref().is_none_or(|gate| gate.offers(agent, tool_id))
     }
 
     fn offer(

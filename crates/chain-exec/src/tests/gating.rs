@@ -3,30 +3,58 @@ use std::collections::BTreeMap;
 use super::*;
 use crate::{Gate, GatedTool, Pinned};
 
-/// Keeps `send` from every agent but `clerk`.
-struct OnlyClerk;
+/// Offers `clerk` everything and other agents what starts with `open`, and admits no `idler`.
+struct Office;
 
-impl Gate for OnlyClerk {
-    fn offers(&self, agent: &str, tool: GatedTool<'_>) -> bool {
-        agent == "clerk" || tool.id() != "send"
+impl Gate for Office {
+    fn offers(&self, agent: &str, tool_id: &str) -> bool {
+        matches!(agent, "clerk" | "idler") || tool_id.starts_with("open")
     }
 
     fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
-        let refusal = ToolChainError::new(ErrorCode::PermissionDenied, "Not yours");
-        self.offers(agent, tool).then_some(()).ok_or(refusal)
+        let refusal = ToolChainError::new(ErrorCode::PermissionDenied, tool.id());
+        (agent != "idler").then_some(()).ok_or(refusal)
     }
+}
+
+fn office(files: &[(&str, &str)]) -> Toolbox {
+    load_into(builder().gate(Arc::new(Office)), files)
 }
 
 #[tokio::test]
 async fn the_gate_sees_through_aliases_and_the_primitive_hears_of_a_refusal() {
-    let toolbox = builder().gate(Arc::new(OnlyClerk)).build();
-    let parcel = json!({"weight": "1", "address": "here"});
+    let (toolbox, parcel) = (office(&[]), json!({"weight": "1", "address": "here"}));
 
-    assert_eq!((toolbox.list("clerk").len(), names(&toolbox).len()), (1, 0));
     toolbox.call("mail.send", parcel.clone(), Caller::new("clerk")).await.unwrap();
-    let refused = json!({"/code": "PERMISSION_DENIED", "/details/saw": parcel});
-    fails(&toolbox, "mail.send", parcel, refused).await;
-    fails(&toolbox, "sent", json!({}), json!({"/details/nearest": []})).await;
+    let refusal =
+        toolbox.call("mail.send", parcel.clone(), Caller::new("idler")).await.unwrap_err();
+    assert_eq!((refusal.message.as_str(), &refusal.details["saw"]), ("send", &parcel));
+}
+
+#[tokio::test]
+async fn a_tool_that_is_not_offered_is_like_one_that_does_not_exist() {
+    let toolbox = office(&[
+        ("broken.yaml", "executor_id: nothing"),
+        ("open_stem.yaml", "tool_id: secret\nexecutor_id: nothing"),
+        ("private.yaml", "executor_id: echo\naliases: [open_alias]"),
+    ]);
+    let empty = Toolbox::builder().build();
+
+    assert_eq!((toolbox.list("clerk").len(), names(&toolbox).len()), (2, 0));
+    for name in ["send", "mail.send", "sent", "broken", "open_stem", "secret", "open_alias"] {
+        let [hidden, missing] = [&toolbox, &empty].map(async |toolbox| {
+            let mut error = call(toolbox, name, json!({})).await.unwrap_err();
+            error.request_id = None;
+            json!(error)
+        });
+        assert_eq!(hidden.await, missing.await);
+    }
+}
+
+#[tokio::test]
+async fn a_base_need_not_be_offered() {
+    let toolbox = office(&[("open.yaml", "executor_id: send\nconfig: {address: home}")]);
+    assert_eq!(call(&toolbox, "open", json!({"weight": "1"})).await.unwrap()["address"], "home");
 }
 
 #[tokio::test]

@@ -200,7 +200,7 @@ async fn wrong_settings_are_reported_in_place() {
 async fn edits_are_picked_up_and_announced() {
     let project = tempfile::tempdir().unwrap();
     let toolbox = builder().project(project.path()).build();
-    let mut changes = toolbox.changes();
+    let mut changes = toolbox.changes("tester");
     let file = project.path().join(".ai/tools/new.yaml");
     std::fs::create_dir_all(file.parent().unwrap()).unwrap();
 

@@ -1,0 +1,74 @@
+//! `bursar serve --http`: its flags, and the server that they describe.
+
+use std::net::SocketAddr;
+
+use anyhow::Context;
+use clap::Args;
+use server::{HostName, HttpServer, Origin};
+use tokio::net::TcpListener;
+use wallet::Network;
+
+use crate::wiring::App;
+
+#[derive(Args)]
+pub(super) struct HttpFlags {
+    /// Serve Streamable HTTP at /mcp on this address, such as 127.0.0.1:8402, in place of stdio
+    #[arg(id = "http", long = "http", value_name = "ADDR", value_parser = address)]
+    pub(super) address: Option<SocketAddr>,
+
+    /// A name that clients or a proxy put in Host, beyond localhost and IP addresses; repeatable
+    #[arg(long, value_name = "NAME", requires = "http")]
+    allow_host: Vec<HostName>,
+
+    /// The origin of a web page that may send requests; repeatable
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    allow_origin: Vec<Origin>,
+
+    /// Ask for no token, and take everyone for --agent; only on loopback and the sandbox
+    #[arg(long, requires = "http", conflicts_with_all = ["allow_host", "allow_origin"])]
+    no_auth: bool,
+}
+
+impl HttpFlags {
+    /// Why the server must not start as the flags say, if it must not.
+    pub(super) fn objection(&self, network: Network) -> Option<String> {
+        let address = self.address.filter(|_| self.no_auth)?;
+        let need = if !address.ip().is_loopback() {
+            format!("a loopback address, and {} is not one", address.ip())
+        } else if network != Network::Sandbox {
+            format!("the sandbox, and the network is {network}")
+        } else {
+            return None;
+        };
+        Some(format!("'--no-auth' needs {need}; use `bursar token issue --agent NAME` instead"))
+    }
+
+    pub(super) fn server(self, app: &App, agent: &str) -> HttpServer {
+        let toolbox = app.toolbox.clone();
+        if self.no_auth {
+            tracing::warn!(agent, "no token is asked for, so any program on this machine can call");
+            return HttpServer::without_tokens(toolbox, agent);
+        }
+        if self.address.is_some_and(|address| !address.ip().is_loopback()) {
+            tracing::warn!("tokens travel in the clear, unless a proxy in front adds TLS");
+        }
+        HttpServer::new(toolbox, app.resources.clone())
+            .allow_hosts(self.allow_host)
+            .allow_origins(self.allow_origin)
+    }
+}
+
+/// A listener, and the URL that it serves. With port 0, only the system knows that.
+pub(super) async fn listen(address: SocketAddr) -> anyhow::Result<(TcpListener, String)> {
+    let listener = TcpListener::bind(address).await;
+    let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+    let url = format!("http://{}/mcp", listener.local_addr()?);
+    Ok((listener, url))
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let text =
+        text.strip_prefix("localhost:").map_or(text.to_owned(), |it| format!("127.0.0.1:{it}"));
+    text.parse()
+        .map_err(|_| "must be an IP address or localhost, with a port, such as 127.0.0.1:8402")
+}

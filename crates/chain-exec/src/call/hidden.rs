@@ -1,0 +1,56 @@
+//! Keeps the tools that an agent is not offered out of its calls and their answers.
+
+use std::sync::Arc;
+
+use errors_core::Result;
+use serde_json::Value;
+
+use super::Call;
+use crate::chain::Chain;
+use crate::load::Snapshot;
+
+/// In place of a hint that leads to a `next` which was taken out.
+const NO_NEXT: &str = "The next step needs a tool that this agent does not have. Ask the operator, and do not pay again.";
+
+impl Snapshot {
+    /// What `name` answers with, if it is the name of a tool that `agent` is offered.
+    pub(super) fn find(&self, agent: &str, name: &str) -> Option<Result<Arc<Chain>>> {
+        let found = self.callable.get(name)?;
+        let id = match found {
+            Ok(chain) => &chain.tool.id,
+            Err(error) => error.chain.first().map_or(name, String::as_str),
+        };
+        self.offers(agent, id).then(|| found.clone())
+    }
+}
+
+impl Call {
+    pub(super) fn is_offered(&self, id: &str) -> bool {
+        self.snapshot.offers(self.context.agent(), id)
+    }
+
+    pub(super) fn fallbacks<'a>(&self, chain: &'a Chain) -> Vec<&'a str> {
+        let declared = chain.recovery.fallback.iter().map(String::as_str);
+        declared.filter(|id| self.is_offered(id)).collect()
+    }
+
+    /// Takes out each `next` that the agent could not follow.
+    pub(super) fn without_dead_ends(&self, chain: &Chain, mut result: Value) -> Value {
+        for pointer in chain.primitive().places_of_next(&result) {
+            if let Some(Value::Object(holder)) = result.pointer_mut(&pointer)
+                && let Some(tool) = holder.get("next").and_then(|next| next["tool"].as_str())
+                && !self.is_offered(tool)
+            {
+                holder.shift_remove("next");
+                if holder
+                    .get("hint")
+                    .and_then(Value::as_str)
+                    .is_some_and(|it| it.contains("`next`"))
+                {
+                    holder.insert("hint".to_owned(), NO_NEXT.into());
+                }
+            }
+        }
+        result
+    }
+}

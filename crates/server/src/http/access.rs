@@ -1,0 +1,69 @@
+//! Who makes a request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
+use chain_exec::async_trait;
+use tokio::sync::Semaphore;
+
+use super::refusal::Refusal;
+
+/// So that a flood of made-up tokens cannot crowd payments out of the store that they share.
+const LOOKUPS_AT_ONCE: usize = 4;
+const LOOKUP_TIME: Duration = Duration::from_secs(10);
+
+/// Knows which agent each bearer token stands for.
+#[async_trait]
+pub trait Authenticator: Send + Sync + 'static {
+    /// The agent's name, or `None` if the token is unknown or revoked. It is asked for every
+    /// request, and again while a stream is open.
+    ///
+    /// An error means that there is no telling just now. It is logged, and the client is told to
+    /// try again with the same token.
+    async fn agent_of(&self, token: &str) -> errors_core::Result<Option<String>>;
+}
+
+pub(super) enum Access {
+    ByToken {
+        authenticator: Arc<dyn Authenticator>,
+        lookups: Semaphore,
+    },
+    /// Everyone is this agent.
+    Open(String),
+}
+
+impl Access {
+    pub(super) fn by_token(authenticator: Arc<dyn Authenticator>) -> Self {
+        Self::ByToken { authenticator, lookups: Semaphore::new(LOOKUPS_AT_ONCE) }
+    }
+
+    pub(super) async fn agent(&self, headers: &HeaderMap) -> Result<String, Refusal> {
+        let (authenticator, lookups) = match self {
+            Self::ByToken { authenticator, lookups } => (authenticator, lookups),
+            Self::Open(agent) => return Ok(agent.clone()),
+        };
+        let token = bearer_token(headers).ok_or(Refusal::NoToken)?;
+        let lookup = async {
+            let _turn = lookups.acquire().await;
+            authenticator.agent_of(token).await
+        };
+        match tokio::time::timeout(LOOKUP_TIME, lookup).await {
+            Ok(Ok(agent)) => return agent.ok_or(Refusal::UnknownToken),
+            Ok(Err(error)) => {
+                tracing::error!(code = %error.code, "cannot look up a token: {}", error.message);
+            }
+            Err(_) => tracing::error!("cannot look up a token: no answer in {LOOKUP_TIME:?}"),
+        }
+        Err(Refusal::CannotAuthenticate)
+    }
+}
+
+/// With two such headers, a proxy and this server might each believe a different one.
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let mut values = headers.get_all(AUTHORIZATION).iter();
+    let only = values.next().filter(|_| values.next().is_none())?;
+    let (scheme, token) = only.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}

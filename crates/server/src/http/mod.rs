@@ -1,0 +1,99 @@
+//! Many agents over Streamable HTTP.
+//!
+//! Nothing is kept between requests, in either era, so any server of a fleet can answer any of them.
+
+mod access;
+mod connection;
+mod endpoint;
+mod limits;
+mod names;
+mod refusal;
+mod session;
+mod streams;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chain_exec::Toolbox;
+use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
+
+use self::access::Access;
+pub use self::access::Authenticator;
+use self::endpoint::Endpoint;
+pub(crate) use self::limits::Limits;
+use self::names::Names;
+pub use self::names::{HostName, InvalidName, Origin};
+pub(crate) use self::session::Cancellation;
+use crate::ServeError;
+
+/// How long clients have to take their answers once every call has ended.
+const PARTING_TIME: Duration = Duration::from_secs(5);
+
+/// An MCP server that offers a toolbox at `/mcp`, to each agent as its bearer token says.
+///
+/// It speaks plain HTTP/1.1, and leaves TLS to a reverse proxy. When it is told to shut down it
+/// takes no more requests, and gives the calls in flight 30 seconds to finish and be answered.
+#[must_use]
+pub struct HttpServer {
+    toolbox: Arc<Toolbox>,
+    access: Access,
+    names: Names,
+    pub(crate) limits: Limits,
+}
+
+impl HttpServer {
+    /// A server that asks `authenticator` who makes each request.
+    pub fn new(toolbox: impl Into<Arc<Toolbox>>, authenticator: Arc<dyn Authenticator>) -> Self {
+        Self::with_access(toolbox.into(), Access::by_token(authenticator))
+    }
+
+    /// A server on which whoever can connect is `agent`.
+    pub fn without_tokens(toolbox: impl Into<Arc<Toolbox>>, agent: impl Into<String>) -> Self {
+        Self::with_access(toolbox.into(), Access::Open(agent.into()))
+    }
+
+    fn with_access(toolbox: Arc<Toolbox>, access: Access) -> Self {
+        Self { toolbox, access, names: Names::default(), limits: Limits::default() }
+    }
+
+    /// Answers to these names in `Host`, as well as to `localhost` and to IP addresses.
+    pub fn allow_hosts(mut self, hosts: impl IntoIterator<Item = HostName>) -> Self {
+        self.names.hosts.extend(hosts);
+        self
+    }
+
+    /// Takes requests from web pages at these origins, as well as from its own on loopback.
+    pub fn allow_origins(mut self, origins: impl IntoIterator<Item = Origin>) -> Self {
+        self.names.origins.extend(origins);
+        self
+    }
+
+    /// Serves until `shutdown` completes.
+    pub async fn serve_until(
+        self,
+        listener: TcpListener,
+        shutdown: impl Future<Output = ()>,
+    ) -> Result<(), ServeError> {
+        let Self { toolbox, access, mut names, limits } = self;
+        let address =
+            listener.local_addr().map_err(|error| ServeError::Connection(error.into()))?;
+        names.origins.extend(Origin::on_loopback(address.port()));
+        let endpoint = Arc::new(Endpoint::new(Arc::clone(&toolbox), access, names, limits));
+        let (in_flight, connections) = (endpoint.in_flight.clone(), TaskTracker::new());
+        let closing = &in_flight.closing;
+        let _close = closing.clone().drop_guard();
+
+        tokio::select! {
+            () = shutdown => {}
+            () = toolbox.watch() => {}
+            () = connection::accept(listener, endpoint.router(), limits, &connections, closing) => {}
+        }
+
+        // Spending can outlast the call that started it.
+        let finished = in_flight.drain(toolbox.drain()).await;
+        connections.close();
+        tokio::time::timeout(PARTING_TIME, connections.wait()).await.ok();
+        if finished { Ok(()) } else { Err(ServeError::Unfinished) }
+    }
+}
