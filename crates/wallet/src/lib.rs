@@ -12,8 +12,8 @@
 //! When another party pays the fee, as in x402, the second step is
 //! [`Cluster::prepare_sponsored`] and the fourth is that party's.
 //!
-//! The crate reads only tokio's clock and draws no random numbers, so it runs unchanged on a
-//! paused runtime.
+//! The crate reads only tokio's clock and draws no random numbers, but for the pauses of a
+//! [`RemoteKey`], so it runs unchanged on a paused runtime.
 //!
 //! ```
 //! use wallet::{Cluster, Commitment, Endpoint, Fate, Keypair, Network, Signer, Transfer};
@@ -56,6 +56,7 @@ mod proof;
 mod quote;
 mod receipt;
 mod recipient;
+mod remote;
 mod rpc;
 mod scan;
 mod send;
@@ -81,8 +82,9 @@ pub use key_file::KeyFile;
 pub use network::Network;
 pub use quote::{Quote, Transfer};
 pub use receipt::Receipt;
+pub use remote::{Pkcs11Key, RemoteKey, RemoteSigner, VaultKey};
 pub use rpc::{Endpoint, Via};
-pub use signer::Signer;
+pub use signer::{Signer, signature_failed};
 pub use sponsor::{Sponsorship, is_id_of};
 pub use status::{Level, Status};
 pub use token::Token;

@@ -1,7 +1,7 @@
 //! Whatever holds the wallet's key.
 
 use async_trait::async_trait;
-use errors_core::Result;
+use errors_core::{ErrorCode, Result, ToolChainError};
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::{Keypair, Signature};
 
@@ -29,4 +29,35 @@ impl Signer for Keypair {
     async fn sign(&self, message: &[u8]) -> Result<Signature> {
         Ok(solana_sdk::signer::Signer::sign_message(self, message))
     }
+}
+
+/// Has `signer` sign, and verifies that the signature is that of `payer`.
+pub(crate) async fn verified(
+    signer: &dyn Signer,
+    payer: Pubkey,
+    message: &[u8],
+) -> Result<Signature> {
+    let signature = signer.sign(message).await?;
+    if signature.verify(payer.as_ref(), message) {
+        return Ok(signature);
+    }
+    let reason = format!("the signature does not verify for {payer}");
+    Err(signature_failed(signer.service(), &reason, false))
+}
+
+/// The error of the signer that is called `service`.
+pub fn signature_failed(service: &str, reason: &str, retryable: bool) -> ToolChainError {
+    let hint = if retryable {
+        "Nothing was sent. In a moment, authorize the same session again, or repeat the call with \
+         the same idempotency key."
+    } else {
+        "Nothing was sent. Ask the operator to check the signer with `bursar doctor`; once it is \
+         repaired, repeat the same call."
+    };
+    let message = format!("The signer `{service}` failed: {reason}");
+    ToolChainError::new(ErrorCode::SignatureFailed, message)
+        .with_retryable(retryable)
+        .with_detail("signing_service", service)
+        .with_detail("reason", reason)
+        .with_hint(hint)
 }

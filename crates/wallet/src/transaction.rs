@@ -15,6 +15,7 @@ use spl_token_2022_interface::instruction::transfer_checked;
 use crate::fees::MAX_MEMO_BYTES;
 use crate::quote::TokenRoute;
 use crate::rpc::Blockhash;
+use crate::signer::verified;
 use crate::{Quote, Sent, Signer, Watch};
 
 /// A transaction that passed simulation. Its blockhash is ageing, so sign it promptly.
@@ -101,18 +102,7 @@ impl Unsigned {
     /// Has `signer` sign, and verifies that the signature is the payer's.
     pub async fn sign(&self, signer: &dyn Signer) -> Result<Signed> {
         let message = self.message.serialize();
-        let signature = signer.sign(&message).await?;
-        if !signature.verify(self.payer.as_ref(), &message) {
-            let reason = format!("the signature does not verify for {}", self.payer);
-            return Err(ToolChainError::new(
-                ErrorCode::SignatureFailed,
-                format!("Signing failed: {reason}"),
-            )
-            .with_retryable(false)
-            .with_detail("signing_service", signer.service())
-            .with_detail("reason", reason)
-            .with_hint("Nothing was sent. Ask the operator to check which key the signer holds."));
-        }
+        let signature = verified(signer, self.payer, &message).await?;
         let Blockhash { last_valid_block_height, slot, genesis, .. } = self.blockhash;
         let Self { payer, watch, .. } = *self;
         Ok(Signed {

@@ -98,9 +98,12 @@ impl Courier {
         };
 
         // The session's id is the memo, so that equal payments are never one transaction.
-        let signing =
-            async { self.cluster.prepare(&quote, session.id.as_str()).await?.sign(&*signer).await };
-        let signed = self.deadline.bound(signing).await?;
+        let unsigned =
+            self.deadline.bound(self.cluster.prepare(&quote, session.id.as_str())).await?;
+        let signed = tokio::time::timeout(self.deadline.remaining(), unsigned.sign(&*signer)).await;
+        let signed = signed.map_err(|_| {
+            wallet::signature_failed(signer.service(), "it did not answer in the call's time", true)
+        })??;
 
         let (id, attempt) = (session.id.clone(), transfer::attempt(&signed, &quote));
         let policy = self.resources.policy()?;

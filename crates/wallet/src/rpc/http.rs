@@ -9,7 +9,7 @@ use std::{io, iter};
 use async_trait::async_trait;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use solana_client::client_error::Result as ClientResult;
@@ -89,6 +89,11 @@ impl RpcSender for HttpSender {
 }
 
 fn client_for(url: &Url) -> Result<Client, Fault> {
+    client_builder(url).build().map_err(|_| Fault::Transport(Transport::Tls))
+}
+
+/// For a client that follows no redirect, repeats nothing, and has no proxy on the way to loopback.
+pub(crate) fn client_builder(url: &Url) -> ClientBuilder {
     let builder = Client::builder()
         .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
@@ -100,8 +105,7 @@ fn client_for(url: &Url) -> Result<Client, Fault> {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     };
-    let builder = if is_loopback { builder.no_proxy() } else { builder };
-    builder.build().map_err(|_| Fault::Transport(Transport::Tls))
+    if is_loopback { builder.no_proxy() } else { builder }
 }
 
 async fn read(mut response: Response) -> Result<Vec<u8>, Fault> {

@@ -12,5 +12,6 @@ mod standing;
 
 pub use endpoint::{Endpoint, Via};
 pub(crate) use fault::{Fault, Remedy, unless_refused};
+pub(crate) use http::client_builder;
 pub(crate) use node::{Blockhash, Node};
 pub(crate) use round::{Patience, Round};

@@ -1,0 +1,137 @@
+//! An Ed25519 key in an HSM.
+//!
+//! Each request has a session of its own, so that no handle outlives an outage.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use cryptoki::context::Pkcs11;
+use cryptoki::mechanism::Mechanism;
+use cryptoki::mechanism::eddsa::{EddsaParams, EddsaSignatureScheme};
+use cryptoki::object::{Attribute, AttributeType, KeyType, ObjectClass, ObjectHandle};
+use cryptoki::session::{Session, UserType};
+use solana_sdk::pubkey::Pubkey;
+use solana_sdk::signature::Signature;
+
+use super::module::Module;
+use super::pin::Pin;
+use super::threads::Threads;
+use super::{Holder, Trouble};
+
+/// The start of a DER octet string of 32 bytes.
+const DER_HEADER: [u8; 2] = [0x04, 0x20];
+
+/// Where an HSM keeps a key, and the PIN that opens it.
+pub struct Pkcs11Key {
+    module: Module,
+    token: String,
+    label: String,
+    pin: Pin,
+}
+
+pub(super) struct Hsm {
+    key: Arc<Pkcs11Key>,
+    threads: Threads,
+}
+
+impl Pkcs11Key {
+    /// The key pair with the label `key`, on the token with the label `token`.
+    ///
+    /// `module` is a shared library, which will run with this process's rights.
+    pub fn new(module: impl Into<PathBuf>, token: &str, key: &str, pin: &str) -> Self {
+        let (module, pin) = (Module::at(module.into()), Pin::new(pin));
+        Self { module, token: token.to_owned(), label: key.to_owned(), pin }
+    }
+
+    fn log_in(&self, module: &Pkcs11) -> Result<Session, Trouble> {
+        let slots = module.get_slots_with_token()?.into_iter();
+        let tokens = slots.filter_map(|slot| Some((slot, module.get_token_info(slot).ok()?)));
+        let tokens: Vec<_> = tokens.filter(|(_, token)| token.label() == self.token).collect();
+        let (slot, token) = match &tokens[..] {
+            [only] => only,
+            [] => return Err(Trouble::passing(format!("no token `{}` is present", self.token))),
+            _ => return Err(Trouble::lasting(format!("several tokens are `{}`", self.token))),
+        };
+        // Each process tries its PIN once, and enough restarts would otherwise lock the token.
+        if token.user_pin_final_try() {
+            let reason = "one more wrong PIN would lock the token, so none is offered";
+            return Err(Trouble::lasting(reason));
+        }
+        let session = module.open_ro_session(*slot)?;
+        self.pin.offer(|pin| session.login(UserType::User, Some(pin)))?;
+        Ok(session)
+    }
+
+    fn find(&self, session: &Session, class: ObjectClass) -> Result<ObjectHandle, Trouble> {
+        let found = session.find_objects(&[
+            Attribute::Class(class),
+            Attribute::KeyType(KeyType::EC_EDWARDS),
+            Attribute::Label(self.label.clone().into_bytes()),
+        ])?;
+        if let [only] = found[..] {
+            return Ok(only);
+        }
+        let half = if class == ObjectClass::PUBLIC_KEY { "public" } else { "private" };
+        let (count, label) = (found.len(), &self.label);
+        Err(Trouble::lasting(format!(
+            "the token has {count} Ed25519 {half} keys labelled `{label}`, and must have one"
+        )))
+    }
+
+    fn address(&self, session: &Session) -> Result<Pubkey, Trouble> {
+        let public = self.find(session, ObjectClass::PUBLIC_KEY)?;
+        let address = match &session.get_attributes(public, &[AttributeType::EcPoint])?[..] {
+            [Attribute::EcPoint(point)] => address_of(point),
+            _ => None,
+        };
+        address.ok_or_else(|| Trouble::lasting(format!("`{}` is no Ed25519 key", self.label)))
+    }
+
+    fn sign(
+        &self,
+        session: &Session,
+        wallet: Pubkey,
+        message: &[u8],
+    ) -> Result<Signature, Trouble> {
+        let held = self.address(session)?;
+        if held != wallet {
+            return Err(Trouble::another_key(held, wallet));
+        }
+        let private = self.find(session, ObjectClass::PRIVATE_KEY)?;
+        let mechanism = Mechanism::Eddsa(EddsaParams::new(EddsaSignatureScheme::Pure));
+        Signature::try_from(session.sign(&mechanism, private, message)?)
+            .map_err(|_| Trouble::lasting("its signature is not 64 bytes long"))
+    }
+}
+
+/// Modules differ in whether they wrap the point in DER.
+pub(super) fn address_of(point: &[u8]) -> Option<Pubkey> {
+    Pubkey::try_from(point).ok().or_else(|| point.strip_prefix(&DER_HEADER)?.try_into().ok())
+}
+
+impl Hsm {
+    pub(super) fn new(key: Pkcs11Key) -> Self {
+        Self { key: Arc::new(key), threads: Threads::new() }
+    }
+
+    async fn in_session<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Pkcs11Key, &Session) -> Result<T, Trouble> + Send + 'static,
+    ) -> Result<T, Trouble> {
+        let key = Arc::clone(&self.key);
+        self.threads.run(move || key.module.with(|module| work(&key, &key.log_in(module)?))).await
+    }
+}
+
+#[async_trait]
+impl Holder for Hsm {
+    async fn address(&self) -> Result<Pubkey, Trouble> {
+        self.in_session(Pkcs11Key::address).await
+    }
+
+    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, Trouble> {
+        let message = message.to_vec();
+        self.in_session(move |key, session| key.sign(session, address, &message)).await
+    }
+}
