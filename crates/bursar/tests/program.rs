@@ -58,3 +58,40 @@ fn a_closed_stdout_is_not_a_failure() {
     stdout(bursar(home.path(), &["init"]).stdout(Stdio::from(writer)));
     assert!(home.path().join(".ai/tools/pay_vendor.yaml").exists());
 }
+
+#[test]
+fn a_token_is_printed_once_and_a_revocation_that_misses_fails() {
+    let home = TempDir::new().unwrap();
+    let token = |words: &[&str]| {
+        let mut command = bursar(home.path(), &["token"]);
+        command.args(words).env("BURSAR_AGENT", "buyer");
+        command
+    };
+    let status = |words: &[&str]| token(words).output().unwrap().status.code();
+
+    let secret = stdout(&mut token(&["issue", "--agent", "buyer"]));
+    stdout(&mut token(&["issue", "--approver", "Ada"]));
+    assert!(ledger::Token::is_well_formed(secret.trim_end()), "{secret}");
+    let list = stdout(&mut token(&["list", "--json"]));
+    assert!(list.contains(r#""kind":"approver","name":"ada""#) && list.contains("buyer"), "{list}");
+    assert!(!list.contains(secret.trim_end()));
+
+    assert_eq!(status(&["issue"]), Some(2));
+    assert_eq!(status(&["issue", "--agent", "a", "--approver", "b"]), Some(2));
+    assert_eq!(status(&["revoke"]), Some(2));
+    assert_eq!(status(&["revoke", "--agent", "ada"]), Some(1));
+    assert_eq!(status(&["revoke", "--approver", "ADA"]), Some(0));
+    assert_eq!(status(&["revoke", secret.trim_end()]), Some(0));
+    assert!(stdout(&mut token(&["list"])).starts_with("No token"));
+}
+
+#[test]
+fn a_database_that_is_named_wrongly_is_bad_usage_and_is_not_repeated() {
+    let home = TempDir::new().unwrap();
+    for ledger in ["host=localhost password=hunter2", "postgres://u:a@hunter2@localhost/books"] {
+        let output = bursar(home.path(), &["check", "--ledger", ledger]).output().unwrap();
+
+        assert_eq!(output.status.code(), Some(2));
+        assert!(!format!("{output:?}").contains("hunter2"), "{output:?}");
+    }
+}

@@ -9,7 +9,7 @@ use errors_core::printable;
 use ledger::PostgresUrl;
 use wallet::{Commitment, Endpoint, Network};
 
-use super::LedgerPlace;
+use super::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
 use crate::project::resolve_path;
 
 const NAME_CHARS: usize = 64;
@@ -27,19 +27,38 @@ pub(crate) fn commitment(text: &str) -> Result<Commitment, String> {
     }
 }
 
-pub(crate) fn wallet(text: &str, base: &Path) -> Result<PathBuf, String> {
-    file(text, base, "a key file written by solana-keygen")
+pub(crate) fn wallet(text: &str, base: &Path) -> Result<WalletPlace, String> {
+    match text.trim().strip_prefix(SIGNER_SCHEME) {
+        Some(name) => (identifier(name).map(WalletPlace::Signer))
+            .map_err(|problem| format!("after `{SIGNER_SCHEME}`, {problem}")),
+        None => file(text, base, "a solana-keygen file, or hsm://NAME").map(WalletPlace::File),
+    }
+}
+
+/// The name of a signer, or of a key in Vault. Both stand in URLs.
+pub(super) fn identifier(text: &str) -> Result<String, String> {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let is_fit = text.len() <= NAME_CHARS
+        && text.starts_with(is_word)
+        && text.chars().all(|c| is_word(c) || ['-', '.'].contains(&c));
+    let expected =
+        format!("must be a name of up to {NAME_CHARS} letters, digits, `_`, `-` and `.`");
+    is_fit.then(|| text.to_owned()).ok_or(expected)
 }
 
 pub(crate) fn ledger(text: &str, base: &Path) -> Result<LedgerPlace, String> {
     if !PostgresUrl::is_meant_by(text.trim()) {
+        // It would become the name of a new ledger's file.
+        if ["host=", "dbname=", "password="].iter().any(|key| text.contains(key)) {
+            return Err("must name PostgreSQL by a postgres:// URL, not by keywords".to_owned());
+        }
         return file(text, base, "a SQLite file, or a postgres:// URL").map(LedgerPlace::File);
     }
     let url = text.trim().parse().map_err(|error| format!("names PostgreSQL, but {error}"))?;
     Ok(LedgerPlace::Postgres(Box::new(url)))
 }
 
-fn file(text: &str, base: &Path, kind: &str) -> Result<PathBuf, String> {
+pub(super) fn file(text: &str, base: &Path, kind: &str) -> Result<PathBuf, String> {
     if text.trim().is_empty() {
         return Err(format!("must be the path of {kind}, and is empty"));
     }

@@ -27,11 +27,10 @@ pub(super) fn open(settings: &Settings, url: &PostgresUrl, address: Pubkey) -> R
     let file = default_path(settings, address)?;
     // The marker first: it is written after the ledger, perhaps by another process just now.
     let has_left = has_left(&file)?;
-    if has_left && wallet_at(url)?.is_none() {
-        return Err(left(settings, &file, "the database that `ledger` names has none"));
-    }
-    // Also if the database has a ledger: a move that failed leaves an empty one there.
-    if !has_left && is_in_use(settings, &file, address)? {
+    if has_left {
+        require_ledger(settings, &file, url)?;
+    } else if is_in_use(settings, &file, address)? {
+        // Also if the database has a ledger: a move that failed leaves an empty one there.
         return Err(not_moved());
     }
     let ledger = Ledger::connect(url, owner(settings, address)).map_err(from_database)?;
@@ -54,6 +53,10 @@ pub(crate) async fn move_ledger(
         if !source.try_exists().map_err(state::unusable)? {
             return Err(nothing_to_move());
         }
+        // A retired file knows nothing of what the database has paid since.
+        if has_left(&default)? {
+            require_ledger(settings, &default, &url)?;
+        }
         let head = open_file(settings, source, address)?.0.move_to(&url).map_err(from_database)?;
         state::replace(&marker(&default), b"").map(|()| head)
     };
@@ -75,6 +78,11 @@ pub(super) fn refuse_if_left(settings: &Settings, address: Pubkey) -> Result<()>
         true => Err(left(settings, &file, "it is on PostgreSQL, which `ledger` does not name")),
         false => Ok(()),
     }
+}
+
+fn require_ledger(settings: &Settings, file: &Path, url: &PostgresUrl) -> Result<()> {
+    let missing = || left(settings, file, "the database that `ledger` names has none");
+    wallet_at(url)?.map(drop).ok_or_else(missing)
 }
 
 /// Fails if the file was lost, which a change to PostgreSQL must not cover up.

@@ -82,7 +82,10 @@ mod tests {
             let [ledger, clock, here @ ..] = seconds.map(|it| Timestamp::from_millis(it * 1000));
             let finding = judge(&Readings { ledger, clock, here }, true);
 
-            assert!(finding.verdict == verdict && finding.summary.contains(says), "{seconds:?}");
+            assert!(
+                finding.verdict == verdict && finding.json().to_string().contains(says),
+                "{seconds:?}"
+            );
         }
     }
 }

@@ -1,0 +1,126 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { appendFileSync, chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after } from "node:test";
+import { promisify } from "node:util";
+import { program } from "./programs.js";
+
+/** Every role's password. It must appear in no answer and no log. */
+export const PASSWORD = "passw0rd-0f-the-database";
+/** PostgreSQL refuses to run as root, so root runs it as `nobody`. */
+const ACCOUNT = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+
+/** A PostgreSQL server on loopback, with passwords and a certificate for `localhost`. */
+export class Postgres {
+  private readonly root = mkdtempSync(join(tmpdir(), "bursar-postgres-"));
+  private databases = 0;
+
+  private constructor(readonly port: number) {}
+
+  /** Starts a server for the tests of this file. */
+  static async start(): Promise<Postgres> {
+    const server = new Postgres(await freePort());
+    after(() => server.remove());
+    await server.create();
+    await server.control("start");
+    return server;
+  }
+
+  /** The file of the authority that signed the server's certificate. */
+  get authority(): string {
+    return join(this.root, "ca.pem");
+  }
+
+  /** Makes an authority, which has signed nothing, and gives its file. */
+  async newAuthority(name: string): Promise<string> {
+    await this.certificate(name, `/CN=${name}`);
+    return join(this.root, `${name}.pem`);
+  }
+
+  url(database = "postgres", role = "postgres"): string {
+    return `postgres://${role}:${PASSWORD}@127.0.0.1:${this.port}/${database}`;
+  }
+
+  /** Makes an empty database, and gives its URL. */
+  async database(): Promise<string> {
+    const name = `books_${++this.databases}`;
+    await this.sql(this.url(), `CREATE DATABASE ${name}`);
+    return this.url(name);
+  }
+
+  /** Runs statements with `psql`, and gives each row's columns. */
+  async sql(url: string, statements: string): Promise<string[][]> {
+    const psql = join(program("POSTGRES"), "psql");
+    const rows = await this.run(psql, "-XAtq", "-c", statements, "-d", url);
+    return rows.split("\n").flatMap((row) => (row ? [row.split("|")] : []));
+  }
+
+  /** Ends the server with no shutdown, as a crash would, and waits until it has recovered. */
+  async restart(): Promise<void> {
+    await this.control("restart", "--mode=immediate");
+  }
+
+  private async create(): Promise<void> {
+    writeFileSync(join(this.root, "password"), PASSWORD, { mode: 0o644 });
+    if (ACCOUNT) chownSync(this.root, ACCOUNT.uid, ACCOUNT.gid);
+    await this.run(
+      join(program("POSTGRES"), "initdb"),
+      ...["--pgdata=data", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256"],
+      ...["--encoding=UTF8", "--no-locale", "--no-sync"],
+    );
+    await this.certificate("ca", "/CN=ca");
+    await this.certificate(
+      "server",
+      "/CN=localhost",
+      ...["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=DNS:localhost"],
+      ...["-addext", "basicConstraints=CA:FALSE"],
+    );
+    const settings = [
+      `port = ${this.port}`,
+      "listen_addresses = '127.0.0.1'",
+      "unix_socket_directories = ''",
+      "max_connections = 200",
+      // The tests kill processes and never the machine, so the kernel's cache is as good as a disk.
+      "fsync = off",
+      "ssl = on",
+      "ssl_cert_file = '../server.pem'",
+      "ssl_key_file = '../server.key'",
+    ];
+    appendFileSync(join(this.root, "data/postgresql.conf"), `${settings.join("\n")}\n`);
+  }
+
+  private async certificate(name: string, subject: string, ...more: string[]): Promise<void> {
+    await this.run(
+      "openssl",
+      ...["req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"],
+      ...["-subj", subject, "-keyout", `${name}.key`, "-out", `${name}.pem`, ...more],
+    );
+  }
+
+  private async control(...words: string[]): Promise<void> {
+    const control = join(program("POSTGRES"), "pg_ctl");
+    await this.run(control, ...words, "--pgdata=data", "--log=server.log", "--wait");
+  }
+
+  private async run(command: string, ...args: string[]): Promise<string> {
+    const env = { PATH: process.env.PATH, HOME: this.root, LC_ALL: "C" };
+    return (await promisify(execFile)(command, args, { cwd: this.root, env, ...ACCOUNT })).stdout;
+  }
+
+  private async remove(): Promise<void> {
+    await this.control("stop", "--mode=immediate").finally(() => {
+      rmSync(this.root, { recursive: true });
+    });
+  }
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
