@@ -9,6 +9,7 @@ mod books;
 mod chains;
 mod commands;
 mod duplicates;
+mod http;
 mod keys;
 mod limits;
 mod logs;

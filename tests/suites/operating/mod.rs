@@ -9,6 +9,7 @@ mod reconcile;
 mod resolve;
 mod secrets;
 mod shutdown;
+mod shutdown_http;
 mod storage;
 
 use std::fs::{self, Permissions};

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -17,6 +18,7 @@ use hyper::body::Body as _;
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::time::{Instant, timeout};
 
 use super::Limits;
 use super::access::Access;
@@ -26,6 +28,10 @@ use super::refusal::Refusal;
 use super::session::{Requests, SESSION_ID, Session};
 use crate::handler::Handler;
 use crate::transport::InFlight;
+
+/// A body that takes longer has its token looked up again, or holding it back would outlast a
+/// revocation.
+const PROMPT: Duration = Duration::from_millis(100);
 
 pub(super) struct Endpoint {
     pub(super) toolbox: Arc<Toolbox>,
@@ -78,8 +84,12 @@ impl Endpoint {
     ) -> Result<Response, Refusal> {
         let place = self.requests.take(&agent)?;
         let (mut head, body) = request.into_parts();
-        let body = tokio::time::timeout(self.limits.body_time, self.read(body)).await;
+        let admitted = Instant::now();
+        let body = timeout(self.limits.body_time, self.read(body)).await;
         let body = body.map_err(|_| Refusal::Incomplete)??;
+        if admitted.elapsed() >= PROMPT {
+            self.access.agent(&head.headers).await?;
+        }
         // Counted before it looks, so that a stop either waits for the request or is seen by it.
         let running = self.in_flight.calls.token();
         if self.in_flight.closing.is_cancelled() {

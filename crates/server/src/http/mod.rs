@@ -90,6 +90,7 @@ impl HttpServer {
             () = connection::accept(listener, endpoint.router(), limits, &connections, closing) => {}
         }
 
+        tracing::info!(requests = in_flight.calls.len(), "stopping");
         // Spending can outlast the call that started it.
         let finished = in_flight.drain(toolbox.drain()).await;
         connections.close();

@@ -5,7 +5,7 @@ use axum::http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rmcp::ErrorData;
-use rmcp::model::ServerJsonRpcMessage;
+use serde_json::json;
 
 /// True of every refusal. An earlier request under the same key may still have paid.
 const NOTHING_RAN: &str = "This request was not run; if you repeat it, keep its idempotency key.";
@@ -76,7 +76,9 @@ impl IntoResponse for Refusal {
         } else {
             ErrorData::invalid_request(message, None)
         };
+        // rmcp would leave the id out, and the Python client then discards the message.
+        let body = json!({"jsonrpc": "2.0", "id": null, "error": error});
         let header = self.header().map(|header| [header]);
-        (self.status(), header, Json(ServerJsonRpcMessage::error(error, None))).into_response()
+        (self.status(), header, Json(body)).into_response()
     }
 }

@@ -2,6 +2,7 @@
 
 mod client;
 mod endings;
+mod http;
 mod wire;
 
 use std::sync::{Arc, Mutex};
