@@ -21,7 +21,7 @@ use crate::table::Table;
 
 /// The codes that no feature raises, each with the feature that it is reserved for. A code is
 /// either here or has a scenario, and never both.
-const RESERVED: &[(ErrorCode, &str)] = &[(ErrorCode::SignatureFailed, "remote signers")];
+const RESERVED: &[(ErrorCode, &str)] = &[];
 
 /// Scenarios spend most of their time waiting for a retry or a timeout.
 const AT_ONCE: usize = 8;

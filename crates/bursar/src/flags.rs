@@ -11,7 +11,7 @@ use wallet::{Endpoint, Network};
 
 use crate::logs::LogFlags;
 use crate::project::resolve_path;
-use crate::settings::{LedgerPlace, Rpc, values};
+use crate::settings::{LedgerPlace, Rpc, WalletPlace, values};
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -30,10 +30,10 @@ pub(crate) struct Flags {
     #[arg(value_parser = values::network)]
     pub(crate) network: Option<Network>,
 
-    /// A key file written by solana-keygen
-    #[arg(long, global = true, env = "BURSAR_WALLET", hide_env_values = true, value_name = "FILE")]
+    /// A key file written by solana-keygen, or hsm://NAME for one of the config's signers
+    #[arg(long, global = true, env = "BURSAR_WALLET", hide_env_values = true, value_name = "KEY")]
     #[arg(value_parser = Unquoted(|text| values::wallet(text, Path::new("."))))]
-    pub(crate) wallet: Option<PathBuf>,
+    pub(crate) wallet: Option<WalletPlace>,
 
     /// An RPC endpoint; repeat it in order of preference
     #[arg(long, global = true, env = "BURSAR_RPC_URL", hide_env_values = true)]
@@ -41,7 +41,13 @@ pub(crate) struct Flags {
     rpc_url: Vec<RpcUrls>,
 
     /// The ledger: a SQLite file or a postgres:// URL [default: in the state folder]
-    #[arg(long, global = true, env = "BURSAR_LEDGER", hide_env_values = true, value_name = "PLACE")]
+    #[arg(
+        long,
+        global = true,
+        env = "BURSAR_LEDGER",
+        hide_env_values = true,
+        value_name = "PLACE"
+    )]
     #[arg(value_parser = Unquoted(|text| values::ledger(text, Path::new("."))))]
     pub(crate) ledger: Option<LedgerPlace>,
 

@@ -3,7 +3,7 @@
 //! ```text
 //! sandboxes/<id of project>/            a project's sandbox and its ledger
 //! ledgers/<network>-<address>.sqlite    the ledger of any other wallet
-//! wallets/<id of key file>              the address that a key file last held
+//! wallets/<id of key>                   the address that a key file last held, or a signer first
 //! started/<id of ledger>                says that a ledger outside this folder was started
 //! trust/projects/<id of project>        a project's files, as the operator last trusted them
 //! trust/wallets/<address>               says that a wallet signs only under trusted files
@@ -63,7 +63,7 @@ impl StateFolder {
         Ok(entries.iter().any(|entry| entry.file_name().to_string_lossy().starts_with(&prefix)))
     }
 
-    /// The address that `key_file` held when it was last read.
+    /// The address that `key_file`, or the signer with that identity, held when it was last read.
     pub(crate) fn remembered_address(&self, key_file: &Path) -> Result<Option<Pubkey>> {
         let text = if_found(fs::read(self.path("wallets")?.join(id(key_file))))?;
         Ok(text.and_then(|text| String::from_utf8_lossy(&text).trim().parse().ok()))

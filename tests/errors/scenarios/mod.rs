@@ -4,6 +4,7 @@ mod endpoints;
 mod payments;
 mod people;
 mod purchases;
+mod signers;
 mod storage;
 mod tool_files;
 mod upstreams;
@@ -23,6 +24,7 @@ pub(crate) fn all() -> Vec<Scenario> {
         endpoints::all,
         payments::all,
         purchases::all,
+        signers::all,
         people::all,
         storage::all,
         upstreams::all,

@@ -7,6 +7,7 @@ mod edits;
 mod lost_state;
 mod node;
 mod reviewing;
+mod signers;
 mod tools;
 
 use std::io::Write;

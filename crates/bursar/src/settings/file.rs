@@ -1,12 +1,16 @@
 //! From `.ai/bursar.yaml` and the flags to [`Settings`], and to every mistake in the file.
 
+mod signers;
+
+use std::time::Duration;
+
 use config_file::{Document, Mistake, Report, Schema, pointer};
 use policy::{Address, Asset, Assets};
 use serde_json::Value;
 use wallet::{Endpoint, Network};
 
 use super::variables::{Environment, ExpandError, expand};
-use super::{Lines, Rpc, Setting, Settings, values};
+use super::{Agents, Lines, Rpc, Setting, Settings, values};
 use crate::flags::Flags;
 use crate::project::Project;
 use crate::state::StateFolder;
@@ -15,6 +19,7 @@ const SCHEMA: &str = include_str!("schema.json");
 
 /// A secret key is longer than this, however it is written.
 const LONGEST_QUOTED_LINE: usize = 86;
+const SIGNS_OF_SIGNERS: [&str; 3] = ["signers", "pin:", "token:"];
 
 pub(super) fn read(
     document: Option<&Document>,
@@ -31,8 +36,10 @@ pub(super) fn read(
     let root = project.root();
     let wallet = |text: &str| values::wallet(text, root);
     let ledger = |text: &str| values::ledger(text, root);
+    let wallet = file.unless_flag(flags.wallet.clone(), "/wallet", outside, wallet);
     let mut settings = Settings {
-        wallet: file.unless_flag(flags.wallet.clone(), "/wallet", outside, wallet),
+        signer: file.signers(wallet.as_ref(), outside, root),
+        wallet,
         ledger: file.unless_flag(flags.ledger.clone(), "/ledger", Need::Used, ledger),
         rpc: match flags.rpc() {
             given if given.is_empty() => file.rpc(outside),
@@ -43,6 +50,7 @@ pub(super) fn read(
         },
         commitment: file.value("/commitment", Need::Used, values::commitment).unwrap_or_default(),
         assets: file.assets(network.value),
+        agents: Agents::read(document, |at| file.value(at, Need::Used, values::name)),
         state: StateFolder::new(flags.state_dir.clone()),
         lines: Lines::default(),
         config: document.map(|document| document.value().clone()).unwrap_or_default(),
@@ -61,10 +69,15 @@ pub(super) fn read(
 /// A report quotes the lines at fault, unless one of them could hold a secret.
 pub(super) fn without_secrets(report: Report, text: &str) -> Report {
     let lines: Vec<&str> = text.lines().collect();
+    let mut live = lines.iter().filter(|line| !line.trim_start().starts_with('#'));
+    let has_signers = live.any(|line| SIGNS_OF_SIGNERS.iter().any(|sign| line.contains(sign)));
     let is_harmless = |mistake: &Mistake| {
-        lines.get((mistake.line() as usize).saturating_sub(1)).is_some_and(|line| {
-            line.len() <= LONGEST_QUOTED_LINE && !line.contains(['/', '?', '@'])
-        })
+        let line = lines.get((mistake.line() as usize).saturating_sub(1));
+        // A PIN looks like anything, and a slip of the pen can put it under any key.
+        !has_signers
+            && line.is_some_and(|line| {
+                line.len() <= LONGEST_QUOTED_LINE && !line.contains(['/', '?', '@'])
+            })
     };
     if report.mistakes().iter().all(is_harmless) { report } else { report.without_values() }
 }
@@ -116,17 +129,19 @@ impl<'a> Reader<'a> {
                 self.refuse(&at("name"), "is the name of another endpoint");
             }
             names.push(name.clone());
-            let timeout = match self.get(&at("timeout")) {
-                // So that it is told what it lacks, and not merely its type.
-                Some(Value::Number(bare)) => {
-                    self.accept(&at("timeout"), values::timeout(&bare.to_string()))
-                }
-                _ => self.value(&at("timeout"), need, values::timeout),
-            };
+            let timeout = self.timeout(&at("timeout"), need);
             let url = self.value(&at("url"), need, values::rpc_url)?;
             Some(Rpc { name, url, timeout: timeout.unwrap_or(Endpoint::DEFAULT_TIMEOUT) })
         };
         (0..count).filter_map(endpoint).collect()
+    }
+
+    fn timeout(&mut self, at: &str, need: Need) -> Option<Duration> {
+        match self.get(at) {
+            // So that it is told what it lacks, and not merely its type.
+            Some(Value::Number(bare)) => self.accept(at, values::timeout(&bare.to_string())),
+            _ => self.value(at, need, values::timeout),
+        }
     }
 
     fn assets(&mut self, network: Network) -> Assets {

@@ -29,8 +29,11 @@ impl Lines {
 }
 
 impl Settings {
-    /// Gives a configuration error from the cluster its line, if the file set the value at fault.
+    /// Gives an error from the cluster or the signer its line, if the file set the value at fault.
     pub(crate) fn locate(&self, error: ToolChainError) -> ToolChainError {
+        if let (ErrorCode::SignatureFailed, Some(signer)) = (error.code, &self.signer) {
+            return signer.blame(error);
+        }
         if error.code != ErrorCode::ConfigValidationError {
             return error;
         }

@@ -1,7 +1,11 @@
 //! What Bursar runs with: the flags, over `.ai/bursar.yaml`, over the defaults.
 
+mod agents;
+mod custody;
 mod file;
 mod locate;
+#[cfg(test)]
+mod signer_tests;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod values;
@@ -16,6 +20,8 @@ use ledger::PostgresUrl;
 use policy::Assets;
 use wallet::{Commitment, Network};
 
+use self::agents::Agents;
+pub(crate) use self::custody::{ChosenSigner, SIGNER_SCHEME, WalletPlace};
 use self::locate::Lines;
 pub(crate) use self::variables::{Environment, environment};
 use crate::flags::Flags;
@@ -28,12 +34,15 @@ pub(crate) struct Settings {
     pub(crate) project: Project,
     pub(crate) state: StateFolder,
     pub(crate) network: Setting<Network>,
-    pub(crate) wallet: Option<Setting<PathBuf>>,
+    pub(crate) wallet: Option<Setting<WalletPlace>>,
+    /// `None` unless `wallet` names one, and this run uses it.
+    pub(crate) signer: Option<Setting<ChosenSigner>>,
     /// In order of preference. Empty for the network's own endpoint.
     pub(crate) rpc: Vec<Rpc>,
     pub(crate) ledger: Option<Setting<LedgerPlace>>,
     pub(crate) commitment: Commitment,
     pub(crate) assets: Assets,
+    pub(crate) agents: Agents,
     /// What the file that these came from says, to tell whether it is the trusted one.
     pub(crate) config: serde_json::Value,
     /// Whether the tools are those in the folders, trusted or not. Then none may be called.
@@ -126,6 +135,11 @@ impl Settings {
         }
     }
 
+    /// A report on the saved config, which quotes no line that could hold a secret.
+    pub(crate) fn without_secrets(&self, report: Report) -> Report {
+        file::without_secrets(report, &self.project.text(CONFIG_FILE).unwrap_or_default())
+    }
+
     /// Knows the secrets in these settings, and the folders that an agent must not see.
     pub(crate) fn redactor(&self) -> Redactor {
         let mut redactor = Redactor::new();
@@ -133,6 +147,7 @@ impl Settings {
         if let Some(password) = self.postgres().and_then(PostgresUrl::password) {
             redactor.add_secret(&password);
         }
+        self.signer.iter().for_each(|signer| redactor.add_secret(&signer.value.secret));
         let (home, tools) = (std::env::home_dir(), user_tools());
         let folders = [
             (Some(self.project.root()), ""),

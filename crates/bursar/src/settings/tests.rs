@@ -43,8 +43,11 @@ fn reads_every_key() {
         [("cafe\u{301}", "https://a.test/hunter2hunter2", 3), ("rpc-2", "https://b.test", 10)]
     );
     assert_eq!(settings.redactor().scrub("hunter2hunter2"), "[redacted]");
-    assert_eq!(settings.wallet.unwrap().value, settings.project.root().join("keys/a.json"));
-    assert_eq!(settings.ledger.unwrap().value, LedgerPlace::File(settings.project.root().join("books.db")));
+    assert_eq!(settings.key_file().unwrap(), settings.project.root().join("keys/a.json"));
+    assert_eq!(
+        settings.ledger.unwrap().value,
+        LedgerPlace::File(settings.project.root().join("books.db"))
+    );
 }
 
 #[test]
@@ -65,8 +68,8 @@ fn every_mistake_is_reported_at_once() {
         ("wallet: hsm://main", "wallet"),
         ("ledger: mysql://db.test/books", "ledger"),
         ("commitment: processed", "commitment"),
-        ("signers: {}", "signers"),
-        ("agents: {}", "agents"),
+        ("signers: []", "signers"),
+        ("agents: []", "agents"),
         ("webhooks: []", "webhooks"),
         ("rpc:\n- url: ftp://a.test", "rpc[0].url"),
         ("- {url: 'http://a.test', timeout: 10}", "rpc[1].timeout"),

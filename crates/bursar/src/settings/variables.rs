@@ -26,9 +26,7 @@ pub(super) fn expand(mut text: &str, environment: &Environment) -> Result<String
     while let Some((before, rest)) = text.split_once("${") {
         let (inside, after) = rest.split_once('}').ok_or(ExpandError::Malformed)?;
         let (name, default) = inside.split_once(":-").map_or((inside, None), |(n, d)| (n, Some(d)));
-        let is_name =
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_name || inside.contains('{') {
+        if !is_name(name) || inside.contains('{') {
             return Err(ExpandError::Malformed);
         }
         let value = environment.get(name).filter(|value| default.is_none() || !value.is_empty());
@@ -37,6 +35,15 @@ pub(super) fn expand(mut text: &str, environment: &Environment) -> Result<String
         text = after;
     }
     Ok(expanded + text)
+}
+
+/// Whether `text` is `${NAME}` and no more, so that it gives away nothing of its value.
+pub(super) fn is_one_variable(text: &str) -> bool {
+    text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(is_name)
+}
+
+fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[cfg(test)]

@@ -139,12 +139,7 @@ impl Keeper {
             return Ok(None);
         }
         let mut addresses = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(key_file) = &self.settings.wallet {
-            addresses.extend(match self.lookout.address_in(&key_file.value) {
-                None => self.settings.state.remembered_address(&key_file.value)?,
-                read => read,
-            });
-        }
+        addresses.extend(self.lookout.address(&self.settings)?);
         for &address in &*addresses {
             if self.store().is_under_trust(address)? {
                 return Ok(Some(address));

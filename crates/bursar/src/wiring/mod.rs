@@ -1,8 +1,10 @@
 //! Puts the libraries together. Nothing here opens a sandbox, a ledger or a connection.
 
+mod bearers;
 mod call_rate;
 mod database;
 mod gate;
+mod key;
 mod ledger_file;
 mod lost_ledger;
 mod policy_file;
@@ -61,7 +63,7 @@ impl App {
             .primitive(http)
             .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
             .project(settings.project.root())
-            .gate(Arc::new(Door::new(Arc::clone(&resources))))
+            .gate(Arc::new(Door::new(Arc::clone(&settings), Arc::clone(&resources))))
             .environment(environment)
             .redactor(settings.redactor());
         if let Some(folder) = user_tools() {

@@ -3,7 +3,6 @@
 //! A success is kept and a failure is not, so whatever the operator repairs works on the next call.
 //! Trust is asked each time that the policy, the cluster or the signer is handed out.
 
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -13,20 +12,20 @@ use ledger::Ledger;
 use policy::{Assets, Policy};
 use sandbox::Sandbox;
 use tokio::sync::OnceCell;
-use wallet::{Cluster, Endpoint, KeyFile, Network, Pubkey, Signer};
+use wallet::{Cluster, Endpoint, Pubkey, Signer};
 
 use super::PolicyFile;
 use super::ledger_file::{self, Lookout};
 use super::lost_ledger::OpenFile;
 use crate::settings::Settings;
 use crate::state;
-use crate::trust::Keeper;
+use crate::trust::{Keeper, is_refusal};
 
 /// The origin of every server on PostgreSQL, wherever its copy of the project lies.
 const FLEET: &str = "fleet";
 
 pub(crate) struct LazyResources {
-    settings: Arc<Settings>,
+    pub(super) settings: Arc<Settings>,
     origin: String,
     lookout: Arc<Lookout>,
     keeper: Arc<Keeper>,
@@ -36,8 +35,8 @@ pub(crate) struct LazyResources {
     signer: OnceCell<Arc<dyn Signer>>,
     ledger: OnceCell<(Ledger, Option<OpenFile>)>,
     /// Fixed by the key or the ledger, whichever is opened first, so that the two always agree.
-    address: OnceLock<Pubkey>,
-    key_is_exposed: AtomicBool,
+    pub(super) address: OnceLock<Pubkey>,
+    pub(super) key_is_exposed: AtomicBool,
 }
 
 #[async_trait]
@@ -77,7 +76,7 @@ impl payments::Resources for LazyResources {
         self.keeper.check_readable()?;
         let found = match self.address().await {
             Ok(address) => Some(address),
-            Err(error) if error.code == ErrorCode::InvalidWallet => {
+            Err(error) if lacks_key(&error) => {
                 self.blocking(|settings| ledger_file::address_without_key(settings, error)).await?
             }
             Err(error) => return Err(error),
@@ -89,7 +88,7 @@ impl payments::Resources for LazyResources {
     async fn existing_ledger(&self) -> Result<Option<Ledger>> {
         match self.ledger_if_any().await {
             // The calls that need the wallet say what is wrong with it, and so does `doctor`.
-            Err(error) if error.code == ErrorCode::InvalidWallet => Ok(None),
+            Err(error) if lacks_key(&error) => Ok(None),
             found => found,
         }
     }
@@ -159,7 +158,12 @@ impl LazyResources {
     }
 
     async fn key(&self) -> Result<Arc<dyn Signer>> {
-        self.signer.get_or_try_init(|| self.open_signer()).await.cloned()
+        if self.settings.signer.is_none() || self.signer.initialized() {
+            return self.signer.get_or_try_init(|| self.open_key()).await.cloned();
+        }
+        // Calls that took turns at a signer that hangs would each wait out the others' timeouts.
+        let signer = self.open_key().await?;
+        Ok(self.signer.get_or_init(|| async { signer }).await.clone())
     }
 
     async fn ledger_of(&self, found: Pubkey) -> Result<Ledger> {
@@ -192,24 +196,6 @@ impl LazyResources {
         Ok(Cluster::new(network.value, endpoints, *commitment))
     }
 
-    async fn open_signer(&self) -> Result<Arc<dyn Signer>> {
-        let Settings { network, wallet, .. } = &*self.settings;
-        if network.value == Network::Sandbox {
-            return Ok(Arc::new(self.sandbox().await?.keypair()));
-        }
-        let wallet = wallet.as_ref().ok_or_else(|| network.blame(no_wallet(network.value)))?;
-        let path = wallet.value.clone();
-        let key = self.blocking(|_| KeyFile::read(path)).await.map_err(|it| wallet.blame(it))?;
-
-        let (path, address) = (wallet.value.clone(), key.address());
-        if *self.address.get_or_init(|| address) != address {
-            return Err(wallet.blame(another_key(&path)));
-        }
-        self.blocking(move |settings| settings.state.remember_address(&path, address)).await?;
-        self.key_is_exposed.store(key.readable_by_others(), Ordering::Relaxed);
-        Ok(Arc::new(key))
-    }
-
     /// Runs `work` off the runtime's threads, with the call's fields on what it logs.
     pub(super) async fn blocking<T: Send + 'static>(
         &self,
@@ -224,29 +210,7 @@ impl LazyResources {
     }
 }
 
-fn no_wallet(network: Network) -> ToolChainError {
-    ToolChainError::new(
-        ErrorCode::InvalidWallet,
-        format!("No wallet is configured for `{network}`"),
-    )
-    .with_detail("wallet_path", serde_json::Value::Null)
-    .with_detail("reason", "no wallet is configured")
-    .with_hint(
-        "Ask the operator to set `wallet` to the path of a key file written by solana-keygen. \
-             Tools that do not use the wallet still work.",
-    )
-}
-
-fn another_key(path: &Path) -> ToolChainError {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let reason = "the file now holds another key than the one whose ledger is open";
-    ToolChainError::new(
-        ErrorCode::InvalidWallet,
-        format!("The wallet `{name}` cannot be used: {reason}"),
-    )
-    .with_detail("wallet_path", name)
-    .with_detail("reason", reason)
-    .with_hint(
-        "Ask the operator to put the earlier key back, or to restart Bursar for the new one.",
-    )
+/// Whether `error` says no more than that the wallet's address could not be learnt.
+fn lacks_key(error: &ToolChainError) -> bool {
+    matches!(error.code, ErrorCode::InvalidWallet | ErrorCode::SignatureFailed) || is_refusal(error)
 }

@@ -24,6 +24,10 @@ export class Project {
   private readonly root = mkdtempSync(join(tmpdir(), "bursar-interop-"));
   /** More flags for every process, such as `--ledger`. Read when a process starts. */
   readonly flags: string[] = [];
+  /** The value of `--wallet`. Read when a process starts. */
+  walletFlag = this.path("wallet.json");
+  /** More variables for every process. Read when a process starts. */
+  readonly env: Record<string, string> = {};
   private readonly agents: Agent[] = [];
   private readonly servers: HttpServer[] = [];
 
@@ -100,7 +104,7 @@ export class Project {
     const endpoints = [this.rpcUrl].flat().flatMap((url) => ["--rpc-url", url]);
     const flags = {
       "--network": "localnet",
-      "--wallet": this.path("wallet.json"),
+      "--wallet": this.walletFlag,
       "--project": this.path("project"),
       "--state-dir": this.path("state"),
       "--log-file": this.path("bursar.log"),
@@ -109,7 +113,7 @@ export class Project {
     return {
       command: program("BURSAR"),
       args: [...words, ...endpoints, ...Object.entries(flags).flat(), ...this.flags],
-      env: { HOME: this.path("home") },
+      env: { HOME: this.path("home"), ...this.env },
       // As desktop hosts do.
       cwd: "/",
     };

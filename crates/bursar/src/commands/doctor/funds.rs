@@ -21,10 +21,10 @@ pub(super) async fn wallet(app: &App) -> (Finding, Option<Pubkey>) {
         Ok(address) => address,
         Err(error) => return (Finding::failed(WALLET, &error), None),
     };
-    let finding = match app.settings.wallet.as_ref().filter(|_| app.resources.key_is_exposed()) {
+    let finding = match app.settings.key_file().filter(|_| app.resources.key_is_exposed()) {
         Some(file) => Finding::new(Verdict::Warning, WALLET, address.to_string())
             .with_fix("Other users of this machine can read its key. Restrict the file:")
-            .with_commands([format!("chmod 600 {}", shell_word(&file.value.to_string_lossy()))]),
+            .with_commands([format!("chmod 600 {}", shell_word(&file.to_string_lossy()))]),
         None => Finding::new(Verdict::Ok, WALLET, address.to_string()),
     };
     (finding.with_details(json!({"address": address.to_string()})), Some(address))

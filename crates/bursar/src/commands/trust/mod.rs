@@ -49,6 +49,19 @@ impl Trust {
             }
         };
         invocation.logs.redact_with(app.toolbox.redactor());
+        if let Some(signer) = &app.settings.signer
+            && app.settings.known_address().is_ok_and(|known| known.is_none())
+        {
+            // It must be asked for the wallet's address, and so acts before anything is trusted.
+            say(&summary::of_signer(&signer.value))?;
+            if !self.yes && !ask("Let it, to learn the wallet's address?")? {
+                complain("Nothing was trusted.");
+                return Ok(ExitCode::FAILURE);
+            }
+            if let Err(error) = app.resources.meet_signer(signer).await {
+                return finish(&app, Err(error));
+            }
+        }
         let wallet = match app.resources.address().await {
             Ok(wallet) => wallet,
             Err(error) => return finish(&app, Err(error)),

@@ -6,6 +6,7 @@ use chain_exec::{Pinned, Toolbox};
 use config_file::Report;
 
 use crate::commands::Invocation;
+use crate::project::CONFIG_FILE;
 use crate::settings::{Settings, environment};
 use crate::trust::{Files, Program, Record, Referred};
 use crate::wiring::{App, PolicyFile};
@@ -30,6 +31,11 @@ impl Proposal {
         }
         let settings =
             Settings::of(&files, project.clone(), &invocation.flags, &environment).strict()?;
+        if settings.spells_out_secret() {
+            let problem = "each signer's PIN or Vault token must be written as \"${NAME}\", since \
+                           trusted files are shown and copied";
+            return Err(Report::of_file(CONFIG_FILE, problem));
+        }
         PolicyFile::default().of_text(files.policy.as_deref(), &settings)?;
 
         let app = App::with_tools(settings, environment, Pinned::new(files.tools.clone()));
