@@ -20,6 +20,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     let python = peers::python(&sh, Path::new("python/requirements.txt"))?;
     cmd!(sh, "{python} -m ruff check python").run()?;
     cmd!(sh, "{python} -m ruff format --check python").run()?;
+    cmd!(sh, "{python} -m mypy --strict python").run()?;
     let suites = suites(&sh, filter.unwrap_or_default())?;
 
     let programs = [

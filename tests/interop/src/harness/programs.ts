@@ -1,12 +1,5 @@
 type Program =
-  | "BURSAR"
-  | "LEDGER_TESTS"
-  | "NODE22"
-  | "POSTGRES"
-  | "PYTHON"
-  | "SOFTHSM"
-  | "SURFNODE"
-  | "VAULT";
+  "BURSAR" | "LEDGER_TESTS" | "NODE22" | "POSTGRES" | "PYTHON" | "SOFTHSM" | "SURFNODE" | "VAULT";
 
 /** The path of something that `cargo xtask interop` has built or found. */
 export function program(name: Program): string {
