@@ -19,6 +19,7 @@ impl<'a> Books<'a> {
     /// The only way in which a session is written. Holds and spend follow from the difference.
     pub(crate) fn save(self, before: Option<&Session>, after: &Session, event: &str) -> Result<()> {
         self.tables.save_session(after)?;
+        self.tables.count_status(before.map(|it| it.state.status()), after.state.status())?;
 
         let (old_hold, new_hold) = (before.and_then(Session::hold), after.hold());
         let spend = after.spend().filter(|_| before.is_some_and(|before| before.state.is_live()));

@@ -1,6 +1,7 @@
 //! The handle, and the transactions in which its operations run.
 
 mod advance;
+mod counts;
 mod moving;
 mod open;
 mod people;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use policy::Timestamp;
 
 pub use advance::{Clearance, Ruling};
+pub use counts::Census;
 pub use open::{Application, Duplicate, Opened};
 pub use people::Vote;
 pub use read::Filter;

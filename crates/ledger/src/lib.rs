@@ -59,7 +59,7 @@ pub use error::LedgerError;
 pub use faults::Commit;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
-pub use ledger::{Application, Clearance, Duplicate, Filter, Ledger, Opened, Ruling, Vote};
+pub use ledger::{Application, Census, Clearance, Duplicate, Filter, Ledger, Opened, Ruling, Vote};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
 pub use replay::{Difference, Judgement, Replay};
 pub use session::{KeyClaim, Session};

@@ -7,6 +7,7 @@ mod audit;
 mod contents;
 mod controls;
 mod copying;
+mod counts;
 mod journal;
 mod sessions;
 mod tokens;

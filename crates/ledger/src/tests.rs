@@ -2,6 +2,7 @@
 //! `BURSAR_TEST_POSTGRES` has the URL of a database, as it has under `cargo xtask interop`.
 
 mod attempts;
+mod counts;
 mod files;
 mod keys;
 mod people;

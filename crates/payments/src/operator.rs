@@ -5,6 +5,7 @@ mod audit;
 mod comparison;
 mod export;
 mod listing;
+mod monitoring;
 mod ruling;
 mod timeline;
 

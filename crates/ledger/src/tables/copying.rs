@@ -5,9 +5,20 @@ use crate::database::{Row, Value};
 use crate::error::Result;
 
 /// All but `ledger`, each after those that it refers to.
-const TABLES: [&str; 11] = [
-    "sessions", "attempts", "contents", "chunks", "journal", "cursors", "tallies", "freezes",
-    "policies", "tokens", "audit",
+const TABLES: [&str; 13] = [
+    "sessions",
+    "attempts",
+    "contents",
+    "chunks",
+    "journal",
+    "cursors",
+    "tallies",
+    "freezes",
+    "policies",
+    "tokens",
+    "status_counts",
+    "error_counts",
+    "audit",
 ];
 /// Those whose `seq` the database counts.
 const NUMBERED: [&str; 2] = ["sessions", "journal"];

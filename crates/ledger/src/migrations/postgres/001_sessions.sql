@@ -106,6 +106,15 @@ CREATE TABLE policies (origin TEXT PRIMARY KEY, source TEXT NOT NULL);
 
 CREATE TABLE tokens (hash TEXT PRIMARY KEY, record TEXT NOT NULL);
 
+CREATE TABLE status_counts (status TEXT PRIMARY KEY, total BIGINT NOT NULL);
+
+CREATE TABLE error_counts (
+    hour  BIGINT NOT NULL,
+    code  TEXT NOT NULL,
+    total BIGINT NOT NULL,
+    PRIMARY KEY (hour, code)
+);
+
 CREATE TABLE audit (
     seq        BIGINT PRIMARY KEY,
     session_id TEXT,

@@ -125,6 +125,17 @@ CREATE TABLE policies (origin TEXT PRIMARY KEY, source TEXT NOT NULL) STRICT;
 -- The bearer tokens in force, by the SHA-256 of their secrets. Revoking one deletes its row.
 CREATE TABLE tokens (hash TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
+-- How many sessions have each status, so that monitoring need not count them.
+CREATE TABLE status_counts (status TEXT PRIMARY KEY, total INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+-- How many calls failed with each code, in the hour that starts at `hour`.
+CREATE TABLE error_counts (
+    hour  INTEGER NOT NULL,
+    code  TEXT NOT NULL,
+    total INTEGER NOT NULL,
+    PRIMARY KEY (hour, code)
+) STRICT, WITHOUT ROWID;
+
 -- `hash` is the SHA-256 of the hash before it, in hex, followed by `record`.
 CREATE TABLE audit (
     seq        INTEGER PRIMARY KEY,
