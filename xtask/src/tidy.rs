@@ -42,8 +42,9 @@ const LIBRARIES: &[Rule] = &[
         &[CORE, &["policy", "ledger", "chain-exec", "wallet", "paywall"]],
         &[SQL, MCP],
     ),
-    Rule("server", &[&["errors-core", "chain-exec"]], &[SOLANA, SQL]),
-    Rule("console", &[&["errors-core", "payments"]], &[MCP]),
+    Rule("listener", &[], &[SOLANA, SQL, MCP]),
+    Rule("server", &[&["errors-core", "chain-exec", "listener"]], &[SOLANA, SQL]),
+    Rule("console", &[CORE, &["listener", "payments", "ledger", "policy", "wallet"]], &[SQL, MCP]),
 ];
 
 /// These sit on top, and may use anything.

@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod call;
 mod check;
+mod console;
 mod demo;
 mod doctor;
 mod explain;
@@ -43,6 +44,8 @@ pub(crate) enum Command {
     Init,
     /// Serve the tools over MCP on stdin and stdout, or over HTTP
     Serve(serve::Serve),
+    /// Serve the web console, where approvers decide on payments and watch them
+    Console(console::Console),
     /// Make one call, as an agent would, and print the answer
     Call(call::Call),
     /// Show every mistake in the config, the policy and the tools
@@ -97,6 +100,7 @@ impl Command {
             Self::Demo => demo::run().await,
             Self::Init => init::run(&invocation),
             Self::Serve(serve) => serve.run(&invocation).await,
+            Self::Console(console) => console.run(&invocation).await,
             Self::Call(call) => call.run(&invocation).await,
             Self::Check(check) => check.run(&invocation),
             Self::Tools(tools) => tools.run(&invocation),

@@ -1,14 +1,17 @@
 //! `bursar serve`: MCP on stdin and stdout, or over HTTP.
 
 use std::io;
+use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
+use config_file::Report;
 use errors_core::ToolChainError;
-use server::Server;
+use server::{HostName, Server};
 
 use super::Invocation;
-use super::serve_http::{HttpFlags, listen};
+use super::console::Running;
+use super::serve_http::{HttpFlags, address, listen};
 use crate::project::CONFIG_FILE;
 use crate::wiring::{App, keep_reconciling};
 use crate::{terminal, trust};
@@ -17,23 +20,24 @@ use crate::{terminal, trust};
 const BAD_USAGE: u8 = 2;
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("listeners").args(["http", "console"]).multiple(true)))]
 pub(crate) struct Serve {
     #[command(flatten)]
     http: HttpFlags,
+
+    /// Also serve the web console on this address, such as 127.0.0.1:8403
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    console: Option<SocketAddr>,
+
+    /// A name that clients or a proxy put in Host, beyond localhost and IP addresses; repeatable
+    #[arg(long, value_name = "NAME", requires = "listeners")]
+    allow_host: Vec<HostName>,
 }
 
 impl Serve {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let stop = stop_signal()?;
-        let app = match invocation.start() {
-            Ok(app) => app,
-            Err(report) => {
-                terminal::complain(&report.to_string());
-                let error = ToolChainError::from(report.without_values());
-                tracing::error!(code = %error.code, "not serving: {}", error.message);
-                return Ok(ExitCode::FAILURE);
-            }
-        };
+        let Some(app) = start_or_complain(invocation) else { return Ok(ExitCode::FAILURE) };
         if let Some(objection) = self.http.objection(app.settings.network.value) {
             terminal::complain(&format!("error: {objection}"));
             return Ok(ExitCode::from(BAD_USAGE));
@@ -45,10 +49,14 @@ impl Serve {
         let (network, project) =
             (app.settings.network.value.name(), app.settings.project.root().display());
 
+        let console = match self.console {
+            Some(address) => Some(Running::start(&app, address, self.allow_host.clone()).await?),
+            None => None,
+        };
         // Each server returns once the calls in flight, and the payments they started, have finished.
         if let Some(address) = self.http.address {
-            let (listener, url) = listen(address).await?;
-            let server = self.http.server(&app, agent);
+            let (listener, url) = listen(address, "/mcp").await?;
+            let server = self.http.server(&app, agent).allow_hosts(self.allow_host);
             tracing::info!(version, network, %project, url, "serving MCP over HTTP");
             start_chores(&app);
             server.serve_until(listener, stop).await?;
@@ -60,13 +68,25 @@ impl Serve {
             start_chores(&app);
             Server::new(app.toolbox.clone(), agent).serve_stdio_until(stop).await?;
         }
+        if let Some(console) = console {
+            console.stop().await?;
+        }
         tracing::info!("stopped");
         Ok(ExitCode::SUCCESS)
     }
 }
 
+pub(super) fn start_or_complain(invocation: &Invocation) -> Option<App> {
+    let complain = |report: Report| {
+        terminal::complain(&report.to_string());
+        let error = ToolChainError::from(report.without_values());
+        tracing::error!(code = %error.code, "not serving: {}", error.message);
+    };
+    invocation.start().map_err(complain).ok()
+}
+
 /// They stop with the process. Whatever they leave is in the ledger, for the next one to take up.
-fn start_chores(app: &App) {
+pub(super) fn start_chores(app: &App) {
     tokio::spawn(trust::watch(app.resources.keeper().clone()));
     tokio::spawn(keep_reconciling(app.payments.clone()));
 }

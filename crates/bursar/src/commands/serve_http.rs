@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::Context;
 use clap::Args;
-use server::{HostName, HttpServer, Origin};
+use server::{HttpServer, Origin};
 use tokio::net::TcpListener;
 use wallet::Network;
 
@@ -15,10 +15,6 @@ pub(super) struct HttpFlags {
     /// Serve Streamable HTTP at /mcp on this address, such as 127.0.0.1:8402, in place of stdio
     #[arg(id = "http", long = "http", value_name = "ADDR", value_parser = address)]
     pub(super) address: Option<SocketAddr>,
-
-    /// A name that clients or a proxy put in Host, beyond localhost and IP addresses; repeatable
-    #[arg(long, value_name = "NAME", requires = "http")]
-    allow_host: Vec<HostName>,
 
     /// The origin of a web page that may send requests; repeatable
     #[arg(long, value_name = "ORIGIN", requires = "http")]
@@ -49,24 +45,29 @@ impl HttpFlags {
             tracing::warn!(agent, "no token is asked for, so any program on this machine can call");
             return HttpServer::without_tokens(toolbox, agent);
         }
-        if self.address.is_some_and(|address| !address.ip().is_loopback()) {
-            tracing::warn!("tokens travel in the clear, unless a proxy in front adds TLS");
-        }
-        HttpServer::new(toolbox, app.resources.clone())
-            .allow_hosts(self.allow_host)
-            .allow_origins(self.allow_origin)
+        self.address.into_iter().for_each(warn_if_exposed);
+        HttpServer::new(toolbox, app.resources.clone()).allow_origins(self.allow_origin)
+    }
+}
+
+pub(super) fn warn_if_exposed(address: SocketAddr) {
+    if !address.ip().is_loopback() {
+        tracing::warn!("tokens travel in the clear, unless a proxy in front adds TLS");
     }
 }
 
 /// A listener, and the URL that it serves. With port 0, only the system knows that.
-pub(super) async fn listen(address: SocketAddr) -> anyhow::Result<(TcpListener, String)> {
+pub(super) async fn listen(
+    address: SocketAddr,
+    path: &str,
+) -> anyhow::Result<(TcpListener, String)> {
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
-    let url = format!("http://{}/mcp", listener.local_addr()?);
+    let url = format!("http://{}{path}", listener.local_addr()?);
     Ok((listener, url))
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let text =
         text.strip_prefix("localhost:").map_or(text.to_owned(), |it| format!("127.0.0.1:{it}"));
     text.parse()

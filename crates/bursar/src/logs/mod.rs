@@ -19,11 +19,13 @@ use tracing_subscriber::layer::SubscriberExt;
 use self::line::Line;
 
 /// Only these crates are heard, at any level. Others may print URLs, bodies or signed bytes.
-const OUR_CRATES: [&str; 10] = [
+const OUR_CRATES: [&str; 12] = [
     "bursar",
     "chain_exec",
     "config_file",
+    "console",
     "ledger",
+    "listener",
     "payments",
     "policy",
     "resilience",

@@ -39,6 +39,13 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    pub(super) fn on_connections(self) -> listener::Limits {
+        let Self { connections, head_bytes, head_time, stall_time, .. } = self;
+        listener::Limits { connections, head_bytes, head_time, stall_time }
+    }
+}
+
 /// How many of something there may be at once. No one agent can take them all.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quota {

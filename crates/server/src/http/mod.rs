@@ -3,7 +3,6 @@
 //! Nothing is kept between requests, in either era, so any server of a fleet can answer any of them.
 
 mod access;
-mod connection;
 mod endpoint;
 mod limits;
 mod names;
@@ -15,6 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chain_exec::Toolbox;
+pub use listener::HostName;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
@@ -23,7 +23,7 @@ pub use self::access::Authenticator;
 use self::endpoint::Endpoint;
 pub(crate) use self::limits::Limits;
 use self::names::Names;
-pub use self::names::{HostName, InvalidName, Origin};
+pub use self::names::{InvalidName, Origin};
 pub(crate) use self::session::Cancellation;
 use crate::ServeError;
 
@@ -84,10 +84,11 @@ impl HttpServer {
         let closing = &in_flight.closing;
         let _close = closing.clone().drop_guard();
 
+        let (router, limits) = (endpoint.router(), limits.on_connections());
         tokio::select! {
             () = shutdown => {}
             () = toolbox.watch() => {}
-            () = connection::accept(listener, endpoint.router(), limits, &connections, closing) => {}
+            () = listener::accept(listener, router, limits, &connections, closing) => {}
         }
 
         tracing::info!(requests = in_flight.calls.len(), "stopping");

@@ -18,11 +18,22 @@ use tokio::time::{Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Limits;
+/// How many connections there may be, and how slow.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// How many may be open at once.
+    pub connections: usize,
+    /// The largest head of a request.
+    pub head_bytes: usize,
+    /// How long a head may take, and so how long a connection may idle.
+    pub head_time: Duration,
+    /// How long a client may leave its answer unread.
+    pub stall_time: Duration,
+}
 
 /// Serves each connection as a task of `connections`, until it is dropped. Those past the limit
 /// wait in the listener's backlog. `axum::serve` would wait for a request's head for ever.
-pub(super) async fn accept(
+pub async fn accept(
     mut listener: TcpListener,
     router: Router,
     limits: Limits,

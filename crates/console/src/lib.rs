@@ -1,0 +1,17 @@
+//! The operator's console: a small web app for approving payments and watching them.
+//!
+//! Pages are drawn on the server and work without their script. Each approver signs in with a token
+//! of their own. All that it knows and does goes through [`payments::Operator`].
+//!
+//! ```no_run
+//! # async fn serve(payments: payments::Payments) -> std::io::Result<()> {
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:8403").await?;
+//! console::Console::new(payments.operator()).serve_until(listener, std::future::pending()).await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod serve;
+
+pub use listener::HostName;
+pub use serve::Console;

@@ -1,0 +1,62 @@
+//! The console's listener.
+
+use std::time::Duration;
+
+use axum::Router;
+use listener::{HostName, Limits};
+use payments::Operator;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// With the MCP listener's, the connections stay below the usual limit of 1024 open files.
+const LIMITS: Limits = Limits {
+    connections: 128,
+    head_bytes: 32 << 10,
+    head_time: Duration::from_secs(75),
+    stall_time: Duration::from_secs(30),
+};
+/// How long browsers have to take their answers at a stop.
+const PARTING_TIME: Duration = Duration::from_secs(5);
+
+/// The web app. It speaks plain HTTP/1.1, and leaves TLS to a reverse proxy.
+#[must_use]
+pub struct Console {
+    operator: Operator,
+    hosts: Vec<HostName>,
+}
+
+impl Console {
+    /// A console on the payments that `operator` handles.
+    pub fn new(operator: Operator) -> Self {
+        Self { operator, hosts: Vec::new() }
+    }
+
+    /// Answers to these names in `Host`, as well as to `localhost` and to IP addresses.
+    pub fn allow_hosts(mut self, hosts: impl IntoIterator<Item = HostName>) -> Self {
+        self.hosts.extend(hosts);
+        self
+    }
+
+    /// Serves until `shutdown` completes.
+    pub async fn serve_until(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+        let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
+        tokio::select! {
+            () = shutdown => {}
+            () = listener::accept(listener, self.router(), LIMITS, &connections, &closing) => {}
+        }
+        closing.cancel();
+        connections.close();
+        tokio::time::timeout(PARTING_TIME, connections.wait()).await.ok();
+    }
+
+    fn router(self) -> Router {
+        // Routes merged here ask for no sign-in, and so must name no payment or recipient.
+        let open = Router::new();
+        open.merge(pages(self.operator, self.hosts))
+    }
+}
+
+fn pages(_: Operator, _: Vec<HostName>) -> Router {
+    Router::new()
+}
