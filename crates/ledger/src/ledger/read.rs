@@ -187,7 +187,10 @@ impl Ledger {
         self.read(|tables| inspect::inspect(tables, kept, policy))
     }
 
-    fn read_current<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
+    pub(super) fn read_current<T>(
+        &self,
+        work: impl FnOnce(Tables) -> Result<T>,
+    ) -> Result<T, LedgerError> {
         // A ledger that cannot be written must still say what was paid. A session that it then
         // shows as ready, though its time is up, cannot be signed either.
         match self.expire_idle() {
