@@ -44,7 +44,11 @@ const LIBRARIES: &[Rule] = &[
     ),
     Rule("listener", &[], &[SOLANA, SQL, MCP]),
     Rule("server", &[&["errors-core", "chain-exec", "listener"]], &[SOLANA, SQL]),
-    Rule("console", &[CORE, &["listener", "payments", "ledger", "policy", "wallet"]], &[SQL, MCP]),
+    Rule(
+        "console",
+        &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],
+        &[SQL, MCP],
+    ),
 ];
 
 /// These sit on top, and may use anything.

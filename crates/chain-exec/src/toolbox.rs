@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::load::{Snapshot, Sources};
 use crate::reload::Live;
-use crate::{Caller, Gate, Pinned, Primitive, ToolInfo, call};
+use crate::{Caller, Gate, Observer, Pinned, Primitive, ToolInfo, call};
 
 /// Every tool of a project, its user and the program, compiled and ready to call. Cheap to clone.
 #[derive(Clone)]
@@ -107,6 +107,12 @@ impl ToolboxBuilder {
     /// Asks `gate` what each agent may see and call. Without one, every agent may call every tool.
     pub fn gate(mut self, gate: Arc<dyn Gate>) -> Self {
         self.0.gate = Some(gate);
+        self
+    }
+
+    /// Tells `observer` of each call's end, after any that were added before it.
+    pub fn observer(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.0.observers.push(observer);
         self
     }
 

@@ -11,7 +11,9 @@
 //! # }
 //! ```
 
+mod monitoring;
 mod serve;
 
 pub use listener::HostName;
+pub use monitoring::CallMetrics;
 pub use serve::Console;

@@ -1,13 +1,17 @@
 //! The console's listener.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use chain_exec::Toolbox;
 use listener::{HostName, Limits};
 use payments::Operator;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+use crate::monitoring::{self, CallMetrics, Tools};
 
 /// With the MCP listener's, the connections stay below the usual limit of 1024 open files.
 const LIMITS: Limits = Limits {
@@ -24,18 +28,24 @@ const PARTING_TIME: Duration = Duration::from_secs(5);
 pub struct Console {
     operator: Operator,
     hosts: Vec<HostName>,
+    tools: Option<Tools>,
 }
 
 impl Console {
     /// A console on the payments that `operator` handles.
     pub fn new(operator: Operator) -> Self {
-        Self { operator, hosts: Vec::new() }
+        Self { operator, hosts: Vec::new(), tools: None }
     }
 
     /// Answers to these names in `Host`, as well as to `localhost` and to IP addresses.
     pub fn allow_hosts(mut self, hosts: impl IntoIterator<Item = HostName>) -> Self {
         self.hosts.extend(hosts);
         self
+    }
+
+    /// Adds to `/metrics` the breakers of `toolbox`, and `calls`, which must be observing it.
+    pub fn with_tools(self, toolbox: Toolbox, calls: Arc<CallMetrics>) -> Self {
+        Self { tools: Some((toolbox, calls)), ..self }
     }
 
     /// Serves until `shutdown` completes.
@@ -52,7 +62,7 @@ impl Console {
 
     fn router(self) -> Router {
         // Routes merged here ask for no sign-in, and so must name no payment or recipient.
-        let open = Router::new();
+        let open = monitoring::routes(self.operator.clone(), self.tools, self.hosts.clone());
         open.merge(pages(self.operator, self.hosts))
     }
 }

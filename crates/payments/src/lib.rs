@@ -40,6 +40,7 @@ mod books;
 mod carried;
 mod courier;
 mod deadline;
+mod error_tally;
 mod evidence;
 mod machine;
 mod operator;
@@ -52,7 +53,7 @@ mod transfer;
 mod unwritable_tests;
 
 pub use operator::{
-    Bought, Comparison, Entry, Export, Format, Operator, Selection, Step, Timeline,
+    Bought, Comparison, Entry, Export, Format, Operator, Prerequisite, Selection, Step, Timeline,
 };
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};

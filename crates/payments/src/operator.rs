@@ -15,6 +15,7 @@ use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
 pub use self::comparison::Comparison;
 pub use self::export::{Export, Format};
 pub use self::listing::{Bought, Entry, Selection};
+pub use self::monitoring::Prerequisite;
 pub use self::timeline::{Step, Timeline};
 use crate::Payments;
 use crate::books::Books;

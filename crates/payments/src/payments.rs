@@ -6,6 +6,7 @@ use chain_exec::{HttpClient, ToolboxBuilder};
 use ledger::{Agent, IdempotencyKey, SessionId};
 
 use crate::carried::Carried;
+use crate::error_tally::ErrorTally;
 use crate::tools::{MANIFESTS, PaymentPrimitive};
 use crate::{Operator, Reconciler, Resources};
 
@@ -18,13 +19,15 @@ pub struct Payments {
     pub(crate) carried: Carried<SessionId>,
     /// The keys under which a call may be about to open a session.
     pub(crate) opening: Carried<(Agent, IdempotencyKey)>,
+    pub(crate) errors: Arc<ErrorTally>,
 }
 
 impl Payments {
     /// Nothing is opened or contacted until a call needs it.
     pub fn new(resources: Arc<dyn Resources>) -> Self {
         let http = Arc::new(HttpClient::new("."));
-        Self { resources, http, carried: Carried::default(), opening: Carried::default() }
+        let (carried, opening) = (Carried::default(), Carried::default());
+        Self { resources, http, carried, opening, errors: Arc::default() }
     }
 
     /// Makes purchases through `http`, and not through a client of the working folder.
@@ -33,9 +36,11 @@ impl Payments {
         Self { http, ..self }
     }
 
-    /// Adds the `payment` primitive and the tools that resolve to it.
+    /// Adds the `payment` primitive and the tools that resolve to it, and counts failed calls for
+    /// [`save_error_counts`](Self::save_error_counts).
     pub fn install(&self, toolbox: ToolboxBuilder) -> ToolboxBuilder {
         let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive(self.clone())));
+        let toolbox = toolbox.observer(self.errors.clone());
         MANIFESTS.iter().fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))
     }
 

@@ -100,6 +100,11 @@ impl Policy {
         }
     }
 
+    /// False for a policy that is [`missing`](Self::missing).
+    pub fn is_written(&self) -> bool {
+        self.is_written
+    }
+
     /// The name under which errors show the file.
     pub fn path(&self) -> &str {
         &self.path

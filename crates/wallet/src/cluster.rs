@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use errors_core::Result;
+use resilience::BreakerState;
 use serde::{Deserialize, Serialize};
 use solana_sdk::hash::Hash;
 
@@ -64,6 +65,11 @@ impl Cluster {
     /// The endpoints' names, in order of preference.
     pub fn endpoint_names(&self) -> Vec<&str> {
         self.nodes.iter().map(|node| node.via.name.as_str()).collect()
+    }
+
+    /// The state of each endpoint's circuit breaker, by name. No endpoint is asked.
+    pub fn breakers(&self) -> Vec<(String, BreakerState)> {
+        self.nodes.iter().map(|node| (node.via.name.clone(), node.breaker_state())).collect()
     }
 
     /// The same cluster with the endpoint called `name` tried first even while it rests, if there

@@ -68,6 +68,7 @@ mod tests;
 mod token;
 mod transaction;
 
+pub use resilience::BreakerState;
 pub use solana_client::rpc_sender::RpcSender;
 pub use solana_sdk::hash::Hash;
 pub use solana_sdk::pubkey::Pubkey;

@@ -51,7 +51,9 @@ impl Running {
     ) -> anyhow::Result<Self> {
         let (listener, url) = listen(address, "/").await?;
         warn_if_exposed(address);
-        let console = console::Console::new(app.payments.operator()).allow_hosts(hosts);
+        let console = console::Console::new(app.payments.operator())
+            .with_tools(app.toolbox.clone(), app.calls.clone())
+            .allow_hosts(hosts);
         tracing::info!(network = app.settings.network.value.name(), url, "serving the console");
         let (stop, stopped) = oneshot::channel();
         let serving = tokio::spawn(console.serve_until(listener, async { _ = stopped.await }));

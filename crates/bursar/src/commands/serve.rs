@@ -13,7 +13,7 @@ use super::Invocation;
 use super::console::Running;
 use super::serve_http::{HttpFlags, address, listen};
 use crate::project::CONFIG_FILE;
-use crate::wiring::{App, keep_reconciling};
+use crate::wiring::{App, keep_reconciling, keep_saving_error_counts, save_last_error_counts};
 use crate::{terminal, trust};
 
 /// As clap's.
@@ -68,6 +68,7 @@ impl Serve {
             start_chores(&app);
             Server::new(app.toolbox.clone(), agent).serve_stdio_until(stop).await?;
         }
+        save_last_error_counts(&app.payments).await;
         if let Some(console) = console {
             console.stop().await?;
         }
@@ -89,6 +90,7 @@ pub(super) fn start_or_complain(invocation: &Invocation) -> Option<App> {
 pub(super) fn start_chores(app: &App) {
     tokio::spawn(trust::watch(app.resources.keeper().clone()));
     tokio::spawn(keep_reconciling(app.payments.clone()));
+    tokio::spawn(keep_saving_error_counts(app.payments.clone()));
 }
 
 /// Completes on SIGTERM, SIGINT or SIGHUP. It listens from when it is made, not the first poll.

@@ -3,10 +3,12 @@
 mod bearers;
 mod call_rate;
 mod database;
+mod error_counts;
 mod gate;
 mod key;
 mod ledger_file;
 mod lost_ledger;
+mod named_files;
 mod policy_file;
 mod reconciling;
 mod resources;
@@ -17,11 +19,13 @@ mod tests;
 use std::sync::Arc;
 
 use chain_exec::{HttpClient, Pinned, Subprocess, Toolbox};
+use console::CallMetrics;
 use payments::Payments;
 use sandbox::Seller;
 use wallet::Network;
 
 pub(crate) use self::database::move_ledger;
+pub(crate) use self::error_counts::{keep_saving_error_counts, save_last_error_counts};
 use self::gate::Door;
 pub(crate) use self::ledger_file::{Lookout, on_ledger};
 pub(crate) use self::policy_file::PolicyFile;
@@ -35,6 +39,7 @@ use crate::settings::{Environment, Settings};
 pub(crate) struct App {
     pub(crate) settings: Arc<Settings>,
     pub(crate) toolbox: Toolbox,
+    pub(crate) calls: Arc<CallMetrics>,
     pub(crate) payments: Payments,
     pub(crate) resources: Arc<LazyResources>,
 }
@@ -58,12 +63,14 @@ impl App {
         }
         let http = Arc::new(http);
         let payments = Payments::new(resources.clone()).with_http(Arc::clone(&http));
+        let calls = Arc::<CallMetrics>::default();
         let mut tools = payments
             .install(Toolbox::builder())
             .primitive(http)
             .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
             .project(settings.project.root())
             .gate(Arc::new(Door::new(Arc::clone(&settings), Arc::clone(&resources))))
+            .observer(calls.clone())
             .environment(environment)
             .redactor(settings.redactor());
         if let Some(folder) = user_tools() {
@@ -73,7 +80,7 @@ impl App {
             let keeper = Arc::clone(resources.keeper());
             tools = tools.pinned(move || given.clone().or_else(|| keeper.tools()));
         }
-        Self { settings, toolbox: tools.build(), payments, resources }
+        Self { settings, toolbox: tools.build(), calls, payments, resources }
     }
 
     /// Waits for the payments that are under way. Call it before exiting.

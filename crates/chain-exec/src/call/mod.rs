@@ -9,6 +9,7 @@ mod recover;
 mod render;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt, nearest_names, printable};
 use serde_json::Value;
@@ -21,7 +22,7 @@ use self::blame::Blame;
 use self::prepare::{Prepared, prepare};
 use crate::chain::Chain;
 use crate::load::Snapshot;
-use crate::{CallContext, Caller, GatedTool, ToolInfo, limits};
+use crate::{CallContext, Caller, EndedCall, GatedTool, ToolInfo, limits};
 
 /// How much of a name that a caller made up is repeated.
 const NAME_CHARS: usize = 100;
@@ -50,7 +51,12 @@ pub(crate) async fn call(
         tool = &*printable(&excerpt(&snapshot.redactor.scrub(name), NAME_CHARS)),
         session = field::Empty,
     );
-    let call = Call { snapshot: Arc::clone(snapshot), context, started: Instant::now() };
+    let call = Call {
+        snapshot: Arc::clone(snapshot),
+        context,
+        started: Instant::now(),
+        is_observed: Arc::default(),
+    };
     async {
         if is_hidden {
             tracing::warn!("the tool exists, but this agent is not given it");
@@ -69,6 +75,8 @@ struct Call {
     snapshot: Arc<Snapshot>,
     context: CallContext,
     started: Instant,
+    /// Work that spends can outlast its deadline, and then concludes a second time.
+    is_observed: Arc<AtomicBool>,
 }
 
 impl Call {
@@ -148,6 +156,7 @@ impl Call {
             Ok(mut result) => {
                 redactor.scrub_json(&mut result);
                 tracing::info!(elapsed_ms, "call succeeded");
+                self.observe(None);
                 return Ok(result);
             }
             Err(error) => error.with_chain(self.context.chain()),
@@ -182,7 +191,17 @@ impl Call {
         } else {
             log!(warn)
         }
+        self.observe(Some(&error));
         Err(error)
+    }
+
+    fn observe(&self, error: Option<&ToolChainError>) {
+        if self.is_observed.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let tool = self.context.chain().first().map(String::as_str);
+        let call = EndedCall { tool, duration: self.started.elapsed(), error };
+        self.snapshot.observers.iter().for_each(|observer| observer.call_ended(call));
     }
 }
 

@@ -28,7 +28,7 @@ use self::resolve::Resolver;
 use crate::chain::Chain;
 use crate::listing::client_schema;
 use crate::template::{Environment, Piece};
-use crate::{Gate, Primitive, ToolInfo};
+use crate::{Gate, Observer, Primitive, ToolInfo};
 
 /// Everything that a [`Snapshot`] is loaded from.
 #[derive(Clone, Default)]
@@ -41,6 +41,7 @@ pub(crate) struct Sources {
     pub(crate) environment: Environment,
     pub(crate) redactor: Redactor,
     pub(crate) gate: Option<Arc<dyn Gate>>,
+    pub(crate) observers: Vec<Arc<dyn Observer>>,
     pub(crate) pin: Option<Arc<dyn Fn() -> Option<Pinned> + Send + Sync>>,
 }
 
@@ -63,6 +64,7 @@ pub(crate) struct Snapshot {
     pub(crate) reports: Vec<Report>,
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) gate: Option<Arc<dyn Gate>>,
+    pub(crate) observers: Vec<Arc<dyn Observer>>,
     /// What to do about a tool that may have a file, but is not among those pinned.
     pub(crate) unpinned_hint: Option<String>,
 }
@@ -80,6 +82,7 @@ impl Snapshot {
             reports,
             redactor: Arc::new(sources.redactor.clone()),
             gate: sources.gate.clone(),
+            observers: sources.observers.clone(),
             unpinned_hint: pinned.as_ref().and_then(|pinned| pinned.hint.clone()),
         };
         for file in &files {

@@ -5,6 +5,7 @@ mod failing;
 mod gating;
 mod inspecting;
 mod loading;
+mod observing;
 mod properties;
 mod recovering;
 

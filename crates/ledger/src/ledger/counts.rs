@@ -28,7 +28,25 @@ pub struct Census {
     pub frozen_agents: u64,
 }
 
+/// That of a ledger with no payments.
+impl Default for Census {
+    fn default() -> Self {
+        Self {
+            by_status: Status::ALL.iter().map(|status| (*status, 0)).collect(),
+            longest_under_way: None,
+            in_doubt: 0,
+            is_frozen: false,
+            frozen_agents: 0,
+        }
+    }
+}
+
 impl Ledger {
+    /// As [`Self::check_writable`], with no audit record, for a check that is made all day.
+    pub fn touch(&self) -> Result<(), LedgerError> {
+        self.write(|_| Ok(()))
+    }
+
     /// Counts the payments. It reads only those that are under way.
     pub fn census(&self) -> Result<Census, LedgerError> {
         self.read_current(|tables| {

@@ -1,9 +1,41 @@
 //! Figures for dashboards and alerts. None of this starts a ledger.
 
-use errors_core::Result;
-use policy::Timestamp;
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Census, Ledger};
+use policy::{Amount, Timestamp};
+use wallet::BreakerState;
 
 use super::Operator;
+use crate::transfer;
+
+/// Something that every payment needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Prerequisite {
+    /// The ledger takes a write, or is yet to be started.
+    Ledger,
+    /// There is a policy, which loads and is trusted.
+    Policy,
+    /// The key has been opened, and may sign.
+    Wallet,
+    /// An endpoint answers, and serves the right network.
+    Endpoint,
+}
+
+impl Prerequisite {
+    /// Every one.
+    pub const ALL: &[Self] = &[Self::Ledger, Self::Policy, Self::Wallet, Self::Endpoint];
+
+    /// Its name in lower case: `ledger`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ledger => "ledger",
+            Self::Policy => "policy",
+            Self::Wallet => "wallet",
+            Self::Endpoint => "endpoint",
+        }
+    }
+}
 
 impl Operator {
     /// How many calls failed with each code, the commonest first, on all the servers that share
@@ -12,5 +44,48 @@ impl Operator {
     pub async fn error_counts(&self, since: Timestamp) -> Result<Vec<(String, u64)>> {
         let Some(books) = self.books().await? else { return Ok(Vec::new()) };
         books.run(move |ledger| ledger.error_counts(since)).await
+    }
+
+    /// Every agent's payments in figures.
+    pub async fn census(&self) -> Result<Census> {
+        let Some(books) = self.books().await? else { return Ok(Census::default()) };
+        books.run(Ledger::census).await
+    }
+
+    /// What the wallet holds of each asset, SOL first.
+    pub async fn holdings(&self) -> Result<Vec<Amount>> {
+        let resources = &self.payments.resources;
+        // Either of the two can be down, and the balance is still worth knowing.
+        let wallet = match resources.signer().await {
+            Ok(signer) => signer.address(),
+            Err(error) => self.books().await?.ok_or(error)?.wallet(),
+        };
+        let assets = resources.assets();
+        let tokens = Vec::from_iter(assets.iter().filter_map(transfer::token));
+        let held = resources.cluster().await?.balances(wallet, &tokens).await?;
+        let units = std::iter::once(held.lamports).chain(held.tokens);
+        Ok(assets.iter().cloned().zip(units).map(|(it, units)| Amount::new(it, units)).collect())
+    }
+
+    /// The state of each endpoint's circuit breaker in this process. No endpoint is asked.
+    pub async fn endpoint_breakers(&self) -> Result<Vec<(String, BreakerState)>> {
+        Ok(self.payments.resources.cluster().await?.breakers())
+    }
+
+    /// Fails if a payment would now fail for want of `prerequisite`.
+    pub async fn check(&self, prerequisite: Prerequisite) -> Result<()> {
+        let resources = &self.payments.resources;
+        match prerequisite {
+            Prerequisite::Ledger => match self.books().await? {
+                Some(books) => books.run(Ledger::touch).await,
+                None => Ok(()),
+            },
+            Prerequisite::Policy if resources.policy()?.is_written() => Ok(()),
+            Prerequisite::Policy => {
+                Err(ToolChainError::new(ErrorCode::PolicyViolation, "There is no policy file"))
+            }
+            Prerequisite::Wallet => resources.signer().await.map(drop),
+            Prerequisite::Endpoint => resources.cluster().await?.genesis().await.map(drop),
+        }
     }
 }

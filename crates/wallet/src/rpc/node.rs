@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use errors_core::ToolChainError;
+use resilience::BreakerState;
 use serde_json::json;
 use solana_client::nonblocking::rpc_client::RpcClient;
 use solana_client::rpc_client::RpcClientConfig;
@@ -74,6 +75,10 @@ impl Node {
             rent_by_size: Mutex::default(),
             era,
         }
+    }
+
+    pub(crate) fn breaker_state(&self) -> BreakerState {
+        self.standing.state()
     }
 
     /// The genesis hash of some seconds ago at most, which must be that of the configured network.

@@ -34,6 +34,10 @@ impl Standing {
         self.breaker.admit().ok()
     }
 
+    pub(super) fn state(&self) -> BreakerState {
+        self.breaker.state()
+    }
+
     /// A rest lasts until an answer ends it.
     pub(super) fn is_resting(&self) -> bool {
         self.breaker.state() != BreakerState::Closed

@@ -1,0 +1,42 @@
+//! What the program around a toolbox can learn of its calls, in order to count them.
+
+use std::time::Duration;
+
+use errors_core::ToolChainError;
+use resilience::BreakerState;
+
+use crate::Toolbox;
+
+/// Hears of calls as they end. See [`ToolboxBuilder::observer`](crate::ToolboxBuilder::observer).
+pub trait Observer: Send + Sync + 'static {
+    /// Runs once for each call that reaches an outcome, whatever its retries and fallbacks. The
+    /// caller's answer waits for it, so it must not block.
+    fn call_ended(&self, call: EndedCall<'_>);
+}
+
+/// A call and its outcome.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EndedCall<'a> {
+    /// The tool's id, even if it was called by an alias or its file does not load. `None` if the
+    /// agent has no such tool, so this is never a name that a caller made up.
+    pub tool: Option<&'a str>,
+    /// How long it took.
+    pub duration: Duration,
+    /// What the caller was told, if it failed.
+    pub error: Option<&'a ToolChainError>,
+}
+
+impl Toolbox {
+    /// The state of each tool's circuit breaker, by id. A tool that spends has none.
+    pub fn breakers(&self) -> Vec<(String, BreakerState)> {
+        let snapshot = self.snapshot();
+        let guarded = snapshot.chains.iter().filter(|(_, chain)| !chain.primitive().spends());
+        guarded.map(|(id, chain)| (id.clone(), chain.recovery.breaker.state())).collect()
+    }
+
+    /// Whether any agent could call a tool by this name, if only to hear why it does not load.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.snapshot().callable.contains_key(name)
+    }
+}

@@ -1,0 +1,113 @@
+//! One question to the ledger, a signer or a node, shared by all who want its answer.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use errors_core::ErrorCode;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+/// How long an answer is given out again, a failure too.
+const LIFETIME: Duration = Duration::from_secs(5);
+/// Enough for a second endpoint to overtake one that hangs, and well within a scrape's 10 s.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// An error's message can name a file or a URL, so only its code is kept.
+pub(super) type Outcome<T> = Result<T, ErrorCode>;
+
+/// At most one question is ever under way, however long it hangs and however many ask.
+pub(super) struct Reading<T>(Mutex<Option<Question<T>>>);
+
+#[derive(Clone)]
+struct Question<T> {
+    asked_at: Instant,
+    answer: watch::Receiver<Option<(Instant, Outcome<T>)>>,
+}
+
+impl<T> Default for Reading<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Reading<T> {
+    /// A recent answer, or that of `ask`, or `TIMEOUT`.
+    pub(super) async fn get(
+        &self,
+        ask: impl Future<Output = errors_core::Result<T>> + Send + 'static,
+    ) -> Outcome<T> {
+        let Question { asked_at, mut answer } = {
+            let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            last.take_if(|question| question.is_stale());
+            last.get_or_insert_with(|| Question::put(ask)).clone()
+        };
+        match timeout_at(asked_at + PATIENCE, answer.wait_for(Option::is_some)).await {
+            Ok(answer) => (answer.ok().and_then(|answer| answer.clone()))
+                .map_or(Err(ErrorCode::InternalError), |(_, outcome)| outcome),
+            Err(_) => Err(ErrorCode::Timeout),
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> Question<T> {
+    /// In a task of its own, since work on the ledger goes on when its future is dropped.
+    fn put(ask: impl Future<Output = errors_core::Result<T>> + Send + 'static) -> Self {
+        let (sender, answer) = watch::channel(None);
+        tokio::spawn(async move {
+            let outcome = ask.await.map_err(|error| error.code);
+            sender.send_replace(Some((Instant::now(), outcome)));
+        });
+        Self { asked_at: Instant::now(), answer }
+    }
+
+    fn is_stale(&self) -> bool {
+        let has_ended = self.answer.has_changed().is_err();
+        // One that has ended with no answer has panicked.
+        self.answer.borrow().as_ref().map_or(has_ended, |(at, _)| at.elapsed() >= LIFETIME)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join_all;
+    use tokio::time::sleep;
+
+    use super::*;
+
+    async fn after(delay: Duration, answer: u32) -> errors_core::Result<u32> {
+        sleep(delay).await;
+        Ok(answer)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn many_askers_share_one_answer_until_it_is_old() {
+        let reading = Reading::default();
+        let all = join_all((1..=3).map(|n| reading.get(after(PATIENCE / 2, n)))).await;
+        assert_eq!(all, [Ok(1); 3]);
+
+        sleep(LIFETIME - Duration::from_millis(1)).await;
+        assert_eq!(reading.get(after(Duration::ZERO, 4)).await, Ok(1));
+        sleep(Duration::from_millis(1)).await;
+        assert_eq!(reading.get(after(Duration::ZERO, 5)).await, Ok(5));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_question_that_hangs_is_waited_for_once_and_is_not_put_again() {
+        let (reading, start, hang) = (Reading::default(), Instant::now(), LIFETIME * 10);
+        assert_eq!(reading.get(after(hang, 1)).await, Err(ErrorCode::Timeout));
+        sleep(LIFETIME).await;
+        assert_eq!(reading.get(after(Duration::ZERO, 2)).await, Err(ErrorCode::Timeout));
+        assert_eq!(start.elapsed(), PATIENCE + LIFETIME);
+
+        // The late answer is itself old by now.
+        sleep(hang).await;
+        assert_eq!(reading.get(after(Duration::ZERO, 3)).await, Ok(3));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_panic_costs_one_answer() {
+        let reading = Reading::default();
+        assert_eq!(reading.get(async { panic!("a fault") }).await, Err(ErrorCode::InternalError));
+        assert_eq!(reading.get(after(Duration::ZERO, 1)).await, Ok(1));
+    }
+}

@@ -1,0 +1,57 @@
+//! Failed calls, counted in memory until they are added to the ledger.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use chain_exec::{EndedCall, Observer};
+use errors_core::{ErrorCode, Result};
+
+use crate::Payments;
+use crate::books::Books;
+
+type Counts = BTreeMap<ErrorCode, u32>;
+
+#[derive(Default)]
+pub(crate) struct ErrorTally {
+    unsaved: Mutex<Counts>,
+    /// Held during a save, so that two never add the same counts.
+    saving: tokio::sync::Mutex<()>,
+}
+
+impl ErrorTally {
+    fn unsaved(&self) -> MutexGuard<'_, Counts> {
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn add(&self, code: ErrorCode, more: u32) {
+        let mut unsaved = self.unsaved();
+        let count = unsaved.entry(code).or_default();
+        *count = count.saturating_add(more);
+    }
+}
+
+impl Observer for ErrorTally {
+    fn call_ended(&self, call: EndedCall<'_>) {
+        if let Some(error) = call.error {
+            self.add(error.code, 1);
+        }
+    }
+}
+
+impl Payments {
+    /// Adds the calls that have failed since the last save, of any tool, to the ledger's
+    /// [counts](crate::Operator::error_counts). With none, it does not look at the ledger. With no
+    /// ledger or after an error, it keeps them for the next time.
+    pub async fn save_error_counts(&self) -> Result<()> {
+        let tally = &self.errors;
+        let _saving = tally.saving.lock().await;
+        if tally.unsaved().is_empty() {
+            return Ok(());
+        }
+        let Some(books) = Books::existing(&*self.resources).await? else { return Ok(()) };
+        let taken = std::mem::take(&mut *tally.unsaved());
+        let counts = Vec::from_iter(taken.iter().map(|(code, count)| (code.as_str(), *count)));
+        let saved = books.run(move |ledger| ledger.count_errors(&counts)).await;
+        saved.inspect_err(|_| taken.into_iter().for_each(|(code, count)| tally.add(code, count)))
+    }
+}
