@@ -19,6 +19,9 @@ impl<'a> Books<'a> {
     /// The only way in which a session is written. Holds and spend follow from the difference.
     pub(crate) fn save(self, before: Option<&Session>, after: &Session, event: &str) -> Result<()> {
         self.tables.save_session(after)?;
+        if before.is_none() {
+            self.tables.index_words(after)?;
+        }
         self.tables.count_status(before.map(|it| it.state.status()), after.state.status())?;
 
         let (old_hold, new_hold) = (before.and_then(Session::hold), after.hold());
@@ -33,8 +36,11 @@ impl<'a> Books<'a> {
         for charge in charges(spend.as_ref()) {
             let signed_at = after.signed_at.unwrap_or(self.now);
             self.tables.append_entry(&after.id, Kind::Spend, charge, signed_at)?;
+            let (meter, units, _) = charge;
+            self.tables.add_daily_spend(&after.agent, meter, units, signed_at)?;
         }
-        self.audit(event, audit::changes(before, after))
+        self.audit(event, audit::changes(before, after))?;
+        self.announce_change(before, after)
     }
 
     pub(crate) fn audit(self, event: &str, facts: Value) -> Result<()> {

@@ -20,6 +20,8 @@ pub(crate) type Row = Vec<Value<'static>>;
 pub(crate) enum Access {
     /// To one consistent view.
     Read,
+    /// As `Read`, for what may be slow: one at a time, and apart from all other access.
+    Browse,
     /// Alone among all processes.
     Write,
 }

@@ -2,11 +2,15 @@
 
 mod advance;
 mod counts;
+mod leases;
 mod moving;
 mod open;
 mod people;
 mod read;
+mod receivers;
 mod responses;
+mod sign_ins;
+mod spending;
 mod tokens;
 
 use std::fmt;
@@ -17,9 +21,12 @@ use policy::Timestamp;
 
 pub use advance::{Clearance, Ruling};
 pub use counts::Census;
+pub use leases::{Lease, Setback};
 pub use open::{Application, Duplicate, Opened};
 pub use people::Vote;
 pub use read::Filter;
+pub use spending::DailySpend;
+pub use receivers::{Backlog, Subscription};
 
 use crate::books::Books;
 use crate::database::postgres::Postgres;
@@ -105,6 +112,11 @@ impl Ledger {
     /// Runs `work` on one consistent view.
     fn read<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
         Ok(work(Tables(&*self.begin(Access::Read)?))?)
+    }
+
+    /// As [`Self::read`], for a question that may be slow. No payment waits for it.
+    fn browse<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
+        Ok(work(Tables(&*self.begin(Access::Browse)?))?)
     }
 
     /// A ledger that was moved is not even read, for it would deny what has been paid since.

@@ -8,8 +8,12 @@ mod contents;
 mod controls;
 mod copying;
 mod counts;
+mod daily_spend;
 mod journal;
+mod listing;
+mod outbox;
 mod sessions;
+mod sign_ins;
 mod tokens;
 
 use policy::Timestamp;

@@ -2,13 +2,16 @@
 //! `BURSAR_TEST_POSTGRES` has the URL of a database, as it has under `cargo xtask interop`.
 
 mod attempts;
+mod browsing;
 mod counts;
 mod files;
 mod keys;
+mod outbox;
 mod people;
 mod postgres;
 mod purchases;
 mod replay;
+mod sign_ins;
 mod tokens;
 mod usage;
 

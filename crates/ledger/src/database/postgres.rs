@@ -39,6 +39,8 @@ pub(crate) struct Postgres {
     pool: Pool,
     /// Writers queue here, so that they do not take every connection to wait in the database.
     writing: Mutex<()>,
+    /// Likewise for [`Access::Browse`].
+    browsing: Mutex<()>,
     driver: Driver,
 }
 
@@ -88,7 +90,7 @@ impl Postgres {
         let runtime = builder.worker_threads(1).thread_name("ledger").enable_all().build();
         let runtime = runtime.map_err(|error| unstarted(error.into()))?;
         let driver = Driver { handle: runtime.handle().clone(), runtime: Some(runtime) };
-        Ok(Self { pool, writing: Mutex::default(), driver })
+        Ok(Self { pool, writing: Mutex::default(), browsing: Mutex::default(), driver })
     }
 
     fn link(&self, begin: &str) -> Result<Link<'_>> {
@@ -98,16 +100,18 @@ impl Postgres {
 
 impl Database for Postgres {
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
-        if access == Access::Read {
-            return Ok(Box::new(self.link(READ)?));
-        }
+        let (queue, begin) = match access {
+            Access::Read => return Ok(Box::new(self.link(READ)?)),
+            Access::Browse => (&self.browsing, READ.to_owned()),
+            Access::Write => (&self.writing, format!("{WRITE} {LOCK_LEDGER}")),
+        };
         let asked = std::time::Instant::now();
-        let turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
-        // Behind a database that hangs, each writer in the queue would wait all over again.
+        let turn = queue.lock().unwrap_or_else(PoisonError::into_inner);
+        // Behind a database that hangs, each in the queue would wait all over again.
         if asked.elapsed() >= PATIENCE {
-            return Err(Fault::Database(Trouble::Locked, "no turn to write came".into()));
+            return Err(Fault::Database(Trouble::Locked, "no turn came".into()));
         }
-        Ok(Box::new(self.link(&format!("{WRITE} {LOCK_LEDGER}"))?.holding(turn)))
+        Ok(Box::new(self.link(&begin)?.holding(turn)))
     }
 }
 

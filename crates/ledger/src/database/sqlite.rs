@@ -18,6 +18,8 @@ const APPLICATION_ID: u32 = 0x4252_5352;
 
 pub(crate) struct Sqlite {
     connection: Mutex<Connection>,
+    /// For [`Access::Browse`]. A ledger in memory cannot have a second connection.
+    browsing: Option<Mutex<Connection>>,
     is_in_memory: bool,
 }
 
@@ -41,7 +43,11 @@ impl Sqlite {
         }
         // Every commit reaches the disk itself. `fullfsync` is what that takes on macOS.
         connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
-        Self::prepared(connection, owner)
+        let database = Self::prepared(connection, owner)?;
+        let mut browsing =
+            Connection::open_with_flags(path, flags - OpenFlags::SQLITE_OPEN_CREATE)?;
+        browsing.busy_handler(Some(wait_for_lock))?;
+        Ok(Self { browsing: Some(Mutex::new(browsing)), ..database })
     }
 
     pub(crate) fn in_memory(owner: &Owner) -> Result<Self> {
@@ -53,7 +59,7 @@ impl Sqlite {
         connection.pragma_update(None, "foreign_keys", true)?;
         let access = if format_of(&connection)? == FORMAT { Access::Read } else { Access::Write };
         let is_in_memory = connection.path() == Some("");
-        let database = Self { connection: Mutex::new(connection), is_in_memory };
+        let database = Self { connection: Mutex::new(connection), browsing: None, is_in_memory };
 
         let open = database.start(access)?;
         // Another process may have migrated while this one waited for the lock.
@@ -68,8 +74,10 @@ impl Sqlite {
     }
 
     fn start(&self, access: Access) -> Result<Open<'_>> {
+        let apart = self.browsing.as_ref().filter(|_| access == Access::Browse);
+        let connection = apart.unwrap_or(&self.connection);
         // A panic rolls its transaction back as it unwinds, so the connection is still sound.
-        let open = Open(self.connection.lock().unwrap_or_else(PoisonError::into_inner));
+        let open = Open(connection.lock().unwrap_or_else(PoisonError::into_inner));
         open.execute(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
         Ok(open)
     }

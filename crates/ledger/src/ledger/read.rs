@@ -21,6 +21,9 @@ pub struct Filter {
     pub tool: Option<String>,
     /// Only those to this payee.
     pub payee: Option<Address>,
+    /// Only those that have each of this text's first eight words, in their amount, recipient, agent,
+    /// reference, host, tool, key or purpose.
+    pub search: Option<String>,
     /// Only purchases that were paid and have no good response.
     pub undelivered: bool,
     /// Only those opened at or after this time.
@@ -43,6 +46,7 @@ impl Filter {
             key: None,
             tool: None,
             payee: None,
+            search: None,
             undelivered: false,
             since: None,
             until: None,
@@ -85,12 +89,14 @@ impl Ledger {
 
     /// The sessions of `agent`.
     pub fn sessions(&self, agent: &Agent, filter: &Filter) -> Result<Vec<Session>, LedgerError> {
-        self.read_current(|tables| tables.list_sessions(Some(agent), filter))
+        self.catch_up()?;
+        self.browse(|tables| tables.list_sessions(Some(agent), filter))
     }
 
     /// The sessions of every agent.
     pub fn all_sessions(&self, filter: &Filter) -> Result<Vec<Session>, LedgerError> {
-        self.read_current(|tables| tables.list_sessions(None, filter))
+        self.catch_up()?;
+        self.browse(|tables| tables.list_sessions(None, filter))
     }
 
     /// Whether any payment to `payee` has settled.
@@ -191,12 +197,17 @@ impl Ledger {
         &self,
         work: impl FnOnce(Tables) -> Result<T>,
     ) -> Result<T, LedgerError> {
+        self.catch_up()?;
+        self.read(work)
+    }
+
+    fn catch_up(&self) -> Result<(), LedgerError> {
         // A ledger that cannot be written must still say what was paid. A session that it then
         // shows as ready, though its time is up, cannot be signed either.
         match self.expire_idle() {
             // Asking again would double the wait for a database that hangs.
             Err(error) if error.0.is_unreachable() => Err(error),
-            _ => self.read(work),
+            _ => Ok(()),
         }
     }
 }

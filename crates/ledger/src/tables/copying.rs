@@ -5,7 +5,7 @@ use crate::database::{Row, Value};
 use crate::error::Result;
 
 /// All but `ledger`, each after those that it refers to.
-const TABLES: [&str; 13] = [
+const TABLES: [&str; 18] = [
     "sessions",
     "attempts",
     "contents",
@@ -16,8 +16,13 @@ const TABLES: [&str; 13] = [
     "freezes",
     "policies",
     "tokens",
+    "sign_ins",
+    "words",
+    "daily_spend",
     "status_counts",
     "error_counts",
+    "receivers",
+    "deliveries",
     "audit",
 ];
 /// Those whose `seq` the database counts.

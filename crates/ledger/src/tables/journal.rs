@@ -44,7 +44,7 @@ impl Kind {
     }
 }
 
-fn units(text: &str) -> Result<u128> {
+pub(super) fn units(text: &str) -> Result<u128> {
     text.parse().map_err(|_| Fault::Inconsistent("an amount is not a number".to_owned()))
 }
 

@@ -5,10 +5,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::Tables;
-use crate::database::{Params, Value};
+use crate::database::Params;
 use crate::error::Result;
 use crate::{
-    Agent, Filter, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
+    Agent, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
 };
 
 fn likeness(session: &Session) -> String {
@@ -148,40 +148,6 @@ impl Tables<'_> {
              WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') AND agent = ?1
              ORDER BY due_at NULLS FIRST LIMIT 1";
         Ok(self.first(sql, [agent.as_str()])?.flatten())
-    }
-
-    pub(crate) fn list_sessions(
-        self,
-        agent: Option<&Agent>,
-        filter: &Filter,
-    ) -> Result<Vec<Session>> {
-        let (beyond, order) = match filter.oldest_first {
-            true => ("seq > (SELECT seq FROM sessions WHERE id = ?)", "ASC"),
-            false => ("seq < (SELECT seq FROM sessions WHERE id = ?)", "DESC"),
-        };
-        let text = |text: Option<&str>| text.map(|text| Value::Text(text.to_owned().into()));
-        let time = |time: Option<Timestamp>| time.map(|time| Value::Integer(time.millis()));
-        let conditions = [
-            ("agent = ?", text(agent.map(Agent::as_str))),
-            ("status = ?", text(filter.status.map(Status::as_str))),
-            ("key = ?", text(filter.key.as_ref().map(IdempotencyKey::as_str))),
-            ("undelivered = ?", filter.undelivered.then_some(Value::Integer(1))),
-            ("tool = ?", text(filter.tool.as_deref())),
-            ("payee = ?", filter.payee.map(|payee| Value::Text(payee.to_string().into()))),
-            // The plus keeps the planner on the order of `seq`, so that each page is not a sort.
-            ("+created_at >= ?", time(filter.since)),
-            ("+created_at < ?", time(filter.until)),
-            (beyond, text(filter.after.as_ref().map(SessionId::as_str))),
-        ];
-        let (mut sql, mut values) = ("SELECT record FROM sessions WHERE TRUE".to_owned(), vec![]);
-        for (test, value) in conditions {
-            if let Some(value) = value {
-                values.push(value);
-                sql += &format!(" AND {}", test.replace('?', &format!("?{}", values.len())));
-            }
-        }
-        values.push(Value::Integer(filter.limit.into()));
-        self.records(&format!("{sql} ORDER BY seq {order} LIMIT ?{}", values.len()), values)
     }
 
     /// Visits each row's id, with its session if that can be read and the row's columns fit it.

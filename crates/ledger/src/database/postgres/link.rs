@@ -70,7 +70,7 @@ impl<'a> Link<'a> {
         link.run(begin).map(|()| link)
     }
 
-    /// Keeps this process's turn to write until the transaction ends.
+    /// Keeps this process's turn until the transaction ends.
     pub(super) fn holding(mut self, turn: MutexGuard<'a, ()>) -> Self {
         self.turn = Some(turn);
         self

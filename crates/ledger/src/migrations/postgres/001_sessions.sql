@@ -38,6 +38,8 @@ CREATE UNIQUE INDEX one_payment_per_invoice ON sessions (invoice) WHERE invoice 
 CREATE INDEX sessions_by_key ON sessions (agent, key, seq) WHERE key IS NOT NULL;
 CREATE INDEX sessions_by_agent ON sessions (agent, seq);
 CREATE INDEX sessions_by_status ON sessions (status, agent, seq);
+CREATE INDEX sessions_in_status ON sessions (status, seq);
+CREATE INDEX sessions_by_opening ON sessions (created_at, seq);
 CREATE INDEX sessions_by_wake ON sessions (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX sessions_by_payee ON sessions (payee, seq);
 CREATE INDEX settled_by_payee ON sessions (payee) WHERE status = 'settled';
@@ -113,6 +115,44 @@ CREATE TABLE error_counts (
     code  TEXT NOT NULL,
     total BIGINT NOT NULL,
     PRIMARY KEY (hour, code)
+);
+
+CREATE TABLE receivers (id TEXT COLLATE "C" PRIMARY KEY, record TEXT NOT NULL);
+
+CREATE TABLE deliveries (
+    receiver TEXT COLLATE "C" NOT NULL REFERENCES receivers (id) ON DELETE CASCADE,
+    id       TEXT NOT NULL,
+    number   BIGINT NOT NULL,
+    at       BIGINT NOT NULL,
+    due_at   BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    failing_since BIGINT,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (receiver, id)
+);
+
+CREATE INDEX deliveries_by_number ON deliveries (receiver, number);
+CREATE INDEX deliveries_by_due ON deliveries (receiver, due_at, number);
+CREATE INDEX deliveries_by_failure ON deliveries (receiver, failing_since);
+
+CREATE TABLE sign_ins (
+    hash       TEXT PRIMARY KEY,
+    token      TEXT NOT NULL REFERENCES tokens (hash) ON DELETE CASCADE,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE words (
+    word    TEXT COLLATE "C" NOT NULL,
+    session BIGINT NOT NULL,
+    PRIMARY KEY (word, session)
+);
+
+CREATE TABLE daily_spend (
+    day   BIGINT NOT NULL,
+    meter TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    units TEXT NOT NULL,
+    PRIMARY KEY (day, meter, agent)
 );
 
 CREATE TABLE audit (

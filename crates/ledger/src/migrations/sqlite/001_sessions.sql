@@ -47,6 +47,8 @@ CREATE UNIQUE INDEX one_payment_per_invoice ON sessions (invoice) WHERE invoice 
 CREATE INDEX sessions_by_key ON sessions (agent, key) WHERE key IS NOT NULL;
 CREATE INDEX sessions_by_agent ON sessions (agent);
 CREATE INDEX sessions_by_status ON sessions (status, agent);
+CREATE INDEX sessions_in_status ON sessions (status);
+CREATE INDEX sessions_by_opening ON sessions (created_at);
 CREATE INDEX sessions_by_wake ON sessions (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX sessions_by_payee ON sessions (payee);
 CREATE INDEX settled_by_payee ON sessions (payee) WHERE status = 'settled';
@@ -134,6 +136,51 @@ CREATE TABLE error_counts (
     code  TEXT NOT NULL,
     total INTEGER NOT NULL,
     PRIMARY KEY (hour, code)
+) STRICT, WITHOUT ROWID;
+
+-- Who wants events. Neither an address nor a secret is here.
+CREATE TABLE receivers (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+-- The outbox. A row is deleted once its event is delivered or given up.
+CREATE TABLE deliveries (
+    receiver TEXT NOT NULL REFERENCES receivers (id) ON DELETE CASCADE,
+    id       TEXT NOT NULL,
+    -- Its place among the receiver's events.
+    number   INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    due_at   INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    -- The receiver's first failure while this waited.
+    failing_since INTEGER,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (receiver, id)
+) STRICT;
+
+CREATE INDEX deliveries_by_number ON deliveries (receiver, number);
+CREATE INDEX deliveries_by_due ON deliveries (receiver, due_at, number);
+CREATE INDEX deliveries_by_failure ON deliveries (receiver, failing_since);
+
+-- The browsers that approvers have signed in, by the SHA-256 of their cookies.
+CREATE TABLE sign_ins (
+    hash       TEXT PRIMARY KEY,
+    token      TEXT NOT NULL REFERENCES tokens (hash) ON DELETE CASCADE,
+    expires_at INTEGER NOT NULL
+) STRICT;
+
+-- The words by which a search finds the session of this `seq`.
+CREATE TABLE words (
+    word    TEXT NOT NULL,
+    session INTEGER NOT NULL,
+    PRIMARY KEY (word, session)
+) STRICT, WITHOUT ROWID;
+
+-- The journal's spend, added up by the start of its day in UTC. No limit is judged by it.
+CREATE TABLE daily_spend (
+    day   INTEGER NOT NULL,
+    meter TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    units TEXT NOT NULL,
+    PRIMARY KEY (day, meter, agent)
 ) STRICT, WITHOUT ROWID;
 
 -- `hash` is the SHA-256 of the hash before it, in hex, followed by `record`.

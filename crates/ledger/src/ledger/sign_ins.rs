@@ -1,0 +1,49 @@
+//! Approvers' sign-ins to the console.
+//!
+//! A browser holds a secret of its own and never the token, so what is stolen from it expires.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::token::hash_of;
+use crate::{Actor, Bearer, IssuedToken, Ledger, LedgerError};
+
+impl Ledger {
+    /// Lets `secret` speak for the approver whose token this is, for `lifetime` or until the token
+    /// is revoked. `None` for any other token, and then nothing is written.
+    pub fn sign_in(
+        &self,
+        token: &str,
+        secret: &str,
+        lifetime: Duration,
+    ) -> Result<Option<Actor>, LedgerError> {
+        if !matches!(self.bearer_of(token)?, Some(Bearer::Approver(_))) {
+            return Ok(None);
+        }
+        self.write(|books| {
+            let Some(issued) = books.tables.token(&hash_of(token))? else { return Ok(None) };
+            books.tables.delete_expired_sign_ins(books.now)?;
+            books.tables.insert_sign_in(&hash_of(secret), &issued, books.now.plus(lifetime))?;
+            let approver = at_console(issued);
+            books.audit("signed_in", json!({"by": approver}))?;
+            Ok(approver)
+        })
+    }
+
+    /// Whom `secret` speaks for. Nothing is cached, so a revocation holds at once in every process.
+    pub fn signed_in(&self, secret: &str) -> Result<Option<Actor>, LedgerError> {
+        let token = self.read(|tables| tables.signed_in_with(&hash_of(secret), self.time(tables)?));
+        Ok(token?.and_then(at_console))
+    }
+
+    /// Ends that one sign-in.
+    pub fn sign_out(&self, secret: &str) -> Result<(), LedgerError> {
+        self.write(|books| books.tables.delete_sign_in(&hash_of(secret)))
+    }
+}
+
+fn at_console(token: IssuedToken) -> Option<Actor> {
+    let Bearer::Approver(name) = token.bearer else { return None };
+    Some(Actor::new(&name, format!("console:{}", token.id)))
+}

@@ -1,0 +1,102 @@
+//! Searching, and spend by day.
+
+use policy::Meter;
+
+use super::*;
+use crate::database::Access;
+
+const DAY: Duration = Duration::from_hours(24);
+
+fn found(desk: &Desk, choose: impl FnOnce(&mut Filter)) -> Vec<String> {
+    let mut filter = Filter::newest(10);
+    choose(&mut filter);
+    let sessions = desk.ledger.all_sessions(&filter).unwrap();
+    sessions.iter().map(|session| session.terms.amount.to_string()).collect()
+}
+
+#[test]
+fn a_search_finds_the_sessions_that_have_all_its_words() {
+    let desk = Desk::new("limits: [{max: 9000 SOL}]");
+    let long = Vec::from_iter((0..99).map(|number| format!("w{number}"))).join(" ");
+    for (amount, reference, purpose) in [
+        ("1250.5 SOL", "INV-7", "Hosting, Zürich."),
+        ("20 SOL", "INV-8", "Hosting; 100% of it"),
+        ("3 SOL", "PO-7", long.as_str()),
+    ] {
+        let mut terms = terms(amount);
+        (terms.reference, terms.purpose) = (Some(reference.into()), Some(purpose.into()));
+        opened(desk.apply(desk.application("a", terms)));
+    }
+    let payee = PAYEE.to_string();
+    for (search, amounts) in [
+        ("hosting", &["20 SOL", "1250.5 SOL"][..]),
+        ("inv-7", &["1250.5 SOL"]),
+        ("ZÜRICH hosting", &["1250.5 SOL"]),
+        ("1,250.50", &["1250.5 SOL"]),
+        ("20.00", &["20 SOL"]),
+        ("w0 po", &["3 SOL"]),
+        (&payee, &["3 SOL", "20 SOL", "1250.5 SOL"]),
+        ("hosting po", &[]),
+        ("host", &[]),
+        ("%' --\0", &[]),
+    ] {
+        assert_eq!(found(&desk, |it| it.search = Some(search.into())), amounts, "{search}");
+    }
+}
+
+#[test]
+fn times_and_pages_bound_a_list_together() {
+    let desk = Desk::new(POLICY);
+    let start = desk.clock.now();
+    desk.open("1 SOL");
+    desk.wait(MINUTE);
+    let (second, third) = (desk.open("2 SOL"), desk.open("3 SOL"));
+    desk.wait(MINUTE);
+    desk.open("4 SOL");
+    let middle = |it: &mut Filter| {
+        (it.since, it.until) = (Some(start.plus(MINUTE)), Some(desk.clock.now()));
+    };
+    assert_eq!(found(&desk, middle), ["3 SOL", "2 SOL"]);
+    for (after, oldest_first, rest) in [(third, false, "2 SOL"), (second, true, "3 SOL")] {
+        let page = found(&desk, |it| {
+            middle(it);
+            (it.after, it.oldest_first) = (Some(after.id), oldest_first);
+            it.search = Some("sol".into());
+        });
+        assert_eq!(page, [rest]);
+    }
+    assert_eq!(found(&desk, |it| it.until = Some(start)), [""; 0]);
+    assert_eq!(found(&desk, |it| it.since = Some(start.plus(DAY))), [""; 0]);
+}
+
+#[test]
+fn spend_is_added_up_by_the_day_of_its_signing() {
+    let desk = Desk::new(POLICY);
+    let today = DailySpend::day_of(desk.clock.now());
+    desk.settle(&desk.sign(&desk.open("1 SOL")));
+    let late = desk.sign(&desk.open("2 SOL"));
+    desk.end(&desk.sign(&desk.open("5 SOL")), State::Expired);
+    desk.wait(DAY);
+    desk.settle(&late);
+    desk.settle(&desk.sign(&desk.open("4 SOL")));
+
+    let days = |since| {
+        let spend = desk.ledger.daily_spend(Meter::Sol, since).unwrap();
+        Vec::from_iter(spend.into_iter().map(|it| (it.day, it.units / 1_000_000_000)))
+    };
+    assert_eq!(days(today), [(today, 3), (today.plus(DAY), 4)]);
+    assert_eq!(days(today.plus(DAY)), [(today.plus(DAY), 4)]);
+}
+
+#[test]
+fn a_payment_does_not_wait_for_a_slow_list() {
+    let (mut desk, folder) = (Desk::new(POLICY), tempfile::tempdir().unwrap());
+    if desk.ledger.is_in_memory() {
+        let file = folder.path().join("ledger.db");
+        desk.ledger = Ledger::open(&file, owner(), desk.clock.clone()).unwrap();
+    }
+    let list = desk.ledger.database.begin(Access::Browse).unwrap();
+    list.query("SELECT record FROM sessions", &[]).unwrap();
+    let paid = desk.settle(&desk.sign(&desk.open("1 SOL")));
+    assert_eq!(desk.ledger.session(&paid.id).unwrap().unwrap().state.status(), Status::Settled);
+}
