@@ -9,7 +9,7 @@ use super::advance::existing;
 use crate::books::Books;
 use crate::error::Result;
 use crate::judge::Verdict;
-use crate::{Actor, Agent, Freeze, Ledger, LedgerError, Session, SessionId, State};
+use crate::{Actor, Agent, Freeze, Ledger, LedgerError, Matter, Session, SessionId, State, Topic};
 
 /// What became of an approval or a rejection, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +102,7 @@ impl Ledger {
             let is_new = books.tables.insert_freeze(&freeze)?;
             if is_new {
                 books.audit("frozen", json!(freeze))?;
+                books.announce(Topic::WalletFrozen, || Matter::Freeze(freeze.clone()))?;
             }
             Ok(is_new)
         })
