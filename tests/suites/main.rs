@@ -13,6 +13,7 @@ mod http;
 mod keys;
 mod limits;
 mod logs;
+mod monitoring;
 mod narrowed_tools;
 mod operating;
 mod paying;
