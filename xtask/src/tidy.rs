@@ -49,6 +49,7 @@ const LIBRARIES: &[Rule] = &[
         &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],
         &[SQL, MCP],
     ),
+    Rule("webhooks", &[&["errors-core", "ledger"]], &[SOLANA, SQL, MCP]),
 ];
 
 /// These sit on top, and may use anything.
