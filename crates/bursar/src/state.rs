@@ -5,6 +5,7 @@
 //! ledgers/<network>-<address>.sqlite    the ledger of any other wallet
 //! wallets/<id of key>                   the address that a key file last held, or a signer first
 //! started/<id of ledger>                says that a ledger outside this folder was started
+//! named/<id of wallet>/<id of ledger>   the path of a file that `ledger` named for a wallet
 //! trust/projects/<id of project>        a project's files, as the operator last trusted them
 //! trust/wallets/<address>               says that a wallet signs only under trusted files
 //! ```

@@ -164,16 +164,34 @@ describe("a ledger on PostgreSQL", { concurrency: 3 }, () => {
     assert.equal(await transfers(), 1);
   });
 
-  test("a server on an empty file stops signing once a database is used", async (t) => {
+  test("a file that `ledger` named is not left behind, nor is another moved for it", async (t) => {
     const { machine, url, transfers } = await setUp(t);
-    const running = await machine.serve();
-    succeeded(await running.call("x402_query_balance"));
-    machine.ledger = url;
-    await machine.must("token", "issue", "--agent", "buyer");
+    const [file, first] = [machine.path("books.sqlite"), payment("first")];
+    succeeded(await (await machine.serve()).call("x402_query_balance"));
+    machine.ledger = file;
+    await (await machine.serve()).settle(first);
 
-    assert.match(failed(await running.pay(payment("a")), "STORAGE_ERROR").message, /its place/);
-    assert.equal(await transfers(), 0);
+    machine.ledger = url;
+    assert.match(failed(await machine.pay(first), "STORAGE_ERROR").message, /`books.sqlite`/);
+    assert.match((await machine.run("ledger", "move")).stderr, /--from FILE/);
+    await machine.must("ledger", "move", "--from", file);
+    assertHas(succeeded(await machine.pay(first)), { replayed: true });
+    assert.equal(await transfers(), 1);
   });
+
+  for (const file of ["file", "named file"]) {
+    test(`a server on an empty ${file} stops signing once a database is used`, async (t) => {
+      const { machine, url, transfers } = await setUp(t);
+      if (file === "named file") machine.ledger = machine.path("books.sqlite");
+      const running = await machine.serve();
+      succeeded(await running.call("x402_query_balance"));
+      machine.ledger = url;
+      await machine.must("token", "issue", "--agent", "buyer");
+
+      assert.match(failed(await running.pay(payment("a")), "STORAGE_ERROR").message, /its place/);
+      assert.equal(await transfers(), 0);
+    });
+  }
 
   test("a trusted project is moved first, and then trusted with its new `ledger`", async (t) => {
     const { machine, url } = await setUp(t);

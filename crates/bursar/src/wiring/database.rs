@@ -13,7 +13,8 @@ use wallet::Pubkey;
 
 use super::App;
 use super::ledger_file::{default_path, open_file, owner};
-use super::lost_ledger::{Markers, lost};
+use super::lost_ledger::{Markers, OpenFile, lost};
+use super::named_files::{self, NamedFile};
 use crate::settings::Settings;
 use crate::state;
 
@@ -32,6 +33,8 @@ pub(super) fn open(settings: &Settings, url: &PostgresUrl, address: Pubkey) -> R
     } else if is_in_use(settings, &file, address)? {
         // Also if the database has a ledger: a move that failed leaves an empty one there.
         return Err(not_moved());
+    } else {
+        refuse_named_files(settings, &file, address)?;
     }
     let ledger = Ledger::connect(url, owner(settings, address)).map_err(from_database)?;
     if !has_left {
@@ -50,6 +53,9 @@ pub(crate) async fn move_ledger(
     let work = move |settings: &Settings| {
         let default = default_path(settings, address)?;
         let source = from.as_ref().unwrap_or(&default);
+        if from.is_none() && !has_left(&default)? {
+            refuse_named_files(settings, &default, address)?;
+        }
         if !source.try_exists().map_err(state::unusable)? {
             return Err(nothing_to_move());
         }
@@ -68,16 +74,30 @@ pub(super) fn has_left(file: &Path) -> Result<bool> {
     Ok(state::if_found(fs::metadata(marker(file)))?.is_some())
 }
 
-/// Fails if the wallet's ledger is in a database, for a run that would use a file.
-pub(super) fn refuse_if_left(settings: &Settings, address: Pubkey) -> Result<()> {
+/// Opens `file` as the wallet's ledger, unless that is in a database, and keeps one from being used
+/// in its place.
+pub(super) fn open_unless_left(
+    settings: &Settings,
+    file: &Path,
+    address: Pubkey,
+) -> Result<(Ledger, OpenFile)> {
     if settings.state.root().is_none() {
-        return Ok(());
+        return open_file(settings, file, address);
     }
-    let file = default_path(settings, address)?;
-    match has_left(&file)? {
-        true => Err(left(settings, &file, "it is on PostgreSQL, which `ledger` does not name")),
-        false => Ok(()),
+    let default = default_path(settings, address)?;
+    if has_left(&default)? {
+        return Err(left(settings, &default, "it is on PostgreSQL, which `ledger` does not name"));
     }
+    let (ledger, open) = open_file(settings, file, address)?;
+    named_files::remember(&settings.state, &default, file)?;
+    Ok((ledger, open.in_place_of(default)))
+}
+
+/// A file that cannot be read may have payments.
+fn refuse_named_files(settings: &Settings, default: &Path, address: Pubkey) -> Result<()> {
+    let files = named_files::recall(&settings.state, default)?;
+    let in_use = files.iter().find(|it| is_in_use(settings, &it.path, address).unwrap_or(true));
+    in_use.map_or(Ok(()), |file| Err(named_not_moved(file)))
 }
 
 fn require_ledger(settings: &Settings, file: &Path, url: &PostgresUrl) -> Result<()> {
@@ -113,6 +133,16 @@ fn left(settings: &Settings, file: &Path, reason: &str) -> ToolChainError {
 fn not_moved() -> ToolChainError {
     refusal("this wallet's SQLite ledger, in the state folder, has not been moved").with_hint(
         "The operator must run `bursar ledger move`, with the database's URL in BURSAR_LEDGER.",
+    )
+}
+
+fn named_not_moved(NamedFile { path, note }: &NamedFile) -> ToolChainError {
+    let name = path.file_name().unwrap_or_default().display();
+    refusal(&format!("this wallet's SQLite ledger, `{name}`, has not been moved")).with_hint(
+        format!(
+            "The operator must run `bursar ledger move --from FILE`, with the database's URL in \
+         BURSAR_LEDGER, or else delete `{note}` to leave that file's payments and spend behind."
+        ),
     )
 }
 

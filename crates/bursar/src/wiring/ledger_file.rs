@@ -82,8 +82,8 @@ pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<(Ledger, Opti
     let open = || match settings.postgres() {
         Some(url) => Ok((database::open(settings, url, address)?, None)),
         None => {
-            database::refuse_if_left(settings, address)?;
-            let (ledger, file) = open_file(settings, &path(settings, address)?, address)?;
+            let file = path(settings, address)?;
+            let (ledger, file) = database::open_unless_left(settings, &file, address)?;
             Ok((ledger, Some(file)))
         }
     };

@@ -66,7 +66,8 @@ impl<'a> Markers<'a> {
             }
         }
         let file = self.ledger.metadata().map_err(state::unusable)?;
-        Ok(OpenFile { path: self.ledger.to_owned(), inode: inode(&file) })
+        let path = self.ledger.to_owned();
+        Ok(OpenFile { default: path.clone(), path, inode: inode(&file) })
     }
 
     fn present(&self) -> Result<Vec<&str>> {
@@ -81,13 +82,19 @@ impl<'a> Markers<'a> {
 /// The file that this process has open. It outlives its name, and then no other process sees it.
 pub(super) struct OpenFile {
     path: PathBuf,
+    /// Where the wallet's ledger is when no setting says. A database leaves its marker there.
+    default: PathBuf,
     inode: u64,
 }
 
 impl OpenFile {
+    pub(super) fn in_place_of(self, default: PathBuf) -> Self {
+        Self { default, ..self }
+    }
+
     /// Fails if the ledger's path no longer leads to this file, or a database has taken its place.
     pub(super) fn check(&self) -> Result<()> {
-        if super::database::has_left(&self.path)? {
+        if super::database::has_left(&self.default)? {
             return Err(lost("one on PostgreSQL took its place while Bursar ran").with_hint(
                 "Ask the operator to restart Bursar with `ledger` set to that database.",
             ));
