@@ -46,3 +46,16 @@ fn a_token_that_is_spelt_out_is_neither_shown_nor_trusted() {
         assert!(shown.contains("${NAME}") && !shown.contains("t0ken"), "{shown}");
     }
 }
+
+#[test]
+fn a_database_password_that_is_spelt_out_is_neither_shown_nor_trusted() {
+    let firm = Firm::trusted();
+    let ledger = "postgres://bursar:passw0rd@127.0.0.1:1/books";
+    firm.project.configure("bursar.yaml", &json!({"ledger": ledger}).to_string());
+
+    for (command, status) in [(&["check"][..], 0), (&["trust", "--yes"], 1)] {
+        let output = firm.run(command).exits(status);
+        let shown = output.stdout + &output.stderr;
+        assert!(shown.contains("${NAME}") && !shown.contains("passw0rd"), "{shown}");
+    }
+}

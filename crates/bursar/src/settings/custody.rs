@@ -51,8 +51,14 @@ impl Settings {
         }
     }
 
-    /// Whether the file spells out a signer's PIN or token.
+    /// Whether the file spells out a password, a PIN, a token or a webhook's secret.
     pub(crate) fn spells_out_secret(&self) -> bool {
+        if self.config["ledger"].as_str().is_some_and(super::values::spells_out_password) {
+            return true;
+        }
+        if super::hooks::spells_out_secret(&self.config) {
+            return true;
+        }
         let mut signers = self.config["signers"].as_object().into_iter().flatten();
         signers.any(|(_, signer)| {
             let secret = if signer["type"] == "vault" { "token" } else { "pin" };

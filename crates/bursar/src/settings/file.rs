@@ -1,5 +1,6 @@
 //! From `.ai/bursar.yaml` and the flags to [`Settings`], and to every mistake in the file.
 
+mod hooks;
 mod signers;
 
 use std::time::Duration;
@@ -10,7 +11,7 @@ use serde_json::Value;
 use wallet::{Endpoint, Network};
 
 use super::variables::{Environment, ExpandError, expand};
-use super::{Agents, Lines, Rpc, Setting, Settings, values};
+use super::{Agents, Hooks, Lines, Rpc, Setting, Settings, values};
 use crate::flags::Flags;
 use crate::project::Project;
 use crate::state::StateFolder;
@@ -29,6 +30,7 @@ pub(super) fn read(
 ) -> (Settings, Option<Report>) {
     let mut file = Reader { document, environment, mistakes: Vec::new() };
     file.check_schema();
+    file.check_password();
 
     let network = file.unless_flag(flags.network, "/network", Need::Used, values::network);
     let network = network.unwrap_or_default();
@@ -51,6 +53,7 @@ pub(super) fn read(
         commitment: file.value("/commitment", Need::Used, values::commitment).unwrap_or_default(),
         assets: file.assets(network.value),
         agents: Agents::read(document, |at| file.value(at, Need::Used, values::name)),
+        hooks: Hooks::default(),
         state: StateFolder::new(flags.state_dir.clone()),
         lines: Lines::default(),
         config: document.map(|document| document.value().clone()).unwrap_or_default(),
@@ -58,6 +61,7 @@ pub(super) fn read(
         network,
         project,
     };
+    settings.hooks = file.hooks(&settings.assets);
     if let Some(document) = document {
         let endpoints = if flags.rpc().is_empty() { &settings.rpc[..] } else { &[] };
         settings.lines = Lines::of(document, endpoints);
@@ -76,10 +80,21 @@ pub(super) fn without_secrets(report: Report, text: &str) -> Report {
         // A PIN looks like anything, and a slip of the pen can put it under any key.
         !has_signers
             && line.is_some_and(|line| {
-                line.len() <= LONGEST_QUOTED_LINE && !line.contains(['/', '?', '@'])
+                line.len() <= LONGEST_QUOTED_LINE
+                    && !line.contains(['/', '?', '@'])
+                    && !(text.contains("webhook") && may_hold_key(line))
             })
     };
     if report.mistakes().iter().all(is_harmless) { report } else { report.without_values() }
+}
+
+/// A webhook's key has at least 32 characters of base64, under whichever key it was put.
+fn may_hold_key(line: &str) -> bool {
+    let is_literal_secret =
+        |(_, value): (&str, &str)| !value.contains("${") || value.contains(":-");
+    line.contains("whsec_")
+        || line.split_once("secret:").is_some_and(is_literal_secret)
+        || line.split(|c: char| !c.is_ascii_alphanumeric() && c != '+').any(|it| it.len() >= 32)
 }
 
 /// Whether this run uses a value. One that it does not may name a variable that is not set.
@@ -103,6 +118,23 @@ impl<'a> Reader<'a> {
             Some(schema) => self.mistakes.extend(document.check(&schema)),
             None => self.refuse("", "Bursar's own schema is broken"),
         }
+    }
+
+    fn check_password(&mut self) {
+        if self.get("/ledger").and_then(Value::as_str).is_some_and(values::spells_out_password) {
+            self.warn_of_secret("/ledger", "has a password");
+        }
+    }
+
+    fn warn_of_secret(&mut self, at: &str, what: &str) {
+        let problem = format!("{what}, and whoever reads this file has it");
+        let help = "write \"${NAME}\" and set that variable; `bursar trust` insists on it";
+        self.warn(at, &problem, help);
+    }
+
+    fn warn(&mut self, at: &str, problem: &str, help: &str) {
+        let mistake = self.document.map(|document| document.mistake(at, problem));
+        self.mistakes.extend(mistake.map(|it| it.help(help).warning()));
     }
 
     /// The flag's value, or else the file's. The file's is checked either way.

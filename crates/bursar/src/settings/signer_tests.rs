@@ -63,3 +63,29 @@ fn a_pin_in_the_file_is_in_no_report() {
         assert!(report.has_errors() || reading.settings.spells_out_secret(), "{pin}");
     }
 }
+
+#[test]
+fn a_database_password_is_known_wherever_it_is_spelt_out() {
+    for (ledger, is_spelt_out) in [
+        ("postgres://me:7391@db/books", true),
+        ("postgres://db/books?sslmode=require&password=7391", true),
+        ("postgres://me:${UNSET:-7391}@db/books", true),
+        ("${UNSET:-postgres://me:7391@db/books}", true),
+        ("postgres://me@db:5432/books", false),
+        ("postgres://${UNSET:-me}:${KEY}@db/books", false),
+        ("postgres://db/books?password=${KEY}", false),
+    ] {
+        let reading = read(&TempDir::new().unwrap(), &format!("ledger: '{ledger}'"), &[]);
+        assert_eq!(reading.settings.spells_out_secret(), is_spelt_out, "{ledger}");
+        assert_eq!(reading.report.is_some(), is_spelt_out, "{ledger}");
+        assert!(!format!("{:?}", reading.report).contains("7391"), "{ledger}");
+    }
+}
+
+#[test]
+fn a_mistyped_url_is_not_taken_for_a_new_ledgers_file() {
+    for ledger in ["postgres:books", "postgres:/me@db/books", "PostgreSQL:books"] {
+        let reading = read(&TempDir::new().unwrap(), &format!("ledger: '{ledger}'"), &[]);
+        assert!(reading.report.unwrap().has_errors(), "{ledger}");
+    }
+}

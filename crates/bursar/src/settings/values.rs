@@ -9,6 +9,7 @@ use errors_core::printable;
 use ledger::PostgresUrl;
 use wallet::{Commitment, Endpoint, Network};
 
+use super::variables::is_one_variable;
 use super::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
 use crate::project::resolve_path;
 
@@ -52,10 +53,27 @@ pub(crate) fn ledger(text: &str, base: &Path) -> Result<LedgerPlace, String> {
         if ["host=", "dbname=", "password="].iter().any(|key| text.contains(key)) {
             return Err("must name PostgreSQL by a postgres:// URL, not by keywords".to_owned());
         }
+        let scheme = text.trim().split_once(':').map(|(scheme, _)| scheme.to_lowercase());
+        if matches!(scheme.as_deref(), Some("postgres" | "postgresql")) {
+            return Err("must begin with `postgres://` to name PostgreSQL".to_owned());
+        }
         return file(text, base, "a SQLite file, or a postgres:// URL").map(LedgerPlace::File);
     }
     let url = text.trim().parse().map_err(|error| format!("names PostgreSQL, but {error}"))?;
     Ok(LedgerPlace::Postgres(Box::new(url)))
+}
+
+/// Whether `text`, as it is written in the config, gives away a database's password.
+pub(super) fn spells_out_password(text: &str) -> bool {
+    let Some((_, rest)) = text.split_once("://") else { return false };
+    let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let after_user = base.rsplit_once('@').and_then(|(login, _)| {
+        // The colon of `${USER:-name}` is not the one that ends the user.
+        let user = login.strip_prefix("${").and_then(|it| it.split_once('}'));
+        Some(user.map_or(login, |(_, rest)| rest).split_once(':')?.1)
+    });
+    let as_option = query.split('&').filter_map(|pair| pair.strip_prefix("password="));
+    after_user.into_iter().chain(as_option).any(|it| !it.is_empty() && !is_one_variable(it))
 }
 
 pub(super) fn file(text: &str, base: &Path, kind: &str) -> Result<PathBuf, String> {

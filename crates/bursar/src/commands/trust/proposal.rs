@@ -32,8 +32,9 @@ impl Proposal {
         let settings =
             Settings::of(&files, project.clone(), &invocation.flags, &environment).strict()?;
         if settings.spells_out_secret() {
-            let problem = "each signer's PIN or Vault token must be written as \"${NAME}\", since \
-                           trusted files are shown and copied";
+            let problem = "a database's password, a PIN, a Vault token, and a webhook's secret or \
+                           a URL of one that cannot be hidden, must be written as \
+                           \"${NAME}\", since trusted files are shown and copied";
             return Err(Report::of_file(CONFIG_FILE, problem));
         }
         PolicyFile::default().of_text(files.policy.as_deref(), &settings)?;

@@ -109,7 +109,7 @@ impl Entry<'_, '_> {
     fn vault(&mut self) -> Option<ChosenSigner> {
         self.expect("vault", &["url"], &["module", "pin"]);
         let root = self.root;
-        let url = self.value("url", vault_url);
+        let url = self.value("url", plain_url);
         if url.as_ref().is_some_and(is_exposed) {
             self.warn("url", "sends the token over the network in the clear", "use https");
         }
@@ -156,15 +156,13 @@ impl Entry<'_, '_> {
 
     fn secret(&mut self, key: &str, parse: fn(&str) -> Result<String, String>) -> Option<String> {
         if !is_one_variable(self.written(key)?.as_str()?) {
-            let help = "write \"${NAME}\" and set that variable; `bursar trust` insists on it";
-            self.warn(key, "is a secret, and whoever reads this file has it", help);
+            self.file.warn_of_secret(&pointer(&self.at, key), "is a secret");
         }
         self.value(key, parse)
     }
 
     fn warn(&mut self, key: &str, problem: &str, help: &str) {
-        let mistake = self.file.document.map(|it| it.mistake(&pointer(&self.at, key), problem));
-        self.file.mistakes.extend(mistake.map(|it| it.help(help).warning()));
+        self.file.warn(&pointer(&self.at, key), problem, help);
     }
 
     fn value<T>(&mut self, key: &str, parse: impl Fn(&str) -> Result<T, String>) -> Option<T> {
@@ -191,7 +189,7 @@ fn module(text: &str, root: &Path) -> Result<PathBuf, String> {
     Ok(path)
 }
 
-fn vault_url(text: &str) -> Result<Url, String> {
+pub(super) fn plain_url(text: &str) -> Result<Url, String> {
     let is_plain = |url: &Url| {
         ["http", "https"].contains(&url.scheme())
             && url.username().is_empty()
@@ -201,7 +199,7 @@ fn vault_url(text: &str) -> Result<Url, String> {
     url.ok_or_else(|| "must be an http or https URL with no credentials or query".to_owned())
 }
 
-fn is_exposed(url: &Url) -> bool {
+pub(super) fn is_exposed(url: &Url) -> bool {
     url.scheme() == "http"
         && match url.host() {
             Some(Host::Ipv4(address)) => !address.is_loopback(),
