@@ -39,13 +39,19 @@ fn an_agent_sees_only_its_own_sessions() {
     let project = Project::new();
     let [ana, ben] = ["ana", "ben"].map(|agent| issue(&project.bursar(), agent));
     let server = Server::start(&project.bursar(), &["--agent", "ana"]);
-    let opened = server.call(&ana, "x402_initialize_payment", payment("1 USDC", stranger(), "k"));
+    let mut invoice = payment("1 USDC", stranger(), "k");
+    invoice["reference"] = json!("invoice-7");
+    let opened = server.call(&ana, "x402_initialize_payment", invoice.clone());
     let id = json!({"session_id": opened.envelope()["result"]["session_id"].text()});
 
     for tool in ["authorize_transaction", "cancel_payment", "verify_settlement", "read_content"] {
         let answer = server.call(&ben, &format!("x402_{tool}"), id.clone()).envelope();
         answer.assert_has(json!({"error": {"code": "SESSION_NOT_FOUND"}}));
     }
+    let refusal = server.call(&ben, "x402_pay", invoice).envelope();
+    refusal.assert_has(
+        json!({"error": {"code": "DUPLICATE_PAYMENT", "details": {"session_id": null}}}),
+    );
     for (token, count) in [(&ana, 1), (&ben, 0)] {
         let page = server.call(token, "x402_list_payments", json!({})).envelope();
         assert_eq!(page["result"]["payments"].items().len(), count);

@@ -44,7 +44,7 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
     if earlier.agent != *agent {
         let message = "Another agent has paid this reference to this recipient, or is paying it";
         return ToolChainError::new(code, message)
-            .with_detail("session_id", earlier.id.as_str())
+            .with_detail("session_id", serde_json::Value::Null)
             .with_hint("Do not pay it again. If that seems wrong, ask the operator.");
     }
     let (message, hint) = match why {
