@@ -32,6 +32,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
         ("INTEROP_SURFNODE", peers::surfnode(workspace)?),
         ("INTEROP_BURSAR", workspace.build()?),
         ("INTEROP_LEDGER_TESTS", workspace.unit_tests("ledger")?),
+        ("INTEROP_WALLET_TESTS", workspace.unit_tests("wallet")?),
     ];
     cmd!(sh, "node --enable-source-maps --test --test-reporter=spec {suites...}")
         .envs(programs)

@@ -1,10 +1,11 @@
 // Payments whose key is in SoftHSM, through PKCS#11.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import { assertHas, succeeded } from "./harness/envelope.js";
 import { newKeypair } from "./harness/keys.js";
 import { Market } from "./harness/market.js";
@@ -23,6 +24,11 @@ function plugIn(project: Project, pin = PIN): SoftHsm {
   signWith(project, { ...entry, pin: "${SECRET}", timeout: "10s" }, pin);
   return new SoftHsm(project);
 }
+
+test("the wallet's own tests that need SoftHSM pass", async () => {
+  const { stdout } = await promisify(execFile)(program("WALLET_TESTS"), ["--ignored", "softhsm"]);
+  assert.match(stdout, /^test result: ok\. [1-9]\d* passed; 0 failed/m);
+});
 
 test("twelve payments at once, from two processes, are signed by the HSM", async (t) => {
   const project = await Project.create(t, node, usdc);

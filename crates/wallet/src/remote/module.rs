@@ -9,8 +9,12 @@ use cryptoki::error::{Error, RvError};
 
 use super::Trouble;
 
-/// How many threads are inside a module. A module's state belongs to the process, and PKCS#11
-/// forbids starting or ending it while another thread does so or uses it, so this does too.
+/// How many threads are inside a module.
+///
+/// It is a global because what it guards is one: the system loads a library once for a process,
+/// and PKCS#11 leaves it undefined to end a module while any thread is in it. With a count of its
+/// own, one signer's failure would end the module under another's signature. A module that is never
+/// ended would need no count, but would not find its token again after an outage.
 static USERS: Mutex<usize> = Mutex::new(0);
 
 pub(super) struct Module {

@@ -172,7 +172,10 @@ async fn softhsm_serves_several_signers_in_one_process() {
             let mut command = Command::new(program);
             command.args(arguments.split(' ')).current_dir(&folder);
             let output = command.env("SOFTHSM2_CONF", &config).env(OWN_TOKENS, "1").output();
-            assert!(output.as_ref().unwrap().status.success(), "{output:?}");
+            let output = output.unwrap();
+            // A name that matches no test is a success too.
+            let ran_none = String::from_utf8_lossy(&output.stdout).contains("running 0 tests");
+            assert!(output.status.success() && !ran_none, "{output:?}");
         }
         return;
     }

@@ -34,6 +34,8 @@ export async function fundedWallet(node: SolanaNode, usdc: Token): Promise<Keypa
 export class Machine {
   /** The value of `BURSAR_LEDGER`, where empty is unset. Read when a process starts. */
   ledger = "";
+  /** More variables. Read when a process starts. */
+  readonly env: Record<string, string> = {};
   private readonly root = mkdtempSync(join(tmpdir(), "bursar-machine-"));
   private readonly running: (Agent | HttpServer)[] = [];
 
@@ -57,8 +59,8 @@ export class Machine {
   }
 
   /** Starts a server on stdio. */
-  async serve(): Promise<Agent> {
-    const agent = await Agent.connect("2025", this.launch("serve"));
+  async serve(...flags: string[]): Promise<Agent> {
+    const agent = await Agent.connect("2025", this.launch("serve", ...flags));
     this.running.push(agent);
     return agent;
   }
@@ -103,6 +105,7 @@ export class Machine {
       BURSAR_LEDGER: this.ledger,
       BURSAR_LOG_FILE: this.path("bursar.log"),
       BURSAR_LOG_LEVEL: "trace",
+      ...this.env,
     };
     return { command: program("BURSAR"), args: words, env, cwd: "/" };
   }

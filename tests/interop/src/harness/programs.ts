@@ -1,5 +1,13 @@
 type Program =
-  "BURSAR" | "LEDGER_TESTS" | "NODE22" | "POSTGRES" | "PYTHON" | "SOFTHSM" | "SURFNODE" | "VAULT";
+  | "BURSAR"
+  | "LEDGER_TESTS"
+  | "NODE22"
+  | "POSTGRES"
+  | "PYTHON"
+  | "SOFTHSM"
+  | "SURFNODE"
+  | "VAULT"
+  | "WALLET_TESTS";
 
 /** The path of something that `cargo xtask interop` has built or found. */
 export function program(name: Program): string {
