@@ -8,6 +8,7 @@ use errors_core::{Redactor, Result, ToolChainError, printable};
 use ledger::{Ledger, Session, SessionId};
 use payments::Reconciler;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use wallet::Network;
 
 use super::failure::fail;
@@ -18,7 +19,7 @@ use crate::payment_view::{self, Remedy};
 use crate::settings::values;
 use crate::table::table;
 use crate::terminal::{CYAN, GREEN, RED, YELLOW, count, say, say_json, wrap};
-use crate::wiring::{App, keep_reconciling, on_ledger};
+use crate::wiring::{App, announce_once, keep_announcing, keep_reconciling, on_ledger};
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -75,6 +76,7 @@ impl Reconcile {
         if self.watch {
             let has_ledger = ledger.is_some();
             tracing::info!(network = network.name(), has_ledger, "reconciling until stopped");
+            tokio::spawn(keep_announcing(app.resources.clone()));
             tokio::select! {
                 () = keep_reconciling(app.payments) => {}
                 () = stop => {}
@@ -106,9 +108,14 @@ impl Reconcile {
         progress.note(&on_ledger(ledger, Ledger::under_way).await?);
         let reconciler = app.payments.reconciler();
         // A pass may be dropped at any point: each of its steps is in the ledger first.
+        let work = async {
+            let passes = timeout(self.timeout, self.make_passes(&reconciler, &mut progress)).await;
+            // With time of its own, since payments that cannot end may use all of theirs.
+            timeout(self.timeout, announce_once(&app.resources)).await.ok();
+            passes.unwrap_or(Ok(()))
+        };
         tokio::select! {
-            passes = self.make_passes(&reconciler, &mut progress) => passes?,
-            () = tokio::time::sleep(self.timeout) => {}
+            passes = work => passes?,
             () = stop => {}
         }
 

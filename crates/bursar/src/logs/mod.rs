@@ -19,7 +19,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use self::line::Line;
 
 /// Only these crates are heard, at any level. Others may print URLs, bodies or signed bytes.
-const OUR_CRATES: [&str; 12] = [
+const OUR_CRATES: [&str; 13] = [
     "bursar",
     "chain_exec",
     "config_file",
@@ -32,6 +32,7 @@ const OUR_CRATES: [&str; 12] = [
     "sandbox",
     "server",
     "wallet",
+    "webhooks",
 ];
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod agents;
 mod custody;
 mod file;
+mod hooks;
 mod locate;
 #[cfg(test)]
 mod signer_tests;
@@ -22,6 +23,8 @@ use wallet::{Commitment, Network};
 
 use self::agents::Agents;
 pub(crate) use self::custody::{ChosenSigner, SIGNER_SCHEME, WalletPlace};
+use self::hooks::Hooks;
+pub(crate) use self::hooks::{Hook, with_urls_hidden};
 use self::locate::Lines;
 pub(crate) use self::variables::{Environment, environment};
 use crate::flags::Flags;
@@ -43,6 +46,7 @@ pub(crate) struct Settings {
     pub(crate) commitment: Commitment,
     pub(crate) assets: Assets,
     pub(crate) agents: Agents,
+    pub(crate) hooks: Hooks,
     /// What the file that these came from says, to tell whether it is the trusted one.
     pub(crate) config: serde_json::Value,
     /// Whether the tools are those in the folders, trusted or not. Then none may be called.
@@ -148,6 +152,7 @@ impl Settings {
             redactor.add_secret(&password);
         }
         self.signer.iter().for_each(|signer| redactor.add_secret(&signer.value.secret));
+        self.hooks.teach(&mut redactor);
         let (home, tools) = (std::env::home_dir(), user_tools());
         let folders = [
             (Some(self.project.root()), ""),

@@ -12,7 +12,7 @@ mod referred;
 mod refusal;
 
 pub(crate) use self::drift::{Notice, changes, watch};
-pub(crate) use self::files::Files;
+pub(crate) use self::files::{Files, digest};
 pub(crate) use self::keeper::{Keeper, Standing};
 pub(crate) use self::programs::{Program, SUBPROCESS};
 pub(crate) use self::record::{Record, Store};

@@ -1,5 +1,6 @@
 //! Puts the libraries together. Nothing here opens a sandbox, a ledger or a connection.
 
+mod announcing;
 mod bearers;
 mod call_rate;
 mod database;
@@ -24,6 +25,7 @@ use payments::Payments;
 use sandbox::Seller;
 use wallet::Network;
 
+pub(crate) use self::announcing::{announce_once, keep_announcing};
 pub(crate) use self::database::move_ledger;
 pub(crate) use self::error_counts::{keep_saving_error_counts, save_last_error_counts};
 use self::gate::Door;

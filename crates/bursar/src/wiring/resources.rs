@@ -37,6 +37,7 @@ pub(crate) struct LazyResources {
     /// Fixed by the key or the ledger, whichever is opened first, so that the two always agree.
     pub(super) address: OnceLock<Pubkey>,
     pub(super) key_is_exposed: AtomicBool,
+    pub(super) has_subscribed: AtomicBool,
 }
 
 #[async_trait]
@@ -71,7 +72,7 @@ impl payments::Resources for LazyResources {
 
     async fn ledger(&self) -> Result<Option<Ledger>> {
         if let Some((ledger, _)) = self.ledger.get() {
-            return Ok(Some(ledger.clone()));
+            return Ok(Some(self.subscribed(ledger).await));
         }
         self.keeper.check_readable()?;
         let found = match self.address().await {
@@ -82,7 +83,7 @@ impl payments::Resources for LazyResources {
             Err(error) => return Err(error),
         };
         let Some(found) = found else { return Ok(None) };
-        self.ledger_of(found).await.map(Some)
+        Ok(Some(self.subscribed(&self.ledger_of(found).await?).await))
     }
 
     async fn existing_ledger(&self) -> Result<Option<Ledger>> {
@@ -124,6 +125,7 @@ impl LazyResources {
             ledger: OnceCell::new(),
             address: OnceLock::new(),
             key_is_exposed: AtomicBool::new(false),
+            has_subscribed: AtomicBool::new(false),
         }
     }
 
@@ -144,7 +146,7 @@ impl LazyResources {
     /// The ledger, if its file exists. An error if only a key that cannot be read would tell.
     pub(crate) async fn ledger_if_any(&self) -> Result<Option<Ledger>> {
         if let Some((ledger, _)) = self.ledger.get() {
-            return Ok(Some(ledger.clone()));
+            return Ok(Some(self.subscribed(ledger).await));
         }
         self.keeper.check_readable()?;
         let (lookout, address) = (Arc::clone(&self.lookout), self.address.get().copied());

@@ -34,6 +34,7 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
     }
     findings.extend(super::holds::check(&ledger, commands).await);
     findings.extend(super::deliveries::check(&ledger, commands).await);
+    findings.extend(super::outbox::check(app, &ledger, commands).await);
     findings
 }
 

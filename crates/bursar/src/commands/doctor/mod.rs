@@ -10,6 +10,7 @@ mod files;
 mod finding;
 mod funds;
 mod holds;
+mod outbox;
 mod signer;
 mod trust;
 

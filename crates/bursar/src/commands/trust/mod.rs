@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use self::proposal::Proposal;
 use self::summary::Summary;
 use super::Invocation;
+use crate::settings::with_urls_hidden;
 use crate::terminal::{BOLD, YELLOW, complain, say};
 use crate::trust::{Program, Record, Store};
 use crate::wiring::{App, on_ledger};
@@ -72,10 +73,10 @@ impl Trust {
         let is_known = last.wallets.contains(&wallet.to_string());
         let before = if is_known { &last } else { &Record::default() };
 
-        let changes = diff::lines(&before.by_name(), &record.by_name());
+        let changes = diff::lines(&shown(before).by_name(), &shown(&record).by_name());
         let (kept, asked): (Vec<_>, Vec<_>) =
             programs.iter().partition(|it| before.programs.get(&it.id) == Some(&it.digest));
-        let is_news = !is_known || !changes.is_empty();
+        let is_news = !is_known || before.by_name() != record.by_name();
         if !is_news && asked.is_empty() {
             return finish(&app, Ok(format!("These files are already trusted for {wallet}.")));
         }
@@ -121,6 +122,15 @@ impl Trust {
         }
         Ok(self.allow_subprocess || (!self.yes && ask("Let them run?")?))
     }
+}
+
+/// `record` as it may be put on a terminal.
+fn shown(record: &Record) -> Record {
+    let mut shown = record.clone();
+    if let (Some(text), Ok(Some(config))) = (&record.files.config, record.files.config_document()) {
+        shown.files.config = Some(with_urls_hidden(text, config.value()));
+    }
+    shown
 }
 
 /// Reads one line, from a terminal or not. Anything but a yes, and the end of input, is a no.
