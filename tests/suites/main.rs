@@ -28,6 +28,7 @@ mod sessions;
 mod tool_files;
 mod trust;
 mod wallets;
+mod webhooks;
 
 /// A policy whose one budget is called `budget`.
 const TEN_USDC_A_DAY: &str = "limits:\n  - {name: budget, max: 10 USDC, window: 24h}\n";

@@ -1,0 +1,68 @@
+//! Receivers that refuse, hang or redirect.
+
+use std::fs;
+
+use super::*;
+
+#[test]
+fn one_that_hangs_holds_up_neither_payments_nor_another_receiver() {
+    let dead = Upstream::new(|_| Reply::Never);
+    let config = format!("webhooks: [{{url: '{}', format: slack}}, {HOOK}]", dead.url());
+    let desk = Desk::with(&config, accept);
+    let mut agent = desk.bursar().serve();
+    agent.pay(payment("1 USDC", stranger(), "one")).result();
+    let first = wait_for(&dead, 1).remove(0);
+    let paid = agent.pay(payment("2 USDC", stranger(), "two")).result();
+
+    assert_eq!(paid["paid"], true);
+    let told = Vec::from_iter(wait_for(&desk.receiver, 2).iter().map(body));
+    assert_eq!(told[1]["data"]["payment"]["amount"], "2 USDC");
+    assert_eq!(first.header("webhook-id"), desk.receiver.requests()[0].header("webhook-id"));
+}
+
+#[test]
+fn a_redirect_is_a_failure_that_doctor_shows_and_a_server_repeats() {
+    let elsewhere = Upstream::new(accept);
+    let moved = format!("307 Temporary Redirect\nlocation: {}", elsewhere.url());
+    let desk = Desk::with(&format!("webhooks: [{HOOK}]"), move |request| match request.earlier {
+        0 => Reply::of(&moved, PATH_KEY),
+        _ => accept(request),
+    });
+    desk.pay("1 USDC");
+    let first = desk.run(&["reconcile", "--log-level", "trace"]);
+    first.says(&["HTTP 307", "webhooks[0]"]);
+    let finding = desk.diagnosis();
+    assert_eq!(finding["status"], "warning");
+    finding["details"].assert_has(json!({"waiting": 1, "failures": 1}));
+
+    let kept = desk.project.files("state").into_iter().map(|file| fs::read(file).unwrap());
+    let kept = String::from_utf8_lossy(&kept.flatten().collect::<Vec<_>>()).into_owned();
+    assert!(kept.contains("HTTP 307"));
+    for text in [kept, first.stdout, first.stderr, finding.to_string()] {
+        assert!(![KEY, PATH_KEY, &desk.receiver.url()].iter().any(|it| text.contains(it)));
+    }
+
+    let _server = desk.bursar().serve();
+    let [refused, taken] = &wait_for(&desk.receiver, 2)[..] else { panic!("too many") };
+    assert_eq!(refused.header("webhook-id"), taken.header("webhook-id"));
+    assert_eq!(refused.body, taken.body);
+    assert_ne!(refused.header("webhook-timestamp"), taken.header("webhook-timestamp"));
+    assert_eq!(elsewhere.requests().len(), 0);
+}
+
+#[test]
+fn several_servers_send_each_event_once() {
+    let desk = Desk::new();
+    desk.pay("1 USDC");
+    let mut servers = [(); 3].map(|()| desk.bursar().serve());
+    for (number, server) in servers.iter_mut().enumerate() {
+        server.pay(payment("2 USDC", stranger(), &number.to_string())).result();
+    }
+    wait_for(&desk.receiver, 4);
+    drop(servers.map(tests::Client::close));
+
+    let mut bodies = Vec::from_iter(desk.receiver.requests().into_iter().map(|it| it.body));
+    bodies.sort();
+    bodies.dedup();
+    assert_eq!((bodies.len(), desk.receiver.requests().len()), (4, 4));
+}
