@@ -11,6 +11,7 @@
 //! # }
 //! ```
 
+mod app;
 mod monitoring;
 mod serve;
 

@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::app;
 use crate::monitoring::{self, CallMetrics, Tools};
 
 /// With the MCP listener's, the connections stay below the usual limit of 1024 open files.
@@ -63,10 +64,6 @@ impl Console {
     fn router(self) -> Router {
         // Routes merged here ask for no sign-in, and so must name no payment or recipient.
         let open = monitoring::routes(self.operator.clone(), self.tools, self.hosts.clone());
-        open.merge(pages(self.operator, self.hosts))
+        open.merge(app::routes(self.operator, self.hosts))
     }
-}
-
-fn pages(_: Operator, _: Vec<HostName>) -> Router {
-    Router::new()
 }

@@ -131,6 +131,13 @@ impl Session {
         self.is_awaited.then_some(sponsored.awaited_until)
     }
 
+    /// When it opened, fell due or was approved, whichever is last: waiting for those is no delay.
+    /// A repeated call or a new attempt does not move it, for that would hide a payment that is stuck.
+    pub fn under_way_since(&self) -> Timestamp {
+        let approvals = self.approval.iter().flat_map(|it| &it.given).map(|(_, at)| *at);
+        approvals.chain(self.terms.execute_at).fold(self.created_at, Timestamp::max)
+    }
+
     /// Whether it has ended and left no trace on the cluster, so that it may be tried afresh.
     pub fn ended_unlanded(&self) -> bool {
         matches!(self.state, State::Expired | State::Failed { .. })

@@ -53,7 +53,8 @@ mod transfer;
 mod unwritable_tests;
 
 pub use operator::{
-    Bought, Comparison, Entry, Export, Format, Operator, Prerequisite, Selection, Step, Timeline,
+    Bought, Case, Comparison, Entry, Export, Format, Operator, Prerequisite, Selection, Step,
+    Timeline,
 };
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};

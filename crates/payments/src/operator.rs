@@ -6,12 +6,15 @@ mod comparison;
 mod export;
 mod listing;
 mod monitoring;
+mod overview;
 mod ruling;
+mod sign_ins;
 mod timeline;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
 
+pub use self::approvals::Case;
 pub use self::comparison::Comparison;
 pub use self::export::{Export, Format};
 pub use self::listing::{Bought, Entry, Selection};

@@ -12,6 +12,8 @@ pub struct Standing {
     pub name: String,
     /// What it covers, in words: `in 24 hours for each agent`.
     pub window: String,
+    /// False for a limit on each payment by itself, which adds nothing up.
+    pub has_window: bool,
     /// Whether a payment that would pass it waits for approval, and is not refused.
     pub asks_approval: bool,
     /// Its maximum.
@@ -64,6 +66,7 @@ impl Standing {
         Self {
             name: limit.name.clone(),
             window: limit.in_words(),
+            has_window: limit.budget(None, Timestamp::from_millis(0)).is_some(),
             asks_approval: limit.is_soft,
             limit: max.clone(),
             spent: max.with_units(tally.spent),

@@ -14,6 +14,11 @@ pub trait Signer: Send + Sync {
     /// Signs `message` with Ed25519. The caller verifies the result.
     async fn sign(&self, message: &[u8]) -> Result<Signature>;
 
+    /// Fails if it could not sign just now. A key in memory always can.
+    async fn probe(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// What errors call this signer, in `signing_service`.
     fn service(&self) -> &str {
         "local"

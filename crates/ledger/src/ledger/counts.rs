@@ -56,7 +56,7 @@ impl Ledger {
                 (status, found.map_or(0, |(_, total)| unsigned(*total)))
             };
             let (under_way, freezes) = (tables.sessions_under_way(now)?, tables.freezes()?);
-            let earliest = under_way.iter().map(under_way_since).min();
+            let earliest = under_way.iter().map(Session::under_way_since).min();
             Ok(Census {
                 by_status: Status::ALL.iter().copied().map(count_of).collect(),
                 longest_under_way: earliest
@@ -87,13 +87,6 @@ impl Ledger {
         counts.sort_by_cached_key(|(code, count)| (Reverse(*count), code.clone()));
         Ok(counts)
     }
-}
-
-/// Time spent waiting for approvers or for a date is no delay. A repeated call or a new attempt
-/// does not restart the count, for that would hide a payment that is stuck.
-fn under_way_since(session: &Session) -> Timestamp {
-    let approvals = session.approval.iter().flat_map(|it| &it.given).map(|(_, at)| *at);
-    approvals.chain(session.terms.execute_at).fold(session.created_at, Timestamp::max)
 }
 
 fn hour_of(time: Timestamp) -> Timestamp {

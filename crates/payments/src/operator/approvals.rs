@@ -1,17 +1,47 @@
 //! Approving and rejecting.
 
 use errors_core::{ErrorCode, Result, ToolChainError, printable};
-use ledger::{Actor, Filter, Session, SessionId, State, Status, Vote};
+use ledger::{Actor, Filter, Ledger, LedgerError, Session, SessionId, State, Status, Vote};
 
 use super::{Operator, wrong_state};
 
+/// A payment, with what else an approver must know of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Case {
+    /// The payment.
+    pub session: Session,
+    /// Whether any payment to its payee has settled.
+    pub was_paid_before: bool,
+}
+
+impl Case {
+    fn of(session: Session, ledger: &Ledger) -> Result<Self, LedgerError> {
+        Ok(Self { was_paid_before: ledger.has_paid(session.payee)?, session })
+    }
+}
+
 impl Operator {
+    /// The `limit` payments that have waited longest for approval, oldest first.
+    pub async fn queue(&self, limit: u32) -> Result<Vec<Case>> {
+        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
+        let cases = books.run(move |ledger| {
+            let sessions = ledger.all_sessions(&longest_waiting(limit))?;
+            sessions.into_iter().map(|session| Case::of(session, ledger)).collect()
+        });
+        cases.await
+    }
+
+    /// One payment, whether or not it still waits.
+    pub async fn case(&self, id: &SessionId) -> Result<Case> {
+        let (books, session) = self.session(id).await?;
+        books.run(move |ledger| Case::of(session, ledger)).await
+    }
+
     /// The payments that wait for approval, oldest first.
     pub async fn waiting(&self) -> Result<Vec<Session>> {
         let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        let mut filter = Filter::newest(u32::MAX);
-        (filter.status, filter.oldest_first) = (Some(Status::PendingApproval), true);
-        books.run(move |ledger| ledger.all_sessions(&filter)).await
+        books.run(|ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
     }
 
     /// Adds one person's approval. The session that comes back still waits if more are needed.
@@ -43,6 +73,12 @@ impl Operator {
         let resources = &self.payments.resources;
         resources.policy().ok().filter(|_| resources.governs(session))
     }
+}
+
+fn longest_waiting(limit: u32) -> Filter {
+    let mut filter = Filter::newest(limit);
+    (filter.status, filter.oldest_first) = (Some(Status::PendingApproval), true);
+    filter
 }
 
 fn counted(vote: Vote, by: &Actor) -> Result<Session> {

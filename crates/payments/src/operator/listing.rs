@@ -26,6 +26,8 @@ pub struct Selection {
     pub until: Option<Timestamp>,
     /// Only the purchases that were paid, and whose seller has given no good response.
     pub undelivered: bool,
+    /// Only those that have these words, as [`Filter::search`] says.
+    pub search: Option<String>,
 }
 
 /// A payment as a line in the books. Its text may be an agent's own, and is not yet escaped.
@@ -179,11 +181,11 @@ impl Operator {
     }
 
     pub(super) async fn pages(&self, selection: &Selection, size: u32) -> Result<Pages> {
-        let Selection { status, agent, recipient, tool, since, until, undelivered } =
+        let Selection { status, agent, recipient, tool, since, until, undelivered, search } =
             selection.clone();
         let mut filter = Filter::newest(size);
         (filter.status, filter.tool, filter.since, filter.until) = (status, tool, since, until);
-        filter.undelivered = undelivered;
+        (filter.undelivered, filter.search) = (undelivered, search);
         filter.payee = recipient.map(|recipient| self.address_of(&recipient)).transpose()?;
         Ok(Pages { books: self.books().await?, agent, filter })
     }

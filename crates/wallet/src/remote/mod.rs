@@ -123,6 +123,10 @@ impl Signer for RemoteSigner {
         self.key.persist(SIGNING_TIME, || self.key.holder.sign(self.address, message)).await
     }
 
+    async fn probe(&self) -> Result<()> {
+        self.check().await
+    }
+
     fn service(&self) -> &str {
         &self.key.service
     }

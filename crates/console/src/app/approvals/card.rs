@@ -1,0 +1,157 @@
+//! What a person must know of a payment to decide on it. Bursar's facts come first.
+
+use ledger::{Approval, Session, State};
+use maud::{Markup, html};
+use payments::Case;
+use policy::{Approver, Requirement};
+
+use super::is_waiting;
+use crate::app::show::{agents_words, ago, badge, money, prose, span, standing, text, time};
+use crate::app::viewer::Viewer;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    Queue,
+    Review,
+}
+
+pub(super) fn card(case: &Case, viewer: &Viewer, place: Place) -> Markup {
+    let Session { id, terms, agent, state, created_at, expires_at, .. } = &case.session;
+    let (token, approval) =
+        (id.approval_token(), case.session.approval.clone().unwrap_or_default());
+    let request = terms.purchase.as_ref().map(|it| format!("{} {}", it.method, it.url));
+    html! {
+        article.card.case id=(token) {
+            header {
+                label.amount {
+                    @if place == Place::Queue { input type="checkbox" name="id" value=(token); }
+                    (money(&terms.amount))
+                }
+                p.muted {
+                    "Asked by " strong { (text(agent.as_str())) } " " (ago(*created_at, viewer.now))
+                    @if is_waiting(case) { ". Expires in " (span(expires_at.since(viewer.now))) }
+                    "."
+                }
+                @match place {
+                    Place::Queue => {
+                        a.button href={ "/approvals/" (token) } aria-label={ "Review " (terms.amount) } {
+                            "Review"
+                        }
+                    }
+                    Place::Review => (badge(standing(state.status()))),
+                }
+            }
+            dl.facts { (recipient(case)) (consent(&approval, case, viewer)) }
+            (agents_words(&[
+                ("Purpose", terms.purpose.as_deref()),
+                ("Reference", terms.reference.as_deref()),
+                ("Request", request.as_deref()),
+            ]))
+            @if place == Place::Review {
+                p.sequel role="status" {
+                    (sequel(&case.session, &approval, viewer)) " "
+                    a href={ "/payments/" (id) } { "See its timeline" }
+                }
+            }
+        }
+    }
+}
+
+fn recipient(case: &Case) -> Markup {
+    let Session { terms, payee, destination, .. } = &case.session;
+    html! {
+        dt { "To" }
+        dd {
+            code.address { (payee) } " "
+            // Once it has settled, it is itself such a payment.
+            @if case.session.state.is_live() {
+                (badge(match case.was_paid_before {
+                    true => ("Paid before", "plain"),
+                    false => ("Never paid before", "warn"),
+                }))
+            }
+        }
+        @if destination != payee { dt { "Account" } dd { code.address { (destination) } } }
+        @if terms.recipient != destination.to_string() {
+            dt { "Named as" } dd { (text(&terms.recipient)) }
+        }
+        @if let Some(purchase) = &terms.purchase { dt { "Seller" } dd { (text(&purchase.host)) } }
+        @if let Some(due) = terms.execute_at { dt { "Due" } dd { (time(due)) } }
+    }
+}
+
+fn consent(approval: &Approval, case: &Case, viewer: &Viewer) -> Markup {
+    let signers = approval.signers();
+    html! {
+        @for rule in &approval.needs.requirements {
+            dt { "Rule" }
+            dd {
+                code { (text(&rule.rule)) }
+                @if let Some(line) = rule.line { span.muted { " (policy line " (line) ")" } }
+                ": " (prose(&rule.reason)) ". "
+                @if is_waiting(case) { (wanted(rule, &signers)) }
+            }
+        }
+        dt { "Signed by" }
+        dd {
+            @for (person, at) in &approval.given {
+                div {
+                    span.signed { (text(person.as_str())) }
+                    @if *person == viewer.actor.name { " (you)" }
+                    span.muted { ", " (ago(*at, viewer.now)) }
+                }
+            }
+            @if signers.is_empty() { span.muted { "Nobody" @if is_waiting(case) { " yet" } } }
+        }
+    }
+}
+
+fn wanted(rule: &Requirement, signers: &[Approver]) -> Markup {
+    let others = rule.approvers.iter().filter(|person| !signers.contains(person));
+    let others = Vec::from_iter(others.map(Approver::as_str));
+    html! {
+        @match rule.missing(signers) {
+            0 => span.signed { "Met" },
+            _ if others.is_empty() => strong { "Needs any approver." },
+            missing if missing >= others.len() => {
+                strong { "Needs " (text(&others.join(" and "))) "." }
+            }
+            missing => strong { "Needs " (missing) " of " (text(&others.join(", "))) "." },
+        }
+    }
+}
+
+/// What has become of it, or what comes next.
+fn sequel(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup {
+    let me = &viewer.actor.name;
+    let is_frozen =
+        viewer.freezes.iter().any(|it| it.agent.as_ref().is_none_or(|it| *it == session.agent));
+    html! {
+        @match &session.state {
+            State::PendingApproval { .. } if approval.signers().contains(me) => {
+                "You have approved it. It waits for the others."
+            }
+            State::PendingApproval { .. } if !approval.needs.accepts(me) => {
+                "Its rules do not name you, so your vote counts only if the policy has changed since."
+            }
+            State::PendingApproval { .. } => "Nothing has been paid.",
+            State::Scheduled { .. } => "It waits until it is due.",
+            State::Ready { .. } if is_frozen => "It waits for the freeze to be lifted.",
+            State::Ready { wish } if wish.is_none() || session.is_purchase() => {
+                "It is paid when the agent calls again."
+            }
+            State::Ready { .. } => "A server of its project signs and sends it next.",
+            State::Submitted { .. } => "It is signed, and waits for the network.",
+            State::Settled { .. } => "It has been paid.",
+            State::Rejected { by, reason } => {
+                "Rejected by " (text(by.name.as_str()))
+                @if let Some(reason) = reason { ": " q { (text(reason)) } }
+                ". Nothing was paid."
+            }
+            State::Failed { error } | State::Reverted { error, .. } => {
+                "It was not paid. " (prose(&error.message)) "."
+            }
+            _ => "It has ended, and nothing was paid.",
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The last word of a node or a signer, so that no page waits for the next.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use tokio::sync::{Mutex, watch};
+use tokio::time::{Instant, timeout};
+
+/// How long the page that sets a question off waits, in case the answer is quick.
+const MOMENT: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(20);
+
+pub(super) struct Latest<T> {
+    answer: watch::Sender<Option<(Instant, Result<T>)>>,
+    asking: Arc<Mutex<()>>,
+}
+
+impl<T> Default for Latest<T> {
+    fn default() -> Self {
+        Self { answer: watch::Sender::new(None), asking: Arc::default() }
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Latest<T> {
+    /// The last answer, or `None` while there is none recent enough to show. Once it is older than
+    /// `lifetime`, `ask` is run in the background, one at a time.
+    pub(super) async fn get(
+        &self,
+        lifetime: Duration,
+        ask: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Option<Result<T>> {
+        if self.younger_than(lifetime).is_none()
+            && let Ok(turn) = Arc::clone(&self.asking).try_lock_owned()
+        {
+            let answer = self.answer.clone();
+            let asking = tokio::spawn(async move {
+                let silence = || ToolChainError::new(ErrorCode::Timeout, "There was no answer");
+                let outcome = timeout(PATIENCE, ask).await.unwrap_or_else(|_| Err(silence()));
+                answer.send_replace(Some((Instant::now(), outcome)));
+                drop(turn);
+            });
+            timeout(MOMENT, asking).await.ok();
+        }
+        self.younger_than(lifetime + PATIENCE * 2)
+    }
+
+    fn younger_than(&self, age: Duration) -> Option<Result<T>> {
+        let answer = self.answer.borrow();
+        answer.as_ref().filter(|(at, _)| at.elapsed() < age).map(|(_, outcome)| outcome.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::{pending, ready};
+
+    use tokio::time::sleep;
+
+    use super::*;
+
+    const LIFETIME: Duration = Duration::from_secs(10);
+
+    #[tokio::test(start_paused = true)]
+    async fn a_peer_that_hangs_holds_no_page_and_ends_as_a_failure() {
+        let latest = Latest::default();
+        assert_eq!(latest.get(LIFETIME, ready(Ok(1))).await, Some(Ok(1)));
+        assert_eq!(latest.get(LIFETIME, ready(Ok(2))).await, Some(Ok(1)));
+
+        sleep(LIFETIME).await;
+        let start = Instant::now();
+        assert_eq!(latest.get(LIFETIME, pending()).await, Some(Ok(1)));
+        assert_eq!(latest.get(LIFETIME, ready(Ok(3))).await, Some(Ok(1)));
+        assert_eq!(start.elapsed(), MOMENT);
+
+        sleep(PATIENCE).await;
+        let failure = latest.get(LIFETIME, ready(Ok(4))).await.unwrap().unwrap_err();
+        assert_eq!(failure.code, ErrorCode::Timeout);
+
+        sleep(PATIENCE * 3).await;
+        assert_eq!(latest.get(LIFETIME, pending()).await, None);
+    }
+}

@@ -1,0 +1,75 @@
+//! The freeze switch.
+
+use axum::extract::State;
+use axum::response::Redirect;
+use ledger::Agent;
+use maud::{Markup, html};
+
+use crate::app::fields::Fields;
+use crate::app::show::text;
+use crate::app::viewer::{Posted, Viewer};
+use crate::app::{Answer, Problem, Shared, layout};
+
+const LONGEST_NAME: usize = 128;
+
+/// Each action has to be opened first and has an id of its own, so that a refresh cannot put
+/// "Lift" under a finger that was going for "Freeze".
+pub(super) fn panel(viewer: &Viewer) -> Markup {
+    let content = html! {
+        p.muted.small { "Stops all new signing, on every server. What is already signed may land." }
+        @for freeze in &viewer.freezes {
+            @let agent = freeze.agent.as_ref().map(Agent::as_str);
+            details id={ "lift-" (hex::encode(agent.unwrap_or_default())) } {
+                summary.button {
+                    span { "Lift the freeze on " (text(agent.unwrap_or("all agents"))) "…" }
+                }
+                form.stack method="post" action="/unfreeze" {
+                    (viewer.proof())
+                    input type="hidden" name="agent" value=[agent];
+                    p.small { "Payments that were approved or fell due meanwhile go out at once." }
+                    button.primary { "Lift the freeze" }
+                }
+            }
+        }
+        @if viewer.freezes.iter().all(|freeze| freeze.agent.is_some()) {
+            details #freezing {
+                summary.button.danger { "Freeze payments…" }
+                form.stack method="post" action="/freeze" {
+                    (viewer.proof())
+                    label {
+                        "One agent's exact name, or empty for all"
+                        input name="agent" maxlength=(LONGEST_NAME) placeholder="All agents"
+                            autocomplete="off" autocapitalize="none";
+                    }
+                    button.danger.solid { "Freeze now" }
+                }
+            }
+        }
+    };
+    layout::panel("freeze", "Freeze", &html! {}, &content)
+}
+
+pub(in crate::app) async fn freeze(
+    State(app): State<Shared>,
+    Posted(viewer, fields): Posted,
+) -> Answer<Redirect> {
+    app.operator.freeze(agent(&fields)?, viewer.actor).await?;
+    Ok(Redirect::to("/"))
+}
+
+pub(in crate::app) async fn unfreeze(
+    State(app): State<Shared>,
+    Posted(viewer, fields): Posted,
+) -> Answer<Redirect> {
+    app.operator.unfreeze(agent(&fields)?, viewer.actor).await?;
+    Ok(Redirect::to("/"))
+}
+
+fn agent(fields: &Fields) -> Answer<Option<Agent>> {
+    match fields.get("agent") {
+        Some(name) if name.chars().count() > LONGEST_NAME || name.contains(char::is_control) => {
+            Err(Problem::bad_request("No agent can have that name. Nothing was changed."))
+        }
+        name => Ok(name.map(Agent::new)),
+    }
+}

@@ -1,0 +1,49 @@
+//! How the wallet stands: its budgets, its spend, and what it pays through.
+
+use errors_core::Result;
+use ledger::{DailySpend, Owner};
+use policy::{Asset, Assets, Standing, Timestamp};
+use wallet::Health;
+
+use super::Operator;
+
+impl Operator {
+    /// Whose ledger it is, and the time by it. `None` if there is no ledger yet.
+    pub async fn owner_and_time(&self) -> Result<Option<(Owner, Timestamp)>> {
+        let Some(books) = self.books().await? else { return Ok(None) };
+        books.run(|ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
+    }
+
+    /// The assets that can be paid.
+    pub fn assets(&self) -> &Assets {
+        self.payments.resources.assets()
+    }
+
+    /// What is left of each limit that has a window. Of one with many budgets, the fullest.
+    pub async fn budgets(&self) -> Result<Vec<Standing>> {
+        let policy = self.payments.resources.policy()?;
+        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
+        let mut standings = books.run(move |ledger| ledger.standings(&policy, None)).await?;
+        standings.retain(|standing| standing.has_window);
+        Ok(standings)
+    }
+
+    /// What each agent spent of `asset` on each day that starts at or after `since`.
+    pub async fn daily_spend(&self, asset: &Asset, since: Timestamp) -> Result<Vec<DailySpend>> {
+        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
+        let meter = asset.meter();
+        books.run(move |ledger| ledger.daily_spend(meter, since)).await
+    }
+
+    /// Asks every endpoint how it is. It takes as long as the slowest.
+    pub async fn endpoint_health(&self) -> Result<Vec<Health>> {
+        Ok(self.payments.resources.cluster().await?.health().await)
+    }
+
+    /// Checks that the signer signs, and gives the name of its service.
+    pub async fn check_signer(&self) -> Result<String> {
+        let signer = self.payments.resources.signer().await?;
+        signer.probe().await?;
+        Ok(signer.service().to_owned())
+    }
+}

@@ -1,0 +1,37 @@
+//! Approvers' sign-ins. Issuing a token starts the ledger, so without one nobody can sign in.
+
+use std::time::Duration;
+
+use errors_core::Result;
+use ledger::Actor;
+
+use super::Operator;
+
+impl Operator {
+    /// Lets `secret` speak for the approver whose token this is, for `lifetime` or until the token
+    /// is revoked. `None` for any other token.
+    pub async fn sign_in(
+        &self,
+        token: &str,
+        secret: &str,
+        lifetime: Duration,
+    ) -> Result<Option<Actor>> {
+        let Some(books) = self.books().await? else { return Ok(None) };
+        let (token, secret) = (token.to_owned(), secret.to_owned());
+        books.run(move |ledger| ledger.sign_in(&token, &secret, lifetime)).await
+    }
+
+    /// Whom `secret` speaks for just now.
+    pub async fn signed_in(&self, secret: &str) -> Result<Option<Actor>> {
+        let Some(books) = self.books().await? else { return Ok(None) };
+        let secret = secret.to_owned();
+        books.run(move |ledger| ledger.signed_in(&secret)).await
+    }
+
+    /// Ends that one sign-in.
+    pub async fn sign_out(&self, secret: &str) -> Result<()> {
+        let Some(books) = self.books().await? else { return Ok(()) };
+        let secret = secret.to_owned();
+        books.run(move |ledger| ledger.sign_out(&secret)).await
+    }
+}
