@@ -2,8 +2,8 @@
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Cost, TxSignature};
-use policy::{Address, Amount, Asset, Lamports};
-use wallet::{Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
+use policy::{Address, Amount, Asset, Assets, Lamports};
+use wallet::{Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
 
 pub(crate) fn address(key: Pubkey) -> Address {
     Address::from_bytes(key.to_bytes())
@@ -15,6 +15,18 @@ pub(crate) fn pubkey(address: Address) -> Pubkey {
 
 pub(crate) fn token(asset: &Asset) -> Option<Token> {
     asset.mint().map(|mint| Token::new(asset.symbol(), pubkey(mint), asset.decimals()))
+}
+
+/// What `owner` holds of each asset, in their order.
+pub(crate) async fn holdings(
+    cluster: &Cluster,
+    owner: Pubkey,
+    assets: &Assets,
+) -> Result<Vec<Amount>> {
+    let held = cluster.balances(owner, &Vec::from_iter(assets.iter().filter_map(token))).await?;
+    // SOL is the first asset, and the tokens follow in order.
+    let units = std::iter::once(held.lamports).chain(held.tokens);
+    Ok(assets.iter().cloned().zip(units).map(|(asset, units)| Amount::new(asset, units)).collect())
 }
 
 pub(crate) fn transfer(amount: &Amount, destination: Address) -> Transfer {

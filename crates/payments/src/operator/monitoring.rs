@@ -60,11 +60,7 @@ impl Operator {
             Ok(signer) => signer.address(),
             Err(error) => self.books().await?.ok_or(error)?.wallet(),
         };
-        let assets = resources.assets();
-        let tokens = Vec::from_iter(assets.iter().filter_map(transfer::token));
-        let held = resources.cluster().await?.balances(wallet, &tokens).await?;
-        let units = std::iter::once(held.lamports).chain(held.tokens);
-        Ok(assets.iter().cloned().zip(units).map(|(it, units)| Amount::new(it, units)).collect())
+        transfer::holdings(&resources.cluster().await?, wallet, resources.assets()).await
     }
 
     /// The state of each endpoint's circuit breaker in this process. No endpoint is asked.

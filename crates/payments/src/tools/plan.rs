@@ -14,14 +14,9 @@ impl Call {
         let policy = self.resources.policy()?;
         let cluster = self.resources.cluster().await?;
 
-        let assets = self.resources.assets();
-        let tokens: Vec<_> = assets.iter().filter_map(transfer::token).collect();
-        let held = self.deadline.bound(cluster.balances(signer.address(), &tokens)).await?;
-        // SOL is the first asset, and the tokens follow in order.
-        let balances: Map<String, Value> = (assets.iter())
-            .zip(std::iter::once(held.lamports).chain(held.tokens))
-            .map(|(asset, units)| (asset.symbol().to_owned(), Amount::new(asset.clone(), units)))
-            .map(|(symbol, amount)| (symbol, amount.to_string().into()))
+        let held = transfer::holdings(&cluster, signer.address(), self.resources.assets());
+        let balances: Map<String, Value> = (self.deadline.bound(held).await?.iter())
+            .map(|amount| (amount.asset().symbol().to_owned(), amount.to_string().into()))
             .collect();
 
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
