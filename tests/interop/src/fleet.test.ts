@@ -53,9 +53,24 @@ async function startServer(t: TestContext, wallet: Keypair, ledger: string) {
   return { proxy, machine, http: await machine.serveHttp() };
 }
 
+/** How many payments have been made or refused, by the agents' answers. */
+let decided = 0;
+
+/**
+ * Waits until `look` is true. All payments queue for one ledger, so on a busy machine any one can
+ * take long. Only a whole wait in which no other was decided either is a hang.
+ */
+async function inTurn(what: string, look: () => Promise<unknown>): Promise<void> {
+  const before = decided;
+  const outcome = await until(what, async () =>
+    (await look()) ? "done" : decided > before && "others went first",
+  );
+  if (outcome !== "done") await inTurn(what, look);
+}
+
 /** Repeats the call, as its answers advise, until it has paid or a limit has refused it. */
 async function insist(agent: Agent, payment: Payment, met: string[]): Promise<void> {
-  await until(`${payment.idempotency_key} is decided`, async () => {
+  await inTurn(`${payment.idempotency_key} is decided`, async () => {
     const answer = await agent.pay(payment).catch((error: unknown) => {
       // A server cannot check a token while the database is down.
       const { code, status } = error as { code?: unknown; status?: unknown };
@@ -70,6 +85,7 @@ async function insist(agent: Agent, payment: Payment, met: string[]): Promise<vo
     );
     return true;
   });
+  decided++;
 }
 
 test("forty agents on three servers, while one is killed and the database restarts", async (t) => {
@@ -133,7 +149,7 @@ test("forty agents on three servers, while one is killed and the database restar
 
   // Their agents have made no call since, so only the survivors' reconcilers can pay these.
   for (const { recipient, idempotency_key: key } of payments) {
-    if (orphans.keys.includes(key)) await until(`${key} is paid`, () => usdc.balance(recipient));
+    if (orphans.keys.includes(key)) await inTurn(`${key} is paid`, () => usdc.balance(recipient));
   }
   const returning = stranded.map(async ({ token, payments }, n) => {
     const { http } = n % 2 ? one : other;
