@@ -1,6 +1,7 @@
 //! Receivers that refuse, hang or redirect.
 
 use std::fs;
+use std::sync::{Arc, Barrier};
 
 use super::*;
 
@@ -18,6 +19,23 @@ fn one_that_hangs_holds_up_neither_payments_nor_another_receiver() {
     let told = Vec::from_iter(wait_for(&desk.receiver, 2).iter().map(body));
     assert_eq!(told[1]["data"]["payment"]["amount"], "2 USDC");
     assert_eq!(first.header("webhook-id"), desk.receiver.requests()[0].header("webhook-id"));
+}
+
+#[test]
+fn receivers_are_served_side_by_side() {
+    // Neither answers before the other is asked, so one of them would time out in a queue.
+    let both = Arc::new(Barrier::new(2));
+    let meet = move |request: &Request| {
+        both.wait();
+        accept(request)
+    };
+    let other = Upstream::new(meet.clone());
+    let config = format!("webhooks: [{{url: '{}', format: slack}}, {HOOK}]", other.url());
+    let desk = Desk::with(&config, meet);
+    desk.pay("1 USDC");
+
+    let log = desk.run(&["reconcile", "--log-level", "debug"]).stderr;
+    assert_eq!(log.matches("a webhook was delivered").count(), 2, "{log}");
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn every_mistake_is_reported_at_once() {
         ("commitment: processed", "commitment"),
         ("signers: []", "signers"),
         ("agents: []", "agents"),
-        ("webhooks: []", "webhooks"),
+        ("webhooks: {}", "webhooks"),
         ("rpc:\n- url: ftp://a.test", "rpc[0].url"),
         ("- {url: 'http://a.test', timeout: 10}", "rpc[1].timeout"),
         ("- {url: 'http://a.test', name: rpc-1}", "rpc[2].name"),
