@@ -2,21 +2,33 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-export default defineConfig({ ignores: ["dist"] }, js.configs.recommended, {
-  files: ["src/**/*.ts"],
-  extends: [ts.configs.strictTypeChecked],
-  languageOptions: { parserOptions: { projectService: true } },
-  rules: {
-    "@typescript-eslint/explicit-module-boundary-types": "error",
-    "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
-    // The runner awaits what `test` returns.
-    "@typescript-eslint/no-floating-promises": [
-      "error",
-      {
-        allowForKnownSafeCalls: [
-          { from: "package", package: "node:test", name: ["describe", "test"] },
-        ],
-      },
-    ],
+export default defineConfig(
+  { ignores: ["dist"] },
+  js.configs.recommended,
+  {
+    files: ["src/**/*.ts"],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-module-boundary-types": "error",
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+      // The runner awaits what `test` returns.
+      "@typescript-eslint/no-floating-promises": [
+        "error",
+        {
+          allowForKnownSafeCalls: [
+            { from: "package", package: "node:test", name: ["describe", "test"] },
+          ],
+        },
+      ],
+    },
   },
-});
+  {
+    // The console's script. ESLint sees it only when it is run from the repository's root.
+    files: ["crates/console/assets/*.js"],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { project: "tests/interop/tsconfig.console.json" } },
+    // The type checker knows the browser's globals.
+    rules: { "no-undef": "off" },
+  },
+);

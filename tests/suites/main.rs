@@ -8,6 +8,7 @@ mod bad_input;
 mod books;
 mod chains;
 mod commands;
+mod console;
 mod duplicates;
 mod http;
 mod keys;

@@ -27,6 +27,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
         ("INTEROP_PYTHON", python),
         ("INTEROP_POSTGRES", peers::postgres(&sh)?),
         ("INTEROP_SOFTHSM", peers::softhsm(&sh)?),
+        ("INTEROP_CHROMIUM", peers::chromium()?),
         ("INTEROP_VAULT", peers::vault(&sh)?),
         ("INTEROP_NODE22", peers::node_22(&sh)?),
         ("INTEROP_SURFNODE", peers::surfnode(workspace)?),

@@ -28,6 +28,11 @@ pub(crate) fn softhsm(sh: &Shell) -> Result<PathBuf> {
         .with_context(|| missing("SoftHSM's module", "softhsm2", "softhsm"))
 }
 
+pub(crate) fn chromium() -> Result<PathBuf> {
+    let found = ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(on_path);
+    found.with_context(|| missing("Chromium", "chromium", "chromium"))
+}
+
 pub(crate) fn vault(sh: &Shell) -> Result<PathBuf> {
     on_path("vault").map_or_else(|| from_conda_forge(sh, "vault", "vault"), Ok)
 }

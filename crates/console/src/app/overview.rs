@@ -32,7 +32,7 @@ pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Field
         spend::panel(operator, viewer.now, query.get("asset")),
         operator.error_counts(viewer.now.minus(DAY)),
     );
-    let about = html! { "What your agents may spend, and what they have." };
+    let about = html! { "What your agents have spent, and what is left." };
     let content = html! {
         (layout::heading("Overview", &about, &html! {}))
         div #tiles .tiles {
@@ -64,7 +64,7 @@ fn or_why<T>(outcome: Result<T>, show: impl FnOnce(T) -> Markup) -> Markup {
 
 fn by_code(counts: Vec<(String, u64)>) -> Markup {
     let Some(most) = counts.iter().map(|(_, count)| *count).max() else {
-        return html! { p.muted { "No agent's call has failed." } };
+        return html! { p.muted { "No call to a server has failed." } };
     };
     html! {
         ul.rows {

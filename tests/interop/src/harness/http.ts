@@ -4,12 +4,12 @@ import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { Agent, type Era, type Launch } from "./client.js";
 
-/** A running `bursar serve --http`. `Project.serveHttp` starts one, and stops it with the test. */
+/** A running `bursar serve --http` or `bursar console`. A `Project` starts one, and stops it with the test. */
 export class HttpServer {
   private readonly agents: Agent[] = [];
 
   private constructor(
-    /** The endpoint, `/mcp` included. */
+    /** The endpoint, `/mcp` included, or the console's first page. */
     readonly url: string,
     private readonly child: ChildProcess,
     private readonly ended: Promise<unknown>,
@@ -24,7 +24,7 @@ export class HttpServer {
       createInterface(child.stderr).on("line", (line) => {
         last = line;
         appendFileSync(logFile, `${line}\n`);
-        const found = /serving MCP over HTTP.* url="?([^\s"]+)/.exec(line)?.[1];
+        const found = /serving (?:MCP over HTTP|the console).* url="?([^\s"]+)/.exec(line)?.[1];
         if (found) resolve(found);
       });
       ended.then(() => {

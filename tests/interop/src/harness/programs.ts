@@ -1,5 +1,6 @@
 type Program =
   | "BURSAR"
+  | "CHROMIUM"
   | "LEDGER_TESTS"
   | "NODE22"
   | "POSTGRES"

@@ -76,7 +76,16 @@ export class Project {
 
   /** Starts one more `bursar serve --http`, on a free port. */
   async serveHttp(...flags: string[]): Promise<HttpServer> {
-    const launch = this.launch(["serve", "--http", "127.0.0.1:0", ...flags]);
+    return this.listen("serve", "--http", "127.0.0.1:0", ...flags);
+  }
+
+  /** Starts one more `bursar console`, on a free port. */
+  async console(): Promise<HttpServer> {
+    return this.listen("console", "127.0.0.1:0");
+  }
+
+  private async listen(...words: string[]): Promise<HttpServer> {
+    const launch = this.launch(words);
     launch.args.splice(launch.args.indexOf("--log-file"), 2);
     const server = await HttpServer.start(launch, this.path("bursar.log"));
     this.servers.push(server);

@@ -28,7 +28,7 @@ pub(super) fn card(case: &Case, viewer: &Viewer, place: Place) -> Markup {
                     (money(&terms.amount))
                 }
                 p.muted {
-                    "Asked by " strong { (text(agent.as_str())) } " " (ago(*created_at, viewer.now))
+                    "Asked by " strong { (text(agent.as_str())) } ", " (ago(*created_at, viewer.now))
                     @if is_waiting(case) { ". Expires in " (span(expires_at.since(viewer.now))) }
                     "."
                 }
@@ -86,10 +86,12 @@ fn consent(approval: &Approval, case: &Case, viewer: &Viewer) -> Markup {
         @for rule in &approval.needs.requirements {
             dt { "Rule" }
             dd {
-                code { (text(&rule.rule)) }
-                @if let Some(line) = rule.line { span.muted { " (policy line " (line) ")" } }
-                ": " (prose(&rule.reason)) ". "
+                span.name { (prose(&rule.reason)) "." } " "
                 @if is_waiting(case) { (wanted(rule, &signers)) }
+                div.muted.small {
+                    code { (text(&rule.rule)) }
+                    @if let Some(line) = rule.line { ", policy line " (line) }
+                }
             }
         }
         dt { "Signed by" }

@@ -18,6 +18,11 @@ pub(super) fn bars(budgets: Vec<Standing>) -> Markup {
     html! { ul.rows.roomy { @for budget in &budgets { (bar(budget)) } } }
 }
 
+/// A limit with no name of its own is called after its refusal, which here would read as an alarm.
+fn title(name: &str) -> String {
+    name.strip_suffix("_exceeded").unwrap_or(name).replace('_', " ")
+}
+
 fn bar(budget: &Standing) -> Markup {
     let Standing { name, window, limit, spent, held, remaining, .. } = budget;
     let of_limit = |units: u128| share(units, limit.units().into());
@@ -26,7 +31,7 @@ fn bar(budget: &Standing) -> Markup {
         li {
             div.between {
                 span {
-                    code.name { (text(name)) } " "
+                    strong.name title=(name) { (text(&title(name))) } " "
                     @if remaining.units() == 0 {
                         (badge(("Used up", "bad")))
                     } @else if used >= 8000 {

@@ -1,0 +1,71 @@
+//! Approving, rejecting and freezing.
+
+use tests::payment;
+
+use super::{CFO, OPS, Office};
+
+#[test]
+fn a_console_alone_pays_what_two_approvers_release() {
+    let office = Office::open();
+    let (token, ops, cfo) = (office.ask("600 USDC"), office.sign_in(OPS), office.sign_in(CFO));
+    let (review, form) = (format!("/approvals/{token}"), format!("id={token}"));
+    let vendor = office.vendor.to_string();
+    ops.get("/approvals")
+        .says(200, &["600.00 USDC", &vendor, "Never paid before", "policy line 5"]);
+
+    assert_eq!(ops.post("/approve", &form).header("location"), Some(review.as_str()));
+    ops.get(&review).says(200, &["You have approved it", "Needs cfo@example.com."]);
+    ops.post("/approve", &form).says(409, &["has already approved it"]);
+    office.sign_in("intern").post("/approve", &form).says(409, &["not one of this payment's"]);
+    assert_eq!(office.project.cluster().transactions(), 0);
+
+    assert_eq!(cfo.post("/approve", &form).status, 303);
+    cfo.waits_for(&review, "It has been paid.");
+    assert_eq!(office.project.cluster().usdc(office.vendor), 600_000_000);
+    let approved = format!("Approved by {CFO} (account console:tok_");
+    cfo.get(&format!("/payments/{token}")).says(200, &[&approved, "Paid in slot"]);
+    cfo.get(&format!("/approvals/{}", office.ask("101 USDC"))).says(200, &["Paid before"]);
+}
+
+#[test]
+fn a_selection_decides_what_it_names_and_says_what_did_not_count() {
+    let office = Office::open();
+    let [first, second, third] = ["101 USDC", "102 USDC", "103 USDC"].map(|it| office.ask(it));
+    let (ops, selection) = (office.sign_in(OPS), format!("id={first}&id={second}&id={first}"));
+    ops.get(&format!("/review?{selection}")).says(200, &["Approve 2 payments for 203.00 USDC"]);
+
+    for reason in ["+".to_owned(), "x".repeat(501), "a%00".to_owned()] {
+        assert_eq!(ops.post("/reject", &format!("id={first}&reason={reason}")).status, 400);
+    }
+    assert_eq!(ops.post("/reject", &format!("id={first}&reason=Too+dear")).status, 303);
+    ops.post("/approve", &selection).says(409, &["1 of 2 votes counted", "is rejected"]);
+
+    ops.waits_for(&format!("/approvals/{second}"), "It has been paid.");
+    assert_eq!(office.project.cluster().usdc(office.vendor), 102_000_000);
+    ops.get(&format!("/approvals/{first}")).says(200, &["Too dear"]);
+    ops.get(&format!("/approvals/{third}")).says(200, &["Nobody yet"]);
+}
+
+#[test]
+fn the_switch_freezes_every_process_even_under_a_broken_policy() {
+    let office = Office::open();
+    let ops = office.sign_in(OPS);
+    office.project.configure("policy.yaml", "limits: 7");
+    ops.get("/").says(200, &["Freeze payments"]);
+    assert_eq!(ops.post("/freeze", "agent=").status, 303);
+    office.project.configure("policy.yaml", super::POLICY);
+
+    ops.get("/payments").says(200, &["All payments are frozen. ops@example.com froze them"]);
+    let refused = office.project.call("x402_pay", payment("1 USDC", office.vendor, "one"));
+    assert_eq!(refused.error("POLICY_VIOLATION")["details"]["policy_name"], "frozen");
+
+    ops.post("/freeze", "agent=other");
+    ops.post("/unfreeze", "");
+    ops.get("/").says(200, &["Payments by other are frozen."]);
+    assert_eq!(office.pay("1 USDC", "Thawed")["status"], "settled");
+    let log = office.audit_log();
+    let is_switch = |line: &&str| line.contains(r#"frozen\",\"facts"#);
+    let switched = Vec::from_iter(log.lines().filter(is_switch));
+    assert_eq!(switched.len(), 3, "{log}");
+    assert!(switched.iter().all(|line| line.contains(OPS) && line.contains("console:tok_")));
+}
