@@ -163,7 +163,7 @@ fn check_journal(
             if entry.kind == Kind::Spend {
                 journalled.mark(entry.units, entry.at, &entry.subject);
             }
-            entry.add_to(&mut journalled.tally)
+            entry.add_to(&mut journalled.tally).map(|()| true)
         });
         match read {
             Err(fault @ Fault::Database(..)) => return Err(fault),

@@ -23,8 +23,9 @@ pub(crate) struct Past<'a> {
 }
 
 impl Past<'_> {
-    /// Brings the budget's totals up to the end of the journal and the start of its window.
-    fn catch_up(&self, budget: &Budget) -> Result<()> {
+    /// Brings the budget's totals up to the start of its window, and over at most `most` new entries
+    /// of the journal. False if there may be more.
+    pub(crate) fn catch_up(&self, budget: &Budget, mut most: u64) -> Result<bool> {
         let (tables, key) = (self.tables, budget.key.as_str());
         let stored = tables.cursor(key)?.filter(|cursor| cursor.since <= budget.since);
         if stored.is_none() {
@@ -52,11 +53,16 @@ impl Past<'_> {
         tables.entries_after(budget.meter, head, |entry| {
             head = entry.seq;
             let has_left = entry.kind == Kind::Spend && entry.at < budget.since;
-            if has_left { Ok(()) } else { change(&entry, Entry::add_to) }
+            if !has_left {
+                change(&entry, Entry::add_to)?;
+            }
+            most = most.saturating_sub(1);
+            Ok(most > 0)
         })?;
 
         changed.iter().try_for_each(|(group, tally)| tables.set_tally(key, group, *tally))?;
-        tables.set_cursor(key, Cursor { head, since: budget.since })
+        tables.set_cursor(key, Cursor { head, since: budget.since })?;
+        Ok(most > 0)
     }
 }
 
@@ -67,7 +73,7 @@ impl Usage for Past<'_> {
         if self.counts_nothing {
             return Ok(Tally::default());
         }
-        self.catch_up(budget)?;
+        self.catch_up(budget, u64::MAX)?;
         let Some(group) = &budget.group else {
             return Ok(Tally::fullest(self.tables.tallies(&budget.key)?));
         };

@@ -21,8 +21,9 @@ fn the_overview_adds_up_what_other_processes_did() {
 
     let budget = "42.50 USDC spent, 150.00 USDC held1,807.50 USDC remaining";
     let spend = "default40.00 USDCresearch2.50 USDC";
-    ops.get("/").says(200, &[budget, spend, "Waiting for approval1", "POLICY_VIOLATION1"]);
-    for reading in ["USDC balance49,957.50 USDC", "Endpoint sandboxHealthy", "SignerReady"] {
+    ops.get("/").says(200, &[spend, "Waiting for approval1", "POLICY_VIOLATION1"]);
+    for reading in [budget, "USDC balance49,957.50 USDC", "Endpoint sandboxHealthy", "SignerReady"]
+    {
         ops.waits_for("/", reading);
     }
 }

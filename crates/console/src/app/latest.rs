@@ -1,4 +1,4 @@
-//! The last word of a node or a signer, so that no page waits for the next.
+//! The last answer to a question that may be slow, so that no page waits for the next.
 
 use std::sync::Arc;
 use std::time::Duration;

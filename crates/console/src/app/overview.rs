@@ -5,6 +5,7 @@ mod budgets;
 mod chart;
 mod freezing;
 mod health;
+mod probes;
 mod spend;
 
 use std::time::Duration;
@@ -14,7 +15,7 @@ use errors_core::{ErrorCode, Result};
 use maud::{Markup, html};
 
 pub(super) use self::freezing::{freeze, unfreeze};
-pub(super) use self::health::Probes;
+pub(super) use self::probes::Probes;
 use super::Shared;
 use super::fields::Fields;
 use super::layout::{self, Tab};
@@ -25,13 +26,16 @@ const DAY: Duration = Duration::from_hours(24);
 
 pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Fields) -> Markup {
     let operator = &app.operator;
-    let (readings, attention, budgets, spend, errors) = tokio::join!(
+    let (readings, attention, spend, errors) = tokio::join!(
         app.probes.read(operator),
         attention::panel(operator, &viewer),
-        operator.budgets(),
         spend::panel(operator, viewer.now, query.get("asset")),
         operator.error_counts(viewer.now.minus(DAY)),
     );
+    let budgets = match readings.budgets.clone() {
+        Some(budgets) => or_why(budgets, budgets::bars),
+        None => html! { p.muted { "Adding up past payments…" } },
+    };
     let about = html! { "What your agents have spent, and what is left." };
     let content = html! {
         (layout::heading("Overview", &about, &html! {}))
@@ -45,7 +49,7 @@ pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Field
         div #panels .columns {
             div.stack {
                 (spend)
-                (layout::panel("budgets", "Budgets", &budgets::key(), &or_why(budgets, budgets::bars)))
+                (layout::panel("budgets", "Budgets", &budgets::key(), &budgets))
             }
             div.stack {
                 (attention)

@@ -14,14 +14,14 @@ pub(super) fn add_up(tables: Tables, budget: &Budget) -> Result<bool> {
     let (mut expected, mut last) = (BTreeMap::<String, Tally>::new(), 0);
     tables.entries_after(budget.meter, 0, |entry| {
         if entry.seq > head {
-            return Ok(());
+            return Ok(false);
         }
         last = entry.seq;
         let has_left = entry.kind == Kind::Spend && entry.at < since;
-        match budget.group_of(&entry.subject) {
-            Some(group) if !has_left => entry.add_to(expected.entry(group).or_default()),
-            _ => Ok(()),
+        if let Some(group) = budget.group_of(&entry.subject).filter(|_| !has_left) {
+            entry.add_to(expected.entry(group).or_default())?;
         }
+        Ok(true)
     })?;
     expected.retain(|_, tally| *tally != Tally::default());
     for (group, tally) in &expected {

@@ -1,10 +1,15 @@
-//! Spend over time.
+//! Spend, for somebody who is only looking.
 
-use policy::{Meter, Timestamp};
+use std::time::Duration;
+
+use policy::{Meter, Policy, Standing, Timestamp};
 
 use crate::{Agent, Ledger, LedgerError};
 
 const DAY_MILLIS: i64 = 86_400_000;
+const ENTRIES_AT_ONCE: u64 = 1000;
+/// Neither a mutex nor SQLite's lock is fair, so a writer that waits needs a gap.
+const GAP: Duration = Duration::from_millis(3);
 
 /// What one agent spent of one asset on one day. A payment counts on the day of its signing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +31,26 @@ impl DailySpend {
 }
 
 impl Ledger {
+    /// As [`Self::standings`] for all agents, but a budget that is new or far behind is added up in
+    /// short transactions, between which payments go on.
+    pub fn standings_at_leisure(&self, policy: &Policy) -> Result<Vec<Standing>, LedgerError> {
+        loop {
+            let standings = self.write(|books| {
+                let mut past = books.past(None);
+                for (_, budget) in policy.budgets(books.now) {
+                    if !past.catch_up(&budget, ENTRIES_AT_ONCE)? {
+                        return Ok(None);
+                    }
+                }
+                policy.standings(None, &mut past, books.now).map(Some)
+            })?;
+            match standings {
+                Some(standings) => return Ok(standings),
+                None => std::thread::sleep(GAP),
+            }
+        }
+    }
+
     /// The spend on `meter` on the days that start at or after `since`, oldest first.
     pub fn daily_spend(
         &self,

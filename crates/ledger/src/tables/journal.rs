@@ -83,18 +83,19 @@ impl Tables<'_> {
         )
     }
 
-    /// Visits the entries on `meter` that were appended after `head`, in that order.
+    /// Visits the entries on `meter` that were appended after `head`, in that order, while `visit`
+    /// returns true.
     pub(crate) fn entries_after(
         self,
         meter: Meter,
         head: i64,
-        mut visit: impl FnMut(Entry) -> Result<()>,
+        mut visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
         self.scan(
             "SELECT seq, kind, units, at, subject FROM journal
              WHERE meter = ?1 AND seq > ?2 ORDER BY seq",
             (meter.to_string(), head),
-            |row| visit(entry(row)?).map(|()| true),
+            |row| visit(entry(row)?),
         )
     }
 

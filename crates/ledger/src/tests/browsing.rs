@@ -100,3 +100,18 @@ fn a_payment_does_not_wait_for_a_slow_list() {
     let paid = desk.settle(&desk.sign(&desk.open("1 SOL")));
     assert_eq!(desk.ledger.session(&paid.id).unwrap().unwrap().state.status(), Status::Settled);
 }
+
+#[test]
+fn a_new_budget_that_is_added_up_in_parts_comes_to_the_same() {
+    let mut desk = Desk::new("limits: [{max: 1 SOL}]");
+    // Each leaves three entries on a meter, so a part ends between a hold and its release.
+    for _ in 0..340 {
+        desk.wait(Duration::from_secs(1));
+        desk.settle(&desk.sign(&desk.open("0.01 SOL")));
+    }
+    desk.open("0.5 SOL");
+    desk.policy = policy(POLICY);
+    let standings = desk.ledger.standings_at_leisure(&desk.policy).unwrap();
+    assert_eq!(format!("{} + {}", standings[0].spent, standings[0].held), "3.4 SOL + 0.5 SOL");
+    assert_eq!(standings, desk.ledger.standings(&desk.policy, None).unwrap());
+}

@@ -23,7 +23,7 @@ impl Operator {
     pub async fn budgets(&self) -> Result<Vec<Standing>> {
         let policy = self.payments.resources.policy()?;
         let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        let mut standings = books.run(move |ledger| ledger.standings(&policy, None)).await?;
+        let mut standings = books.run(move |ledger| ledger.standings_at_leisure(&policy)).await?;
         standings.retain(|standing| standing.has_window);
         Ok(standings)
     }

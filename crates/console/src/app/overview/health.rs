@@ -1,47 +1,14 @@
 //! What only a node or the signer can tell: balances, and whether they work.
 
-use std::time::Duration;
-
-use errors_core::{Result, ToolChainError};
+use errors_core::ToolChainError;
 use maud::{Markup, html};
-use payments::Operator;
-use policy::Amount;
 use wallet::Health;
 
-use crate::app::latest::Latest;
+use super::probes::Readings;
 use crate::app::show::{badge, money, prose, text};
 
-const BALANCE_LIFETIME: Duration = Duration::from_secs(10);
-/// A check costs several requests of each endpoint, and a signature of the signer.
-const HEALTH_LIFETIME: Duration = Duration::from_secs(60);
 /// Nodes that are asked at the same moment differ by a few slots.
 const NOTABLE_LAG: u64 = 32;
-
-#[derive(Default)]
-pub(in crate::app) struct Probes {
-    balances: Latest<Vec<Amount>>,
-    endpoints: Latest<Vec<Health>>,
-    signer: Latest<String>,
-}
-
-/// `None` is a question that has no answer yet.
-pub(super) struct Readings {
-    balances: Option<Result<Vec<Amount>>>,
-    endpoints: Option<Result<Vec<Health>>>,
-    signer: Option<Result<String>>,
-}
-
-impl Probes {
-    pub(super) async fn read(&self, operator: &Operator) -> Readings {
-        let [one, two, three] = [(); 3].map(|()| operator.clone());
-        let (balances, endpoints, signer) = tokio::join!(
-            self.balances.get(BALANCE_LIFETIME, async move { one.holdings().await }),
-            self.endpoints.get(HEALTH_LIFETIME, async move { two.endpoint_health().await }),
-            self.signer.get(HEALTH_LIFETIME, async move { three.check_signer().await }),
-        );
-        Readings { balances, endpoints, signer }
-    }
-}
 
 impl Readings {
     pub(super) fn balances(&self) -> Markup {
