@@ -27,7 +27,9 @@ export default defineConfig(
     // The console's script. ESLint sees it only when it is run from the repository's root.
     files: ["crates/console/assets/*.js"],
     extends: [ts.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { project: "tests/interop/tsconfig.console.json" } },
+    languageOptions: {
+      parserOptions: { project: "tsconfig.console.json", tsconfigRootDir: import.meta.dirname },
+    },
     // The type checker knows the browser's globals.
     rules: { "no-undef": "off" },
   },

@@ -61,7 +61,8 @@ fn the_switch_freezes_every_process_even_under_a_broken_policy() {
 
     ops.post("/freeze", "agent=other");
     ops.post("/unfreeze", "");
-    ops.get("/").says(200, &["Payments by other are frozen."]);
+    ops.get("/")
+        .says(200, &["Payments by other are frozen.", "No agent called other has ever paid"]);
     assert_eq!(office.pay("1 USDC", "Thawed")["status"], "settled");
     let log = office.audit_log();
     let is_switch = |line: &&str| line.contains(r#"frozen\",\"facts"#);

@@ -1,9 +1,12 @@
 //! The overview, and finding payments.
 
-use serde_json::json;
-use tests::{Json, payment};
+use std::net::TcpListener;
 
-use super::browser::between;
+use serde_json::json;
+use solana_sdk::signature::Keypair;
+use tests::{Json, Project, payment};
+
+use super::browser::{Console, between};
 use super::{OPS, Office};
 
 #[test]
@@ -26,6 +29,36 @@ fn the_overview_adds_up_what_other_processes_did() {
     {
         ops.waits_for("/", reading);
     }
+}
+
+#[test]
+fn a_payment_that_failed_needs_attention() {
+    let office = Office::open();
+    let (token, ops) = (office.ask("150 USDC"), office.sign_in(OPS));
+    ops.get("/").says(200, &["No payment is stuck"]);
+    office.project.configure("policy.yaml", "limits: [{max: 1 USDC}]");
+    office.project.bursar().run(&["approve", &token, "--as", OPS]);
+    ops.waits_for("/", "Needs attention150.00 USDCFailed");
+}
+
+#[test]
+fn the_overview_is_shown_while_the_node_hangs() {
+    let project = Project::with_policy(super::POLICY);
+    let node = TcpListener::bind("127.0.0.1:0").unwrap();
+    let wallet =
+        project.write("wallet.json", json!(Keypair::new().to_bytes().to_vec()).to_string());
+    let url = format!("http://{}", node.local_addr().unwrap());
+    let flags = ["--network", "localnet", "--rpc-url", &url, "--wallet", wallet.to_str().unwrap()];
+    let issue = [&["token", "issue", "--approver", OPS], &flags[..]].concat();
+    let token = project.bursar().run(&issue).exits(0).stdout;
+
+    let console = Console::start(&project, &flags);
+    let ops = console.sign_in(token.trim());
+    ops.get("/").says(200, &["BalancesChecking…", "EndpointsChecking…", "Freeze payments"]);
+    // From here on it hangs up on everyone.
+    std::thread::spawn(move || node.incoming().for_each(drop));
+    ops.waits_for("/", "BalancesUnknown");
+    ops.waits_for("/", "Failing");
 }
 
 #[test]

@@ -26,11 +26,12 @@ const DAY: Duration = Duration::from_hours(24);
 
 pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Fields) -> Markup {
     let operator = &app.operator;
-    let (readings, attention, spend, errors) = tokio::join!(
+    let (readings, attention, spend, errors, freezing) = tokio::join!(
         app.probes.read(operator),
         attention::panel(operator, &viewer),
         spend::panel(operator, viewer.now, query.get("asset")),
         operator.error_counts(viewer.now.minus(DAY)),
+        freezing::panel(operator, &viewer),
     );
     let budgets = match readings.budgets.clone() {
         Some(budgets) => or_why(budgets, budgets::bars),
@@ -55,7 +56,7 @@ pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Field
                 (attention)
                 (layout::panel("health", "Health", &html! {}, &readings.health()))
                 (layout::panel("errors", "Errors", &html! { "Last 24 hours" }, &or_why(errors, by_code)))
-                (freezing::panel(&viewer))
+                (freezing)
             }
         }
     };

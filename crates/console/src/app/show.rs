@@ -63,9 +63,9 @@ pub(super) fn ago(at: Timestamp, now: Timestamp) -> Markup {
 pub(super) fn span(time: Duration) -> String {
     match time.as_secs() / 60 {
         0 => "under a minute".to_owned(),
-        minutes @ ..60 => format!("{minutes} min"),
-        minutes @ ..2880 => format!("{} h {} min", minutes / 60, minutes % 60),
-        minutes => format!("{} days", minutes / 1440),
+        minutes @ ..60 => format!("{minutes}\u{a0}min"),
+        minutes @ ..2880 => format!("{}\u{a0}h\u{a0}{}\u{a0}min", minutes / 60, minutes % 60),
+        minutes => format!("{}\u{a0}days", minutes / 1440),
     }
 }
 

@@ -4,6 +4,7 @@ use axum::extract::State;
 use axum::response::Redirect;
 use ledger::Agent;
 use maud::{Markup, html};
+use payments::{Operator, Selection};
 
 use crate::app::fields::Fields;
 use crate::app::show::text;
@@ -14,9 +15,21 @@ const LONGEST_NAME: usize = 128;
 
 /// Each action has to be opened first and has an id of its own, so that a refresh cannot put
 /// "Lift" under a finger that was going for "Freeze".
-pub(super) fn panel(viewer: &Viewer) -> Markup {
+pub(super) async fn panel(operator: &Operator, viewer: &Viewer) -> Markup {
+    // A mistyped name stops nobody, and must not look as if it did.
+    let mut strangers = Vec::new();
+    for agent in viewer.freezes.iter().filter_map(|freeze| freeze.agent.as_ref()) {
+        let mut theirs = Selection::default();
+        theirs.agent = Some(agent.clone());
+        if operator.list(&theirs, None, 1).await.is_ok_and(|found| found.is_empty()) {
+            strangers.push(agent);
+        }
+    }
     let content = html! {
         p.muted.small { "Stops all new signing, on every server. What is already signed may land." }
+        @for agent in strangers {
+            p.notice.warn.small { "No agent called " (text(agent.as_str())) " has ever paid. Check the name." }
+        }
         @for freeze in &viewer.freezes {
             @let agent = freeze.agent.as_ref().map(Agent::as_str);
             details id={ "lift-" (hex::encode(agent.unwrap_or_default())) } {
