@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::peers;
+use crate::python_client::Installed;
 use crate::workspace::Workspace;
 
 pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
@@ -22,6 +23,8 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     cmd!(sh, "{python} -m ruff format --check python").run()?;
     cmd!(sh, "{python} -m mypy --strict python").run()?;
     let suites = suites(&sh, filter.unwrap_or_default())?;
+    let needs_client = suites.iter().any(|suite| suite.ends_with("python.test.js"));
+    let client = needs_client.then(|| Installed::after_checks(workspace, &python)).transpose()?;
 
     let programs = [
         ("INTEROP_PYTHON", python),
@@ -37,6 +40,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     ];
     cmd!(sh, "node --enable-source-maps --test --test-reporter=spec {suites...}")
         .envs(programs)
+        .envs(client.as_ref().map(|client| ("INTEROP_PYTHON_CLIENT", client.python())))
         .run()?;
     Ok(())
 }

@@ -5,6 +5,7 @@
 mod codegen;
 mod interop;
 mod peers;
+mod python_client;
 mod sim;
 mod test;
 mod test_errors;

@@ -1,6 +1,8 @@
-//! `cargo xtask codegen`: the files under `docs/` that are made from the code.
+//! `cargo xtask codegen`: the docs and Python classes that are made from the code.
 
 mod errors;
+mod python;
+mod recipes;
 mod schemas;
 
 use std::fs;
@@ -15,6 +17,8 @@ pub(crate) fn run(workspace: &Workspace, check: bool) -> Result<()> {
     let root = workspace.root();
     let mut files = schemas::files(&root)?;
     files.push(("docs/errors.md", errors::page()?));
+    files.push(("crates/bursar/python/src/bursar/errors.py", python::errors()?));
+    files.push((recipes::PAGE, recipes::page(&root)?));
     update(&root, &files, check)?;
     eprintln!("codegen: {} files are up to date", files.len());
     Ok(())

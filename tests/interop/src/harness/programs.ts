@@ -5,6 +5,7 @@ type Program =
   | "NODE22"
   | "POSTGRES"
   | "PYTHON"
+  | "PYTHON_CLIENT"
   | "SOFTHSM"
   | "SURFNODE"
   | "VAULT"

@@ -1,0 +1,113 @@
+"""A `bursar serve` of the provider's own, on stdio."""
+
+import os
+import re
+import sys
+import threading
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+import anyio
+from mcp import StdioServerParameters, stdio_client
+from mcp.shared.message import SessionMessage
+
+from bursar import _failures
+from bursar._connection import Streams
+from bursar._error import X402Error
+
+_QUOTED_SOURCE = re.compile(r"\s*\d*\s*\|")
+_URL = re.compile(r"(\w+://)(?:[^\s/]*@)?([^\s/?#]*)\S*")
+_LOGGED_CODE = re.compile(r'not serving: .*\bcode(?:=|":")([A-Z_]+)')
+_ROUTINE = re.compile(r'^\S+ +(?:TRACE|DEBUG|INFO|WARN) |"level":"(?:TRACE|DEBUG|INFO|WARN)"')
+
+
+class Child:
+    def __init__(
+        self, binary: str, flags: list[str], env: Mapping[str, str], *, debug: bool
+    ) -> None:
+        self._binary, self._flags, self._env, self._debug = binary, flags, dict(env), debug
+        # A server that is started again must find the same project and ledger.
+        self._cwd = os.getcwd()
+
+    def __str__(self) -> str:
+        return " ".join([self._binary, "serve", *self._flags])
+
+    @asynccontextmanager
+    async def open(self, on_end: Callable[[X402Error], None]) -> AsyncIterator[Streams]:
+        # The SDK would pass on only a few variables, and a project's files may name any.
+        level = {"BURSAR_LOG_LEVEL": "debug"} if self._debug else {}
+        env = {**level, **os.environ, **self._env}
+        args = ["serve", *self._flags]
+        server = StdioServerParameters(command=self._binary, args=args, env=env, cwd=self._cwd)
+        log = _Log(echo=self._debug)
+        async with AsyncExitStack() as stack:
+            try:
+                with log.pipe:
+                    read, write = await stack.enter_async_context(stdio_client(server, log.pipe))
+            except (OSError, ValueError) as error:
+                raise self._cannot_run(error) from None
+
+            # The SDK tells only the calls in flight that the server has gone. Relaying its stream
+            # shows that to an idle provider too, whose next call then starts another server.
+            relay, relayed = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+            async def watch() -> None:
+                with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                    async for message in read:
+                        await relay.send(message)
+                    on_end(await log.last_words())
+
+            with relay, relayed:
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(watch)
+                    yield relayed, write
+                    tasks.cancel_scope.cancel()
+
+    def explain(self, error: BaseException) -> X402Error:
+        return _failures.from_sdk(error)
+
+    def _cannot_run(self, error: OSError | ValueError) -> X402Error:
+        return _failures.failure(
+            "CONFIG_VALIDATION_ERROR",
+            f"Cannot run `{self._binary}`: {error}",
+            sent=False,
+            hint="Install Bursar so that it is on PATH, or give its path as `binary=`.",
+        )
+
+
+class _Log:
+    """Drains the server's stderr, on a thread so that a busy event loop never stalls the server."""
+
+    def __init__(self, *, echo: bool) -> None:
+        read, write = os.pipe()
+        self.pipe = os.fdopen(write, "w")
+        self._complaints: deque[str] = deque(maxlen=20)
+        self._thread = threading.Thread(target=self._drain, args=(read, echo), daemon=True)
+        self._thread.start()
+
+    def _drain(self, descriptor: int, echo: bool) -> None:
+        with open(descriptor, encoding="utf-8", errors="replace") as lines:
+            for line in lines:
+                if echo:
+                    with suppress(OSError, ValueError):
+                        print(line, end="", file=sys.stderr)
+                # A quoted line of a file, like the rest of a URL, may hold a secret.
+                if line.strip() and not (_ROUTINE.search(line) or _QUOTED_SOURCE.match(line)):
+                    self._complaints.append(_URL.sub(r"\1\2", line.strip()))
+
+    async def last_words(self) -> X402Error:
+        """Why a server that has closed its stdout did not start, supposing that it did not."""
+        await anyio.to_thread.run_sync(self._thread.join, 2)
+        lines = list(self._complaints)
+        if not lines:
+            return _failures.disconnected("The server ended as it started", "reset", sent=False)
+        stderr = "\n".join(lines)
+        logged = _LOGGED_CODE.search(stderr)
+        return _failures.failure(
+            logged[1] if logged else "CONFIG_VALIDATION_ERROR",
+            f"The server did not start: {lines[0].removeprefix('error: ')}",
+            sent=False,
+            hint="Read details.stderr, or run `bursar check` and `bursar doctor`.",
+            stderr=stderr,
+        )

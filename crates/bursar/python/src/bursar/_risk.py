@@ -1,0 +1,48 @@
+"""What a call may have done when its answer is lost, and whether it may be made again."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+
+from mcp import Tool
+
+
+class Risk(Enum):
+    READS = auto()
+    """It changes nothing."""
+    ONCE = auto()
+    """It may spend or change something, and a repeat does no more."""
+    EACH_TIME = auto()
+    """A repeat may do it again. This is assumed of any tool that does not say otherwise."""
+
+
+# No file can take these ids, so they need not be looked up.
+BUILT_IN = {
+    "x402_authorize_transaction": Risk.ONCE,
+    "x402_cancel_payment": Risk.ONCE,
+    "x402_estimate_fees": Risk.READS,
+    "x402_fetch": Risk.ONCE,
+    "x402_initialize_payment": Risk.EACH_TIME,
+    "x402_list_payments": Risk.READS,
+    "x402_pay": Risk.ONCE,
+    "x402_query_balance": Risk.READS,
+    "x402_read_content": Risk.READS,
+    "x402_verify_settlement": Risk.READS,
+}
+
+
+def of_built_in(name: str, arguments: Mapping[str, object]) -> Risk | None:
+    if name == "x402_initialize_payment" and arguments.get("idempotency_key"):
+        return Risk.ONCE
+    return BUILT_IN.get(name)
+
+
+def of_listed(tool: Tool | None, arguments: Mapping[str, object]) -> Risk:
+    """A key alone proves nothing here: only the manifest knows whether anything honours it."""
+    says = tool.annotations if tool else None
+    if tool is None or says is None:
+        return Risk.EACH_TIME
+    if says.read_only_hint and not says.destructive_hint:
+        return Risk.READS
+    takes_key = "idempotency_key" in tool.input_schema.get("properties", {})
+    lacks_key = takes_key and not arguments.get("idempotency_key")
+    return Risk.ONCE if says.idempotent_hint and not lacks_key else Risk.EACH_TIME

@@ -1,0 +1,67 @@
+"""The tools, through a real server."""
+
+import os
+from decimal import Decimal
+
+from scene import VENDOR, Scene
+
+import bursar
+
+
+class Calls(Scene):
+    async def test_each_payment_tool_has_a_method(self) -> None:
+        provider = self.provider(network="sandbox")
+        self.assertEqual((await provider.estimate_fees("1 SOL", VENDOR)).decision, "allow")
+        session = await provider.initialize_payment("0.1 SOL", VENDOR, purpose=None)
+        await provider.authorize_transaction(session.session_id)
+        ended = await provider.wait(session.session_id, interval=0.05)
+        self.assertEqual((ended.paid, ended["amount"]), (True, "0.1 SOL"))
+        status = await provider.verify_settlement(tx_signature=ended.tx_signature)
+        self.assertIn(status.settlement_state, ("confirmed", "finalized"))
+
+        large = await provider.pay("10000 USDC", VENDOR, idempotency_key="large")
+        late = await self.fails(bursar.X402TimeoutError, provider.wait(large.session_id, timeout=1))
+        self.assertEqual(late.effect, "unknown")
+        await provider.cancel_payment(large.session_id)
+        self.assertEqual((await provider.wait(large.session_id)).status, "cancelled")
+        self.assertEqual(len((await provider.list_payments(status="settled")).payments), 1)
+        await self.fails(bursar.SessionNotFoundError, provider.wait("sess_0123456789abcdef"))
+
+        bought = await provider.fetch("https://seller.sandbox.test/report", idempotency_key="r")
+        more = await provider.read_content(bought.payment.session_id, offset=1, limit=9)
+        self.assertIn(bought.body[1:10], more.values())
+        self.assertEqual((await provider.query_balance()).balances.USDC, "49999.95 USDC")
+
+    async def test_a_refusal_raises_with_every_field(self) -> None:
+        self.configure("policy.yaml", {"limits": [{"max": "1 USDC"}]})
+        call = self.provider().pay("2 USDC", VENDOR, idempotency_key="a")
+        error = await self.fails(bursar.PolicyViolationError, call)
+        self.assertEqual((error.effect, error.retryable), ("none", False))
+        self.assertEqual((error.chain, error.details.limit), (["x402_pay", "payment"], "1 USDC"))
+        self.assertIn("Config: .ai/policy.yaml:1", str(error))
+        self.assertIn(f"Hint: {error.hint}", str(error))
+
+    async def test_names_are_dotted_or_underscored(self) -> None:
+        self.declare_program("say_hello", "echo hello")
+        self.declare_program("say_bye", "echo bye")
+        self.declare_program("other", "echo alias", aliases=["say.bye"])
+        provider = self.provider()
+        self.assertEqual((await provider.call_tool("x402.query_balance")).network, "sandbox")
+        self.assertEqual((await provider.call_tool("say.hello")).stdout, "hello\n")
+        self.assertEqual((await provider.call_tool("say.bye")).stdout, "alias\n")
+        error = await self.fails(bursar.ToolNotFoundError, provider.call_tool("x402_pya"))
+        self.assertEqual((error.details.nearest[0], error.effect), ("x402_pay", "none"))
+
+    async def test_arguments_that_are_not_json_never_leave(self) -> None:
+        provider = self.provider()
+        for amount in (Decimal("4.02"), float("nan"), "\ud800"):
+            call = provider.call_tool("x402_pay", {"amount": amount})
+            await self.fails(bursar.InvalidInputError, call)
+        self.assertEqual(self.servers(), [])
+
+    async def test_the_server_has_this_environment_and_the_given_one(self) -> None:
+        os.environ |= {"FIRST": "inherited", "SECOND": "replaced"}
+        config = {"command": "test", "args": ["${FIRST} ${SECOND}", "=", "inherited given"]}
+        self.configure("tools/same.yaml", {"executor_id": "subprocess", "config": config})
+        result = await self.provider(env={"SECOND": "given"}).call_tool("same")
+        self.assertEqual(result.return_code, 0)

@@ -1,0 +1,101 @@
+"""Starting, losing and stopping a server of the provider's own."""
+
+import asyncio
+import gc
+import io
+from contextlib import redirect_stderr
+
+from scene import HANG, VENDOR, Scene, is_running, until
+
+import bursar
+from bursar import X402Provider
+
+
+class Lifetime(Scene):
+    async def test_tasks_share_one_server_and_any_may_close_it(self) -> None:
+        provider = self.provider()
+        impatient = asyncio.create_task(provider.query_balance())
+        others = asyncio.gather(*(provider.list_payments() for _ in range(20)))
+        await asyncio.sleep(0)
+        impatient.cancel()
+        await others
+        [server] = self.servers()
+        await asyncio.create_task(provider.aclose())
+        self.assertFalse(is_running(server))
+
+    async def test_the_next_call_replaces_a_server_that_died_idle(self) -> None:
+        provider = self.provider()
+        await provider.list_payments()
+        self.kill_server()
+        await until(lambda: not (provider._connection and provider._connection.is_usable))
+        await provider.list_payments()
+        self.assertEqual(len(self.servers()), 2)
+
+    async def test_closing_ends_the_calls_in_flight(self) -> None:
+        self.declare_program("slow", HANG)
+        provider = self.provider()
+        starting = asyncio.create_task(provider.call_tool("slow"))
+        await asyncio.sleep(0)
+        await provider.aclose()
+        self.assertEqual((await self.fails(bursar.NetworkError, starting)).effect, "none")
+
+        running = asyncio.create_task(provider.call_tool("slow"))
+        await until(lambda: self.lines("runs"))
+        await provider.aclose()
+        self.assertEqual((await self.fails(bursar.NetworkError, running)).effect, "unknown")
+        self.assertFalse(any(map(is_running, self.servers())))
+
+    async def test_neither_a_retry_nor_a_wait_starts_a_server_after_closing(self) -> None:
+        self.declare_program("slow", HANG, annotations={"idempotent": True})
+        provider = self.provider(retry=bursar.Retry(backoff=0))
+        session = await provider.initialize_payment("1 USDC", VENDOR)
+        calls = [provider.wait(session.session_id, interval=0.05), provider.call_tool("slow")]
+        errors = asyncio.gather(*(self.fails(bursar.NetworkError, call) for call in calls))
+        await until(lambda: self.lines("runs"))
+        await provider.aclose()
+        self.assertEqual([error.effect for error in await errors], ["unknown"] * 2)
+        self.assertEqual(len(self.servers()), 1)
+
+    async def test_a_provider_that_is_dropped_stops_its_server(self) -> None:
+        await X402Provider(binary=self.binary).list_payments()
+        gc.collect()
+        await until(lambda: not is_running(self.servers()[0]))
+
+    async def test_a_program_that_never_closes_exits_and_leaves_no_server(self) -> None:
+        ended = self.run_script(
+            "asyncio.run(p.list_payments())\n"
+            "asyncio.run(p.list_payments())\n"
+            "asyncio.new_event_loop().run_until_complete(p.list_payments())\n"
+        )
+        self.assertEqual((ended.stderr, len(self.servers())), ("", 3))
+        await until(lambda: not any(map(is_running, self.servers())))
+
+    async def test_only_debug_shows_the_log(self) -> None:
+        for debug in (False, True):
+            with redirect_stderr(io.StringIO()) as shown:
+                async with self.provider(debug=debug) as provider:
+                    await provider.list_payments()
+            self.assertEqual("serving MCP on stdio" in shown.getvalue(), debug)
+
+    async def test_a_server_that_cannot_start_says_why(self) -> None:
+        cases: dict[str, dict[str, object]] = {
+            "No such file": {"binary": self.root / "missing"},
+            "must be `sandbox`": {"network": "moonnet"},
+            "no such folder": {"project": self.root / "missing"},
+        }
+        for why, settings in cases.items():
+            call = self.provider(**settings).query_balance()
+            error = await self.fails(bursar.ConfigValidationError, call)
+            self.assertIn(why, error.message)
+            self.assertEqual((error.effect, error.retryable), ("none", False))
+
+    async def test_a_broken_file_is_named_without_its_secrets_and_can_be_mended(self) -> None:
+        url = "http://127.0.0.1:1/s3cret"
+        self.configure("bursar.yaml", {"rpc": [{"name": "a", "url": url, "tiemout": 1}]})
+        provider = self.provider(env={"RPC_URL": url})
+        error = await self.fails(bursar.ConfigValidationError, provider.query_balance())
+        self.assertIn("tiemout", error.message)
+        self.assertIn(".ai/bursar.yaml:1", error.details.stderr)
+        self.assertNotIn("s3cret", f"{error} {error!r} {error.to_dict()} {provider!r}")
+        self.configure("bursar.yaml", {})
+        await provider.list_payments()
