@@ -80,8 +80,8 @@ impl Chain {
             .any(|&key| config.get(key).and_then(Template::lone_argument).is_some())
     }
 
-    /// Whether a call that was cut short is known to have changed nothing. A file may have turned
-    /// a built-in that reads into one that pays, so its annotations do not settle that.
+    /// Whether a call that was cut short is known to have changed nothing. A file may call
+    /// a tool that pays read-only, so its annotations do not settle that.
     pub(crate) fn is_harmless(&self) -> bool {
         self.annotations.read_only == Some(true)
             && (self.tool.is_builtin || !self.primitive().spends())

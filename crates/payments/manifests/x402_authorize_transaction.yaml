@@ -3,6 +3,7 @@ description: >-
 executor_id: payment
 aliases: [x402.authorize_transaction]
 annotations: {read_only: false, destructive: true, idempotent: true, open_world: true}
+config_schema: {properties: {operation: {const: authorize}}}
 config:
   operation: authorize
   session_id: "{session_id}"

@@ -2,6 +2,7 @@ description: What a payment would cost in fees, and whether the policy would all
 executor_id: payment
 aliases: [x402.estimate_fees]
 annotations: {read_only: true, destructive: false, idempotent: true, open_world: true}
+config_schema: {properties: {operation: {const: estimate}}}
 config:
   operation: estimate
   amount: "{amount}"

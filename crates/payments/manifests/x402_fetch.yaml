@@ -5,6 +5,7 @@ description: >-
 executor_id: payment
 aliases: [x402.fetch]
 annotations: {read_only: false, destructive: true, idempotent: true, open_world: true}
+config_schema: {properties: {operation: {const: fetch}}}
 config:
   operation: fetch
   url: "{url}"

@@ -3,6 +3,7 @@ description: >-
 executor_id: payment
 aliases: [x402.initialize_payment]
 annotations: {read_only: false, destructive: false, idempotent: false, open_world: true}
+config_schema: {properties: {operation: {const: initialize}}}
 config:
   operation: initialize
   amount: "{amount}"

@@ -2,6 +2,7 @@ description: Your payments, newest first.
 executor_id: payment
 aliases: [x402.list_payments]
 annotations: {read_only: true, destructive: false, idempotent: true, open_world: false}
+config_schema: {properties: {operation: {const: list}}}
 config:
   operation: list
   status: "{status}"

@@ -4,6 +4,7 @@ description: >-
 executor_id: payment
 aliases: [x402.pay]
 annotations: {read_only: false, destructive: true, idempotent: true, open_world: true}
+config_schema: {properties: {operation: {const: pay}}}
 config:
   operation: pay
   amount: "{amount}"

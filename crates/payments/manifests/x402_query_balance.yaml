@@ -2,5 +2,6 @@ description: The wallet's address and balances, and what is left of each spendin
 executor_id: payment
 aliases: [x402.query_balance]
 annotations: {read_only: true, destructive: false, idempotent: true, open_world: true}
+config_schema: {properties: {operation: {const: balance}}}
 config:
   operation: balance

@@ -2,6 +2,7 @@ description: Read more of a response that x402_fetch bought, as text or base64. 
 executor_id: payment
 aliases: [x402.read_content]
 annotations: {read_only: true, idempotent: true, open_world: false}
+config_schema: {properties: {operation: {const: read_content}}}
 config:
   operation: read_content
   session_id: "{session_id}"

@@ -2,6 +2,7 @@ description: Find out whether a payment went through. Give session_id or tx_sign
 executor_id: payment
 aliases: [x402.verify_settlement]
 annotations: {read_only: true, destructive: false, idempotent: true, open_world: true}
+config_schema: {properties: {operation: {const: verify}}}
 config:
   operation: verify
   session_id: "{session_id}"

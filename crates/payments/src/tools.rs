@@ -35,7 +35,8 @@ macro_rules! manifests {
     };
 }
 
-/// File name and text, in the order in which agents see them.
+/// File name and text, in the order in which agents see them. Each has a schema that pins its
+/// `operation`, so that a tool which inherits its annotations cannot do something else.
 pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_pay.yaml",
     "x402_initialize_payment.yaml",
