@@ -30,9 +30,11 @@ impl Arguments {
 
     /// Only for a new session: a repeat may come long after its time.
     pub(super) fn check_ahead(&self, at: Timestamp, now: Timestamp) -> Result<(), ValidationError> {
-        if (now.minus(SLACK)..=now.plus(HORIZON)).contains(&at) {
-            return Ok(());
-        }
-        Err(self.problem("execute_at", format!("must be within a year from now, which is {now}")))
+        let problem = match at {
+            _ if at < now.minus(SLACK) => "must not be in the past",
+            _ if at > now.plus(HORIZON) => "must be within a year",
+            _ => return Ok(()),
+        };
+        Err(self.problem("execute_at", format!("{problem}, and it is now {now}")))
     }
 }

@@ -83,7 +83,8 @@ impl Agent<'_> {
         let (life, began) = (&process.life, world.time.now());
         let (agent, order) = (self.name.to_owned(), order.clone());
         let limit = order.execute_at.map(|at| at.plus(LATEST_SCHEDULE));
-        let is_overdue = limit.is_some_and(|limit| life.ledger_time().is_ok_and(|now| limit < now));
+        let overdue = || limit.is_some_and(|limit| life.ledger_time().is_ok_and(|now| limit < now));
+        let is_overdue = overdue();
         let mut call = Call { agent, tool, order, began, ended: began, is_overdue, answer: None };
         world.note(format_args!("{call} goes to {life}"));
 
@@ -93,6 +94,8 @@ impl Agent<'_> {
             process.toolbox.call(call.tool.name(), call.arguments(), Caller::new(self.name));
         let reply = life.death.run_until_cancelled(timeout(patience, reply)).await;
         call.ended = world.time.now();
+        // A process whose clock is ahead may have moved the ledger's time during the call.
+        call.is_overdue |= overdue();
         world.note_ledger();
         match reply.filter(|_| !life.is_dead()) {
             None => world.note(format_args!("{call} dies with {life}")),
