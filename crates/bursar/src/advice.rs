@@ -58,10 +58,15 @@ pub(crate) fn problem(error: &ToolChainError) -> String {
 /// How the operator puts `error` right.
 pub(crate) fn fix(error: &ToolChainError) -> &str {
     let status = error.details.get("status_code").and_then(serde_json::Value::as_u64);
+    let has = |detail| error.details.contains_key(detail);
     match error.code {
+        // These hints suit the operator too, and know more than the code does.
+        _ if has("faucet") || has("sandbox") => &error.hint,
+        ErrorCode::InsufficientBalance => &error.hint,
+        ErrorCode::InvalidWallet if has("created") => &error.hint,
         ErrorCode::InvalidWallet => {
-            "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file written by solana-keygen, \
-             or to hsm://NAME for an entry of `signers`."
+            "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file (`bursar wallet new` \
+             makes one), or to hsm://NAME for an entry of `signers`."
         }
         ErrorCode::StorageError if error.details.contains_key("markers") => &error.hint,
         ErrorCode::StorageError if error.details.contains_key("database") => for_database(error),

@@ -30,7 +30,7 @@ pub(crate) struct Flags {
     #[arg(value_parser = values::network)]
     pub(crate) network: Option<Network>,
 
-    /// A key file written by solana-keygen, or hsm://NAME for one of the config's signers
+    /// A key file, as `bursar wallet new` makes, or hsm://NAME for one of the config's signers
     #[arg(long, global = true, env = "BURSAR_WALLET", hide_env_values = true, value_name = "KEY")]
     #[arg(value_parser = Unquoted(|text| values::wallet(text, Path::new("."))))]
     pub(crate) wallet: Option<WalletPlace>,
@@ -58,6 +58,11 @@ pub(crate) struct Flags {
 
     #[command(flatten)]
     pub(crate) logs: LogFlags,
+
+    /// Set by a command that neither signs nor asks a cluster, and so can do without the variables
+    /// of the signer's secret and of the endpoints.
+    #[arg(skip)]
+    pub(crate) needs_only_books: bool,
 }
 
 /// One value of `--rpc-url`: each URL, with its name if it was given one.

@@ -124,7 +124,7 @@ catalogue! {
     details: [wallet_path, reason],
     cause: "The wallet's key file is missing, unreadable or not a Solana key pair.",
     action: "Tell the operator that the wallet cannot be used. Tools that do not need it still work.",
-    fix: "Point `wallet` in .ai/bursar.yaml, or --wallet, at a file written by solana-keygen.";
+    fix: "Point `wallet` in .ai/bursar.yaml, or --wallet, at a key file. `bursar wallet new` makes one.";
 
     InvalidRecipient = "INVALID_RECIPIENT", Input, retryable: false,
     details: [],
@@ -160,7 +160,7 @@ catalogue! {
     details: [required, available, network_fee],
     cause: "The wallet cannot cover the amount, the network fee and any account rent.",
     action: "Pay less, or ask the operator to fund the wallet.",
-    fix: "Fund the wallet, and keep some SOL in it for fees.";
+    fix: "Fund the address that `bursar wallet address` prints, and keep some SOL there for fees.";
 
     IdempotencyConflict = "IDEMPOTENCY_CONFLICT", Input, retryable: false,
     details: [session_id],

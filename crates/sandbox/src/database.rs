@@ -1,10 +1,6 @@
 //! Opening the SQLite database, and creating the cluster in it the first time.
 
-use std::{
-    fs::{self, File},
-    path::Path,
-    time::Duration,
-};
+use std::{fs::File, path::Path, time::Duration};
 
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -17,7 +13,6 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Opens the cluster in `dir`. `genesis` and `tip` are used only if there is none.
 pub(crate) fn open(dir: &Path, genesis: Genesis, tip: Tip) -> Result<Connection, SandboxError> {
-    fs::create_dir_all(dir)?;
     // SQLite does not wait for a rival while it switches a file to WAL, so openers take turns.
     let turn = File::create(dir.join(LOCK_NAME))?;
     turn.lock()?;

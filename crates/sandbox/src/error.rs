@@ -28,6 +28,9 @@ pub enum SandboxError {
         /// The database's version.
         found: u32,
     },
+    /// The cluster cannot be removed, because a process has it open.
+    #[error("The sandbox is in use by another process, and was left as it is")]
+    InUse,
     /// There is no mint at the address.
     #[error("`{0}` is not a mint")]
     NotAMint(Pubkey),
@@ -85,7 +88,10 @@ impl From<SandboxError> for ToolChainError {
                 "Ask the operator to check that the state folder is writable and has space."
             }
             SandboxError::Damaged => {
-                "Ask the operator to remove the sandbox together with its ledger, and start afresh."
+                "Ask the operator to start afresh with `bursar sandbox reset`."
+            }
+            SandboxError::InUse => {
+                "Stop every server and console that runs on this project's sandbox, and try again."
             }
             SandboxError::NewerVersion { .. } => {
                 "Ask the operator to upgrade Bursar, or to use another state folder."
@@ -93,7 +99,8 @@ impl From<SandboxError> for ToolChainError {
             _ => return Self::new(ErrorCode::InternalError, error.to_string()),
         };
         Self::new(ErrorCode::StorageError, error.to_string())
-            .with_retryable(matches!(error, SandboxError::Storage { .. }))
+            .with_retryable(matches!(error, SandboxError::Storage { .. } | SandboxError::InUse))
+            .with_detail("sandbox", FILE_NAME)
             .with_hint(hint)
     }
 }

@@ -26,6 +26,7 @@ use crate::{
     options::Clock,
     rpc::{self, Fault},
     store::Store,
+    tenancy::Tenancy,
 };
 
 /// A private cluster. Clones are handles to the same one.
@@ -37,13 +38,8 @@ struct Cluster {
     genesis: Genesis,
     clock: Clock,
     executor: Executor,
-    dispatch: Dispatch,
-}
-
-/// Where a request runs.
-pub(crate) enum Dispatch {
-    Inline,
-    BlockingPool,
+    /// `None` for a cluster in memory. It is last, so that it outlasts the connection.
+    tenancy: Option<Tenancy>,
 }
 
 impl Sandbox {
@@ -66,11 +62,11 @@ impl Sandbox {
         connection: Connection,
         clock: Clock,
         executor: Executor,
-        dispatch: Dispatch,
+        tenancy: Option<Tenancy>,
     ) -> Result<Self, SandboxError> {
         let genesis = Store(&connection).genesis()?;
         let connection = Mutex::new(connection);
-        Ok(Self(Arc::new(Cluster { connection, genesis, clock, executor, dispatch })))
+        Ok(Self(Arc::new(Cluster { connection, genesis, clock, executor, tenancy })))
     }
 
     /// The funded wallet. Its key is stored in the clear: never send it real money.
@@ -138,9 +134,10 @@ impl Sandbox {
 #[async_trait]
 impl RpcSender for Sandbox {
     async fn send(&self, request: RpcRequest, params: Value) -> Result<Value, ClientError> {
-        let answer = match self.0.dispatch {
-            Dispatch::Inline => self.answer(request, &params),
-            Dispatch::BlockingPool => {
+        let answer = match self.0.tenancy {
+            None => self.answer(request, &params),
+            // A request may wait for the disk, or for another process.
+            Some(_) => {
                 let sandbox = self.clone();
                 tokio::task::spawn_blocking(move || sandbox.answer(request, &params))
                     .await

@@ -45,6 +45,7 @@ mod rpc;
 mod seller;
 mod setup;
 mod store;
+mod tenancy;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -54,4 +55,5 @@ pub use executor::Executor;
 pub use handle::Sandbox;
 pub use options::Options;
 pub use seller::{Payment, Refusal, Seller, Terms};
+pub use tenancy::Vacancy;
 pub use token::TokenProgram;

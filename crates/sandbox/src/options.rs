@@ -14,7 +14,7 @@ use crate::{
     blocks::{Height, Tip},
     database,
     genesis::Genesis,
-    handle::Dispatch,
+    tenancy::Tenancy,
 };
 
 /// The time in Unix milliseconds.
@@ -75,14 +75,15 @@ impl Options {
     /// Opens the cluster in `dir`, creating both if need be. This blocks; the requests that follow
     /// run on tokio's blocking pool.
     pub fn open(&self, dir: impl AsRef<Path>) -> Result<Sandbox, SandboxError> {
+        let tenancy = Tenancy::begin(dir.as_ref())?;
         let connection = database::open(dir.as_ref(), self.genesis()?, self.first_tip())?;
-        Sandbox::new(connection, self.clock.clone(), self.executor.clone(), Dispatch::BlockingPool)
+        Sandbox::new(connection, self.clock.clone(), self.executor.clone(), Some(tenancy))
     }
 
     /// Creates a cluster that lasts as long as its handles, and answers on the caller's thread.
     pub fn in_memory(&self) -> Result<Sandbox, SandboxError> {
         let connection = database::in_memory(self.genesis()?, self.first_tip())?;
-        Sandbox::new(connection, self.clock.clone(), self.executor.clone(), Dispatch::Inline)
+        Sandbox::new(connection, self.clock.clone(), self.executor.clone(), None)
     }
 
     fn genesis(&self) -> Result<Genesis, SandboxError> {

@@ -1,4 +1,4 @@
-//! The key files that `solana-keygen` writes.
+//! The key files that `bursar wallet new` and `solana-keygen` write.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -121,8 +121,8 @@ impl Flaw {
         .with_detail("wallet_path", name)
         .with_detail("reason", self.to_string())
         .with_hint(
-            "Ask the operator to set `wallet` to the path of a key file written by \
-                 solana-keygen. Tools that do not use the wallet still work.",
+            "Ask the operator to set `wallet` to the path of a key file, which \
+             `bursar wallet new` makes. Tools that do not use the wallet still work.",
         )
     }
 }

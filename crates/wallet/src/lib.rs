@@ -13,7 +13,7 @@
 //! [`Cluster::prepare_sponsored`] and the fourth is that party's.
 //!
 //! The crate reads only tokio's clock and draws no random numbers, but for the pauses of a
-//! [`RemoteKey`], so it runs unchanged on a paused runtime.
+//! [`RemoteKey`] and the name of a key file's draft, so it runs unchanged on a paused runtime.
 //!
 //! ```
 //! use wallet::{Cluster, Commitment, Endpoint, Fate, Keypair, Network, Signer, Transfer};
@@ -42,6 +42,7 @@ mod case;
 mod cluster;
 mod execution;
 mod fate;
+mod faucet;
 mod fees;
 mod finding;
 mod funds;
@@ -51,6 +52,7 @@ mod key_file;
 mod listing;
 mod mint;
 mod network;
+mod new_key;
 mod prepare;
 mod proof;
 mod quote;

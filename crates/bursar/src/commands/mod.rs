@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod call;
 mod check;
+mod completions;
 mod console;
 mod demo;
 mod doctor;
@@ -17,18 +18,20 @@ mod on_books;
 mod payments;
 mod policy;
 mod reconcile;
+mod sandbox;
 mod serve;
 mod serve_http;
 mod token;
 mod tools;
 mod trust;
 mod typed_agent;
+mod wallet;
 
 use std::process::ExitCode;
 
+use ::wallet::Network;
 use clap::Subcommand;
 use config_file::Report;
-use wallet::Network;
 
 use crate::flags::Flags;
 use crate::logs::Logs;
@@ -42,6 +45,12 @@ pub(crate) enum Command {
     Demo,
     /// Write a starter .ai folder, and print the snippet for MCP clients
     Init,
+    /// Make a wallet, print its address, or fund it with play money
+    #[command(subcommand)]
+    Wallet(wallet::Wallet),
+    /// Start this project's sandbox afresh
+    #[command(subcommand)]
+    Sandbox(sandbox::Sandbox),
     /// Serve the tools over MCP on stdin and stdout, or over HTTP
     Serve(serve::Serve),
     /// Serve the web console, where approvers decide on payments and watch them
@@ -85,6 +94,8 @@ pub(crate) enum Command {
     /// Act on any agent's payments, as the operator
     #[command(subcommand)]
     Payments(payments::Payments),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Completions),
 }
 
 /// What every command starts from.
@@ -95,10 +106,16 @@ pub(crate) struct Invocation {
 }
 
 impl Command {
-    pub(crate) async fn run(self, invocation: Invocation) -> anyhow::Result<ExitCode> {
+    pub(crate) async fn run(self, mut invocation: Invocation) -> anyhow::Result<ExitCode> {
+        // In an emergency these are typed in whichever shell is at hand.
+        invocation.flags.needs_only_books =
+            matches!(self, Self::Freeze(_) | Self::Unfreeze(_) | Self::Token(_));
         match self {
             Self::Demo => demo::run().await,
             Self::Init => init::run(&invocation),
+            Self::Wallet(wallet) => wallet.run(&invocation).await,
+            Self::Sandbox(sandbox) => sandbox.run(&invocation).await,
+            Self::Completions(completions) => completions.run(),
             Self::Serve(serve) => serve.run(&invocation).await,
             Self::Console(console) => console.run(&invocation).await,
             Self::Call(call) => call.run(&invocation).await,

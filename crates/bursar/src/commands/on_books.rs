@@ -14,16 +14,25 @@ pub(super) async fn on_books(
     json: bool,
     work: impl AsyncFnOnce(&App) -> anyhow::Result<ExitCode>,
 ) -> anyhow::Result<ExitCode> {
+    on_app(invocation, json, async |app| {
+        // So that a key that cannot be read is not taken for books with nothing in them.
+        app.resources.ledger_if_any().await?;
+        work(app).await
+    })
+    .await
+}
+
+/// The same for work that needs no books, and must not fail with them.
+pub(super) async fn on_app(
+    invocation: &Invocation,
+    json: bool,
+    work: impl AsyncFnOnce(&App) -> anyhow::Result<ExitCode>,
+) -> anyhow::Result<ExitCode> {
     let app = match invocation.start() {
         Ok(app) => app,
         Err(report) => return fail(report.without_values().into(), &Redactor::new(), json),
     };
-    let outcome = async {
-        // So that a key that cannot be read is not taken for books with nothing in them.
-        app.resources.ledger_if_any().await?;
-        work(&app).await
-    };
-    match outcome.await {
+    match work(&app).await {
         Ok(status) => Ok(status),
         Err(error) => fail(error.downcast::<ToolChainError>()?, &app.toolbox.redactor(), json),
     }

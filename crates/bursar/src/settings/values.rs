@@ -32,7 +32,7 @@ pub(crate) fn wallet(text: &str, base: &Path) -> Result<WalletPlace, String> {
     match text.trim().strip_prefix(SIGNER_SCHEME) {
         Some(name) => (identifier(name).map(WalletPlace::Signer))
             .map_err(|problem| format!("after `{SIGNER_SCHEME}`, {problem}")),
-        None => file(text, base, "a solana-keygen file, or hsm://NAME").map(WalletPlace::File),
+        None => file(text, base, "a key file, or hsm://NAME").map(WalletPlace::File),
     }
 }
 

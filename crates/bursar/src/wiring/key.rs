@@ -14,7 +14,8 @@ impl LazyResources {
     /// The address of the configured signer, which is asked for it even though the files are not
     /// trusted. Only the operator's own word may lead here.
     pub(crate) async fn meet_signer(&self, signer: &Setting<ChosenSigner>) -> Result<Pubkey> {
-        let address = signer.value.key.address().await.map_err(|it| signer.blame(it))?;
+        let key = signer.value.key().map_err(|it| signer.blame(it))?;
+        let address = key.address().await.map_err(|it| signer.blame(it))?;
         let identity = signer.value.identity.clone();
         self.blocking(move |settings| settings.state.remember_address(&identity, address)).await?;
         Ok(address)
@@ -61,13 +62,12 @@ impl LazyResources {
                 self.meet_signer(signer).await?
             }
         };
-        let (ChosenSigner { key, service, .. }, ours) =
-            (&signer.value, *self.address.get_or_init(|| address));
+        let (service, ours) = (&signer.value.service, *self.address.get_or_init(|| address));
         if ours != address {
             let reason = format!("its key is that of {address}, and the ledger is that of {ours}");
             return Err(signer.blame(wallet::signature_failed(service, &reason, false)));
         }
-        Ok(Arc::new(key.signer_for(address)))
+        Ok(Arc::new(signer.value.key().map_err(|it| signer.blame(it))?.signer_for(address)))
     }
 }
 
@@ -88,8 +88,8 @@ fn no_wallet(network: Network) -> ToolChainError {
     .with_detail("wallet_path", serde_json::Value::Null)
     .with_detail("reason", "no wallet is configured")
     .with_hint(
-        "Ask the operator to set `wallet` to the path of a key file written by solana-keygen. \
-             Tools that do not use the wallet still work.",
+        "Ask the operator to set `wallet` to the path of a key file, which `bursar wallet new` \
+         makes. Tools that do not use the wallet still work.",
     )
 }
 

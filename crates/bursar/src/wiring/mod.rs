@@ -3,6 +3,7 @@
 mod announcing;
 mod bearers;
 mod call_rate;
+mod catching_up;
 mod database;
 mod error_counts;
 mod gate;
@@ -10,6 +11,7 @@ mod key;
 mod ledger_file;
 mod lost_ledger;
 mod named_files;
+mod play_money;
 mod policy_file;
 mod reconciling;
 mod resources;
@@ -20,16 +22,18 @@ mod tests;
 use std::sync::Arc;
 
 use chain_exec::{HttpClient, Pinned, Subprocess, Toolbox};
-use console::CallMetrics;
 use payments::Payments;
 use sandbox::Seller;
 use wallet::Network;
+use web_console::CallMetrics;
 
 pub(crate) use self::announcing::{announce_once, keep_announcing};
+pub(crate) use self::catching_up::keep_catching_up;
 pub(crate) use self::database::move_ledger;
 pub(crate) use self::error_counts::{keep_saving_error_counts, save_last_error_counts};
 use self::gate::Door;
 pub(crate) use self::ledger_file::{Lookout, on_ledger};
+pub(crate) use self::play_money::{mint_on_sandbox, reset_sandbox};
 pub(crate) use self::policy_file::PolicyFile;
 pub(crate) use self::reconciling::keep_reconciling;
 use self::resources::LazyResources;

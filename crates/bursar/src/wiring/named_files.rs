@@ -40,6 +40,11 @@ pub(super) fn recall(state: &StateFolder, default: &Path) -> Result<Vec<NamedFil
     Ok(files)
 }
 
+/// Drops the notes for `default`. The files themselves stay.
+pub(super) fn forget(state: &StateFolder, default: &Path) -> Result<()> {
+    state::if_found(fs::remove_dir_all(state.path(&folder(default))?)).map(drop)
+}
+
 fn folder(default: &Path) -> String {
     format!("named/{}", state::id(default))
 }

@@ -97,6 +97,10 @@ impl Timed {
     /// only be slow. That is safe because a request reads, or sends bytes that land at most once.
     async fn persist(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
         let ask = || self.0.sender.send(request, params.clone());
+        // Each of these is a new transfer.
+        if request == RpcRequest::RequestAirdrop {
+            return ask().await;
+        }
         let (mut first, mut repeats) = (ask(), FuturesUnordered::new());
         let mut next_repeat = pin!(tokio::time::sleep(REPEAT_INTERVAL));
         loop {

@@ -1,0 +1,94 @@
+//! `bursar wallet airdrop`.
+
+use std::process::ExitCode;
+
+use errors_core::{ErrorCode, Result, ToolChainError, printable};
+use payments::Resources;
+use policy::{Amount, Assets};
+use serde_json::json;
+use wallet::{Network, Pubkey, Token};
+
+use crate::commands::Invocation;
+use crate::commands::on_books::on_app;
+use crate::terminal::{GREEN, complain, say, say_json};
+use crate::wiring::{App, mint_on_sandbox};
+
+#[derive(clap::Args)]
+pub(crate) struct Airdrop {
+    /// Such as `2 SOL`, or on the sandbox `500 USDC`. A number alone is SOL
+    #[arg(num_args = 1..=2, default_value = "1 SOL")]
+    amount: Vec<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Airdrop {
+    pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
+        on_app(invocation, self.json, async |app| match self.amount(&app.settings.assets) {
+            Ok(amount) => airdrop(app, &amount, self.json).await,
+            Err(problem) => {
+                complain(&format!("error: invalid AMOUNT: {}", printable(&problem)));
+                Ok(ExitCode::from(2))
+            }
+        })
+        .await
+    }
+
+    fn amount(&self, assets: &Assets) -> Result<Amount, String> {
+        let text = self.amount.join(" ");
+        let unit = if text.contains(char::is_alphabetic) { "" } else { " SOL" };
+        match assets.parse_amount(&format!("{text}{unit}")) {
+            Ok(amount) if amount.units() == 0 => Err("it must be more than zero".to_owned()),
+            parsed => parsed.map_err(|error| error.to_string()),
+        }
+    }
+}
+
+async fn airdrop(app: &App, amount: &Amount, json: bool) -> anyhow::Result<ExitCode> {
+    let (network, address) = (app.settings.network.value, app.resources.address().await?);
+    let asset = amount.asset();
+    let token = (asset.mint().map(|mint| Pubkey::new_from_array(mint.to_bytes())))
+        .map(|mint| Token::new(asset.symbol(), mint, asset.decimals()));
+    if network == Network::Mainnet || (token.is_some() && network != Network::Sandbox) {
+        return Err(no_faucet(network, asset.symbol(), address).into());
+    }
+
+    let cluster = app.resources.cluster().await?;
+    let signature = match &token {
+        Some(token) => mint_on_sandbox(app, token.mint, amount.units()).await.map(|()| None),
+        None => cluster.airdrop(address, amount.units()).await.map(|it| Some(it.to_string())),
+    };
+    let signature = signature.map_err(|error| app.settings.locate(error))?;
+    // The money has arrived, so a failure to read the balance must not pass for the airdrop's.
+    let balance = cluster.balances(address, token.as_slice()).await.ok().map(|held| {
+        Amount::new(asset.clone(), held.tokens.first().copied().unwrap_or(held.lamports))
+    });
+
+    if json {
+        say_json(&json!({
+            "network": network.name(),
+            "address": address.to_string(),
+            "amount": amount.to_string(),
+            "balance": balance.map(|it| it.to_string()),
+            "tx_signature": signature,
+        }))?;
+    } else {
+        let held = balance.map(|it| format!(" It now has {it}.")).unwrap_or_default();
+        say(&format!("{GREEN}Airdropped{GREEN:#} {amount} to {address} on {network}.{held}"))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn no_faucet(network: Network, symbol: &str, address: Pubkey) -> ToolChainError {
+    let reason = format!("`{network}` has no airdrop of {symbol}");
+    let source = match (network, symbol) {
+        (Network::Mainnet, _) => ", on Solana, from an exchange or another wallet",
+        (Network::Devnet, "USDC") => ", for example from https://faucet.circle.com",
+        _ => "",
+    };
+    ToolChainError::new(ErrorCode::UnsupportedPayment, format!("The network {reason}"))
+        .with_detail("reason", reason)
+        .with_detail("faucet", "none")
+        .with_hint(format!("Send {symbol} to {address}{source}."))
+}

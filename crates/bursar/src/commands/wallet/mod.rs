@@ -1,0 +1,53 @@
+//! `bursar wallet`: making a key, and finding and funding its address.
+
+mod airdrop;
+mod new;
+
+use std::process::ExitCode;
+
+use serde_json::json;
+use wallet::Network;
+
+use super::Invocation;
+use super::on_books::on_app;
+use crate::terminal::{complain, say, say_json};
+use crate::wiring::App;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Wallet {
+    /// Make a key file, and print its address. Nothing is ever overwritten
+    New(new::New),
+    /// Print the address that Bursar pays from
+    Address {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Get play money from the network's faucet, and wait for it
+    Airdrop(airdrop::Airdrop),
+}
+
+impl Wallet {
+    pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::New(new) => new.run(invocation),
+            Self::Address { json } => {
+                on_app(invocation, json, async |app| address(app, json).await).await
+            }
+            Self::Airdrop(airdrop) => airdrop.run(invocation).await,
+        }
+    }
+}
+
+async fn address(app: &App, json: bool) -> anyhow::Result<ExitCode> {
+    let (network, address) = (app.settings.network.value, app.resources.address().await?);
+    if json {
+        say_json(&json!({"network": network.name(), "address": address.to_string()}))?;
+    } else {
+        say(&address.to_string())?;
+    }
+    if network == Network::Sandbox {
+        complain("This is the sandbox's wallet. Never send it real money.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
