@@ -25,7 +25,7 @@ export default defineConfig(
   },
   {
     // The console's script. ESLint sees it only when it is run from the repository's root.
-    files: ["crates/console/assets/*.js"],
+    files: ["crates/web-console/assets/*.js"],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: {
       parserOptions: { project: "tsconfig.console.json", tsconfigRootDir: import.meta.dirname },

@@ -45,7 +45,7 @@ const LIBRARIES: &[Rule] = &[
     Rule("listener", &[], &[SOLANA, SQL, MCP]),
     Rule("server", &[&["errors-core", "chain-exec", "listener"]], &[SOLANA, SQL]),
     Rule(
-        "console",
+        "web-console",
         &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],
         &[SQL, MCP],
     ),

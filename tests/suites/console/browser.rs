@@ -10,25 +10,25 @@ use tempfile::NamedTempFile;
 use tests::Project;
 
 /// Dropping it is `kill -9`.
-pub(super) struct Console {
+pub(crate) struct Console {
     child: Child,
-    pub(super) address: String,
+    pub(crate) address: String,
 }
 
-pub(super) struct Browser<'a> {
-    pub(super) console: &'a Console,
+pub(crate) struct Browser<'a> {
+    pub(crate) console: &'a Console,
     /// A `cookie` header.
-    pub(super) cookie: String,
+    pub(crate) cookie: String,
 }
 
-pub(super) struct Page {
-    pub(super) status: u16,
+pub(crate) struct Page {
+    pub(crate) status: u16,
     head: String,
-    pub(super) body: String,
+    pub(crate) body: String,
 }
 
 impl Console {
-    pub(super) fn start(project: &Project, flags: &[&str]) -> Self {
+    pub(crate) fn start(project: &Project, flags: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
         let mut command = project.bursar().command(&[&["console", "127.0.0.1:0"], flags].concat());
         let child = command.stdin(Stdio::null()).stderr(log.reopen().unwrap()).spawn().unwrap();
@@ -42,7 +42,7 @@ impl Console {
     }
 
     /// `request` is a method and a path. HTTP/1.0 spares the reader chunks.
-    pub(super) fn send(&self, request: &str, headers: &[&str], form: &str) -> Page {
+    pub(crate) fn send(&self, request: &str, headers: &[&str], form: &str) -> Page {
         let mut lines =
             vec![format!("{request} HTTP/1.0"), format!("content-length: {}", form.len())];
         if !headers.iter().any(|header| header.starts_with("host:")) {
@@ -57,7 +57,7 @@ impl Console {
         Page { status, head: head.to_owned(), body: body.to_owned() }
     }
 
-    pub(super) fn sign_in(&self, token: &str) -> Browser<'_> {
+    pub(crate) fn sign_in(&self, token: &str) -> Browser<'_> {
         let page = self.send("POST /sign-in", &[], &format!("token={token}"));
         let cookie = page.header("set-cookie").unwrap().split(';').next().unwrap();
         Browser { console: self, cookie: format!("cookie: {cookie}") }
@@ -72,39 +72,39 @@ impl Drop for Console {
 }
 
 impl Browser<'_> {
-    pub(super) fn get(&self, path: &str) -> Page {
+    pub(crate) fn get(&self, path: &str) -> Page {
         self.console.send(&format!("GET {path}"), &[&self.cookie], "")
     }
 
-    pub(super) fn csrf(&self) -> String {
+    pub(crate) fn csrf(&self) -> String {
         between(&self.get("/approvals").body, "name=\"csrf\" value=\"", "\"").unwrap().to_owned()
     }
 
     /// Submits a form as the console's own page would.
-    pub(super) fn post(&self, path: &str, form: &str) -> Page {
+    pub(crate) fn post(&self, path: &str, form: &str) -> Page {
         let origin = format!("origin: http://{}", self.console.address);
         let form = format!("csrf={}&{form}", self.csrf());
         self.console.send(&format!("POST {path}"), &[&self.cookie, &origin], &form)
     }
 
     #[track_caller]
-    pub(super) fn waits_for(&self, path: &str, words: &str) {
+    pub(crate) fn waits_for(&self, path: &str, words: &str) {
         eventually(|| self.get(path).text().contains(words).then_some(()));
     }
 }
 
 impl Page {
-    pub(super) fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
     /// The body without its tags.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.body.split('<').filter_map(|part| Some(part.split_once('>')?.1)).collect()
     }
 
     #[track_caller]
-    pub(super) fn says(&self, status: u16, phrases: &[&str]) {
+    pub(crate) fn says(&self, status: u16, phrases: &[&str]) {
         let text = self.text();
         assert_eq!(self.status, status, "{text}");
         for phrase in phrases {
@@ -113,7 +113,7 @@ impl Page {
     }
 }
 
-pub(super) fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+pub(crate) fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
     Some(text.split_once(start)?.1.split_once(end)?.0)
 }
 

@@ -1,8 +1,9 @@
 //! The console, as a browser without its script uses it.
 
 mod access;
-mod browser;
+pub(crate) mod browser;
 mod deciding;
+mod purchases;
 mod watching;
 
 use serde_json::{Value, json};

@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use clap::Args;
-use console::HostName;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+use web_console::HostName;
 
 use super::Invocation;
 use super::serve::{start_chores, start_or_complain, stop_signal};
@@ -51,7 +51,7 @@ impl Running {
     ) -> anyhow::Result<Self> {
         let (listener, url) = listen(address, "/").await?;
         warn_if_exposed(address);
-        let console = console::Console::new(app.payments.operator())
+        let console = web_console::Console::new(app.payments.operator())
             .with_tools(app.toolbox.clone(), app.calls.clone())
             .allow_hosts(hosts);
         tracing::info!(network = app.settings.network.value.name(), url, "serving the console");

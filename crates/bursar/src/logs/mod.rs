@@ -23,7 +23,6 @@ const OUR_CRATES: [&str; 13] = [
     "bursar",
     "chain_exec",
     "config_file",
-    "console",
     "ledger",
     "listener",
     "payments",
@@ -32,6 +31,7 @@ const OUR_CRATES: [&str; 13] = [
     "sandbox",
     "server",
     "wallet",
+    "web_console",
     "webhooks",
 ];
 

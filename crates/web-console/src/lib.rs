@@ -6,7 +6,8 @@
 //! ```no_run
 //! # async fn serve(payments: payments::Payments) -> std::io::Result<()> {
 //! let listener = tokio::net::TcpListener::bind("127.0.0.1:8403").await?;
-//! console::Console::new(payments.operator()).serve_until(listener, std::future::pending()).await;
+//! let console = web_console::Console::new(payments.operator());
+//! console.serve_until(listener, std::future::pending()).await;
 //! # Ok(())
 //! # }
 //! ```

@@ -4,6 +4,7 @@ use ledger::{Approval, Session, State};
 use maud::{Markup, html};
 use payments::Case;
 use policy::{Approver, Requirement};
+use sha2::{Digest, Sha256};
 
 use super::is_waiting;
 use crate::app::show::{agents_words, ago, badge, money, prose, span, standing, text, time};
@@ -75,7 +76,13 @@ fn recipient(case: &Case) -> Markup {
         @if terms.recipient != destination.to_string() {
             dt { "Named as" } dd { (text(&terms.recipient)) }
         }
-        @if let Some(purchase) = &terms.purchase { dt { "Seller" } dd { (text(&purchase.host)) } }
+        @if let Some(purchase) = &terms.purchase {
+            dt { "Seller" } dd { (text(&purchase.host)) }
+            @if purchase.body != hex::encode(Sha256::digest([])) {
+                dt { "Not shown" }
+                dd { "The request has a body, which may say what is bought. Bursar does not keep it." }
+            }
+        }
         @if let Some(due) = terms.execute_at { dt { "Due" } dd { (time(due)) } }
     }
 }

@@ -18,6 +18,8 @@ pub(in crate::app) async fn detail(
     Path(id): Path<String>,
 ) -> Answer {
     let Timeline { payment, steps, .. } = app.operator.timeline(session_id(&id)?.as_str()).await?;
+    let is_in_doubt = payment.status == Status::Submitted
+        && app.operator.case(&payment.session_id).await?.session.state.doubt().is_some();
     let review = html! {
         @if payment.status == Status::PendingApproval {
             a.button.primary href={ "/approvals/" (payment.session_id.approval_token()) } { "Review" }
@@ -26,6 +28,15 @@ pub(in crate::app) async fn detail(
     let request = payment.purchase.as_ref().map(|it| format!("{} {}", it.method, it.url));
     let content = html! {
         (layout::heading("Payment", &html! { a href="/payments" { "Back to all payments" } }, &review))
+        @if is_in_doubt {
+            p #doubt .notice.bad {
+                span {
+                    strong { "In doubt." } " It may or may not have been paid, so do not pay it again. \
+                    The operator finds out, and records the answer with "
+                    code { "bursar payments resolve" } "."
+                }
+            }
+        }
         div #story .columns {
             section.card.case aria-label="Details" {
                 header { span.amount { (money(&payment.amount)) } (status(&payment)) }
