@@ -14,7 +14,8 @@ use super::console::Running;
 use super::serve_http::{HttpFlags, address, listen};
 use crate::project::CONFIG_FILE;
 use crate::wiring::{
-    App, keep_announcing, keep_reconciling, keep_saving_error_counts, save_last_error_counts,
+    App, keep_announcing, keep_catching_up, keep_reconciling, keep_saving_error_counts,
+    save_last_error_counts,
 };
 use crate::{terminal, trust};
 
@@ -92,6 +93,7 @@ pub(super) fn start_or_complain(invocation: &Invocation) -> Option<App> {
 pub(super) fn start_chores(app: &App) {
     tokio::spawn(trust::watch(app.resources.keeper().clone()));
     tokio::spawn(keep_reconciling(app.payments.clone()));
+    tokio::spawn(keep_catching_up(app.resources.clone()));
     tokio::spawn(keep_announcing(app.resources.clone()));
     tokio::spawn(keep_saving_error_counts(app.payments.clone()));
 }

@@ -31,6 +31,26 @@ impl DailySpend {
 }
 
 impl Ledger {
+    /// Whether a budget of `policy` has so much to add up that a payment should not be the one to
+    /// do it. It only reads.
+    pub fn is_far_behind(&self, policy: &Policy) -> Result<bool, LedgerError> {
+        self.read(|tables| {
+            for (_, budget) in policy.budgets(self.time(tables)?) {
+                let cursor = tables.cursor(budget.key.as_str())?;
+                let head = cursor.filter(|it| it.since <= budget.since).map_or(0, |it| it.head);
+                let mut entries = 0;
+                tables.entries_after(budget.meter, head, |_| {
+                    entries += 1;
+                    Ok(entries < ENTRIES_AT_ONCE)
+                })?;
+                if entries >= ENTRIES_AT_ONCE {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
+    }
+
     /// As [`Self::standings`] for all agents, but a budget that is new or far behind is added up in
     /// short transactions, between which payments go on.
     pub fn standings_at_leisure(&self, policy: &Policy) -> Result<Vec<Standing>, LedgerError> {

@@ -111,7 +111,9 @@ fn a_new_budget_that_is_added_up_in_parts_comes_to_the_same() {
     }
     desk.open("0.5 SOL");
     desk.policy = policy(POLICY);
+    assert!(desk.ledger.is_far_behind(&desk.policy).unwrap());
     let standings = desk.ledger.standings_at_leisure(&desk.policy).unwrap();
+    assert!(!desk.ledger.is_far_behind(&desk.policy).unwrap());
     assert_eq!(format!("{} + {}", standings[0].spent, standings[0].held), "3.4 SOL + 0.5 SOL");
     assert_eq!(standings, desk.ledger.standings(&desk.policy, None).unwrap());
 }
