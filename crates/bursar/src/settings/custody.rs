@@ -21,7 +21,8 @@ pub(crate) enum WalletPlace {
 pub(crate) struct ChosenSigner {
     /// `hsm://NAME`.
     pub(crate) service: String,
-    pub(crate) key: RemoteKey,
+    /// `None` without the secret, so that no made-up PIN can count towards locking an HSM.
+    pub(super) key: Option<RemoteKey>,
     /// The address that the operator says the key has.
     pub(crate) address: Option<Pubkey>,
     /// Which key this is, whatever the entry is called. The state folder keeps its address by this.
@@ -30,7 +31,14 @@ pub(crate) struct ChosenSigner {
     pub(crate) conduct: String,
     pub(crate) ca_file: Option<PathBuf>,
     /// The PIN, or Vault's token.
-    pub(super) secret: String,
+    pub(super) secret: Option<String>,
+}
+
+impl ChosenSigner {
+    pub(crate) fn key(&self) -> Result<&RemoteKey> {
+        let reason = "the environment variable with its PIN or token is not set";
+        self.key.as_ref().ok_or_else(|| wallet::signature_failed(&self.service, reason, false))
+    }
 }
 
 impl Settings {

@@ -35,16 +35,17 @@ pub(super) fn read(
     let network = file.unless_flag(flags.network, "/network", Need::Used, values::network);
     let network = network.unwrap_or_default();
     let outside = if network.value == Network::Sandbox { Need::Unused } else { Need::Used };
+    let online = if flags.needs_only_books { Need::Unused } else { outside };
     let root = project.root();
     let wallet = |text: &str| values::wallet(text, root);
     let ledger = |text: &str| values::ledger(text, root);
     let wallet = file.unless_flag(flags.wallet.clone(), "/wallet", outside, wallet);
     let mut settings = Settings {
-        signer: file.signers(wallet.as_ref(), outside, root),
+        signer: file.signers(wallet.as_ref(), outside, online, root),
         wallet,
         ledger: file.unless_flag(flags.ledger.clone(), "/ledger", Need::Used, ledger),
         rpc: match flags.rpc() {
-            given if given.is_empty() => file.rpc(outside),
+            given if given.is_empty() => file.rpc(online),
             given => {
                 file.rpc(Need::Unused);
                 given

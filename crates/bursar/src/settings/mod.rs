@@ -151,7 +151,9 @@ impl Settings {
         if let Some(password) = self.postgres().and_then(PostgresUrl::password) {
             redactor.add_secret(&password);
         }
-        self.signer.iter().for_each(|signer| redactor.add_secret(&signer.value.secret));
+        if let Some(secret) = self.signer.as_ref().and_then(|it| it.value.secret.as_ref()) {
+            redactor.add_secret(secret);
+        }
         self.hooks.teach(&mut redactor);
         let (home, tools) = (std::env::home_dir(), user_tools());
         let folders = [

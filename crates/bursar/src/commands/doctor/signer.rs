@@ -14,9 +14,10 @@ pub(super) async fn check(app: &App, wallet: Option<Pubkey>) -> Option<Finding> 
     let service = &signer.value.service;
     // A module is code, and a URL is sent a secret.
     let trusted = wallet.filter(|&wallet| app.resources.keeper().allow_signing(wallet).is_ok());
+    let probe = async |wallet| signer.value.key()?.signer_for(wallet).check().await;
     let finding = match trusted {
         None => Finding::new(Verdict::Skipped, CHECK, "Needs the wallet, and trust if it applies"),
-        Some(wallet) => match signer.value.key.signer_for(wallet).check().await {
+        Some(wallet) => match probe(wallet).await {
             Ok(()) => Finding::new(Verdict::Ok, CHECK, format!("{service} signs for the wallet")),
             Err(error) => Finding::failed(CHECK, &signer.blame(error)),
         },

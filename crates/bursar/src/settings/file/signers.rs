@@ -23,6 +23,7 @@ struct Entry<'r, 'a> {
     at: String,
     service: String,
     need: Need,
+    secret_need: Need,
     root: &'r Path,
 }
 
@@ -32,6 +33,7 @@ impl Reader<'_> {
         &mut self,
         wallet: Option<&Setting<WalletPlace>>,
         need: Need,
+        secret_need: Need,
         root: &Path,
     ) -> Option<Setting<ChosenSigner>> {
         let document = self.document?;
@@ -56,9 +58,10 @@ impl Reader<'_> {
                 self.mistakes.push(document.key_mistake(&at, problem));
             }
             let is_wanted = wanted.is_some_and(|(wanted, _)| wanted == name);
-            let need = if is_wanted { need } else { Need::Unused };
+            let [need, secret_need] =
+                if is_wanted { [need, secret_need] } else { [Need::Unused; 2] };
             let (service, line) = (format!("{SIGNER_SCHEME}{name}"), Some(document.line(&at)));
-            let signer = Entry { file: self, at, service, need, root }.read();
+            let signer = Entry { file: self, at, service, need, secret_need, root }.read();
             if need == Need::Used {
                 chosen = signer.map(|value| Setting { value, line });
             }
@@ -82,7 +85,11 @@ impl Entry<'_, '_> {
             "vault" => self.vault(),
             _ => None,
         }?;
-        Some(ChosenSigner { key: signer.key.with_timeout(timeout), address, ..signer })
+        Some(ChosenSigner {
+            key: signer.key.map(|key| key.with_timeout(timeout)),
+            address,
+            ..signer
+        })
     }
 
     fn pkcs11(&mut self) -> Option<ChosenSigner> {
@@ -94,9 +101,10 @@ impl Entry<'_, '_> {
             "" => Err("must not be empty".to_owned()),
             pin => Ok(pin.to_owned()),
         });
-        let (module, token, key, pin) = (module?, token?, key?, pin?);
+        let (module, token, key) = (module?, token?, key?);
+        let hsm = pin.as_ref().map(|pin| Pkcs11Key::new(&module, &token, &key, pin));
         Some(ChosenSigner {
-            key: RemoteKey::pkcs11(&self.service, Pkcs11Key::new(&module, &token, &key, &pin)),
+            key: hsm.map(|hsm| RemoteKey::pkcs11(&self.service, hsm)),
             service: self.service.clone(),
             address: None,
             identity: json!(["pkcs11", module.to_string_lossy(), token, key]).to_string().into(),
@@ -121,13 +129,15 @@ impl Entry<'_, '_> {
             }
             _ => Err("must be a Vault token, which is ASCII with no spaces".to_owned()),
         });
-        let (url, key, token) = (url?, key?, token?);
-        let vault = VaultKey::new(url.clone(), &key, &token);
-        let vault = ca_file.iter().fold(vault, |vault, file| vault.with_ca_file(file));
+        let (url, key) = (url?, key?);
+        let vault = token.as_ref().map(|token| {
+            let vault = VaultKey::new(url.clone(), &key, token);
+            ca_file.iter().fold(vault, |vault, file| vault.with_ca_file(file))
+        });
         let written = self.written("token")?.as_str().filter(|text| is_one_variable(text));
         let origin = url.origin().ascii_serialization();
         Some(ChosenSigner {
-            key: RemoteKey::vault(&self.service, vault),
+            key: vault.map(|vault| RemoteKey::vault(&self.service, vault)),
             service: self.service.clone(),
             address: None,
             identity: json!(["vault", url.as_str(), key]).to_string().into(),
@@ -158,7 +168,7 @@ impl Entry<'_, '_> {
         if !is_one_variable(self.written(key)?.as_str()?) {
             self.file.warn_of_secret(&pointer(&self.at, key), "is a secret");
         }
-        self.value(key, parse)
+        self.file.value(&pointer(&self.at, key), self.secret_need, parse)
     }
 
     fn warn(&mut self, key: &str, problem: &str, help: &str) {
