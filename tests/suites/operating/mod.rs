@@ -2,8 +2,11 @@
 
 #![cfg(unix)]
 
+mod attention;
 mod auditing;
+mod catching_up;
 mod doctor;
+mod emergency;
 mod node;
 mod reconcile;
 mod resolve;
