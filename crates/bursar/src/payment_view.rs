@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use payments::Resources;
 use ledger::{Attempt, Clock, Session, SystemClock};
 use payments::Bought;
+use payments::Resources;
 use policy::Timestamp;
 use serde_json::{Value, json};
 

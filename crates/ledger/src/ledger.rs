@@ -25,8 +25,8 @@ pub use leases::{Lease, Setback};
 pub use open::{Application, Duplicate, Opened};
 pub use people::Vote;
 pub use read::Filter;
-pub use spending::DailySpend;
 pub use receivers::{Backlog, Subscription};
+pub use spending::DailySpend;
 
 use crate::books::Books;
 use crate::database::postgres::Postgres;

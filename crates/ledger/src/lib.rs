@@ -63,7 +63,9 @@ pub use event::{Matter, Topic};
 pub use faults::Commit;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
-pub use ledger::{Application, Census, Clearance, DailySpend, Duplicate, Filter, Ledger, Opened, Ruling, Vote};
+pub use ledger::{
+    Application, Census, Clearance, DailySpend, Duplicate, Filter, Ledger, Opened, Ruling, Vote,
+};
 pub use ledger::{Backlog, Lease, Setback, Subscription};
 pub use outbox::{Event, Reception};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};

@@ -23,7 +23,10 @@ where
     let (mut error, mut may_go_on) = (first.error, first.may_repeat);
     let mut tried: Vec<Value> = Vec::new();
     for (index, name) in alternatives.iter().map(AsRef::as_ref).enumerate() {
-        if !may_go_on || error.effect != Effect::None || !deadline.outlasts(std::time::Duration::ZERO) {
+        if !may_go_on
+            || error.effect != Effect::None
+            || !deadline.outlasts(std::time::Duration::ZERO)
+        {
             break;
         }
         let mut failure = match work(name, alternatives.len() - index - 1).await {

@@ -7,9 +7,7 @@ use sha2::{Digest, Sha256};
 use super::Tables;
 use crate::database::Params;
 use crate::error::Result;
-use crate::{
-    Agent, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
-};
+use crate::{Agent, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature};
 
 fn likeness(session: &Session) -> String {
     if let Some(Purchase { method, url, origin, body, .. }) = &session.terms.purchase {
