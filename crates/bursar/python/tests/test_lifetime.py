@@ -89,6 +89,17 @@ class Lifetime(Scene):
             self.assertIn(why, error.message)
             self.assertEqual((error.effect, error.retryable), ("none", False))
 
+    async def test_a_variable_may_be_a_path(self) -> None:
+        await self.provider(env={"BURSAR_STATE_DIR": self.root / "other"}).query_balance()
+        self.assertTrue((self.root / "other/sandboxes").is_dir())
+
+    async def test_a_key_that_is_given_in_place_of_its_path_is_never_shown(self) -> None:
+        key = str(list(range(100, 164)))
+        env = {"BURSAR_RPC_URL": "http://127.0.0.1:1"}
+        provider = self.provider(network="localnet", wallet_path=key, env=env)
+        error = await self.fails(bursar.InvalidWalletError, provider.query_balance())
+        self.assertNotIn(key[1:30], f"{error.to_dict()} {provider!r}")
+
     async def test_a_broken_file_is_named_without_its_secrets_and_can_be_mended(self) -> None:
         url = "http://127.0.0.1:1/s3cret"
         self.configure("bursar.yaml", {"rpc": [{"name": "a", "url": url, "tiemout": 1}]})

@@ -3,7 +3,9 @@
 import asyncio
 import os
 import signal
+import threading
 from collections.abc import Mapping
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest import mock
 
 from mcp import Client, ConnectionClosedError
@@ -56,6 +58,37 @@ class Repeats(Scene):
                 self.assertEqual((error.effect, error.retryable), (effect, times > 1))
         self.assertEqual((await provider.query_balance()).balances.USDC, "49998 USDC")
         self.assertEqual(len((await provider.list_payments()).payments), 5)
+
+    async def test_a_free_request_that_changes_something_is_not_made_again(self) -> None:
+        seen, kill_server = list[str](), self.kill_server
+
+        class Free(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                seen.append(self.command)
+                kill_server()
+
+            do_GET = do_PATCH = do_POST
+
+        site = self.enterContext(HTTPServer(("127.0.0.1", 0), Free))
+        threading.Thread(target=site.serve_forever, args=(0.05,)).start()
+        self.addCleanup(site.shutdown)
+        self.configure("policy.yaml", {"limits": [], "hosts": {"allow": ["127.0.0.1"]}})
+        self.configure("tools/shop.yaml", {"executor_id": "x402_fetch"})
+        fixed = {"config": {"method": "POST"}, "annotations": {"idempotent": False}}
+        self.configure("tools/post.yaml", {"executor_id": "x402_fetch", **fixed})
+        provider = self.provider(retry=Retry(attempts=2, backoff=0))
+        order = {"url": f"http://127.0.0.1:{site.server_port}/", "idempotency_key": "a"}
+        cases: list[tuple[str, dict[str, str], list[str]]] = [
+            ("x402_fetch", {"method": "post"}, ["POST"]),
+            ("shop", {"method": "PATCH"}, ["PATCH"]),
+            ("post", {}, ["POST"]),
+            ("x402_fetch", {}, ["GET", "GET"]),
+        ]
+        for name, more, requests in cases:
+            seen.clear()
+            error = await self.fails(bursar.NetworkError, provider.call_tool(name, order | more))
+            self.assertEqual(seen, requests)
+            self.assertEqual((error.effect, error.retryable), ("unknown", len(requests) > 1))
 
     async def test_a_tool_is_judged_by_its_file_of_the_moment(self) -> None:
         self.declare_program("job", "true", annotations={"idempotent": True})

@@ -18,6 +18,7 @@ from bursar.errors import ApprovalTimeoutError, SessionExpiredError, ToolNotFoun
 # These are retryable in that a new session may be opened, which is for the caller to decide.
 _ENDINGS = (ApprovalTimeoutError, SessionExpiredError)
 _FIND_OUT = "The call may have run. Find out before you repeat it."
+_PAYS_ONCE = "The same key cannot pay twice, but if the request was free, a repeat makes it again."
 
 
 class Call:
@@ -122,6 +123,9 @@ class Call:
         if self._sent and self._risk is Risk.EACH_TIME:
             error.retryable = False
             error.hint = _FIND_OUT
+        elif self._sent and self._risk is Risk.ONCE_IF_PAID:
+            error.retryable = False
+            error.hint = _PAYS_ONCE
         elif not error.hint:
             error.hint = "Repeat the call as it is, with the same idempotency key if it has one."
         return error

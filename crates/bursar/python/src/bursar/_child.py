@@ -31,7 +31,9 @@ class Child:
         self._cwd = os.getcwd()
 
     def __str__(self) -> str:
-        return " ".join([self._binary, "serve", *self._flags])
+        # People pass the key itself where its path belongs.
+        shown = [flag for flag in self._flags if not flag.startswith("--wallet=")]
+        return " ".join([self._binary, "serve", *shown])
 
     @asynccontextmanager
     async def open(self, on_end: Callable[[X402Error], None]) -> AsyncIterator[Streams]:

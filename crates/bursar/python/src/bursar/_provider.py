@@ -45,7 +45,7 @@ class X402Provider(PaymentTools):
         wallet_path: StrPath | None = None,
         project: StrPath | None = None,
         debug: bool = False,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, StrPath] | None = None,
         binary: StrPath | None = None,
         url: str | None = None,
         token: str | None = None,
@@ -58,7 +58,8 @@ class X402Provider(PaymentTools):
         if url is None:
             if token is not None:
                 raise ValueError("`token` needs a `url`.")
-            self._server = Child(os.fspath(binary or "bursar"), flags, env or {}, debug=debug)
+            variables = {name: os.fspath(it) for name, it in (env or {}).items()}
+            self._server = Child(os.fspath(binary or "bursar"), flags, variables, debug=debug)
         elif flags or env or binary:
             # Ignoring `network="devnet"` could spend real money.
             raise ValueError("A server at `url` has its own network, wallet, project and settings.")

@@ -11,6 +11,8 @@ class Risk(Enum):
     """It changes nothing."""
     ONCE = auto()
     """It may spend or change something, and a repeat does no more."""
+    ONCE_IF_PAID = auto()
+    """It pays once, but a free request is made anew. Only the server's answer tells them apart."""
     EACH_TIME = auto()
     """A repeat may do it again. This is assumed of any tool that does not say otherwise."""
 
@@ -33,6 +35,8 @@ BUILT_IN = {
 def of_built_in(name: str, arguments: Mapping[str, object]) -> Risk | None:
     if name == "x402_initialize_payment" and arguments.get("idempotency_key"):
         return Risk.ONCE
+    if name == "x402_fetch":
+        return _of_request(arguments)
     return BUILT_IN.get(name)
 
 
@@ -45,4 +49,11 @@ def of_listed(tool: Tool | None, arguments: Mapping[str, object]) -> Risk:
         return Risk.READS
     takes_key = "idempotency_key" in tool.input_schema.get("properties", {})
     lacks_key = takes_key and not arguments.get("idempotency_key")
-    return Risk.ONCE if says.idempotent_hint and not lacks_key else Risk.EACH_TIME
+    if lacks_key or not says.idempotent_hint:
+        return Risk.EACH_TIME
+    return _of_request(arguments) if takes_key else Risk.ONCE
+
+
+def _of_request(arguments: Mapping[str, object]) -> Risk:
+    method = str(arguments.get("method")).strip().upper()
+    return Risk.ONCE_IF_PAID if method in ("POST", "PATCH") else Risk.ONCE
