@@ -106,3 +106,13 @@ fn a_flag_beats_its_variable_which_beats_the_file() {
         balance(bursar).result().assert_has(json!({"network": "sandbox"}));
     }
 }
+
+#[test]
+fn completions_name_the_commands_and_need_no_working_project() {
+    let project = Project::new();
+    project.configure("bursar.yaml", "network: [");
+    for shell in ["bash", "zsh", "fish"] {
+        project.bursar().run(&["completions", shell]).exits(0).says(&["airdrop", "state-dir"]);
+    }
+    project.bursar().run(&["completions", "sh"]).exits(2).says(&["bash"]);
+}

@@ -7,7 +7,8 @@ use serde_json::json;
 use solana_sdk::signature::Keypair;
 use tests::Json;
 
-use super::{Firm, LOOSE, ONE_SOL, node, refused_by};
+use super::{Firm, LOOSE, ONE_SOL, refused_by};
+use crate::node;
 
 #[test]
 fn the_trusted_version_keeps_serving_after_each_edit() {

@@ -5,7 +5,6 @@
 mod call_rate;
 mod edits;
 mod lost_state;
-mod node;
 mod reviewing;
 mod signers;
 mod tools;
@@ -17,6 +16,8 @@ use sandbox::Sandbox;
 use serde_json::{Value, json};
 use solana_sdk::pubkey::Pubkey;
 use tests::{Answer, Bursar, Json, Output, Project, Upstream, payment, stranger};
+
+use crate::node;
 
 const ONE_SOL: u64 = 1_000_000_000;
 const TIGHT: &str = "limits:\n  - {name: budget, max: 1 SOL, window: 24h}\n";

@@ -38,10 +38,7 @@ impl Airdrop {
     fn amount(&self, assets: &Assets) -> Result<Amount, String> {
         let text = self.amount.join(" ");
         let unit = if text.contains(char::is_alphabetic) { "" } else { " SOL" };
-        match assets.parse_amount(&format!("{text}{unit}")) {
-            Ok(amount) if amount.units() == 0 => Err("it must be more than zero".to_owned()),
-            parsed => parsed.map_err(|error| error.to_string()),
-        }
+        assets.parse_amount(&format!("{text}{unit}")).map_err(|error| error.to_string())
     }
 }
 
