@@ -20,6 +20,7 @@ mod json;
 mod loopback;
 mod mcp;
 mod project;
+mod rpc;
 mod shop;
 mod upstream;
 
@@ -30,5 +31,6 @@ pub use json::{Json, payment};
 pub use loopback::ClosedPort;
 pub use mcp::Client;
 pub use project::Project;
+pub use rpc::RpcCall;
 pub use shop::{Sale, Shop};
 pub use upstream::{Reply, Request, Upstream};

@@ -7,7 +7,6 @@ use solana_client::rpc_request::RpcRequest::*;
 use tests::{ClosedPort, Reply};
 
 use super::PAY;
-use crate::node::{refusal, result};
 use crate::scenario::Scenario;
 use crate::scene::CONFIG;
 
@@ -24,40 +23,40 @@ pub(super) fn all() -> Vec<Scenario> {
         .has(json!({"details": {"error_type": "connect", "rpc_name": "primary"}})),
         Scenario::new(NetworkError, "the node never answers", PAY, |scene| {
             scene.project.configure("bursar.yaml", &CONFIG.replace("}]", ", timeout: 300ms}]"));
-            scene.node.inject(|_, _, _| Some(Reply::Never));
+            scene.node.inject(|_, _| Some(Reply::Never));
             scene.fail_to_pay(json!({}))
         })
         .has(json!({"details": {"error_type": "timeout", "timeout_ms": 300}})),
         Scenario::new(NetworkError, "the node hangs up on the signed payment", PAY, |scene| {
-            scene.node.inject(|method, _, _| (method == SendTransaction).then_some(Reply::HangUp));
+            scene.node.inject(|call, _| (call.method == SendTransaction).then_some(Reply::HangUp));
             scene.fail_to_pay(json!({}))
         })
         .has(json!({"effect": "unknown", "next": {"tool": "x402_verify_settlement"}})),
         Scenario::new(RateLimitExceeded, "the node answers 429", PAY, |scene| {
             let head = "429 Too Many Requests\nretry-after: 40";
-            scene.node.inject(move |_, _, _| Some(Reply::With(head, String::new())));
+            scene.node.inject(move |_, _| Some(Reply::With(head, String::new())));
             scene.fail_to_pay(json!({}))
         })
         .has(json!({"details": {"retry_after": 40}})),
         Scenario::new(RpcError, "the node is behind", PAY, |scene| {
-            scene.node.inject(|method, request, _| {
-                (method == GetLatestBlockhash).then(|| refusal(request, -32005, "Node is behind"))
+            scene.node.inject(|call, _| {
+                (call.method == GetLatestBlockhash).then(|| call.refusal(-32005, "Node is behind"))
             });
             scene.fail_to_pay(json!({}))
         })
         .has(json!({"retryable": true, "details": {"rpc_code": -32005}})),
         Scenario::new(RpcError, "the node refuses its key and quotes the URL", PAY, |scene| {
-            scene.node.inject(|_, request, _| Some(refusal(request, -32052, &request.head)));
+            scene.node.inject(|call, _| Some(call.refusal(-32052, &call.head)));
             scene.fail_to_pay(json!({}))
         })
         .has(json!({"details": {"rpc_code": -32052}})),
         Scenario::new(PaymentOutcomeUnknown, "the node has pruned its history", PAY, |scene| {
-            scene.node.inject(|method, request, cluster| match method {
+            scene.node.inject(|call, cluster| match call.method {
                 SendTransaction => {
                     cluster.skip_blocks(PAST_EXPIRY).unwrap();
                     Some(Reply::HangUp)
                 }
-                GetFirstAvailableBlock => Some(result(request, json!(u32::MAX))),
+                GetFirstAvailableBlock => Some(call.result(json!(u32::MAX))),
                 _ => None,
             });
             scene.fail_to_pay(json!({}))
@@ -69,8 +68,8 @@ pub(super) fn all() -> Vec<Scenario> {
             PAY,
             |scene| {
                 let another = Sandbox::in_memory().unwrap();
-                scene.node.inject(move |method, _, cluster| {
-                    if method == GetSignatureStatuses {
+                scene.node.inject(move |call, cluster| {
+                    if call.method == GetSignatureStatuses {
                         *cluster = another.clone();
                     }
                     None

@@ -118,8 +118,8 @@ fn pay_while_freezing(scene: &mut Scene, moment: RpcRequest) -> Value {
     const FROZEN: u8 = 2;
     let cluster = &scene.node.cluster;
     let address = cluster.fund_token_account(&scene.vendor, &cluster.usdc_mint(), 0).unwrap();
-    scene.node.inject(move |method, _, cluster| {
-        if method == moment {
+    scene.node.inject(move |call, cluster| {
+        if call.method == moment {
             let mut account = cluster.account(&address).unwrap().unwrap();
             account.data[STATE_OFFSET] = FROZEN;
             cluster.set_account(&address, &account).unwrap();

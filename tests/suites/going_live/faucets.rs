@@ -2,19 +2,18 @@
 
 use sandbox::Sandbox;
 use serde_json::{Value, json};
+use solana_client::rpc_request::RpcRequest::RequestAirdrop;
 use solana_sdk::pubkey::Pubkey;
-use tests::{Json, Project, Reply, Upstream, stranger};
+use tests::{Json, Project, Reply, RpcCall, Upstream, stranger};
 
 use super::{ONE_SOL, address_in, printed};
-use crate::node::{self, DEVNET_GENESIS};
+use crate::node;
 
 /// How a node answers `requestAirdrop`.
-type Faucet = fn(&Sandbox, Value) -> Reply;
+type Faucet = fn(&Sandbox, RpcCall) -> Reply;
 
-const GENEROUS: Faucet = |sandbox, request| node::answer(sandbox, None, &request);
-const DRY: Faucet = |_, request| {
-    node::reply(&request, json!({"error": {"code": -32603, "message": "Internal error"}}))
-};
+const GENEROUS: Faucet = |sandbox, call| call.relay(sandbox);
+const DRY: Faucet = |_, call| call.refusal(-32603, "Internal error");
 
 /// A new wallet, and the cluster behind every node.
 struct Beggar {
@@ -33,10 +32,10 @@ impl Beggar {
     fn devnet_node(&self, faucet: Faucet) -> Upstream {
         let sandbox = self.sandbox.clone();
         Upstream::new(move |request| {
-            let request: Value = serde_json::from_str(&request.body).unwrap();
-            match request["method"].text() {
-                "requestAirdrop" => faucet(&sandbox, request),
-                _ => node::answer(&sandbox, Some(DEVNET_GENESIS), &request),
+            let call = RpcCall::of(request);
+            match call.method {
+                RequestAirdrop => faucet(&sandbox, call),
+                _ => node::answer(&sandbox, "devnet", &call),
             }
         })
     }
@@ -76,9 +75,9 @@ fn a_refusal_a_rate_limit_and_a_reply_over_the_cap_each_point_to_another_faucet(
     let limited: Faucet =
         |_, _| Reply::With("429 Too Many Requests\nretry-after: 86400", "".into());
     // The transaction lands, and brings this wallet nothing.
-    let capped: Faucet = |sandbox, mut request| {
-        request["params"][0] = stranger().to_string().into();
-        node::answer(sandbox, None, &request)
+    let capped: Faucet = |sandbox, mut call| {
+        call.params[0] = stranger().to_string().into();
+        call.relay(sandbox)
     };
     let beggar = Beggar::new();
     for (faucet, code, words) in [
@@ -102,8 +101,8 @@ fn the_next_node_is_asked_after_a_refusal_and_not_after_a_lost_answer() {
     beggar.ask("devnet", &[&dry, &generous], "2", 0).assert_has(json!({"balance": "2 SOL"}));
     assert_eq!((airdrops_asked_of(&dry), beggar.lamports()), (1, 2 * ONE_SOL));
 
-    let mute = beggar.devnet_node(|sandbox, request| {
-        GENEROUS(sandbox, request);
+    let mute = beggar.devnet_node(|sandbox, call| {
+        GENEROUS(sandbox, call);
         Reply::HangUp
     });
     let answer = beggar.ask("devnet", &[&mute, &generous], "1", 1);
@@ -114,7 +113,8 @@ fn the_next_node_is_asked_after_a_refusal_and_not_after_a_lost_answer() {
 #[test]
 fn no_node_is_asked_for_what_has_no_faucet() {
     let beggar = Beggar::new();
-    let (mainnet, devnet) = (node::serving(&beggar.sandbox, true), beggar.devnet_node(GENEROUS));
+    let (mainnet, devnet) =
+        (node::serving(&beggar.sandbox, "mainnet"), beggar.devnet_node(GENEROUS));
     for (network, node, amount, source) in [
         ("mainnet", &mainnet, "1 SOL", "exchange"),
         ("mainnet", &mainnet, "1 USDC", "exchange"),

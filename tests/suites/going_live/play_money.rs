@@ -89,7 +89,7 @@ fn a_reset_is_refused_for_a_named_ledger_and_never_deletes_it() {
 fn a_reset_leaves_another_networks_key_and_ledger() {
     let (project, sandbox, vendor) = (Project::new(), Sandbox::in_memory().unwrap(), stranger());
     project.configure("policy.yaml", "limits: [{max: 5 SOL}]");
-    let node = node::serving(&sandbox, false);
+    let node = node::serving(&sandbox, "localnet");
     let local = project.bursar().flag("--network", "localnet").flag("--rpc-url", node.url());
     let local = local.flag("--wallet", project.path("key.json"));
     local.run(&["wallet", "new"]).exits(0);

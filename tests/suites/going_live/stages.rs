@@ -2,18 +2,15 @@
 
 use sandbox::Sandbox;
 use solana_sdk::pubkey::Pubkey;
-use tests::{Json, Project, Upstream, payment, stranger};
+use tests::{Json, Project, payment, stranger};
 
 use super::{ONE_SOL, address_in, printed};
-use crate::node::{self, DEVNET_GENESIS};
+use crate::node;
 
 #[test]
 fn devnet_pays_with_the_lines_that_a_new_wallet_prints() {
     let (project, sandbox, vendor) = (Project::new(), Sandbox::in_memory().unwrap(), stranger());
-    let cluster = sandbox.clone();
-    let node = Upstream::new(move |request| {
-        node::answer(&cluster, Some(DEVNET_GENESIS), &serde_json::from_str(&request.body).unwrap())
-    });
+    let node = node::serving(&sandbox, "devnet");
     project.bursar().run(&["init"]).exits(0);
     let made = project.bursar().run(&["wallet", "new"]).exits(0).stdout;
     let (_, lines) = made.rsplit_once("\n\n").unwrap();
@@ -31,7 +28,7 @@ fn devnet_pays_with_the_lines_that_a_new_wallet_prints() {
 #[test]
 fn mainnet_pays_once_it_is_trusted_and_funded() {
     let (project, sandbox, vendor) = (Project::new(), Sandbox::in_memory().unwrap(), stranger());
-    let nodes = [node::serving(&sandbox, true), node::serving(&sandbox, true)];
+    let nodes = [node::serving(&sandbox, "mainnet"), node::serving(&sandbox, "mainnet")];
     let bursar = project.bursar().env("RPC_URL", nodes[0].url());
     let bursar = bursar.env("SECOND_RPC_URL", nodes[1].url());
     bursar.run(&["init"]).exits(0);

@@ -1,34 +1,12 @@
 //! A sandbox behind HTTP on loopback, which can be told to misbehave.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::SocketAddr;
 use std::sync::{Arc, Condvar, Mutex};
-use std::thread;
 use std::time::Duration;
 
 use sandbox::Sandbox;
-use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest::{self, *};
-use solana_client::rpc_sender::RpcSender;
-
-const METHODS: &[RpcRequest] = &[
-    GetAccountInfo,
-    GetBlockHeight,
-    GetEpochInfo,
-    GetFirstAvailableBlock,
-    GetGenesisHash,
-    GetHealth,
-    GetLatestBlockhash,
-    GetMinimumBalanceForRentExemption,
-    GetMultipleAccounts,
-    GetRecentPrioritizationFees,
-    GetSignatureStatuses,
-    GetSignaturesForAddress,
-    GetSlot,
-    GetTransaction,
-    SendTransaction,
-    SimulateTransaction,
-];
+use tests::{Reply, RpcCall, Upstream};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mood {
@@ -57,18 +35,11 @@ pub(super) struct Node {
 
 impl Node {
     pub(super) fn serving(sandbox: Sandbox) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = Mutex::new(State { sandbox, mood: Mood::Honest, is_stalling: false });
         let state = Arc::new((state, Condvar::new()));
-        let node = Self { address: listener.local_addr().unwrap(), state };
-        let server = node.clone();
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let server = server.clone();
-                thread::spawn(move || server.exchange(&stream));
-            }
-        });
-        node
+        let shared = Arc::clone(&state);
+        let front = Upstream::new(move |request| answer(&shared, &RpcCall::of(request)));
+        Self { address: front.address(), state }
     }
 
     pub(super) fn url(&self) -> String {
@@ -94,48 +65,26 @@ impl Node {
         let waited = self.state.1.wait_timeout_while(state, patience, |it| !it.is_stalling);
         assert!(!waited.unwrap().1.timed_out(), "no payment reached the node");
     }
+}
 
-    fn exchange(&self, mut stream: &TcpStream) -> io::Result<()> {
-        let mut reader = BufReader::new(stream);
-        let lines = reader.by_ref().lines().map_while(Result::ok);
-        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
-        let request: Value = serde_json::from_reader(reader.take(length.unwrap_or(0)))?;
-
-        let (status, mut reply) = self.answer(&request, &head.join(" "));
-        (reply["jsonrpc"], reply["id"]) = ("2.0".into(), request["id"].clone());
-        let reply = reply.to_string();
-        let head = format!("content-length: {}\r\nconnection: close", reply.len());
-        stream.write_all(format!("HTTP/1.1 {status}\r\n{head}\r\n\r\n{reply}").as_bytes())
-    }
-
-    fn answer(&self, request: &Value, head: &str) -> (&'static str, Value) {
-        let refusal = |code: i32, text: &str| json!({"error": {"code": code, "message": text}});
-        let Some(&method) = METHODS.iter().find(|it| request["method"] == it.to_string()) else {
-            return ("200 OK", refusal(-32601, "Method not found"));
-        };
-        let mut state = self.state.0.lock().unwrap();
-        match (state.mood, method) {
-            (Mood::LosesTransactions, SendTransaction) => return ("503 Unavailable", json!({})),
-            (Mood::Echoes(refused), _) if refused.is_none_or(|it| it == method) => {
-                return ("200 OK", refusal(-32000, &format!("echo of {head}")));
-            }
-            (Mood::KeepsNoHistory, _)
-                if method == GetSignaturesForAddress
-                    || request["params"][1]["searchTransactionHistory"] == true =>
-            {
-                return ("200 OK", refusal(-32011, "Transaction history is not available"));
-            }
-            (Mood::Stalls, SimulateTransaction) => {
-                state.is_stalling = true;
-                self.state.1.notify_all();
-                state = self.state.1.wait_while(state, |it| it.mood == Mood::Stalls).unwrap();
-            }
-            _ => {}
+fn answer((state, changed): &(Mutex<State>, Condvar), call: &RpcCall) -> Reply {
+    let mut state = state.lock().unwrap();
+    match (state.mood, call.method) {
+        (Mood::LosesTransactions, SendTransaction) => Reply::With("503 Unavailable", "".into()),
+        (Mood::Echoes(refused), method) if refused.is_none_or(|it| it == method) => {
+            call.refusal(-32000, &format!("echo of {}", call.head.replace('\n', " ")))
         }
-        match futures::executor::block_on(state.sandbox.send(method, request["params"].clone())) {
-            Ok(result) => ("200 OK", json!({"result": result})),
-            Err(error) => ("200 OK", refusal(-32002, &error.to_string())),
+        (Mood::KeepsNoHistory, method)
+            if method == GetSignaturesForAddress
+                || call.params[1]["searchTransactionHistory"] == true =>
+        {
+            call.refusal(-32011, "Transaction history is not available")
         }
+        (Mood::Stalls, SimulateTransaction) => {
+            state.is_stalling = true;
+            changed.notify_all();
+            call.relay(&changed.wait_while(state, |it| it.mood == Mood::Stalls).unwrap().sandbox)
+        }
+        _ => call.relay(&state.sandbox),
     }
 }

@@ -22,7 +22,7 @@ fn the_trusted_version_keeps_serving_after_each_edit() {
         firm.pay("1 SOL").result().assert_has(json!({"replayed": true}));
     };
     let trusted = firm.config("mainnet", "key.json");
-    let other_node = node::serving(&firm.sandbox, true);
+    let other_node = node::serving(&firm.sandbox, "mainnet");
     for config in [
         firm.config("mainnet", "project/copy.json"),
         firm.config("localnet", "key.json"),

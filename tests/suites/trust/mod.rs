@@ -34,9 +34,9 @@ struct Firm {
 }
 
 impl Firm {
-    fn on(network: &str) -> Self {
+    fn on(network: &'static str) -> Self {
         let sandbox = Sandbox::in_memory().unwrap();
-        let node = node::serving(&sandbox, network == "mainnet");
+        let node = node::serving(&sandbox, network);
         let firm = Self { project: Project::with_policy(TIGHT), sandbox, node, vendor: stranger() };
         firm.write_key("key.json");
         firm.project.configure("bursar.yaml", &firm.config(network, "key.json"));
