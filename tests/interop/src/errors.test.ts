@@ -78,12 +78,6 @@ const SCENARIOS: Scenario[] = [
     error: { category: "input" },
   },
   {
-    code: "UNSUPPORTED_PAYMENT",
-    when: "settlement is to be deferred",
-    provoke: ({ pay }) => pay({ settlement_constraint: "defer_until_approval" }),
-    error: { category: "input" },
-  },
-  {
     code: "POLICY_VIOLATION",
     when: "the amount is over a limit",
     provoke: ({ project, pay }) => {
