@@ -4,7 +4,8 @@ description: >-
   returns what was bought.
 executor_id: payment
 aliases: [x402.fetch]
-annotations: {read_only: false, destructive: true, idempotent: true, open_world: true}
+# `idempotent` is derived from the method.
+annotations: {read_only: false, destructive: true, open_world: true}
 config_schema: {properties: {operation: {const: fetch}}}
 config:
   operation: fetch

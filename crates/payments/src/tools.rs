@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
-use chain_exec::{CallContext, Draft, Finding, HttpClient, Landing, Primitive};
+use chain_exec::{Annotations, CallContext, Draft, Finding, HttpClient, Landing, Primitive};
 use errors_core::{Effect, Result, ToolChainError};
 use ledger::{Agent, IdempotencyKey, Session, SessionId};
 use serde_json::Value;
@@ -111,6 +111,18 @@ impl Primitive for PaymentPrimitive {
 
     fn review(&self, config: Draft<'_>) -> Vec<Finding> {
         if is_purchase(&config.fixed()) { self.0.http.review(config) } else { Vec::new() }
+    }
+
+    /// A key pays once, but a free request is made each time. Where the caller chooses the method,
+    /// the caller can judge that.
+    fn annotations(&self, config: Draft<'_>) -> Annotations {
+        let (fixed, mut annotations) = (config.fixed(), Annotations::default());
+        if is_purchase(&fixed) {
+            let is_chosen = config.has_arguments("/method") && fixed["idempotent"] != false;
+            let is_harmless = self.0.http.annotations(config).idempotent == Some(true);
+            annotations.idempotent = Some(is_chosen || is_harmless);
+        }
+        annotations
     }
 
     fn time_limit(&self, config: &Value) -> Duration {

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tests::{Json, Reply, Sale, Shop};
+use tests::{Json, Project, Reply, Sale, Shop};
 
 use super::{FORECAST, Market, assert_bought};
 
@@ -142,4 +142,26 @@ fn a_transform_that_cannot_be_tried_is_reported() {
     let bought = market.agent.call("weather", oslo()).result();
 
     assert!(bought["transform_error"].text().contains("binary"), "{bought:#}");
+}
+
+#[test]
+fn a_tool_whose_free_request_may_change_something_is_not_listed_as_idempotent() {
+    let project = Project::new();
+    let cases = [
+        ("chosen", "{}", true),
+        ("get", "{method: GET}", true),
+        ("post", "{method: POST}", false),
+        ("search", "{method: POST, idempotent: true}", true),
+        ("counter", "{idempotent: false}", false),
+        ("unknown", "{method: \"${METHOD:-POST}\"}", false),
+    ];
+    for (name, config, _) in cases {
+        let manifest = format!("executor_id: x402_fetch\nconfig: {config}");
+        project.configure(&format!("tools/{name}.yaml"), &manifest);
+    }
+    let tools = project.serve().tools();
+    for (name, _, is_idempotent) in cases {
+        let tool = tools.items().iter().find(|tool| tool["name"] == name).unwrap();
+        assert_eq!(tool["annotations"]["idempotentHint"], is_idempotent, "{name}");
+    }
 }
