@@ -30,6 +30,8 @@ pub(crate) struct Handler {
     pub(crate) agent: String,
     /// Fires once the client is to hear of no more changes.
     pub(crate) closing: CancellationToken,
+    /// Cancels every call.
+    pub(crate) giving_up: CancellationToken,
 }
 
 impl Handler {
@@ -41,7 +43,7 @@ impl Handler {
     ) -> errors_core::Result<Value> {
         // rmcp also fires its token after a normal answer. Work that outlives the answer must not
         // take that for a cancellation, so the call gets a token of its own.
-        let cancel = CancellationToken::new();
+        let cancel = self.giving_up.child_token();
         let caller = Caller::new(&self.agent).with_cancel(cancel.clone());
         let toolbox = Arc::clone(&self.toolbox);
         let arguments = request.arguments.map_or(Value::Null, Value::Object);

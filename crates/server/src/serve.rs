@@ -15,7 +15,7 @@ use crate::transport::{InFlight, Streams};
 ///
 /// It picks up edits to the tools, and tells the client. It serves until its input ends or it is
 /// told to shut down. Then it takes no more requests, and gives the calls in flight 30 seconds to
-/// finish and be answered.
+/// finish and be answered. If it is told to shut down after its input has ended, it cancels them.
 #[derive(Clone, Debug)]
 pub struct Server {
     toolbox: Arc<Toolbox>,
@@ -67,7 +67,8 @@ impl Server {
         tokio::spawn(
             closing.clone().run_until_cancelled_owned(async move { watched.watch().await }),
         );
-        let handler = Handler { toolbox: Arc::clone(&toolbox), agent, closing };
+        let giving_up = in_flight.giving_up.clone();
+        let handler = Handler { toolbox: Arc::clone(&toolbox), agent, closing, giving_up };
         let streams = Streams::new(input, output, shutdown, in_flight.clone());
 
         let ended = match serve_server(handler, streams).await {

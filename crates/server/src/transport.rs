@@ -1,5 +1,6 @@
 //! One client on a pair of byte streams.
 
+use std::future::pending;
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
@@ -28,6 +29,8 @@ pub(crate) struct InFlight {
     deadline: Arc<OnceLock<Instant>>,
     /// Fires at the first wait, to end what would otherwise go on for ever.
     pub(crate) closing: CancellationToken,
+    /// Fires when the calls are to be cancelled.
+    pub(crate) giving_up: CancellationToken,
 }
 
 impl InFlight {
@@ -51,6 +54,7 @@ pub(crate) struct Streams<R, W: AsyncWrite> {
     /// `None` once no more requests are taken.
     input: Option<Lines<R>>,
     output: AsyncRwTransport<RoleServer, Empty, W>,
+    /// Once it has completed, it is replaced with one that never does.
     shutdown: Pin<Box<dyn Future<Output = ()> + Send>>,
     in_flight: InFlight,
 }
@@ -112,7 +116,10 @@ where
         while let Some(input) = &mut self.input {
             let line = tokio::select! {
                 biased;
-                () = &mut self.shutdown => Ok(None),
+                () = &mut self.shutdown => {
+                    self.shutdown = Box::pin(pending());
+                    Ok(None)
+                }
                 line = input.next() => line,
             };
             match line {
@@ -129,8 +136,17 @@ where
                 }
             }
         }
-        self.in_flight.drain(async {}).await;
-        None
+        // An MCP client ends the input, then asks for a shutdown, and then kills. A program that
+        // still ran by then would be left behind.
+        loop {
+            tokio::select! {
+                _ = self.in_flight.drain(async {}) => return None,
+                () = &mut self.shutdown => {
+                    self.shutdown = Box::pin(pending());
+                    self.in_flight.giving_up.cancel();
+                }
+            }
+        }
     }
 
     async fn close(&mut self) -> io::Result<()> {

@@ -127,7 +127,8 @@ impl Endpoint {
         head.headers.remove(AUTHORIZATION);
 
         let closing = lease.as_ref().map_or(&self.in_flight.closing, |it| &it.ended).clone();
-        let handler = Handler { toolbox: Arc::clone(&self.toolbox), agent, closing };
+        let giving_up = self.in_flight.giving_up.clone();
+        let handler = Handler { toolbox: Arc::clone(&self.toolbox), agent, closing, giving_up };
         let mut response = self.dispatch(handler, Request::from_parts(head, body.into())).await;
         if let Some(id) = started.filter(|_| response.status().is_success()).and_then(|it| it.id())
         {

@@ -71,10 +71,12 @@ impl Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let message = format!("{self}. {NOTHING_RAN}");
+        // A proxy's error may have the same status, after a request that did run.
+        let data = Some(json!({"ran": false}));
         let error = if self.status().is_server_error() {
-            ErrorData::internal_error(message, None)
+            ErrorData::internal_error(message, data)
         } else {
-            ErrorData::invalid_request(message, None)
+            ErrorData::invalid_request(message, data)
         };
         // rmcp would leave the id out, and the Python client then discards the message.
         let body = json!({"jsonrpc": "2.0", "id": null, "error": error});

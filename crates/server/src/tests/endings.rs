@@ -41,6 +41,19 @@ async fn a_shutdown_answers_calls_in_flight_and_starts_no_more() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_shutdown_after_the_input_has_ended_cancels_calls_and_still_waits_for_them() {
+    let (running, mut raw) = Raw::ready(Era::Handshake).await;
+    raw.send(raw.work(1, json!({"seconds": 25}))).await;
+    raw.hang_up().await;
+    sleep(Duration::from_secs(2)).await;
+
+    running.shutdown.cancel();
+
+    succeeded(raw.receive().await, 1);
+    assert!(matches!(running.end().await, (Ok(()), cancelled) if cancelled == [true]));
+}
+
+#[tokio::test(start_paused = true)]
 async fn ending_before_any_request_is_clean() {
     let (running, raw) = Raw::connect(Era::Handshake);
     drop(raw);
