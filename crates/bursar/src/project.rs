@@ -23,15 +23,7 @@ impl Project {
         if given.is_some() {
             return Ok(start);
         }
-        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-        let is_project = |folder: &&Path| match &home {
-            // `~/.ai` is there for the user's tools, and is above nearly every other folder.
-            Some(home) if home == folder => {
-                [CONFIG_FILE, POLICY_FILE].iter().any(|file| folder.join(file).exists())
-            }
-            _ => folder.join(".ai").is_dir(),
-        };
-        let root = start.root.ancestors().find(is_project).unwrap_or(&start.root);
+        let root = start.root.ancestors().find(|it| is_project(it)).unwrap_or(&start.root);
         Ok(Self { root: root.to_owned() })
     }
 
@@ -49,6 +41,12 @@ impl Project {
 
     pub(crate) fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Whether `path`, which has no links, is in the project. A folder that only stands in for one
+    /// holds nothing.
+    pub(crate) fn contains(&self, path: &Path) -> bool {
+        is_project(&self.root) && path.starts_with(&self.root)
     }
 
     /// Reads one of the project's YAML files. `None` if there is no such file.
@@ -71,6 +69,14 @@ impl Project {
         path.metadata().ok().filter(fits)?;
         fs::read_to_string(path).ok()
     }
+}
+
+fn is_project(folder: &Path) -> bool {
+    // `~/.ai` is there for the user's tools, and is above nearly every other folder.
+    let is_home =
+        || env::home_dir().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it == folder);
+    let has_files = || [CONFIG_FILE, POLICY_FILE].iter().any(|file| folder.join(file).exists());
+    folder.join(".ai").is_dir() && (!is_home() || has_files())
 }
 
 /// The folder of tools that every project of this user has.

@@ -61,6 +61,13 @@ impl KeyFile {
         self.readable_by_others
     }
 
+    /// Whether `path` looks like a secret key that was pasted where its file's path belongs.
+    pub fn is_key_in_place_of_path(path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.trim_start().starts_with('[') && name.matches(',').count() > 8
+            || name.trim().parse::<Signature>().is_ok()
+    }
+
     fn load(path: &Path) -> Result<Self, Flaw> {
         // Opening a named pipe would block, so look before opening.
         let metadata = fs::metadata(path)?;
@@ -94,12 +101,12 @@ fn others_can_read(_: &Metadata) -> bool {
     false
 }
 
-/// The last part of the path, unless that is a secret key pasted where its path belongs.
+/// The last part of the path, unless that is a secret.
 fn file_name(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_key = name.trim_start().starts_with('[') && name.matches(',').count() > 8
-        || name.trim().parse::<Signature>().is_ok();
-    if is_key { "[redacted]".to_owned() } else { name.into_owned() }
+    if KeyFile::is_key_in_place_of_path(path) {
+        return "[redacted]".to_owned();
+    }
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 impl From<io::Error> for Flaw {

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use serde_json::json;
-use solana_sdk::signature::{Signer, read_keypair_file};
+use solana_sdk::signature::{Keypair, Signer, read_keypair_file};
 use tests::{ClosedPort, Json, Project};
 
 use super::{address_in, printed};
@@ -73,6 +73,27 @@ fn a_key_inside_the_project_draws_a_warning() {
         let output = project.bursar().run(&["wallet", "new", file]).exits(0);
         assert_eq!(output.stderr.contains("inside the project"), warns, "{output:?}");
     }
+    fs::create_dir_all(project.path("home/.ai/tools")).unwrap();
+    let at_home = project.unconfigured().flag("--project", project.path("home"));
+    printed(&at_home, &["wallet", "new"], 0).assert_has(json!({"inside_project": false}));
+}
+
+#[test]
+fn a_secret_key_in_place_of_a_path_is_neither_printed_nor_made_a_name() {
+    let (project, key) = (Project::new(), Keypair::new());
+    for secret in [key.to_base58_string(), json!(key.to_bytes()[..]).to_string()] {
+        let output = project.bursar().run(&["wallet", "new", &secret]).exits(1);
+        output.says(&["looks like a secret key"]);
+        assert!(!format!("{output:?}").contains(&secret[1..30]), "{output:?}");
+        assert!(!project.path("project").join(secret).exists());
+    }
+}
+
+#[test]
+fn the_lines_for_a_new_key_name_the_network_that_was_asked_for() {
+    let project = Project::new();
+    let output = project.bursar().flag("--network", "mainnet").run(&["wallet", "new"]).exits(0);
+    output.says(&["network: mainnet", "bursar trust"]);
 }
 
 #[test]

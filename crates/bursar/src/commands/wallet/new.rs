@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use directories::BaseDirs;
 use errors_core::{ErrorCode, Redactor, Result, ToolChainError, printable};
 use serde_json::json;
-use wallet::{KeyFile, Keypair, Pubkey, Signer};
+use wallet::{KeyFile, Keypair, Network, Pubkey, Signer};
 
 use crate::commands::Invocation;
 use crate::commands::failure::fail;
@@ -36,13 +36,14 @@ impl New {
             Ok(made) => made,
             Err(error) => return fail(error, &Redactor::new(), self.json),
         };
-        let inside_project = file.canonicalize()?.starts_with(invocation.project.root());
+        let inside_project = invocation.project.contains(&file.canonicalize()?);
         let file = file.to_string_lossy();
         if self.json {
             let address = address.to_string();
             say_json(&json!({"address": address, "file": file, "inside_project": inside_project}))?;
         } else {
-            say(&next_steps(&file, address))?;
+            let network = invocation.flags.network.filter(|it| *it != Network::Sandbox);
+            say(&next_steps(&file, address, network.unwrap_or(Network::Devnet)))?;
         }
         if inside_project {
             complain(&format!(
@@ -72,6 +73,10 @@ fn default_file() -> Result<PathBuf> {
 
 /// The address is that of the file as it reads back, so nobody funds a key that was not kept.
 fn create(file: &Path) -> Result<Pubkey> {
+    if KeyFile::is_key_in_place_of_path(file) {
+        let reason = "that looks like a secret key, and not the path of a file".to_owned();
+        return Err(not_created(Path::new("[redacted]"), reason));
+    }
     KeyFile::create(file, &Keypair::new()).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => not_created(file, "it already exists, and was kept".to_owned()),
         kind => not_created(file, kind.to_string()),
@@ -88,13 +93,15 @@ fn not_created(file: &Path, reason: String) -> ToolChainError {
         .with_hint("Name a new file, in a folder that you can write: bursar wallet new FILE")
 }
 
-fn next_steps(file: &str, address: Pubkey) -> String {
+fn next_steps(file: &str, address: Pubkey, network: Network) -> String {
+    let next = if network == Network::Mainnet { "trust" } else { "wallet airdrop" };
+    let network = network.name();
     format!(
         "{GREEN}Created{GREEN:#} {}\n\
          Address {BOLD}{address}{BOLD:#}\n\n\
          The file is the only copy of the key, and is not encrypted. Back it up.\n\
-         To try it on devnet, put this in .ai/bursar.yaml, then run `bursar wallet airdrop`:\n\n\
-         network: devnet\n\
+         To use it on {network}, put this in .ai/bursar.yaml, then run `bursar {next}`:\n\n\
+         network: {network}\n\
          wallet: {}",
         printable(file),
         printable_json(&json!(file).to_string()),
