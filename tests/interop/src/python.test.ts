@@ -116,6 +116,7 @@ const RECIPES: Record<string, (scene: Scene, run: Run) => Promise<void>> = {
     Object.assign(scene.project.env, { PRIMARY: node.url, FALLBACK: node.url });
     assert.equal((await scene.project.run("approve", token)).status, 0);
     assert.equal((await twin.ends()).at(-1), "settled");
+    assert.equal((await run("1 USDC", "second").ends()).at(-1), "settled");
     await scene.paid(2, 2);
   },
 
@@ -133,7 +134,7 @@ const RECIPES: Record<string, (scene: Scene, run: Run) => Promise<void>> = {
   async count_errors(scene, run) {
     const amounts = ["1001 USDC", "1 USDC", "101 USDC", "1002 USDC"];
     const input = amounts.map((amount) => `${amount},${scene.recipient},${amount}\n`).join("");
-    const lines = await run("").type(input).ends();
+    const lines = await run("").type(`\n${input}`).ends();
     assert.deepEqual(lines, ["2 POLICY_VIOLATION none", "1 INSUFFICIENT_BALANCE none"]);
     await scene.paid(1, 1);
   },

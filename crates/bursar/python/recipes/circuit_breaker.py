@@ -42,7 +42,8 @@ async def main(amount: str, recipient: str, key: str) -> None:
                     payment = await provider.pay(amount, recipient, idempotency_key=key)
                 break
             except X402Error as error:
-                if not error.retryable:
+                # An expired session is retryable too, but a repeat would open a new one.
+                if not (error.retryable and error.category in ("network", "rate_limit")):
                     raise
                 print(error.code)
                 await asyncio.sleep(error.retry_after or 0.2)

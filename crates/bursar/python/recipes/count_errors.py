@@ -22,4 +22,4 @@ async def main(payments: list[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(list(csv.reader(sys.stdin))))
+    asyncio.run(main([row for row in csv.reader(sys.stdin) if row]))

@@ -5,6 +5,7 @@ import sys
 
 from bursar import (
     DuplicatePaymentError,
+    IdempotencyConflictError,
     InsufficientBalanceError,
     PolicyViolationError,
     Result,
@@ -15,8 +16,9 @@ from bursar import (
 async def pay_or_ask(provider: X402Provider, amount: str, recipient: str, key: str) -> Result:
     try:
         return await provider.pay(amount, recipient, idempotency_key=key)
-    except DuplicatePaymentError:
-        # It looks like a recent payment. Let a person say whether it is meant.
+    except (DuplicatePaymentError, IdempotencyConflictError):
+        # It looks like a recent payment, so let a person say whether it is meant. If an earlier
+        # run has asked, the key has these terms already, and this finds that session.
         return await provider.pay(
             amount,
             recipient,

@@ -6,7 +6,8 @@ import sys
 from bursar import NetworkError, RPCError, X402Provider
 
 
-async def main(amount: str, recipient: str, key: str, *endpoints: str) -> None:
+async def main(amount: str, recipient: str, key: str, first: str, *others: str) -> None:
+    endpoints = [first, *others]
     async with X402Provider() as provider:
         # One session for all the endpoints, so there is at most one transfer.
         session = await provider.initialize_payment(amount, recipient, idempotency_key=key)

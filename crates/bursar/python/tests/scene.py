@@ -6,7 +6,9 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Awaitable, Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -55,6 +57,13 @@ class Scene(IsolatedAsyncioTestCase):
         self.configure(
             f"tools/{name}.yaml", {"executor_id": "subprocess", "config": config, **manifest}
         )
+
+    def site(self, handler: type[BaseHTTPRequestHandler]) -> str:
+        """The origin of a new HTTP server on loopback."""
+        site = self.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+        threading.Thread(target=site.serve_forever, args=(0.05,)).start()
+        self.addCleanup(site.shutdown)
+        return f"http://127.0.0.1:{site.server_port}"
 
     def lines(self, name: str) -> list[str]:
         path = self.root / name

@@ -1,14 +1,29 @@
 """Starting, losing and stopping a server of the provider's own."""
 
 import asyncio
+import base64
 import gc
 import io
+import json
+import os
+import time
 from contextlib import redirect_stderr
+from http.server import BaseHTTPRequestHandler
 
 from scene import HANG, VENDOR, Scene, is_running, until
 
 import bursar
 from bursar import X402Provider
+
+OFFER = {
+    "scheme": "exact",
+    "network": "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1",
+    "amount": "10000",
+    "asset": "4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU",
+    "payTo": VENDOR,
+    "maxTimeoutSeconds": 60,
+    "extra": {"feePayer": "2wKupLR9q6wXYppw8Gr2NvWxKBUqm4PPJKkQfoxHDBg4"},
+}
 
 
 class Lifetime(Scene):
@@ -44,6 +59,48 @@ class Lifetime(Scene):
         await provider.aclose()
         self.assertEqual((await self.fails(bursar.NetworkError, running)).effect, "unknown")
         self.assertFalse(any(map(is_running, self.servers())))
+
+    async def test_closing_ends_a_tools_program(self) -> None:
+        self.declare_program("slow", 'echo $$ > "$HOME/program"; exec sleep 600')
+        provider = self.provider()
+        running = asyncio.create_task(provider.call_tool("slow"))
+        await until(lambda: self.lines("program"))
+        await provider.aclose()
+        await self.fails(bursar.NetworkError, running)
+        await until(lambda: not is_running(int(self.lines("program")[0])))
+
+    async def test_closing_keeps_a_purchase_from_a_slow_seller(self) -> None:
+        payments = list[str]()
+
+        class Seller(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                if payment := self.headers["payment-signature"]:
+                    payments.append(payment)
+                    time.sleep(6)
+                self.send_response(200 if payment else 402)
+                self.send_header("payment-required", base64.b64encode(challenge.encode()).decode())
+                self.end_headers()
+                self.wfile.write(b"goods")
+
+        url = self.site(Seller)
+        challenge = json.dumps({"x402Version": 2, "resource": {"url": url}, "accepts": [OFFER]})
+        policy = {"limits": [{"max": "5 USDC"}], "hosts": {"allow": ["127.0.0.1"]}}
+        self.configure("policy.yaml", policy)
+        provider = self.provider()
+        await provider.pay("1 USDC", VENDOR, idempotency_key="opens the seller's account")
+        buying = asyncio.create_task(provider.fetch(url, idempotency_key="a"))
+        await until(lambda: payments)
+        await provider.aclose()
+        await self.fails(bursar.NetworkError, buying)
+        self.assertEqual((await provider.fetch(url, idempotency_key="a")).body, "goods")
+        self.assertEqual(len(payments), 1)
+
+    async def test_a_server_that_is_started_again_is_the_same_agent(self) -> None:
+        provider = self.provider()
+        await provider.pay("1 USDC", VENDOR, idempotency_key="a")
+        await provider.aclose()
+        os.environ["BURSAR_AGENT"] = "another"
+        self.assertTrue((await provider.pay("1 USDC", VENDOR, idempotency_key="a")).replayed)
 
     async def test_neither_a_retry_nor_a_wait_starts_a_server_after_closing(self) -> None:
         self.declare_program("slow", HANG, annotations={"idempotent": True})

@@ -4,10 +4,11 @@ import asyncio
 import pickle
 import re
 import subprocess
-import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
 
+import httpx2
 from scene import HANG, VENDOR, Scene, until
 
 import bursar
@@ -74,12 +75,57 @@ class Remote(Scene):
                 self.rfile.read(int(self.headers["content-length"]))
                 self.wfile.write(b"HTTP/1.0 429 Busy\r\nRetry-After: 7\r\n\r\n<html>")
 
-        proxy = self.enterContext(HTTPServer(("127.0.0.1", 0), Busy))
-        threading.Thread(target=proxy.serve_forever, args=(0.05,)).start()
-        self.addCleanup(proxy.shutdown)
-        call = self.provider(url=f"http://127.0.0.1:{proxy.server_port}/mcp").query_balance()
+        call = self.provider(url=f"{self.site(Busy)}/mcp").query_balance()
         error = await self.fails(bursar.RateLimitExceededError, call)
         self.assertEqual((error.retry_after, error.retryable), (7, True))
+
+    async def test_only_bursars_own_refusal_shows_that_a_call_did_not_run(self) -> None:
+        self.declare_program("job", "true")
+        token = self.operate("token", "issue", "--agent=ana")
+        self.start()
+        url, status, mark = await self.url(), 0, dict[str, bool]()
+
+        class Gateway(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                body = self.rfile.read(int(self.headers["content-length"]))
+                headers = {name: it for name, it in self.headers.items() if name != "Host"}
+                is_call = b"tools/call" in body
+                if not (is_call and mark):
+                    answer = httpx2.post(url, content=body, headers=headers, trust_env=False)
+                if is_call:
+                    refusal = {"error": {"message": "Upstream reset", "data": mark}}
+                    answer = httpx2.Response(status, json=refusal)
+                self.send_response(answer.status_code)
+                self.send_header("content-type", answer.headers.get("content-type", ""))
+                self.end_headers()
+                self.wfile.write(answer.content)
+
+        retry = bursar.Retry(attempts=3, backoff=0)
+        provider = self.provider(url=f"{self.site(Gateway)}/mcp", token=token, retry=retry)
+        for runs, answered in enumerate((503, 408, 499), start=1):
+            status = answered
+            error = await self.fails(bursar.UpstreamError, provider.call_tool("job"))
+            self.assertEqual((error.effect, error.retryable), ("unknown", False))
+            self.assertEqual(len(self.lines("runs")), runs)
+        status, mark = 503, {"ran": False}
+        error = await self.fails(bursar.UpstreamError, provider.call_tool("job"))
+        self.assertEqual((error.effect, error.retryable), ("none", True))
+
+    async def test_a_redirect_shows_only_an_origin_and_tls_is_named(self) -> None:
+        class Moved(BaseHTTPRequestHandler):
+            def handle(self) -> None:
+                self.request.recv(65536)
+                place = "Location: http://127.0.0.1:1/s3cret/mcp\r\nContent-Length: 0"
+                self.wfile.write(f"HTTP/1.0 308 Moved\r\n{place}\r\n\r\n".encode())
+                with suppress(OSError):
+                    self.rfile.read()
+
+        url = f"{self.site(Moved)}/s3cret/mcp"
+        error = await self.fails(bursar.X402Error, self.provider(url=url).query_balance())
+        self.assertIn("127.0.0.1:1", error.message)
+        self.assertNotIn("s3cret", str(error.to_dict()))
+        call = self.provider(url=url.replace("http", "https")).query_balance()
+        self.assertEqual((await self.fails(bursar.NetworkError, call)).details.error_type, "tls")
 
     def test_settings_that_cannot_hold_are_refused(self) -> None:
         url = "http://127.0.0.1/mcp"

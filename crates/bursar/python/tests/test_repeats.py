@@ -3,9 +3,8 @@
 import asyncio
 import os
 import signal
-import threading
 from collections.abc import Mapping
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from unittest import mock
 
 from mcp import Client, ConnectionClosedError
@@ -69,19 +68,19 @@ class Repeats(Scene):
 
             do_GET = do_PATCH = do_POST
 
-        site = self.enterContext(HTTPServer(("127.0.0.1", 0), Free))
-        threading.Thread(target=site.serve_forever, args=(0.05,)).start()
-        self.addCleanup(site.shutdown)
         self.configure("policy.yaml", {"limits": [], "hosts": {"allow": ["127.0.0.1"]}})
         self.configure("tools/shop.yaml", {"executor_id": "x402_fetch"})
-        fixed = {"config": {"method": "POST"}, "annotations": {"idempotent": False}}
+        fixed = {"config": {"method": "POST"}}
         self.configure("tools/post.yaml", {"executor_id": "x402_fetch", **fixed})
+        usual = {"parameters": [{"name": "method", "type": "string", "default": "POST"}]}
+        self.configure("tools/usually.yaml", {"executor_id": "x402_fetch", **usual})
         provider = self.provider(retry=Retry(attempts=2, backoff=0))
-        order = {"url": f"http://127.0.0.1:{site.server_port}/", "idempotency_key": "a"}
+        order = {"url": self.site(Free), "idempotency_key": "a"}
         cases: list[tuple[str, dict[str, str], list[str]]] = [
             ("x402_fetch", {"method": "post"}, ["POST"]),
             ("shop", {"method": "PATCH"}, ["PATCH"]),
             ("post", {}, ["POST"]),
+            ("usually", {}, ["POST"]),
             ("x402_fetch", {}, ["GET", "GET"]),
         ]
         for name, more, requests in cases:
@@ -89,6 +88,26 @@ class Repeats(Scene):
             error = await self.fails(bursar.NetworkError, provider.call_tool(name, order | more))
             self.assertEqual(seen, requests)
             self.assertEqual((error.effect, error.retryable), ("unknown", len(requests) > 1))
+
+    async def test_a_later_refusal_does_not_clear_the_doubt_about_a_free_request(self) -> None:
+        kill_server, seen = self.kill_server, list[str]()
+
+        class Free(BaseHTTPRequestHandler):
+            def do_DELETE(self) -> None:
+                seen.append(self.command)
+                if len(seen) == 1:
+                    kill_server()
+                else:
+                    self.send_error(404)
+
+        self.configure("policy.yaml", {"limits": [], "hosts": {"allow": ["127.0.0.1"]}})
+        provider = self.provider(retry=AT_ONCE)
+        call = provider.fetch(self.site(Free), idempotency_key="a", method="DELETE")
+        self.assertEqual((await self.fails(bursar.UpstreamError, call)).effect, "unknown")
+
+    async def test_arguments_that_cannot_be_sent_say_nothing_of_their_key(self) -> None:
+        call = self.provider().call_tool("x402_pay", {"amount": {1}, "idempotency_key": "a"})
+        self.assertEqual((await self.fails(bursar.InvalidInputError, call)).effect, "unknown")
 
     async def test_a_tool_is_judged_by_its_file_of_the_moment(self) -> None:
         self.declare_program("job", "true", annotations={"idempotent": True})

@@ -32,11 +32,15 @@ class Call:
         self._server, self._connect = server, connect
         underscored = name.replace(".", "_")
         self._name = underscored if underscored in _risk.BUILT_IN else name
-        self._arguments = _snapshot(arguments)
+        self._arguments: dict[str, Any] = dict(arguments)
         self._risk = _risk.of_built_in(self._name, self._arguments) or Risk.EACH_TIME
         # Whether this attempt's request left, and the last error of one that may have acted.
         self._sent = False
         self._doubt: X402Error | None = None
+        try:
+            self._arguments = _snapshot(self._arguments)
+        except X402Error as error:
+            raise self._settled(error) from None
 
     async def run(self, retry: Retry, timeout: float) -> Result:
         pauses = _retry.pauses(retry)
@@ -52,7 +56,9 @@ class Call:
 
     def _carry_doubt(self, error: X402Error) -> None:
         """An attempt that did nothing says nothing of earlier ones, unless the ledger answered."""
-        if error.request_id and error.chain[-1:] == ["payment"]:
+        # The ledger knows nothing of a request that was free.
+        may_be_free = "x402_fetch" in error.chain and "session_id" not in error.details
+        if error.request_id and error.chain[-1:] == ["payment"] and not may_be_free:
             self._doubt = None
         if self._doubt and error.effect == "none":
             error.effect = self._doubt.effect
@@ -131,15 +137,14 @@ class Call:
         return error
 
 
-def _snapshot(arguments: Mapping[str, object]) -> dict[str, Any]:
+def _snapshot(arguments: dict[str, Any]) -> dict[str, Any]:
     """Every attempt sends the same arguments, and none that would break the shared connection."""
     try:
-        text = json.dumps(dict(arguments), allow_nan=False, ensure_ascii=False).encode()
+        text = json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise X402Error(
             "INVALID_INPUT",
             f"The arguments are not JSON: {error}",
-            effect="none",
             details={"sent": False},
             hint='Pass only JSON values. An amount is a string with its unit, such as "4.02 USDC".',
         ) from None

@@ -6,18 +6,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 
 import anyio
-from mcp import StdioServerParameters, stdio_client
-from mcp.shared.message import SessionMessage
 
-from bursar import _failures
+from bursar import _failures, _process
 from bursar._connection import Streams
 from bursar._error import X402Error
 
 _QUOTED_SOURCE = re.compile(r"\s*\d*\s*\|")
-_URL = re.compile(r"(\w+://)(?:[^\s/]*@)?([^\s/?#]*)\S*")
 _LOGGED_CODE = re.compile(r'not serving: .*\bcode(?:=|":")([A-Z_]+)')
 _ROUTINE = re.compile(r'^\S+ +(?:TRACE|DEBUG|INFO|WARN) |"level":"(?:TRACE|DEBUG|INFO|WARN)"')
 
@@ -26,9 +23,11 @@ class Child:
     def __init__(
         self, binary: str, flags: list[str], env: Mapping[str, str], *, debug: bool
     ) -> None:
-        self._binary, self._flags, self._env, self._debug = binary, flags, dict(env), debug
-        # A server that is started again must find the same project and ledger.
+        self._binary, self._flags, self._debug = binary, flags, debug
+        # A server that is started again must find the same project, ledger and agent.
         self._cwd = os.getcwd()
+        level = {"BURSAR_LOG_LEVEL": "debug"} if debug else {}
+        self._env = {**level, **os.environ, **env}
 
     def __str__(self) -> str:
         # People pass the key itself where its path belongs.
@@ -37,34 +36,26 @@ class Child:
 
     @asynccontextmanager
     async def open(self, on_end: Callable[[X402Error], None]) -> AsyncIterator[Streams]:
-        # The SDK would pass on only a few variables, and a project's files may name any.
-        level = {"BURSAR_LOG_LEVEL": "debug"} if self._debug else {}
-        env = {**level, **os.environ, **self._env}
-        args = ["serve", *self._flags]
-        server = StdioServerParameters(command=self._binary, args=args, env=env, cwd=self._cwd)
         log = _Log(echo=self._debug)
-        async with AsyncExitStack() as stack:
-            try:
-                with log.pipe:
-                    read, write = await stack.enter_async_context(stdio_client(server, log.pipe))
-            except (OSError, ValueError) as error:
-                raise self._cannot_run(error) from None
+        try:
+            with log.pipe:
+                process = await anyio.open_process(
+                    [self._binary, "serve", *self._flags],
+                    env=self._env,
+                    cwd=self._cwd,
+                    stderr=log.pipe,
+                    # Ctrl-C is for the program, which then closes the provider.
+                    start_new_session=True,
+                )
+        except (OSError, ValueError) as error:
+            raise self._cannot_run(error) from None
 
-            # The SDK tells only the calls in flight that the server has gone. Relaying its stream
-            # shows that to an idle provider too, whose next call then starts another server.
-            relay, relayed = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        # An idle provider hears of it too, so its next call starts another server.
+        async def ended() -> None:
+            on_end(await log.last_words())
 
-            async def watch() -> None:
-                with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                    async for message in read:
-                        await relay.send(message)
-                    on_end(await log.last_words())
-
-            with relay, relayed:
-                async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(watch)
-                    yield relayed, write
-                    tasks.cancel_scope.cancel()
+        async with _process.streams(process, ended) as streams:
+            yield streams
 
     def explain(self, error: BaseException) -> X402Error:
         return _failures.from_sdk(error)
@@ -96,7 +87,7 @@ class _Log:
                         print(line, end="", file=sys.stderr)
                 # A quoted line of a file, like the rest of a URL, may hold a secret.
                 if line.strip() and not (_ROUTINE.search(line) or _QUOTED_SOURCE.match(line)):
-                    self._complaints.append(_URL.sub(r"\1\2", line.strip()))
+                    self._complaints.append(_failures.without_url_secrets(line.strip()))
 
     async def last_words(self) -> X402Error:
         """Why a server that has closed its stdout did not start, supposing that it did not."""

@@ -4,9 +4,18 @@ Each has `details.sent`, which is false only if the call provably did not run. I
 whether it may be repeated, depend on the call, which settles them.
 """
 
+import re
+
 from mcp import ConnectionClosedError, MCPError
 
 from bursar._error import X402Error
+
+_URL = re.compile(r"(\w+://)(?:[^\s/]*@)?([^\s/?#]*)\S*")
+
+
+def without_url_secrets(text: str) -> str:
+    """Cuts each URL down to its scheme, host and port."""
+    return _URL.sub(r"\1\2", text)
 
 
 def failure(
@@ -33,7 +42,7 @@ def from_sdk(error: BaseException) -> X402Error:
         return unreadable(type(error).__name__)
     if isinstance(error.data, dict) and isinstance(error.data.get("code"), str):
         return X402Error.from_dict(error.data)
-    return unreadable(f"JSON-RPC error {error.code}, {error.message}")
+    return unreadable(f"JSON-RPC error {error.code}, {without_url_secrets(error.message)}")
 
 
 def unreadable(why: str) -> X402Error:

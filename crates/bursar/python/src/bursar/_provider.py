@@ -94,7 +94,10 @@ class X402Provider(PaymentTools):
             raise _wait.timed_out(session_id, timeout or 0) from None
 
     async def aclose(self) -> None:
-        """Disconnects, and stops a server that the provider started. Calls in flight fail."""
+        """Disconnects, and stops a server that the provider started. Calls in flight fail.
+
+        That server first finishes the payments and purchases under way, for up to 30 s.
+        """
         self._closings += 1
         connection, self._connection = self._connection, None
         if connection:

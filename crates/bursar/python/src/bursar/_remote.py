@@ -1,6 +1,7 @@
 """A `bursar serve --http` that runs elsewhere."""
 
 import re
+import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
@@ -10,6 +11,9 @@ from mcp.client.streamable_http import streamable_http_client
 from bursar import _failures
 from bursar._connection import Streams
 from bursar._error import X402Error
+
+# With any other status a proxy may have passed the call on. Bursar marks its own refusals.
+_TURNED_AWAY = (401, 403, 404, 405, 413, 429, 431)
 
 
 class Remote:
@@ -52,7 +56,8 @@ class Remote:
             return cause.error
         if isinstance(cause, httpx2.ConnectError):
             message = f"Cannot connect to {self}: {cause}"
-            return _failures.disconnected(message, "connect", sent=False, host=self._origin)
+            kind = "tls" if _is_from_tls(cause) else "connect"
+            return _failures.disconnected(message, kind, sent=False, host=self._origin)
         return _failures.from_sdk(error)
 
     async def _check(self, response: httpx2.Response) -> None:
@@ -62,9 +67,11 @@ class Remote:
         if status <= 400:
             return
         await response.aread()
-        said = None
+        said, ran = None, status not in _TURNED_AWAY
         with suppress(ValueError, LookupError, TypeError):
-            said = response.json()["error"]["message"]
+            refusal = response.json()["error"]
+            said = refusal["message"]
+            ran = refusal["data"]["ran"] is not False
         code, hint = {
             401: ("PERMISSION_DENIED", "Pass a `token` from `bursar token issue`."),
             403: ("PERMISSION_DENIED", "Ask the operator to allow this host."),
@@ -76,14 +83,22 @@ class Remote:
         error = _failures.failure(
             code,
             f"{self} answered {status}: {said or response.reason_phrase}",
-            # Bursar says why it turns a request away. A proxy's 5xx may follow a call that ran.
-            sent=status >= 500 and not (status == 503 and said),
+            sent=ran,
             passing=status in (408, 429) or status >= 500,
             hint=hint,
             status_code=status,
+            body=said,
             retry_after=int(wait) if re.fullmatch(r"[0-9]{1,9}", wait) else None,
         )
+        if status == 429:
+            error.details.update(limit=None, window=None)
         raise _Refusal(error)
+
+
+def _is_from_tls(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 class _Refusal(httpx2.RequestError):

@@ -36,7 +36,7 @@ def of_built_in(name: str, arguments: Mapping[str, object]) -> Risk | None:
     if name == "x402_initialize_payment" and arguments.get("idempotency_key"):
         return Risk.ONCE
     if name == "x402_fetch":
-        return _of_request(arguments)
+        return _of_request(arguments.get("method"))
     return BUILT_IN.get(name)
 
 
@@ -47,13 +47,12 @@ def of_listed(tool: Tool | None, arguments: Mapping[str, object]) -> Risk:
         return Risk.EACH_TIME
     if says.read_only_hint and not says.destructive_hint:
         return Risk.READS
-    takes_key = "idempotency_key" in tool.input_schema.get("properties", {})
-    lacks_key = takes_key and not arguments.get("idempotency_key")
+    parameters = tool.input_schema.get("properties", {})
+    lacks_key = "idempotency_key" in parameters and not arguments.get("idempotency_key")
     if lacks_key or not says.idempotent_hint:
         return Risk.EACH_TIME
-    return _of_request(arguments) if takes_key else Risk.ONCE
+    return _of_request(arguments.get("method") or parameters.get("method", {}).get("default"))
 
 
-def _of_request(arguments: Mapping[str, object]) -> Risk:
-    method = str(arguments.get("method")).strip().upper()
-    return Risk.ONCE_IF_PAID if method in ("POST", "PATCH") else Risk.ONCE
+def _of_request(method: object) -> Risk:
+    return Risk.ONCE_IF_PAID if str(method).strip().upper() in ("POST", "PATCH") else Risk.ONCE
