@@ -15,6 +15,7 @@ from scene import HANG, VENDOR, Scene, is_running, until
 import bursar
 from bursar import X402Provider
 
+SPONSOR = "2wKupLR9q6wXYppw8Gr2NvWxKBUqm4PPJKkQfoxHDBg4"
 OFFER = {
     "scheme": "exact",
     "network": "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1",
@@ -22,7 +23,7 @@ OFFER = {
     "asset": "4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU",
     "payTo": VENDOR,
     "maxTimeoutSeconds": 60,
-    "extra": {"feePayer": "2wKupLR9q6wXYppw8Gr2NvWxKBUqm4PPJKkQfoxHDBg4"},
+    "extra": {"feePayer": SPONSOR},
 }
 
 
@@ -84,10 +85,11 @@ class Lifetime(Scene):
 
         url = self.site(Seller)
         challenge = json.dumps({"x402Version": 2, "resource": {"url": url}, "accepts": [OFFER]})
-        policy = {"limits": [{"max": "5 USDC"}], "hosts": {"allow": ["127.0.0.1"]}}
-        self.configure("policy.yaml", policy)
+        limits = [{"max": "1 USDC"}, {"max": "1 SOL"}]
+        self.configure("policy.yaml", {"limits": limits, "hosts": {"allow": ["127.0.0.1"]}})
         provider = self.provider()
         await provider.pay("1 USDC", VENDOR, idempotency_key="opens the seller's account")
+        await provider.pay("1 SOL", SPONSOR, idempotency_key="funds its sponsor")
         buying = asyncio.create_task(provider.fetch(url, idempotency_key="a"))
         await until(lambda: payments)
         await provider.aclose()
