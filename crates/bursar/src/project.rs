@@ -43,10 +43,11 @@ impl Project {
         &self.root
     }
 
-    /// Whether `path`, which has no links, is in the project. A folder that only stands in for one
-    /// holds nothing.
+    /// Whether `path`, which has no links, is in the project. The home folder, or one above it,
+    /// holds nothing where it only stands in for a project.
     pub(crate) fn contains(&self, path: &Path) -> bool {
-        is_project(&self.root) && path.starts_with(&self.root)
+        let holds_home = home().is_some_and(|home| home.starts_with(&self.root));
+        path.starts_with(&self.root) && (!holds_home || is_project(&self.root))
     }
 
     /// Reads one of the project's YAML files. `None` if there is no such file.
@@ -73,10 +74,13 @@ impl Project {
 
 fn is_project(folder: &Path) -> bool {
     // `~/.ai` is there for the user's tools, and is above nearly every other folder.
-    let is_home =
-        || env::home_dir().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it == folder);
+    let is_home = || home().is_some_and(|home| home == folder);
     let has_files = || [CONFIG_FILE, POLICY_FILE].iter().any(|file| folder.join(file).exists());
     folder.join(".ai").is_dir() && (!is_home() || has_files())
+}
+
+fn home() -> Option<PathBuf> {
+    env::home_dir()?.canonicalize().ok()
 }
 
 /// The folder of tools that every project of this user has.
