@@ -1,6 +1,7 @@
 //! Provokes every code of the catalogue through the built binary, over MCP, with real causes.
 //!
-//! An argument keeps only the scenarios whose code or description contains it.
+//! An argument keeps only the scenarios whose code or description contains it, and
+//! `--skip=error-suite` leaves the whole suite out of a `cargo test`.
 
 #![cfg(test)]
 
@@ -27,6 +28,9 @@ const RESERVED: &[(ErrorCode, &str)] = &[];
 const AT_ONCE: usize = 8;
 
 fn main() -> ExitCode {
+    if env::args().any(|argument| argument == "--skip=error-suite") {
+        return ExitCode::SUCCESS;
+    }
     let filter = env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let is_wanted = |text: &str| filter.as_ref().is_none_or(|filter| text.contains(filter));
     let mut scenarios = scenarios::all();

@@ -11,6 +11,7 @@
 //! assert_eq!(project.cluster().usdc(vendor), 4_020_000);
 //! ```
 
+#![expect(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "only tests use it")]
 #![expect(clippy::expect_used, clippy::panic, reason = "a harness fails its test by panicking")]
 
 mod answer;

@@ -35,6 +35,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
         ("INTEROP_NODE22", peers::node_22(&sh)?),
         ("INTEROP_SURFNODE", peers::surfnode(workspace)?),
         ("INTEROP_BURSAR", workspace.build()?),
+        ("INTEROP_BLACK_BOX_TESTS", workspace.unit_tests("black_box")?),
         ("INTEROP_LEDGER_TESTS", workspace.unit_tests("ledger")?),
         ("INTEROP_WALLET_TESTS", workspace.unit_tests("wallet")?),
     ];

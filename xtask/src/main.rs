@@ -2,7 +2,11 @@
 
 #![expect(clippy::print_stderr, reason = "progress is this program's output")]
 
+mod bench;
 mod codegen;
+mod dist;
+mod embed;
+mod fixture;
 mod interop;
 mod peers;
 mod python_client;
@@ -22,7 +26,7 @@ use crate::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run tidy, every unit, doc and black-box test, and a short simulation.
+    /// Run tidy, every unit, doc and black-box test but the error suite, and a short simulation.
     Test {
         /// Run only the tests whose name contains this.
         filter: Option<String>,
@@ -34,18 +38,35 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         flags: Vec<String>,
     },
+    /// Measure the release build beside its peers, and print the ratios.
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// What to measure; see `cargo xtask bench --help`.
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        races: Vec<String>,
+    },
     /// Provoke every error code through the binary, and check each error. Needs only Rust.
     TestErrors {
         /// Run only the scenarios whose code or description contains this.
         filter: Option<String>,
     },
-    /// Check what each crate depends on, and the size of each source file.
+    /// Make the release archive, and prove that it works outside the checkout.
+    Dist(dist::Flags),
+    /// Run each embeddable crate's example from a new crate, as a git dependency.
+    Embed,
+    /// Check what each crate depends on, the size of each file, and the tests that guarantees name.
     Tidy,
     /// Write docs/errors.md and docs/schemas from the code.
     Codegen {
         /// Write nothing, and fail if a file is stale.
         #[arg(long)]
         check: bool,
+    },
+    /// Keep the stored formats of today in tests/fixtures.
+    Fixture {
+        /// Replace the fixture that these formats have. Never do so after their release.
+        #[arg(long)]
+        overwrite: bool,
     },
     /// Run the official MCP clients against Bursar and a Surfpool node.
     Interop {
@@ -67,7 +88,11 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::TestErrors { filter } => test_errors::run(&workspace, filter.as_deref()),
         Task::Codegen { check } => codegen::run(&workspace, check),
         Task::Sim { flags } => sim::run(&workspace, &flags),
+        Task::Dist(flags) => dist::run(&workspace, flags),
+        Task::Embed => embed::run(&workspace),
+        Task::Bench { races } => bench::run(&workspace, &races),
         Task::Tidy => tidy::run(&workspace),
+        Task::Fixture { overwrite } => fixture::run(&workspace, overwrite),
         Task::Interop { filter } => interop::run(&workspace, filter.as_deref()),
     }
 }

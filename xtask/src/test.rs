@@ -1,4 +1,4 @@
-//! `cargo xtask test`: everything that needs only Rust and a C compiler.
+//! `cargo xtask test`: everything that needs only Rust and a C compiler, but the error suite.
 
 use anyhow::Result;
 
@@ -10,7 +10,9 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     codegen::run(workspace, true)?;
     // The black-box suites run the binary, which `cargo test` alone does not build.
     let bursar = workspace.build()?;
-    cargo(&workspace.sh).args(["test", "--workspace", "--no-fail-fast"]).args(filter).run()?;
+    let test = cargo(&workspace.sh).args(["test", "--workspace", "--no-fail-fast"]).args(filter);
+    // `test-errors` runs that one.
+    test.args(["--", "--skip=error-suite"]).run()?;
     if filter.is_none_or(|filter| filter == "sim") {
         sim::quick_batch(workspace, &bursar)?;
     }

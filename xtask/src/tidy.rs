@@ -1,5 +1,7 @@
 //! `cargo xtask tidy`: the house rules that the compiler does not know.
 
+mod guarantees;
+
 use std::fs;
 use std::path::Path;
 
@@ -11,10 +13,16 @@ use crate::workspace::Workspace;
 const MAX_LINES: usize = 450;
 
 /// Something a crate may have to stay ignorant of, with the prefixes of the packages that bring it.
-struct Topic(&'static str, &'static [&'static str]);
+pub(crate) struct Topic(pub(crate) &'static str, &'static [&'static str]);
 
-const TOKIO: Topic = Topic("tokio", &["tokio"]);
-const SOLANA: Topic = Topic("Solana", &["solana-", "spl-", "agave-", "litesvm"]);
+impl Topic {
+    pub(crate) fn has(&self, package: &str) -> bool {
+        self.1.iter().any(|prefix| package.starts_with(prefix))
+    }
+}
+
+pub(crate) const TOKIO: Topic = Topic("tokio", &["tokio"]);
+pub(crate) const SOLANA: Topic = Topic("Solana", &["solana-", "spl-", "agave-", "litesvm"]);
 const SQL: Topic = Topic("SQL", &["rusqlite", "postgres", "tokio-postgres", "deadpool-postgres"]);
 const MCP: Topic = Topic("MCP", &["rmcp"]);
 const HTTP: Topic = Topic("HTTP", &["reqwest", "hyper", "axum"]);
@@ -53,7 +61,7 @@ const LIBRARIES: &[Rule] = &[
 ];
 
 /// These sit on top, and may use anything.
-const PROGRAMS: &[&str] = &["bursar", "sim", "tests", "xtask"];
+const PROGRAMS: &[&str] = &["bench", "bursar", "sim", "tests", "xtask"];
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let packages = workspace.metadata["packages"].as_array().context("no packages")?;
@@ -62,6 +70,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     for folder in ["crates", "tests", "xtask"] {
         check_lengths(&root, &root.join(folder), &mut problems)?;
     }
+    problems.extend(guarantees::missing_tests(&root)?);
     ensure!(problems.is_empty(), "tidy found problems:\n  {}", problems.join("\n  "));
     eprintln!("tidy: {} packages follow the rules", packages.len());
     Ok(())
@@ -81,10 +90,8 @@ fn check_package(package: &Value) -> Vec<String> {
             let allowed = may_use.iter().any(|group| group.contains(&used));
             return (!allowed).then(|| format!("`{name}` must not depend on `{used}`"));
         }
-        let Topic(topic, _) = must_not_know
-            .iter()
-            .chain([&ANYHOW])
-            .find(|topic| topic.1.iter().any(|prefix| used.starts_with(prefix)))?;
+        let Topic(topic, _) =
+            must_not_know.iter().chain([&ANYHOW]).find(|topic| topic.has(used))?;
         Some(format!("`{name}` must not know about {topic}, but depends on `{used}`"))
     };
     let dependencies = package["dependencies"].as_array().into_iter().flatten();

@@ -26,14 +26,17 @@ impl Workspace {
         self.sh.current_dir()
     }
 
+    pub(crate) fn target(&self) -> Result<&Path> {
+        self.metadata["target_directory"].as_str().map(Path::new).context("no target folder")
+    }
+
     /// Builds everything, and returns the path of the `bursar` binary.
     ///
     /// Cargo picks features from the packages and targets that it is asked for. This selection
     /// gives the same ones as `cargo test --workspace`, so no dependency is compiled twice.
     pub(crate) fn build(&self) -> Result<PathBuf> {
         cargo(&self.sh).args(["build", "--workspace", "--all-targets"]).run()?;
-        let target = self.metadata["target_directory"].as_str().context("no target folder")?;
-        Ok(Path::new(target).join("debug").join(format!("bursar{}", env::consts::EXE_SUFFIX)))
+        Ok(self.target()?.join("debug").join(format!("bursar{}", env::consts::EXE_SUFFIX)))
     }
 
     /// The program that runs the unit tests of `library`.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use errors_core::{ErrorCode, ToolChainError};
+use ledger::Agent;
 
 use crate::flags::Flags;
 use crate::settings::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
@@ -45,6 +46,12 @@ impl Commands {
     pub(crate) fn line(&self, arguments: &str) -> String {
         format!("bursar {arguments}{}", self.flags)
     }
+
+    /// The command that lifts the freeze on `agent`, or on all.
+    pub(crate) fn unfreeze(&self, agent: Option<&Agent>) -> String {
+        let flag = agent.map(|agent| format!(" --agent {}", shell_word(agent.as_str())));
+        self.line(&format!("unfreeze{}", flag.unwrap_or_default()))
+    }
 }
 
 /// The error's message, and the line that caused it if that is known.
@@ -68,8 +75,11 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
             "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file (`bursar wallet new` \
              makes one), or to hsm://NAME for an entry of `signers`."
         }
-        ErrorCode::StorageError if error.details.contains_key("markers") => &error.hint,
-        ErrorCode::StorageError if error.details.contains_key("database") => for_database(error),
+        ErrorCode::StorageError if has("format") => {
+            "A later release of Bursar wrote this, so upgrade Bursar here too. Nothing was changed."
+        }
+        ErrorCode::StorageError if has("markers") => &error.hint,
+        ErrorCode::StorageError if has("database") => for_database(error),
         ErrorCode::PolicyViolation if crate::trust::is_refusal(error) => {
             "Read the files, and put them in force, with `bursar trust`."
         }
@@ -87,12 +97,12 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
         ErrorCode::RateLimitExceeded => {
             "Raise the endpoint's rate limit, or list another under `rpc`."
         }
-        ErrorCode::ConfigValidationError if error.details.contains_key("endpoint_network") => {
+        ErrorCode::ConfigValidationError if has("endpoint_network") => {
             "Correct `network` or the endpoint's URL, so that the two agree."
         }
         ErrorCode::ConfigValidationError => "Correct the file. `bursar check` shows its mistakes.",
         ErrorCode::SessionNotFound | ErrorCode::InvalidSessionState => &error.hint,
-        ErrorCode::PermissionDenied if error.details.contains_key("approvers") => &error.hint,
+        ErrorCode::PermissionDenied if has("approvers") => &error.hint,
         code => code.explain().fix,
     }
 }

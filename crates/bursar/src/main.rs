@@ -11,6 +11,7 @@
 mod advice;
 mod cli;
 mod commands;
+mod elapsed;
 mod flags;
 mod logs;
 mod payment_view;
@@ -25,6 +26,8 @@ mod wiring;
 
 use std::process::ExitCode;
 
+use tokio::runtime::Builder;
+
 use crate::cli::Cli;
 use crate::commands::Invocation;
 use crate::logs::Logs;
@@ -38,12 +41,19 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
-    let logs = Logs::start(&flags.logs)?;
+    let logs = Logs::start(&flags.logs, command.serves())?;
     let project = Project::find(flags.project.as_deref())?;
-    let runtime = tokio::runtime::Runtime::new()?;
-    let status = runtime.block_on(command.run(Invocation { flags, project, logs }));
+    // Waking another thread costs more than most steps of a call. What is slow, such as the ledger
+    // and the sandbox, runs on the blocking pool either way.
+    let mut builder = match command.serves_many() {
+        true => Builder::new_multi_thread(),
+        false => Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
+    let status = runtime.block_on(command.run(Invocation { flags, project, logs: logs.clone() }));
     // Dropping the runtime would wait for a read of stdin, which may never end. Each command has
     // already waited for the work that matters.
     runtime.shutdown_background();
+    logs.close();
     status
 }

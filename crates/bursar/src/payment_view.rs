@@ -1,14 +1,11 @@
 //! A payment as the operator sees it.
 
-use std::time::Duration;
-
-use ledger::{Attempt, Clock, Session, SystemClock};
-use payments::Bought;
-use payments::Resources;
-use policy::Timestamp;
+use ledger::{Attempt, Session};
+use payments::{Bought, Resources};
 use serde_json::{Value, json};
 
 use crate::advice::Commands;
+use crate::elapsed::{since, span};
 
 /// What the operator should do about a payment that has not ended.
 pub(crate) struct Remedy {
@@ -92,20 +89,4 @@ pub(crate) fn as_json(session: &Session) -> Value {
         "purchase": Bought::of(session),
         "undecidable": session.state.doubt(),
     })
-}
-
-/// How long ago `moment` was by this machine's clock, or zero if it is yet to come.
-pub(crate) fn since(moment: Timestamp) -> Duration {
-    let millis = SystemClock.now().millis().saturating_sub(moment.millis());
-    Duration::from_millis(millis.try_into().unwrap_or(0))
-}
-
-/// A length of time, to the nearest whole unit below it.
-pub(crate) fn span(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..120 => format!("{seconds} s"),
-        seconds @ ..7200 => format!("{} min", seconds / 60),
-        seconds @ ..172_800 => format!("{} h", seconds / 3600),
-        seconds => format!("{} days", seconds / 86_400),
-    }
 }

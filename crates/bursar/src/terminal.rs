@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
-use errors_core::printable;
+use errors_core::{Envelope, printable};
 use serde_json::Value;
 
 const PAGE_WIDTH: usize = 100;
@@ -38,6 +38,12 @@ pub(crate) fn pour(text: &str) -> anyhow::Result<bool> {
 pub(crate) fn say_json(value: &Value) -> anyhow::Result<()> {
     let json = if io::stdout().is_terminal() { format!("{value:#}") } else { value.to_string() };
     say(&printable_json(&json))
+}
+
+/// Writes the object that an agent would get for a call with this outcome.
+pub(crate) fn say_outcome(outcome: errors_core::Result<Value>) -> anyhow::Result<()> {
+    let envelope = Envelope::new(outcome, jiff::Timestamp::now().as_millisecond());
+    say_json(&serde_json::to_value(envelope)?)
 }
 
 /// Writes a line to stderr. If that fails, there is nowhere left to say so.

@@ -1,8 +1,10 @@
 //! Which agent may call what, and how often. The program around the toolbox decides.
 
+use async_trait::async_trait;
 use errors_core::Result;
 
 /// Stands between agents and tools. See [`ToolboxBuilder::gate`](crate::ToolboxBuilder::gate).
+#[async_trait]
 pub trait Gate: Send + Sync + 'static {
     /// Whether the tool with this id exists for `agent`. One that does not is not listed or
     /// suggested, is not found under any of its names, and does not run as a fallback. It can
@@ -15,11 +17,11 @@ pub trait Gate: Send + Sync + 'static {
     /// loads, whatever the arguments. A refusal goes through
     /// [`Primitive::refuse`](crate::Primitive::refuse), so it still says what became of an earlier
     /// call with the same key.
-    fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()>;
+    async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()>;
 }
 
 /// The tool that a [`Gate`] is asked about.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct GatedTool<'a> {
     pub(crate) id: &'a str,
     pub(crate) fallbacks: &'a [&'a str],

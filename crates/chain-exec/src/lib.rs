@@ -4,11 +4,12 @@
 //! [`Toolbox`] reads the manifests of a project, of its user and of the program, and compiles each
 //! chain once. [`Toolbox::call`] is the one path that every call takes: it checks the arguments,
 //! renders the config, runs the primitive, and gives any failure its chain, file and request id.
+//! Failures have the type of [`errors_core`], which is re-exported.
 //!
 //! ```
 //! use std::sync::Arc;
 //!
-//! use chain_exec::{CallContext, Caller, Primitive, Toolbox, async_trait};
+//! use chain_exec::{CallContext, Caller, Primitive, Toolbox, async_trait, errors_core};
 //! use serde_json::{Value, json};
 //!
 //! struct Echo;
@@ -46,6 +47,7 @@
 
 mod call;
 mod chain;
+mod client_schema;
 mod context;
 mod gate;
 pub mod http;
@@ -53,6 +55,7 @@ mod inspect;
 pub mod limits;
 mod listing;
 mod load;
+mod misspelling;
 mod observer;
 mod primitive;
 mod reload;
@@ -62,17 +65,22 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod toolbox;
+mod value;
 
 pub use async_trait::async_trait;
+pub use config_file::{Mistake, Report};
 pub use context::{CallContext, Caller};
+pub use errors_core;
 pub use gate::{Gate, GatedTool};
 pub use http::HttpClient;
 pub use inspect::{ChainView, LinkView, ParameterView, SettingView};
 pub use listing::{Annotations, ToolInfo};
+#[doc(hidden)]
 pub use load::Pinned;
 pub use observer::{EndedCall, Observer};
 pub use primitive::{Draft, Finding, Landing, Primitive};
 pub use reload::Changes;
+pub use resilience::BreakerState;
 pub use subprocess::Subprocess;
 pub use tokio_util::sync::CancellationToken;
 pub use toolbox::{Toolbox, ToolboxBuilder};

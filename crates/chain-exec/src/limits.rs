@@ -1,15 +1,18 @@
-//! How large a chain and a call may be. Files are bounded by [`config_file::limits`].
+//! How large a chain and a call may be. Those that a primitive needs to know are public.
 
 use std::time::Duration;
 
+#[doc(hidden)]
+pub use crate::http::json::values as json_values;
+
 /// The most manifests in one chain.
-pub const CHAIN_LINKS: usize = 16;
+pub(crate) const CHAIN_LINKS: usize = 16;
 
 /// The most bytes in a call's arguments, written as JSON.
-pub const ARGUMENT_BYTES: usize = 2 * 1024 * 1024;
+pub(crate) const ARGUMENT_BYTES: usize = 2 * 1024 * 1024;
 
 /// The most validation errors in one failure. `details.more_problems` counts any others.
-pub const PROBLEMS: usize = 100;
+pub(crate) const PROBLEMS: usize = 100;
 
 /// How long a call may take, unless its [primitive](crate::Primitive::time_limit) says otherwise.
 pub const CALL_TIME: Duration = Duration::from_secs(25);
@@ -18,31 +21,31 @@ pub const CALL_TIME: Duration = Duration::from_secs(25);
 pub const GRACE: Duration = Duration::from_secs(2);
 
 /// The most bytes kept of a program's stdout, and of its stderr.
-pub const OUTPUT_BYTES: usize = 1024 * 1024;
+pub(crate) const OUTPUT_BYTES: usize = 1024 * 1024;
 
 /// The most characters of a program's stdout, and of its stderr, in an error.
-pub const OUTPUT_EXCERPT_CHARS: usize = 2000;
+pub(crate) const OUTPUT_EXCERPT_CHARS: usize = 2000;
 
 /// The most bytes in a URL.
-pub const URL_BYTES: usize = 32 * 1024;
+pub(crate) const URL_BYTES: usize = 32 * 1024;
 
 /// The most headers in a request.
-pub const HEADERS: usize = 100;
+pub(crate) const HEADERS: usize = 100;
 
 /// The most redirects that one attempt follows.
-pub const REDIRECTS: usize = 10;
+pub(crate) const REDIRECTS: usize = 10;
 
 /// The most bytes, after decompression, in an HTTP body, in one event, and in the events returned.
 pub const RESPONSE_BYTES: usize = 16 * 1024 * 1024;
 
 /// The most values in a JSON body that is parsed, and in the events returned. A map counts as four.
-pub const JSON_VALUES: usize = 1_000_000;
+pub(crate) const JSON_VALUES: usize = 1_000_000;
 
 /// The most bytes in an event stream.
-pub const STREAM_BYTES: usize = 256 * 1024 * 1024;
+pub(crate) const STREAM_BYTES: usize = 256 * 1024 * 1024;
 
 /// The most events returned from a stream, unless its `max_size` says otherwise.
-pub const RETURNED_EVENTS: usize = 10_000;
+pub(crate) const RETURNED_EVENTS: usize = 10_000;
 
 /// The most characters of an HTTP body in an error.
-pub const BODY_EXCERPT_CHARS: usize = 1000;
+pub(crate) const BODY_EXCERPT_CHARS: usize = 1000;

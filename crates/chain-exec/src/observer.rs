@@ -34,9 +34,4 @@ impl Toolbox {
         let guarded = snapshot.chains.iter().filter(|(_, chain)| !chain.primitive().spends());
         guarded.map(|(id, chain)| (id.clone(), chain.recovery.breaker.state())).collect()
     }
-
-    /// Whether any agent could call a tool by this name, if only to hear why it does not load.
-    pub fn has_tool(&self, name: &str) -> bool {
-        self.snapshot().callable.contains_key(name)
-    }
 }

@@ -9,7 +9,6 @@ use errors_core::{Effect, Result, ToolChainError};
 use serde_json::Value;
 
 pub use self::draft::{Draft, Finding};
-pub(crate) use self::draft::{misspelling, spell};
 use crate::template::Template;
 use crate::{Annotations, CallContext, limits};
 

@@ -125,6 +125,16 @@ impl Scope<'_> {
     }
 }
 
+/// `pieces` as text, with variables filled in and arguments as they are written.
+pub(crate) fn spell(pieces: &[Piece]) -> String {
+    let spelt = pieces.iter().map(|piece| match piece {
+        Piece::Literal(text) | Piece::Variable(text) => text.clone(),
+        Piece::Argument(name) => format!("{{{name}}}"),
+        Piece::Unset(_) => String::new(),
+    });
+    spelt.collect()
+}
+
 /// What lies between `open`, at the start of `text`, and `close`, if it holds no brace.
 fn enclosed<'t>(text: &'t str, open: &str, close: &str) -> Option<(&'t str, &'t str)> {
     let text = text.strip_prefix(open)?;

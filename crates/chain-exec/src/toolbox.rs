@@ -32,6 +32,12 @@ impl Toolbox {
         snapshot.offered(agent).cloned().collect()
     }
 
+    /// Whether any agent could call a tool by this name, if only to hear why it does not load.
+    #[doc(hidden)]
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.snapshot().callable.contains_key(name)
+    }
+
     /// Calls a tool by its id or an alias. `arguments` is an object, or null for none.
     ///
     /// Dropping the future stops the work, unless the primitive [spends](Primitive::spends).
@@ -99,6 +105,7 @@ impl ToolboxBuilder {
 
     /// Serves what `pin` gives in place of the folders, whenever it gives anything. It is asked
     /// each time that the toolbox looks for changes, where it may block.
+    #[doc(hidden)]
     pub fn pinned(mut self, pin: impl Fn() -> Option<Pinned> + Send + Sync + 'static) -> Self {
         self.0.pin = Some(Arc::new(pin));
         self

@@ -103,7 +103,7 @@ impl Document {
                 let found = self.find(&violation.pointer);
                 let place = if violation.in_key { found.key } else { found.value };
                 let mistake = self.mistake_at(place, &violation.pointer, violation.problem);
-                violation.help.into_iter().fold(mistake, Mistake::help)
+                mistake.help_if_any(violation.help)
             })
             .collect()
     }

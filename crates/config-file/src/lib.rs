@@ -23,7 +23,8 @@
 //! ```
 //!
 //! A byte-order mark, CRLF, comments, anchors and merge keys are read. A duplicate key, a tab as
-//! indentation, a second document and a file past one of the [`limits`] are refused by name.
+//! indentation, a second document and a file that is too large, too deep or has too many aliases are
+//! refused by name.
 
 mod document;
 mod duration;
@@ -35,6 +36,7 @@ mod pointer;
 mod report;
 mod scan;
 mod schema;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod values;

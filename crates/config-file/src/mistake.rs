@@ -33,6 +33,12 @@ impl Mistake {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// Adds advice if there is any, such as that of [`did_you_mean`](crate::did_you_mean).
+    #[must_use]
+    pub fn help_if_any(self, help: Option<String>) -> Self {
+        Self { help: help.or(self.help), ..self }
+    }
+
     /// Makes it a warning, which does not stop the file from being used.
     #[must_use]
     pub fn warning(self) -> Self {

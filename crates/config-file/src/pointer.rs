@@ -9,7 +9,10 @@ pub fn pointer(parent: &str, key: &str) -> String {
 
 /// The keys and list indices that a JSON pointer passes through, outermost first.
 pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+    pointer.split('/').skip(1).map(|key| match key.contains('~') {
+        true => key.replace("~1", "/").replace("~0", "~"),
+        false => key.to_owned(),
+    })
 }
 
 /// The dotted name of a place in `root`: `/limits/0/max` is `limits[0].max`.

@@ -90,6 +90,10 @@ fn limits_hold_exactly() {
     document(&"#".repeat(limits::FILE_BYTES));
     refused(&"#".repeat(limits::FILE_BYTES + 1), 1, "larger than 2 MiB");
 
+    let list = |values: usize| format!("[{}]", "0,".repeat(values - 1));
+    document(&list(limits::WRITTEN_VALUES));
+    refused(&list(limits::WRITTEN_VALUES + 1), 1, "more than 100000 values");
+
     let level = |n| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 10].join(","));
     refused(&format!("l0: &l0 x\n{}", (1..10).map(level).collect::<String>()), 6, "aliases expand");
     let long = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(100));

@@ -7,7 +7,7 @@ use serde_json::{Map, Number, Value};
 
 use crate::Mistake;
 use crate::outline::{MERGE_KEY, Node, Place, Shape};
-use crate::scan::unreadable;
+use crate::syntax::unreadable;
 
 pub(crate) fn read(text: &str, root: &Node) -> Result<Value, Box<Mistake>> {
     Reader(root).deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {

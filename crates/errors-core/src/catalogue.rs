@@ -23,6 +23,9 @@ pub enum Category {
     RateLimit,
     /// Something failed on this machine.
     Runtime,
+    /// One that was read from a later release. This release never gives it.
+    #[serde(other)]
+    Unrecognized,
 }
 
 /// The catalogue's page for one [`ErrorCode`].

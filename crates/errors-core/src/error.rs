@@ -58,6 +58,7 @@ pub struct ErrorObject {
 /// Whether a failed call changed anything outside, network fees aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::exhaustive_enums, reason = "whoever decides on a retry must handle each case")]
 pub enum Effect {
     /// Nothing changed, and nothing will.
     None,
@@ -312,11 +313,12 @@ mod tests {
     #[test]
     fn an_error_from_a_later_release_still_reads() {
         let error: ToolChainError = serde_json::from_value(json!({
-            "code": "SOMETHING_NEW", "message": "m", "retryable": true, "category": "network",
+            "code": "SOMETHING_NEW", "message": "m", "retryable": true, "category": "novel",
             "effect": "unknown", "hint": "h", "new_field": 1,
         }))
         .unwrap();
 
         assert_eq!((error.code, error.retryable), (ErrorCode::Unrecognized, true));
+        assert_eq!(error.category, Category::Unrecognized);
     }
 }

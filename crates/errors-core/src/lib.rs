@@ -42,7 +42,10 @@ pub use context::{ConfigValidationError, FailedToolContext, ValidationError};
 pub use envelope::Envelope;
 pub use error::{Cause, Effect, ErrorObject, NextCall, ToolChainError};
 pub use printed::{excerpt, printable};
-pub use redact::{Redactor, UrlParts};
+pub use redact::Redactor;
+#[doc(hidden)]
+pub use redact::UrlParts;
+#[doc(hidden)]
 pub use suggest::nearest_names;
 
 /// A result whose error is a [`ToolChainError`].

@@ -58,6 +58,7 @@ pub struct Redactor {
 
 impl Redactor {
     /// A shorter value is too likely to occur by chance, and scrubbing it would garble results.
+    #[doc(hidden)]
     pub const SHORTEST_SECRET: usize = 8;
 
     /// A redactor that knows no secret.
@@ -65,7 +66,7 @@ impl Redactor {
         Self::default()
     }
 
-    /// Scrubs `secret` from now on, unless it is shorter than [`Self::SHORTEST_SECRET`].
+    /// Scrubs `secret` from now on, unless it has fewer than eight characters.
     pub fn add_secret(&mut self, secret: &str) {
         if secret.chars().count() < Self::SHORTEST_SECRET {
             return;

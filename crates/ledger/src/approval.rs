@@ -44,7 +44,7 @@ impl Approval {
     }
 
     /// Whether enough of the right people have agreed.
-    pub fn is_complete(&self) -> bool {
+    pub(crate) fn is_complete(&self) -> bool {
         self.needs.are_met_by(&self.signers())
     }
 }

@@ -32,6 +32,7 @@ pub struct Attempt {
 
 /// What a payment costs beyond its amount.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Cost {
     /// The network's fee.
     pub fee: Lamports,
@@ -41,6 +42,7 @@ pub struct Cost {
 
 /// An RPC endpoint, without anything secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Route {
     /// Its configured name.
     pub name: String,
@@ -50,6 +52,7 @@ pub struct Route {
 
 /// The cluster's word that a transaction is in a block.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Landing {
     /// The block's slot.
     pub slot: u64,
@@ -87,8 +90,27 @@ impl Attempt {
 }
 
 impl Cost {
+    /// A network fee, and rent for an account.
+    pub const fn new(fee: Lamports, rent: Lamports) -> Self {
+        Self { fee, rent }
+    }
+
     /// Fee and rent together, which is what the fee budget counts.
     pub fn total(self) -> Lamports {
         self.fee.saturating_add(self.rent)
+    }
+}
+
+impl Route {
+    /// The endpoint called `name`, at the scheme, host and port in `endpoint`.
+    pub fn new(name: impl Into<String>, endpoint: impl Into<String>) -> Self {
+        Self { name: name.into(), endpoint: endpoint.into() }
+    }
+}
+
+impl Landing {
+    /// In the block of `slot` at `cost`, as was learnt at `seen_at`.
+    pub fn new(slot: u64, cost: Cost, seen_at: Timestamp) -> Self {
+        Self { slot, cost, seen_at }
     }
 }

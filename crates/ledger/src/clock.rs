@@ -12,6 +12,7 @@ pub trait Clock: Send + Sync {
 
 /// The machine's clock.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "it has no state, and is written as a value")]
 pub struct SystemClock;
 
 impl Clock for SystemClock {

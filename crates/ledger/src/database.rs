@@ -57,6 +57,9 @@ pub(crate) trait Transaction {
         Ok(rows)
     }
 
+    /// The ledger's format, and where it was moved if it was. Every transaction asks this.
+    fn format_and_move(&self) -> Result<(u32, Option<String>)>;
+
     /// The time on the machine that keeps the data.
     fn now(&self) -> Result<Timestamp> {
         Ok(SystemClock.now())

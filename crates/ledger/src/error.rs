@@ -21,6 +21,8 @@ pub(crate) enum Fault {
     Database(Trouble, #[source] Source),
     #[error("a write was not confirmed, and may or may not have been kept")]
     Unconfirmed(#[source] Source),
+    #[error("a write was undone, because its caller had given up")]
+    Abandoned,
     #[error("what is there is not a Bursar ledger")]
     Foreign,
     #[error("its URL cannot be read: {0}")]
@@ -62,6 +64,8 @@ pub(crate) enum Trouble {
     Untrusted,
     #[error("another process has kept it locked")]
     Locked,
+    #[error("a write that shared a transaction with this one failed")]
+    Undone,
     #[error("it is damaged")]
     Damaged,
     #[error("the disk reported an error")]
@@ -103,12 +107,16 @@ impl From<LedgerError> for ToolChainError {
         };
         match &fault {
             Fault::Unconfirmed(_) => passing(error).with_effect(Effect::Unknown),
-            Fault::Database(Trouble::Locked | Trouble::Unreachable, _) => passing(error),
+            Fault::Database(Trouble::Locked | Trouble::Unreachable | Trouble::Undone, _) => {
+                passing(error)
+            }
             Fault::Database(Trouble::Untrusted, _) => error.with_hint(
                 "The operator must name the database's authority with `sslrootcert` in its URL, \
                  and use a host name that its certificate has.",
             ),
-            Fault::TooNew { .. } => error.with_hint("Ask the operator to upgrade Bursar."),
+            Fault::TooNew { found, .. } => {
+                error.with_detail("format", *found).with_hint("Ask the operator to upgrade Bursar.")
+            }
             Fault::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
             Fault::Moved(_) => error

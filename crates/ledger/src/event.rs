@@ -31,10 +31,12 @@ pub enum Topic {
 /// What an event is about, as it was at that moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Matter {
     /// A payment, without its metadata.
     Payment(Box<Session>),
     /// One of the wallet's assets.
+    #[non_exhaustive]
     Balance {
         /// What the wallet has.
         balance: Amount,

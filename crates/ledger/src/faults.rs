@@ -11,6 +11,7 @@ use crate::{Clock, Ledger};
 
 /// How one write ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Commit {
     /// As it should.
     Kept,

@@ -1,6 +1,7 @@
 //! The handle, and the transactions in which its operations run.
 
 mod advance;
+mod auditing;
 mod counts;
 mod leases;
 mod moving;
@@ -24,7 +25,6 @@ pub use counts::Census;
 pub use leases::{Lease, Setback};
 pub use open::{Application, Duplicate, Opened};
 pub use people::Vote;
-pub use read::Filter;
 pub use receivers::{Backlog, Subscription};
 pub use spending::DailySpend;
 
@@ -43,6 +43,7 @@ pub struct Ledger {
     pub(crate) owner: Arc<Owner>,
     /// `None` goes by the database's.
     pub(crate) clock: Option<Arc<dyn Clock>>,
+    pub(crate) is_abandoned: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     #[cfg(feature = "faults")]
     pub(crate) faults: Option<crate::faults::Hook>,
 }
@@ -76,9 +77,17 @@ impl Ledger {
             database: Arc::new(database),
             owner: Arc::new(owner),
             clock,
+            is_abandoned: None,
             #[cfg(feature = "faults")]
             faults: None,
         }
+    }
+
+    /// A handle whose writes are undone, and fail, if `is_abandoned` says so just before their
+    /// commit. A write may wait for its turn until after its caller has given up.
+    #[must_use]
+    pub fn unless(&self, is_abandoned: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { is_abandoned: Some(Arc::new(is_abandoned)), ..self.clone() }
     }
 
     /// Whose payments these are.
@@ -100,6 +109,9 @@ impl Ledger {
         // First, so that no operation ever sees a session that should have expired.
         books.expire_idle()?;
         let answer = work(books)?;
+        if self.is_abandoned.as_ref().is_some_and(|is_abandoned| is_abandoned()) {
+            return Err(Fault::Abandoned.into());
+        }
         #[cfg(feature = "faults")]
         if let Some(commit) = &self.faults {
             commit().end(transaction)?;
@@ -119,7 +131,8 @@ impl Ledger {
         Ok(work(Tables(&*self.begin(Access::Browse)?))?)
     }
 
-    /// A ledger that was moved is not even read, for it would deny what has been paid since.
+    /// A ledger that was moved is not even read, for it would deny what has been paid since. Nor is
+    /// one whose format has become a later release's.
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
         let transaction = self.database.begin(access)?;
         Tables(&*transaction).moved_to()?.map_or(Ok(transaction), |to| Err(Fault::Moved(to)))

@@ -37,6 +37,7 @@ mod error;
 mod event;
 #[cfg(feature = "faults")]
 mod faults;
+mod filter;
 mod ids;
 mod inspect;
 mod judge;
@@ -61,12 +62,14 @@ pub use error::LedgerError;
 pub use event::{Matter, Topic};
 #[cfg(feature = "faults")]
 pub use faults::Commit;
+pub use filter::Filter;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use ledger::{
-    Application, Census, Clearance, DailySpend, Duplicate, Filter, Ledger, Opened, Ruling, Vote,
+    Application, Backlog, Census, Clearance, DailySpend, Duplicate, Lease, Ledger, Opened, Ruling,
+    Setback, Subscription, Vote,
 };
-pub use ledger::{Backlog, Lease, Setback, Subscription};
+
 pub use outbox::{Event, Reception};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
 pub use replay::{Difference, Judgement, Replay};

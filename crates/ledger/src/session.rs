@@ -47,7 +47,6 @@ pub struct Session {
     /// Whether the agent has been told that it ended with nothing landed.
     pub reported: bool,
     /// Whether it ended on the operator's word.
-    #[serde(default)]
     pub is_ruled: bool,
     /// For a purchase, whether the call that took it to the seller has yet to say what came back.
     pub is_awaited: bool,
@@ -57,6 +56,7 @@ pub struct Session {
 
 /// What an earlier session means for a call that brings its key again.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a case that a caller overlooked could pay twice")]
 pub enum KeyClaim {
     /// The call is a repeat, and gets that session.
     Replay,
@@ -161,17 +161,11 @@ impl Session {
 
     /// The payment as the policy sees it, were it to cost `cost`.
     pub(crate) fn request(&self, cost: Cost) -> Request {
-        Request::new(self.terms.amount.clone())
-            .with_fees(cost.total())
-            .about(self.subject())
-            .asking_approval(self.terms.asks_approval)
+        self.terms.request(self.subject(), cost)
     }
 
     fn subject(&self) -> Subject {
-        let mut subject = Subject::new(self.agent.as_str());
-        (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
-        subject.account = self.account;
-        subject.host = self.terms.purchase.as_ref().map(|purchase| purchase.host.clone());
+        let mut subject = self.terms.subject(&self.agent, &self.tools, self.payee, self.account);
         if let (State::PendingApproval { .. }, Some(approval)) = (&self.state, &self.approval) {
             subject.exceeding.clone_from(&approval.needs.exceeding);
         }

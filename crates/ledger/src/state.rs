@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Actor, Attempt, Landing};
 
 /// Where a payment stands.
+///
+/// Callers build these for [`Ledger::advance`](crate::Ledger::advance), so a state keeps its fields.
+/// New facts go into its [`Wish`], [`Attempt`] or [`Landing`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -59,6 +62,7 @@ pub enum State {
     /// Called off before it was signed.
     Cancelled,
     /// An approver said no.
+    #[non_exhaustive]
     Rejected {
         /// Who.
         by: Actor,
@@ -97,11 +101,19 @@ pub enum Status {
 /// A call that fails takes its own wish back, and only the last to do so may say that the payment
 /// cannot be made. The wish of a call that died stands, and a reconciler carries it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Wish {
     /// How many calls.
     pub calls: u32,
     /// When the latest was made.
     pub at: Timestamp,
+}
+
+impl Wish {
+    /// That of `calls` calls, the latest of them made `at`.
+    pub fn new(calls: u32, at: Timestamp) -> Self {
+        Self { calls, at }
+    }
 }
 
 impl State {
@@ -184,6 +196,14 @@ impl State {
         }
     }
 
+    /// What the agent is told, if it failed.
+    pub fn error(&self) -> Option<&ToolChainError> {
+        match self {
+            Self::Failed { error } | Self::Reverted { error, .. } => Some(error),
+            _ => None,
+        }
+    }
+
     /// What the audit log calls a change from this state to `next`.
     pub(crate) fn event(&self, next: &Self) -> &'static str {
         let calls = |state: &Self| state.wish().map_or(0, |wish| wish.calls);
@@ -195,7 +215,8 @@ impl State {
         }
     }
 
-    /// Whether `next` may follow without the policy, a person or a new signature. Nothing follows a final state.
+    /// Whether `next` may follow without the policy, a person or a new signature. Nothing follows
+    /// a final state.
     pub(crate) fn may_become(&self, next: &Self) -> bool {
         match (self, next) {
             (_, Self::Cancelled) => self.is_unsigned(),

@@ -1,10 +1,10 @@
 //! What an agent asked to have paid.
 
-use policy::{Amount, Timestamp};
+use policy::{Address, Amount, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Purchase;
+use crate::{Agent, Cost, Purchase};
 
 /// A payment in the agent's own words. One idempotency key stands for one set of terms.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +42,28 @@ impl Terms {
             asks_approval: false,
             purchase: None,
         }
+    }
+
+    /// What the policy's rules choose by, when `agent` pays these terms through `tools`.
+    pub(crate) fn subject(
+        &self,
+        agent: &Agent,
+        tools: &[String],
+        payee: Address,
+        account: Option<Address>,
+    ) -> Subject {
+        let mut subject = Subject::new(agent.as_str());
+        (subject.payee, subject.account, subject.tools) = (Some(payee), account, tools.to_vec());
+        subject.host = self.purchase.as_ref().map(|purchase| purchase.host.clone());
+        subject
+    }
+
+    /// The payment as the policy sees it.
+    pub(crate) fn request(&self, subject: Subject, cost: Cost) -> Request {
+        Request::new(self.amount.clone())
+            .with_fees(cost.total())
+            .about(subject)
+            .asking_approval(self.asks_approval)
     }
 
     /// The reference as it is compared: `INV-7` and ` inv-7` are one invoice.

@@ -12,6 +12,7 @@ mod postgres;
 mod purchases;
 mod replay;
 mod sign_ins;
+mod stored;
 mod tokens;
 mod usage;
 

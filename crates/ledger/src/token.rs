@@ -18,6 +18,7 @@ pub struct Token(String);
 /// Whom a token speaks for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Bearer {
     /// An agent, which may call tools.
     Agent(Agent),
@@ -78,6 +79,22 @@ impl TokenId {
 }
 
 impl Bearer {
+    /// `agent` or `approver`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Agent(_) => "agent",
+            Self::Approver(_) => "approver",
+        }
+    }
+
+    /// What it is called.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Agent(agent) => agent.as_str(),
+            Self::Approver(name) => name,
+        }
+    }
+
     /// With an approver's name as the policy compares it.
     pub(crate) fn normalized(self) -> Self {
         match self {
@@ -90,10 +107,7 @@ impl Bearer {
 /// ``agent `buyer` ``.
 impl fmt::Display for Bearer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Agent(agent) => write!(f, "agent `{agent}`"),
-            Self::Approver(name) => write!(f, "approver `{name}`"),
-        }
+        write!(f, "{} `{}`", self.kind(), self.name())
     }
 }
 

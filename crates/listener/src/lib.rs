@@ -14,5 +14,5 @@
 mod connection;
 mod host;
 
-pub use connection::{Limits, accept};
+pub use connection::{Connections, Limits};
 pub use host::{HostName, InvalidHostName, is_for_us};

@@ -7,6 +7,7 @@ use ledger::{Ledger, LedgerError, Owner, Session, SessionId};
 use wallet::{Pubkey, Signer};
 
 use crate::Resources;
+use crate::carried::{Carrying, Name};
 use crate::machine::{self, Event, Todo};
 use crate::transfer::{address, pubkey};
 
@@ -62,25 +63,53 @@ impl Books {
         })??)
     }
 
-    /// Puts `event` to the state machine, and records what it decides.
-    pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Todo)> {
-        let id = id.clone();
+    /// As [`Self::run`], for a write after which the reconciler would pay. A call that has timed out
+    /// may be followed by one that finds nothing and says `effect: none`. So the write is undone if
+    /// its caller is gone by its turn, and holds the payment's `names` until it has ended.
+    pub(crate) async fn run_while_awaited<T: Send + 'static>(
+        &self,
+        names: Vec<Carrying<Name>>,
+        work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
+    ) -> Result<T> {
+        let caller = Arc::new(());
+        let awaited = Arc::downgrade(&caller);
         self.run(move |ledger| {
-            // Most events change nothing, and need not wait for the right to write.
-            if let Some(session) = ledger.session(&id)? {
-                let step = machine::step(&session, &event, ledger.now()?);
-                if step.next.is_none() {
-                    return Ok((session, step.todo));
-                }
-            }
-            let mut todo = Todo::Nothing;
-            let session = ledger.advance(&id, |session, now| {
-                let step = machine::step(session, &event, now);
-                todo = step.todo;
-                step.next
-            })?;
-            Ok((session, todo))
+            let _names = names;
+            work(&ledger.unless(move || awaited.strong_count() == 0))
         })
         .await
     }
+
+    /// Puts `event` to the state machine, and records what it decides.
+    pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Todo)> {
+        let id = id.clone();
+        self.run(move |ledger| step(ledger, &id, &event)).await
+    }
+
+    /// Applies [`Event::Authorize`], [while it is awaited](Self::run_while_awaited).
+    pub(crate) async fn authorize(
+        &self,
+        id: &SessionId,
+        names: Vec<Carrying<Name>>,
+    ) -> Result<(Session, Todo)> {
+        let id = id.clone();
+        self.run_while_awaited(names, move |ledger| step(ledger, &id, &Event::Authorize)).await
+    }
+}
+
+fn step(ledger: &Ledger, id: &SessionId, event: &Event) -> Result<(Session, Todo), LedgerError> {
+    // Most events change nothing, and need not wait for the right to write.
+    if let Some(session) = ledger.session(id)? {
+        let step = machine::step(&session, event, ledger.now()?);
+        if step.next.is_none() {
+            return Ok((session, step.todo));
+        }
+    }
+    let mut todo = Todo::Nothing;
+    let session = ledger.advance(id, |session, now| {
+        let step = machine::step(session, event, now);
+        todo = step.todo;
+        step.next
+    })?;
+    Ok((session, todo))
 }

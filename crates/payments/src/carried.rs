@@ -4,6 +4,22 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ledger::{Agent, IdempotencyKey, Session, SessionId};
+
+/// What a call can name a payment by.
+#[derive(Clone, Hash, PartialEq, Eq)]
+pub(crate) enum Name {
+    Key(Agent, IdempotencyKey),
+    Session(SessionId),
+}
+
+impl Name {
+    pub(crate) fn all_of(session: &Session) -> impl Iterator<Item = Self> {
+        let key = session.key.clone().map(|key| Self::Key(session.agent.clone(), key));
+        key.into_iter().chain([Self::Session(session.id.clone())])
+    }
+}
+
 /// Counts the calls that are busy with each `K`. Whether money moves never rests on it.
 pub(crate) struct Carried<K>(Arc<Mutex<HashMap<K, usize>>>);
 

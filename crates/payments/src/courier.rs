@@ -7,17 +7,19 @@ mod pace;
 mod sign;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use errors_core::{Result, ToolChainError};
 use ledger::{Attempt, Route, Session, State};
 use wallet::{Cluster, Fate, Quote};
 
 use self::pace::Pace;
-use crate::Resources;
 use crate::books::Books;
+use crate::carried::{Carried, Name};
 use crate::deadline::Deadline;
-use crate::evidence::{evidence, observe};
+use crate::evidence::evidence;
 use crate::machine::{Event, Evidence, Todo};
+use crate::{Resources, transfer};
 
 pub(crate) struct Courier {
     pub(crate) resources: Arc<dyn Resources>,
@@ -42,12 +44,17 @@ impl Courier {
     /// `quote` is the one with which that call has just opened and authorized it, if it has.
     ///
     /// Also says whether this call is the one that set the payment going.
-    pub(crate) async fn carry(&self, session: Session, quote: Option<Quote>) -> (Delivery, bool) {
+    pub(crate) async fn carry(
+        &self,
+        session: Session,
+        quote: Option<Quote>,
+        opening: &Carried<Name>,
+    ) -> (Delivery, bool) {
         let mut delivery = Delivery { session, evidence: None, fault: None };
         let authorized = match (&quote, &delivery.session.state) {
             (Some(_), State::Ready { .. }) => Ok(Todo::Sign { dead: None }),
             (Some(_), _) => Ok(Todo::Nothing),
-            (None, _) => self.apply(&mut delivery, Event::Authorize).await,
+            (None, _) => self.authorize(&mut delivery, opening).await,
         };
         let todo = match authorized {
             Ok(todo) => todo,
@@ -132,18 +139,33 @@ impl Courier {
                     }
                 }
                 (Todo::Send | Todo::Watch, Some(attempt)) => {
-                    if !pace.pause(self.deadline).await {
-                        return Ok(());
-                    }
-                    self.watch(delivery, &attempt, &mut pace).await?
+                    let Some(pause) = pace.pause(self.deadline) else { return Ok(()) };
+                    self.watch(delivery, &attempt, pause, &mut pace).await?
                 }
                 _ => return Ok(()),
             };
         }
     }
 
-    async fn watch(&self, to: &mut Delivery, attempt: &Attempt, pace: &mut Pace) -> Result<Todo> {
-        match self.deadline.bound(observe(&self.cluster, self.books.wallet(), attempt)).await {
+    async fn watch(
+        &self,
+        to: &mut Delivery,
+        attempt: &Attempt,
+        pause: Duration,
+        pace: &mut Pace,
+    ) -> Result<Todo> {
+        let observed = async {
+            let sent = transfer::sent(self.books.wallet(), attempt)?;
+            let fate = self.cluster.fate_after(pause, sent).await?;
+            let has_settled = matches!(fate, Fate::Settled { .. });
+            let evidence = evidence(&self.cluster, attempt, fate).await;
+            // Its receipt was refused, and the next look would find it settled without waiting.
+            if has_settled && evidence == Evidence::Pending && self.deadline.outlasts(pause) {
+                tokio::time::sleep(pause).await;
+            }
+            Ok(evidence)
+        };
+        match self.deadline.bound(observed).await {
             Ok(evidence) => {
                 match evidence {
                     Evidence::Undecidable(_) => pace.note_fault(),
@@ -170,8 +192,15 @@ impl Courier {
         let signature = attempt.signature.clone();
         let bytes = self.books.run(move |ledger| ledger.signed_bytes(&signature)).await?;
         let via = self.deadline.bound(self.cluster.send(&bytes)).await?;
-        let route = Route { name: via.name, endpoint: via.endpoint };
+        let route = Route::new(via.name, via.endpoint);
         Ok(Event::Acknowledged(attempt.signature.clone(), route))
+    }
+
+    async fn authorize(&self, delivery: &mut Delivery, opening: &Carried<Name>) -> Result<Todo> {
+        let names = Name::all_of(&delivery.session).map(|name| opening.begin(&name)).collect();
+        let todo;
+        (delivery.session, todo) = self.books.authorize(&delivery.session.id, names).await?;
+        Ok(todo)
     }
 
     async fn apply(&self, delivery: &mut Delivery, event: Event) -> Result<Todo> {
@@ -180,3 +209,6 @@ impl Courier {
         Ok(todo)
     }
 }
+
+#[cfg(test)]
+mod tests;

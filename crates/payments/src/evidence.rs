@@ -14,8 +14,7 @@ pub(crate) async fn observe(
     wallet: Pubkey,
     attempt: &Attempt,
 ) -> Result<Evidence> {
-    let fate =
-        cluster.fates(&[transfer::sent(wallet, attempt)?]).await?.pop().unwrap_or(Fate::Unseen);
+    let fate = cluster.fate(transfer::sent(wallet, attempt)?).await?;
     Ok(evidence(cluster, attempt, fate).await)
 }
 
@@ -27,11 +26,11 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -
         Fate::Unseen => Evidence::Unseen,
         Fate::Seen(_) => Evidence::Pending,
         Fate::Dead => Evidence::Dead,
-        Fate::Undecidable { reason } => Evidence::Undecidable(reason.to_string()),
-        Fate::Settled { slot, transaction } if is_sponsored => {
+        Fate::Undecidable { reason, .. } => Evidence::Undecidable(reason.to_string()),
+        Fate::Settled { slot, transaction, .. } if is_sponsored => {
             Evidence::Settled { transaction: id(transaction), slot, cost: None }
         }
-        Fate::Settled { slot, transaction } => match receipt(cluster, transaction).await {
+        Fate::Settled { slot, transaction, .. } => match receipt(cluster, transaction).await {
             // Only the receipt says whether the rent was paid, or another created the account.
             Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 => Evidence::Pending,
             receipt => {
@@ -39,9 +38,9 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -
                 Evidence::Settled { transaction: id(transaction), slot, cost }
             }
         },
-        Fate::Failed { slot, transaction, reason } => {
+        Fate::Failed { slot, transaction, reason, .. } => {
             let (cost, logs) = receipt(cluster, transaction).await.ok().flatten().unzip();
-            let fee_alone = Cost { rent: Lamports(0), ..attempt.cost };
+            let fee_alone = Cost::new(attempt.cost.fee, Lamports(0));
             let cost = cost.filter(|_| !is_sponsored).unwrap_or(fee_alone);
             let (transaction, logs) = (id(transaction), logs.unwrap_or_default());
             Evidence::Reverted { transaction, slot, cost, reason, logs }
@@ -52,5 +51,5 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -
 /// What the transaction cost, and its logs, unless the nodes keep no receipts.
 async fn receipt(cluster: &Cluster, transaction: Signature) -> Result<Option<(Cost, Vec<String>)>> {
     let receipt = cluster.receipt(transaction).await?;
-    Ok(receipt.map(|it| (Cost { fee: Lamports(it.fee), rent: Lamports(it.rent) }, it.logs)))
+    Ok(receipt.map(|it| (Cost::new(Lamports(it.fee), Lamports(it.rent)), it.logs)))
 }

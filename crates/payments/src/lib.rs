@@ -44,6 +44,8 @@ mod error_tally;
 mod evidence;
 mod machine;
 mod operator;
+#[cfg(test)]
+mod overdue_tests;
 mod payments;
 mod reconciler;
 mod resources;
@@ -59,3 +61,5 @@ pub use operator::{
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};
+#[doc(hidden)]
+pub use transfer::{holdings, token};

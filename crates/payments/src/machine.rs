@@ -96,13 +96,13 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
         }
         (state, Event::Authorize) if state.is_unsigned() => {
             let calls = state.wish().map_or(1, |wish| wish.calls.saturating_add(1));
-            let next = state.with_wish(Some(Wish { calls, at: now }));
+            let next = state.with_wish(Some(Wish::new(calls, now)));
             Step { todo: unsigned(session, &next, now), next: Some(next) }
         }
         (state, Event::Proceed) if state.is_unsigned() => Step::stay(unsigned(session, state, now)),
         (state, Event::Cancel) if state.is_unsigned() => Step::end(State::Cancelled),
         (State::Ready { wish: Some(wish) }, Event::Withdraw) => {
-            let others = (wish.calls > 1).then(|| Wish { calls: wish.calls - 1, ..*wish });
+            let others = (wish.calls > 1).then(|| Wish::new(wish.calls - 1, wish.at));
             Step::end(State::Ready { wish: others })
         }
         (State::Ready { wish: Some(_) }, Event::Unpayable { dead: None, error }) => {
@@ -165,7 +165,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
             let attempt = known_as(attempt, transaction);
             // The attempt's fee is exact. Its rent is too high if another created the account.
             let cost = cost.unwrap_or(attempt.cost);
-            Step::end(State::Settled { attempt, landing: Landing { slot, cost, seen_at: now } })
+            Step::end(State::Settled { attempt, landing: Landing::new(slot, cost, now) })
         }
         Evidence::Reverted { transaction, slot, cost, reason, logs } => {
             let attempt = known_as(attempt, transaction);
@@ -179,7 +179,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
                     "{paid} was paid. Remove the cause in details.reason, then pay with a new \
                      idempotency key."
                 ));
-            let landing = Landing { slot: *slot, cost: *cost, seen_at: now };
+            let landing = Landing::new(*slot, *cost, now);
             Step::end(State::Reverted { attempt, landing, error })
         }
         Evidence::Dead
@@ -196,7 +196,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
     }
 }
 
-fn known_as(mut attempt: Attempt, transaction: &TxSignature) -> Attempt {
+pub(crate) fn known_as(mut attempt: Attempt, transaction: &TxSignature) -> Attempt {
     if let Some(sponsored) = &mut attempt.sponsored {
         sponsored.transaction = Some(transaction.clone());
     }

@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod comparison;
+mod entry;
 mod export;
 mod listing;
 mod monitoring;
@@ -16,8 +17,9 @@ use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
 
 pub use self::approvals::Case;
 pub use self::comparison::Comparison;
+pub use self::entry::{Bought, Entry};
 pub use self::export::{Export, Format};
-pub use self::listing::{Bought, Entry, Selection};
+pub use self::listing::Selection;
 pub use self::monitoring::Prerequisite;
 pub use self::timeline::{Step, Timeline};
 use crate::Payments;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use chain_exec::{HttpClient, ToolboxBuilder};
-use ledger::{Agent, IdempotencyKey, SessionId};
+use ledger::SessionId;
 
-use crate::carried::Carried;
+use crate::carried::{Carried, Name};
 use crate::error_tally::ErrorTally;
 use crate::tools::{MANIFESTS, PaymentPrimitive};
 use crate::{Operator, Reconciler, Resources};
@@ -17,8 +17,8 @@ pub struct Payments {
     pub(crate) http: Arc<HttpClient>,
     /// The sessions that a call is taking forward, which the reconciler can leave alone.
     pub(crate) carried: Carried<SessionId>,
-    /// The keys under which a call may be about to open a session.
-    pub(crate) opening: Carried<(Agent, IdempotencyKey)>,
+    /// The payments that a call may be about to open or authorize.
+    pub(crate) opening: Carried<Name>,
     pub(crate) errors: Arc<ErrorTally>,
 }
 

@@ -19,13 +19,13 @@ use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
 use chain_exec::{Annotations, CallContext, Draft, Finding, HttpClient, Landing, Primitive};
 use errors_core::{Effect, Result, ToolChainError};
-use ledger::{Agent, IdempotencyKey, Session, SessionId};
+use ledger::{Agent, Session, SessionId};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use self::arguments::{Arguments, Operation};
 use crate::books::Books;
-use crate::carried::Carried;
+use crate::carried::{Carried, Name};
 use crate::deadline::{CALL_TIME, Deadline, timed_out};
 use crate::{Payments, Resources};
 
@@ -56,7 +56,7 @@ pub(crate) struct PaymentPrimitive(pub(crate) Payments);
 struct Call {
     resources: Arc<dyn Resources>,
     carried: Carried<SessionId>,
-    opening: Carried<(Agent, IdempotencyKey)>,
+    opening: Carried<Name>,
     /// The called tool first.
     chain: Vec<String>,
     agent: Agent,
@@ -196,6 +196,10 @@ impl Call {
             let effect = if self.names_a_payment() { Effect::Unknown } else { Effect::None };
             Err(timed_out("the ledger", self.time_limit).with_effect(effect))
         })
+    }
+
+    fn key_name(&self) -> Option<Name> {
+        Some(Name::Key(self.agent.clone(), self.arguments.key()?))
     }
 
     async fn books(&self) -> Result<Option<Books>> {

@@ -2,7 +2,7 @@
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Cost, TxSignature};
-use policy::{Address, Amount, Asset, Assets, Lamports};
+use policy::{Address, Amount, Asset, Lamports};
 use wallet::{Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
 
 pub(crate) fn address(key: Pubkey) -> Address {
@@ -13,20 +13,21 @@ pub(crate) fn pubkey(address: Address) -> Pubkey {
     Pubkey::new_from_array(address.to_bytes())
 }
 
-pub(crate) fn token(asset: &Asset) -> Option<Token> {
+/// `None` for SOL.
+pub fn token(asset: &Asset) -> Option<Token> {
     asset.mint().map(|mint| Token::new(asset.symbol(), pubkey(mint), asset.decimals()))
 }
 
-/// What `owner` holds of each asset, in their order.
-pub(crate) async fn holdings(
-    cluster: &Cluster,
-    owner: Pubkey,
-    assets: &Assets,
-) -> Result<Vec<Amount>> {
-    let held = cluster.balances(owner, &Vec::from_iter(assets.iter().filter_map(token))).await?;
-    // SOL is the first asset, and the tokens follow in order.
-    let units = std::iter::once(held.lamports).chain(held.tokens);
-    Ok(assets.iter().cloned().zip(units).map(|(asset, units)| Amount::new(asset, units)).collect())
+/// What `owner` holds of each of `assets`, in their order.
+pub async fn holdings(cluster: &Cluster, owner: Pubkey, assets: &[&Asset]) -> Result<Vec<Amount>> {
+    let tokens = Vec::from_iter(assets.iter().copied().filter_map(token));
+    let balances = cluster.balances(owner, &tokens).await?;
+    let mut tokens = balances.tokens.into_iter();
+    let held = |&asset: &&Asset| {
+        let units = asset.mint().map_or(Some(balances.lamports), |_| tokens.next())?;
+        Some(Amount::new(asset.clone(), units))
+    };
+    Ok(assets.iter().map_while(held).collect())
 }
 
 pub(crate) fn transfer(amount: &Amount, destination: Address) -> Transfer {
@@ -35,11 +36,11 @@ pub(crate) fn transfer(amount: &Amount, destination: Address) -> Transfer {
 
 /// What to hold for a quote: the price of priority may rise to its cap before signing.
 pub(crate) fn largest_cost(quote: &Quote) -> Cost {
-    Cost { fee: Lamports(quote.max_fee()), rent: Lamports(quote.rent()) }
+    Cost::new(Lamports(quote.max_fee()), Lamports(quote.rent()))
 }
 
 pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
-    let cost = Cost { fee: Lamports(signed.fee()), rent: Lamports(quote.rent()) };
+    let cost = Cost::new(Lamports(signed.fee()), Lamports(quote.rent()));
     let signature = TxSignature::new(signed.signature().to_string());
     let Sent { last_valid_block_height, slot, genesis, .. } = signed.sent();
     Attempt::new(signature, last_valid_block_height, slot, genesis.to_string(), cost)

@@ -69,7 +69,7 @@ impl Rig {
     fn open(&self, authorized: bool) -> SessionId {
         let id = SessionId::from_random([1; 12]);
         let terms = Terms::new(Lamports(1_000_000_000).into(), VENDOR.to_string());
-        let cost = Cost { fee: Lamports(1_000_000), rent: Lamports(0) };
+        let cost = Cost::new(Lamports(1_000_000), Lamports(0));
         let application =
             Application::new(id.clone(), Agent::new("buyer"), terms, address(VENDOR), cost);
         self.sound.open_session(application.authorized(authorized), &policy()).unwrap();

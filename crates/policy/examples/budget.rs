@@ -7,7 +7,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use errors_core::ToolChainError;
+use policy::errors_core::ToolChainError;
 use policy::{Assets, Decision, History, Policy, Request, Subject, Timestamp};
 
 const POLICY: &str = "

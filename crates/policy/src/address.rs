@@ -15,8 +15,12 @@ pub struct Address([u8; 32]);
 #[non_exhaustive]
 pub enum AddressError {
     /// It has a character outside the base58 alphabet.
-    #[error("must be a Solana address, which never contains `{}`", .0.escape_debug())]
-    Character(char),
+    #[error("must be a Solana address, which never contains `{}`", found.escape_debug())]
+    #[non_exhaustive]
+    Character {
+        /// The first such character.
+        found: char,
+    },
     /// It does not hold 32 bytes.
     #[error("must be a Solana address, which is 32 bytes (usually 43 or 44 characters)")]
     Length,
@@ -40,13 +44,11 @@ impl FromStr for Address {
     fn from_str(text: &str) -> Result<Self, AddressError> {
         let text = text.trim();
         if let Some(c) = text.chars().find(|&c| !c.is_ascii_alphanumeric() || "0OIl".contains(c)) {
-            return Err(AddressError::Character(c));
+            return Err(AddressError::Character { found: c });
         }
         let mut bytes = [0; 32];
-        match bs58::decode(text).onto(&mut bytes) {
-            Ok(32) => Ok(Self(bytes)),
-            _ => Err(AddressError::Length),
-        }
+        five8::decode_32(text, &mut bytes).map_err(|_| AddressError::Length)?;
+        Ok(Self(bytes))
     }
 }
 
@@ -60,7 +62,9 @@ impl TryFrom<String> for Address {
 
 impl From<Address> for String {
     fn from(address: Address) -> Self {
-        bs58::encode(address.0).into_string()
+        let mut digits = [0; five8::BASE58_ENCODED_32_MAX_LEN];
+        let length = five8::encode_32(&address.0, &mut digits);
+        Self::from_utf8_lossy(&digits[..length.into()]).into_owned()
     }
 }
 
@@ -73,5 +77,35 @@ impl fmt::Display for Address {
 impl fmt::Debug for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(58),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(2000)
+        })]
+
+        #[test]
+        fn is_written_as_another_library_writes_it(mut bytes: [u8; 32], zeros in 0..=32_usize) {
+            bytes[..zeros].fill(0);
+            let text = bs58::encode(bytes).into_string();
+            prop_assert_eq!(&Address(bytes).to_string(), &text);
+            prop_assert_eq!(text.parse(), Ok(Address(bytes)));
+        }
+
+        #[test]
+        fn is_read_only_from_32_bytes(text in "1{0,34}[1-9A-HJ-NP-Za-km-z]{0,46}") {
+            let bytes = bs58::decode(&text).into_vec().unwrap().try_into();
+            prop_assert_eq!(text.parse(), bytes.map(Address).map_err(|_| AddressError::Length));
+        }
     }
 }

@@ -14,6 +14,7 @@ const WAYS_TO_PAY: [&str; 2] = ["x402_pay", "x402_initialize_payment"];
 impl Policy {
     /// Warnings about the file that this policy was read from. `tools` are the ids of every tool
     /// and primitive that a chain can hold.
+    #[doc(hidden)]
     pub fn advice(&self, document: &Document, tools: &[&str]) -> Report {
         let mut warnings = Vec::new();
         for (index, limit) in self.limits.iter().enumerate() {
@@ -43,7 +44,7 @@ impl Policy {
                 let at = format!("/limits/{index}/when/tool");
                 let mistake = document.mistake(&at, format!("no tool is named `{pattern}`"));
                 let help = did_you_mean(pattern, tools.iter().copied());
-                warnings.push(help.into_iter().fold(mistake, Mistake::help));
+                warnings.push(mistake.help_if_any(help));
             }
             if let Some(tool) = self.way_around(limit) {
                 let at = format!("/limits/{index}/when/tool");
@@ -111,7 +112,7 @@ impl Policy {
         let hosts = scope.hosts.iter().filter(is_barred).map(|host| {
             let mistake = warn("host", format!("`hosts.allow` does not cover `{host}`"));
             let help = did_you_mean(host, self.hosts.iter().map(String::as_str));
-            help.into_iter().fold(mistake, Mistake::help)
+            mistake.help_if_any(help)
         });
         let at = format!("/limits/{index}/when/agent");
         let agents = scope.agents.iter().filter_map(|name| unbracketed_list(name, &at, document));

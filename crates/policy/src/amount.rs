@@ -1,6 +1,7 @@
 //! Exact amounts of money.
 
 mod parse;
+mod respell;
 
 use std::fmt;
 
@@ -58,6 +59,7 @@ impl fmt::Display for Amount {
 
 /// A network fee or account rent, in billionths of a SOL. It prints in SOL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[expect(clippy::exhaustive_structs, reason = "it is one number with its unit")]
 pub struct Lamports(pub u64);
 
 impl Lamports {

@@ -98,6 +98,7 @@ impl Needs {
     }
 
     /// The same, in words: `24 hours`.
+    #[doc(hidden)]
     pub fn timeout_in_words(&self) -> String {
         crate::time::in_words(self.timeout())
     }

@@ -27,8 +27,14 @@ pub enum AssetError {
     #[error("must have at most 19 decimals")]
     Decimals,
     /// Limits on one of the two would not bind the other.
-    #[error("`{0}` has the same symbol or mint as `{1}`")]
-    Duplicate(String, String),
+    #[error("`{symbol}` has the same symbol or mint as `{twin}`")]
+    #[non_exhaustive]
+    Duplicate {
+        /// The symbol of the one that was to be added.
+        symbol: String,
+        /// The symbol of the one that was there.
+        twin: String,
+    },
 }
 
 impl Asset {
@@ -85,7 +91,7 @@ impl Assets {
     pub fn add(&mut self, token: Asset) -> Result<(), AssetError> {
         let twin = self.get(&token.symbol).or_else(|| self.iter().find(|a| a.mint == token.mint));
         if let Some(twin) = twin {
-            return Err(AssetError::Duplicate(token.symbol, twin.symbol.clone()));
+            return Err(AssetError::Duplicate { symbol: token.symbol, twin: twin.symbol.clone() });
         }
         self.0.push(token);
         Ok(())
@@ -131,13 +137,16 @@ mod tests {
 
     #[test]
     fn a_second_name_cannot_dodge_the_limits_on_a_mint() {
+        let duplicate = |symbol: &str, twin: &str| {
+            Err(AssetError::Duplicate { symbol: symbol.into(), twin: twin.into() })
+        };
         let mut add = {
             let mut assets = Assets::with_usdc();
             move |symbol, mint| assets.add(Asset::token(symbol, Address::from_bytes(mint), 6)?)
         };
 
-        assert_eq!(add("CASH", [7; 32]), Err(AssetError::Duplicate("CASH".into(), "USDC".into())));
-        assert_eq!(add("sol", [8; 32]), Err(AssetError::Duplicate("sol".into(), "SOL".into())));
+        assert_eq!(add("CASH", [7; 32]), duplicate("CASH", "USDC"));
+        assert_eq!(add("sol", [8; 32]), duplicate("sol", "SOL"));
         assert_eq!(add("1INCH", [8; 32]), Err(AssetError::Symbol));
         assert_eq!(add("PYUSD", [8; 32]), Ok(()));
     }

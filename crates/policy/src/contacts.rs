@@ -37,16 +37,11 @@ impl Contacts {
     }
 
     pub(crate) fn has(&self, address: Address) -> bool {
-        self.name_of(address).is_some()
+        self.0.values().any(|known| *known == address)
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
-    }
-
-    /// The first name, in alphabetical order, that stands for `address`.
-    pub(crate) fn name_of(&self, address: Address) -> Option<&str> {
-        self.0.iter().find(|(_, known)| **known == address).map(|(name, _)| name.as_str())
     }
 
     pub(crate) fn resolve(&self, recipient: &str) -> Result<Address, RecipientError> {
@@ -85,7 +80,10 @@ mod tests {
             ("vendor@exmaple.com".to_owned(), Err(RecipientError::UnknownContact { nearest })),
             (text[..40].to_owned(), Err(RecipientError::Address(AddressError::Length))),
             (text.repeat(9), Err(RecipientError::Address(AddressError::Length))),
-            (format!("0x{text}"), Err(RecipientError::Address(AddressError::Character('0')))),
+            (
+                format!("0x{text}"),
+                Err(RecipientError::Address(AddressError::Character { found: '0' })),
+            ),
         ];
         for (recipient, expected) in cases {
             assert_eq!(contacts.resolve(&recipient), expected, "{recipient}");

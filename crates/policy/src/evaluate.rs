@@ -8,8 +8,12 @@ use crate::limit::Limit;
 use crate::policy::Strangers;
 use crate::{Denial, Needs, Policy, Request, Requirement, Timestamp, Usage};
 
-/// What the policy says to a [`Request`]. It has no catch-all, so a caller must handle each answer.
+/// What the policy says to a [`Request`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(
+    clippy::exhaustive_enums,
+    reason = "a catch-all arm could pay on an answer it does not know"
+)]
 pub enum Decision {
     /// It may be made.
     Allow,
@@ -59,6 +63,7 @@ impl Policy {
 
     /// False if `request` would be refused whoever its payee and whatever was paid before, so that
     /// there is no need to find out either.
+    #[doc(hidden)]
     pub fn could_allow(&self, request: &Request) -> bool {
         let (meter, units) = (request.amount.asset().meter(), request.amount.units());
         let mut binding = self.limits_on(request).map(|(limit, _)| limit);

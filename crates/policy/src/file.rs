@@ -8,7 +8,7 @@ use config_file::{Document, Report, Schema};
 use jiff::tz::TimeZone;
 
 use self::reader::Reader;
-use crate::{Amount, Assets, Policy, Rate, RateLimits};
+use crate::{Amount, Assets, Policy, Quota, Rate, RateLimits};
 
 pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Report> {
     let schema = serde_json::from_str(Policy::SCHEMA)
@@ -88,8 +88,8 @@ impl Reader<'_> {
         let at = "/rate_limits/open_sessions";
         if self.is_unlimited(at) {
             limits.open_sessions = None;
-        } else if let Some(most) = self.count(at) {
-            limits.open_sessions = Some((most, self.line(at)));
+        } else if let Some(count) = self.count(at) {
+            limits.open_sessions = Some(Quota { count, line: self.line(at) });
         }
         limits
     }

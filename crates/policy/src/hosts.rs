@@ -11,9 +11,7 @@ pub(crate) const RULE: &str = "host_not_allowed";
 
 impl Policy {
     /// Whether `hosts.allow` covers `host`, which resolves to `address` if that is known.
-    ///
-    /// A pattern with `*` covers only public addresses, so that no name under it can lead inside.
-    pub fn allows_host(&self, host: &str, address: Option<IpAddr>) -> bool {
+    pub(crate) fn allows_host(&self, host: &str, address: Option<IpAddr>) -> bool {
         let host = host.trim_end_matches('.').trim_matches(['[', ']']);
         let is_local = fits("localhost", host) || fits("*.localhost", host);
         let is_public = !is_local && address.or(host.parse().ok()).is_none_or(is_public);
@@ -22,7 +20,10 @@ impl Policy {
         self.hosts.iter().any(covers)
     }
 
-    /// As [`Self::allows_host`], with a `POLICY_VIOLATION` that explains a no.
+    /// Refuses with a `POLICY_VIOLATION` unless `hosts.allow` covers `host`, which resolves to
+    /// `address` if that is known.
+    ///
+    /// A pattern with `*` covers only public addresses, so that no name under it can lead inside.
     pub fn admit_host(&self, host: &str, address: Option<IpAddr>) -> Result<(), ToolChainError> {
         if self.allows_host(host, address) {
             return Ok(());

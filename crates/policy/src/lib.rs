@@ -1,7 +1,8 @@
 //! What an operator allows agents to spend: exact amounts, the policy file, and its evaluator.
 //!
 //! The evaluator is pure. It is given the request, what was spent before, and the time; it has no
-//! clock, storage or network of its own.
+//! clock, storage or network of its own. A [`Denial`] and a [`Report`] of mistakes both convert
+//! into the error type of [`errors_core`], which is re-exported.
 //!
 //! ```
 //! use policy::{Address, Asset, Assets, Decision, History, Policy, Request, Timestamp};
@@ -48,14 +49,18 @@ pub use address::{Address, AddressError};
 pub use amount::{Amount, AmountError, Lamports};
 pub use approval::{Approver, Needs, Requirement};
 pub use asset::{Asset, AssetError, Assets};
+#[doc(hidden)]
+pub use config_file::Document;
+pub use config_file::{Mistake, Report};
 pub use contacts::RecipientError;
 pub use denial::Denial;
+pub use errors_core;
 pub use evaluate::Decision;
 pub use history::History;
 pub use policy::Policy;
-pub use rate::{Rate, RateLimits};
+pub use rate::{Quota, Rate, RateError, RateLimits};
 pub use request::Request;
 pub use scope::Subject;
 pub use standing::Standing;
-pub use time::Timestamp;
+pub use time::{Timestamp, TimestampError};
 pub use usage::{Budget, Meter, Tally, Usage};

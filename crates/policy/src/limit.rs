@@ -33,6 +33,8 @@ impl Limit {
 
     /// A soft limit leaves out the holds that wait to exceed it, so it shares its total with no
     /// other. In particular a limit that denies counts every hold.
+    ///
+    /// Stores keep totals and holds under it, so its spelling must never change.
     pub(crate) fn key(&self) -> String {
         let soft_at = self.is_soft.then_some(self.max.units());
         json!([self.meter.to_string(), self.window.in_words(), self.scope, soft_at]).to_string()
@@ -41,5 +43,33 @@ impl Limit {
     /// What it covers: `in 24 hours for each agent`.
     pub(crate) fn in_words(&self) -> String {
         self.window.in_words() + &self.scope.in_words()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Assets, Policy, Timestamp};
+
+    #[test]
+    fn a_stored_key_keeps_its_spelling() {
+        let text = "
+timezone: Europe/Berlin
+limits:
+  - {max: 1 SOL, window: total}
+  - {max: 1 SOL, window: 7d}
+  - {max: 2 SOL, window: month, each: agent, when: {agent: a*, tool: t}, on_exceed: approve}
+";
+        let policy = Policy::parse("p", text, &Assets::default()).unwrap();
+        let keys = Vec::from_iter(policy.budgets(Timestamp::from_millis(0)).map(|it| it.1.key));
+
+        let all = r#"{"each":null,"agents":[],"recipients":[],"hosts":[],"tools":[]}"#;
+        let some = r#"{"each":"agent","agents":["a*"],"recipients":[],"hosts":[],"tools":["t"]}"#;
+        let expected = [
+            format!(r#"["SOL","in total",{all},null]"#),
+            format!(r#"["SOL","in 7 days",{all},null]"#),
+            format!(r#"["SOL","in a calendar month (Europe/Berlin)",{some},2000000000]"#),
+            format!(r#"["fees","in 24 hours",{all},null]"#),
+        ];
+        assert_eq!(keys, expected);
     }
 }

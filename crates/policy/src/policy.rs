@@ -56,6 +56,7 @@ pub(crate) enum Strangers {
 
 impl Policy {
     /// A cautious policy file in USDC and SOL, with comments, for an operator to start from.
+    #[doc(hidden)]
     pub const STARTER: &'static str = include_str!("starter.yaml");
 
     /// The JSON Schema of a policy file.
@@ -67,6 +68,7 @@ impl Policy {
     }
 
     /// Reads a policy file that is already parsed as YAML. The report has every mistake.
+    #[doc(hidden)]
     pub fn from_document(document: &Document, assets: &Assets) -> Result<Self, Report> {
         crate::file::read(document, assets)
     }
@@ -115,12 +117,8 @@ impl Policy {
         self.contacts.resolve(recipient)
     }
 
-    /// A contact's name for `address`.
-    pub fn name_of(&self, address: Address) -> Option<&str> {
-        self.contacts.name_of(address)
-    }
-
     /// What the file says, as JSON, which tells this version from another. `null` with no file.
+    #[doc(hidden)]
     pub fn source(&self) -> &str {
         &self.source
     }

@@ -20,6 +20,22 @@ pub struct Rate {
     pub line: Option<u32>,
 }
 
+/// At most so many at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Quota {
+    /// How many. At least one.
+    pub count: u32,
+    /// The line of the policy file that sets it, unless it is the default.
+    pub line: Option<u32>,
+}
+
+/// Text that is not a [`Rate`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("must be a rate of at least one, such as `100/min`, or `unlimited`")]
+#[non_exhaustive]
+pub struct RateError;
+
 /// Each agent's limits on activity. `None` is unlimited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,8 +44,8 @@ pub struct RateLimits {
     pub payments: Option<Rate>,
     /// Calls of any tool.
     pub tool_calls: Option<Rate>,
-    /// Sessions that have not ended, with the line that sets the number.
-    pub open_sessions: Option<(u32, Option<u32>)>,
+    /// Sessions that have not ended.
+    pub open_sessions: Option<Quota>,
 }
 
 impl Default for RateLimits {
@@ -38,7 +54,7 @@ impl Default for RateLimits {
         Self {
             payments: each_minute(100),
             tool_calls: each_minute(1000),
-            open_sessions: Some((1000, None)),
+            open_sessions: Some(Quota { count: 1000, line: None }),
         }
     }
 }
@@ -60,7 +76,7 @@ impl Rate {
 
 /// Reads `100/min`, `100 per minute` or `500/6h`.
 impl FromStr for Rate {
-    type Err = &'static str;
+    type Err = RateError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let read = || {
@@ -70,6 +86,6 @@ impl FromStr for Rate {
             let count = count.trim().parse().ok().filter(|&count| count > 0)?;
             (window.as_millis() > 0).then_some(Self { count, window, line: None })
         };
-        read().ok_or("must be a rate of at least one, such as `100/min`, or `unlimited`")
+        read().ok_or(RateError)
     }
 }

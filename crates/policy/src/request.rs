@@ -41,12 +41,12 @@ impl Request {
     }
 
     /// What it would add to each meter that it touches.
-    pub fn charges(&self) -> [(Meter, u64); 2] {
-        [(self.amount.asset().meter(), self.amount.units()), (Meter::Fees, self.fees.0)]
+    pub fn charges(&self) -> impl Iterator<Item = (Meter, u64)> + use<> {
+        [(self.amount.asset().meter(), self.amount.units()), (Meter::Fees, self.fees.0)].into_iter()
     }
 
     /// What it would add to `meter`.
     pub fn units_on(&self, meter: Meter) -> u64 {
-        self.charges().into_iter().find(|&(on, _)| on == meter).map_or(0, |(_, units)| units)
+        self.charges().find(|&(on, _)| on == meter).map_or(0, |(_, units)| units)
     }
 }

@@ -11,6 +11,12 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Timestamp(i64);
 
+/// Text that is not a [`Timestamp`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("must be an RFC 3339 time with its offset, such as `2027-01-31T09:00:00Z`")]
+#[non_exhaustive]
+pub struct TimestampError;
+
 impl Timestamp {
     /// The time `millis` after the start of 1970.
     pub const fn from_millis(millis: i64) -> Self {
@@ -48,12 +54,11 @@ impl Timestamp {
 
 /// Reads RFC 3339. The offset is required, since a time without one could mean many moments.
 impl FromStr for Timestamp {
-    type Err = &'static str;
+    type Err = TimestampError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let time = text.trim().parse::<jiff::Timestamp>();
-        time.map(|time| Self(time.as_millisecond()))
-            .map_err(|_| "must be an RFC 3339 time with its offset, such as `2027-01-31T09:00:00Z`")
+        time.map(|time| Self(time.as_millisecond())).map_err(|_| TimestampError)
     }
 }
 

@@ -53,6 +53,7 @@ impl Budget {
 
 /// How much of a [`Budget`] is used, in the smallest units of its meter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::exhaustive_structs, reason = "a store that left a new part out would under-count")]
 pub struct Tally {
     /// Paid inside the window.
     pub spent: u128,

@@ -70,6 +70,7 @@ impl Window {
     }
 
     /// How a sentence goes on after the limit's amount: `in 24 hours`. No two windows read alike.
+    /// It is part of a budget's key, which is stored.
     pub(crate) fn in_words(&self) -> String {
         match self {
             Self::Payment => "for one payment".to_owned(),

@@ -23,6 +23,7 @@ enum Circuit {
 
 /// What a [`Breaker`] would do with a call now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a circuit breaker has these three states")]
 pub enum BreakerState {
     /// Let it through.
     Closed,

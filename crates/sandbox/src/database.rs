@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path, time::Duration};
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior, config::DbConfig};
 
 use crate::{SandboxError, blocks::Tip, genesis::Genesis, store::Store};
 
@@ -19,10 +19,13 @@ pub(crate) fn open(dir: &Path, genesis: Genesis, tip: Tip) -> Result<Connection,
 
     let mut connection = Connection::open(dir.join(FILE_NAME))?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if found > VERSION {
-        return Err(SandboxError::NewerVersion { found });
+    let found = known_version(&connection);
+    if found.is_err() {
+        // Closing would fold a log that its owner left behind into the file.
+        let has_log = dir.join(format!("{FILE_NAME}-wal")).metadata().is_ok_and(|it| it.len() > 0);
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     }
+    let found = found?;
     connection.pragma_update(None, "journal_mode", "WAL")?;
     // A transfer that a payer saw land must survive a power cut, or the payer's books are wrong.
     connection.pragma_update(None, "synchronous", "FULL")?;
@@ -30,6 +33,14 @@ pub(crate) fn open(dir: &Path, genesis: Genesis, tip: Tip) -> Result<Connection,
         create(&mut connection, genesis, tip)?;
     }
     Ok(connection)
+}
+
+/// The database's version, unless it is a later release's.
+pub(crate) fn known_version(connection: &Connection) -> Result<u32, SandboxError> {
+    match connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
+        found if found > VERSION => Err(SandboxError::NewerVersion { found }),
+        found => Ok(found),
+    }
 }
 
 pub(crate) fn in_memory(genesis: Genesis, tip: Tip) -> Result<Connection, SandboxError> {

@@ -22,10 +22,12 @@ pub enum SandboxError {
     #[error("The sandbox's `{FILE_NAME}` is damaged")]
     Damaged,
     /// A newer release created the database, which was left untouched.
-    #[error("The sandbox's `{FILE_NAME}` has version {found}, and this release reads {VERSION}")]
+    #[error(
+        "The sandbox's `{FILE_NAME}` has format {found}, and this version of Bursar reads up to {VERSION}"
+    )]
     #[non_exhaustive]
     NewerVersion {
-        /// The database's version.
+        /// The database's format.
         found: u32,
     },
     /// The cluster cannot be removed, because a process has it open.
@@ -54,6 +56,8 @@ impl From<io::Error> for SandboxError {
     }
 }
 
+// For `?` in this crate. The library is no part of its interface.
+#[doc(hidden)]
 impl From<rusqlite::Error> for SandboxError {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
@@ -69,6 +73,8 @@ impl From<rusqlite::Error> for SandboxError {
     }
 }
 
+// For `?` in this crate. The library is no part of its interface.
+#[doc(hidden)]
 impl From<bincode::Error> for SandboxError {
     fn from(_: bincode::Error) -> Self {
         Self::Damaged

@@ -18,16 +18,21 @@ use solana_client::{
 };
 use solana_commitment_config::CommitmentConfig;
 use solana_sdk::{hash::Hash, pubkey::Pubkey, signature::Keypair};
+use tokio::sync::Semaphore;
 
 use crate::{
     Executor, Options, SandboxError,
     bank::Bank,
+    database,
     genesis::{Genesis, USDC_MINT},
     options::Clock,
     rpc::{self, Fault},
     store::Store,
     tenancy::Tenancy,
 };
+
+/// One for the request that has the connection, and one for the next.
+const THREADS: usize = 2;
 
 /// A private cluster. Clones are handles to the same one.
 #[derive(Clone)]
@@ -38,6 +43,8 @@ struct Cluster {
     genesis: Genesis,
     clock: Clock,
     executor: Executor,
+    /// Requests take turns on the connection. They wait here, where they need no thread each.
+    threads: Arc<Semaphore>,
     /// `None` for a cluster in memory. It is last, so that it outlasts the connection.
     tenancy: Option<Tenancy>,
 }
@@ -66,7 +73,14 @@ impl Sandbox {
     ) -> Result<Self, SandboxError> {
         let genesis = Store(&connection).genesis()?;
         let connection = Mutex::new(connection);
-        Ok(Self(Arc::new(Cluster { connection, genesis, clock, executor, tenancy })))
+        Ok(Self(Arc::new(Cluster {
+            connection,
+            genesis,
+            clock,
+            executor,
+            threads: Arc::new(Semaphore::new(THREADS)),
+            tenancy,
+        })))
     }
 
     /// The funded wallet. Its key is stored in the clear: never send it real money.
@@ -103,6 +117,8 @@ impl Sandbox {
         // A panic rolls its transaction back, so a poisoned connection is still sound.
         let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // A later release may have changed it since it was opened.
+        database::known_version(&transaction)?;
         let store = Store(&transaction);
 
         // Reads store the height too. Whoever was shown that a blockhash has expired may sign
@@ -138,8 +154,13 @@ impl RpcSender for Sandbox {
             None => self.answer(request, &params),
             // A request may wait for the disk, or for another process.
             Some(_) => {
-                let sandbox = self.clone();
-                tokio::task::spawn_blocking(move || sandbox.answer(request, &params))
+                let (sandbox, thread) =
+                    (self.clone(), self.0.threads.clone().acquire_owned().await);
+                let answer = move || {
+                    let _thread = thread;
+                    sandbox.answer(request, &params)
+                };
+                tokio::task::spawn_blocking(answer)
                     .await
                     .unwrap_or(Err(Fault::Internal(SandboxError::Interrupted)))
             }

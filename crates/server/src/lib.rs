@@ -29,15 +29,18 @@
 //! # }
 //! ```
 
+mod crowding;
 mod error;
 mod handler;
 mod http;
 mod lines;
 mod serve;
+mod stdio;
 #[cfg(test)]
 mod tests;
 mod transport;
 
+pub use chain_exec;
 pub use error::ServeError;
-pub use http::{Authenticator, HostName, HttpServer, InvalidName, Origin};
+pub use http::{Authenticator, HostName, HttpServer, InvalidHostName, InvalidOrigin, Origin};
 pub use serve::Server;

@@ -6,9 +6,14 @@
 use std::{fmt, io, mem};
 
 use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, RequestId};
+use rmcp::model::{
+    CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, JsonRpcVersion2_0, RequestId,
+};
+use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+use crate::crowding;
 
 /// The longest message, its line end included.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
@@ -61,6 +66,10 @@ fn too_long() -> ErrorData {
 }
 
 fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
+    crowding::check(text).map_err(|error| ErrorData::invalid_request(error.to_string(), None))?;
+    if let Some(call) = tool_call(text) {
+        return Ok(call);
+    }
     serde_json::from_slice(text).map_err(|error| {
         if error.is_data() {
             ErrorData::invalid_request("The message is not a JSON-RPC 2.0 request", None)
@@ -69,6 +78,22 @@ fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
             ErrorData::parse_error(format!("The message is not valid JSON: {error}"), None)
         }
     })
+}
+
+/// rmcp finds out what a message is by trying each kind in turn. Nearly all are of this one.
+fn tool_call(text: &[u8]) -> Option<ClientJsonRpcMessage> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    #[expect(dead_code, reason = "the other fields only have to be there")]
+    struct Shape {
+        id: RequestId,
+        jsonrpc: JsonRpcVersion2_0,
+        method: CallToolRequestMethod,
+        params: IgnoredAny,
+    }
+    let Shape { id, .. } = serde_json::from_slice(text).ok()?;
+    let call = ClientRequest::CallToolRequest(serde_json::from_slice(text).ok()?);
+    Some(ClientJsonRpcMessage::request(call, id))
 }
 
 /// The `id` of an object, if it comes before anything that cannot even be skipped.
@@ -97,5 +122,33 @@ impl<'de> Visitor<'de> for IdSearch<'_> {
             map.next_value::<IgnoredAny>()?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_tool_call_is_read_as_rmcp_reads_it() {
+        let params = json!({"name": "a", "arguments": {"n": 1.5}, "_meta": {"progressToken": 7}});
+        let call = json!({"jsonrpc": "2.0", "id": "x", "method": "tools/call", "params": params});
+        let text = call.to_string();
+        let theirs: ClientJsonRpcMessage = serde_json::from_str(&text).unwrap();
+        assert_eq!(json!(tool_call(text.as_bytes()).unwrap()), json!(theirs));
+
+        for (key, value) in [
+            ("jsonrpc", json!("1.0")),
+            ("id", json!(null)),
+            ("method", json!("prompts/get")),
+            ("params", json!({"name": 5})),
+            ("result", json!({})),
+        ] {
+            let mut other = call.clone();
+            other[key] = value;
+            assert!(tool_call(other.to_string().as_bytes()).is_none(), "{other}");
+        }
     }
 }

@@ -7,9 +7,9 @@ use chain_exec::Toolbox;
 use rmcp::service::{QuitReason, ServerInitializeError, serve_server};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::ServeError;
 use crate::handler::Handler;
 use crate::transport::{InFlight, Streams};
+use crate::{ServeError, stdio};
 
 /// An MCP server that offers a toolbox to one agent.
 ///
@@ -29,19 +29,23 @@ impl Server {
     }
 
     /// Serves on stdin and stdout until stdin ends. Nothing else may write to stdout meanwhile.
+    ///
+    /// Where they are pipes or sockets, they are made non-blocking, and stay so.
     pub async fn serve_stdio(self) -> Result<(), ServeError> {
         self.serve_stdio_until(pending()).await
     }
 
     /// Like [`serve_stdio`](Self::serve_stdio), but also ends when `shutdown` completes.
     ///
-    /// A read of stdin cannot be interrupted, and dropping a tokio runtime waits for it. So end
-    /// the runtime with [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).
+    /// A read of a terminal cannot be interrupted, and dropping a tokio runtime waits for it. So
+    /// end the runtime with [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).
     pub async fn serve_stdio_until(
         self,
         shutdown: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), ServeError> {
-        self.serve_until(tokio::io::stdin(), tokio::io::stdout(), shutdown).await
+        let streams = stdio::streams();
+        let (input, output) = streams.map_err(|error| ServeError::Connection(error.into()))?;
+        self.serve_until(input, output, shutdown).await
     }
 
     /// Serves lines of JSON on any pair of streams until `input` ends.

@@ -8,6 +8,7 @@ use resilience::BreakerState;
 use serde::{Deserialize, Serialize};
 use solana_sdk::hash::Hash;
 
+use crate::looks::Looks;
 use crate::rpc::{Fault, Node, Patience, Remedy, Round};
 use crate::{Endpoint, Network};
 
@@ -34,6 +35,7 @@ pub struct Cluster {
     commitment: Commitment,
     pub(crate) nodes: Arc<[Arc<Node>]>,
     insists_on_first: bool,
+    pub(crate) looks: Arc<Looks>,
 }
 
 impl Cluster {
@@ -44,7 +46,7 @@ impl Cluster {
         commitment: Commitment,
     ) -> Self {
         let nodes = endpoints.into_iter().map(|it| Arc::new(Node::new(it, network))).collect();
-        Self { network, commitment, nodes, insists_on_first: false }
+        Self { network, commitment, nodes, insists_on_first: false, looks: Arc::default() }
     }
 
     /// The network that every endpoint must serve.
@@ -78,7 +80,7 @@ impl Cluster {
         let position = self.nodes.iter().position(|node| node.via.name == name)?;
         let mut nodes = self.nodes.to_vec();
         nodes[..=position].rotate_right(1);
-        Some(Self { nodes: nodes.into(), insists_on_first: true, ..*self })
+        Some(Self { nodes: nodes.into(), insists_on_first: true, looks: Arc::default(), ..*self })
     }
 
     /// Puts `question` to one node after another, until one answers or no other could.

@@ -73,15 +73,15 @@ impl Sent {
 }
 
 /// What became of a transaction. Only `Settled`, `Failed` and `Dead` are final.
-///
-/// The list is closed on purpose: a caller that handles money should match every case.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a caller that handles money must match every case")]
 pub enum Fate {
     /// It has not been seen, and may still land.
     Unseen,
     /// It is in a block that is below the commitment, or it failed in one that is not finalized.
     Seen(Status),
     /// The money moved.
+    #[non_exhaustive]
     Settled {
         /// The slot of its block.
         slot: u64,
@@ -89,6 +89,7 @@ pub enum Fate {
         transaction: Signature,
     },
     /// It failed in a finalized block. The fee was paid, and nothing else moved.
+    #[non_exhaustive]
     Failed {
         /// The slot of its block.
         slot: u64,
@@ -101,6 +102,7 @@ pub enum Fate {
     Dead,
     /// It can no longer land on any endpoint's cluster, and none can tell whether it did. One may
     /// be able to later.
+    #[non_exhaustive]
     Undecidable {
         /// What stands in the way.
         reason: Doubt,
@@ -135,9 +137,9 @@ pub enum Doubt {
 }
 
 impl Cluster {
-    /// As [`Cluster::each_fate`], but fails if there is one that no node could speak for.
-    pub async fn fates(&self, sent: &[Sent]) -> Result<Vec<Fate>> {
-        self.each_fate(sent).await.into_iter().collect()
+    /// The fate of one transaction. Fails if no node said anything of it.
+    pub async fn fate(&self, sent: Sent) -> Result<Fate> {
+        self.each_fate(&[sent]).await.pop().unwrap_or(Ok(Fate::Unseen))
     }
 
     /// The fate of each transaction in order, or why no node said anything of it. Costs one request

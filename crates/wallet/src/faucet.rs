@@ -9,7 +9,7 @@ use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 use tokio::time::{sleep, timeout};
 
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Fault, Node, no_endpoint};
 use crate::token::sol;
 use crate::{Cluster, Level};
 
@@ -73,9 +73,7 @@ impl Cluster {
             error.message = format!("The faucet {verdict}: {}", error.message);
             refusal.get_or_insert(refused(error, to));
         }
-        Err(refusal.or(unreachable).unwrap_or_else(|| {
-            ToolChainError::new(ErrorCode::ConfigValidationError, "No RPC endpoint is configured")
-        }))
+        Err(refusal.or(unreachable).unwrap_or_else(no_endpoint))
     }
 
     async fn failure_once_confirmed(&self, signature: Signature) -> Option<String> {

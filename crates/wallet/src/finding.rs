@@ -10,6 +10,9 @@ use crate::{Sent, Status};
 
 /// A node this many slots before a transaction's blockhash is not merely a little behind.
 const FAR_BEHIND: u64 = 150;
+/// A blockhash lives for 150 blocks, and every block takes a slot or more. So for this many slots
+/// there is no point in asking for the height.
+const SURELY_ALIVE: u64 = 100;
 
 /// What one node said about one transaction.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,6 +71,10 @@ pub(crate) async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<()
                 Some((Some(status), _)) => Finding::Landed(status.clone()),
                 _ if sent.genesis != genesis => Finding::Reset,
                 Some((None, slot)) if is_far_behind(slot, sent) => Finding::Behind,
+                // A sponsored one may have landed under another id, which only a search shows.
+                Some((None, slot)) if is_young(slot, sent) && sent.watch.is_none() => {
+                    Finding::Early
+                }
                 _ => continue,
             };
         }
@@ -78,4 +85,8 @@ pub(crate) async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<()
 
 pub(crate) fn is_far_behind(slot: u64, sent: &Sent) -> bool {
     slot.saturating_add(FAR_BEHIND) < sent.slot
+}
+
+fn is_young(slot: u64, sent: &Sent) -> bool {
+    slot < sent.slot.saturating_add(SURELY_ALIVE)
 }

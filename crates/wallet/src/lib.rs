@@ -7,7 +7,7 @@
 //! 2. [`Cluster::prepare`] builds the transaction and simulates it, unsigned.
 //! 3. [`Unsigned::sign`] has a [`Signer`] sign it.
 //! 4. [`Cluster::send`] submits the bytes, and may be repeated freely.
-//! 5. [`Cluster::fates`] tells whether they landed, still may, or never will.
+//! 5. [`Cluster::fate`] tells whether they landed, still may, or never will.
 //!
 //! When another party pays the fee, as in x402, the second step is
 //! [`Cluster::prepare_sponsored`] and the fourth is that party's.
@@ -30,7 +30,7 @@
 //! cluster.send(signed.bytes()).await?;
 //!
 //! sandbox.skip_blocks(1)?;
-//! assert!(matches!(cluster.fates(&[signed.sent()]).await?[..], [Fate::Settled { .. }]));
+//! assert!(matches!(cluster.fate(signed.sent()).await?, Fate::Settled { .. }));
 //! assert_eq!(cluster.balances(friend, &[]).await?.lamports, 100_000_000);
 //! # Ok(())
 //! # }
@@ -47,9 +47,11 @@ mod fees;
 mod finding;
 mod funds;
 mod health;
-mod history;
 mod key_file;
 mod listing;
+mod looks;
+mod lookup;
+mod mentions;
 mod mint;
 mod network;
 mod new_key;
@@ -80,8 +82,9 @@ pub use balances::Balances;
 pub use cluster::{Cluster, Commitment};
 pub use fate::{Doubt, Fate, Sent, Watch};
 pub use health::{Health, Vitals};
-pub use history::{Landed, Lookup, Mention, Mentions, Movement, Reach};
 pub use key_file::KeyFile;
+pub use lookup::{Landed, Lookup, Movement, Reach};
+pub use mentions::{Mention, Mentions};
 pub use network::Network;
 pub use quote::{Quote, Transfer};
 pub use receipt::Receipt;

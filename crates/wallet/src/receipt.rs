@@ -1,14 +1,9 @@
 //! What a landed transaction really cost.
 
 use errors_core::Result;
-use serde::Deserialize;
-use serde_json::json;
-use solana_client::rpc_request::RpcRequest;
-use solana_client::rpc_response::EncodedTransaction;
 use solana_sdk::signature::Signature;
-use spl_associated_token_account_interface::program::ID as ASSOCIATED_TOKEN_PROGRAM;
 
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Fault, Node, Record};
 use crate::status::statuses_on;
 use crate::{Cluster, execution};
 
@@ -26,21 +21,6 @@ pub struct Receipt {
     pub rent: u64,
     /// The last lines of the programs' log.
     pub logs: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Record {
-    transaction: EncodedTransaction,
-    meta: Meta,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Meta {
-    fee: u64,
-    pre_balances: Vec<u64>,
-    post_balances: Vec<u64>,
-    log_messages: Option<Vec<String>>,
 }
 
 impl Cluster {
@@ -66,20 +46,10 @@ pub(crate) async fn receipt_on(
     node: &Node,
     signature: Signature,
 ) -> Result<Option<Receipt>, Fault> {
-    let config = json!({"encoding": "base64", "commitment": "confirmed", "maxSupportedTransactionVersion": 1});
-    let params = json!([signature.to_string(), config]);
-    let Some(Record { transaction, meta }) =
-        node.client.send(RpcRequest::GetTransaction, params).await?
-    else {
+    let Some(Record { transaction, meta }) = node.transaction(signature).await? else {
         return Ok(None);
     };
-    let message = transaction.decode().ok_or(Fault::Malformed)?.message;
-    let (before, after) =
-        meta.pre_balances.first().zip(meta.post_balances.first()).ok_or(Fault::Malformed)?;
-    // A token transfer takes nothing from the payer's SOL but the fee and the rent.
-    let creates = (message.instructions().iter()).any(|instruction| {
-        *instruction.program_id(message.static_account_keys()) == ASSOCIATED_TOKEN_PROGRAM
-    });
-    let rent = if creates { before.saturating_sub(*after).saturating_sub(meta.fee) } else { 0 };
+    let rent =
+        transaction.decode().and_then(|it| meta.rent(&it.message)).ok_or(Fault::Malformed)?;
     Ok(Some(Receipt { fee: meta.fee, rent, logs: execution::log_tail(meta.log_messages) }))
 }

@@ -15,6 +15,7 @@ use crate::{Cluster, Commitment, Fate, Sent, execution};
 /// How far the block that holds a transaction has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[expect(clippy::exhaustive_enums, reason = "these are Solana's three levels, in their order")]
 pub enum Level {
     /// One node has run it, and the cluster may yet drop it.
     Processed,
@@ -53,7 +54,7 @@ pub struct Status {
 
 impl Status {
     /// What this means for a payment that settles at `commitment`.
-    pub fn fate(&self, commitment: Commitment) -> Fate {
+    pub(crate) fn fate(&self, commitment: Commitment) -> Fate {
         let settles_at = match commitment {
             Commitment::Confirmed => Level::Confirmed,
             Commitment::Finalized => Level::Finalized,
@@ -111,7 +112,7 @@ impl Statuses {
 impl Cluster {
     /// Looks up any signatures, in one request for each 256.
     ///
-    /// `None` proves nothing, since the node may be behind. For proof, see [`Cluster::fates`].
+    /// `None` proves nothing, since the node may be behind. For proof, see [`Cluster::fate`].
     pub async fn statuses(&self, signatures: &[Signature]) -> Result<Vec<Option<Status>>> {
         if signatures.is_empty() {
             return Ok(Vec::new());

@@ -131,22 +131,12 @@ impl Signed {
         &self.bytes
     }
 
-    /// The block height after which the blockhash expires.
-    pub fn last_valid_block_height(&self) -> u64 {
-        self.sent.last_valid_block_height
-    }
-
-    /// The slot at which the blockhash was read. The transaction cannot land before it.
-    pub fn slot(&self) -> u64 {
-        self.sent.slot
-    }
-
     /// The lamports charged to us if it lands, whether it succeeds or fails. None if sponsored.
     pub fn fee(&self) -> u64 {
         self.fee
     }
 
-    /// What [`Cluster::fates`](crate::Cluster::fates) needs to follow it.
+    /// What [`Cluster::fate`](crate::Cluster::fate) needs to follow it.
     pub fn sent(&self) -> Sent {
         self.sent
     }

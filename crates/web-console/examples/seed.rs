@@ -22,7 +22,7 @@ const HISTORY_MILLIS: i64 = 60 * 86_400_000;
 const POLICY: &str = "limits: [{max: 1000 USDC}]
 fees: {max: 100 SOL, window: 24h}
 approvals: [{above: 100 USDC, approvers: [ops@example.com]}]";
-const COST: Cost = Cost { fee: Lamports(5000), rent: Lamports(0) };
+const COST: Cost = Cost::new(Lamports(5000), Lamports(0));
 
 /// An agent, whom it pays, for what, and at most how many cents.
 const HABITS: [(&str, &str, &str, u64); 6] = [
@@ -106,7 +106,7 @@ fn carry_out(
     let attempt = Attempt::new(signature, 150, 1, "made up", COST);
     ledger.store_attempt(id, None, attempt.clone(), &bytes::<250>(dice), policy)?;
     ledger.advance(id, |_, seen_at| {
-        Some(State::Settled { attempt, landing: Landing { slot: 1, cost: COST, seen_at } })
+        Some(State::Settled { attempt, landing: Landing::new(1, COST, seen_at) })
     })?;
     Ok(())
 }

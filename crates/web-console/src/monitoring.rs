@@ -21,9 +21,9 @@ use serde_json::{Map, json};
 
 pub use self::calls::CallMetrics;
 use self::sensors::Sensors;
+use crate::serve::WRONG_HOST;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-const WRONG_HOST: &str = "This host name is not allowed. Start Bursar with --allow-host NAME.\n";
 
 /// A toolbox, with the metrics that observe it.
 pub(crate) type Tools = (Toolbox, Arc<CallMetrics>);
@@ -57,7 +57,7 @@ async fn readiness(State(monitor): State<Arc<Monitor>>) -> Response {
 /// rebinding. The probes show nothing of worth, and load balancers send them names of their own.
 async fn metrics(State(monitor): State<Arc<Monitor>>, headers: HeaderMap) -> Response {
     if !listener::is_for_us(&headers, &monitor.hosts) {
-        return (StatusCode::FORBIDDEN, WRONG_HOST).into_response();
+        return (StatusCode::FORBIDDEN, format!("{WRONG_HOST}\n")).into_response();
     }
     match exposition::text(monitor.sensors.survey().await, monitor.tools.as_ref()) {
         Ok(text) => {

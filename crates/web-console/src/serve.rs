@@ -1,28 +1,21 @@
 //! The console's listener.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use chain_exec::Toolbox;
-use listener::{HostName, Limits};
+use listener::{Connections, HostName, Limits};
 use payments::Operator;
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::app;
 use crate::monitoring::{self, CallMetrics, Tools};
 
 /// With the MCP listener's, the connections stay below the usual limit of 1024 open files.
-const LIMITS: Limits = Limits {
-    connections: 128,
-    head_bytes: 32 << 10,
-    head_time: Duration::from_secs(75),
-    stall_time: Duration::from_secs(30),
-};
-/// How long browsers have to take their answers at a stop.
-const PARTING_TIME: Duration = Duration::from_secs(5);
+const LIMITS: Limits = Limits::new(128);
+
+pub(crate) const WRONG_HOST: &str =
+    "This host name is not allowed. Start Bursar with --allow-host NAME.";
 
 /// The web app. It speaks plain HTTP/1.1, and leaves TLS to a reverse proxy.
 #[must_use]
@@ -51,14 +44,12 @@ impl Console {
 
     /// Serves until `shutdown` completes.
     pub async fn serve_until(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
-        let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
+        let connections = Connections::new(LIMITS);
         tokio::select! {
             () = shutdown => {}
-            () = listener::accept(listener, self.router(), LIMITS, &connections, &closing) => {}
+            () = connections.accept(listener, self.router()) => {}
         }
-        closing.cancel();
-        connections.close();
-        tokio::time::timeout(PARTING_TIME, connections.wait()).await.ok();
+        connections.finish().await;
     }
 
     fn router(self) -> Router {

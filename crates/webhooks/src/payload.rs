@@ -22,7 +22,7 @@ pub(crate) fn of(event: &Event, context: &Context) -> Value {
                 data["decision"] = decision(&session.state);
             }
         }
-        Matter::Balance { balance, threshold } => {
+        Matter::Balance { balance, threshold, .. } => {
             data["asset"] = balance.asset().symbol().into();
             data["balance"] = balance.to_string().into();
             data["threshold"] = threshold.to_string().into();
@@ -31,6 +31,7 @@ pub(crate) fn of(event: &Event, context: &Context) -> Value {
             data["agent"] = json!(freeze.agent);
             data["by"] = json!(freeze.by.name);
         }
+        _ => {}
     }
     context.redactor.scrub_json(&mut data);
     json!({"type": event.topic.as_str(), "timestamp": event.at.to_rfc3339(), "data": data})
@@ -68,8 +69,7 @@ fn payment(session: &Session, context: &Context) -> Value {
 }
 
 fn error(state: &State, redactor: &Redactor) -> Option<Value> {
-    let (State::Failed { error } | State::Reverted { error, .. }) = state else { return None };
-    let mut error = error.clone();
+    let mut error = state.error()?.clone();
     redactor.scrub_error(&mut error);
     Some(json!({"code": error.code, "message": error.message}))
 }
@@ -92,7 +92,7 @@ fn approval(session: &Session, console: Option<&Url>) -> Option<Value> {
 fn decision(state: &State) -> Value {
     let (outcome, by, reason) = match state {
         State::Ready { .. } | State::Scheduled { .. } => ("approved", None, None),
-        State::Rejected { by, reason } => ("rejected", Some(&by.name), reason.as_ref()),
+        State::Rejected { by, reason, .. } => ("rejected", Some(&by.name), reason.as_ref()),
         other => (other.status().as_str(), None, None),
     };
     json!({"outcome": outcome, "rejected_by": by, "reason": reason})

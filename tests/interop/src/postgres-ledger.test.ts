@@ -1,4 +1,5 @@
 // The ledger's one behaviour suite, which `cargo test` runs on SQLite, on PostgreSQL.
+// So too the fixtures of the stored formats.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
@@ -8,18 +9,28 @@ import { program } from "./harness/programs.js";
 
 const postgres = await Postgres.start();
 
-test("the ledger's tests pass on PostgreSQL", async (t) => {
-  const url = await postgres.database();
+/** Runs Rust tests on the database at `url`, and gives how many there were if all pass. */
+async function passing(tests: string, words: string[], url: string): Promise<number> {
   const env = { ...process.env, BURSAR_TEST_POSTGRES: url };
   const report = await new Promise<string>((resolve) => {
-    execFile(program("LEDGER_TESTS"), ["--include-ignored"], { env }, (_error, stdout, stderr) => {
+    execFile(tests, [...words, "--include-ignored"], { env }, (_error, stdout, stderr) => {
       resolve(stdout + stderr);
     });
   });
-
   const passed = /^test result: ok\. ([1-9]\d*) passed; 0 failed; 0 ignored/m.exec(report)?.[1];
   assert.ok(passed, report);
+  return Number(passed);
+}
+
+test("the ledger's tests pass on PostgreSQL", async (t) => {
+  const url = await postgres.database();
+  const passed = await passing(program("LEDGER_TESTS"), [], url);
+
   const ledgers = await postgres.sql(url, "SELECT 1 FROM pg_tables WHERE tablename = 'ledger'");
-  assert.ok(ledgers.length > Number(passed) / 2, "most tests did not use the database");
+  assert.ok(ledgers.length > passed / 2, "most tests did not use the database");
   t.diagnostic(`${passed} tests, ${ledgers.length} ledgers`);
+});
+
+test("every fixture opens whole on PostgreSQL, and a newer ledger is left alone", async () => {
+  await passing(program("BLACK_BOX_TESTS"), ["formats::postgres"], await postgres.database());
 });

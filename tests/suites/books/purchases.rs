@@ -19,7 +19,7 @@ const FORECAST: &str = "https://seller.sandbox.test/forecast";
 const VERIFY: &[&str] = &["audit", "verify", "--cluster"];
 
 /// A firm, and a seller that takes the money and never delivers. At `/silent` it hangs up, at
-/// `/broken` it answers 500 with a receipt, and at `/slow` it leaves the submitting to the test.
+/// `/broken` it answers 500 with a receipt, and under `/slow` it leaves the submitting to the test.
 struct Market {
     firm: Firm,
     seller: Seller,
@@ -47,7 +47,7 @@ impl Market {
                 till.settle(&payment).unwrap();
             }
             taken.send(payment).unwrap();
-            match request.head.starts_with("GET /broken") {
+            match request.target().ends_with("/broken") {
                 true => reply(format!("500 No\npayment-response: {}", receipt.to_str().unwrap())),
                 false => Reply::HangUp,
             }
@@ -103,9 +103,8 @@ fn what_was_paid_and_not_delivered_is_listed_with_its_transaction() {
     }
     firm.run(&["payments", "list"]).exits(0).says(&[FORECAST, "yes (HTTP 200)", "no (HTTP 500)"]);
     firm.run(&["payments", "show", &silent]).exits(0).says(&["The seller gave no response"]);
-    let identified = format!("identifies it as transaction {}", receipted.id());
     let shown = firm.run(&["payments", "show", &broken]).exits(0);
-    shown.says(&["Not delivered: the seller answered 500", &identified]);
+    shown.says(&["Not delivered: the seller answered 500"]);
 
     let file = firm.run(&["payments", "export", "--undelivered"]).exits(0).stdout;
     let mut rows = csv::Reader::from_reader(file.as_bytes());
@@ -149,6 +148,15 @@ fn a_purchase_that_lands_late_is_no_stray_and_reconcile_says_it_was_not_delivere
     assert_eq!(firm.json(&["payments", "show", &id], 0)["payment"]["tx_signature"], Value::Null);
     firm.run(&["doctor"]).exits(0).says(&["a purchase from 127.0.0.1", "Its id is not known"]);
     firm.run(&["reconcile"]).exits(0).says(&["paid and not delivered", &id]);
+}
+
+#[test]
+fn the_id_in_a_receipt_is_kept_while_its_transaction_has_not_landed() {
+    let market = Market::new("");
+    let (id, payment) = market.lose("/slow/broken");
+
+    let identified = format!("identifies it as transaction {}", payment.id());
+    market.firm.run(&["payments", "show", &id]).exits(0).says(&[&identified]);
 }
 
 #[test]

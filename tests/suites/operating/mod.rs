@@ -13,6 +13,7 @@ mod resolve;
 mod secrets;
 mod shutdown;
 mod shutdown_http;
+mod state_paths;
 mod storage;
 
 use std::fs::{self, Permissions};

@@ -1,4 +1,5 @@
-//! The outside programs that the interop suite talks to. Each is fetched or built when missing.
+//! The outside programs that the interop suites and the benchmark talk to. Each is fetched or
+//! built when missing.
 
 mod installed;
 
@@ -13,6 +14,7 @@ pub(crate) use self::installed::{chromium, node_22, postgres, softhsm, vault};
 use crate::workspace::{Workspace, cargo};
 
 const OLDEST_NODE: u32 = 20;
+const TOOLBOX_VERSION: &str = "1.15.0";
 
 /// Builds the Surfpool launcher, and returns its path.
 pub(crate) fn surfnode(workspace: &Workspace) -> Result<PathBuf> {
@@ -62,6 +64,18 @@ pub(crate) fn python(sh: &Shell, requirements: &Path) -> Result<PathBuf> {
         Ok(cmd!(sh, "{python} -m pip install --quiet --requirement {requirements}").run()?)
     })?;
     Ok(python)
+}
+
+/// MCP Toolbox itself, without the Python script that its package puts in front.
+pub(crate) fn toolbox(sh: &Shell) -> Result<PathBuf> {
+    let folder = cache()?.join(format!("toolbox-{TOOLBOX_VERSION}"));
+    let program = folder.join("toolbox_server/bin/toolbox");
+    unless_fresh(sh, &program, &[], || {
+        let package = format!("toolbox-server=={TOOLBOX_VERSION}");
+        Ok(cmd!(sh, "python3 -m pip install --quiet --upgrade --target {folder} {package}")
+            .run()?)
+    })?;
+    Ok(program)
 }
 
 /// The folder outside the checkout where downloads and builds are kept.

@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use chain_exec::{CallContext, Caller, CancellationToken};
 use clap::Args;
-use errors_core::{Effect, Envelope, Result, ToolChainError, ValidationError};
+use errors_core::{Effect, Result, ToolChainError, ValidationError};
 use serde_json::Value;
 
-use super::serve::stop_signal;
+use super::stop_signal::stop_signal;
 use super::{Invocation, exit_status};
-use crate::terminal;
+use crate::terminal::say_outcome;
 use crate::trust::Notice;
 
 #[derive(Args)]
@@ -44,7 +44,7 @@ impl Call {
             Err(error) => Err(refuse(agent, not_json(&error))),
         };
         let status = print(outcome);
-        app.drain().await;
+        app.toolbox.drain().await;
         status
     }
 
@@ -60,9 +60,8 @@ impl Call {
 }
 
 fn print(outcome: Result<Value>) -> anyhow::Result<ExitCode> {
-    let envelope = Envelope::new(outcome, jiff::Timestamp::now().as_millisecond());
-    terminal::say_json(&serde_json::to_value(&envelope)?)?;
-    Ok(exit_status(envelope.is_success()))
+    let status = exit_status(outcome.is_ok());
+    say_outcome(outcome).map(|()| status)
 }
 
 fn not_json(error: &serde_json::Error) -> ToolChainError {

@@ -9,8 +9,9 @@ use tokio::task::JoinHandle;
 use web_console::HostName;
 
 use super::Invocation;
-use super::serve::{start_chores, start_or_complain, stop_signal};
-use super::serve_http::{address, listen, warn_if_exposed};
+use super::listening::{address, listen, warn_if_exposed};
+use super::service::{start_chores, start_or_complain};
+use super::stop_signal::stop_signal;
 use crate::wiring::App;
 
 #[derive(Args)]

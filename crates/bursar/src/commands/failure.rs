@@ -2,11 +2,10 @@
 
 use std::process::ExitCode;
 
-use errors_core::{Envelope, Redactor, ToolChainError, printable};
-use serde_json::json;
+use errors_core::{Redactor, ToolChainError, printable};
 
 use crate::advice;
-use crate::terminal::{complain, say_json};
+use crate::terminal::{complain, say_outcome};
 
 /// Prints `error` without its secrets: on stderr, or for `--json` as the object that a call gives.
 pub(super) fn fail(
@@ -17,9 +16,15 @@ pub(super) fn fail(
     error.hint = advice::fix(&error).to_owned();
     redactor.scrub_error(&mut error);
     if json {
-        say_json(&json!(Envelope::new(Err(error), jiff::Timestamp::now().as_millisecond())))?;
+        say_outcome(Err(error))?;
     } else {
         complain(&format!("error: {}\n{}", printable(&advice::problem(&error)), error.hint));
     }
     Ok(ExitCode::FAILURE)
+}
+
+/// Ends as clap does on bad usage, for what only a command can find fault with.
+pub(super) fn misuse(complaint: &str) -> ExitCode {
+    complain(complaint);
+    ExitCode::from(2)
 }

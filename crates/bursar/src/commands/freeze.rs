@@ -12,7 +12,7 @@ use super::failure::fail;
 use super::on_books::on_books;
 use super::typed_agent::TypedAgent;
 use crate::advice::Commands;
-use crate::terminal::{GREEN, RED, YELLOW, count, say, shell_word};
+use crate::terminal::{GREEN, RED, YELLOW, count, say};
 use crate::wiring::{App, on_ledger};
 
 const WHOM: &str = "It is for every agent, unless --agent is typed. BURSAR_AGENT has no say.";
@@ -70,7 +70,7 @@ impl Freeze {
             vec![format!("what is still under way is not known ({})", error.code)]
         });
         caveats.iter().try_for_each(|it| say(&format!("{YELLOW}warning{YELLOW:#}: {it}.")))?;
-        let lift = lifting(agent.as_ref(), &Commands::like(&invocation.flags));
+        let lift = Commands::like(&invocation.flags).unfreeze(agent.as_ref());
         say(&format!("To lift it: {lift}")).map(|()| ExitCode::SUCCESS)
     }
 }
@@ -129,7 +129,7 @@ async fn unfreeze(
             whom(freeze.agent.as_ref()),
             freeze.at,
             printable(freeze.by.name.as_str()),
-            lifting(freeze.agent.as_ref(), commands),
+            commands.unfreeze(freeze.agent.as_ref()),
         )
     }));
     Ok(lines)
@@ -137,10 +137,4 @@ async fn unfreeze(
 
 fn whom(agent: Option<&Agent>) -> String {
     agent.map_or("all agents".to_owned(), |it| format!("agent `{}`", printable(it.as_str())))
-}
-
-/// The command that lifts the freeze on `agent`, or on all.
-pub(super) fn lifting(agent: Option<&Agent>, commands: &Commands) -> String {
-    let flag = agent.map(|agent| format!(" --agent {}", shell_word(agent.as_str())));
-    commands.line(&format!("unfreeze{}", flag.unwrap_or_default()))
 }

@@ -14,6 +14,7 @@ mod failure;
 mod freeze;
 mod init;
 mod ledger;
+mod listening;
 mod on_books;
 mod payments;
 mod policy;
@@ -21,6 +22,8 @@ mod reconcile;
 mod sandbox;
 mod serve;
 mod serve_http;
+mod service;
+mod stop_signal;
 mod token;
 mod tools;
 mod trust;
@@ -36,7 +39,7 @@ use config_file::Report;
 use crate::flags::Flags;
 use crate::logs::Logs;
 use crate::project::Project;
-use crate::settings::{Settings, environment};
+use crate::settings::{Reading, Settings, environment};
 use crate::wiring::App;
 
 #[derive(Subcommand)]
@@ -106,6 +109,19 @@ pub(crate) struct Invocation {
 }
 
 impl Command {
+    /// Whether it answers clients until it is stopped.
+    pub(crate) fn serves(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Console(_))
+    }
+
+    /// Whether it listens for any number of clients.
+    pub(crate) fn serves_many(&self) -> bool {
+        match self {
+            Self::Serve(serve) => serve.listens(),
+            other => matches!(other, Self::Console(_)),
+        }
+    }
+
     pub(crate) async fn run(self, mut invocation: Invocation) -> anyhow::Result<ExitCode> {
         // In an emergency these are typed in whichever shell is at hand.
         invocation.flags.needs_only_books =
@@ -155,6 +171,16 @@ impl Invocation {
         let app = App::new(settings, environment);
         self.logs.redact_with(app.toolbox.redactor());
         Ok(app)
+    }
+
+    /// Wires Bursar up with defaults in place of the config's mistakes, and gives those too.
+    fn start_anyway(&self) -> (App, Option<Report>) {
+        let environment = environment();
+        let Reading { settings, report } =
+            Settings::read(self.project.clone(), &self.flags, &environment);
+        let app = App::new(settings, environment);
+        self.logs.redact_with(app.toolbox.redactor());
+        (app, report)
     }
 }
 

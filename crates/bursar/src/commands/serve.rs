@@ -1,26 +1,20 @@
 //! `bursar serve`: MCP on stdin and stdout, or over HTTP.
 
-use std::io;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Args};
-use config_file::Report;
-use errors_core::ToolChainError;
 use server::{HostName, Server};
 
 use super::Invocation;
 use super::console::Running;
-use super::serve_http::{HttpFlags, address, listen};
+use super::failure::misuse;
+use super::listening::{address, listen};
+use super::serve_http::HttpFlags;
+use super::service::{start_chores, start_or_complain};
+use super::stop_signal::stop_signal;
 use crate::project::CONFIG_FILE;
-use crate::wiring::{
-    App, keep_announcing, keep_catching_up, keep_reconciling, keep_saving_error_counts,
-    save_last_error_counts,
-};
-use crate::{terminal, trust};
-
-/// As clap's.
-const BAD_USAGE: u8 = 2;
+use crate::wiring::save_last_error_counts;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("listeners").args(["http", "console"]).multiple(true)))]
@@ -38,12 +32,15 @@ pub(crate) struct Serve {
 }
 
 impl Serve {
+    pub(super) fn listens(&self) -> bool {
+        self.http.address.is_some() || self.console.is_some()
+    }
+
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let stop = stop_signal()?;
         let Some(app) = start_or_complain(invocation) else { return Ok(ExitCode::FAILURE) };
         if let Some(objection) = self.http.objection(app.settings.network.value) {
-            terminal::complain(&format!("error: {objection}"));
-            return Ok(ExitCode::from(BAD_USAGE));
+            return Ok(misuse(&format!("error: {objection}")));
         }
         for report in app.toolbox.reports().iter().filter(|report| report.has_errors()) {
             tracing::warn!(config_path = report.label(), "a tool did not load; run `bursar check`");
@@ -78,47 +75,4 @@ impl Serve {
         tracing::info!("stopped");
         Ok(ExitCode::SUCCESS)
     }
-}
-
-pub(super) fn start_or_complain(invocation: &Invocation) -> Option<App> {
-    let complain = |report: Report| {
-        terminal::complain(&report.to_string());
-        let error = ToolChainError::from(report.without_values());
-        tracing::error!(code = %error.code, "not serving: {}", error.message);
-    };
-    invocation.start().map_err(complain).ok()
-}
-
-/// They stop with the process. Whatever they leave is in the ledger, for the next one to take up.
-pub(super) fn start_chores(app: &App) {
-    tokio::spawn(trust::watch(app.resources.keeper().clone()));
-    tokio::spawn(keep_reconciling(app.payments.clone()));
-    tokio::spawn(keep_catching_up(app.resources.clone()));
-    tokio::spawn(keep_announcing(app.resources.clone()));
-    tokio::spawn(keep_saving_error_counts(app.payments.clone()));
-}
-
-/// Completes on SIGTERM, SIGINT or SIGHUP. It listens from when it is made, not the first poll.
-#[cfg(unix)]
-pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send + 'static> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

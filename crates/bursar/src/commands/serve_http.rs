@@ -2,12 +2,11 @@
 
 use std::net::SocketAddr;
 
-use anyhow::Context;
 use clap::Args;
 use server::{HttpServer, Origin};
-use tokio::net::TcpListener;
 use wallet::Network;
 
+use super::listening::{address, warn_if_exposed};
 use crate::wiring::App;
 
 #[derive(Args)]
@@ -48,28 +47,4 @@ impl HttpFlags {
         self.address.into_iter().for_each(warn_if_exposed);
         HttpServer::new(toolbox, app.resources.clone()).allow_origins(self.allow_origin)
     }
-}
-
-pub(super) fn warn_if_exposed(address: SocketAddr) {
-    if !address.ip().is_loopback() {
-        tracing::warn!("tokens travel in the clear, unless a proxy in front adds TLS");
-    }
-}
-
-/// A listener, and the URL that it serves. With port 0, only the system knows that.
-pub(super) async fn listen(
-    address: SocketAddr,
-    path: &str,
-) -> anyhow::Result<(TcpListener, String)> {
-    let listener = TcpListener::bind(address).await;
-    let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
-    let url = format!("http://{}{path}", listener.local_addr()?);
-    Ok((listener, url))
-}
-
-pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text =
-        text.strip_prefix("localhost:").map_or(text.to_owned(), |it| format!("127.0.0.1:{it}"));
-    text.parse()
-        .map_err(|_| "must be an IP address or localhost, with a port, such as 127.0.0.1:8402")
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Invocation;
 use super::actor::ActingAs;
+use super::failure::misuse;
 use super::on_books::on_books;
 use super::typed_agent::TypedAgent;
 use crate::advice::Commands;
@@ -102,11 +103,6 @@ fn the_one<T>(mut given: impl Iterator<Item = T>) -> Option<T> {
     given.next().filter(|_| given.next().is_none())
 }
 
-fn misuse(remedy: &str) -> ExitCode {
-    complain(remedy);
-    ExitCode::from(2)
-}
-
 async fn issue(app: &App, bearer: Bearer, by: Actor) -> anyhow::Result<ExitCode> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).ok().context("the system gave no random numbers")?;
@@ -138,7 +134,7 @@ async fn list(app: &App, only: Option<Bearer>, json: bool) -> anyhow::Result<Exi
         say(&format!("No token is in force on {network}."))?;
     } else {
         let row = |it: &IssuedToken| {
-            let (kind, name) = kind_and_name(&it.bearer);
+            let (kind, name) = (it.bearer.kind(), it.bearer.name());
             [it.id.to_string(), kind.into(), name.into(), it.at.to_string(), it.by.to_string()]
         };
         say(&table(["ID", "KIND", "NAME", "ISSUED", "BY"], tokens.iter().map(row)))?;
@@ -173,13 +169,6 @@ async fn revoke(
 }
 
 fn view(token: &IssuedToken) -> Value {
-    let (kind, name) = kind_and_name(&token.bearer);
+    let (kind, name) = (token.bearer.kind(), token.bearer.name());
     json!({"id": token.id, "kind": kind, "name": name, "issued_at": token.at, "by": token.by})
-}
-
-fn kind_and_name(bearer: &Bearer) -> (&str, &str) {
-    match bearer {
-        Bearer::Agent(agent) => ("agent", agent.as_str()),
-        Bearer::Approver(name) => ("approver", name),
-    }
 }

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use chain_exec::{ChainView, Toolbox};
 use config_file::Report;
-use errors_core::{Envelope, ErrorCode, ToolChainError, excerpt, printable};
+use errors_core::{ErrorCode, ToolChainError, excerpt, printable};
 use serde_json::{Value, json};
 
 use super::Invocation;
 use crate::table::table;
-use crate::terminal::{BOLD, YELLOW, complain, say, say_json};
+use crate::terminal::{BOLD, YELLOW, complain, say, say_json, say_outcome};
 use crate::wiring::App;
 
 /// How much of a description or a default fits in a table. JSON has the whole of it.
@@ -45,7 +45,7 @@ impl Tools {
 
     fn fail(&self, error: ToolChainError) -> Result<ExitCode> {
         if self.json {
-            say_json(&json!(Envelope::new(Err(error), jiff::Timestamp::now().as_millisecond())))?;
+            say_outcome(Err(error))?;
         } else if error.code == ErrorCode::ToolNotFound {
             let nearest = error.details.get("nearest").and_then(|names| names[0].as_str());
             let help = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();

@@ -27,6 +27,13 @@ impl Line {
         self.fields.values_mut().for_each(|value| redactor.scrub_json(value));
     }
 
+    /// Says that the `lines` before this one could not be written, unless there are none.
+    pub(super) fn note_lost(&mut self, lines: u64) {
+        if lines > 0 {
+            self.fields.insert("lines_lost".into(), lines.into());
+        }
+    }
+
     /// `time LEVEL message name=value …`, with anything but a plain word in JSON's quotes.
     pub(super) fn text(self, coloured: bool) -> String {
         let (dim, loud) = match self.level {

@@ -2,10 +2,11 @@
 
 mod layer;
 mod line;
+mod queue;
 
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anstream::AutoStream;
@@ -17,6 +18,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use self::line::Line;
+use self::queue::Queue;
 
 /// Only these crates are heard, at any level. Others may print URLs, bodies or signed bytes.
 const OUR_CRATES: [&str; 13] = [
@@ -79,12 +81,15 @@ struct Sink {
     format: Format,
     coloured: bool,
     redactor: Redactor,
+    /// How many lines `output` has refused since it last took one.
+    lost: u64,
 }
 
 impl Logs {
-    /// Sends this process's events and panics to the log.
-    pub(crate) fn start(flags: &LogFlags) -> anyhow::Result<Self> {
-        let (output, coloured): (Box<dyn Write + Send>, _) = match &flags.log_file {
+    /// Sends this process's events and panics to the log. A server never waits for a pipe or a
+    /// terminal: many MCP clients open its stderr and do not read it.
+    pub(crate) fn start(flags: &LogFlags, is_server: bool) -> anyhow::Result<Self> {
+        let (mut output, coloured): (Box<dyn Write + Send>, _) = match &flags.log_file {
             Some(path) => {
                 let mut options = OpenOptions::new();
                 #[cfg(unix)]
@@ -99,7 +104,11 @@ impl Logs {
                 (Box::new(stderr), coloured)
             }
         };
-        let sink = Sink { output, format: flags.log_format, coloured, redactor: Redactor::new() };
+        if is_server && !flags.log_file.as_deref().unwrap_or(Path::new("/dev/stderr")).is_file() {
+            output = Box::new(Queue::to(output)?);
+        }
+        let (format, redactor) = (flags.log_format, Redactor::new());
+        let sink = Sink { output, format, coloured, redactor, lost: 0 };
         let logs = Self(Arc::new(Mutex::new(sink)));
         tracing::subscriber::set_global_default(logs.subscriber(flags.log_level))?;
         std::panic::set_hook(Box::new(|panic| {
@@ -112,6 +121,11 @@ impl Logs {
     /// Scrubs every line from now on with `redactor`.
     pub(crate) fn redact_with(&self, redactor: Redactor) {
         self.sink().redactor = redactor;
+    }
+
+    /// Gives the lines that are waiting a moment to be written. No later one is.
+    pub(crate) fn close(&self) {
+        self.sink().output = Box::new(std::io::sink());
     }
 
     fn subscriber(&self, level: Level) -> impl tracing::Subscriber + use<> {
@@ -130,12 +144,14 @@ impl Logs {
     fn write(&self, mut line: Line) {
         let mut sink = self.sink();
         line.scrub(&sink.redactor);
+        line.note_lost(sink.lost);
         let text = match sink.format {
             Format::Text => line.text(sink.coloured),
             Format::Json => line.json(),
         };
         // One write, so that processes can share a file. A log that fails must not fail a payment.
-        let _ = sink.output.write_all((text + "\n").as_bytes());
+        let written = sink.output.write_all((text + "\n").as_bytes());
+        sink.lost = if written.is_ok() { 0 } else { sink.lost + 1 };
     }
 
     fn sink(&self) -> MutexGuard<'_, Sink> {

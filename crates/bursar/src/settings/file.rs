@@ -17,10 +17,9 @@ use crate::project::Project;
 use crate::state::StateFolder;
 
 const SCHEMA: &str = include_str!("schema.json");
-
-/// A secret key is longer than this, however it is written.
-const LONGEST_QUOTED_LINE: usize = 86;
-const SIGNS_OF_SIGNERS: [&str; 3] = ["signers", "pin:", "token:"];
+/// The schema refuses more endpoints or webhooks. The rest are not read, for each URL is a secret
+/// that all text is then searched for.
+const MOST_URLS: usize = 32;
 
 pub(super) fn read(
     document: Option<&Document>,
@@ -69,33 +68,6 @@ pub(super) fn read(
     }
     let report = document.filter(|_| !file.mistakes.is_empty());
     (settings, report.map(|document| document.report(file.mistakes)))
-}
-
-/// A report quotes the lines at fault, unless one of them could hold a secret.
-pub(super) fn without_secrets(report: Report, text: &str) -> Report {
-    let lines: Vec<&str> = text.lines().collect();
-    let mut live = lines.iter().filter(|line| !line.trim_start().starts_with('#'));
-    let has_signers = live.any(|line| SIGNS_OF_SIGNERS.iter().any(|sign| line.contains(sign)));
-    let is_harmless = |mistake: &Mistake| {
-        let line = lines.get((mistake.line() as usize).saturating_sub(1));
-        // A PIN looks like anything, and a slip of the pen can put it under any key.
-        !has_signers
-            && line.is_some_and(|line| {
-                line.len() <= LONGEST_QUOTED_LINE
-                    && !line.contains(['/', '?', '@'])
-                    && !(text.contains("webhook") && may_hold_key(line))
-            })
-    };
-    if report.mistakes().iter().all(is_harmless) { report } else { report.without_values() }
-}
-
-/// A webhook's key has at least 32 characters of base64, under whichever key it was put.
-fn may_hold_key(line: &str) -> bool {
-    let is_literal_secret =
-        |(_, value): (&str, &str)| !value.contains("${") || value.contains(":-");
-    line.contains("whsec_")
-        || line.split_once("secret:").is_some_and(is_literal_secret)
-        || line.split(|c: char| !c.is_ascii_alphanumeric() && c != '+').any(|it| it.len() >= 32)
 }
 
 /// Whether this run uses a value. One that it does not may name a variable that is not set.
@@ -152,7 +124,7 @@ impl<'a> Reader<'a> {
     }
 
     fn rpc(&mut self, need: Need) -> Vec<Rpc> {
-        let count = self.get("/rpc").and_then(Value::as_array).map_or(0, Vec::len);
+        let count = self.count("/rpc").min(MOST_URLS);
         let mut names = Vec::new();
         let endpoint = |index| {
             let at = |key| format!("/rpc/{index}/{key}");
@@ -221,6 +193,10 @@ impl<'a> Reader<'a> {
 
     fn get(&self, at: &str) -> Option<&'a Value> {
         self.document?.value().pointer(at)
+    }
+
+    fn count(&self, at: &str) -> usize {
+        self.get(at).and_then(Value::as_array).map_or(0, Vec::len)
     }
 
     fn refuse(&mut self, at: &str, problem: impl Into<String>) {

@@ -5,6 +5,7 @@ mod custody;
 mod file;
 mod hooks;
 mod locate;
+mod quoting;
 #[cfg(test)]
 mod signer_tests;
 #[cfg(test)]
@@ -18,7 +19,7 @@ use std::time::Duration;
 use config_file::{Document, Report};
 use errors_core::{Redactor, ToolChainError};
 use ledger::PostgresUrl;
-use policy::Assets;
+use policy::{Assets, Lamports};
 use wallet::{Commitment, Network};
 
 use self::agents::Agents;
@@ -31,6 +32,9 @@ use crate::flags::Flags;
 use crate::project::{CONFIG_FILE, Project, user_tools};
 use crate::state::StateFolder;
 use crate::trust::{Files, Store};
+
+/// Enough for many fees, and for the rent of a few recipients' token accounts.
+pub(crate) const LOW_BALANCE: Lamports = Lamports(10_000_000);
 
 /// Not `Debug`, because URLs hold API keys.
 pub(crate) struct Settings {
@@ -128,7 +132,7 @@ impl Settings {
             Ok(document) => file::read(document.as_ref(), project, flags, environment),
             Err(report) => (file::read(None, project, flags, environment).0, Some(report)),
         };
-        Reading { settings, report: report.map(|report| file::without_secrets(report, text)) }
+        Reading { settings, report: report.map(|report| quoting::without_secrets(report, text)) }
     }
 
     /// The ledger's database, if that is where it is kept.
@@ -141,7 +145,7 @@ impl Settings {
 
     /// A report on the saved config, which quotes no line that could hold a secret.
     pub(crate) fn without_secrets(&self, report: Report) -> Report {
-        file::without_secrets(report, &self.project.text(CONFIG_FILE).unwrap_or_default())
+        quoting::without_secrets(report, &self.project.text(CONFIG_FILE).unwrap_or_default())
     }
 
     /// Knows the secrets in these settings, and the folders that an agent must not see.

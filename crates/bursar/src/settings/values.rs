@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use errors_core::printable;
 use ledger::PostgresUrl;
+use url::{Host, Url};
 use wallet::{Commitment, Endpoint, Network};
 
 use super::variables::is_one_variable;
@@ -93,6 +94,32 @@ pub(crate) fn rpc_url(text: &str) -> Result<String, String> {
     } else {
         Err("must be a whole http or https URL".to_owned())
     }
+}
+
+pub(super) fn plain_url(text: &str) -> Result<Url, String> {
+    let is_plain = |url: &Url| {
+        ["http", "https"].contains(&url.scheme())
+            && url.username().is_empty()
+            && url.password().or(url.query()).or(url.fragment()).is_none()
+    };
+    let url = Url::parse(text.trim()).ok().filter(is_plain);
+    url.ok_or_else(|| "must be an http or https URL with no credentials or query".to_owned())
+}
+
+/// Whether what is sent to `url` crosses a network in the clear.
+pub(super) fn is_exposed(url: &Url) -> bool {
+    url.scheme() == "http"
+        && match url.host() {
+            Some(Host::Ipv4(address)) => !address.is_loopback(),
+            Some(Host::Ipv6(address)) => !address.is_loopback(),
+            host => host != Some(Host::Domain("localhost")),
+        }
+}
+
+pub(super) fn receiver_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text.trim()).ok().filter(|_| !text.trim().contains(char::is_whitespace));
+    let url = url.filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.ok_or_else(|| "must be a whole http or https URL".to_owned())
 }
 
 pub(crate) fn timeout(text: &str) -> Result<Duration, String> {

@@ -1,15 +1,17 @@
 //! Holds a running process to what is trusted now. Methods block, briefly.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use chain_exec::Pinned;
+use chain_exec::{GatedTool, Pinned};
 use errors_core::{Result, ToolChainError};
 use serde_json::Value;
+use tokio::task::spawn_blocking;
 use wallet::{Network, Pubkey};
 
-use super::{Record, SUBPROCESS, Store, refusal};
+use super::{Record, SUBPROCESS, Store, record, refusal};
 use crate::settings::Settings;
 use crate::wiring::Lookout;
 
@@ -26,6 +28,8 @@ pub(crate) enum Standing {
 pub(crate) struct Keeper {
     pub(super) settings: Arc<Settings>,
     lookout: Arc<Lookout>,
+    /// Where the project's record is or would be. Every call looks there.
+    record_path: Option<PathBuf>,
     loaded: Mutex<Option<Loaded>>,
     /// Every address that the wallet has had, so that swapping its key file frees nothing.
     addresses: Mutex<HashSet<Pubkey>>,
@@ -41,7 +45,14 @@ struct Loaded {
 
 impl Keeper {
     pub(crate) fn new(settings: Arc<Settings>, lookout: Arc<Lookout>) -> Self {
-        Self { settings, lookout, loaded: Mutex::default(), addresses: Mutex::default() }
+        let record_path = Store(&settings.state).record_path(settings.project.root());
+        Self {
+            settings,
+            lookout,
+            record_path,
+            loaded: Mutex::default(),
+            addresses: Mutex::default(),
+        }
     }
 
     /// Trust that cannot be looked up is withheld.
@@ -80,15 +91,17 @@ impl Keeper {
         Err(refusal::for_wallet(wallet))
     }
 
-    /// Succeeds unless a file that one of `tools` refers to is no longer as it was trusted.
-    pub(crate) fn allow_running<'a>(&self, tools: impl Iterator<Item = &'a str>) -> Result<()> {
+    /// Succeeds unless a file that `tool` or a fallback refers to is no longer as it was trusted.
+    pub(crate) async fn allow_running(&self, tool: GatedTool<'_>) -> Result<()> {
         // Withdrawn trust counts too, since its tools serve until the toolbox next looks.
         let Ok(Some(Loaded { record, .. })) = self.load() else { return Ok(()) };
-        for tool in tools {
-            if let Some(file) =
-                record.referred.get(tool).into_iter().flatten().find(|it| it.has_changed())
-            {
-                return Err(refusal::changed(tool, &file.name));
+        for id in Vec::from_iter([tool.id()].into_iter().chain(tool.fallbacks())) {
+            for file in record.referred.get(id).into_iter().flatten() {
+                // All of it is read, and it may be large.
+                let copy = file.clone();
+                if spawn_blocking(move || copy.has_changed()).await.unwrap_or(true) {
+                    return Err(refusal::changed(id, &file.name));
+                }
             }
         }
         Ok(())
@@ -122,7 +135,8 @@ impl Keeper {
     fn load(&self) -> Result<Option<Loaded>> {
         let project = &self.settings.project;
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(stamp) = self.store().stamp(project.root())? else { return Ok(None) };
+        let Some(path) = &self.record_path else { return Ok(None) };
+        let Some(stamp) = record::stamp(path)? else { return Ok(None) };
         if loaded.as_ref().is_none_or(|loaded| loaded.stamp != stamp) {
             *loaded = self.store().record(project)?.map(|record| {
                 let is_our_config = record.files.config_document().is_ok_and(|document| {

@@ -15,6 +15,9 @@ use super::{Files, Referred};
 use crate::project::Project;
 use crate::state::{self, StateFolder};
 
+/// Of a record's file. It goes up with any change to what is stored.
+pub(super) const FORMAT: u64 = 1;
+
 /// One project, as the operator last trusted it.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -63,14 +66,18 @@ impl Store<'_> {
         }
     }
 
-    /// Changes when the project's record does. `None` if it has none.
-    pub(super) fn stamp(&self, project: &Path) -> Result<Option<(u64, SystemTime)>> {
-        let Some(path) = self.record_path(project) else { return Ok(None) };
-        if_present(path.metadata().and_then(|file| Ok((file.len(), file.modified()?))))
+    fn stamp(&self, project: &Path) -> Result<Option<(u64, SystemTime)>> {
+        self.record_path(project).map_or(Ok(None), |path| stamp(&path))
     }
 
     pub(crate) fn record(&self, project: &Project) -> Result<Option<Record>> {
         self.record_path(project.root()).map_or(Ok(None), |path| read(&path))
+    }
+
+    /// Fails if a later release wrote the project's record, which must then be neither replaced nor
+    /// removed. One that is only damaged may be.
+    pub(crate) fn check_format(&self, project: &Project) -> Result<()> {
+        self.record_path(project.root()).map_or(Ok(()), |path| read_unless_newer(&path).map(drop))
     }
 
     /// Puts the record's wallets under trust, and then the record in force.
@@ -78,8 +85,10 @@ impl Store<'_> {
         for wallet in &record.wallets {
             state::replace(&self.0.path(WALLETS)?.join(wallet), b"")?;
         }
-        let bytes = serde_json::to_vec(record).map_err(|error| state::unusable(error.into()))?;
-        state::replace(&self.0.path(PROJECTS)?.join(state::id(project.root())), &bytes)
+        let mut stored = json!(record);
+        stored["format"] = FORMAT.into();
+        let bytes = stored.to_string();
+        state::replace(&self.0.path(PROJECTS)?.join(state::id(project.root())), bytes.as_bytes())
     }
 
     /// Forgets the project. Frees `wallet` too, and says so, unless another project has its trust.
@@ -110,7 +119,7 @@ impl Store<'_> {
         Ok(if_present(root.join(path).metadata())?.is_some())
     }
 
-    fn record_path(&self, project: &Path) -> Option<PathBuf> {
+    pub(super) fn record_path(&self, project: &Path) -> Option<PathBuf> {
         Some(self.0.root()?.join(PROJECTS).join(state::id(project)))
     }
 }
@@ -118,9 +127,22 @@ impl Store<'_> {
 const PROJECTS: &str = "trust/projects";
 const WALLETS: &str = "trust/wallets";
 
+/// Changes when the record at `path` does. `None` if there is none.
+pub(super) fn stamp(path: &Path) -> Result<Option<(u64, SystemTime)>> {
+    if_present(path.metadata().and_then(|file| Ok((file.len(), file.modified()?))))
+}
+
 fn read(path: &Path) -> Result<Option<Record>> {
-    let Some(bytes) = if_present(fs::read(path))? else { return Ok(None) };
+    let Some(bytes) = read_unless_newer(path)? else { return Ok(None) };
     serde_json::from_slice(&bytes).map(Some).map_err(super::refusal::damaged)
+}
+
+fn read_unless_newer(path: &Path) -> Result<Option<Vec<u8>>> {
+    let Some(bytes) = if_present(fs::read(path))? else { return Ok(None) };
+    match serde_json::from_slice::<Value>(&bytes).unwrap_or_default()["format"].as_u64() {
+        Some(found) if found > FORMAT => Err(super::refusal::too_new(found)),
+        _ => Ok(Some(bytes)),
+    }
 }
 
 /// A state folder that is no folder holds no trust, and tools that need no state still work.
@@ -128,5 +150,30 @@ fn if_present<T>(outcome: io::Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(None),
         outcome => state::if_found(outcome),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A record that is not found lets the project's files serve unread, so its place is pinned too.
+    #[test]
+    fn a_record_of_the_first_release_is_found_and_read_whole() {
+        let stored = json!({
+            "wallets": ["9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM"],
+            "files": {"config": null, "policy": "limits: []", "tools": {".ai/tools/a.yaml": "a"}},
+            "programs": {"a": "5e"},
+            "referred": {
+                "a": [{"name": "a.sh", "path": "/srv/shop/a.sh", "is_program": true, "content": "ls"}],
+            },
+        });
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("trust/projects/e7c7ea0ba435fd310e06a812");
+        state::replace(&file, stored.to_string().as_bytes()).unwrap();
+
+        let state = StateFolder::new(Some(folder.path().to_owned()));
+        let record = Store(&state).record(&Project::trusted_at(Path::new("/srv/shop")));
+        assert_eq!(json!(record.unwrap()), stored);
     }
 }

@@ -3,6 +3,7 @@
 use errors_core::{ErrorCode, ToolChainError, printable};
 use wallet::Pubkey;
 
+use super::record::FORMAT;
 use crate::project::CONFIG_FILE;
 
 const RULE: &str = "not_trusted";
@@ -46,6 +47,15 @@ pub(super) fn damaged(error: serde_json::Error) -> ToolChainError {
         .with_detail("reason", "the record of trust is damaged")
         .with_hint(ASK)
         .with_source(error)
+}
+
+pub(super) fn too_new(found: u64) -> ToolChainError {
+    let reason = format!("it has format {found}, and this version of Bursar reads up to {FORMAT}");
+    let message = format!("The record of what was trusted cannot be used: {reason}");
+    ToolChainError::new(ErrorCode::StorageError, message)
+        .with_detail("reason", reason)
+        .with_detail("format", found)
+        .with_hint("Ask the operator to upgrade Bursar.")
 }
 
 fn refusal(message: impl Into<String>) -> ToolChainError {

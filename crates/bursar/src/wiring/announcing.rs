@@ -12,7 +12,7 @@ use policy::Amount;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
-use wallet::{Pubkey, Token};
+use wallet::Pubkey;
 use webhooks::Sender;
 
 use super::on_ledger;
@@ -148,19 +148,12 @@ impl LazyResources {
             return Ok(());
         }
         let thresholds = self.settings.hooks.low_balance.clone();
-        let tokens = Vec::from_iter(thresholds.iter().map(Amount::asset).filter_map(|asset| {
-            let mint = Pubkey::new_from_array(asset.mint()?.to_bytes());
-            Some(Token::new(asset.symbol(), mint, asset.decimals()))
-        }));
+        let assets = Vec::from_iter(thresholds.iter().map(Amount::asset));
         let wallet = Pubkey::new_from_array(ledger.owner().wallet.to_bytes());
-        let balances = self.cluster().await?.balances(wallet, &tokens).await?;
+        let balances = payments::holdings(&self.cluster().await?, wallet, &assets).await?;
         on_ledger(ledger, move |ledger| {
-            let mut tokens = balances.tokens.into_iter();
-            for threshold in &thresholds {
-                let asset = threshold.asset();
-                let units = asset.mint().map_or(Some(balances.lamports), |_| tokens.next());
-                let Some(balance) = units.map(|it| Amount::new(asset.clone(), it)) else { break };
-                watchers.iter().try_for_each(|to| ledger.note_balance(to, &balance, threshold))?;
+            for (balance, threshold) in balances.iter().zip(&thresholds) {
+                watchers.iter().try_for_each(|to| ledger.note_balance(to, balance, threshold))?;
             }
             Ok(())
         })

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use chain_exec::{Gate, GatedTool};
 use errors_core::{Result, ToolChainError};
 use payments::Resources;
@@ -76,13 +77,14 @@ impl Door {
     }
 }
 
+#[async_trait]
 impl Gate for Door {
     fn offers(&self, agent: &str, tool_id: &str) -> bool {
         self.settings.agents.give(agent, tool_id)
     }
 
-    fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
+    async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
         self.count_call(agent)?;
-        self.resources.keeper().allow_running([tool.id()].into_iter().chain(tool.fallbacks()))
+        self.resources.keeper().allow_running(tool).await
     }
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Ledger, LedgerError, Owner, SystemClock};
+use errors_core::{Result, ToolChainError};
+use ledger::{Ledger, Owner, SystemClock};
 use policy::Address;
 use wallet::{KeyFile, Network, Pubkey, Signer};
 
@@ -106,18 +106,6 @@ pub(super) fn open_file(
 
 pub(super) fn owner(settings: &Settings, address: Pubkey) -> Owner {
     Owner::new(settings.network.value.name(), Address::from_bytes(address.to_bytes()))
-}
-
-/// Runs `work` off the runtime's threads.
-pub(crate) async fn on_ledger<T: Send + 'static>(
-    ledger: &Ledger,
-    work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
-) -> Result<T> {
-    let ledger = ledger.clone();
-    Ok(tokio::task::spawn_blocking(move || work(&ledger)).await.map_err(|error| {
-        ToolChainError::new(ErrorCode::InternalError, "Bursar failed while reading its ledger")
-            .with_source(error)
-    })??)
 }
 
 /// Where the ledger is when no setting says.

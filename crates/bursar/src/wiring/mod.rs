@@ -11,6 +11,7 @@ mod key;
 mod ledger_file;
 mod lost_ledger;
 mod named_files;
+mod on_ledger;
 mod play_money;
 mod policy_file;
 mod reconciling;
@@ -32,7 +33,8 @@ pub(crate) use self::catching_up::keep_catching_up;
 pub(crate) use self::database::move_ledger;
 pub(crate) use self::error_counts::{keep_saving_error_counts, save_last_error_counts};
 use self::gate::Door;
-pub(crate) use self::ledger_file::{Lookout, on_ledger};
+pub(crate) use self::ledger_file::Lookout;
+pub(crate) use self::on_ledger::on_ledger;
 pub(crate) use self::play_money::{mint_on_sandbox, reset_sandbox};
 pub(crate) use self::policy_file::PolicyFile;
 pub(crate) use self::reconciling::keep_reconciling;
@@ -87,10 +89,5 @@ impl App {
             tools = tools.pinned(move || given.clone().or_else(|| keeper.tools()));
         }
         Self { settings, toolbox: tools.build(), calls, payments, resources }
-    }
-
-    /// Waits for the payments that are under way. Call it before exiting.
-    pub(crate) async fn drain(&self) {
-        self.toolbox.drain().await;
     }
 }

@@ -90,7 +90,7 @@ impl Call {
             let mut prepared = prepare(&chain, given, &self.snapshot.redactor)?;
             let tool = GatedTool { id: &chain.tool.id, fallbacks: &self.fallbacks(&chain) };
             if let Some(gate) = &self.snapshot.gate
-                && let Err(refusal) = gate.admit(self.context.agent(), tool)
+                && let Err(refusal) = gate.admit(self.context.agent(), tool).await
             {
                 prepared.refusal = Some(refusal);
             }
@@ -105,7 +105,8 @@ impl Call {
         self.context.retry = chain.recovery.retry.clone();
 
         let give_up = deadline + limits::GRACE;
-        let work = self.clone().perform(Arc::clone(&chain), prepared);
+        // It is large, and would be copied into each future around it.
+        let work = Box::pin(self.clone().perform(Arc::clone(&chain), prepared));
         let answer = if chain.primitive().spends() {
             // A task of its own: neither a caller who leaves nor the deadline can stop it halfway.
             let (sender, receiver) = oneshot::channel();

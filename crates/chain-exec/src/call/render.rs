@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use crate::Landing;
 use crate::chain::Chain;
-use crate::primitive::spell;
-use crate::template::{Piece, Shape, Template};
+use crate::template::{Piece, Shape, Template, spell};
 
 /// A value that could not be filled in.
 pub(super) enum Gap<'c> {

@@ -11,9 +11,10 @@ use serde_json::Value;
 use url::Url;
 
 use super::encode::{FORM, ONE_LINE, percent};
-use super::reader::{Reader, as_text, map, one_of, scalar, string};
+use super::reader::{Reader, map, one_of, scalar, string};
 use super::wire::Request;
 use crate::limits::{HEADERS, URL_BYTES};
+use crate::value::{as_text, spread};
 
 const NO_SCHEME: &str = "must start with `http://` or `https://`";
 
@@ -58,8 +59,7 @@ fn url(reader: &mut Reader<'_>) -> Option<Url> {
 /// Each `name=value`, encoded. A list repeats its name, and null leaves it out.
 fn pairs(fields: &serde_json::Map<String, Value>) -> Vec<String> {
     let all = fields.iter().flat_map(|(name, value)| {
-        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        values.iter().filter(|it| !it.is_null()).map(move |it| pair(name, &as_text(it)))
+        spread(value).iter().filter(|it| !it.is_null()).map(move |it| pair(name, &as_text(it)))
     });
     all.collect()
 }

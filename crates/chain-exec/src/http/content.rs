@@ -112,7 +112,20 @@ impl Transform {
                 Err("the body is not JSON, or has too many values to parse")
             }
             first if self.is_singular => first.cloned().ok_or("the body has nothing at that path"),
+            _ if !fit_in_a_body(found.iter().copied()) => {
+                Err("its matches together are larger than a body may be")
+            }
             _ => Ok(found.into_iter().cloned().collect()),
         }
     }
+}
+
+/// Matches may lie inside each other, and so add up to many times the body.
+fn fit_in_a_body<'a>(mut matches: impl Iterator<Item = &'a Value>) -> bool {
+    let (mut bytes, mut values) = (0, 0);
+    matches.all(|found| {
+        let written = found.to_string();
+        (bytes, values) = (bytes + written.len(), values + json::values(&written));
+        bytes <= limits::RESPONSE_BYTES && values <= limits::JSON_VALUES
+    })
 }

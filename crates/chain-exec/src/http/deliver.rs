@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 use super::attempt::{Attempt, Patience};
 use super::events::{Break, Events, Returned};
 use super::sink::Sink;
-use super::{Fetch, Reply, content, reader};
+use super::{Fetch, Reply, content};
+use crate::value::as_text;
 
 impl Fetch<'_> {
     /// All that `http_client` does in one attempt.
@@ -28,7 +29,7 @@ impl Fetch<'_> {
             self.result_of(&attempt.read_whole(response).await?)
         };
         self.transform(&mut result).map_err(|why| {
-            let body = reader::as_text(&result["body"]);
+            let body = as_text(&result["body"]);
             let body = content::excerpt(body.as_bytes(), true, self.call.redactor());
             attempt.progress.unusable(head.status, "TRANSFORM_FAILED", why, body)
         })?;

@@ -4,7 +4,7 @@ use config_file::pointer;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use super::reader::as_text;
+use crate::value::as_text;
 use crate::{Draft, Landing};
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
@@ -63,7 +63,8 @@ fn in_url(landing: &Landing<'_>) -> Encoded {
     if !in_query {
         let start = before.rsplit(['/', '\\']).next().unwrap_or_default();
         let end = after.split(['/', '\\', '?', '#']).next().unwrap_or_default();
-        let segment = format!("{start}{encoded}{end}");
+        // URL parsers drop tabs and line breaks anywhere, and control characters at the end.
+        let segment = format!("{start}{encoded}{end}").replace(char::is_control, "");
         if matches!(&*percent_decode_str(segment.trim()).decode_utf8_lossy(), "" | "." | "..") {
             return Err("must not be empty, `.` or `..`, which would change the URL's path");
         }

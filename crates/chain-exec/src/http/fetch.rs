@@ -13,6 +13,7 @@ use super::attempt::{Attempt, Patience};
 use super::settings::Settings;
 use super::wire::{self, Guard, Pool, Request};
 use super::{HttpClient, Reply, content, failure, reader, secrets};
+use crate::value::as_text;
 use crate::{CallContext, limits};
 
 const PAYMENT_REQUIRED: u16 = 402;
@@ -72,7 +73,7 @@ impl<'a> Fetch<'a> {
     pub fn body(&self) -> Vec<u8> {
         let mut body = self.config["body"].clone();
         body.sort_all_objects();
-        let body = if body.is_null() { "".into() } else { reader::as_text(&body) };
+        let body = if body.is_null() { "".into() } else { as_text(&body) };
         content::scrubbed(
             body.as_bytes(),
             &secrets::with_credentials(self.call.redactor(), self.config),

@@ -22,6 +22,7 @@ impl Fetch<'_> {
     /// Follows a redirect that [`send_with`](Self::send_with) got, and any after it, without the
     /// added header. The rules are `http_client`'s, and the reply is read as by `send_with`.
     /// [`host`](Self::host) and [`origin`](Self::origin) stay as they are.
+    #[doc(hidden)]
     pub async fn follow(&self, redirect: &Reply, most_bytes: usize) -> Followed {
         let mut onward = None;
         let end = async {

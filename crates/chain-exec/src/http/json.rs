@@ -18,8 +18,9 @@ pub(super) fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// How many values there are at any depth. A map counts as four, for the room that its table takes.
-pub(super) fn values(text: &str) -> usize {
+/// How many values the JSON in `text` has at any depth, counted without parsing it. A map counts as
+/// four, for the room that its table takes.
+pub fn values(text: &str) -> usize {
     // Each of these marks comes before a value, except in an empty list or map.
     let weight = |byte| match byte {
         b',' | b'[' => 1,

@@ -13,7 +13,7 @@ mod events;
 mod failure;
 mod fetch;
 mod follow;
-mod json;
+pub(crate) mod json;
 mod reader;
 mod reply;
 mod review;
@@ -33,7 +33,10 @@ use async_trait::async_trait;
 use errors_core::{Result, ToolChainError, ValidationError};
 use serde_json::Value;
 
+pub use ::http::{Request, Response};
+
 pub use self::fetch::{Fetch, Unanswered};
+#[doc(hidden)]
 pub use self::follow::Followed;
 pub use self::reply::Reply;
 pub use self::review::CONFIG_KEYS;

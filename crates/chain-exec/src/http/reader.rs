@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::secrets;
 use crate::seconds;
+use crate::value::as_text;
 
 pub(super) const REQUIRED: &str = "required";
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -31,7 +32,12 @@ impl<'c> Reader<'c> {
 
     /// Null counts as absent, which is how a tool takes back what it inherits.
     pub(super) fn get(&self, at: &str) -> Option<&'c Value> {
-        self.config.pointer(at).filter(|value| !value.is_null())
+        // Our own keys need none of the unescaping that makes `Value::pointer` slow.
+        let found = at.split('/').skip(1).try_fold(self.config, |within, key| match within {
+            Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+            map => map.get(key),
+        });
+        found.filter(|value| !value.is_null())
     }
 
     pub(super) fn refuse(&mut self, at: &str, why: impl Into<String>) {
@@ -66,11 +72,6 @@ pub(super) fn invalid(config: &Value, problems: Vec<Problem>) -> ToolChainError 
         ValidationError::new(field_name(config, &at), why).with_value(value)
     });
     ToolChainError::invalid_input(problems.collect())
-}
-
-/// A string as it is, and anything else as JSON.
-pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
 pub(super) fn scalar(value: &Value) -> Result<Cow<'_, str>, String> {

@@ -45,7 +45,7 @@ impl Reply {
         matches!(self.status, 200..=299 | 304)
     }
 
-    /// Whether the status is one that [`Fetch::follow`](super::Fetch::follow) acts on.
+    /// Whether the status is one that sends a request on to another URL.
     pub fn is_redirect(&self) -> bool {
         matches!(self.status, 301..=303 | 307 | 308)
     }

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::compose;
 use super::content::Transform;
-use super::reader::{Problem, Reader, as_text, flag, map, one_of, string, wait};
+use super::reader::{Problem, Reader, flag, map, one_of, string, wait};
 use super::wire::Request;
+use crate::value::as_text;
 use crate::{Annotations, limits};
 
 const TIMEOUT: Duration = Duration::from_secs(30);

@@ -10,7 +10,7 @@ use config_file::{Document, Report, limits};
 use walkdir::{DirEntry, WalkDir};
 
 use super::file::{File, Space};
-use super::manifest::Format;
+use super::format::Format;
 use super::{Pinned, Sources};
 
 const PROJECT_TOOLS: &str = ".ai/tools";

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use config_file::{Document, Mistake, Report};
 
-use super::manifest::{Format, Manifest};
+use super::Manifest;
+use super::format::Format;
 
 /// Where a manifest comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

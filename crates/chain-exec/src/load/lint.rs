@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::merge;
 use crate::chain::Chain;
-pub(super) use crate::primitive::misspelling;
+use crate::misspelling::misspelling;
 use crate::template::{Piece, is_identifier};
 use crate::{Draft, Finding};
 
@@ -66,7 +66,7 @@ fn reviewed(chain: &Chain) -> impl Iterator<Item = Mistake> {
         } else {
             tool.document.mistake(&place, problem)
         };
-        let mistake = help.into_iter().fold(mistake, Mistake::help);
+        let mistake = mistake.help_if_any(help);
         Some(if is_warning { mistake.warning() } else { mistake })
     })
 }
@@ -164,7 +164,7 @@ fn broken_schemas(chain: &Chain) -> Vec<Mistake> {
         } else {
             return None;
         };
-        Some(violation.help.into_iter().fold(mistake, Mistake::help))
+        Some(mistake.help_if_any(violation.help))
     };
     let schemas = chain.config_schemas().flat_map(|(_, schema)| schema.get());
     schemas.flat_map(|schema| schema.check(&config)).filter_map(as_mistake).collect()

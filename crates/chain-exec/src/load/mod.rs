@@ -2,6 +2,7 @@
 
 mod discover;
 mod file;
+mod format;
 mod lint;
 mod manifest;
 mod merge;
@@ -26,7 +27,7 @@ pub use self::pinned::Pinned;
 pub(crate) use self::recovery::Recovery;
 use self::resolve::Resolver;
 use crate::chain::Chain;
-use crate::listing::client_schema;
+use crate::client_schema::client_schema;
 use crate::template::{Environment, Piece};
 use crate::{Gate, Observer, Primitive, ToolInfo};
 

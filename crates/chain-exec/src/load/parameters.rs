@@ -7,8 +7,9 @@ use config_file::{Document, Mistake, Schema, pointer};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::lint::misspelling;
-use super::manifest::{Manifest, schema_mistake};
+use super::Manifest;
+use super::format::schema_mistake;
+use crate::misspelling::misspelling;
 
 /// The keywords whose misspelling would silently loosen a parameter.
 const KEYWORDS: [&str; 17] = [

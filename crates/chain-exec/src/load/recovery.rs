@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::Manifest;
 use crate::seconds;
+use crate::value::{as_text, spread};
 
 const MOST_ATTEMPTS: u32 = 20;
 /// In one file, the first wins.
@@ -95,7 +96,7 @@ pub(super) fn check(document: &Document) -> Vec<Mistake> {
         let keys = document.value().pointer(section).and_then(Value::as_object).into_iter();
         for (key, _) in keys.flatten().filter(|(key, _)| !RETRY_KEYS.contains(&key.as_str())) {
             let ignored = document.key_mistake(&pointer(section, key), "has no effect").warning();
-            mistakes.push(did_you_mean(key, RETRY_KEYS).into_iter().fold(ignored, Mistake::help));
+            mistakes.push(ignored.help_if_any(did_you_mean(key, RETRY_KEYS)));
         }
     }
     mistakes
@@ -103,7 +104,7 @@ pub(super) fn check(document: &Document) -> Vec<Mistake> {
 
 /// A whole number, with or without quotes.
 fn count(value: &Value, least: u32) -> Result<u32, String> {
-    let number = value.as_str().map_or_else(|| value.to_string(), str::to_owned).trim().parse();
+    let number = as_text(value).trim().parse();
     let problem = || format!("must be a whole number, at least {least}");
     number.ok().filter(|number| *number >= least).ok_or_else(problem)
 }
@@ -114,6 +115,5 @@ fn attempts(value: &Value) -> Result<u32, String> {
 }
 
 fn pauses(value: &Value) -> Result<Vec<Duration>, String> {
-    let each = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    each.iter().map(|millis| Ok(Duration::from_millis(count(millis, 0)?.into()))).collect()
+    spread(value).iter().map(|millis| Ok(Duration::from_millis(count(millis, 0)?.into()))).collect()
 }

@@ -1,9 +1,10 @@
 //! A config before any call, and what a primitive finds wrong with it.
 
-use config_file::{did_you_mean, pointer, pointer_keys};
+use config_file::{pointer, pointer_keys};
 use serde_json::Value;
 
-use crate::template::{Piece, Shape, Template};
+use crate::misspelling::misspelling;
+use crate::template::{Piece, Shape, Template, spell};
 
 /// A tool's merged config with its placeholders unfilled. Places in it are JSON pointers.
 #[derive(Clone, Copy)]
@@ -86,28 +87,6 @@ impl<'a> Draft<'a> {
             Shape::Fixed(_) => None,
         })
     }
-}
-
-/// `pieces` as text, with variables filled in and arguments as they are written.
-pub(crate) fn spell(pieces: &[Piece]) -> String {
-    let spelt = pieces.iter().map(|piece| match piece {
-        Piece::Literal(text) | Piece::Variable(text) => text.clone(),
-        Piece::Argument(name) => format!("{{{name}}}"),
-        Piece::Unset(_) => String::new(),
-    });
-    spelt.collect()
-}
-
-/// Help for a word that is allowed but is a slip or two from a known one. It is stricter than
-/// [`did_you_mean`], because a warning about a correct file teaches people to ignore warnings.
-pub(crate) fn misspelling<'a>(
-    word: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<String> {
-    let slips = if word.len() > 4 { 2 } else { 1 };
-    let is_close =
-        |known: &&str| strsim::osa_distance(&word.to_lowercase(), &known.to_lowercase()) <= slips;
-    did_you_mean(word, known.into_iter().filter(is_close))
 }
 
 /// Something wrong with a [`Draft`]. The loader shows it in the file that set the value.

@@ -5,9 +5,10 @@ use std::path::{Component, Path};
 use config_file::pointer_keys;
 use serde_json::Value;
 
-use super::plan::{is_relative_path, spread};
+use super::plan::is_relative_path;
 use crate::Landing;
 use crate::template::{Piece, Shape, Template};
+use crate::value::spread;
 
 const CHOOSES_THE_COMMAND: &str = "must not choose the command; the tool's file has to fix it";
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Subprocess;
+use crate::value::{as_text, spread};
 use crate::{CallContext, seconds};
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -36,6 +37,7 @@ impl Plan {
         })?;
         let command = config["command"].as_str().unwrap_or_default();
         let cwd = host.project.join(config["cwd"].as_str().unwrap_or_default());
+        let text = |value| as_text(value).into_owned();
         let mut env = host.inherited.clone();
         for (name, value) in config["env"].as_object().into_iter().flatten() {
             match value {
@@ -73,13 +75,4 @@ pub(super) fn timeout(config: &Value) -> Result<Duration, String> {
 /// Whether `command` is found from the working folder, and not on `PATH`.
 pub(super) fn is_relative_path(command: &str) -> bool {
     Path::new(command).is_relative() && command.contains(std::path::is_separator)
-}
-
-/// The items of a list, or else the value alone.
-pub(super) fn spread(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -6,12 +6,13 @@ use crate::{Gate, GatedTool, Pinned};
 /// Offers `clerk` everything and other agents what starts with `open`, and admits no `idler`.
 struct Office;
 
+#[async_trait::async_trait]
 impl Gate for Office {
     fn offers(&self, agent: &str, tool_id: &str) -> bool {
         matches!(agent, "clerk" | "idler") || tool_id.starts_with("open")
     }
 
-    fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
+    async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
         let refusal = ToolChainError::new(ErrorCode::PermissionDenied, tool.id());
         (agent != "idler").then_some(()).ok_or(refusal)
     }

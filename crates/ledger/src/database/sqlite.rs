@@ -1,13 +1,17 @@
 //! A SQLite file that other processes share.
 
+mod line;
+
+use std::fs;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
-use super::{Access, Database, FORMAT, Row, Transaction, Value, claim, missing};
+use self::line::{Line, Turn};
+use super::{Access, Database, FORMAT, FromRow, Row, Transaction, Value, claim, missing};
 use crate::Owner;
 use crate::error::{Fault, Result, Trouble};
 
@@ -16,14 +20,23 @@ const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("../migrations/sqlite/
 /// "BRSR", in the file's header.
 const APPLICATION_ID: u32 = 0x4252_5352;
 
+/// Every write reaches the disk itself. `fullfsync` is what that takes on macOS.
+const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+
+/// More than the ledger has, so that each is compiled once.
+const STATEMENTS: usize = 128;
+
 pub(crate) struct Sqlite {
-    connection: Mutex<Connection>,
-    /// For [`Access::Browse`]. A ledger in memory cannot have a second connection.
-    browsing: Option<Mutex<Connection>>,
-    is_in_memory: bool,
+    writing: Line,
+    /// A ledger in memory cannot have more than the one connection.
+    readers: Option<Readers>,
 }
 
-struct Open<'a>(MutexGuard<'a, Connection>);
+/// These see only what is on disk, and never wait for a writer.
+struct Readers {
+    reading: Line,
+    browsing: Line,
+}
 
 impl Sqlite {
     pub(crate) fn open(path: &Path, owner: &Owner) -> Result<Self> {
@@ -31,7 +44,14 @@ impl Sqlite {
         let mut connection = Connection::open_with_flags(path, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
         // Before anything is written, so that a file that is not ours to change stays untouched.
-        missing(&MIGRATIONS, format_of(&connection)?)?;
+        if let Err(refusal) = format_of(&connection).and_then(|format| missing(&MIGRATIONS, format))
+        {
+            // Closing would fold a log that its owner left behind into the file.
+            let log = connection.path().and_then(|path| fs::metadata(format!("{path}-wal")).ok());
+            let has_log = log.is_some_and(|log| log.len() > 0);
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
+            return Err(refusal);
+        }
 
         // Switching to WAL takes a lock for which SQLite does not call the busy handler.
         let mut waits = 0;
@@ -41,61 +61,64 @@ impl Sqlite {
             }
             waits += 1;
         }
-        // Every commit reaches the disk itself. `fullfsync` is what that takes on macOS.
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
-        let database = Self::prepared(connection, owner)?;
-        let mut browsing =
-            Connection::open_with_flags(path, flags - OpenFlags::SQLITE_OPEN_CREATE)?;
-        browsing.busy_handler(Some(wait_for_lock))?;
-        Ok(Self { browsing: Some(Mutex::new(browsing)), ..database })
+        connection.execute_batch(DURABLE)?;
+        let writing = prepared(connection, Line::for_writers, owner)?;
+        let reader = || -> Result<Line> {
+            let mut connection =
+                Connection::open_with_flags(path, flags - OpenFlags::SQLITE_OPEN_CREATE)?;
+            connection.busy_handler(Some(wait_for_lock))?;
+            // The last connection to close folds the log into the file, and may be this one.
+            connection.execute_batch(DURABLE)?;
+            connection.set_prepared_statement_cache_capacity(STATEMENTS);
+            Ok(Line::new(connection))
+        };
+        Ok(Self { writing, readers: Some(Readers { reading: reader()?, browsing: reader()? }) })
     }
 
     pub(crate) fn in_memory(owner: &Owner) -> Result<Self> {
-        Self::prepared(Connection::open_in_memory()?, owner)
+        let writing = prepared(Connection::open_in_memory()?, Line::new, owner)?;
+        Ok(Self { writing, readers: None })
     }
+}
 
-    fn prepared(connection: Connection, owner: &Owner) -> Result<Self> {
-        connection.set_prepared_statement_cache_capacity(96);
-        connection.pragma_update(None, "foreign_keys", true)?;
-        let access = if format_of(&connection)? == FORMAT { Access::Read } else { Access::Write };
-        let is_in_memory = connection.path() == Some("");
-        let database = Self { connection: Mutex::new(connection), browsing: None, is_in_memory };
+/// The line that `make` makes of `connection`, once the ledger there is up to date and `owner`'s.
+fn prepared(connection: Connection, make: fn(Connection) -> Line, owner: &Owner) -> Result<Line> {
+    connection.set_prepared_statement_cache_capacity(STATEMENTS);
+    connection.pragma_update(None, "foreign_keys", true)?;
+    let access = if format_of(&connection)? == FORMAT { Access::Read } else { Access::Write };
+    let line = make(connection);
 
-        let open = database.start(access)?;
-        // Another process may have migrated while this one waited for the lock.
-        for migration in missing(&MIGRATIONS, format_of(&open.0)?)? {
-            open.0.execute_batch(migration)?;
-            open.0.pragma_update(None, "application_id", APPLICATION_ID)?;
-            open.0.pragma_update(None, "user_version", FORMAT)?;
-        }
-        claim(&open, owner)?;
-        Box::new(open).commit()?;
-        Ok(database)
+    let turn = line.begin(access)?;
+    let connection = turn.connection();
+    // Another process may have migrated while this one waited for the lock.
+    for migration in missing(&MIGRATIONS, format_of(connection)?)? {
+        connection.execute_batch(migration)?;
+        connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+        connection.pragma_update(None, "user_version", FORMAT)?;
     }
-
-    fn start(&self, access: Access) -> Result<Open<'_>> {
-        let apart = self.browsing.as_ref().filter(|_| access == Access::Browse);
-        let connection = apart.unwrap_or(&self.connection);
-        // A panic rolls its transaction back as it unwinds, so the connection is still sound.
-        let open = Open(connection.lock().unwrap_or_else(PoisonError::into_inner));
-        open.execute(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
-        Ok(open)
-    }
+    claim(&turn, owner)?;
+    turn.keep()?;
+    Ok(line)
 }
 
 impl Database for Sqlite {
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
-        Ok(Box::new(self.start(access)?))
+        let line = match (&self.readers, access) {
+            (Some(readers), Access::Read) => &readers.reading,
+            (Some(readers), Access::Browse) => &readers.browsing,
+            (None, _) | (_, Access::Write) => &self.writing,
+        };
+        Ok(Box::new(line.begin(access)?))
     }
 
     fn is_in_memory(&self) -> bool {
-        self.is_in_memory
+        self.readers.is_none()
     }
 }
 
-impl Transaction for Open<'_> {
+impl Transaction for Turn<'_> {
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
-        Ok(self.0.prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
+        Ok(self.connection().prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
     }
 
     fn scan(
@@ -104,7 +127,7 @@ impl Transaction for Open<'_> {
         params: &[Value],
         visit: &mut dyn FnMut(Row) -> Result<bool>,
     ) -> Result<()> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection().prepare_cached(sql)?;
         let columns = 0..statement.column_count();
         let mut rows = statement.query(params_from_iter(params))?;
         while let Some(row) = rows.next()?
@@ -113,17 +136,15 @@ impl Transaction for Open<'_> {
         Ok(())
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
-        self.0.execute_batch("COMMIT").map_err(commit_fault)
+    fn format_and_move(&self) -> Result<(u32, Option<String>)> {
+        let ask = |sql| self.query(sql, &[])?.pop().ok_or(Fault::Foreign);
+        FromRow::from_row(
+            [ask("PRAGMA user_version")?, ask("SELECT moved_to FROM ledger")?].concat(),
+        )
     }
-}
 
-impl Drop for Open<'_> {
-    fn drop(&mut self) {
-        if !self.0.is_autocommit() {
-            // If even this fails, the next transaction cannot begin, and says why.
-            self.0.execute_batch("ROLLBACK").ok();
-        }
+    fn commit(self: Box<Self>) -> Result<()> {
+        self.keep()
     }
 }
 

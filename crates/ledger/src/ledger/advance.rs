@@ -13,6 +13,7 @@ use crate::{
 
 /// Whether a session may be signed, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::exhaustive_enums, reason = "whoever signs must handle every answer")]
 pub enum Clearance {
     /// It may.
     Granted(Session),

@@ -32,6 +32,10 @@ pub struct Application {
 
 /// The ledger's answer to an [`Application`]. Only `New` holds anything or uses the key.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(
+    clippy::exhaustive_enums,
+    reason = "a payer must handle every answer, and `Refused` takes new reasons"
+)]
 pub enum Opened {
     /// It is allowed or waits for approval, and unless it is scheduled it is held.
     New(Session),
@@ -51,6 +55,7 @@ pub enum Opened {
 
 /// Why a payment is taken for a repeat of an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Duplicate {
     /// The same reference, to the same payee.
     Reference,
@@ -195,7 +200,9 @@ fn too_many(books: Books, agent: &Agent, policy: &Policy) -> Result<Option<ToolC
         let wait = oldest.plus(rate.window).since(books.now);
         return Ok(Some(rate.exceeded("payments", wait, policy.path())));
     }
-    let Some((most, line)) = limits.open_sessions else { return Ok(None) };
+    let Some(policy::Quota { count: most, line, .. }) = limits.open_sessions else {
+        return Ok(None);
+    };
     if tables.count_live(agent)? < most {
         return Ok(None);
     }

@@ -13,6 +13,7 @@ use crate::{Actor, Agent, Freeze, Ledger, LedgerError, Matter, Session, SessionI
 
 /// What became of an approval or a rejection, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::exhaustive_enums, reason = "a voter must be told exactly what became of a vote")]
 pub enum Vote {
     /// It counts.
     Counted(Session),

@@ -1,61 +1,10 @@
-//! Questions that change no payment.
+//! Questions about sessions and limits, which change no payment.
 
 use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 
 use crate::error::{Fault, Result};
 use crate::tables::Tables;
-use crate::{
-    Agent, Attempt, AuditHead, AuditLine, AuditRecord, IdempotencyKey, Inspection, Ledger,
-    LedgerError, Session, SessionId, Status, TxSignature, audit, inspect,
-};
-
-/// Which sessions to list.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Filter {
-    /// Only those with this status.
-    pub status: Option<Status>,
-    /// Only those opened with this key.
-    pub key: Option<IdempotencyKey>,
-    /// Only those opened by a call of this tool.
-    pub tool: Option<String>,
-    /// Only those to this payee.
-    pub payee: Option<Address>,
-    /// Only those that have each of this text's first eight words, in their amount, recipient, agent,
-    /// reference, host, tool, key or purpose.
-    pub search: Option<String>,
-    /// Only purchases that were paid and have no good response.
-    pub undelivered: bool,
-    /// Only those opened at or after this time.
-    pub since: Option<Timestamp>,
-    /// Only those opened before this time.
-    pub until: Option<Timestamp>,
-    /// Lists them in the order in which they opened, and not the newest first.
-    pub oldest_first: bool,
-    /// Only those that come after this one in the list: the last of the page before.
-    pub after: Option<SessionId>,
-    /// At most so many.
-    pub limit: u32,
-}
-
-impl Filter {
-    /// The newest `limit`.
-    pub fn newest(limit: u32) -> Self {
-        Self {
-            status: None,
-            key: None,
-            tool: None,
-            payee: None,
-            search: None,
-            undelivered: false,
-            since: None,
-            until: None,
-            oldest_first: false,
-            after: None,
-            limit,
-        }
-    }
-}
+use crate::{Agent, Filter, IdempotencyKey, Ledger, LedgerError, Session, SessionId, TxSignature};
 
 impl Ledger {
     /// The ledger's time, which never runs backwards.
@@ -109,36 +58,6 @@ impl Ledger {
         self.read(|tables| tables.signatures(id))
     }
 
-    /// The audit records about one session, in order.
-    pub fn timeline(&self, id: &SessionId) -> Result<Vec<AuditRecord>, LedgerError> {
-        self.read_current(|tables| tables.timeline(id))
-    }
-
-    /// Up to `limit` audit records that follow number `after`, in order.
-    pub fn audit_records(&self, after: i64, limit: u32) -> Result<Vec<AuditRecord>, LedgerError> {
-        self.read(|tables| tables.audit_records(after, limit))
-    }
-
-    /// The same records as they are stored, each with its hash.
-    pub fn audit_lines(&self, after: i64, limit: u32) -> Result<Vec<AuditLine>, LedgerError> {
-        self.read(|tables| tables.audit_lines(after, limit))
-    }
-
-    /// Every attempt of a session as it was when it was signed, the first first.
-    pub fn attempts(&self, id: &SessionId) -> Result<Vec<Attempt>, LedgerError> {
-        self.read(|tables| audit::attempts_in(&tables.timeline(id)?))
-    }
-
-    /// The hash that was the head when the log had `records` records.
-    pub fn audit_hash(&self, records: i64) -> Result<Option<String>, LedgerError> {
-        self.read(|tables| tables.audit_hash(records))
-    }
-
-    /// Appends a record of something that the ledger does not do itself.
-    pub fn audit(&self, event: &str, facts: serde_json::Value) -> Result<(), LedgerError> {
-        self.write(|books| books.audit(event, serde_json::json!({"noted": facts})))
-    }
-
     /// Every session that can move on with nobody's help: signed, authorized and ready, or due.
     pub fn under_way(&self) -> Result<Vec<Session>, LedgerError> {
         self.read_current(|tables| tables.sessions_under_way(self.time(tables)?))
@@ -166,31 +85,10 @@ impl Ledger {
         })
     }
 
-    /// Makes a write that changes no payment, to show that it can.
-    pub fn check_writable(&self) -> Result<(), LedgerError> {
-        self.write(|books| books.audit("checked", serde_json::Value::Null))
-    }
-
     /// Ends the sessions that were not signed in time. It writes only if there are some.
     fn expire_idle(&self) -> Result<(), LedgerError> {
         let due = self.read(|tables| tables.due_sessions(self.time(tables)?))?;
         if due.is_empty() { Ok(()) } else { self.write(|_| Ok(())) }
-    }
-
-    /// Reads the whole ledger, and fails if the audit log was altered or the books do not add up.
-    pub fn verify(&self) -> Result<AuditHead, LedgerError> {
-        Ok(self.inspect(None, None)?.sound_head()?)
-    }
-
-    /// As [`Self::verify`], with what is wrong as its answer. `kept` is the hash of an earlier
-    /// head, which must still be in the chain. With `policy`, the running totals that its limits
-    /// are judged by are checked too.
-    pub fn inspect(
-        &self,
-        kept: Option<&str>,
-        policy: Option<&Policy>,
-    ) -> Result<Inspection, LedgerError> {
-        self.read(|tables| inspect::inspect(tables, kept, policy))
     }
 
     pub(super) fn read_current<T>(

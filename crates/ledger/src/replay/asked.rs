@@ -1,6 +1,6 @@
 //! A payment as the audit log says it was asked for.
 
-use policy::{Address, Request, Subject};
+use policy::{Address, Request};
 use serde::Deserialize;
 
 use crate::{Agent, Cost, IdempotencyKey, Terms};
@@ -24,13 +24,7 @@ impl Asked {
     }
 
     pub(super) fn request(&self) -> Request {
-        let mut subject = Subject::new(self.agent.as_str());
-        (subject.payee, subject.tools) = (Some(self.payee), self.tools.clone());
-        subject.account = self.account;
-        subject.host = self.terms.purchase.as_ref().map(|purchase| purchase.host.clone());
-        Request::new(self.terms.amount.clone())
-            .with_fees(self.cost.total())
-            .about(subject)
-            .asking_approval(self.terms.asks_approval)
+        let subject = self.terms.subject(&self.agent, &self.tools, self.payee, self.account);
+        self.terms.request(subject, self.cost)
     }
 }

@@ -17,11 +17,13 @@ pub enum Judgement {
     /// It may be made.
     Allow,
     /// It needs approval.
+    #[non_exhaustive]
     Approve {
         /// Each rule that asks, and whom.
         rules: Vec<Requirement>,
     },
     /// It is refused.
+    #[non_exhaustive]
     Deny {
         /// The name of a rule that refuses it.
         rule: String,

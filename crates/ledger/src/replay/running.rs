@@ -40,7 +40,7 @@ impl Running {
     }
 
     pub(super) fn spend(&mut self, request: &Request, at: Timestamp) {
-        if request.charges().iter().any(|&(meter, units)| meter != Meter::Fees && units > 0) {
+        if request.charges().any(|(meter, units)| meter != Meter::Fees && units > 0) {
             self.paid.extend(request.subject().payee);
         }
         self.each(request, |totals, group, units| {

@@ -1,8 +1,8 @@
 //! Copying every table into another database, and marking the ledger that was left.
 
 use super::Tables;
-use crate::database::{Row, Value};
-use crate::error::Result;
+use crate::database::{FORMAT, Row, Value};
+use crate::error::{Fault, Result};
 
 /// All but `ledger`, each after those that it refers to.
 const TABLES: [&str; 18] = [
@@ -30,8 +30,12 @@ const NUMBERED: [&str; 2] = ["sessions", "journal"];
 const BATCH_ROWS: usize = 64;
 
 impl Tables<'_> {
+    /// Fails if a later release has migrated the ledger since this process opened it.
     pub(crate) fn moved_to(self) -> Result<Option<String>> {
-        Ok(self.first("SELECT moved_to FROM ledger", ())?.flatten())
+        match self.0.format_and_move()? {
+            (found, _) if found > FORMAT => Err(Fault::TooNew { found, known: FORMAT }),
+            (_, moved_to) => Ok(moved_to),
+        }
     }
 
     pub(crate) fn retire(self, moved_to: &str) -> Result<()> {

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use errors_core::{ErrorCode, ToolChainError};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
 use super::*;
 
@@ -54,6 +55,36 @@ fn a_file_that_is_not_ours_to_use_is_refused_untouched() {
         assert_eq!(error.code, ErrorCode::StorageError);
         assert!(error.message.contains(reason), "{error}");
         assert!(std::fs::read(&path).unwrap() == before);
+    }
+}
+
+#[test]
+fn a_log_that_a_later_release_left_behind_is_not_folded_in() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.sqlite");
+    drop(open(&path).unwrap());
+    let later = Connection::open(&path).unwrap();
+    later.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    later.execute_batch("PRAGMA user_version = 99").unwrap();
+    drop(later);
+    let stored = || [&path, &path.with_extension("sqlite-wal")].map(|it| std::fs::read(it).ok());
+    let before = stored();
+
+    assert!(open(&path).unwrap_err().to_string().contains("format 99"));
+
+    assert!(before[1].is_some() && stored() == before);
+}
+
+#[test]
+fn a_ledger_that_a_later_release_migrates_while_it_is_open_is_no_longer_used() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.sqlite");
+    let running = open(&path).unwrap();
+
+    Connection::open(&path).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
+
+    for error in [running.touch().unwrap_err(), running.freezes().unwrap_err()] {
+        assert!(error.to_string().contains("format 99"), "{error}");
     }
 }
 

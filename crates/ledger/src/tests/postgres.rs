@@ -85,6 +85,18 @@ fn a_database_that_is_not_ours_to_use_is_refused() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
+fn a_server_stops_using_a_database_that_a_later_release_migrates() {
+    let url = empty_schema().expect(VARIABLE);
+    let running = Ledger::connect(&url.parse().unwrap(), owner()).unwrap();
+
+    administer(&url, "UPDATE bursar_format SET format = 99");
+
+    assert!(reason(apply(&running, 1, "late").unwrap_err()).contains("format 99"));
+    assert!(reason(running.freezes().unwrap_err()).contains("format 99"));
+}
+
+#[test]
 fn keys_that_differ_in_control_characters_are_different_keys() {
     let desk = Desk::new(POLICY);
     for (id, text) in ["k\0", "k\u{1}0", "k\u{1}", "k"].into_iter().enumerate() {

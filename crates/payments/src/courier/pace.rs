@@ -40,17 +40,11 @@ impl Pace {
         self.faulty_since = None;
     }
 
-    /// Waits before the next look at the cluster. False if there should be none.
-    pub(super) async fn pause(&mut self, deadline: Deadline) -> bool {
+    /// How long to wait before the next look at the cluster. `None` if there should be none.
+    pub(super) fn pause(&mut self, deadline: Deadline) -> Option<Duration> {
         let pause = self.next_pause;
-        let is_patient = self.faulty_since.is_none_or(|at| at.elapsed() < PATIENCE_WITH_FAULTS);
-        if !is_patient || !deadline.outlasts(pause) {
-            return false;
-        }
-        if !pause.is_zero() {
-            tokio::time::sleep(pause).await;
-        }
         self.next_pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        true
+        let is_patient = self.faulty_since.is_none_or(|at| at.elapsed() < PATIENCE_WITH_FAULTS);
+        (is_patient && deadline.outlasts(pause)).then_some(pause)
     }
 }

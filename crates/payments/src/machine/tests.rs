@@ -15,7 +15,8 @@ fn session(state: State, attempts: u32) -> Session {
     serde_json::from_value(json!({
         "id": "sess", "agent": "a", "origin": "", "tools": [], "is_due": true, "signed_at": OPENED, "terms": ledger::Terms::new(amount, address),
         "destination": address, "payee": address, "created_at": OPENED, "expires_at": 900_000,
-        "cost": Cost::default(), "state": state, "attempts": attempts, "reported": false, "is_awaited": false,
+        "cost": Cost::default(), "state": state, "attempts": attempts,
+        "reported": false, "is_ruled": false, "is_awaited": false,
     }))
     .unwrap()
 }
@@ -33,7 +34,7 @@ fn unpayable(dead: Option<&str>) -> Event {
 /// Every kind of event about the attempt called `name`.
 fn events(name: &str) -> Vec<Event> {
     let cost = Cost::default();
-    let route = Route { name: "primary".to_owned(), endpoint: "http://node".to_owned() };
+    let route = Route::new("primary", "http://node");
     let evidence = [
         Evidence::Unseen,
         Evidence::Pending,
@@ -102,7 +103,7 @@ fn authorizing_a_payment_that_waits_only_records_the_wish() {
         (State::Scheduled { wish: None }, due, Todo::Ripen),
     ];
     for (state, now, todo) in cases {
-        let next = Some(state.with_wish(Some(Wish { calls: 1, at: now })));
+        let next = Some(state.with_wish(Some(Wish::new(1, now))));
         let mut session = session(state, 0);
         session.terms.execute_at = Some(due);
 

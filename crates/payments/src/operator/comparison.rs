@@ -1,16 +1,18 @@
 //! Holding the books against the cluster, in both directions.
 
+mod strays;
+
 use std::ops::ControlFlow;
 
 use errors_core::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use ledger::{Attempt, Cost, Session, State, TxSignature};
+use ledger::{Attempt, Cost, Session, State};
 use policy::{Lamports, Timestamp};
 use serde::Serialize;
-use wallet::{Cluster, Fate, Landed, Lookup, Mention, Pubkey, Reach, Signature};
+use wallet::{Cluster, Fate, Landed, Lookup, Pubkey, Reach, Signature};
 
+use self::strays::search_history;
 use super::{Operator, Selection};
-use crate::books::Books;
 use crate::transfer::{self, pubkey};
 
 const PAGE: u32 = 200;
@@ -48,7 +50,7 @@ impl Operator {
         let mut found = Comparison::default();
         let Some(books) = self.books().await? else { return Ok(found) };
         let cluster = self.payments.resources.cluster().await?;
-        let wallet = pubkey(books.owner().wallet);
+        let wallet = books.wallet();
 
         let mut pages = self.pages(&Selection { since, ..Selection::default() }, PAGE).await?;
         let mut first_slot = None;
@@ -136,15 +138,14 @@ async fn find_sponsored(
 ) -> Result<ControlFlow<Finding, Signature>> {
     let say =
         |what: &str| format!("{}: the payment signed as {} {what}", session.id, attempt.signature);
-    let sent = transfer::sent(wallet, attempt)?;
-    let fate = cluster.fates(&[sent]).await?.pop().unwrap_or(Fate::Unseen);
+    let fate = cluster.fate(transfer::sent(wallet, attempt)?).await?;
     Ok(ControlFlow::Break(match fate {
         Fate::Settled { transaction, .. } | Fate::Failed { transaction, .. } => {
             return Ok(ControlFlow::Continue(transaction));
         }
         Fate::Dead if is_landed => Finding::Problem(say(ONLY_IN_THE_BOOKS)),
         Fate::Dead => Finding::Dead,
-        Fate::Undecidable { reason } => {
+        Fate::Undecidable { reason, .. } => {
             Finding::Unconfirmed(say(&format!("cannot be decided, because {reason}")))
         }
         Fate::Unseen | Fate::Seen(_) => {
@@ -173,7 +174,7 @@ fn weigh(
             }
         }
         (None, _) => Finding::Problem(say("is on the cluster, and the books say it never landed")),
-        (_, Lookup::Listed { succeeded } | Lookup::Found(Landed { succeeded, .. }))
+        (_, Lookup::Listed { succeeded, .. } | Lookup::Found(Landed { succeeded, .. }))
             if succeeded != is_paid =>
         {
             let outcome = if succeeded { "succeeded" } else { "failed" };
@@ -216,70 +217,10 @@ fn mismatch(wallet: Pubkey, session: &Session, cost: Cost, landed: &Landed) -> O
     let (fee, rent) = (ours(landed.fee), ours(landed.rent));
     if !pays {
         Some(format!("is not a transfer of {} to {payee}, as the books say", terms.amount))
-    } else if (Cost { fee, rent }) != cost {
-        let Cost { fee: our_fee, rent: our_rent } = cost;
+    } else if Cost::new(fee, rent) != cost {
+        let Cost { fee: our_fee, rent: our_rent, .. } = cost;
         Some(format!("cost {fee} and {rent} in rent; the books say {our_fee} and {our_rent}"))
     } else {
         None
     }
-}
-
-/// Walks back until both the cluster's clock and its slots say that the books had not begun, since
-/// that clock can be off. `first_slot` is that of the books' first signature.
-async fn search_history(
-    books: &Books,
-    cluster: &Cluster,
-    start: Timestamp,
-    first_slot: Option<u64>,
-    found: &mut Comparison,
-) -> Result<()> {
-    let wallet = pubkey(books.owner().wallet);
-    let is_earlier = |it: &Mention| {
-        it.time.is_some_and(|time| time < start.millis() / 1000)
-            && first_slot.is_none_or(|slot| it.slot < slot)
-    };
-    let mut before = None;
-    loop {
-        let mentions = cluster.mentions(wallet, before).await?;
-        if mentions.page.is_empty() {
-            if mentions.first_slot > first_slot.unwrap_or(0) {
-                found.unconfirmed.push(format!(
-                    "the node keeps no history before slot {}, so a transaction that the wallet \
-                     signed before then would not show",
-                    mentions.first_slot
-                ));
-            }
-            return Ok(());
-        }
-        for mention in mentions.page {
-            if is_earlier(&mention) {
-                return Ok(());
-            }
-            let Mention { signature, slot, .. } = mention;
-            before = Some(signature);
-            if is_booked(books, &[signature]).await? {
-                continue;
-            }
-            let stray = format!("transaction {signature} in slot {slot} is not in the books");
-            match cluster.look_up(signature).await? {
-                Lookup::Found(landed) if !landed.signers.contains(&wallet) => {}
-                // Until a purchase's id is learnt, the books have only the wallet's own signature.
-                Lookup::Found(landed) if is_booked(books, &landed.signatures).await? => {}
-                Lookup::Found(_) => {
-                    found.problems.push(format!("{stray}, and the wallet signed it"))
-                }
-                _ => found.unconfirmed.push(format!("{stray}, and the node cannot say who signed")),
-            }
-        }
-    }
-}
-
-async fn is_booked(books: &Books, signatures: &[Signature]) -> Result<bool> {
-    for signature in signatures {
-        let signature = TxSignature::new(signature.to_string());
-        if books.run(move |ledger| ledger.session_by_signature(&signature)).await?.is_some() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

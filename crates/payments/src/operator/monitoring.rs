@@ -60,7 +60,8 @@ impl Operator {
             Ok(signer) => signer.address(),
             Err(error) => self.books().await?.ok_or(error)?.wallet(),
         };
-        transfer::holdings(&resources.cluster().await?, wallet, resources.assets()).await
+        let assets = Vec::from_iter(resources.assets().iter());
+        transfer::holdings(&resources.cluster().await?, wallet, &assets).await
     }
 
     /// The state of each endpoint's circuit breaker in this process. No endpoint is asked.

@@ -141,8 +141,8 @@ fn standing(state: &State, facts: &Value) -> String {
         State::Failed { error } => format!("Failed with nothing paid: {}", error.message),
         State::Expired => "Expired with nothing paid".to_owned(),
         State::Cancelled => "Cancelled with nothing paid".to_owned(),
-        State::Rejected { by, reason } => {
-            format!("Rejected by {}: {}", named(by), reason.as_deref().unwrap_or("no reason given"))
+        State::Rejected { by, reason, .. } => {
+            format!("Rejected by {by}: {}", reason.as_deref().unwrap_or("no reason given"))
         }
         other => other.status().to_string(),
     }
@@ -159,9 +159,5 @@ fn still_needed(rule: &Requirement, signers: &[Approver]) -> Option<String> {
 }
 
 fn person(actor: &Value) -> String {
-    Actor::deserialize(actor).map_or_else(|_| actor.to_string(), |actor| named(&actor))
-}
-
-fn named(actor: &Actor) -> String {
-    format!("{} (account {})", actor.name.as_str(), actor.account)
+    Actor::deserialize(actor).map_or_else(|_| actor.to_string(), |actor| actor.to_string())
 }

@@ -8,6 +8,7 @@ use ledger::{Filter, Session, SessionId};
 use super::arguments::Operation;
 use super::{Call, refusals, view};
 use crate::books::Books;
+use crate::carried::Name;
 use crate::deadline::timed_out;
 
 const OPENING_PAUSE: Duration = Duration::from_millis(20);
@@ -68,18 +69,20 @@ impl Call {
         if !self.names_a_payment() {
             return Ok(None);
         }
-        if let Some(id) = self.arguments.text("session_id") {
-            return Ok(self.find_session(&SessionId::new(id)).await?.map(|(_, found)| found));
-        }
-        // A client that gave up on a call repeats it, and the first may be about to open.
-        let key = self.arguments.key().map(|key| (self.agent.clone(), key));
-        while key.as_ref().is_some_and(|key| self.opening.has(key)) {
+        let id = self.arguments.text("session_id").map(SessionId::new);
+        // A client that gave up on a call repeats it, and the first may be about to write.
+        let name = id.clone().map(Name::Session).or_else(|| self.key_name());
+        while name.as_ref().is_some_and(|name| self.opening.has(name)) {
             if !self.deadline.outlasts(OPENING_PAUSE) {
                 return Err(timed_out("an earlier call", self.time_limit));
             }
             tokio::time::sleep(OPENING_PAUSE).await;
         }
-        Ok(self.keyed_session().await?.map(|(_, found)| found))
+        let found = match id {
+            Some(id) => self.find_session(&id).await?,
+            None => self.keyed_session().await?,
+        };
+        Ok(found.map(|(_, session)| session))
     }
 
     /// A tool may make its key out of other arguments. While its file does not load, there is no

@@ -33,8 +33,7 @@ pub(super) struct Draft {
 
 impl Call {
     pub(super) async fn open(&self) -> Result<Opening> {
-        let _opening =
-            self.arguments.key().map(|key| self.opening.begin(&(self.agent.clone(), key)));
+        let _opening = self.key_name().map(|key| self.opening.begin(&key));
         let terms = self.terms()?;
         let destination = self.destination(&terms.recipient);
 
@@ -83,7 +82,9 @@ impl Call {
             .through(self.chain.clone())
             .with_origin(self.resources.origin())
             .funded(funds.is_ok());
-        match books.run(move |ledger| ledger.open_session(application, &policy)).await? {
+        let names = Vec::from_iter(self.key_name().map(|key| self.opening.begin(&key)));
+        let open = move |ledger: &Ledger| ledger.open_session(application, &policy);
+        match books.run_while_awaited(names, open).await? {
             Opened::New(session) => Ok(Opening::new(books, session, quote)),
             Opened::Replay(session) => Ok(Opening::new(books, session, None)),
             Opened::Conflict(earlier, fields) => Err(self.conflict(&earlier, &fields)),

@@ -14,7 +14,8 @@ impl Call {
         let policy = self.resources.policy()?;
         let cluster = self.resources.cluster().await?;
 
-        let held = transfer::holdings(&cluster, signer.address(), self.resources.assets());
+        let assets = Vec::from_iter(self.resources.assets().iter());
+        let held = transfer::holdings(&cluster, signer.address(), &assets);
         let balances: Map<String, Value> = (self.deadline.bound(held).await?.iter())
             .map(|amount| (amount.asset().symbol().to_owned(), amount.to_string().into()))
             .collect();

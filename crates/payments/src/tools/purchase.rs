@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Clearance, KeyClaim, Purchase, Session, State};
+use ledger::{Clearance, KeyClaim, Purchase, Session, State, TxSignature};
 use policy::Amount;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -51,12 +51,14 @@ struct Progress {
     fault: Option<ToolChainError>,
     /// A response that the ledger could not take. It was paid for, so it is returned anyway.
     unstored: Option<Reply>,
+    /// The id that the seller has just given the transaction, proven to be one and not yet stored.
+    claimed: Option<TxSignature>,
 }
 
 impl Progress {
     fn new(books: Books, session: Session, replay: Replay) -> Self {
         super::log_as(&session);
-        Self { books, session, replay, fault: None, unstored: None }
+        Self { books, session, replay, fault: None, unstored: None, claimed: None }
     }
 
     async fn apply(&mut self, event: Event) -> Result<()> {
@@ -87,8 +89,7 @@ impl Call {
 impl Buyer<'_> {
     async fn buy(mut self) -> Result<Value> {
         let call = self.call;
-        let opening =
-            call.arguments.key().map(|key| call.opening.begin(&(call.agent.clone(), key)));
+        let opening = call.key_name().map(|key| call.opening.begin(&key));
         let fetch = &self.fetch;
         let request = Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &fetch.body());
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use wallet::{Fate, Level, Signature, Status};
 
 use super::view::Replay;
-use super::{Call, log_as, refusals, view};
+use super::{Call, log_as, view};
 use crate::books::Books;
 use crate::evidence::evidence;
 use crate::machine::Event;
@@ -72,9 +72,9 @@ impl Call {
         let mut status = None;
         if let State::Submitted { attempt } = &session.state {
             let cluster = self.resources.cluster().await?;
-            let sent = [transfer::sent(books.wallet(), attempt)?];
+            let sent = transfer::sent(books.wallet(), attempt)?;
             let observed = async {
-                let fate = cluster.fates(&sent).await?.pop().unwrap_or(Fate::Unseen);
+                let fate = cluster.fate(sent).await?;
                 if let Fate::Seen(seen) = &fate {
                     status = Some(seen.clone());
                 }
@@ -103,7 +103,7 @@ impl Call {
             _ if session.attempts > 0 => "not_found",
             _ => "not_sent",
         };
-        let mut answer = settlement(state, status.as_ref(), refusals::failure(&session));
+        let mut answer = settlement(state, status.as_ref(), session.state.error());
         answer.extend(view::session(&session, books.owner(), Replay::No));
         Ok(answer.into())
     }

@@ -52,12 +52,12 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
             format!("This reference already has a payment of {}", summary(earlier)),
             "A reference is paid once. Follow the earlier payment, and do not pay it again.",
         ),
-        Duplicate::Lookalike if earlier.is_purchase() => (
+        _ if earlier.is_purchase() => (
             format!("This request is not delivered yet, and has a payment of {}", summary(earlier)),
             "Repeat the call with the key in details.idempotency_key, which cannot pay twice. \
              Only if it is worth paying again, call with allow_duplicate true.",
         ),
-        Duplicate::Lookalike => (
+        _ => (
             format!("You already have a payment of {}", summary(earlier)),
             "Follow the earlier payment: it is probably the one you mean. Only if a second one \
              is really owed, call again with allow_duplicate true.",
@@ -80,14 +80,6 @@ pub(super) fn already_signed(session: &Session) -> ToolChainError {
     about(session, ErrorCode::InvalidSessionState, message)
 }
 
-/// What failed the session, if something did.
-pub(super) fn failure(session: &Session) -> Option<&ToolChainError> {
-    match &session.state {
-        State::Failed { error } | State::Reverted { error, .. } => Some(error),
-        _ => None,
-    }
-}
-
 /// The error for a session that has ended unpaid.
 pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
     let token = session.id.approval_token();
@@ -103,7 +95,7 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
                     .with_detail("approval_token", token),
             )
         }
-        State::Rejected { by, reason } => {
+        State::Rejected { by, reason, .. } => {
             let because = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             let message = format!("{} rejected the payment{because}", by.name.as_str());
             Some(
@@ -134,7 +126,7 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
             about(session, ErrorCode::InvalidSessionState, "The payment was cancelled".to_owned())
                 .with_hint("Nothing was paid. To pay after all, use a new idempotency key."),
         ),
-        _ => Some(failure(session)?.clone().with_detail("session_id", session.id.as_str())),
+        _ => Some(session.state.error()?.clone().with_detail("session_id", session.id.as_str())),
     }
 }
 

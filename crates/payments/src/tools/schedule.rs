@@ -24,7 +24,8 @@ impl Arguments {
             (Some("immediate"), Some(_)) => {
                 Err(problem("must be left out of an immediate payment"))
             }
-            (_, at) => at.map(str::parse).transpose().map_err(problem),
+            (_, at) => (at.map(str::parse::<Timestamp>).transpose())
+                .map_err(|why| self.problem("execute_at", why)),
         }
     }
 

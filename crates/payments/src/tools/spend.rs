@@ -63,7 +63,8 @@ impl Call {
             deadline: self.deadline,
             ends_if_unfunded: self.arguments.operation()? == Operation::Pay,
         };
-        let (Delivery { session, evidence, fault }, began_it) = courier.carry(session, quote).await;
+        let (Delivery { session, evidence, fault }, began_it) =
+            courier.carry(session, quote, &self.opening).await;
 
         match (&session.state, evidence, fault) {
             (State::Ready { .. }, _, Some(fault)) => Err(fault),

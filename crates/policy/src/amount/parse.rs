@@ -1,10 +1,11 @@
 //! Reading an amount as people and models write it.
 
+use super::respell::{malformed, respelt};
 use crate::{Amount, Asset, Assets};
 
 /// Longer than any amount, with room for spaces and commas.
-const LONGEST: usize = 80;
-const CURRENCY_SIGNS: [char; 5] = ['$', '€', '£', '¥', '◎'];
+pub(super) const LONGEST: usize = 80;
+pub(super) const CURRENCY_SIGNS: [char; 5] = ['$', '€', '£', '¥', '◎'];
 
 /// Why text is not an amount. Each message gives the spelling to use.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -87,12 +88,11 @@ pub(crate) fn parse(text: &str, assets: &Assets) -> Result<Amount, AmountError> 
     }
     if symbol.is_empty() {
         // Tokens first: whoever writes `$250` should not be offered `250 SOL` before them.
-        let spellings = assets
-            .iter()
-            .skip(1)
-            .chain(assets.iter().take(1))
-            .map(|asset| format!("`{number} {}`", asset.symbol()));
-        return Err(AmountError::NoAsset { spellings: Vec::from_iter(spellings).join(" or ") });
+        let spellings = respelt(number, assets.iter().skip(1).chain(assets.iter().take(1)));
+        return Err(spellings.map_or_else(
+            || malformed("", assets),
+            |spellings| AmountError::NoAsset { spellings },
+        ));
     }
     if unsigned != text || !symbol.chars().all(char::is_alphanumeric) {
         return Err(malformed(unsigned, assets));
@@ -102,21 +102,28 @@ pub(crate) fn parse(text: &str, assets: &Assets) -> Result<Amount, AmountError> 
         known: Vec::from_iter(assets.iter().map(Asset::symbol)).join(", "),
     })?;
 
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    if number.contains(',') && !has_thousands_commas(whole, fraction) {
-        return Err(comma(number, asset));
+    if has_doubtful_comma(number) {
+        return Err(respelt(number, [asset]).map_or_else(
+            || malformed(symbol, assets),
+            |spellings| AmountError::Comma { spellings },
+        ));
     }
-    if fraction.contains('.') {
+    if number.matches('.').count() > 1 {
         return Err(malformed(symbol, assets));
     }
-    scale(&whole.replace(',', ""), fraction.trim_end_matches('0'), asset)
+    scale(number, asset)
 }
 
-fn is_numeral(c: char) -> bool {
+pub(super) fn is_numeral(c: char) -> bool {
     c.is_ascii_digit() || c == '.' || c == ','
 }
 
-/// Whether the commas can only be thousands separators: `1,000.50` and `1,000,000`, not `1,000`.
+/// Whether a comma could be a decimal point: in `1,000`, but not in `1,000.50` or `1,000,000`.
+pub(super) fn has_doubtful_comma(number: &str) -> bool {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    number.contains(',') && !has_thousands_commas(whole, fraction)
+}
+
 fn has_thousands_commas(whole: &str, fraction: &str) -> bool {
     let mut groups = whole.split(',');
     let leads_well = groups.next().is_some_and(|g| matches!(g.len(), 1..=3) && !g.starts_with('0'));
@@ -126,7 +133,10 @@ fn has_thousands_commas(whole: &str, fraction: &str) -> bool {
         && (!fraction.is_empty() || whole.matches(',').count() > 1)
 }
 
-fn scale(whole: &str, fraction: &str, asset: &Asset) -> Result<Amount, AmountError> {
+/// `number` of `asset`, where any comma sets thousands apart.
+pub(super) fn scale(number: &str, asset: &Asset) -> Result<Amount, AmountError> {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let (whole, fraction) = (whole.replace(',', ""), fraction.trim_end_matches('0'));
     let decimals = usize::from(asset.decimals());
     let amount = |units| Amount::new(asset.clone(), units);
     let units: u64 = format!("0{whole}{fraction:0<decimals$.decimals$}")
@@ -136,33 +146,4 @@ fn scale(whole: &str, fraction: &str, asset: &Asset) -> Result<Amount, AmountErr
         return Err(AmountError::TooPrecise { below: amount(units.max(1)) });
     }
     Ok(amount(units))
-}
-
-fn comma(number: &str, asset: &Asset) -> AmountError {
-    let spell = |number: &str| format!("`{number} {}`", asset.symbol());
-    let as_separator = number.replace(',', "");
-    let spellings = match number.rsplit_once(',') {
-        Some((whole, fraction)) if !fraction.contains('.') => {
-            let as_point = format!("{}.{fraction}", whole.replace(['.', ','], ""));
-            if fraction.len() == 3 && !whole.contains('.') && !whole.starts_with('0') {
-                let as_point = as_point.trim_end_matches('0').trim_end_matches('.');
-                format!("{} or {}", spell(&as_separator), spell(as_point))
-            } else {
-                spell(&as_point)
-            }
-        }
-        _ => spell(&as_separator),
-    };
-    AmountError::Comma { spellings }
-}
-
-/// The example keeps the writer's own number and asset when the text is only those two.
-fn malformed(text: &str, assets: &Assets) -> AmountError {
-    let symbol: String = text.chars().filter(|c| c.is_alphabetic()).collect();
-    let number: String = text.chars().filter(|&c| is_numeral(c)).collect();
-    let example = match assets.get(&symbol) {
-        Some(asset) if !number.is_empty() => format!("{number} {}", asset.symbol()),
-        named => format!("2.5 {}", named.or(assets.iter().last()).map_or("SOL", Asset::symbol)),
-    };
-    AmountError::Malformed { example }
 }

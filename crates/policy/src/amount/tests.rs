@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{Address, Amount, Asset, Assets};
+use crate::{Address, Amount, AmountError, Asset, Assets};
 
 #[test]
 fn reads_ordinary_spellings_exactly() {
@@ -36,6 +36,19 @@ fn refuses_the_rest_with_the_spelling_to_use() {
         ("$250 USDC", "such as `250 USDC`"),
         ("USDC 250", "such as `250 USDC`"),
         ("1 000 USDC", "such as `1000 USDC`"),
+        ("1/2 SOL", "such as `2.5 SOL`"),
+        ("5-10 USDC", "such as `2.5 USDC`"),
+        ("5 USDC 50", "such as `2.5 USDC`"),
+        ("1 50 USDC", "such as `2.5 USDC`"),
+        ("USDC 1,000", "such as `2.5 USDC`"),
+        ("USDC 1,50", "such as `1.50 USDC`"),
+        ("$1,000", "`1000 USDC` or `1 USDC` or `1000 SOL` or `1 SOL`"),
+        ("1,00,000 USDC", "write `100000 USDC`"),
+        ("1,5,0 USDC", "such as `2.5 USDC`"),
+        ("USDC -5", "such as `2.5 USDC`"),
+        ("(5) USDC", "such as `2.5 USDC`"),
+        ("5% USDC", "such as `2.5 USDC`"),
+        ("1.2.3", "such as `2.5 USDC`"),
         ("1e3 USDC", "such as `2.5 USDC`"),
         ("1.2.3 SOL", "such as `2.5 SOL`"),
         ("", "such as `2.5 USDC`"),
@@ -60,6 +73,19 @@ proptest! {
         let amount = Amount::new(asset.clone(), (units >> shift).max(1));
 
         prop_assert_eq!(Assets::new([asset]).unwrap().parse_amount(&amount.to_string()), Ok(amount));
+    }
+
+    #[test]
+    fn what_a_refusal_advises_is_accepted(text in "\\$?[0-9.,/ ]{0,24}(SOL|T)?", decimals in prop::sample::select(vec![0_u8, 2, 19])) {
+        let token = Asset::token("T", Address::from_bytes([1; 32]), decimals).unwrap();
+        let assets = Assets::new([token]).unwrap();
+        let message = match assets.parse_amount(&text) {
+            Ok(_) | Err(AmountError::UnknownAsset { .. }) => String::new(),
+            Err(error) => error.to_string(),
+        };
+        for advised in message.split('`').skip(1).step_by(2) {
+            prop_assert!(super::parse(advised, &assets).is_ok(), "{}", message);
+        }
     }
 
     #[test]

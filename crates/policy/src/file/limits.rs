@@ -1,5 +1,7 @@
 //! Reading `limits` and `fees`.
 
+use std::collections::{HashMap, HashSet};
+
 use config_file::pointer;
 use jiff::tz::TimeZone;
 
@@ -28,15 +30,14 @@ impl Reader<'_> {
         let places = self.entries("/limits");
 
         // Names that the operator chose are claimed first, so a default never takes one.
-        let mut taken = vec![fees.to_owned()];
+        let mut names = Names { taken: [fees.to_owned()].into(), ..Names::default() };
         for at in places.iter().map(|place| pointer(place, "name")) {
             if let Some(name) = self.word::<String>(&at) {
                 if RESERVED.contains(&name.as_str()) {
                     self.refuse(&at, "is the name of one of Bursar's own rules");
-                } else if taken.contains(&name) {
+                } else if !names.taken.insert(name) {
                     self.refuse(&at, "is the name of another limit");
                 }
-                taken.push(name);
             }
         }
 
@@ -46,7 +47,7 @@ impl Reader<'_> {
             let max = self.amount(&pointer(place, "max"))?;
             let name = self.word(&pointer(place, "name"));
             Some(Limit {
-                name: name.or_else(|| free_name(window.default_name(), &mut taken))?,
+                name: name.unwrap_or_else(|| names.take_free(window.default_name())),
                 meter: max.asset().meter(),
                 max,
                 window,
@@ -103,9 +104,24 @@ impl Reader<'_> {
     }
 }
 
-fn free_name(stem: &str, taken: &mut Vec<String>) -> Option<String> {
-    let numbered = (2_usize..).map(|number| format!("{stem}_{number}"));
-    let name = std::iter::once(stem.to_owned()).chain(numbered).find(|it| !taken.contains(it))?;
-    taken.push(name.clone());
-    Some(name)
+/// The names that limits have been given.
+#[derive(Default)]
+struct Names {
+    taken: HashSet<String>,
+    /// How many spellings of each stem have been tried, so that none is tried twice.
+    tried: HashMap<String, usize>,
+}
+
+impl Names {
+    /// Takes the first of `stem`, `stem_2`, `stem_3` and so on that is free.
+    fn take_free(&mut self, stem: &str) -> String {
+        let tried = self.tried.entry(stem.to_owned()).or_default();
+        loop {
+            *tried += 1;
+            let name = if *tried == 1 { stem.to_owned() } else { format!("{stem}_{tried}") };
+            if self.taken.insert(name.clone()) {
+                return name;
+            }
+        }
+    }
 }

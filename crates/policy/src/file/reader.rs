@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
             let mistake = self.document.mistake(at, error.to_string());
             let positive = text.trim().strip_prefix('-').filter(|it| parse_duration(it).is_ok());
             let help = positive.map(|it| format!("did you mean `{}`?", it.trim()));
-            self.mistakes.push(help.into_iter().fold(mistake, Mistake::help));
+            self.mistakes.push(mistake.help_if_any(help));
         });
         duration.ok()
     }
@@ -117,6 +117,6 @@ impl<'a> Reader<'a> {
         known: impl IntoIterator<Item = &'k str>,
     ) {
         let mistake = self.document.mistake(at, problem.to_string());
-        self.mistakes.push(did_you_mean(written, known).into_iter().fold(mistake, Mistake::help));
+        self.mistakes.push(mistake.help_if_any(did_you_mean(written, known)));
     }
 }

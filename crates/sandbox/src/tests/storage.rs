@@ -73,6 +73,25 @@ fn a_newer_database_is_refused_untouched() {
 }
 
 #[test]
+fn a_cluster_that_a_later_release_changes_is_no_longer_used_and_keeps_its_log() {
+    let dir = tempfile::tempdir().unwrap();
+    let running = Sandbox::open(dir.path()).unwrap();
+    run_sql(dir.path(), "PRAGMA user_version = 2");
+    assert!(matches!(running.transaction_count(), Err(SandboxError::NewerVersion { found: 2 })));
+
+    // What a crash would leave.
+    let (left, names) = (tempfile::tempdir().unwrap(), [FILE_NAME, "sandbox.db-wal"]);
+    for name in names {
+        fs::copy(dir.path().join(name), left.path().join(name)).unwrap();
+    }
+    let stored = || names.map(|name| fs::read(left.path().join(name)).ok());
+    let before = stored();
+
+    assert!(matches!(Sandbox::open(left.path()), Err(SandboxError::NewerVersion { found: 2 })));
+    assert!(stored() == before);
+}
+
+#[test]
 fn a_folder_that_cannot_be_used_is_a_storage_error_without_its_path() {
     let obstacles: [fn(&Path) -> std::io::Result<()>; 3] = [
         |dir| fs::write(dir, "a file"),

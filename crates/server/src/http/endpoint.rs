@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::http::header::{AUTHORIZATION, HOST};
@@ -14,7 +14,6 @@ use axum::{Extension, Router};
 use chain_exec::Toolbox;
 use errors_core::excerpt;
 use futures::TryStreamExt;
-use hyper::body::Body as _;
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -26,6 +25,7 @@ use super::limits::Places;
 use super::names::Names;
 use super::refusal::Refusal;
 use super::session::{Requests, SESSION_ID, Session};
+use crate::crowding;
 use crate::handler::Handler;
 use crate::transport::InFlight;
 
@@ -152,6 +152,7 @@ impl Endpoint {
             }
             whole.extend_from_slice(&chunk);
         }
+        crowding::check(&whole)?;
         Ok(whole)
     }
 

@@ -8,15 +8,9 @@ use super::refusal::Refusal;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    /// Below the usual limit of 1024 open files, so that payments can still reach their ledger.
-    pub(crate) connections: usize,
-    pub(crate) head_bytes: usize,
+    pub(crate) listener: listener::Limits,
     pub(crate) body_bytes: usize,
-    /// Also how long a connection may idle. Proxies keep theirs for 60 s, and must close first.
-    pub(crate) head_time: Duration,
     pub(crate) body_time: Duration,
-    /// How long a client may leave its answer unread.
-    pub(crate) stall_time: Duration,
     pub(crate) requests: Quota,
     pub(crate) streams: Quota,
     /// How often the token of an open stream is looked up again.
@@ -26,23 +20,14 @@ pub(crate) struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            connections: 768,
-            head_bytes: 32 << 10,
+            // Below the usual limit of 1024 open files, so that payments still reach their ledger.
+            listener: listener::Limits::new(768),
             body_bytes: 4 << 20,
-            head_time: Duration::from_secs(75),
             body_time: Duration::from_secs(30),
-            stall_time: Duration::from_secs(30),
             requests: Quota { in_all: 256, each_agent: 64 },
             streams: Quota { in_all: 256, each_agent: 32 },
             recheck: Duration::from_secs(2),
         }
-    }
-}
-
-impl Limits {
-    pub(super) fn on_connections(self) -> listener::Limits {
-        let Self { connections, head_bytes, head_time, stall_time, .. } = self;
-        listener::Limits { connections, head_bytes, head_time, stall_time }
     }
 }
 

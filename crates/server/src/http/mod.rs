@@ -11,24 +11,20 @@ mod session;
 mod streams;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use chain_exec::Toolbox;
-pub use listener::HostName;
+use listener::Connections;
+pub use listener::{HostName, InvalidHostName};
 use tokio::net::TcpListener;
-use tokio_util::task::TaskTracker;
 
 use self::access::Access;
 pub use self::access::Authenticator;
 use self::endpoint::Endpoint;
 pub(crate) use self::limits::Limits;
 use self::names::Names;
-pub use self::names::{InvalidName, Origin};
+pub use self::names::{InvalidOrigin, Origin};
 pub(crate) use self::session::Cancellation;
 use crate::ServeError;
-
-/// How long clients have to take their answers once every call has ended.
-const PARTING_TIME: Duration = Duration::from_secs(5);
 
 /// An MCP server that offers a toolbox at `/mcp`, to each agent as its bearer token says.
 ///
@@ -80,22 +76,21 @@ impl HttpServer {
             listener.local_addr().map_err(|error| ServeError::Connection(error.into()))?;
         names.origins.extend(Origin::on_loopback(address.port()));
         let endpoint = Arc::new(Endpoint::new(Arc::clone(&toolbox), access, names, limits));
-        let (in_flight, connections) = (endpoint.in_flight.clone(), TaskTracker::new());
-        let closing = &in_flight.closing;
-        let _close = closing.clone().drop_guard();
+        let in_flight = endpoint.in_flight.clone();
+        let _close = in_flight.closing.clone().drop_guard();
 
-        let (router, limits) = (endpoint.router(), limits.on_connections());
+        let connections = Connections::new(limits.listener);
         tokio::select! {
             () = shutdown => {}
             () = toolbox.watch() => {}
-            () = listener::accept(listener, router, limits, &connections, closing) => {}
+            () = connections.accept(listener, endpoint.router()) => {}
         }
 
         tracing::info!(requests = in_flight.calls.len(), "stopping");
+        connections.close();
         // Spending can outlast the call that started it.
         let finished = in_flight.drain(toolbox.drain()).await;
-        connections.close();
-        tokio::time::timeout(PARTING_TIME, connections.wait()).await.ok();
+        connections.finish().await;
         if finished { Ok(()) } else { Err(ServeError::Unfinished) }
     }
 }

@@ -15,17 +15,17 @@ pub struct Origin(url::Origin);
 
 /// Text that is not an [`Origin`].
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("must be {0}")]
-pub struct InvalidName(&'static str);
+#[error("must be one origin with no path, such as https://app.example.com")]
+#[non_exhaustive]
+pub struct InvalidOrigin;
 
 impl FromStr for Origin {
-    type Err = InvalidName;
+    type Err = InvalidOrigin;
 
-    fn from_str(text: &str) -> Result<Self, InvalidName> {
+    fn from_str(text: &str) -> Result<Self, InvalidOrigin> {
         let is_bare = |url: &Url| url.as_str() == url.origin().ascii_serialization() + "/";
         let url = Url::parse(text).ok().filter(|url| is_bare(url) && !text.contains('*'));
-        url.map(|url| Self(url.origin()))
-            .ok_or(InvalidName("one origin with no path, such as https://app.example.com"))
+        url.map(|url| Self(url.origin())).ok_or(InvalidOrigin)
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) enum Refusal {
     NotAcceptable,
     #[error("The request is larger than {bytes} bytes")]
     TooLarge { bytes: usize },
+    #[error(transparent)]
+    Crowded(#[from] crate::crowding::Crowded),
     #[error("The request did not arrive whole and in time")]
     Incomplete,
     #[error("This agent has {limit} {what} open, which is the most. Wait for one to end")]
@@ -48,7 +50,7 @@ impl Refusal {
             Self::UnknownSession => StatusCode::NOT_FOUND,
             Self::Method => StatusCode::METHOD_NOT_ALLOWED,
             Self::NotAcceptable => StatusCode::NOT_ACCEPTABLE,
-            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge { .. } | Self::Crowded(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Incomplete => StatusCode::REQUEST_TIMEOUT,
             Self::AgentBusy { .. } => StatusCode::TOO_MANY_REQUESTS,
             Self::CannotAuthenticate | Self::ServerBusy { .. } | Self::Stopping => {

@@ -106,13 +106,6 @@ impl RemoteKey {
     }
 }
 
-impl RemoteSigner {
-    /// Has something signed that can never be a transaction, and verifies the signature.
-    pub async fn check(&self) -> Result<()> {
-        verified(self, self.address, PROBE).await.map(drop)
-    }
-}
-
 #[async_trait]
 impl Signer for RemoteSigner {
     fn address(&self) -> Pubkey {
@@ -123,8 +116,9 @@ impl Signer for RemoteSigner {
         self.key.persist(SIGNING_TIME, || self.key.holder.sign(self.address, message)).await
     }
 
+    /// Has something signed that can never be a transaction, and verifies the signature.
     async fn probe(&self) -> Result<()> {
-        self.check().await
+        verified(self, self.address, PROBE).await.map(drop)
     }
 
     fn service(&self) -> &str {

@@ -45,17 +45,17 @@ fn signer(troubles: Vec<Option<Trouble>>) -> RemoteSigner {
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_is_retried_and_a_refusal_is_not() {
-    signer(vec![None, Some(Trouble::passing("down"))]).check().await.unwrap();
+    signer(vec![None, Some(Trouble::passing("down"))]).probe().await.unwrap();
 
     let refusing = signer(vec![Some(Trouble::lasting("no"))]);
-    let error = refusing.check().await.unwrap_err();
+    let error = refusing.probe().await.unwrap_err();
     assert_eq!(
         (error.code, error.retryable, error.effect),
         (ErrorCode::SignatureFailed, false, Effect::None)
     );
     assert_eq!(error.details["signing_service"], "hsm://main");
     assert_eq!(error.details["reason"], "no");
-    refusing.check().await.unwrap();
+    refusing.probe().await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]
@@ -64,7 +64,7 @@ async fn silence_ends_in_time_whatever_the_timeout() {
         let RemoteSigner { key, address } = signer(vec![None; 9]);
         let (key, start) = (key.with_timeout(timeout), Instant::now());
 
-        let error = key.signer_for(address).check().await.unwrap_err();
+        let error = key.signer_for(address).probe().await.unwrap_err();
         assert!(error.retryable && error.details["reason"] == trouble::SILENT);
         assert!(start.elapsed() <= SIGNING_TIME);
 
@@ -77,7 +77,7 @@ async fn silence_ends_in_time_whatever_the_timeout() {
 #[tokio::test]
 async fn a_signature_by_another_key_fails_the_check() {
     let stranger = signer(Vec::new()).key.signer_for(Keypair::new().address());
-    let error = stranger.check().await.unwrap_err();
+    let error = stranger.probe().await.unwrap_err();
     assert_eq!((error.code, error.retryable), (ErrorCode::SignatureFailed, false));
 }
 
@@ -190,13 +190,13 @@ async fn softhsm_serves_several_signers_in_one_process() {
         keys.iter()
             .cycle()
             .take(30)
-            .map(|key| async { key.signer_for(key.address().await?).check().await }),
+            .map(|key| async { key.signer_for(key.address().await?).probe().await }),
     );
     for outcomes in outcomes.await.chunks(3) {
         assert!(matches!(outcomes, [Ok(()), Ok(()), Err(it)] if !it.retryable), "{outcomes:?}");
     }
     let [kept, ..] = keys;
-    kept.signer_for(kept.address().await.unwrap()).check().await.unwrap();
+    kept.signer_for(kept.address().await.unwrap()).probe().await.unwrap();
 }
 
 fn pkcs8(key: &Keypair) -> String {

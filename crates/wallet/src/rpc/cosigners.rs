@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use solana_client::rpc_custom_error::JSON_RPC_SERVER_ERROR_UNSUPPORTED_TRANSACTION_VERSION as TOO_NEW;
-use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_response::EncodedTransaction;
 use solana_sdk::message::VersionedMessage;
 use solana_sdk::signature::Signature;
@@ -49,7 +48,7 @@ impl Cosigners {
 }
 
 #[derive(Deserialize)]
-struct Record {
+struct Signed {
     transaction: EncodedTransaction,
     #[serde(default)]
     version: Value,
@@ -65,10 +64,7 @@ impl Node {
     ) -> Result<Option<Signature>, Fault> {
         let fetch = async {
             *requests += 1;
-            let config = json!({"encoding": "base64", "commitment": "confirmed", "maxSupportedTransactionVersion": 1});
-            let params = json!([id.to_string(), config]);
-            let reply = self.client.send::<Option<Record>>(RpcRequest::GetTransaction, params);
-            match reply.await.map_err(Fault::from) {
+            match self.transaction::<Signed>(id).await {
                 Err(Fault::Rpc { code: TOO_NEW, .. }) => Ok(None),
                 reply => reply?.ok_or(Fault::NoReceipt)?.cosignature(id),
             }
@@ -77,7 +73,7 @@ impl Node {
     }
 }
 
-impl Record {
+impl Signed {
     /// A record that is not what was asked for counts as none, and so is not remembered.
     fn cosignature(&self, id: Signature) -> Result<Option<Signature>, Fault> {
         if self.version.as_u64().is_some_and(|version| version > 0) {

@@ -99,11 +99,7 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
                 node.error(fault).with_detail("endpoints_tried", tried)
             }
             Some((node, fault)) => node.error(fault),
-            None => {
-                let message = "No RPC endpoint is configured";
-                ToolChainError::new(ErrorCode::ConfigValidationError, message)
-                    .with_hint("Ask the operator to add one under `rpc`.")
-            }
+            None => no_endpoint(),
         }
     }
 
@@ -147,4 +143,9 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
         }
         node
     }
+}
+
+pub(crate) fn no_endpoint() -> ToolChainError {
+    ToolChainError::new(ErrorCode::ConfigValidationError, "No RPC endpoint is configured")
+        .with_hint("Ask the operator to add one under `rpc`.")
 }

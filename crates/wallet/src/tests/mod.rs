@@ -4,6 +4,7 @@ mod endpoints;
 mod fates;
 mod http;
 mod key_files;
+mod looks;
 mod pool;
 mod proofs;
 mod refusals;
@@ -235,8 +236,15 @@ impl World {
     }
 }
 
+impl Cluster {
+    /// Fails if there is one that no node could speak for.
+    async fn fates(&self, sent: &[Sent]) -> Result<Vec<Fate>> {
+        self.each_fate(sent).await.into_iter().collect()
+    }
+}
+
 async fn fate(cluster: &Cluster, signed: &Signed) -> Fate {
-    cluster.fates(&[signed.sent()]).await.unwrap().remove(0)
+    cluster.fate(signed.sent()).await.unwrap()
 }
 
 /// Logs everything to a file, for as long as the guard lives.

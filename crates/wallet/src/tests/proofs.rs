@@ -189,7 +189,7 @@ async fn an_endpoint_that_is_stuck_on_processed_does_not_speak_for_the_others() 
     let world = World::new();
     let (paid, lost) = (world.signed().await, world.signed().await);
     world.cluster.send(paid.bytes()).await.unwrap();
-    stick_on_processed(&world.first, paid.slot());
+    stick_on_processed(&world.first, paid.sent().slot);
     assert!(is_settled(&fate(&world.cluster, &paid).await));
     assert!(matches!(fate(&world.cluster, &lost).await, Fate::Seen(_)));
     world.skip(PROVABLE);

@@ -115,7 +115,10 @@ async fn a_stale_shared_blockhash_is_replaced() {
     let world = World::new();
     let old = world.signed().await;
     world.skip(200);
-    assert_eq!(world.signed().await.last_valid_block_height(), old.last_valid_block_height() + 200);
+    assert_eq!(
+        world.signed().await.sent().last_valid_block_height,
+        old.sent().last_valid_block_height + 200
+    );
     assert_eq!(world.second.total(), 0);
 }
 

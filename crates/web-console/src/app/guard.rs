@@ -7,6 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::{Problem, Shared};
+use crate::serve::WRONG_HOST;
 
 const HEADERS: [(&str, &str); 7] = [
     (
@@ -25,8 +26,7 @@ const HEADERS: [(&str, &str); 7] = [
 
 pub(super) async fn guard(State(app): State<Shared>, request: Request, next: Next) -> Response {
     let mut response = if !listener::is_for_us(request.headers(), &app.hosts) {
-        Problem::forbidden("This host name is not allowed. Start Bursar with --allow-host NAME.")
-            .into_response()
+        Problem::forbidden(WRONG_HOST).into_response()
     } else if !request.method().is_safe() && is_from_elsewhere(request.headers()) {
         Problem::forbidden("That form came from another site. Nothing was changed.").into_response()
     } else {

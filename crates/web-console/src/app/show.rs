@@ -32,7 +32,7 @@ pub(super) fn money(amount: &(impl ToString + ?Sized)) -> Markup {
 }
 
 /// `1250.5` as `1,250.50`. No digit is ever dropped.
-pub(super) fn figure(number: &str) -> String {
+fn figure(number: &str) -> String {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     format!("{}.{fraction:0<2}", grouped(whole))
 }

@@ -1,8 +1,13 @@
 import assert from "node:assert/strict";
 import { type Address, createSolanaRpc, devnet, generateKeyPairSigner } from "@solana/kit";
 import { x402Facilitator } from "@x402/core/facilitator";
+import { x402ResourceServer } from "@x402/core/server";
+import type { AssetAmount, SupportedResponse } from "@x402/core/types";
+import { paymentMiddleware } from "@x402/express";
 import { toFacilitatorSvmSigner } from "@x402/svm";
 import { registerExactSvmScheme } from "@x402/svm/exact/facilitator";
+import { ExactSvmScheme } from "@x402/svm/exact/server";
+import type { RequestHandler } from "express";
 import type { SolanaNode } from "./node.js";
 
 /** A local cluster has no id of its own in x402, so its sellers use devnet's. */
@@ -29,4 +34,18 @@ export async function startFacilitator(node: SolanaNode): Promise<Facilitator> {
   const signer = toFacilitatorSvmSigner(key, { [NETWORK]: rpc, "solana-devnet": rpc });
   const official = registerExactSvmScheme(new x402Facilitator(), { signer, networks: NETWORK });
   return { official, feePayer: key.address };
+}
+
+/** The official middleware, in front of `GET /report`. */
+export function paywall(
+  { official }: Facilitator,
+  terms: { payTo: string; price: AssetAmount; extra?: Record<string, string> },
+): RequestHandler {
+  const server = new x402ResourceServer({
+    verify: (payload, offer) => official.verify(payload, offer),
+    settle: (payload, offer) => official.settle(payload, offer),
+    getSupported: () => Promise.resolve(official.getSupported() as SupportedResponse),
+  }).register(NETWORK, new ExactSvmScheme());
+  const accepts = { scheme: "exact", network: NETWORK, ...terms } as const;
+  return paymentMiddleware({ "GET /report": { accepts } }, server);
 }

@@ -14,7 +14,7 @@ const CONFIRMED = { commitment: "confirmed" };
 
 /** An offline Surfpool node. Tests learn from it what was paid, never from Bursar. */
 export class SolanaNode {
-  private constructor(readonly url: string) {}
+  constructor(readonly url: string) {}
 
   /** Starts a node for the tests of this file. A blockhash lives 150 slots. */
   static async start(slotMs = 200): Promise<SolanaNode> {

@@ -1,4 +1,5 @@
 type Program =
+  | "BLACK_BOX_TESTS"
   | "BURSAR"
   | "CHROMIUM"
   | "LEDGER_TESTS"

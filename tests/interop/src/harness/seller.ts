@@ -4,12 +4,9 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { TestContext } from "node:test";
 import { decodePaymentSignatureHeader } from "@x402/core/http";
-import { x402ResourceServer } from "@x402/core/server";
-import type { PaymentRequirements, SettleResponse, SupportedResponse } from "@x402/core/types";
-import { paymentMiddleware } from "@x402/express";
-import { ExactSvmScheme } from "@x402/svm/exact/server";
+import type { PaymentRequirements, SettleResponse } from "@x402/core/types";
 import express, { type NextFunction, type Request, type Response } from "express";
-import { type Facilitator, NETWORK, startFacilitator } from "./facilitator.js";
+import { type Facilitator, paywall, startFacilitator } from "./facilitator.js";
 import { stranger } from "./keys.js";
 import type { SolanaNode } from "./node.js";
 import type { Token } from "./token.js";
@@ -55,7 +52,8 @@ export class Seller {
       if (payment) seller.payments.push(payment);
       return (payment ? seller.conduct : honest)(payment ?? "", response, next);
     });
-    seller.app.use(seller.paywall(extra));
+    const price = { amount: String(PRICE), asset: token.mint };
+    seller.app.use(paywall(seller.facilitator, { payTo: seller.address, price, extra }));
     seller.app.get("/report", (_request, response) => {
       seller.deliver(response);
     });
@@ -78,24 +76,6 @@ export class Seller {
 
   deliver(response: Response): void {
     response.json({ report: ++this.reports });
-  }
-
-  private paywall(extra: Record<string, string>): express.RequestHandler {
-    const { official } = this.facilitator;
-    const server = new x402ResourceServer({
-      verify: (payload, offer) => official.verify(payload, offer),
-      settle: (payload, offer) => official.settle(payload, offer),
-      getSupported: () => Promise.resolve(official.getSupported() as SupportedResponse),
-    }).register(NETWORK, new ExactSvmScheme());
-    const price = { amount: String(PRICE), asset: this.token.mint };
-    const accepts = {
-      scheme: "exact",
-      network: NETWORK,
-      payTo: this.address,
-      price,
-      extra,
-    } as const;
-    return paymentMiddleware({ "GET /report": { accepts } }, server);
   }
 
   /** The official middleware no longer speaks v1, though the official facilitator does. */

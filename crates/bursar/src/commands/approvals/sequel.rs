@@ -10,7 +10,6 @@ use payments::Resources;
 use tokio::time::{Instant, sleep};
 
 use crate::advice::{self, Commands};
-use crate::commands::freeze::lifting;
 use crate::terminal::{RED, YELLOW};
 use crate::wiring::{App, on_ledger};
 
@@ -65,7 +64,7 @@ impl<'a> Sequel<'a> {
             (state, _) if !state.is_live() => format!("It is now {}.", state.status()),
             (state, Some(freeze)) if state.wish().is_some() || session.is_purchase() => format!(
                 "{YELLOW}It is frozen{YELLOW:#}, and expires at {expires_at}. To let it go:\n  {}",
-                lifting(freeze.agent.as_ref(), &self.commands),
+                self.commands.unfreeze(freeze.agent.as_ref()),
             ),
             (state, _) if state.wish().is_none() => {
                 format!("It is paid only if the agent authorizes it by {expires_at}.")

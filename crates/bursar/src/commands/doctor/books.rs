@@ -9,7 +9,8 @@ use payments::Resources;
 use super::clock::CLOCK;
 use super::{Finding, Verdict};
 use crate::advice::{self, Commands};
-use crate::payment_view::{self, Remedy, since};
+use crate::elapsed::since;
+use crate::payment_view::{self, Remedy};
 use crate::wiring::{App, on_ledger};
 
 const LEDGER: &str = "ledger";

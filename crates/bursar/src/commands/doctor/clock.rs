@@ -7,7 +7,7 @@ use policy::Timestamp;
 use serde_json::json;
 
 use super::{Finding, Verdict};
-use crate::payment_view::span;
+use crate::elapsed::span;
 use crate::wiring::on_ledger;
 
 pub(super) const CLOCK: &str = "clock";

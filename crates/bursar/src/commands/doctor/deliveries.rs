@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
-use crate::payment_view::{since, span};
+use crate::elapsed::{since, span};
 use crate::terminal::count;
 use crate::wiring::on_ledger;
 

@@ -2,9 +2,10 @@
 
 use policy::{Amount, Lamports};
 use serde_json::json;
-use wallet::{Cluster, Pubkey, Token};
+use wallet::{Cluster, Pubkey};
 
 use super::{Finding, Verdict};
+use crate::settings::LOW_BALANCE;
 use crate::terminal::shell_word;
 use crate::wiring::App;
 
@@ -12,8 +13,6 @@ const WALLET: &str = "wallet";
 const BALANCE: &str = "balance";
 /// What an account must keep to exist, and one signature's fee.
 const LEAST: Lamports = Lamports(890_880 + 5_000);
-/// Enough for many fees, and for the rent of a few recipients' token accounts.
-const COMFORTABLE: Lamports = Lamports(10_000_000);
 
 /// Also gives the address, if the key can be read.
 pub(super) async fn wallet(app: &App) -> (Finding, Option<Pubkey>) {
@@ -34,28 +33,22 @@ pub(super) async fn balance(app: &App, cluster: Option<Cluster>, owner: Option<P
     let (Some(cluster), Some(owner)) = (cluster, owner) else {
         return Finding::new(Verdict::Skipped, BALANCE, "Needs the wallet and a sound endpoint");
     };
-    let (assets, tokens): (Vec<_>, Vec<_>) = (app.settings.assets.iter())
-        .filter_map(|asset| {
-            let mint = Pubkey::new_from_array(asset.mint()?.to_bytes());
-            Some((asset.clone(), Token::new(asset.symbol(), mint, asset.decimals())))
-        })
-        .unzip();
-    let balances = match cluster.balances(owner, &tokens).await {
-        Ok(balances) => balances,
+    let assets = Vec::from_iter(app.settings.assets.iter());
+    let amounts = match payments::holdings(&cluster, owner, &assets).await {
+        Ok(amounts) => amounts,
         Err(error) => return Finding::failed(BALANCE, &error),
     };
-    let sol = Lamports(balances.lamports);
-    let tokens = assets.into_iter().zip(balances.tokens).map(|(it, units)| Amount::new(it, units));
-    let amounts: Vec<_> = [sol.into()].into_iter().chain(tokens).map(|it| it.to_string()).collect();
+    let sol = amounts.iter().find(|it| it.asset().mint().is_none()).map_or(0, Amount::units);
+    let amounts = Vec::from_iter(amounts.iter().map(Amount::to_string));
     let held = amounts.join(", ");
 
     let short = |verdict, problem| {
         Finding::new(verdict, BALANCE, format!("{held}: {problem}"))
-            .with_fix(format!("Send at least {COMFORTABLE} to {owner}."))
+            .with_fix(format!("Send at least {LOW_BALANCE} to {owner}."))
     };
-    let finding = if sol.0 < LEAST.0 {
+    let finding = if sol < LEAST.0 {
         short(Verdict::Failure, "too little SOL for a network fee")
-    } else if sol.0 < COMFORTABLE.0 {
+    } else if sol < LOW_BALANCE.0 {
         short(Verdict::Warning, "SOL for fees and recipients' token accounts is running low")
     } else {
         Finding::new(Verdict::Ok, BALANCE, &held)

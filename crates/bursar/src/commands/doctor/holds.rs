@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
-use crate::payment_view::{since, span};
-use crate::terminal::{count, shell_word};
+use crate::elapsed::{since, span};
+use crate::terminal::count;
 use crate::wiring::on_ledger;
 
 const FREEZE: &str = "freeze";
@@ -24,10 +24,7 @@ pub(super) async fn check(ledger: &Ledger, commands: &Commands) -> Vec<Finding> 
 }
 
 fn frozen(freeze: &Freeze, commands: &Commands) -> Finding {
-    let (who, lift) = match freeze.agent.as_ref().map(ledger::Agent::as_str) {
-        Some(agent) => (format!("`{agent}`"), format!("unfreeze --agent {}", shell_word(agent))),
-        None => ("any agent".to_owned(), "unfreeze".to_owned()),
-    };
+    let who = freeze.agent.as_ref().map_or("any agent".to_owned(), |it| format!("`{it}`"));
     let (by, age) = (freeze.by.name.as_str(), span(since(freeze.at)));
     Finding::new(
         Verdict::Warning,
@@ -35,7 +32,7 @@ fn frozen(freeze: &Freeze, commands: &Commands) -> Finding {
         format!("Nothing is signed for {who}: frozen {age} ago by {by}"),
     )
     .with_fix("Once it is safe, lift it with:")
-    .with_commands([commands.line(&lift)])
+    .with_commands([commands.unfreeze(freeze.agent.as_ref())])
     .with_details(json!({"agent": freeze.agent, "frozen_at": freeze.at}))
 }
 

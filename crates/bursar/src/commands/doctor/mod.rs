@@ -23,7 +23,6 @@ use serde_json::{Value, json};
 use self::finding::{Finding, Verdict};
 use super::{Invocation, exit_status};
 use crate::advice::Commands;
-use crate::settings::{Reading, Settings, environment};
 use crate::terminal::{GREEN, RED, YELLOW, count, say, say_json};
 use crate::wiring::App;
 
@@ -36,12 +35,8 @@ pub(crate) struct Doctor {
 
 impl Doctor {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
-        let environment = environment();
-        let Reading { settings, report } =
-            Settings::read(invocation.project.clone(), &invocation.flags, &environment);
-        let app = App::new(settings, environment);
+        let (app, report) = invocation.start_anyway();
         let redactor = app.toolbox.redactor();
-        invocation.logs.redact_with(redactor.clone());
 
         let mut findings = examine(&app, report, invocation).await;
         findings.iter_mut().for_each(|finding| finding.scrub(&redactor));

@@ -1,7 +1,7 @@
 //! Whether the HSM or Vault signs for the wallet.
 
 use serde_json::json;
-use wallet::Pubkey;
+use wallet::{Pubkey, Signer};
 
 use super::{Finding, Verdict};
 use crate::wiring::App;
@@ -14,7 +14,7 @@ pub(super) async fn check(app: &App, wallet: Option<Pubkey>) -> Option<Finding> 
     let service = &signer.value.service;
     // A module is code, and a URL is sent a secret.
     let trusted = wallet.filter(|&wallet| app.resources.keeper().allow_signing(wallet).is_ok());
-    let probe = async |wallet| signer.value.key()?.signer_for(wallet).check().await;
+    let probe = async |wallet| signer.value.key()?.signer_for(wallet).probe().await;
     let finding = match trusted {
         None => Finding::new(Verdict::Skipped, CHECK, "Needs the wallet, and trust if it applies"),
         Some(wallet) => match probe(wallet).await {

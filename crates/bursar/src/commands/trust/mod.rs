@@ -50,6 +50,9 @@ impl Trust {
             }
         };
         invocation.logs.redact_with(app.toolbox.redactor());
+        if let Err(error) = Store(&app.settings.state).check_format(&app.settings.project) {
+            return finish(&app, Err(error));
+        }
         if let Some(signer) = &app.settings.signer
             && app.settings.known_address().is_ok_and(|known| known.is_none())
         {

@@ -7,16 +7,11 @@ use errors_core::Result;
 use serde_json::json;
 
 use super::{Invocation, audit, finish};
-use crate::settings::{Reading, Settings, environment};
 use crate::trust::Store;
 use crate::wiring::App;
 
 pub(super) async fn run(invocation: &Invocation, release: bool) -> anyhow::Result<ExitCode> {
-    let environment = environment();
-    let Reading { settings, report } =
-        Settings::read(invocation.project.clone(), &invocation.flags, &environment);
-    let app = App::new(settings, environment);
-    invocation.logs.redact_with(app.toolbox.redactor());
+    let (app, report) = invocation.start_anyway();
     // Defaults stand in for mistakes, and must not choose the ledger that is written to.
     let configured =
         report.filter(Report::has_errors).map_or(Ok(()), |it| Err(it.without_values().into()));
@@ -51,6 +46,7 @@ async fn revoke(app: &App, configured: Result<()>) -> Result<String> {
 
 async fn free(app: &App, configured: Result<()>) -> Result<String> {
     configured?;
+    Store(&app.settings.state).check_format(&app.settings.project)?;
     let wallet = app.resources.address().await?;
     audit(app, "trust_released", json!({})).await?;
     Ok(match Store(&app.settings.state).release(&app.settings.project, wallet)? {

@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use errors_core::{ErrorCode, Result, ToolChainError, printable};
 use payments::Resources;
+use payments::{holdings, token};
 use policy::{Amount, Assets};
 use serde_json::json;
-use wallet::{Network, Pubkey, Token};
+use wallet::{Network, Pubkey};
 
 use crate::commands::Invocation;
+use crate::commands::failure::misuse;
 use crate::commands::on_books::on_app;
-use crate::terminal::{GREEN, complain, say, say_json};
+use crate::terminal::{GREEN, say, say_json};
 use crate::wiring::{App, mint_on_sandbox};
 
 #[derive(clap::Args)]
@@ -27,10 +29,7 @@ impl Airdrop {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         on_app(invocation, self.json, async |app| match self.amount(&app.settings.assets) {
             Ok(amount) => airdrop(app, &amount, self.json).await,
-            Err(problem) => {
-                complain(&format!("error: invalid AMOUNT: {}", printable(&problem)));
-                Ok(ExitCode::from(2))
-            }
+            Err(problem) => Ok(misuse(&format!("error: invalid AMOUNT: {}", printable(&problem)))),
         })
         .await
     }
@@ -45,8 +44,7 @@ impl Airdrop {
 async fn airdrop(app: &App, amount: &Amount, json: bool) -> anyhow::Result<ExitCode> {
     let (network, address) = (app.settings.network.value, app.resources.address().await?);
     let asset = amount.asset();
-    let token = (asset.mint().map(|mint| Pubkey::new_from_array(mint.to_bytes())))
-        .map(|mint| Token::new(asset.symbol(), mint, asset.decimals()));
+    let token = token(asset);
     if network == Network::Mainnet || (token.is_some() && network != Network::Sandbox) {
         return Err(no_faucet(network, asset.symbol(), address).into());
     }
@@ -58,9 +56,7 @@ async fn airdrop(app: &App, amount: &Amount, json: bool) -> anyhow::Result<ExitC
     };
     let signature = signature.map_err(|error| app.settings.locate(error))?;
     // The money has arrived, so a failure to read the balance must not pass for the airdrop's.
-    let balance = cluster.balances(address, token.as_slice()).await.ok().map(|held| {
-        Amount::new(asset.clone(), held.tokens.first().copied().unwrap_or(held.lamports))
-    });
+    let balance = holdings(&cluster, address, &[asset]).await.ok().and_then(|mut it| it.pop());
 
     if json {
         say_json(&json!({

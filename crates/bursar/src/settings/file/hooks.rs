@@ -3,19 +3,16 @@
 use std::collections::BTreeSet;
 
 use ledger::Topic;
-use policy::{Amount, Assets, Lamports};
+use policy::{Amount, Assets};
 use serde_json::Value;
-use url::Url;
 use webhooks::{Format, Secret};
 
-use super::signers::{is_exposed, plain_url};
-use super::{Need, Reader};
+use super::{MOST_URLS, Need, Reader};
+use crate::settings::LOW_BALANCE;
 use crate::settings::hooks::{Hook, Hooks};
+use crate::settings::values::{is_exposed, plain_url, receiver_url};
 use crate::settings::variables::{ExpandError, expand, is_one_variable};
 use crate::trust::digest;
-
-/// Enough for many fees, and for the rent of a few recipients' token accounts.
-const LOW_BALANCE: Lamports = Lamports(10_000_000);
 
 impl Reader<'_> {
     /// Must be read last, since it keeps no receiver if anything is wrong.
@@ -25,7 +22,7 @@ impl Reader<'_> {
             low_balance: self.low_balance(assets),
             ..Hooks::default()
         };
-        for index in 0..self.count("/webhooks") {
+        for index in 0..self.count("/webhooks").min(MOST_URLS) {
             let hook = self.hook(index, &mut hooks);
             hooks.receivers.extend(hook);
         }
@@ -125,14 +122,4 @@ impl Reader<'_> {
         }
         self.value(at, Need::Unused, parse)
     }
-
-    fn count(&self, at: &str) -> usize {
-        self.get(at).and_then(Value::as_array).map_or(0, Vec::len)
-    }
-}
-
-fn receiver_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text.trim()).ok().filter(|_| !text.trim().contains(char::is_whitespace));
-    let url = url.filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.ok_or_else(|| "must be a whole http or https URL".to_owned())
 }

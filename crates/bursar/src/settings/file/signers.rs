@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use config_file::pointer;
 use serde_json::{Value, json};
-use url::{Host, Url};
 use wallet::{Pkcs11Key, Pubkey, RemoteKey, VaultKey};
 
 use super::{Need, Reader};
@@ -117,8 +116,8 @@ impl Entry<'_, '_> {
     fn vault(&mut self) -> Option<ChosenSigner> {
         self.expect("vault", &["url"], &["module", "pin"]);
         let root = self.root;
-        let url = self.value("url", plain_url);
-        if url.as_ref().is_some_and(is_exposed) {
+        let url = self.value("url", values::plain_url);
+        if url.as_ref().is_some_and(values::is_exposed) {
             self.warn("url", "sends the token over the network in the clear", "use https");
         }
         let key = self.value("key", values::identifier);
@@ -197,23 +196,4 @@ fn module(text: &str, root: &Path) -> Result<PathBuf, String> {
         return Err("must be outside the project, as it is code that Bursar runs".to_owned());
     }
     Ok(path)
-}
-
-pub(super) fn plain_url(text: &str) -> Result<Url, String> {
-    let is_plain = |url: &Url| {
-        ["http", "https"].contains(&url.scheme())
-            && url.username().is_empty()
-            && url.password().or(url.query()).or(url.fragment()).is_none()
-    };
-    let url = Url::parse(text.trim()).ok().filter(is_plain);
-    url.ok_or_else(|| "must be an http or https URL with no credentials or query".to_owned())
-}
-
-pub(super) fn is_exposed(url: &Url) -> bool {
-    url.scheme() == "http"
-        && match url.host() {
-            Some(Host::Ipv4(address)) => !address.is_loopback(),
-            Some(Host::Ipv6(address)) => !address.is_loopback(),
-            host => host != Some(Host::Domain("localhost")),
-        }
 }

@@ -61,6 +61,7 @@ async fn an_argument_that_would_change_the_request_is_refused() {
         ("url: 'ORIGIN/x/.{a}'", json!(".")),
         ("url: 'ORIGIN/x/{a}{a}'", json!(".")),
         ("url: 'ORIGIN/x/{a}./y'", json!(".")),
+        (r#"url: "ORIGIN/x/{a}\n{a}/y""#, json!(".")),
         ("url: 'ORIGIN/x/%{a}'", json!("2E")),
         ("url: 'ORIGIN/{a}'", json!("x".repeat(40_000))),
         ("url: '{a}'", json!("ftp://127.0.0.1/")),

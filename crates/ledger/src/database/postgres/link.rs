@@ -113,6 +113,17 @@ impl Transaction for Link<'_> {
         params: &[Value],
         visit: &mut dyn FnMut(Row) -> Result<bool>,
     ) -> Result<()> {
+        // Most scans find a few rows, and a cursor costs three round trips and a new plan.
+        let head =
+            self.query(&format!("SELECT * FROM ({sql}) AS head LIMIT {BATCH_ROWS}"), params)?;
+        if head.len() < BATCH_ROWS {
+            for row in head {
+                if !visit(row)? {
+                    break;
+                }
+            }
+            return Ok(());
+        }
         let cursor = format!("scan_{}", self.depth.replace(self.depth.get() + 1));
         self.execute(&format!("DECLARE {cursor} NO SCROLL CURSOR FOR {sql}"), params)?;
         let fetch = format!("FETCH {BATCH_ROWS} FROM {cursor}");
@@ -129,6 +140,11 @@ impl Transaction for Link<'_> {
         }
         self.depth.set(self.depth.get() - 1);
         self.run(&format!("CLOSE {cursor}"))
+    }
+
+    fn format_and_move(&self) -> Result<(u32, Option<String>)> {
+        let sql = "SELECT format, moved_to FROM bursar_format, ledger";
+        FromRow::from_row(self.query(sql, &[])?.pop().ok_or(Fault::Foreign)?)
     }
 
     fn now(&self) -> Result<Timestamp> {

@@ -12,7 +12,7 @@ use super::voucher::Voucher;
 use super::{Buyer, PAYMENT_REQUIRED, Progress};
 use crate::deadline::Deadline;
 use crate::evidence::observe;
-use crate::machine::Event;
+use crate::machine::{Event, known_as};
 
 /// How long content that has arrived is kept from the agent, for word that the payment settled.
 pub(super) const GLANCE: Duration = Duration::from_millis(500);
@@ -43,13 +43,7 @@ impl Buyer<'_> {
         if let Some(redirect) = redirect {
             self.chase(progress, &redirect).await?;
         }
-        if progress.unstored.is_none()
-            && let Some(transaction) = receipt.transaction.and_then(|id| voucher.proves(&id))
-        {
-            // It only spares a search of the wallet's history.
-            let identified = Event::Identified { attempt: attempt.signature, transaction };
-            progress.apply(identified).await.ok();
-        }
+        progress.claimed = receipt.transaction.and_then(|id| voucher.proves(&id));
         Ok(())
     }
 
@@ -112,10 +106,16 @@ impl Buyer<'_> {
     /// Records what the cluster shows within `time`. Whatever fails here is the reconciler's.
     pub(super) async fn look(&self, progress: &mut Progress, time: Duration) {
         let State::Submitted { attempt } = &progress.session.state else { return };
+        let (signature, claimed) = (attempt.signature.clone(), progress.claimed.take());
+        let attempt = claimed.iter().fold(attempt.clone(), known_as);
         let (resources, wallet) = (&self.call.resources, progress.books.wallet());
-        let observed = async { observe(&resources.cluster().await?, wallet, attempt).await };
+        let observed = async { observe(&resources.cluster().await?, wallet, &attempt).await };
         if let Ok(evidence) = self.call.deadline.within(time).bound(observed).await {
-            progress.apply(Event::Observed(attempt.signature.clone(), evidence)).await.ok();
+            progress.apply(Event::Observed(signature.clone(), evidence)).await.ok();
+        }
+        // Most purchases have ended by now. For the rest it spares a search of the wallet's history.
+        if let Some(transaction) = claimed.filter(|_| progress.session.state.is_live()) {
+            progress.apply(Event::Identified { attempt: signature, transaction }).await.ok();
         }
     }
 

@@ -33,7 +33,7 @@ impl Buyer<'_> {
             None if progress.session.is_delivered() => self.look(&mut progress, GLANCE).await,
             None => self.watch(&mut progress, PATIENCE).await,
         }
-        let Progress { books, session, replay, fault, unstored } = &progress;
+        let Progress { books, session, replay, fault, unstored, .. } = &progress;
         let payment = || Value::from(view::session(session, books.owner(), *replay));
 
         let mut result = match (unstored, &session.response, &session.state) {

@@ -31,7 +31,7 @@ async fn a_large_request_is_refused_before_it_has_all_come() {
 
 #[tokio::test]
 async fn a_client_that_stops_sending_is_dropped() {
-    let site = Site::with(|limits| limits.head_time = SOON).await;
+    let site = Site::with(|limits| limits.listener.head_time = SOON).await;
     for start in ["", HEAD] {
         assert_eq!(rest(site.raw(start).await).await, "");
     }
@@ -42,7 +42,7 @@ async fn a_client_that_stops_sending_is_dropped() {
 
 #[tokio::test]
 async fn a_client_that_stops_reading_gives_way_to_one_that_waits() {
-    let site = Site::with(|limits| (limits.connections, limits.stall_time) = (1, SOON)).await;
+    let site = Site::with(|it| (it.listener.connections, it.listener.stall_time) = (1, SOON)).await;
     let body = hold(json!({"bytes": 4 << 20})).to_string();
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.set_recv_buffer_size(4096).unwrap();

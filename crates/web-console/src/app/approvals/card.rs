@@ -152,7 +152,7 @@ fn sequel(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup {
             State::Ready { .. } => "A server of its project signs and sends it next.",
             State::Submitted { .. } => "It is signed, and waits for the network.",
             State::Settled { .. } => "It has been paid.",
-            State::Rejected { by, reason } => {
+            State::Rejected { by, reason, .. } => {
                 "Rejected by " (text(by.name.as_str()))
                 @if let Some(reason) = reason { ": " q { (text(reason)) } }
                 ". Nothing was paid."

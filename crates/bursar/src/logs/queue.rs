@@ -1,0 +1,46 @@
+//! Keeps a reader that has stopped reading from stopping the server.
+
+use std::io::{self, Write};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::Duration;
+
+const MOST_LINES: usize = 4096;
+const TIME_TO_DRAIN: Duration = Duration::from_secs(1);
+
+/// Hands each write to a thread of its own, and refuses it if too many are waiting.
+pub(super) struct Queue {
+    lines: Option<SyncSender<Vec<u8>>>,
+    drained: Receiver<()>,
+}
+
+impl Queue {
+    pub(super) fn to(mut output: impl Write + Send + 'static) -> io::Result<Self> {
+        let (lines, waiting) = mpsc::sync_channel::<Vec<u8>>(MOST_LINES);
+        let (done, drained) = mpsc::channel();
+        std::thread::Builder::new().name("log".into()).spawn(move || {
+            for line in waiting {
+                output.write_all(&line).ok();
+            }
+            drop(done);
+        })?;
+        Ok(Self { lines: Some(lines), drained })
+    }
+}
+
+impl Write for Queue {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let taken = self.lines.as_ref().and_then(|lines| lines.try_send(line.to_vec()).ok());
+        taken.map(|()| line.len()).ok_or_else(|| io::ErrorKind::WouldBlock.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.lines = None;
+        self.drained.recv_timeout(TIME_TO_DRAIN).ok();
+    }
+}

@@ -1,0 +1,69 @@
+//! Searching the wallet's history for transactions that the books lack.
+
+use errors_core::Result;
+use ledger::TxSignature;
+use policy::Timestamp;
+use wallet::{Cluster, Lookup, Mention, Signature};
+
+use super::Comparison;
+use crate::books::Books;
+
+/// Walks back until both the cluster's clock and its slots say that the books had not begun, since
+/// that clock can be off. `first_slot` is that of the books' first signature.
+pub(super) async fn search_history(
+    books: &Books,
+    cluster: &Cluster,
+    start: Timestamp,
+    first_slot: Option<u64>,
+    found: &mut Comparison,
+) -> Result<()> {
+    let wallet = books.wallet();
+    let is_earlier = |it: &Mention| {
+        it.time.is_some_and(|time| time < start.millis() / 1000)
+            && first_slot.is_none_or(|slot| it.slot < slot)
+    };
+    let mut before = None;
+    loop {
+        let mentions = cluster.mentions(wallet, before).await?;
+        if mentions.page.is_empty() {
+            if mentions.first_slot > first_slot.unwrap_or(0) {
+                found.unconfirmed.push(format!(
+                    "the node keeps no history before slot {}, so a transaction that the wallet \
+                     signed before then would not show",
+                    mentions.first_slot
+                ));
+            }
+            return Ok(());
+        }
+        for mention in mentions.page {
+            if is_earlier(&mention) {
+                return Ok(());
+            }
+            let Mention { signature, slot, .. } = mention;
+            before = Some(signature);
+            if is_booked(books, &[signature]).await? {
+                continue;
+            }
+            let stray = format!("transaction {signature} in slot {slot} is not in the books");
+            match cluster.look_up(signature).await? {
+                Lookup::Found(landed) if !landed.signers.contains(&wallet) => {}
+                // Until a purchase's id is learnt, the books have only the wallet's own signature.
+                Lookup::Found(landed) if is_booked(books, &landed.signatures).await? => {}
+                Lookup::Found(_) => {
+                    found.problems.push(format!("{stray}, and the wallet signed it"))
+                }
+                _ => found.unconfirmed.push(format!("{stray}, and the node cannot say who signed")),
+            }
+        }
+    }
+}
+
+async fn is_booked(books: &Books, signatures: &[Signature]) -> Result<bool> {
+    for signature in signatures {
+        let signature = TxSignature::new(signature.to_string());
+        if books.run(move |ledger| ledger.session_by_signature(&signature)).await?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

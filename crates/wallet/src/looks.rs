@@ -1,0 +1,88 @@
+//! One request for the fates of all the transactions that callers are waiting on.
+
+use std::future::pending;
+use std::mem;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use errors_core::Result;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep_until};
+
+use crate::{Cluster, Fate, Sent};
+
+/// How long a look is followed by no other, for each caller in it but the first. That gives its
+/// callers time to come back for the next, and never holds up one who is alone.
+const REST_FOR_EACH: Duration = Duration::from_millis(5);
+const LONGEST_REST: Duration = Duration::from_millis(50);
+
+/// The next look at the cluster, and who is waiting for it.
+#[derive(Default)]
+pub(crate) struct Looks(Mutex<Next>);
+
+#[derive(Default)]
+struct Next {
+    number: u64,
+    waiting: Vec<Waiter>,
+    /// When the look before began, and how many callers shared it.
+    last: Option<(Instant, u32)>,
+}
+
+type Waiter = (Sent, oneshot::Sender<Result<Fate>>);
+
+impl Cluster {
+    /// The fate of `sent`, about `pause` from now, for a caller who keeps asking until it is final.
+    ///
+    /// All who are waiting share one request. The more they are, the sooner it is made, so that
+    /// together they ask about as often as they would apart, up to twenty times a second.
+    pub async fn fate_after(&self, pause: Duration, sent: Sent) -> Result<Fate> {
+        let (sender, answer) = oneshot::channel();
+        let (number, due) = self.looks.join((sent, sender), pause);
+        let look_for_all = async {
+            if due > Instant::now() {
+                sleep_until(due).await;
+            }
+            if let Some(waiting) = self.looks.begin(number) {
+                let (sent, senders): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
+                for (sender, fate) in senders.into_iter().zip(self.each_fate(&sent).await) {
+                    sender.send(fate).ok();
+                }
+            }
+            pending().await
+        };
+        let answer = tokio::select! {
+            biased;
+            never = look_for_all => never,
+            answer = answer => answer,
+        };
+        match answer {
+            Ok(fate) => fate,
+            // The caller who was asking for all has left.
+            Err(_) => self.fate(sent).await,
+        }
+    }
+}
+
+impl Looks {
+    /// The number of the look that `waiter` is now in, and when this caller would have it begin.
+    fn join(&self, waiter: Waiter, pause: Duration) -> (u64, Instant) {
+        let (mut next, now) = (self.next(), Instant::now());
+        next.waiting.retain(|(_, sender)| !sender.is_closed());
+        next.waiting.push(waiter);
+        let (began, callers) = next.last.unwrap_or((now, 1));
+        let rested = began + (REST_FOR_EACH * (callers - 1)).min(LONGEST_REST);
+        (next.number, rested.max(now + pause / callers))
+    }
+
+    /// Those who wait for look `number`, unless another of them has begun it.
+    fn begin(&self, number: u64) -> Option<Vec<Waiter>> {
+        let mut next = Some(self.next()).filter(|next| next.number == number)?;
+        let last = Some((Instant::now(), u32::try_from(next.waiting.len()).unwrap_or(u32::MAX)));
+        let after = Next { number: number + 1, waiting: Vec::new(), last };
+        Some(mem::replace(&mut *next, after).waiting)
+    }
+
+    fn next(&self) -> MutexGuard<'_, Next> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,66 @@
+//! A throwaway project for Bursar.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use solana_sdk::signature::Keypair;
+use tempfile::TempDir;
+
+use super::Client;
+use crate::Programs;
+
+pub(crate) struct Project {
+    folder: TempDir,
+    program: PathBuf,
+    flags: Vec<String>,
+}
+
+impl Project {
+    /// Limits, a budget for fees and both rates are checked, and none refuses.
+    pub(crate) const POLICY: &str = include_str!("policy.yaml");
+
+    /// On the sandbox, with nothing but a policy.
+    pub(crate) fn new(programs: &Programs) -> Result<Self> {
+        let folder = TempDir::new()?;
+        fs::create_dir_all(folder.path().join("project/.ai/tools"))?;
+        fs::write(folder.path().join("project/.ai/policy.yaml"), Self::POLICY)?;
+        Ok(Self { folder, program: programs.bursar.clone(), flags: Vec::new() })
+    }
+
+    /// With `count` tools, from `forecast_0` on, that each get a city's forecast from `upstream`.
+    pub(crate) fn with_tools(self, count: usize, upstream: &str) -> Result<Self> {
+        for number in 0..count {
+            let manifest = format!(
+                "description: Forecast {number} for a city\n\
+                 executor_id: http_client\n\
+                 config:\n  url: \"{upstream}/forecast/{{city}}?model={number}\"\n\
+                 parameters:\n  - {{name: city, type: string, required: true, description: A city}}\n"
+            );
+            let file = format!("project/.ai/tools/forecast_{number}.yaml");
+            fs::write(self.folder.path().join(file), manifest)?;
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn on_localnet(mut self, rpc_url: &str, wallet: &Keypair) -> Result<Self> {
+        let path = self.folder.path().join("wallet.json");
+        let mut file = File::options().create_new(true).write(true).mode(0o600).open(&path)?;
+        write!(file, "{:?}", wallet.to_bytes())?;
+        let flags = ["--network", "localnet", "--rpc-url", rpc_url, "--wallet"];
+        self.flags.extend(flags.map(String::from).into_iter().chain([path.display().to_string()]));
+        Ok(self)
+    }
+
+    /// Starts `bursar serve`, which logs to a file at its default level.
+    pub(crate) fn serve(&self) -> Result<Client> {
+        let folder = self.folder.path();
+        let mut command = Command::new(&self.program);
+        command.arg("serve").args(&self.flags).current_dir(folder.join("project"));
+        command.env_clear().env("HOME", folder).stderr(File::create(folder.join("log"))?);
+        Client::connect(&mut command)
+    }
+}

@@ -1,0 +1,55 @@
+//! Calls of a tool that gets JSON from a server on loopback, one at a time.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use axum::extract::Path;
+use axum::{Json, Router, routing};
+use serde_json::json;
+
+use crate::Programs;
+use crate::harness::{Client, Loopback, Project, Toolbox};
+use crate::report::{Figure, Row, Target};
+
+const TURNS: usize = 50;
+const CALLS_A_TURN: usize = 200;
+
+pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
+    let forecast = async |Path(city): Path<String>| {
+        Json(json!({"city": city, "sky": "overcast", "celsius": [4, 6, 3], "wind": "north-west"}))
+    };
+    let upstream =
+        Loopback::serve(Router::new().route("/forecast/{city}", routing::get(forecast)))?;
+    let project = Project::new(programs)?.with_tools(1, &upstream.url)?;
+    let toolbox = Toolbox::new(programs, 1, &upstream.url)?;
+    let (mut ours, mut theirs) = (project.serve()?, toolbox.serve()?);
+
+    let memory_after_warming = |client: &mut Client| {
+        time_calls(client, 1000)?;
+        client.server.resident_memory()
+    };
+    let memory = Row::new("Memory after 1,000 HTTP tool calls", memory_after_warming(&mut ours)?)
+        .beside("Toolbox", memory_after_warming(&mut theirs)?)
+        .aiming(Target::AtMost(1.0 / 3.0));
+
+    let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
+    for _ in 0..TURNS {
+        our_times.extend(time_calls(&mut ours, CALLS_A_TURN)?);
+        their_times.extend(time_calls(&mut theirs, CALLS_A_TURN)?);
+    }
+    let time = Row::new("Median call of an HTTP tool", Figure::median_time(our_times))
+        .beside("Toolbox", Figure::median_time(their_times))
+        .aiming(Target::AtMost(0.8));
+    Ok(vec![memory, time])
+}
+
+fn time_calls(client: &mut Client, count: usize) -> Result<Vec<Duration>> {
+    let time_one = |number| {
+        let city = format!("town-{number}");
+        let answer = client.call("forecast_0", json!({"city": city}))?;
+        let text = answer["content"][0]["text"].as_str().unwrap_or_default();
+        ensure!(text.contains(&city) && text.contains("overcast"), "not a forecast: {answer}");
+        Ok(client.server.last_wait())
+    };
+    (0..count).map(time_one).collect()
+}

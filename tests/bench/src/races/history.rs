@@ -1,0 +1,68 @@
+//! Whether opening a session slows with the payments in a limit's window.
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+
+use crate::Programs;
+use crate::harness::{Books, Postgres};
+use crate::report::{Figure, Row, Target};
+
+/// Turns a thousand payments into a million.
+const MULTIPLY: &str = include_str!("multiply.sql");
+const TURNS: usize = 300;
+
+pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
+    Ok(vec![on_sqlite()?, on_postgres(programs)?])
+}
+
+fn on_sqlite() -> Result<Row> {
+    let folder = TempDir::new()?;
+    let [small, large] = ["small", "large"].map(|name| folder.path().join(name));
+    drop(with_a_thousand(Books::on_sqlite(&large)?)?);
+    let in_bulk = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -2000000;";
+    let multiply = MULTIPLY.replace("{random}", "lower(hex(randomblob(12)))");
+    rusqlite::Connection::open(&large)?.execute_batch(&format!("{in_bulk} {multiply}"))?;
+    race("SQLite", &Books::on_sqlite(&large)?, &with_a_thousand(Books::on_sqlite(&small)?)?)
+}
+
+fn on_postgres(programs: &Programs) -> Result<Row> {
+    let server = Postgres::start(programs)?;
+    let (small, large) = (server.database("small")?, server.database("large")?);
+    drop(with_a_thousand(Books::on_postgres(&large)?)?);
+    let multiply = MULTIPLY.replace("{random}", "left(md5(random()::text), 24)");
+    // The first setting skips the checks of foreign keys.
+    server.sql(&large, &format!("SET session_replication_role = replica; {multiply}"))?;
+    let count_on =
+        "SELECT setval(pg_get_serial_sequence('sessions', 'seq'), max(seq)) FROM sessions";
+    let small_books = with_a_thousand(Books::on_postgres(&small)?)?;
+    // What the server would otherwise do in the middle of the race.
+    let chores = [(&large, count_on), (&large, "VACUUM ANALYZE"), (&small, "VACUUM ANALYZE")];
+    chores.into_iter().try_for_each(|(url, chore)| server.sql(url, chore))?;
+    server.sql(&large, "CHECKPOINT")?;
+    race("PostgreSQL", &Books::on_postgres(&large)?, &small_books)
+}
+
+fn with_a_thousand(books: Books) -> Result<Books> {
+    (0..1000).try_for_each(|_| books.settle(&books.open_session()?.0))?;
+    Ok(books)
+}
+
+fn race(database: &str, large: &Books, small: &Books) -> Result<Row> {
+    // The running totals have yet to see the copies, as they would have seen real payments.
+    let (_, catching_up) = large.open_session()?;
+    eprintln!("  {database}: adding up a million payments, once, took {catching_up:.1?}");
+    let counted = [large.payments_in_window()?, small.payments_in_window()?];
+    ensure!(counted == [1_000_000, 1000], "the limits count {counted:?} payments");
+
+    let (mut late, mut early) = (Vec::new(), Vec::new());
+    for _ in 0..TURNS {
+        for (books, times) in [(large, &mut late), (small, &mut early)] {
+            let (id, time) = books.open_session()?;
+            times.push(time);
+            books.settle(&id)?;
+        }
+    }
+    let work = format!("Opening a session after 1,000,000 payments, on {database}");
+    let row = Row::new(work, Figure::median_time(late));
+    Ok(row.beside("after 1,000", Figure::median_time(early)).aiming(Target::AtMost(1.5)))
+}

@@ -1,0 +1,50 @@
+//! What is measured. `docs/performance.md` describes each method.
+
+mod bare_loop;
+mod calls;
+mod endurance;
+mod history;
+mod payments;
+mod purchases;
+mod sessions;
+mod start;
+
+use anyhow::Result;
+
+use crate::Programs;
+use crate::report::Row;
+
+/// How many payments are under way at once, wherever there are several.
+const IN_FLIGHT: usize = 64;
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum Race {
+    /// From spawning to the list of tools, with few manifests and with many.
+    Start,
+    /// The time and memory of HTTP tool calls.
+    Calls,
+    /// The CPU time of an x402 purchase.
+    Purchases,
+    /// Payments a second on Surfpool, and RPC requests for each.
+    Payments,
+    /// Durable sessions a second, on each database.
+    Sessions,
+    /// Opening a session after a million payments, on each database.
+    History,
+    /// Memory over 100,000 payments.
+    Endurance,
+}
+
+impl Race {
+    pub(crate) fn run(self, programs: &Programs) -> Result<Vec<Row>> {
+        match self {
+            Self::Start => start::run(programs),
+            Self::Calls => calls::run(programs),
+            Self::Purchases => purchases::run(programs),
+            Self::Payments => payments::run(programs),
+            Self::Sessions => sessions::run(programs),
+            Self::History => history::run(programs),
+            Self::Endurance => endurance::run(programs),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The command lines in the pages are ones that the binary takes.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use tests::Project;
+
+use super::assert_none;
+use super::page::{Page, blocks};
+
+/// `bursar` where a shell takes it for a command, and the words up to the end of that command.
+const COMMAND: &str =
+    r#"(?m)(?:^|\$\(|; |^\w+='[^']*' )bursar((?: +(?:'[^']*'|"[^"]*"|[^\s'"|;&>#)]+))+)"#;
+
+#[test]
+fn every_command_in_a_block_parses() {
+    let (project, command) = (Project::new(), Regex::new(COMMAND).unwrap());
+    // The log is opened after the whole line is parsed, and before the command runs.
+    let stopped = project.unconfigured().flag("--log-file", project.path("home"));
+    let (mut tried, mut problems) = (0, Vec::new());
+    for block in blocks("sh") {
+        for (_, [line]) in command.captures_iter(&block.text).map(|found| found.extract()) {
+            let words = shlex::split(line).unwrap();
+            let output = stopped.run(&Vec::from_iter(words.iter().map(String::as_str)));
+            if !output.stderr.contains("cannot open the log file") {
+                problems.push(format!("{}: bursar{line}\n{}", block.at, output.stderr));
+            }
+            tried += 1;
+        }
+    }
+    assert!(tried > 30, "{tried}");
+    assert_none(&problems);
+}
+
+/// A sentence may leave out a command's arguments, so only the names in it are looked up.
+#[test]
+fn every_command_and_flag_in_a_sentence_exists() {
+    let bursar = Project::new();
+    let spans = Page::all().into_iter().flat_map(|page| page.spans);
+    let mentions = BTreeMap::from_iter(spans.map(|span| (span.text, span.at)));
+    let mut problems = Vec::new();
+    for (mention, at) in mentions.iter().filter(|(text, _)| text.starts_with("bursar ")) {
+        let words = mention.split([' ', '[', ']']).skip(1);
+        let is_name = |word: &&str| word.starts_with(|c: char| c.is_ascii_lowercase());
+        let command = words.clone().take_while(is_name).chain(["--help"]);
+        let help = bursar.unconfigured().run(&Vec::from_iter(command));
+        let is_listed = |flag: &str| help.stdout.split_whitespace().any(|word| word == flag);
+        if help.status != Some(0) || !words.filter(|it| it.starts_with("--")).all(is_listed) {
+            problems.push(format!("{at}: `{mention}`"));
+        }
+    }
+    assert_none(&problems);
+}
+
+#[test]
+fn the_reference_has_every_command_and_every_flag_of_all() {
+    let help = Project::new().unconfigured().run(&["--help"]).exits(0).stdout;
+    let names = Regex::new(r"(?m)^(?:  | {6})((?:--)?[a-z][a-z-]+) ").unwrap();
+    let mut names = Vec::from_iter(names.captures_iter(&help).map(|it| it.extract::<1>().1[0]));
+    assert!(names.contains(&"serve") && names.contains(&"--ledger"), "{names:?}");
+
+    let spans = Page::read("docs/configuration.md").spans;
+    names.retain(|name| !spans.iter().any(|span| span.text.split(' ').next() == Some(name)));
+    assert_eq!(names, ["help"]);
+}

@@ -1,0 +1,31 @@
+//! `cargo xtask bench`: the benchmark in `tests/bench`, on the release build.
+
+use std::env;
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::peers;
+use crate::workspace::{Workspace, cargo};
+
+pub(crate) fn run(workspace: &Workspace, races: &[String]) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "The benchmark reads /proc, so it needs Linux.");
+    let sh = Shell::new()?;
+    sh.change_dir(workspace.root().join("tests/interop"));
+    peers::npm_packages(&sh)?;
+    cmd!(sh, "npm run --silent build").run()?;
+    let built = workspace.target()?.join("release");
+    let programs = [
+        ("BENCH_X402", sh.current_dir().join("dist/bench")),
+        ("BENCH_TOOLBOX", peers::toolbox(&sh)?),
+        ("BENCH_POSTGRES", peers::postgres(&sh)?),
+        ("BENCH_SURFNODE", peers::surfnode(workspace)?),
+        ("BENCH_BURSAR", built.join("bursar")),
+    ];
+    let both = ["--package=bursar", "--package=bench"];
+    cargo(&workspace.sh).args(["build", "--release", "--locked"]).args(both).run()?;
+
+    // Ledgers must be on a disk, and `/tmp` is often in memory.
+    let scratch = env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
+    Ok(cmd!(sh, "{built}/bench {races...}").envs(programs).env("TMPDIR", scratch).run()?)
+}
