@@ -27,6 +27,7 @@ mod policy;
 mod policy_file;
 mod processes;
 mod protocol;
+mod proxies;
 mod purchases;
 mod recovering;
 mod reloading;

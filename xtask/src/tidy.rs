@@ -33,12 +33,13 @@ const ANYHOW: Topic = Topic("untyped errors", &["anyhow"]);
 /// A library: its name, the crates of ours that it may use, and what it must not know.
 struct Rule(&'static str, &'static [&'static [&'static str]], &'static [Topic]);
 
-const CORE: &[&str] = &["errors-core", "resilience", "config-file"];
+const CORE: &[&str] = &["errors-core", "resilience", "config-file", "loopback"];
 
 const LIBRARIES: &[Rule] = &[
     Rule("errors-core", &[], &[TOKIO, SOLANA, SQL, MCP, HTTP, FILES]),
     Rule("resilience", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
     Rule("config-file", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
+    Rule("loopback", &[], &[TOKIO, SOLANA, SQL, MCP, HTTP, FILES]),
     Rule("policy", &[CORE], &[TOKIO, SOLANA, SQL, MCP, HTTP]),
     Rule("ledger", &[CORE, &["policy"]], &[SOLANA, MCP]),
     Rule("chain-exec", &[CORE], &[SOLANA, SQL, MCP]),
@@ -57,7 +58,7 @@ const LIBRARIES: &[Rule] = &[
         &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],
         &[SQL, MCP],
     ),
-    Rule("webhooks", &[&["errors-core", "ledger"]], &[SOLANA, SQL, MCP]),
+    Rule("webhooks", &[&["errors-core", "loopback", "ledger"]], &[SOLANA, SQL, MCP]),
 ];
 
 /// These sit on top, and may use anything.

@@ -25,7 +25,7 @@ use tokio::time::Instant;
 
 use self::arguments::{Arguments, Operation};
 use crate::books::Books;
-use crate::carried::{Carried, Name};
+use crate::carried::{Carried, Carrying, Name};
 use crate::deadline::{CALL_TIME, Deadline, timed_out};
 use crate::{Payments, Resources};
 
@@ -200,6 +200,11 @@ impl Call {
 
     fn key_name(&self) -> Option<Name> {
         Some(Name::Key(self.agent.clone(), self.arguments.key()?))
+    }
+
+    /// Until this is dropped, no other call may say that the key has no payment.
+    fn begin_opening(&self) -> Option<Carrying<Name>> {
+        self.key_name().map(|key| self.opening.begin(&key))
     }
 
     async fn books(&self) -> Result<Option<Books>> {

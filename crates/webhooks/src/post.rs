@@ -40,13 +40,13 @@ impl Target {
     }
 
     fn connect(&self) -> reqwest::Result<Client> {
-        Client::builder()
+        let builder = Client::builder()
             .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .retry(retry::never())
             .timeout(TIMEOUT)
-            .tls_built_in_native_certs(self.url.scheme() == "https")
-            .build()
+            .tls_built_in_native_certs(self.url.scheme() == "https");
+        if loopback::is_possible(&self.url) { builder.no_proxy() } else { builder }.build()
     }
 }
 

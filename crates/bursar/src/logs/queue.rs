@@ -1,4 +1,6 @@
 //! Keeps a reader that has stopped reading from stopping the server.
+//!
+//! tracing-appender would do, but at shutdown it reports a full queue on stdout, which is MCP's.
 
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use errors_core::printable;
 use ledger::PostgresUrl;
-use url::{Host, Url};
+use url::Url;
 use wallet::{Commitment, Endpoint, Network};
 
 use super::variables::is_one_variable;
@@ -108,12 +108,7 @@ pub(super) fn plain_url(text: &str) -> Result<Url, String> {
 
 /// Whether what is sent to `url` crosses a network in the clear.
 pub(super) fn is_exposed(url: &Url) -> bool {
-    url.scheme() == "http"
-        && match url.host() {
-            Some(Host::Ipv4(address)) => !address.is_loopback(),
-            Some(Host::Ipv6(address)) => !address.is_loopback(),
-            host => host != Some(Host::Domain("localhost")),
-        }
+    url.scheme() == "http" && !loopback::is_certain(url)
 }
 
 pub(super) fn receiver_url(text: &str) -> Result<Url, String> {

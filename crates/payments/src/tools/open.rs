@@ -33,7 +33,7 @@ pub(super) struct Draft {
 
 impl Call {
     pub(super) async fn open(&self) -> Result<Opening> {
-        let _opening = self.key_name().map(|key| self.opening.begin(&key));
+        let _opening = self.begin_opening();
         let terms = self.terms()?;
         let destination = self.destination(&terms.recipient);
 
@@ -82,7 +82,7 @@ impl Call {
             .through(self.chain.clone())
             .with_origin(self.resources.origin())
             .funded(funds.is_ok());
-        let names = Vec::from_iter(self.key_name().map(|key| self.opening.begin(&key)));
+        let names = Vec::from_iter(self.begin_opening());
         let open = move |ledger: &Ledger| ledger.open_session(application, &policy);
         match books.run_while_awaited(names, open).await? {
             Opened::New(session) => Ok(Opening::new(books, session, quote)),

@@ -89,7 +89,7 @@ impl Call {
 impl Buyer<'_> {
     async fn buy(mut self) -> Result<Value> {
         let call = self.call;
-        let opening = call.key_name().map(|key| call.opening.begin(&key));
+        let opening = call.begin_opening();
         let fetch = &self.fetch;
         let request = Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &fetch.body());
 

@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use solana_client::client_error::Result as ClientResult;
 use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
-use url::{Host, Url};
+use url::Url;
 
 use super::fault::{Fault, Transport};
 use super::secrets::Secrets;
@@ -100,12 +100,7 @@ pub(crate) fn client_builder(url: &Url) -> ClientBuilder {
         .retry(reqwest::retry::never())
         .tls_built_in_root_certs(url.scheme() == "https")
         .dns_resolver(Arc::new(SystemResolver));
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if is_loopback { builder.no_proxy() } else { builder }
+    if loopback::is_possible(url) { builder.no_proxy() } else { builder }
 }
 
 async fn read(mut response: Response) -> Result<Vec<u8>, Fault> {

@@ -4,7 +4,7 @@ use serde_json::json;
 use wallet::Pubkey;
 
 use super::{Finding, Verdict};
-use crate::advice::{Commands, fix};
+use crate::advice::Commands;
 use crate::trust::{Standing, changes};
 use crate::wiring::App;
 
@@ -21,7 +21,7 @@ pub(super) fn check(app: &App, wallet: Option<Pubkey>, commands: &Commands) -> O
     let refusal = wallet.and_then(|wallet| keeper.allow_signing(wallet).err());
     let record = match (keeper.standing(), refusal) {
         (Standing::Withheld(why), _) if why.details.contains_key("format") => {
-            return Some(Finding::new(Verdict::Failure, CHECK, &why.message).with_fix(fix(&why)));
+            return Some(Finding::failed(CHECK, &why));
         }
         (Standing::Withheld(why), _) | (_, Some(why)) => {
             return Some(review(Verdict::Failure, &why.message));

@@ -3,8 +3,7 @@
 use std::process::ExitCode;
 
 use errors_core::{ErrorCode, Result, ToolChainError, printable};
-use payments::Resources;
-use payments::{holdings, token};
+use payments::{Resources, holdings, token};
 use policy::{Amount, Assets};
 use serde_json::json;
 use wallet::{Network, Pubkey};

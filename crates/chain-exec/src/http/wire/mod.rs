@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Response};
-use url::{Host, Url};
+use url::Url;
 
 pub(super) use self::fault::{Fault, FaultKind};
 pub use self::guard::Guard;
@@ -91,15 +91,4 @@ pub(super) fn host(url: &Url) -> &str {
 /// The host alone, without the final dot or the brackets that would make it look like another.
 pub(super) fn host_name(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.')
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        Some(Host::Domain(name)) => {
-            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
-        }
-        None => false,
-    }
 }

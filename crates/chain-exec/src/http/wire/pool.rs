@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::guard::{Guard, Resolver};
-use super::{Dial, Fault, FaultKind, is_loopback};
+use super::{Dial, Fault, FaultKind};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
 const MOST_CLIENTS: usize = 64;
@@ -34,7 +34,7 @@ impl Pool {
 
     pub(super) async fn client(&self, url: &Url, dial: &Dial) -> Result<Client, Fault> {
         let is_tls = url.scheme() == "https";
-        let route = Route { dial: dial.clone(), is_tls, is_loopback: is_loopback(url) };
+        let route = Route { dial: dial.clone(), is_tls, is_loopback: loopback::is_possible(url) };
         let (cell, guard) = (self.cell(&route), self.guard.clone());
         let build = || async move {
             // Reading the system's roots takes many milliseconds.

@@ -4,7 +4,7 @@ use reqwest::Method;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use url::Url;
 
-use super::{Request, is_loopback};
+use super::Request;
 
 /// Why a redirect is not followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +37,7 @@ pub(in crate::http) fn follow(sent: &Request, status: u16, url: Url) -> Result<R
     if sent.url.scheme() == "https" && url.scheme() != "https" {
         return Err(Refusal::Downgrade);
     }
-    if is_loopback(&url) && !is_loopback(&sent.url) {
+    if loopback::is_possible(&url) && !loopback::is_possible(&sent.url) {
         return Err(Refusal::Inward);
     }
     let mut next = Request { url, ..sent.clone() };
