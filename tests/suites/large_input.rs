@@ -96,3 +96,31 @@ fn a_thousand_unknown_executors_are_all_reported_and_the_first_have_suggestions(
     assert_eq!(found.len(), 1000);
     assert!(found[0]["help"].text().contains("x402_pay") && found[999]["help"].is_null());
 }
+
+#[test]
+fn very_many_unknown_names_are_all_reported_and_only_the_first_get_a_suggestion() {
+    let lines = |line: &dyn Fn(usize) -> String| String::from_iter((0..600).map(line));
+    let payee = tests::stranger();
+    let contacts = lines(&|n| format!("  a{n}: {payee}\n"));
+    let denied = lines(&|n| format!("  - b{n}\n"));
+    let args = lines(&|n| format!("  - '{{b{n}}}'\n"));
+    let parameters = lines(&|n| format!("- name: a{n}\n"));
+    let policy = format!("contacts:\n{contacts}recipients:\n  deny:\n{denied}");
+    let tool = format!("executor_id: subprocess\nconfig:\n  command: wc\n  args:\n{args}");
+    let tool = format!("{tool}parameters:\n{parameters}");
+
+    for (file, text, field) in
+        [("policy.yaml", policy, "recipients.deny"), ("tools/t.yaml", tool, "config.args")]
+    {
+        let project = Project::new();
+        project.configure(file, &text);
+        let report = project.bursar().run(&["check", "--json"]).stdout;
+        let report: Value = serde_json::from_str(&report).unwrap();
+        let mistakes = report["mistakes"].items().iter();
+        let suggested: Vec<_> = mistakes
+            .filter(|it| it["field"].as_str().is_some_and(|it| it.starts_with(field)))
+            .map(|it| it.to_string().contains("did you mean"))
+            .collect();
+        assert_eq!((suggested.len(), suggested[0], suggested[599]), (600, true, false), "{file}");
+    }
+}

@@ -1,6 +1,6 @@
 //! What is allowed in a policy file, and is probably not what was meant.
 
-use config_file::{Document, Mistake, Report, did_you_mean};
+use config_file::{Document, Mistake, Ration, Report, did_you_mean};
 
 use crate::limit::Limit;
 use crate::policy::Strangers;
@@ -16,7 +16,7 @@ impl Policy {
     /// and primitive that a chain can hold.
     #[doc(hidden)]
     pub fn advice(&self, document: &Document, tools: &[&str]) -> Report {
-        let mut warnings = Vec::new();
+        let (mut warnings, ration) = (Vec::new(), Ration::default());
         for (index, limit) in self.limits.iter().enumerate() {
             let mut on_asset = self.limits.iter().filter(|other| other.meter == limit.meter);
             let warn = |problem| document.mistake(&format!("/limits/{index}/max"), problem);
@@ -43,7 +43,7 @@ impl Policy {
             for pattern in limit.scope.tools.iter().filter(unused) {
                 let at = format!("/limits/{index}/when/tool");
                 let mistake = document.mistake(&at, format!("no tool is named `{pattern}`"));
-                let help = did_you_mean(pattern, tools.iter().copied());
+                let help = did_you_mean(pattern, ration.of(tools.iter().copied()));
                 warnings.push(mistake.help_if_any(help));
             }
             if let Some(tool) = self.way_around(limit) {
@@ -51,7 +51,7 @@ impl Policy {
                 let problem = format!("leaves out `{tool}`, which makes the same payments");
                 warnings.push(document.mistake(&at, problem).help("name both"));
             }
-            warnings.extend(self.idle_conditions(&limit.scope, index, document));
+            warnings.extend(self.idle_conditions(&limit.scope, index, document, &ration));
         }
 
         for (index, tier) in self.tiers.iter().enumerate() {
@@ -103,7 +103,13 @@ impl Policy {
     }
 
     /// The hosts and agents in the `when` of limit number `index` that no payment is likely to have.
-    fn idle_conditions(&self, scope: &Scope, index: usize, document: &Document) -> Vec<Mistake> {
+    fn idle_conditions(
+        &self,
+        scope: &Scope,
+        index: usize,
+        document: &Document,
+        ration: &Ration,
+    ) -> Vec<Mistake> {
         let warn = |key, problem| document.mistake(&format!("/limits/{index}/when/{key}"), problem);
         let may_overlap = |one: &str, other: &str| {
             fits(one, other) || fits(other, one) || (one.contains('*') && other.contains('*'))
@@ -111,7 +117,7 @@ impl Policy {
         let is_barred = |host: &&String| !self.hosts.iter().any(|it| may_overlap(it, host));
         let hosts = scope.hosts.iter().filter(is_barred).map(|host| {
             let mistake = warn("host", format!("`hosts.allow` does not cover `{host}`"));
-            let help = did_you_mean(host, self.hosts.iter().map(String::as_str));
+            let help = did_you_mean(host, ration.of(self.hosts.iter().map(String::as_str)));
             mistake.help_if_any(help)
         });
         let at = format!("/limits/{index}/when/agent");

@@ -45,6 +45,16 @@ impl Contacts {
     }
 
     pub(crate) fn resolve(&self, recipient: &str) -> Result<Address, RecipientError> {
+        self.look_up(recipient).map_err(|mut error| {
+            if let RecipientError::UnknownContact { nearest } = &mut error {
+                nearest.extend(nearest_names(recipient, self.names()).into_iter().map(Into::into));
+            }
+            error
+        })
+    }
+
+    /// As [`Self::resolve`], but without the search for similar names.
+    pub(crate) fn look_up(&self, recipient: &str) -> Result<Address, RecipientError> {
         let not_an_address = match recipient.parse() {
             Ok(address) => return Ok(address),
             Err(error) => error,
@@ -55,10 +65,7 @@ impl Contacts {
         if recipient.len() >= 30 && !recipient.contains('@') {
             return Err(RecipientError::Address(not_an_address));
         }
-        let nearest = nearest_names(recipient, self.names());
-        Err(RecipientError::UnknownContact {
-            nearest: nearest.into_iter().map(str::to_owned).collect(),
-        })
+        Err(RecipientError::UnknownContact { nearest: Vec::new() })
     }
 }
 

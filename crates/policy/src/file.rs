@@ -4,7 +4,7 @@ mod limits;
 mod people;
 mod reader;
 
-use config_file::{Document, Report, Schema};
+use config_file::{Document, Ration, Report, Schema};
 use jiff::tz::TimeZone;
 
 use self::reader::Reader;
@@ -15,7 +15,8 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
         .ok()
         .and_then(|schema| Schema::compile(&schema).ok())
         .ok_or_else(|| Report::of_file(document.label(), "Bursar's own schema is broken"))?;
-    let mut reader = Reader { document, assets, mistakes: document.check(&schema) };
+    let mut reader =
+        Reader { document, assets, mistakes: document.check(&schema), ration: Ration::default() };
 
     let defaults = Policy::missing(document.label());
     let (zone, contacts) = (reader.zone(), reader.contacts());

@@ -1,7 +1,7 @@
 //! `agents` in `.ai/bursar.yaml`: which tools each agent has.
 
-use chain_exec::{ChainView, Toolbox};
-use config_file::{Document, Mistake, pointer};
+use chain_exec::Toolbox;
+use config_file::{Document, Mistake, Ration, pointer};
 use errors_core::{ErrorCode, nearest_names, printable};
 use serde_json::Value;
 use wildmatch::WildMatch;
@@ -44,13 +44,14 @@ impl Agents {
 
     /// Warns of what in `document` gives less than it seems to.
     pub(crate) fn review(&self, document: &Document, toolbox: &Toolbox) -> Vec<Mistake> {
-        let chains = toolbox.inspect_all();
+        let (chains, ration) = (toolbox.inspect_all(), Ration::default());
         let mut warnings = Vec::new();
         for entry in &self.0 {
             for (at, pattern) in &entry.tools {
                 if !chains.iter().any(|chain| pattern.matches(&chain.name)) {
                     let mistake = document.mistake(at, "is not the id of any tool").warning();
-                    warnings.extend(explain(mistake, &pattern.to_string(), &chains, toolbox));
+                    let ids = ration.of(chains.iter().map(|chain| chain.name.as_str()));
+                    warnings.extend(explain(mistake, &pattern.to_string(), ids, toolbox));
                 }
             }
             for chain in chains.iter().filter(|chain| entry.gives(&chain.name)) {
@@ -75,13 +76,7 @@ impl Entry {
 }
 
 /// `None` for a tool whose file does not load, since that has a report of its own.
-fn explain(
-    mistake: Mistake,
-    name: &str,
-    chains: &[ChainView],
-    toolbox: &Toolbox,
-) -> Option<Mistake> {
-    let ids = chains.iter().map(|chain| chain.name.as_str());
+fn explain(mistake: Mistake, name: &str, ids: Vec<&str>, toolbox: &Toolbox) -> Option<Mistake> {
     Some(match (toolbox.inspect(name), nearest_names(name, ids).first()) {
         (Ok(chain), _) => mistake.help(format!("it is an alias; write `{}`", chain.name)),
         (Err(error), _) if error.code != ErrorCode::ToolNotFound => return None,

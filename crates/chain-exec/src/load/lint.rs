@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use config_file::{Mistake, Violation, field_name, pointer, pointer_keys};
+use config_file::{Mistake, Ration, Violation, field_name, pointer, pointer_keys};
 use serde_json::Value;
 
 use super::merge;
@@ -84,7 +84,7 @@ fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
 }
 
 fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
-    let declared = || chain.parameters.by_name.keys().map(String::as_str);
+    let (declared, ration) = (&chain.parameters.by_name, Ration::default());
     let mut warnings = Vec::new();
     for (at, piece) in chain.config.pieces() {
         let Some(written) = chain.tool.config().pointer(at).and_then(Value::as_str) else {
@@ -103,11 +103,11 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
             }
             Piece::Literal(text) if chain.tool.expose => {
                 let braced = text.split('{').skip(1).filter_map(|it| Some(it.split_once('}')?.0));
-                for name in braced.filter(|it| is_identifier(it) && !declared().any(|d| d == *it)) {
+                for name in braced.filter(|it| is_identifier(it) && !declared.contains_key(*it)) {
                     // No other language puts braces in these places.
                     let is_meant = written == format!("{{{name}}}")
                         || (matches!(at, "/url" | "/url_template") && !text.contains('$'));
-                    let help = misspelling(name, declared())
+                    let help = misspelling(name, ration.of(declared.keys().map(String::as_str)))
                         .or_else(|| is_meant.then(|| "declare it under `parameters`".to_owned()));
                     let problem = format!("`{{{name}}}` is not a parameter, so it stays as text");
                     warnings.extend(help.map(|help| warning(problem).help(help)));

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use config_file::{Document, Mistake, did_you_mean};
+use config_file::{Document, Mistake, Ration, did_you_mean};
 use errors_core::{ErrorCode, ToolChainError};
 
 use super::file::{File, Space};
@@ -13,15 +12,12 @@ use crate::chain::{Chain, Executor, LazySchema};
 use crate::limits;
 use crate::template::Environment;
 
-/// Each suggestion looks at every name, so a load with very many unknown names stops making them.
-const MOST_COMPARISONS: usize = 500_000;
-
 pub(super) struct Resolver<'a> {
     executors: HashMap<&'a str, Arc<Executor>>,
     /// The files that want each name, the winner first.
     claims: HashMap<&'a str, Vec<&'a File>>,
     environment: &'a Environment,
-    comparisons: AtomicUsize,
+    ration: Ration,
 }
 
 /// Why a chain does not load.
@@ -83,7 +79,7 @@ impl<'a> Resolver<'a> {
             executors: executors.collect(),
             claims,
             environment: &sources.environment,
-            comparisons: AtomicUsize::new(0),
+            ration: Ration::default(),
         }
     }
 
@@ -224,14 +220,9 @@ impl<'a> Resolver<'a> {
     fn no_executor(&self, link: &Manifest) -> Mistake {
         let (name, key) = link.executor();
         let known = self.executors.keys().chain(self.claims.keys()).copied();
-        let help = self.suggest(name, known.filter(|known| *known != link.id));
+        let help = did_you_mean(name, self.ration.of(known.filter(|known| *known != link.id)));
         let mistake = link.document.mistake(key, format!("no tool or primitive is named `{name}`"));
         mistake.help_if_any(help)
-    }
-
-    fn suggest<'k>(&self, name: &str, known: impl Iterator<Item = &'k str>) -> Option<String> {
-        let made = self.comparisons.fetch_add(self.claims.len(), Ordering::Relaxed);
-        (made < MOST_COMPARISONS).then(|| did_you_mean(name, known))?
     }
 
     /// A payment is never handed from one tool to another: each has keys of its own to pay under.
@@ -255,7 +246,7 @@ impl<'a> Resolver<'a> {
             }
             self.owner(&name).is_none_or(|file| file.id != name).then(|| {
                 let mistake = tool.document.mistake(&at, format!("no tool is named `{name}`"));
-                mistake.help_if_any(self.suggest(&name, ids()))
+                mistake.help_if_any(did_you_mean(&name, self.ration.of(ids())))
             })
         });
         mistakes.collect()

@@ -45,7 +45,7 @@ impl Reader<'_> {
     /// A list of addresses and contacts, resolved, each with its line.
     pub(super) fn addresses(&mut self, at: &str, contacts: &Contacts) -> BTreeMap<Address, u32> {
         let resolved = self.strings(at).into_iter().filter_map(|(at, text)| {
-            let address = contacts.resolve(text);
+            let address = contacts.look_up(text);
             let address = address.map_err(|why| self.refuse_near(&at, why, text, contacts.names()));
             Some((address.ok()?, self.document.line(&at)))
         });
