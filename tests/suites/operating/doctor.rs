@@ -56,6 +56,13 @@ fn one_failure_does_not_hide_another() {
 }
 
 #[test]
+fn says_that_the_sandbox_ignores_the_wallet_that_was_given() {
+    let shop = Shop::new();
+    shop.configure("sandbox", &[shop.node.url()]);
+    assert_eq!(complaints(&shop, 0), ["wallet warning"]);
+}
+
+#[test]
 fn finds_an_endpoint_that_lags() {
     let twin = || Node::serving(Sandbox::options().seed(7).clock(|| 0).in_memory().unwrap());
     let (shop, ahead, behind) = (Shop::new(), twin(), twin());

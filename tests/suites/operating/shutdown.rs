@@ -1,6 +1,8 @@
 //! A payment is interrupted just before it is signed, and must be made all the same.
 
 use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
 
 use nix::sys::signal::{Signal, kill};
@@ -77,9 +79,13 @@ fn serve_finishes_its_payment() {
 }
 
 #[test]
-fn watch_reconciles_until_it_is_stopped() {
-    let shop = Shop::new();
-    let mut watcher = spawn(&shop, &["reconcile", "--watch"]);
+fn watch_reconciles_until_it_is_stopped_though_nobody_reads_its_log() {
+    let (shop, (_unread, mut log)) = (Shop::new(), UnixStream::pair().unwrap());
+    log.set_nonblocking(true).unwrap();
+    while log.write(&[0; 1024]).is_ok() {}
+    log.set_nonblocking(false).unwrap();
+    let mut command = shop.bursar().command(&["reconcile", "--watch"]);
+    let mut watcher = command.stderr(OwnedFd::from(log)).spawn().unwrap();
     shop.lose_payment();
     eventually(|| shop.paid() == (ONE_SOL, 1));
     signal(&watcher, Signal::SIGTERM);

@@ -32,7 +32,6 @@ mod wallet;
 
 use std::process::ExitCode;
 
-use ::wallet::Network;
 use clap::Subcommand;
 use config_file::Report;
 
@@ -109,9 +108,12 @@ pub(crate) struct Invocation {
 }
 
 impl Command {
-    /// Whether it answers clients until it is stopped.
+    /// Whether it works, unattended, until it is stopped.
     pub(crate) fn serves(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Console(_))
+        match self {
+            Self::Reconcile(reconcile) => reconcile.watch,
+            other => matches!(other, Self::Serve(_) | Self::Console(_)),
+        }
     }
 
     /// Whether it listens for any number of clients.
@@ -160,9 +162,7 @@ impl Invocation {
     fn start(&self) -> Result<App, Report> {
         let environment = environment();
         let settings = Settings::read(self.project.clone(), &self.flags, &environment).strict()?;
-        if settings.network.value == Network::Sandbox
-            && (settings.wallet.is_some() || !settings.rpc.is_empty())
-        {
+        if settings.are_overruled_by_sandbox() {
             tracing::warn!(
                 "the sandbox uses its own wallet and endpoint, so the wallet and RPC URLs that \
                  were given are ignored; choose another network with --network"

@@ -48,6 +48,21 @@ fn a_json_line_is_one_flat_object() {
 #[test]
 fn a_pipe_that_nobody_reads_stops_nothing_and_later_learns_what_it_missed() {
     let (reader, writer) = std::io::pipe().unwrap();
+    accounts_for_every_line(reader, writer);
+}
+
+#[cfg(unix)]
+#[test]
+fn so_does_one_that_is_non_blocking() {
+    let (reader, writer) = std::os::unix::net::UnixStream::pair().unwrap();
+    writer.set_nonblocking(true).unwrap();
+    accounts_for_every_line(reader, writer);
+}
+
+fn accounts_for_every_line(
+    reader: impl std::io::Read + Send + 'static,
+    writer: impl Write + Send + 'static,
+) {
     let logs = logs_to(Queue::to(writer).unwrap(), Format::Json, Redactor::new());
     let log = || logs.write(Line::new(tracing::Level::INFO, serde_json::Map::new()));
 

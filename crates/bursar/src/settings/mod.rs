@@ -135,6 +135,11 @@ impl Settings {
         Reading { settings, report: report.map(|report| quoting::without_secrets(report, text)) }
     }
 
+    /// Whether a wallet or an endpoint was given, and the sandbox uses its own instead.
+    pub(crate) fn are_overruled_by_sandbox(&self) -> bool {
+        self.network.value == Network::Sandbox && (self.wallet.is_some() || !self.rpc.is_empty())
+    }
+
     /// The ledger's database, if that is where it is kept.
     pub(crate) fn postgres(&self) -> Option<&PostgresUrl> {
         match &self.ledger.as_ref()?.value {

@@ -24,6 +24,13 @@ pub(super) async fn wallet(app: &App) -> (Finding, Option<Pubkey>) {
         Some(file) => Finding::new(Verdict::Warning, WALLET, address.to_string())
             .with_fix("Other users of this machine can read its key. Restrict the file:")
             .with_commands([format!("chmod 600 {}", shell_word(&file.to_string_lossy()))]),
+        None if app.settings.are_overruled_by_sandbox() => {
+            Finding::new(Verdict::Warning, WALLET, format!("{address}, the sandbox's own"))
+                .with_fix(
+                    "The wallet and RPC URLs that were given are not tried. Choose another network \
+                 with --network.",
+                )
+        }
         None => Finding::new(Verdict::Ok, WALLET, address.to_string()),
     };
     (finding.with_details(json!({"address": address.to_string()})), Some(address))

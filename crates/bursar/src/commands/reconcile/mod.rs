@@ -33,7 +33,7 @@ pub(crate) struct Reconcile {
     once: bool,
     /// Keep going until stopped, as `serve` does, and report in the log
     #[arg(long, conflicts_with_all = ["once", "timeout", "json"])]
-    watch: bool,
+    pub(super) watch: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
