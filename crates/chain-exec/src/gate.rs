@@ -16,7 +16,7 @@ pub trait Gate: Send + Sync + 'static {
     /// Lets one call go ahead, or refuses it. It is asked once for each call of an offered tool that
     /// loads, whatever the arguments. A refusal goes through
     /// [`Primitive::refuse`](crate::Primitive::refuse), so it still says what became of an earlier
-    /// call with the same key.
+    /// call with the same key. With no verdict by the call's deadline, the call is refused.
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()>;
 }
 

@@ -72,6 +72,21 @@ fn a_tool_stops_when_its_script_changes() {
 }
 
 #[test]
+fn a_script_is_checked_after_the_data_that_may_take_long_to_read() {
+    let firm = Firm::on("localnet");
+    let tool = "executor_id: subprocess\nconfig: {command: sh, args: [run.sh, data.bin]}\n";
+    firm.project.configure("tools/run.yaml", tool);
+    let write =
+        |text| ["project/run.sh", "project/data.bin"].map(|it| firm.project.write(it, text));
+    write("true\n");
+    firm.run(&["trust", "--yes", "--allow-subprocess"]).exits(0);
+
+    write("false\n");
+    let error = firm.project.call("run", json!({})).error("PERMISSION_DENIED");
+    assert!(error["message"].text().contains("`data.bin`"));
+}
+
+#[test]
 fn a_users_tool_stops_when_its_script_changes() {
     let firm = Firm::on("localnet");
     let config = "config: {command: sh, args: ['${HOME}/.ai/tools/greet.sh']}";

@@ -95,13 +95,14 @@ impl Keeper {
     pub(crate) async fn allow_running(&self, tool: GatedTool<'_>) -> Result<()> {
         // Withdrawn trust counts too, since its tools serve until the toolbox next looks.
         let Ok(Some(Loaded { record, .. })) = self.load() else { return Ok(()) };
-        for id in Vec::from_iter([tool.id()].into_iter().chain(tool.fallbacks())) {
-            for file in record.referred.get(id).into_iter().flatten() {
-                // All of it is read, and it may be large.
-                let copy = file.clone();
-                if spawn_blocking(move || copy.has_changed()).await.unwrap_or(true) {
-                    return Err(refusal::changed(id, &file.name));
-                }
+        let files_of = |id| record.referred.get(id).into_iter().flatten().map(move |it| (id, it));
+        let mut files: Vec<_> = tool.fallbacks().chain([tool.id()]).flat_map(files_of).collect();
+        // Each is read whole, which may take long. Programs come last, so that they start as read.
+        files.sort_by_key(|(_, file)| file.is_program);
+        for (id, file) in files {
+            let copy = file.clone();
+            if spawn_blocking(move || copy.has_changed()).await.unwrap_or(true) {
+                return Err(refusal::changed(id, &file.name));
             }
         }
         Ok(())

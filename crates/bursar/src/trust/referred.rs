@@ -26,7 +26,7 @@ pub(crate) struct Referred {
     /// Relative to the project, or starting with `user:`.
     pub(crate) name: String,
     path: PathBuf,
-    is_program: bool,
+    pub(super) is_program: bool,
     /// A program's text. For any other file, which may hold secrets, its digest.
     pub(crate) content: String,
 }

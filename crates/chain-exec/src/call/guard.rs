@@ -29,6 +29,19 @@ pub(super) fn timed_out(chain: &Chain, limit: Duration) -> ToolChainError {
         .with_retryable(chain.is_harmless() || chain.annotations.idempotent == Some(true))
 }
 
+pub(super) fn not_admitted(chain: &Chain, limit: Duration) -> ToolChainError {
+    let id = &chain.tool.id;
+    let message = format!("`{id}` was not started: checking that it may run took over {limit:?}");
+    ToolChainError::new(ErrorCode::Timeout, message)
+        .with_detail("timeout_ms", json!(u64::try_from(limit.as_millis()).ok()))
+        .with_effect(Effect::None)
+        .with_retryable(true)
+        .with_hint(
+            "Repeat the same call. If it fails again, tell the operator: a file that the tool \
+             names may be too large to check within its `timeout`.",
+        )
+}
+
 fn effect_if_cut_short(chain: &Chain) -> Effect {
     if chain.is_harmless() { Effect::None } else { Effect::Unknown }
 }

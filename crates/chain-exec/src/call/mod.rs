@@ -89,13 +89,15 @@ impl Call {
         let prepared = guard::catch(&chain, async {
             let mut prepared = prepare(&chain, given, &self.snapshot.redactor)?;
             let tool = GatedTool { id: &chain.tool.id, fallbacks: &self.fallbacks(&chain) };
-            if let Some(gate) = &self.snapshot.gate
-                && let Err(refusal) = gate.admit(self.context.agent(), tool).await
-            {
-                prepared.refusal = Some(refusal);
-            }
             let time_limit = chain.primitive().time_limit(&prepared.config);
-            Ok((prepared, time_limit, self.started + time_limit))
+            let deadline = self.started + time_limit;
+            if let Some(gate) = &self.snapshot.gate {
+                let verdict = timeout_at(deadline, gate.admit(self.context.agent(), tool)).await;
+                let verdict =
+                    verdict.unwrap_or_else(|_| Err(guard::not_admitted(&chain, time_limit)));
+                prepared.refusal = verdict.err().or(prepared.refusal);
+            }
+            Ok((prepared, time_limit, deadline))
         });
         let (prepared, time_limit, deadline) = match prepared.await {
             Ok(prepared) => prepared,

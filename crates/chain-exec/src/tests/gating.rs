@@ -4,15 +4,19 @@ use super::*;
 use crate::{Gate, GatedTool, Pinned};
 
 /// Offers `clerk` everything and other agents what starts with `open`, and admits no `idler`.
+/// A `waiter` never gets a verdict.
 struct Office;
 
 #[async_trait::async_trait]
 impl Gate for Office {
     fn offers(&self, agent: &str, tool_id: &str) -> bool {
-        matches!(agent, "clerk" | "idler") || tool_id.starts_with("open")
+        matches!(agent, "clerk" | "idler" | "waiter") || tool_id.starts_with("open")
     }
 
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
+        if agent == "waiter" {
+            std::future::pending::<()>().await;
+        }
         let refusal = ToolChainError::new(ErrorCode::PermissionDenied, tool.id());
         (agent != "idler").then_some(()).ok_or(refusal)
     }
@@ -50,6 +54,15 @@ async fn a_tool_that_is_not_offered_is_like_one_that_does_not_exist() {
         });
         assert_eq!(hidden.await, missing.await);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_gets_no_verdict_in_time_does_not_start() {
+    let toolbox = office(&[("echoing.yaml", "executor_id: echo")]);
+    let error = toolbox.call("echoing", json!({}), Caller::new("waiter")).await.unwrap_err();
+
+    assert_eq!((error.code, error.effect), (ErrorCode::Timeout, errors_core::Effect::None));
+    assert!(error.message.starts_with("`echoing` was not started"), "{}", error.message);
 }
 
 #[tokio::test]
