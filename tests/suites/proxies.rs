@@ -50,7 +50,7 @@ fn a_node_on_loopback_is_reached_without_it() {
     project.bursar().run(&["wallet", "new", "key.json"]).exits(0);
     let bursar = project.bursar().flag("--network", "localnet").flag("--rpc-url", node.url());
     let bursar = bursar.flag("--wallet", "key.json").env("HTTP_PROXY", proxy.url());
-    bursar.run(&["wallet", "balance"]).exits(0);
+    bursar.call("x402_query_balance", json!({})).result();
 
     assert!(!node.requests().is_empty());
     assert!(proxy.requests().is_empty());

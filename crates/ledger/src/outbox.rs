@@ -131,6 +131,12 @@ impl Books<'_> {
         receiver.queued += 1;
         self.tables.insert_delivery(&receiver.id, receiver.queued, event)?;
         let dropped = self.tables.delete_up_to(&receiver.id, receiver.queued - MOST_QUEUED)?;
+        if dropped > 0 {
+            tracing::error!(
+                events = dropped,
+                "gave up on the oldest webhooks: too many are waiting"
+            );
+        }
         receiver.note_given_up(dropped, self.now);
         self.tables.save_receiver(receiver)
     }

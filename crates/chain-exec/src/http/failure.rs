@@ -25,6 +25,7 @@ const UNTRUSTED: &str = "If it happens again, ask the operator to check the serv
                          or to trust its authority with `ca_file`.";
 const NO_ANSWER: &str = "The server may have received the request, but it is safe to send twice. \
                          Repeat the same call, and tell the operator if it fails again.";
+const WILL_RECUR: &str = "The same call will fail again. Tell the operator.";
 
 /// How far an attempt has come.
 pub(super) struct Progress<'a> {
@@ -60,6 +61,10 @@ impl<'a> Progress<'a> {
             }
             FaultKind::Tls => ("tls", format!("The TLS handshake with `{host}` failed")),
             FaultKind::Reset => ("reset", format!("`{host}` broke off before a complete reply")),
+            FaultKind::HeadTooLarge => (
+                "reset",
+                format!("`{host}` answered with over 100 headers, or over 400 KiB of them"),
+            ),
         };
         let arrived = fault.kind.may_have_arrived();
         let limit = if arrived { attempt_timeout.unwrap_or(timeout) } else { connect_timeout };
@@ -68,9 +73,11 @@ impl<'a> Progress<'a> {
             FaultKind::Connect | FaultKind::ConnectTimeout => ("CONNECT_FAILED", UNREACHABLE),
             FaultKind::Tls => ("TLS_FAILED", UNTRUSTED),
             FaultKind::Reset => ("CONNECTION_LOST", NO_ANSWER),
+            FaultKind::HeadTooLarge => ("RESPONSE_TOO_LARGE", WILL_RECUR),
         };
         let error = network(error_type, message, limit)
             .with_cause(cause, printable(&excerpt(&fault.reason(), 200)))
+            .with_retryable(fault.kind != FaultKind::HeadTooLarge)
             .with_hint(hint);
         self.unanswered(error.with_source(fault), arrived || self.redirects > 0)
     }

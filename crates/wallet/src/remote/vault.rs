@@ -87,7 +87,8 @@ impl Vault {
         while let Some(chunk) = response.chunk().await? {
             body.extend(chunk);
             if body.len() > MAX_REPLY_BYTES {
-                return Err(Trouble::passing(NOT_VAULT));
+                let most = MAX_REPLY_BYTES >> 20;
+                return Err(Trouble::lasting(format!("its answer is larger than {most} MiB")));
             }
         }
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -34,6 +34,26 @@ async fn only_an_idempotent_request_is_repeated_once_it_has_arrived() {
 }
 
 #[tokio::test]
+async fn a_reply_with_too_much_in_its_headers_is_named_and_not_asked_for_again() {
+    let head = |headers: String| {
+        Answer::SendAndClose(format!("HTTP/1.1 200 OK\r\n{headers}\r\n").into_bytes())
+    };
+    let many = |count| "a: b\r\n".repeat(count);
+    let long = |kib: usize| format!("a: {}\r\n", "b".repeat(kib << 10));
+    for headers in [many(100), long(399)] {
+        let result = call(&Server::always(head(headers)).await, "url: ORIGIN").await;
+        expect(&result, json!({"/status_code": 200}));
+    }
+    for (headers, method, effect) in [(many(101), "get", "none"), (long(1024), "post", "unknown")] {
+        let server = Server::always(head(headers)).await;
+        let error = call(&server, &format!("url: ORIGIN, method: {method}")).await;
+        expect(&error, json!({"/cause/code": "RESPONSE_TOO_LARGE", "/retryable": false}));
+        expect(&error, json!({"/effect": effect}));
+        assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[tokio::test]
 async fn a_write_that_timed_out_may_be_repeated_but_not_by_a_fallback() {
     let server = Server::always(Answer::Send(vec![])).await;
     let tool = "executor: http_client\nfallback: other\nretry: {max_attempts: 1}\n\

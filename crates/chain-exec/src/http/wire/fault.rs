@@ -23,12 +23,14 @@ pub(in crate::http) enum FaultKind {
     Tls,
     /// The connection ended early, or what came over it was not HTTP.
     Reset,
+    /// The reply has more headers, or longer ones, than hyper reads.
+    HeadTooLarge,
 }
 
 impl FaultKind {
     /// Whether any of the request can have reached the server.
     pub(in crate::http) fn may_have_arrived(self) -> bool {
-        self == Self::Reset
+        matches!(self, Self::Reset | Self::HeadTooLarge)
     }
 }
 
@@ -59,7 +61,9 @@ impl From<reqwest::Error> for Fault {
             matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
         };
         let kind = if !error.is_connect() {
-            FaultKind::Reset
+            let from_hyper = causes(&error).find_map(|cause| cause.downcast_ref::<hyper::Error>());
+            let is_too_large = from_hyper.is_some_and(hyper::Error::is_parse_too_large);
+            if is_too_large { FaultKind::HeadTooLarge } else { FaultKind::Reset }
         } else if causes(&error).any(|cause| cause.is::<Unresolved>()) {
             FaultKind::Dns
         } else if error.is_timeout() {
