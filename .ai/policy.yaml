@@ -23,4 +23,4 @@ hosts:
 # Names that an agent may use in place of an address.
 contacts:
   # An example. Replace the address before you pay with real money.
-  vendor@example.com: 9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM
+  vendor@example.com: SandboxVendor111111111111111111111111111111

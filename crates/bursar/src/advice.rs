@@ -100,6 +100,7 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
         ErrorCode::ConfigValidationError if has("endpoint_network") => {
             "Correct `network` or the endpoint's URL, so that the two agree."
         }
+        ErrorCode::ConfigValidationError if has("reason") => &error.hint,
         ErrorCode::ConfigValidationError => "Correct the file. `bursar check` shows its mistakes.",
         ErrorCode::SessionNotFound | ErrorCode::InvalidSessionState => &error.hint,
         ErrorCode::PermissionDenied if has("approvers") => &error.hint,

@@ -1,10 +1,11 @@
 //! The command line as a whole.
 
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
-use crate::flags::Flags;
+use crate::flags::{CALLER, Flags};
 use crate::usage;
 
 #[derive(Parser)]
@@ -33,11 +34,26 @@ impl Cli {
             _ => (Self::command().mut_args(without_empty_variable).try_get_matches())
                 .unwrap_or_else(|error| usage::exit(&error)),
         };
-        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| usage::exit(&error));
-        match cli.flags.conflict() {
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| usage::exit(&error));
+        let names_agent = matches.value_source("agent") != Some(ValueSource::DefaultValue);
+        match cli.flags.conflict().or_else(|| cli.act_for_caller(names_agent)) {
             Some(conflict) => Self::command().error(ErrorKind::ArgumentConflict, conflict).exit(),
             None => cli,
         }
+    }
+
+    /// A tool's program makes its calls as the agent that called the tool, under that agent's
+    /// freeze and budget. Says what is wrong if another agent is named.
+    fn act_for_caller(&mut self, names_agent: bool) -> Option<String> {
+        let makes_calls = matches!(self.command, Command::Call(_) | Command::Serve(_));
+        let caller = std::env::var(CALLER).ok().filter(|it| makes_calls && !it.is_empty())?;
+        if names_agent && self.flags.agent != caller {
+            return Some(
+                "a tool's program acts as the agent that called it; leave out '--agent'".into(),
+            );
+        }
+        self.flags.agent = caller;
+        None
     }
 }
 

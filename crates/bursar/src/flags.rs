@@ -13,6 +13,9 @@ use crate::logs::LogFlags;
 use crate::project::resolve_path;
 use crate::settings::{LedgerPlace, Rpc, WalletPlace, values};
 
+/// The variable in which a tool's program gets the name of the agent that called the tool.
+pub(crate) const CALLER: &str = "BURSAR_CALLER";
+
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub(crate) struct Flags {

@@ -6,9 +6,14 @@
 //! wallets/<id of key>                   the address that a key file last held, or a signer first
 //! started/<id of ledger>                says that a ledger outside this folder was started
 //! named/<id of wallet>/<id of ledger>   the path of a file that `ledger` named for a wallet
+//! merged/<id of folder>                 a link to another state folder that this user had
+//! server-id                             tells this machine from others that share a database
 //! trust/projects/<id of project>        a project's files, as the operator last trusted them
 //! trust/wallets/<address>               says that a wallet signs only under trusted files
 //! ```
+
+#[cfg(target_os = "linux")]
+mod location;
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
@@ -22,6 +27,8 @@ use wallet::{Network, Pubkey};
 
 use crate::project::Project;
 
+const MERGED: &str = "merged";
+
 /// Nothing is created until it is asked for. Methods block.
 #[derive(Clone)]
 pub(crate) struct StateFolder {
@@ -32,7 +39,41 @@ pub(crate) struct StateFolder {
 impl StateFolder {
     /// The folder `given`, or else Bursar's part of the platform's data folder.
     pub(crate) fn new(given: Option<PathBuf>) -> Self {
-        Self { root: given.or_else(|| Some(BaseDirs::new()?.data_local_dir().join("bursar"))) }
+        let default = || {
+            let folders = BaseDirs::new()?;
+            let root = folders.data_local_dir().join("bursar");
+            #[cfg(target_os = "linux")]
+            let root = location::find(&folders.home_dir().join(".local/share/bursar"), &root);
+            Some(root)
+        };
+        Self { root: given.or_else(default) }
+    }
+
+    /// The name of another file at the place of `ledger` in a folder that was merged into this one.
+    pub(crate) fn twin_of(&self, ledger: &Path) -> Result<Option<String>> {
+        let Some(inside) = self.root().and_then(|root| ledger.strip_prefix(root).ok()) else {
+            return Ok(None);
+        };
+        for folder in if_found(fs::read_dir(self.path(MERGED)?))?.into_iter().flatten() {
+            let folder = folder.map_err(unusable)?;
+            let twin = if_found(folder.path().join(inside).canonicalize())?;
+            if twin.is_some() && twin != if_found(ledger.canonicalize())? {
+                return Ok(Some(format!("state:{MERGED}/{}", folder.file_name().display())));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What tells this folder from that of another server, whose paths may be the same.
+    pub(crate) fn server_id(&self) -> Result<Vec<u8>> {
+        let file = self.path("server-id")?;
+        if !file.try_exists().map_err(unusable)? {
+            let mut random = [0; 16];
+            getrandom::fill(&mut random)
+                .map_err(|it| unusable(io::Error::other(it.to_string())))?;
+            replace(&file, hex::encode(random).as_bytes())?;
+        }
+        fs::read(file).map_err(unusable)
     }
 
     pub(crate) fn root(&self) -> Option<&Path> {
@@ -115,11 +156,14 @@ pub(crate) fn id(path: &Path) -> String {
 
 /// Creates `folder` and those above it, for this user alone.
 fn create(folder: PathBuf) -> Result<PathBuf> {
+    create_private(&folder).map_err(unusable).map(|()| folder)
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(&folder).map_err(unusable)?;
-    Ok(folder)
+    builder.recursive(true).create(folder)
 }
 
 pub(crate) fn if_found<T>(outcome: io::Result<T>) -> Result<Option<T>> {

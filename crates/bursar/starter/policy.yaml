@@ -22,5 +22,5 @@ hosts:
 
 # Names that an agent may use in place of an address.
 contacts:
-  # An example. Replace the address before you pay with real money.
-  vendor@example.com: 9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM
+  # An example, which can be paid only on the sandbox.
+  vendor@example.com: SandboxVendor111111111111111111111111111111

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use config_file::{Schema, SchemaError};
+use errors_core::Redactor;
 use serde_json::Value;
 
 use crate::load::{Manifest, Parameters, Recovery};
@@ -19,6 +20,8 @@ pub(crate) struct Chain {
     pub(crate) parameters: Parameters,
     pub(crate) input_schema: LazySchema,
     pub(crate) config: Template,
+    /// What its own calls must not show, beyond the secrets of all tools.
+    pub(crate) credentials: Vec<String>,
     /// What the manifests say of the tool's behaviour.
     pub(crate) declared: Annotations,
     /// The same, completed by what the primitive can tell from the config.
@@ -70,6 +73,15 @@ impl Chain {
         let links = self.links.iter();
         let links = links.filter_map(|link| Some((Some(&**link), link.config_schema.as_ref()?)));
         links.chain(self.executor.config_schema.iter().map(|schema| (None, schema)))
+    }
+
+    /// `shared`, and also its own credentials. A short one would garble other tools' results.
+    pub(crate) fn redactor(&self, shared: &Arc<Redactor>) -> Arc<Redactor> {
+        let mut redactor = Arc::clone(shared);
+        for credential in self.credentials.iter().filter(|it| shared.scrub(it) == it.as_str()) {
+            Arc::make_mut(&mut redactor).add_credential(credential);
+        }
+        redactor
     }
 
     /// Whether an argument is the whole URL, so that one host's failure says nothing of the next.

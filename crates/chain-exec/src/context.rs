@@ -36,6 +36,9 @@ pub struct CallContext {
     caller: Caller,
     request_id: String,
     chain: Arc<[String]>,
+    /// The id or name of a called tool that has no chain.
+    pub(crate) missing_tool: String,
+    pub(crate) stopping: CancellationToken,
     deadline: Instant,
     pub(crate) is_last_attempt: bool,
     pub(crate) redactor: Arc<Redactor>,
@@ -55,6 +58,8 @@ impl CallContext {
             request_id: format!("req_{:016x}", fastrand::u64(..)),
             chain: chain.into_iter().map(Into::into).collect(),
             deadline: Instant::now() + limits::CALL_TIME,
+            missing_tool: String::new(),
+            stopping: CancellationToken::new(),
             is_last_attempt: true,
             redactor: Arc::default(),
             declared: Annotations::default(),
@@ -82,6 +87,17 @@ impl CallContext {
     /// Tool ids, from the called tool down to the primitive.
     pub fn chain(&self) -> &[String] {
         &self.chain
+    }
+
+    /// The called tool's id, even if it is hidden from the agent or there is no such tool.
+    pub fn tool(&self) -> &str {
+        self.chain.first().unwrap_or(&self.missing_tool)
+    }
+
+    /// Whether the toolbox was told to [stop](crate::Toolbox::stop). The process may be killed at
+    /// any moment, so nothing should begin that would be lost with it.
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
     }
 
     /// Fires when the caller no longer wants the answer. What to do then is up to the primitive.

@@ -49,6 +49,7 @@ mod call;
 mod chain;
 mod client_schema;
 mod context;
+mod credentials;
 mod gate;
 pub mod http;
 mod inspect;

@@ -1,9 +1,9 @@
-//! Words that are allowed, and are probably slips.
+//! Unknown words that are probably slips.
 
 use config_file::did_you_mean;
 
-/// Help for a word that is allowed but is a slip or two from a known one. It is stricter than
-/// [`did_you_mean`], because a warning about a correct file teaches people to ignore warnings.
+/// Help for a word that is a slip or two from a known one. It is stricter than [`did_you_mean`],
+/// because such a word keeps its file from loading.
 pub(crate) fn misspelling<'a>(
     word: &str,
     known: impl IntoIterator<Item = &'a str>,

@@ -1,5 +1,6 @@
 //! What the program around a toolbox can learn of its calls, in order to count them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use errors_core::ToolChainError;
@@ -12,6 +13,10 @@ pub trait Observer: Send + Sync + 'static {
     /// Runs once for each call that reaches an outcome, whatever its retries and fallbacks. The
     /// caller's answer waits for it, so it must not block.
     fn call_ended(&self, call: EndedCall<'_>);
+
+    /// Runs before each version of the tools serves. `paying` has the ids in the chains that
+    /// [can pay](crate::Primitive::pays), and those of the files that do not load, which may.
+    fn tools_loaded(&self, _paying: &BTreeSet<String>) {}
 }
 
 /// A call and its outcome.

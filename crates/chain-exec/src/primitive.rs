@@ -42,6 +42,23 @@ pub trait Primitive: Send + Sync + 'static {
         false
     }
 
+    /// Whether a tool with this config can start a payment, and not only look at one.
+    fn pays(&self, _config: Draft<'_>) -> bool {
+        self.spends()
+    }
+
+    /// The only arguments that a file with this config takes over from built-in manifests unasked,
+    /// if it does not take them all. It still has those that it declares or uses.
+    fn narrowed_to(&self, _config: Draft<'_>) -> Option<&[&str]> {
+        None
+    }
+
+    /// The credentials in this config. They are secret at any length, and wherever they come from,
+    /// in [the redactor](CallContext::redactor) of this tool's calls.
+    fn credentials(&self, _config: Draft<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
     /// How long a call with this config may take. It sets [`CallContext::deadline`].
     fn time_limit(&self, _config: &Value) -> Duration {
         limits::CALL_TIME

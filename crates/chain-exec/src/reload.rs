@@ -31,7 +31,9 @@ pub struct Changes {
 impl Live {
     pub(crate) fn load(sources: Sources) -> Self {
         let loaded = Mutex::new(Stamp::of(&sources));
-        let current = watch::Sender::new(Arc::new(Snapshot::load(&sources)));
+        let snapshot = Snapshot::load(&sources);
+        snapshot.announce();
+        let current = watch::Sender::new(Arc::new(snapshot));
         Self { sources: Arc::new(sources), current, loaded }
     }
 
@@ -60,6 +62,7 @@ impl Live {
             tracing::warn!(files = ?broken, "some files have errors; `bursar check` shows them");
         }
         *loaded = stamp;
+        snapshot.announce();
         self.current.send_replace(Arc::new(snapshot));
         Some(())
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use config_file::Report;
 use errors_core::{Redactor, Result};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::load::{Snapshot, Sources};
@@ -17,7 +18,8 @@ use crate::{Caller, Gate, Observer, Pinned, Primitive, ToolInfo, call};
 #[derive(Clone)]
 pub struct Toolbox {
     pub(crate) live: Arc<Live>,
-    spending: TaskTracker,
+    pub(crate) spending: TaskTracker,
+    pub(crate) stopping: CancellationToken,
 }
 
 impl Toolbox {
@@ -42,7 +44,13 @@ impl Toolbox {
     ///
     /// Dropping the future stops the work, unless the primitive [spends](Primitive::spends).
     pub async fn call(&self, name: &str, arguments: Value, caller: Caller) -> Result<Value> {
-        call::call(&self.snapshot(), &self.spending, name, arguments, caller).await
+        call::call(self, name, arguments, caller).await
+    }
+
+    /// Says that the process is about to end. The programs that calls run are killed, and each
+    /// primitive can [tell](crate::CallContext::is_stopping).
+    pub fn stop(&self) {
+        self.stopping.cancel();
     }
 
     /// Waits until no primitive that spends is running. Call it before the process exits.
@@ -142,7 +150,11 @@ impl ToolboxBuilder {
     /// Reads and compiles everything. A file that does not load is left out of the list, appears
     /// in [`Toolbox::reports`], and answers a call with its error.
     pub fn build(self) -> Toolbox {
-        Toolbox { live: Arc::new(Live::load(self.0)), spending: TaskTracker::new() }
+        Toolbox {
+            live: Arc::new(Live::load(self.0)),
+            spending: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }
     }
 }
 

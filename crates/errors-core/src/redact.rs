@@ -52,6 +52,8 @@ impl<'a> UrlParts<'a> {
 #[derive(Clone, Default)]
 pub struct Redactor {
     spellings: Vec<String>,
+    /// The spellings of short credentials, which count only as whole words.
+    words: Vec<String>,
     /// Longest first, so that a project inside the home folder is shown as the project.
     folders: Vec<(String, String)>,
 }
@@ -75,6 +77,25 @@ impl Redactor {
             if !self.spellings.contains(&spelling) {
                 self.spellings.push(spelling);
             }
+        }
+    }
+
+    /// Scrubs `credential` from now on, at any length. One of fewer than eight characters is left
+    /// where it is only a part of a longer word.
+    pub fn add_credential(&mut self, credential: &str) {
+        self.add_secret(credential);
+        if (1..Self::SHORTEST_SECRET).contains(&credential.chars().count()) {
+            self.words.extend(escaped(credential));
+            self.words.extend([STANDARD_NO_PAD, URL_SAFE_NO_PAD].map(|it| it.encode(credential)));
+        }
+    }
+
+    /// The same without its short credentials, which bytes that are not text hold by chance.
+    #[doc(hidden)]
+    pub fn without_short_credentials(&self) -> Cow<'_, Self> {
+        match self.words.is_empty() {
+            true => Cow::Borrowed(self),
+            false => Cow::Owned(Self { words: Vec::new(), ..self.clone() }),
         }
     }
 
@@ -102,10 +123,12 @@ impl Redactor {
 
     /// `text` without secrets. Paths are left alone, as suits a log or a tool's result.
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut found: Vec<Range<usize>> = (self.spellings.iter())
-            .flat_map(|spelling| text.match_indices(spelling.as_str()))
-            .map(|(start, matched)| start..start + matched.len())
-            .collect();
+        let places = |spelling: &String| {
+            let matches = text.match_indices(spelling.as_str());
+            Vec::from_iter(matches.map(|(start, matched)| start..start + matched.len()))
+        };
+        let words = self.words.iter().flat_map(places).filter(|place| is_word(text, place));
+        let mut found = Vec::from_iter(self.spellings.iter().flat_map(places).chain(words));
         if found.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -126,7 +149,7 @@ impl Redactor {
 
     /// Scrubs secrets from every string, number and key of `value`.
     pub fn scrub_json(&self, value: &mut Value) {
-        if !self.spellings.is_empty() {
+        if !self.spellings.is_empty() || !self.words.is_empty() {
             rewrite(value, &|text| self.scrub(text));
         }
     }
@@ -177,18 +200,34 @@ impl fmt::Debug for Redactor {
     }
 }
 
-fn spellings(secret: &str) -> Vec<String> {
+/// Whether no letter or digit touches `place`, other than the end of an escape such as `%3D`.
+fn is_word(text: &str, place: &Range<usize>) -> bool {
+    let (before, after) = (&text[..place.start], &text[place.end..]);
+    let follows_escape = matches!(
+        before.as_bytes(),
+        [.., b'%', _, _] | [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _]
+    );
+    (follows_escape || !before.ends_with(char::is_alphanumeric))
+        && !after.starts_with(char::is_alphanumeric)
+}
+
+/// `secret` as it is, and as a URL or JSON would have it.
+fn escaped(secret: &str) -> Vec<String> {
     let percent = utf8_percent_encode(secret, URL_RESERVED).to_string();
     let quoted = Value::from(secret).to_string();
     let escaped = &quoted[1..quoted.len() - 1];
-    let mut all = vec![
+    vec![
         secret.to_owned(),
         percent.replace("%20", "+"),
         percent.replace("%7E", "~"),
         percent,
         escaped.replace('/', r"\/"),
         escaped.to_owned(),
-    ];
+    ]
+}
+
+fn spellings(secret: &str) -> Vec<String> {
+    let mut all = escaped(secret);
     // Inside a longer base64 text a secret starts at one of three offsets. Keep the characters
     // that its own bits alone decide.
     for offset in 0..3 {

@@ -5,6 +5,11 @@ use std::fmt;
 use policy::{Approver, Needs, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::{Agent, TokenId};
+
+/// Starts the account of someone at the console. No OS user's name has a colon.
+const CONSOLE: &str = "console:";
+
 /// What a session was asked to get, and has got. It lives and ends with that one session.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -29,8 +34,8 @@ pub struct Actor {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Freeze {
-    /// The one agent that it stops, or `None` for all.
-    pub agent: Option<crate::Agent>,
+    /// Whom it stops, as a name or a pattern in a limit's `when.agent`, or `None` for all.
+    pub agent: Option<Agent>,
     /// Who set it.
     pub by: Actor,
     /// When.
@@ -49,7 +54,29 @@ impl Approval {
     }
 }
 
+impl Freeze {
+    /// Whether it stops `agent`.
+    pub fn stops(&self, agent: &Agent) -> bool {
+        self.agent.as_ref().is_none_or(|it| policy::name_matches(it.as_str(), agent.as_str()))
+    }
+
+    /// Whether it was set on this very name or pattern, in any letter case.
+    pub(crate) fn is_on(&self, agent: Option<&Agent>) -> bool {
+        let lower = |agent: &Agent| agent.as_str().to_lowercase();
+        self.agent.as_ref().map(lower) == agent.map(lower)
+    }
+}
+
 impl Actor {
+    /// The approver `name`, signed in to the console with the token `id`.
+    pub(crate) fn at_console(name: &str, id: &TokenId) -> Self {
+        Self::new(name, format!("{CONSOLE}{id}"))
+    }
+
+    /// The token that they signed in with. `None` for the operator, who has the shell.
+    pub fn token(&self) -> Option<TokenId> {
+        self.account.strip_prefix(CONSOLE).map(TokenId::new)
+    }
     /// Someone who calls themselves `name`, acting from `account`.
     pub fn new(name: &str, account: impl Into<String>) -> Self {
         Self { name: Approver::new(name), account: account.into() }

@@ -13,6 +13,9 @@ use crate::{Session, State, audit};
 pub(crate) struct Books<'a> {
     pub(crate) tables: Tables<'a>,
     pub(crate) now: Timestamp,
+    /// The time at which limits' windows end. It is the clock's if that is far behind `now`, for
+    /// spend must not leave a window just because a clock once ran fast.
+    pub(crate) window_end: Timestamp,
 }
 
 impl<'a> Books<'a> {

@@ -12,7 +12,7 @@ use crate::error::{Fault, Result};
 use crate::{Clock, Owner, SystemClock};
 
 /// Format `n` is made by a database's first `n` migrations. One that is released is never edited.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 
 pub(crate) type Row = Vec<Value<'static>>;
 

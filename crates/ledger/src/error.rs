@@ -23,6 +23,8 @@ pub(crate) enum Fault {
     Unconfirmed(#[source] Source),
     #[error("a write was undone, because its caller had given up")]
     Abandoned,
+    #[error(transparent)]
+    Policy(ToolChainError),
     #[error("what is there is not a Bursar ledger")]
     Foreign,
     #[error("its URL cannot be read: {0}")]
@@ -93,6 +95,7 @@ impl Fault {
 impl From<LedgerError> for ToolChainError {
     fn from(LedgerError(fault): LedgerError) -> Self {
         let code = match fault {
+            Fault::Policy(error) => return error,
             Fault::Transition { .. } => ErrorCode::InternalError,
             _ => ErrorCode::StorageError,
         };

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use policy::{Decision, Denial, Needs, Policy};
-use serde_json::{Value, json};
 
 use crate::books::Books;
 use crate::error::Result;
@@ -16,6 +15,8 @@ pub(crate) enum Verdict {
     /// It is allowed, or has all the approvals that it needs.
     Clear,
     Wait(Needs),
+    /// It would pass a limit that its approvers were not asked about, so they are all asked afresh.
+    AskAgain(Needs),
     Deny(Denial),
 }
 
@@ -29,38 +30,23 @@ impl Books<'_> {
         cost: Cost,
         policy: &Policy,
     ) -> Result<Verdict> {
-        self.note_version(policy, &session.origin)?;
         let mut past = self.past(stored);
         // Today's spend says nothing of a later day's windows. It is judged again when it is due.
         past.counts_nothing = !session.is_due;
         let signers = session.approval.as_ref().map(Approval::signers).unwrap_or_default();
-        Ok(match policy.evaluate(&session.request(cost), &mut past, self.now)? {
+        let is_news = |limit: &String| {
+            let answered = session.approval.as_ref().filter(|it| !it.given.is_empty());
+            answered.is_some_and(|it| !it.needs.exceeding.contains(limit))
+        };
+        Ok(match policy.evaluate(&session.request(cost), &mut past, self.window_end)? {
             Decision::Allow => Verdict::Clear,
+            Decision::Approve(needs) if needs.exceeding.iter().any(is_news) => {
+                Verdict::AskAgain(needs)
+            }
             Decision::Approve(needs) if needs.are_met_by(&signers) => Verdict::Clear,
             Decision::Approve(needs) => Verdict::Wait(needs),
             Decision::Deny(denial) => Verdict::Deny(denial),
         })
-    }
-
-    /// Whether a scheduled payment, now that it is `due`, would pass a limit that its approvers
-    /// were not asked about. They could not have been, since no spend counted against it then.
-    pub(crate) fn outgrows_its_approval(self, due: &Session, policy: &Policy) -> Result<bool> {
-        let Some(Approval { needs: asked, .. }) = &due.approval else { return Ok(false) };
-        Ok(match policy.evaluate(&due.request(due.cost), &mut self.past(None), self.now)? {
-            Decision::Approve(needs) => {
-                needs.exceeding.iter().any(|limit| !asked.exceeding.contains(limit))
-            }
-            Decision::Allow | Decision::Deny(_) => false,
-        })
-    }
-
-    /// Audits a policy before the first decision that is made under it.
-    fn note_version(self, policy: &Policy, origin: &str) -> Result<()> {
-        if !self.tables.replace_policy(origin, policy.source())? {
-            return Ok(());
-        }
-        let rules: Value = serde_json::from_str(policy.source())?;
-        self.audit("policy", json!({"origin": origin, "path": policy.path(), "policy": rules}))
     }
 
     /// `session` as `verdict` leaves it, with a new time to expire. `ttl` is for one that is ready
@@ -71,6 +57,10 @@ impl Books<'_> {
         let wish = session.state.wish().or(signed);
         match (verdict, session.terms.execute_at.filter(|_| !session.is_due)) {
             (Verdict::Deny(denial), _) => session.state = State::Failed { error: denial.into() },
+            (Verdict::AskAgain(needs), _) => {
+                session.approval = None;
+                return self.after(session, Verdict::Wait(needs), ttl);
+            }
             (Verdict::Wait(needs), _) => {
                 // Only an agent's call signs for a purchase, and this one is about to end.
                 let wish = wish.filter(|_| !session.is_purchase());

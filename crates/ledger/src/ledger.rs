@@ -2,11 +2,13 @@
 
 mod advance;
 mod auditing;
+mod clock_repair;
 mod counts;
 mod leases;
 mod moving;
 mod open;
 mod people;
+mod policies;
 mod read;
 mod receivers;
 mod responses;
@@ -34,7 +36,7 @@ use crate::database::sqlite::Sqlite;
 use crate::database::{Access, Database, Transaction};
 use crate::error::{Fault, Result};
 use crate::tables::Tables;
-use crate::{Clock, LedgerError, Owner, PostgresUrl};
+use crate::{Clock, ClockLag, LedgerError, Owner, PostgresUrl};
 
 /// One wallet's payments. Clones share their connections, and processes may share the database.
 #[derive(Clone)]
@@ -103,9 +105,7 @@ impl Ledger {
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
     fn write<T>(&self, work: impl FnOnce(Books) -> Result<T>) -> Result<T, LedgerError> {
         let transaction = self.begin(Access::Write)?;
-        let tables = Tables(&*transaction);
-        let books = Books { tables, now: self.time(tables)? };
-        tables.set_time(books.now)?;
+        let books = self.books(Tables(&*transaction))?;
         // First, so that no operation ever sees a session that should have expired.
         books.expire_idle()?;
         let answer = work(books)?;
@@ -119,6 +119,15 @@ impl Ledger {
         }
         transaction.commit()?;
         Ok(answer)
+    }
+
+    /// Moves the ledger's time on, at the start of a write.
+    fn books<'a>(&self, tables: Tables<'a>) -> Result<Books<'a>> {
+        let clock = self.read_clock(tables)?;
+        let now = clock.max(tables.latest_time()?);
+        tables.set_time(now)?;
+        let window_end = ClockLag::between(clock, now).map_or(now, |lag| lag.clock);
+        Ok(Books { tables, now, window_end })
     }
 
     /// Runs `work` on one consistent view.

@@ -43,6 +43,7 @@ mod inspect;
 mod judge;
 mod ledger;
 mod outbox;
+mod policy_source;
 mod purchase;
 mod replay;
 mod search;
@@ -56,7 +57,7 @@ mod usage;
 pub use approval::{Actor, Approval, Freeze};
 pub use attempt::{Attempt, Cost, Landing, Route};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
-pub use clock::{Clock, SystemClock};
+pub use clock::{Clock, ClockLag, SystemClock};
 pub use database::postgres::PostgresUrl;
 pub use error::LedgerError;
 pub use event::{Matter, Topic};
@@ -71,6 +72,7 @@ pub use ledger::{
 };
 
 pub use outbox::{Event, Reception};
+pub use policy_source::{PolicySource, SHARED_ORIGIN};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
 pub use replay::{Difference, Judgement, Replay};
 pub use session::{KeyClaim, Session};

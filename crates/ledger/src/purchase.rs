@@ -24,6 +24,10 @@ pub struct Purchase {
     pub origin: String,
     /// The SHA-256 of the request's body, in hex.
     pub body: String,
+    /// The SHA-256 of the headers that can change the response, in hex. A ledger of format 1 has
+    /// none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<String>,
     /// The host that asked to be paid, which a redirect may have led to.
     pub host: String,
 }
@@ -87,9 +91,17 @@ pub struct Content {
 
 impl Purchase {
     /// A request for which no host has yet asked to be paid.
-    pub fn new(method: &str, origin: &str, url: String, body: &[u8]) -> Self {
-        let [origin, body] = [origin.as_bytes(), body].map(|it| hex::encode(Sha256::digest(it)));
-        Self { method: method.to_owned(), url, origin, body, host: String::new() }
+    pub fn new(method: &str, origin: &str, url: String, headers: &[u8], body: &[u8]) -> Self {
+        let [origin, headers, body] =
+            [origin.as_bytes(), headers, body].map(|it| hex::encode(Sha256::digest(it)));
+        Self {
+            method: method.to_owned(),
+            url,
+            origin,
+            body,
+            headers: Some(headers),
+            host: String::new(),
+        }
     }
 }
 

@@ -93,6 +93,7 @@ impl Session {
         self.claim_if([
             ("url", ours.url == purchase.url && ours.origin == purchase.origin),
             ("method", ours.method == purchase.method),
+            ("headers", ours.headers.is_none() || ours.headers == purchase.headers),
             ("body", ours.body == purchase.body),
             ("purpose", self.terms.purpose.as_deref() == purpose),
         ])

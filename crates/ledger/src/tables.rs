@@ -12,6 +12,7 @@ mod daily_spend;
 mod journal;
 mod listing;
 mod outbox;
+mod redating;
 mod sessions;
 mod sign_ins;
 mod tokens;

@@ -1,4 +1,4 @@
-//! Whether a URL leads to this machine.
+//! Whether a URL leads to this machine, and how far out an address lies.
 //!
 //! The spelling does not always tell, so there are two questions. Ask the one whose wrong answer is
 //! harmless.
@@ -10,7 +10,11 @@
 //! # Ok::<(), url::ParseError>(())
 //! ```
 
+mod reach;
+
 use url::{Host, Url};
+
+pub use self::reach::Reach;
 
 /// Whether `url` leads here on every system, so that what is sent to it crosses no network.
 pub fn is_certain(url: &Url) -> bool {

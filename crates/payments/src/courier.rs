@@ -9,13 +9,14 @@ mod sign;
 use std::sync::Arc;
 use std::time::Duration;
 
-use errors_core::{Result, ToolChainError};
+use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Route, Session, State};
 use wallet::{Cluster, Fate, Quote};
 
 use self::pace::Pace;
 use crate::books::Books;
 use crate::carried::{Carried, Name};
+use crate::current_policy::CurrentPolicy;
 use crate::deadline::Deadline;
 use crate::evidence::evidence;
 use crate::machine::{Event, Evidence, Todo};
@@ -23,6 +24,7 @@ use crate::{Resources, transfer};
 
 pub(crate) struct Courier {
     pub(crate) resources: Arc<dyn Resources>,
+    pub(crate) policy: CurrentPolicy,
     pub(crate) books: Books,
     pub(crate) cluster: Cluster,
     pub(crate) deadline: Deadline,
@@ -74,12 +76,8 @@ impl Courier {
 
     /// Does the next thing for a payment that no call is waiting for, and does not wait either.
     /// `fate` is that of its attempt, if the cluster gave one.
-    pub(crate) async fn nudge(
-        &self,
-        session: Session,
-        fate: Option<Fate>,
-        may_sign: bool,
-    ) -> Delivery {
+    pub(crate) async fn nudge(&self, session: Session, fate: Option<Fate>) -> Delivery {
+        let may_sign = self.resources.governs(&session);
         let mut delivery = Delivery { session, evidence: None, fault: None };
         let nudged = async {
             let mut todo = match (delivery.session.state.attempt().cloned(), fate) {
@@ -125,6 +123,9 @@ impl Courier {
         loop {
             todo = match (todo, delivery.session.state.attempt().cloned()) {
                 (Todo::Ripen, _) => self.ripen(delivery).await?,
+                (Todo::Sign { .. }, _) if !self.resources.governs(&delivery.session) => {
+                    return Err(foreign(&delivery.session));
+                }
                 (Todo::Sign { dead }, _) => self.sign(delivery, dead, quote.take()).await?,
                 (Todo::Send, Some(attempt)) if pace.may_send(&attempt) => {
                     match self.send(&attempt).await {
@@ -208,6 +209,14 @@ impl Courier {
         (delivery.session, todo) = self.books.apply(&delivery.session.id, event).await?;
         Ok(todo)
     }
+}
+
+/// Another project's policy is not the one that allowed the payment, and must not sign for it.
+pub(crate) fn foreign(session: &Session) -> ToolChainError {
+    let message = "The payment was opened by another project, and only that one may sign for it";
+    ToolChainError::new(ErrorCode::PermissionDenied, message)
+        .with_detail("session_id", session.id.as_str())
+        .with_hint("Repeat the call in the project that opened it, or cancel the payment.")
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@
 //! let payments = Payments::new(Arc::new(Fixed::new(assets, policy, ledger, cluster, signer)));
 //! let toolbox = payments.install(Toolbox::builder()).build();
 //!
-//! let recipient = "9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM";
+//! let recipient = "SandboxVendor111111111111111111111111111111";
 //! let arguments = json!({"amount": "0.1 SOL", "recipient": recipient, "idempotency_key": "one"});
 //! let session = toolbox.call("x402_pay", arguments, Caller::new("buyer")).await?;
 //! assert_eq!(session["status"], "settled");
@@ -39,6 +39,7 @@
 mod books;
 mod carried;
 mod courier;
+mod current_policy;
 mod deadline;
 mod error_tally;
 mod evidence;

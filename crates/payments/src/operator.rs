@@ -11,6 +11,7 @@ mod overview;
 mod ruling;
 mod sign_ins;
 mod timeline;
+mod upkeep;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
@@ -59,8 +60,8 @@ impl Operator {
         if after.state == State::Cancelled { Ok(after) } else { Err(refusal(&after)) }
     }
 
-    /// Stops all new signing for one agent, or with `None` for all, in every process. False if it
-    /// already was. What is already signed still lands.
+    /// Stops all new signing for the agents that match `agent`, or with `None` for all, in every
+    /// process. False if it already was. What is already signed still lands.
     pub async fn freeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
         let books = match Books::find(&*self.payments.resources).await? {
             Some(books) => books,
@@ -72,8 +73,31 @@ impl Operator {
 
     /// Lifts that very freeze, and no other. False if there was none.
     pub async fn unfreeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
+        self.check_may_unfreeze(&by)?;
         let Some(books) = self.books().await? else { return Ok(false) };
         books.run(move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
+    }
+
+    /// Anyone may stop payments. To let them go again takes the operator, or someone whose vote
+    /// the policy would count.
+    pub fn check_may_unfreeze(&self, by: &Actor) -> Result<()> {
+        if by.token().is_none() {
+            return Ok(());
+        }
+        let policy = self.payments.resources.policy()?;
+        let named = policy.approvers();
+        if named.is_empty() || named.contains(&by.name) {
+            return Ok(());
+        }
+        let message = format!("`{}` is not one of the policy's approvers", by.name.as_str());
+        Err(ToolChainError::new(ErrorCode::PermissionDenied, message)
+            .with_hint("Ask one of them, or the operator, to lift the freeze."))
+    }
+
+    /// Whether any agent that matches `pattern` has opened a payment.
+    pub async fn knows_agent(&self, pattern: Agent) -> Result<bool> {
+        let Some(books) = self.books().await? else { return Ok(false) };
+        books.run(move |ledger| ledger.knows_agent(&pattern)).await
     }
 
     /// The freezes in force.

@@ -6,6 +6,7 @@ use chain_exec::{HttpClient, ToolboxBuilder};
 use ledger::SessionId;
 
 use crate::carried::{Carried, Name};
+use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
 use crate::tools::{MANIFESTS, PaymentPrimitive};
 use crate::{Operator, Reconciler, Resources};
@@ -14,6 +15,7 @@ use crate::{Operator, Reconciler, Resources};
 #[derive(Clone)]
 pub struct Payments {
     pub(crate) resources: Arc<dyn Resources>,
+    pub(crate) policy: CurrentPolicy,
     pub(crate) http: Arc<HttpClient>,
     /// The sessions that a call is taking forward, which the reconciler can leave alone.
     pub(crate) carried: Carried<SessionId>,
@@ -27,7 +29,8 @@ impl Payments {
     pub fn new(resources: Arc<dyn Resources>) -> Self {
         let http = Arc::new(HttpClient::new("."));
         let (carried, opening) = (Carried::default(), Carried::default());
-        Self { resources, http, carried, opening, errors: Arc::default() }
+        let policy = CurrentPolicy::new(Arc::clone(&resources));
+        Self { resources, policy, http, carried, opening, errors: Arc::default() }
     }
 
     /// Makes purchases through `http`, and not through a client of the working folder.

@@ -151,6 +151,7 @@ impl Reconciler {
         let resources = &self.payments.resources;
         let courier = Courier {
             resources: resources.clone(),
+            policy: self.payments.policy.clone(),
             books: books.clone(),
             cluster: cluster.clone(),
             deadline: Deadline::starting_now(),
@@ -161,8 +162,8 @@ impl Reconciler {
             agent = &*printable(session.agent.as_str()),
             session = session.id.as_str(),
         );
-        let (before, may_sign) = (session.clone(), resources.governs(&session));
-        let delivery = courier.nudge(session, fate, may_sign).instrument(span.clone()).await;
+        let before = session.clone();
+        let delivery = courier.nudge(session, fate).instrument(span.clone()).await;
         span.in_scope(|| log_change(&before, &delivery.session));
         delivery
     }

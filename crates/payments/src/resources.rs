@@ -39,15 +39,15 @@ pub trait Resources: Send + Sync + 'static {
         ""
     }
 
-    /// Whether [`policy`](Self::policy) is that of every payment in the ledger, whatever its origin,
-    /// as it is for the servers of a fleet.
-    fn governs_all(&self) -> bool {
-        false
+    /// Tells this server from the others, where all must have one [`policy`](Self::policy). That is
+    /// then the policy of every payment in the ledger, whatever its origin.
+    fn server(&self) -> Option<&str> {
+        None
     }
 
     /// Whether `session` may be signed under [`policy`](Self::policy).
     fn governs(&self, session: &Session) -> bool {
-        self.governs_all() || session.origin == self.origin()
+        self.server().is_some() || session.origin == self.origin()
     }
 
     /// Names the setting behind an error that has no file yet, such as the endpoint that serves

@@ -1,6 +1,8 @@
 //! The `payment` primitive: one agent's way to its own payments, and to nobody else's.
 
 mod arguments;
+mod cap;
+mod clock;
 mod content;
 mod effect;
 mod open;
@@ -8,6 +10,7 @@ mod plan;
 mod purchase;
 mod read;
 mod refusals;
+mod review;
 mod schedule;
 mod spend;
 mod view;
@@ -26,6 +29,7 @@ use tokio::time::Instant;
 use self::arguments::{Arguments, Operation};
 use crate::books::Books;
 use crate::carried::{Carried, Carrying, Name};
+use crate::current_policy::CurrentPolicy;
 use crate::deadline::{CALL_TIME, Deadline, timed_out};
 use crate::{Payments, Resources};
 
@@ -50,11 +54,14 @@ pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_read_content.yaml",
 ];
 
+const PRIMITIVE: &str = "payment";
+
 pub(crate) struct PaymentPrimitive(pub(crate) Payments);
 
 /// One call by one agent.
 struct Call {
     resources: Arc<dyn Resources>,
+    policy: CurrentPolicy,
     carried: Carried<SessionId>,
     opening: Carried<Name>,
     /// The called tool first.
@@ -82,6 +89,7 @@ impl PaymentPrimitive {
             http: self.0.http.clone(),
             context: context.clone().with_deadline(Instant::now() + (time_limit - kept)),
             resources: self.0.resources.clone(),
+            policy: self.0.policy.clone(),
             carried: self.0.carried.clone(),
             opening: self.0.opening.clone(),
             chain: context.chain().to_vec(),
@@ -98,7 +106,7 @@ fn is_purchase(config: &Value) -> bool {
 #[async_trait]
 impl Primitive for PaymentPrimitive {
     fn id(&self) -> &str {
-        "payment"
+        PRIMITIVE
     }
 
     fn config_schema(&self) -> Option<Value> {
@@ -109,8 +117,30 @@ impl Primitive for PaymentPrimitive {
         true
     }
 
+    fn pays(&self, config: Draft<'_>) -> bool {
+        use Operation::{Authorize, Fetch, Initialize, Pay};
+        matches!(
+            Arguments::new(config.fixed()).operation(),
+            Ok(Pay | Initialize | Authorize | Fetch) | Err(_)
+        )
+    }
+
     fn review(&self, config: Draft<'_>) -> Vec<Finding> {
-        if is_purchase(&config.fixed()) { self.0.http.review(config) } else { Vec::new() }
+        let mut findings = review::findings(config, self.0.resources.assets());
+        if is_purchase(&config.fixed()) {
+            findings.extend(self.0.http.review_for_spending(config));
+        }
+        findings
+    }
+
+    /// A file that fixes the URL may add credentials for it, so it alone says what else is sent.
+    fn narrowed_to(&self, config: Draft<'_>) -> Option<&[&str]> {
+        let is_open = config.is_argument("/url") || config.is_argument("/url_template");
+        (is_purchase(&config.fixed()) && !is_open).then_some(&["idempotency_key"])
+    }
+
+    fn credentials(&self, config: Draft<'_>) -> Vec<String> {
+        self.0.http.credentials(config)
     }
 
     /// A key pays once, but a free request is made each time. Where the caller chooses the method,

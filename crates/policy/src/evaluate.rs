@@ -1,7 +1,5 @@
 //! Judging a payment. Deny beats approve, and approve beats allow.
 
-use std::collections::BTreeSet;
-
 use crate::approval::{DEFAULT_TIMEOUT, Tier};
 use crate::denial::{Breach, Reason};
 use crate::limit::Limit;
@@ -88,7 +86,7 @@ impl Policy {
         if let Some((&address, &line)) = addresses().find_map(|it| lists.deny.get_key_value(&it)) {
             return Some(Reason::Denied { address, line });
         }
-        if !lists.allow.is_empty() && !addresses().any(|it| lists.allow.contains(&it)) {
+        if lists.allow.as_ref().is_some_and(|allow| !addresses().any(|it| allow.contains(&it))) {
             return Some(Reason::NotAllowed { line: lists.allow_line });
         }
         let is_unlimited = || self.limits_on(request).next().is_none().then_some(Reason::NoLimit);
@@ -114,7 +112,10 @@ impl Policy {
     ) -> Result<Strangers, U::Error> {
         let lists = &self.recipients;
         let Some(payee) = request.subject.payee else { return Ok(Strangers::Allow) };
-        let is_listed = |address| lists.allow.contains(&address) || self.contacts.has(address);
+        let is_listed = |address| {
+            lists.allow.as_ref().is_some_and(|it| it.contains(&address))
+                || self.contacts.has(address)
+        };
         let is_known = lists.strangers == Strangers::Allow
             || request.subject.addresses().any(is_listed)
             || usage.has_paid(payee)?;
@@ -122,7 +123,7 @@ impl Policy {
     }
 
     fn needs(&self, request: &Request, soft: &[Breach], is_stranger: bool) -> Needs {
-        let everyone = BTreeSet::from_iter(self.tiers.iter().flat_map(|tier| &tier.approvers));
+        let everyone = self.approvers();
         let anyone = |rule: &str, reason: String, line| Requirement {
             rule: rule.to_owned(),
             reason,

@@ -8,6 +8,7 @@ use config_file::{Document, Ration, Report, Schema};
 use jiff::tz::TimeZone;
 
 use self::reader::Reader;
+use crate::conditions::Condition;
 use crate::{Amount, Assets, Policy, Quota, Rate, RateLimits};
 
 pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Report> {
@@ -38,6 +39,18 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
         session_ttl: reader.positive_duration("/session_ttl").unwrap_or(defaults.session_ttl),
         duplicate_window: reader.duration("/duplicate_window").unwrap_or(defaults.duplicate_window),
     };
+    // With a limit that could not be read, the places of the others would be off.
+    if reader.entries("/limits").len() == policy.limits.len() {
+        for (index, limit) in policy.limits.iter().enumerate() {
+            let condition = Condition { document, ration: &reader.ration, index, key: "host" };
+            reader.mistakes.extend(condition.unmet(
+                &limit.scope.hosts,
+                &policy.hosts,
+                |host| format!("`hosts.allow` does not cover `{host}`"),
+                "correct the host, or add it to `hosts.allow`",
+            ));
+        }
+    }
     if reader.mistakes.is_empty() { Ok(policy) } else { Err(document.report(reader.mistakes)) }
 }
 

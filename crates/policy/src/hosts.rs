@@ -1,8 +1,9 @@
 //! The hosts that purchases may reach.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
 use errors_core::{ErrorCode, ToolChainError, excerpt};
+use loopback::Reach;
 
 use crate::Policy;
 use crate::scope::fits;
@@ -14,7 +15,8 @@ impl Policy {
     pub(crate) fn allows_host(&self, host: &str, address: Option<IpAddr>) -> bool {
         let host = host.trim_end_matches('.').trim_matches(['[', ']']);
         let is_local = fits("localhost", host) || fits("*.localhost", host);
-        let is_public = !is_local && address.or(host.parse().ok()).is_none_or(is_public);
+        let address = address.or(host.parse().ok());
+        let is_public = !is_local && address.is_none_or(|it| Reach::of(it) == Reach::Public);
         let covers =
             |pattern: &String| fits(pattern, host) && (is_public || !pattern.contains('*'));
         self.hosts.iter().any(covers)
@@ -44,28 +46,6 @@ pub(crate) fn unlisted(host: &str) -> ToolChainError {
         .with_detail("policy_name", RULE)
         .with_detail("host", host)
         .with_hint("Use another source, or ask the operator to add the host to `hosts.allow`.")
-}
-
-fn is_public(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(v4) => is_public_v4(v4),
-        IpAddr::V6(v6) => match v6.segments() {
-            // NAT64 and 6to4 carry an IPv4 address.
-            [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
-                is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)))
-            }
-            [first, ..] => first & 0xe000 == 0x2000,
-        },
-    }
-}
-
-fn is_public_v4(address: Ipv4Addr) -> bool {
-    // This network, carrier-grade NAT, protocol assignments, benchmarking, multicast and reserved.
-    let is_special = matches!(
-        address.octets(),
-        [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..]
-    );
-    !(is_special || address.is_private() || address.is_loopback() || address.is_link_local())
 }
 
 #[cfg(test)]

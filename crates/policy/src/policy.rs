@@ -10,7 +10,9 @@ use crate::contacts::Contacts;
 use crate::limit::Limit;
 use crate::scope::Scope;
 use crate::window::Window;
-use crate::{Address, Amount, Assets, Lamports, Meter, RateLimits, RecipientError};
+use crate::{
+    Address, Amount, Approver, Asset, Assets, Lamports, Meter, RateLimits, RecipientError,
+};
 
 /// An operator's rules for spending.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,8 +37,8 @@ pub struct Policy {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Recipients {
-    /// Empty means no list.
-    pub(crate) allow: BTreeSet<Address>,
+    /// `None` if there is no list. An empty one allows nobody.
+    pub(crate) allow: Option<BTreeSet<Address>>,
     pub(crate) allow_line: Option<u32>,
     /// Each with its line.
     pub(crate) deny: BTreeMap<Address, u32>,
@@ -121,6 +123,16 @@ impl Policy {
     #[doc(hidden)]
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// Everyone whom an entry of `approvals` names.
+    pub fn approvers(&self) -> BTreeSet<&Approver> {
+        self.tiers.iter().flat_map(|tier| &tier.approvers).collect()
+    }
+
+    /// The assets that purchases may be made in, the one that the operator prefers first.
+    pub fn purchase_assets(&self) -> impl Iterator<Item = &Asset> {
+        self.max_purchase.iter().map(Amount::asset)
     }
 
     /// How often each agent may act. Whoever keeps the count enforces them.

@@ -5,6 +5,10 @@ use wildmatch::WildMatch;
 
 use crate::Address;
 
+/// `x402_pay` is the other two in one call, so a limit cannot tell them apart.
+const TRANSFER_TOOLS: [&str; 3] =
+    ["x402_pay", "x402_initialize_payment", "x402_authorize_transaction"];
+
 /// The facts about a payment by which limits choose and divide.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -75,9 +79,39 @@ pub(crate) fn fits(pattern: &str, name: &str) -> bool {
     WildMatch::new(pattern).matches(&name.to_lowercase())
 }
 
-fn chosen<'a>(patterns: &[String], names: impl IntoIterator<Item = &'a String>) -> bool {
-    let is_named = |name: &String| patterns.iter().any(|pattern| fits(pattern, name));
-    patterns.is_empty() || names.into_iter().any(is_named)
+/// Whether `name` fits `pattern` as it would in a limit's `when`: both in any letter case, with `*`
+/// for anything and `?` for one character.
+pub fn name_matches(pattern: &str, name: &str) -> bool {
+    fits(&pattern.to_lowercase(), name)
+}
+
+/// Whether some name could fit both patterns, which are in lower case.
+pub(crate) fn may_overlap(one: &str, other: &str) -> bool {
+    const WILD: [char; 2] = ['*', '?'];
+    let ends = |pattern| {
+        let head = str::split_once(pattern, WILD)?.0;
+        Some((head, str::rsplit_once(pattern, WILD)?.1))
+    };
+    match (ends(one), ends(other)) {
+        (None, None) => one == other,
+        (None, Some(_)) => fits(other, one),
+        (Some(_), None) => fits(one, other),
+        (Some((head, tail)), Some((their_head, their_tail))) => {
+            (head.starts_with(their_head) || their_head.starts_with(head))
+                && (tail.ends_with(their_tail) || their_tail.ends_with(tail))
+        }
+    }
+}
+
+fn chosen(patterns: &[String], names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    let is_named = |name: &str| patterns.iter().any(|pattern| fits(pattern, name));
+    patterns.is_empty() || names.into_iter().any(|name| is_named(name.as_ref()))
+}
+
+/// The ids of the tools that make the same payments as `tool`. The first stands for them all.
+fn same_tools(tool: &str) -> impl Iterator<Item = &str> {
+    let twins = TRANSFER_TOOLS.contains(&tool).then_some(TRANSFER_TOOLS);
+    twins.into_iter().flatten().chain([tool])
 }
 
 impl Scope {
@@ -85,7 +119,7 @@ impl Scope {
     pub(crate) fn group(&self, subject: &Subject) -> Option<String> {
         let is_about = self.is_about(&subject.agent)
             && chosen(&self.hosts, &subject.host)
-            && chosen(&self.tools, &subject.tools)
+            && chosen(&self.tools, subject.tools.iter().flat_map(|tool| same_tools(tool)))
             && (self.recipients.is_empty()
                 || subject.addresses().any(|it| self.recipients.contains(&it)));
         match self.each {
@@ -94,17 +128,15 @@ impl Scope {
             Some(Each::Agent) => Some(subject.agent.clone()),
             Some(Each::Recipient) => Some(subject.payee.map(String::from).unwrap_or_default()),
             Some(Each::Host) => subject.host.as_deref().map(str::to_lowercase),
-            Some(Each::Tool) => Some(subject.tools.first().cloned().unwrap_or_default()),
+            Some(Each::Tool) => {
+                let called = subject.tools.first().and_then(|tool| same_tools(tool).next());
+                Some(called.unwrap_or_default().to_owned())
+            }
         }
     }
 
     pub(crate) fn is_about(&self, agent: &String) -> bool {
         chosen(&self.agents, [agent])
-    }
-
-    /// Whether `when.tool` lets in a call of the built-in payment tool `id`.
-    pub(crate) fn covers_built_in(&self, id: &str) -> bool {
-        chosen(&self.tools, &[id.to_owned(), "payment".to_owned()])
     }
 
     /// Whether each payment that meets the `when` of `other` is sure to meet this one.
@@ -127,5 +159,41 @@ impl Scope {
         let conditions = conditions.into_iter().filter(|(_, names)| !names.is_empty());
         let conditions = conditions.map(|(word, names)| format!(" {word} {}", names.join(" or ")));
         conditions.chain(self.each.map(|each| format!(" for each {}", each.as_str()))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_overlap_only_if_a_name_can_fit_both() {
+        for (one, other, expected) in [
+            ("api.example.com", "api.example.com", true),
+            ("api.example.com", "*.example.com", true),
+            ("api.*", "*.example.com", true),
+            ("bot-?", "bot*", true),
+            ("*.exmaple.com", "*.example.com", false),
+            ("reserch-*", "research-*", false),
+            ("example.com", "*.example.com", false),
+        ] {
+            assert_eq!([may_overlap(one, other), may_overlap(other, one)], [expected; 2], "{one}");
+        }
+    }
+
+    #[test]
+    fn both_routes_of_a_transfer_share_a_budget() {
+        let through = |tool: &str| Subject {
+            tools: vec![tool.to_owned(), "payment".to_owned()],
+            ..Subject::default()
+        };
+        for named in TRANSFER_TOOLS {
+            let scope =
+                Scope { each: Some(Each::Tool), tools: vec![named.to_owned()], ..Scope::default() };
+            for tool in ["x402_pay", "x402_initialize_payment"] {
+                assert_eq!(scope.group(&through(tool)).as_deref(), Some("x402_pay"));
+            }
+            assert_eq!(scope.group(&through("x402_fetch")), None);
+        }
     }
 }

@@ -20,4 +20,4 @@ hosts:
 
 # Names that an agent may use in place of an address.
 contacts:
-  # vendor@example.com: 9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM
+  # vendor@example.com: SandboxVendor111111111111111111111111111111

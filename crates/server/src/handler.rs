@@ -129,7 +129,12 @@ impl ServerHandler for Handler {
         match self.call(request, in_session.map_or(&context.ct, Cancellation::token)).await {
             // With a chain, the called tool exists and it is that tool which reports the error.
             Err(error) if error.code == ErrorCode::ToolNotFound && error.chain.is_empty() => {
-                Err(ErrorData::invalid_params(error.message.clone(), Some(json!(error))))
+                // Hosts show a model only the message of such an error.
+                let message = match error.effect {
+                    Effect::None => error.message.clone(),
+                    _ => format!("{}. {}", error.message, error.hint),
+                };
+                Err(ErrorData::invalid_params(message, Some(json!(error))))
             }
             outcome => Ok(answer(outcome).into()),
         }

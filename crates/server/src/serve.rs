@@ -15,7 +15,8 @@ use crate::{ServeError, stdio};
 ///
 /// It picks up edits to the tools, and tells the client. It serves until its input ends or it is
 /// told to shut down. Then it takes no more requests, and gives the calls in flight 30 seconds to
-/// finish and be answered. If it is told to shut down after its input has ended, it cancels them.
+/// finish and be answered. Being told to shut down also [stops](Toolbox::stop) the toolbox, and once
+/// the input has ended, cancels the calls.
 #[derive(Clone, Debug)]
 pub struct Server {
     toolbox: Arc<Toolbox>,
@@ -73,6 +74,11 @@ impl Server {
         );
         let giving_up = in_flight.giving_up.clone();
         let handler = Handler { toolbox: Arc::clone(&toolbox), agent, closing, giving_up };
+        let stopped = Arc::clone(&toolbox);
+        let shutdown = async move {
+            shutdown.await;
+            stopped.stop();
+        };
         let streams = Streams::new(input, output, shutdown, in_flight.clone());
 
         let ended = match serve_server(handler, streams).await {

@@ -1,4 +1,4 @@
-//! What an address holds.
+//! What an address holds, and who holds a token account.
 
 use errors_core::Result;
 use solana_sdk::pubkey::Pubkey;
@@ -16,7 +16,19 @@ pub struct Balances {
     pub tokens: Vec<u64>,
 }
 
+impl Token {
+    /// Where `owner`'s associated account for this token is, under either token program.
+    pub fn accounts_of(&self, owner: Pubkey) -> [Pubkey; 2] {
+        Associated::of(&owner, &self.mint).0
+    }
+}
+
 impl Cluster {
+    /// The owner of each of `addresses` that is a token account, in their order.
+    pub async fn token_account_owners(&self, addresses: &[Pubkey]) -> Result<Vec<Option<Pubkey>>> {
+        let accounts = self.ask(|node| Accounts::read(node, addresses)).await?;
+        Ok(addresses.iter().map(|it| Some(accounts.token_account(it)?.owner)).collect())
+    }
     /// Reads what `owner` can spend: its SOL, and its associated account for each of `tokens`.
     /// An account that does not exist holds zero.
     pub async fn balances(&self, owner: Pubkey, tokens: &[Token]) -> Result<Balances> {

@@ -39,6 +39,7 @@
 mod accounts;
 mod balances;
 mod case;
+mod clock;
 mod cluster;
 mod execution;
 mod fate;
@@ -88,6 +89,7 @@ pub use mentions::{Mention, Mentions};
 pub use network::Network;
 pub use quote::{Quote, Transfer};
 pub use receipt::Receipt;
+pub use recipient::EXAMPLE_RECIPIENT;
 pub use remote::{Pkcs11Key, RemoteKey, RemoteSigner, VaultKey};
 pub use rpc::{Endpoint, Via};
 pub use signer::{Signer, signature_failed};

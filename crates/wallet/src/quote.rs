@@ -5,8 +5,9 @@ use solana_sdk::pubkey::Pubkey;
 
 use crate::accounts::{Accounts, Associated};
 use crate::mint::{Mint, Unusable};
+use crate::recipient::{EXAMPLE_RECIPIENT, Unpayable};
 use crate::rpc::{Fault, Node};
-use crate::{Cluster, Token, fees, recipient};
+use crate::{Cluster, Network, Token, fees, recipient};
 
 /// An amount of one asset, to go to one address.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,6 +99,9 @@ impl Cluster {
     ///
     /// A payer who cannot afford it still gets a quote: see [`Quote::check_funds`].
     pub async fn quote(&self, payer: Pubkey, transfer: &Transfer) -> Result<Quote> {
+        if transfer.recipient == EXAMPLE_RECIPIENT && self.network() != Network::Sandbox {
+            return Err(Unpayable::Example.at(&transfer.recipient));
+        }
         self.ask(|node| quote_on(node, payer, transfer)).await?
     }
 }
@@ -135,6 +139,12 @@ pub(crate) async fn quote_on(
         Ok(found) => found,
         Err(refusal) => return Ok(Err(refusal)),
     };
+    if route.payee != recipient {
+        let holder = Accounts::read(node, &[route.payee]).await?;
+        if let Err(why) = recipient::check_holder(&route.payee, &holder) {
+            return Ok(Err(why.at(&recipient)));
+        }
+    }
     if let Some(epoch) = mint.fee_until_epoch
         && node.client.get_epoch_info().await?.epoch < epoch
     {

@@ -8,11 +8,21 @@ use crate::mint::Mint;
 use crate::token::sol;
 use crate::{Token, Transfer};
 
+/// The contact in examples. It can be paid on the sandbox alone, for nobody has its key.
+pub const EXAMPLE_RECIPIENT: Pubkey =
+    Pubkey::from_str_const("SandboxVendor111111111111111111111111111111");
+
 /// Why an address cannot be paid. Each reads on from the address.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Unpayable {
     #[error("belongs to this wallet")]
     Ourselves,
+    #[error("is an example that exists only on the sandbox")]
+    Example,
+    #[error("is an account of the program `{program}`, and money sent to it may be lost")]
+    ProgramOwned { program: Pubkey },
+    #[error("is held by an account of the program `{program}`, and money sent to it may be lost")]
+    HolderProgramOwned { program: Pubkey },
     #[error("is a program, and money sent to it is lost")]
     Program,
     #[error("is a mint or another record of the token program, and money sent to it is lost")]
@@ -75,8 +85,10 @@ pub(crate) fn destination(
         (recipient, account)
     } else {
         check_is_a_wallet(payer, &recipient, accounts)?;
-        // Most often this is a token account that was never created, or has been closed.
-        if accounts.get(&recipient).is_none() && !recipient.is_on_curve() {
+        // Most often this is a token account that was never created, or has been closed. A vault
+        // that holds no SOL is told from one by its token account.
+        let has_account = [recipient, associated].iter().any(|it| accounts.get(it).is_some());
+        if !has_account && !recipient.is_on_curve() {
             return Err(Unpayable::OffCurve);
         }
         match accounts.token_account(&associated) {
@@ -108,8 +120,22 @@ fn check_is_a_wallet(
         _ if recipient == payer => Err(Unpayable::Ourselves),
         Some(account) if account.executable => Err(Unpayable::Program),
         Some(account) if TOKEN_PROGRAMS.contains(&account.owner) => Err(Unpayable::Mint),
-        _ => Ok(()),
+        _ => owning_program(recipient, accounts)
+            .map_or(Ok(()), |program| Err(Unpayable::ProgramOwned { program })),
     }
+}
+
+/// Checks the owner of a token account that was named in its place.
+pub(crate) fn check_holder(holder: &Pubkey, accounts: &Accounts) -> Result<(), Unpayable> {
+    // The token program's multisig is a record of its signers, and they can spend what it holds.
+    let program = owning_program(holder, accounts).filter(|it| !TOKEN_PROGRAMS.contains(it));
+    program.map_or(Ok(()), |program| Err(Unpayable::HolderProgramOwned { program }))
+}
+
+/// A wallet or a vault belongs to the System program. Any other need not be able to spend.
+fn owning_program(address: &Pubkey, accounts: &Accounts) -> Option<Pubkey> {
+    let program = accounts.get(address)?.owner;
+    (program != solana_system_interface::program::ID).then_some(program)
 }
 
 impl Unpayable {
@@ -118,6 +144,14 @@ impl Unpayable {
             Self::Ourselves => "Give the address of the party to be paid.".to_owned(),
             Self::Program | Self::Mint | Self::OffCurve => {
                 "Ask the payee for their wallet address, and pay that.".to_owned()
+            }
+            Self::Example => {
+                "Ask the operator to put the payee's real address in the policy's `contacts`."
+                    .to_owned()
+            }
+            Self::ProgramOwned { .. } | Self::HolderProgramOwned { .. } => {
+                "Ask the payee for their wallet address, or for a multisig that of its vault."
+                    .to_owned()
             }
             Self::SolToTokenAccount { owner } | Self::OtherMint { owner, .. } => {
                 format!("Its owner is {owner}. If that is the payee, pay that address.")
@@ -146,6 +180,8 @@ impl Unpayable {
     fn name(&self) -> &'static str {
         match self {
             Self::Ourselves => "own_wallet",
+            Self::Example => "sandbox_only",
+            Self::ProgramOwned { .. } | Self::HolderProgramOwned { .. } => "program_owned",
             Self::Program => "program",
             Self::Mint => "mint",
             Self::SolToTokenAccount { .. } | Self::NotAWallet => "token_account",

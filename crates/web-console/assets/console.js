@@ -75,5 +75,15 @@ document.addEventListener("click", ({ target }) => {
   for (const box of boxes) box.checked = tick;
 });
 
-document.documentElement.classList.add("has-script");
-void keepRefreshing();
+// Over plain HTTP a sign-in holds under a secret path. This port's storage remembers it, so that a
+// link from a message or a bookmark finds the sign-in.
+const scope = /^\/s\/[0-9a-f]{32}(?=\/)/.exec(location.pathname)?.[0];
+
+if (document.getElementById("sign-in")) {
+  const known = localStorage.getItem("scope");
+  if (known && !scope) location.replace(`${known}/sign-in${location.search}`);
+} else {
+  document.documentElement.classList.add("has-script");
+  void keepRefreshing();
+  if (scope) localStorage.setItem("scope", scope);
+}

@@ -94,10 +94,15 @@ fn carry_out(
     let (id, ops) = (&session.id, Actor::new("ops@example.com", "ops"));
     if session.approval.is_some() {
         if dice.u8(..4) == 0 {
-            ledger.reject(id, &ops, Some("Use the reserved capacity first"), None)?;
+            ledger.reject(
+                id,
+                &ops,
+                Some("Use the reserved capacity first"),
+                None::<&policy::Policy>,
+            )?;
             return Ok(());
         }
-        ledger.approve(id, &ops, None)?;
+        ledger.approve(id, &ops, None::<&policy::Policy>)?;
     } else if dice.u8(..50) == 0 {
         ledger.advance(id, |_, _| Some(State::Cancelled))?;
         return Ok(());

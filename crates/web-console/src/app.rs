@@ -8,6 +8,7 @@ mod latest;
 mod layout;
 mod overview;
 mod problem;
+mod scope;
 mod show;
 mod sign_in;
 mod viewer;
@@ -40,7 +41,7 @@ type Answer<T = maud::Markup> = Result<T, Problem>;
 pub(crate) fn routes(operator: Operator, hosts: Vec<HostName>) -> Router {
     let lookups = Semaphore::new(LOOKUPS_AT_ONCE);
     let app = Arc::new(App { operator, hosts, lookups, probes: overview::Probes::default() });
-    Router::new()
+    let pages = Router::new()
         .route("/", get(overview::page))
         .route("/freeze", post(overview::freeze))
         .route("/unfreeze", post(overview::unfreeze))
@@ -59,7 +60,9 @@ pub(crate) fn routes(operator: Operator, hosts: Vec<HostName>) -> Router {
         .route("/assets/mark.svg", asset("image/svg+xml", include_str!("../assets/mark.svg")))
         .fallback(async || Problem::not_found("There is no page at this address."))
         .layer(middleware::from_fn_with_state(Arc::clone(&app), guard::guard))
-        .with_state(app)
+        .with_state(app);
+    // Around the router, since it changes the address that is routed by.
+    Router::new().fallback_service(pages).layer(middleware::from_fn(scope::enter))
 }
 
 fn asset(kind: &'static str, text: &'static str) -> MethodRouter<Shared> {

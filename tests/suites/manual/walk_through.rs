@@ -9,7 +9,7 @@ use tests::{Output, Project};
 
 use super::page::{Block, Page};
 
-const VENDOR: &str = "9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM";
+const VENDOR: &str = "SandboxVendor111111111111111111111111111111";
 /// Ids, times and the sandbox's addresses.
 const VARIES: &str = r"(req|sess)_\w+|\d{13}|\d{4}-[\d:T-]+Z|\w{43,44}";
 

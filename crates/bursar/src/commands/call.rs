@@ -27,7 +27,7 @@ impl Call {
         let app = match invocation.start() {
             Ok(app) => app,
             Err(report) => {
-                let error = self.without_ledger(report.without_values().into());
+                let error = self.without_ledger(report.without_values().into(), invocation);
                 return print(Err(refuse(agent, error)));
             }
         };
@@ -35,8 +35,10 @@ impl Call {
         // A tool's program is in a process group of its own, which Ctrl-C does not reach.
         let (stop, cancel) = (stop_signal()?, CancellationToken::new());
         let caller = Caller::new(agent).with_cancel(cancel.clone());
+        let toolbox = app.toolbox.clone();
         tokio::spawn(async move {
             stop.await;
+            toolbox.stop();
             cancel.cancel();
         });
         let outcome = match serde_json::from_str(&self.arguments) {
@@ -49,9 +51,14 @@ impl Call {
     }
 
     /// With no config there is no ledger to ask about the payment that the arguments name.
-    fn without_ledger(&self, mut error: ToolChainError) -> ToolChainError {
+    fn without_ledger(&self, mut error: ToolChainError, invocation: &Invocation) -> ToolChainError {
         let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
-        if ["idempotency_key", "session_id"].iter().all(|name| arguments[name].is_null()) {
+        let names_payment =
+            ["idempotency_key", "session_id"].iter().any(|it| !arguments[it].is_null());
+        // A file may make the key out of other arguments.
+        let chain = invocation.start_anyway().0.toolbox.inspect(&self.tool);
+        let may_make_key = chain.map_or(true, |it| it.primitive == "payment" && it.links.len() > 1);
+        if !names_payment && !may_make_key {
             return error;
         }
         error.hint.push_str(" An earlier call may have paid: do not start again under a new key.");

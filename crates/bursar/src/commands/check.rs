@@ -11,7 +11,7 @@ use super::{Invocation, exit_status};
 use crate::project::{CONFIG_FILE, POLICY_FILE};
 use crate::settings::{Reading, Settings, environment};
 use crate::terminal::{self, GREEN, RED, count};
-use crate::wiring::{App, PolicyFile};
+use crate::wiring::App;
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -25,9 +25,8 @@ impl Check {
         let environment = environment();
         let Reading { settings, report } =
             Settings::draft(invocation.project.clone(), &invocation.flags, &environment);
-        let App { settings, toolbox, .. } = App::new(settings, environment);
-        let policy =
-            PolicyFile::review(settings.project.document(POLICY_FILE), &settings, &toolbox);
+        let App { settings, toolbox, policy_file, .. } = App::new(settings, environment);
+        let policy = policy_file.review(settings.project.document(POLICY_FILE), &settings);
 
         let config = settings.project.document(CONFIG_FILE).ok().flatten();
         let agents = config.map(|it| it.report(settings.agents.review(&it, &toolbox)));

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use errors_core::{Redactor, Result, printable};
-use ledger::{Actor, Agent, Filter, Ledger};
+use ledger::{Actor, Agent};
 use wallet::Network;
 
 use super::Invocation;
@@ -13,9 +13,10 @@ use super::on_books::on_books;
 use super::typed_agent::TypedAgent;
 use crate::advice::Commands;
 use crate::terminal::{GREEN, RED, YELLOW, count, say};
-use crate::wiring::{App, on_ledger};
+use crate::wiring::App;
 
-const WHOM: &str = "It is for every agent, unless --agent is typed. BURSAR_AGENT has no say.";
+const WHOM: &str = "It is for every agent, unless --agent is typed. That takes a name in any letter \
+                    case, or a pattern with * and ?. BURSAR_AGENT has no say.";
 
 #[derive(clap::Args)]
 #[command(after_help = WHOM)]
@@ -66,7 +67,7 @@ impl Freeze {
             ledger.as_ref().map(|it| format!(" by wallet {}", it.owner())).unwrap_or_default(),
         ))?;
         // The freeze stands, even if what it leaves out cannot be looked up.
-        let caveats = caveats(&app, ledger, agent.as_ref()).await.unwrap_or_else(|error| {
+        let caveats = caveats(&app, agent.as_ref()).await.unwrap_or_else(|error| {
             vec![format!("what is still under way is not known ({})", error.code)]
         });
         caveats.iter().try_for_each(|it| say(&format!("{YELLOW}warning{YELLOW:#}: {it}.")))?;
@@ -87,17 +88,19 @@ impl Unfreeze {
 }
 
 /// What the operator may think is stopped, and is not.
-async fn caveats(app: &App, ledger: Option<Ledger>, agent: Option<&Agent>) -> Result<Vec<String>> {
+async fn caveats(app: &App, agent: Option<&Agent>) -> Result<Vec<String>> {
     let mut caveats = Vec::new();
     let mut signed = app.payments.operator().under_way().await?;
-    signed.retain(|it| it.state.attempt().is_some() && agent.is_none_or(|name| *name == it.agent));
+    let is_meant =
+        |it: &Agent| agent.is_none_or(|name| policy::name_matches(name.as_str(), it.as_str()));
+    signed.retain(|it| it.state.attempt().is_some() && is_meant(&it.agent));
     if !signed.is_empty() {
         caveats.push(format!("{} signed before may still land", count(signed.len(), "payment")));
     }
-    if let (Some(ledger), Some(agent)) = (ledger, agent.cloned())
-        && on_ledger(&ledger, move |it| it.sessions(&agent, &Filter::newest(1))).await?.is_empty()
+    if let Some(agent) = agent
+        && !app.payments.operator().knows_agent(agent.clone()).await?
     {
-        let doubt = "no agent of that name has opened a payment. Check its spelling and case";
+        let doubt = "no agent of that name has opened a payment. Check its spelling";
         caveats.push(doubt.to_owned());
     }
     // A server often gets its network from a flag, which is easy to forget in a hurry.

@@ -30,7 +30,11 @@ pub(super) fn run(invocation: &Invocation) -> anyhow::Result<ExitCode> {
             say(&format!("{YELLOW}   kept{YELLOW:#} {file}, which already exists"))?;
         }
     }
-    say(&snippets(&std::env::current_exe()?, project.root()))?;
+    say(&snippets(
+        &std::env::current_exe()?,
+        project.root(),
+        invocation.flags.state_dir.as_deref(),
+    ))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -43,19 +47,22 @@ pub(super) fn create(path: &Path, text: &str) -> io::Result<bool> {
     }
 }
 
-/// Both paths are absolute, because a host starts its servers with a `PATH` and folder of its own.
-fn snippets(program: &Path, project: &Path) -> String {
-    let (program, project) = (program.to_string_lossy(), project.to_string_lossy());
-    let server = json!({"command": program, "args": ["serve", "--project", project]});
+/// The paths are absolute, because a host starts its servers with a `PATH`, a folder and variables of
+/// its own.
+fn snippets(program: &Path, project: &Path, state: Option<&Path>) -> String {
+    let program = program.to_string_lossy();
+    let mut args = vec!["serve".into(), "--project".into(), project.to_string_lossy()];
+    args.extend(state.into_iter().flat_map(|it| ["--state-dir".into(), it.to_string_lossy()]));
+    let server = json!({"command": program, "args": args});
     let config = format!("{:#}", json!({"mcpServers": {"bursar": server}}));
     format!(
         "\n{BOLD}Claude Code{BOLD:#}\n\n\
-         claude mcp add bursar -- {} serve --project {}\n\n\
+         claude mcp add bursar -- {} {}\n\n\
          {BOLD}Claude Desktop{BOLD:#} (claude_desktop_config.json) and \
          {BOLD}Cursor{BOLD:#} (.cursor/mcp.json)\n\n{}\n\n\
          Or try it here: bursar call x402_query_balance",
         shell_word(&program),
-        shell_word(&project),
+        Vec::from_iter(args.iter().map(|it| shell_word(it))).join(" "),
         printable_json(&config),
     )
 }

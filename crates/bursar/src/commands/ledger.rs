@@ -1,4 +1,4 @@
-//! `bursar ledger move`: from SQLite to PostgreSQL.
+//! `bursar ledger`: moving it from SQLite to PostgreSQL, and repairing its time.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::Invocation;
+use super::actor::ActingAs;
 use super::failure::misuse;
-use super::on_books::on_app;
+use super::on_books::{on_app, on_books};
 use crate::flags;
 use crate::terminal::{GREEN, say, say_json};
 use crate::wiring::{App, move_ledger};
@@ -23,13 +24,38 @@ pub(crate) enum Ledger {
         #[arg(long)]
         json: bool,
     },
+    /// Bring the ledger's time back to the clock's, after a clock that ran fast
+    RepairClock {
+        #[command(flatten)]
+        acting_as: ActingAs,
+    },
 }
 
 impl Ledger {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
-        let Self::Move { from, json } = self;
-        on_app(invocation, json, async |app| move_from(app, from, json).await).await
+        match self {
+            Self::Move { from, json } => {
+                on_app(invocation, json, async |app| move_from(app, from, json).await).await
+            }
+            Self::RepairClock { acting_as } => {
+                on_books(invocation, false, async |app| repair_clock(app, &acting_as).await).await
+            }
+        }
     }
+}
+
+async fn repair_clock(app: &App, acting_as: &ActingAs) -> anyhow::Result<ExitCode> {
+    say(&match app.payments.operator().repair_clock(acting_as.actor()?).await? {
+        None => {
+            "The ledger's time is at most a minute ahead of the clock. Nothing was changed.".into()
+        }
+        Some(lag) => format!(
+            "{GREEN}Repaired{GREEN:#}: the ledger's time was {}, and is now {}.\nPayments that were \
+             dated in the future count against the limits as if they had just been made.",
+            lag.ledger, lag.clock
+        ),
+    })?;
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn move_from(app: &App, from: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {

@@ -87,10 +87,10 @@ pub(crate) enum Command {
     /// Check the audit log and the books
     #[command(subcommand)]
     Audit(audit::Audit),
-    /// Move the ledger to PostgreSQL
+    /// Move the ledger to PostgreSQL, or repair its time
     #[command(subcommand)]
     Ledger(ledger::Ledger),
-    /// Try out a policy
+    /// Try out a policy, or put one in force for several servers
     #[command(subcommand)]
     Policy(policy::Policy),
     /// Act on any agent's payments, as the operator

@@ -1,4 +1,5 @@
-//! `bursar policy replay`: what a draft policy would have made of the past.
+//! `bursar policy`: what a draft would have made of the past, and putting a policy in force for all
+//! the servers on one database.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -6,10 +7,11 @@ use std::process::ExitCode;
 use config_file::{Document, Report};
 use errors_core::{ToolChainError, printable};
 use ledger::{Difference, Replay, SessionId};
-use policy::Assets;
 use serde_json::{Value, json};
 
 use super::Invocation;
+use super::actor::ActingAs;
+use super::failure::misuse;
 use super::on_books::on_books;
 use crate::table::table;
 use crate::terminal::{complain, say, say_json};
@@ -25,17 +27,39 @@ pub(crate) enum Policy {
         #[arg(long)]
         json: bool,
     },
+    /// Make this project's policy the one that every server on its PostgreSQL ledger must have
+    Publish {
+        #[command(flatten)]
+        acting_as: ActingAs,
+    },
 }
 
 impl Policy {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
-        let Self::Replay { file, json } = self;
-        on_books(invocation, json, async |app| replay(app, &file, json).await).await
+        match self {
+            Self::Replay { file, json } => {
+                on_books(invocation, json, async |app| replay(app, &file, json).await).await
+            }
+            Self::Publish { acting_as } => {
+                on_books(invocation, false, async |app| publish(app, &acting_as).await).await
+            }
+        }
     }
 }
 
+async fn publish(app: &App, acting_as: &ActingAs) -> anyhow::Result<ExitCode> {
+    if app.settings.postgres().is_none() {
+        return Ok(misuse(
+            "Only servers on PostgreSQL share a policy. Here the file is in force as it is.",
+        ));
+    }
+    app.payments.operator().publish_policy(acting_as.actor()?).await?;
+    say("This policy is in force. A server that has another pays nothing until it has this one.")?;
+    Ok(ExitCode::SUCCESS)
+}
+
 async fn replay(app: &App, file: &Path, json: bool) -> anyhow::Result<ExitCode> {
-    let draft = match read(file, &app.settings.assets) {
+    let draft = match read(file, app) {
         Ok(draft) => draft,
         Err(report) if json => return Err(ToolChainError::from(report).into()),
         Err(report) => {
@@ -70,11 +94,11 @@ async fn replay(app: &App, file: &Path, json: bool) -> anyhow::Result<ExitCode> 
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(file: &Path, assets: &Assets) -> Result<policy::Policy, Report> {
+fn read(file: &Path, app: &App) -> Result<policy::Policy, Report> {
     let label = file.to_string_lossy();
     let document = Document::read(&label, file)?;
     let document = document.ok_or_else(|| Report::of_file(&label, "there is no such file"))?;
-    policy::Policy::from_document(&document, assets)
+    app.policy_file.of_document(&document, &app.settings)
 }
 
 fn row(it: &Difference) -> [String; 7] {

@@ -5,7 +5,8 @@ use errors_core::ToolChainError;
 
 use super::Invocation;
 use crate::wiring::{
-    App, keep_announcing, keep_catching_up, keep_reconciling, keep_saving_error_counts,
+    App, keep_announcing, keep_catching_up, keep_following_agents, keep_reconciling,
+    keep_saving_error_counts,
 };
 use crate::{terminal, trust};
 
@@ -22,7 +23,8 @@ pub(super) fn start_or_complain(invocation: &Invocation) -> Option<App> {
 pub(super) fn start_chores(app: &App) {
     tokio::spawn(trust::watch(app.resources.keeper().clone()));
     tokio::spawn(keep_reconciling(app.payments.clone()));
-    tokio::spawn(keep_catching_up(app.resources.clone()));
+    tokio::spawn(keep_catching_up(app.resources.clone(), app.payments.operator()));
+    tokio::spawn(keep_following_agents(app.grants.clone(), app.resources.clone()));
     tokio::spawn(keep_announcing(app.resources.clone()));
     tokio::spawn(keep_saving_error_counts(app.payments.clone()));
 }

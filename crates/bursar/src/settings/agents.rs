@@ -3,12 +3,11 @@
 use chain_exec::Toolbox;
 use config_file::{Document, Mistake, Ration, pointer};
 use errors_core::{ErrorCode, nearest_names, printable};
-use serde_json::Value;
 use wildmatch::WildMatch;
 
-/// With no entry, every agent has every tool.
+/// `None` if the file has no `agents`, and then every agent has every tool.
 #[derive(Default)]
-pub(crate) struct Agents(Vec<Entry>);
+pub(crate) struct Agents(Option<Vec<Entry>>);
 
 struct Entry {
     /// Where it is in the file.
@@ -25,28 +24,40 @@ impl Agents {
         document: Option<&Document>,
         mut text: impl FnMut(&str) -> Option<String>,
     ) -> Self {
-        let entries = document.and_then(|it| it.value().get("agents")).and_then(Value::as_object);
-        let entries = entries.into_iter().flatten().map(|(agents, entry)| {
+        let Some(written) = document.and_then(|it| it.value().get("agents")) else {
+            return Self(None);
+        };
+        let entries = written.as_object().into_iter().flatten().map(|(agents, entry)| {
             let at = pointer("/agents", agents);
             let places = (0..entry["tools"].as_array().map_or(0, Vec::len))
                 .map(|index| format!("{at}/tools/{index}"));
             let tools = places.filter_map(|at| text(&at).map(|it| (at, WildMatch::new(&it))));
             Entry { tools: tools.collect(), agents: WildMatch::new(&agents.to_lowercase()), at }
         });
-        Self(entries.collect())
+        Self(Some(entries.collect()))
+    }
+
+    /// The names and patterns of the agents that have an entry.
+    pub(crate) fn patterns(&self) -> Option<Vec<String>> {
+        Some(self.0.as_ref()?.iter().map(|entry| entry.agents.to_string()).collect())
     }
 
     /// An agent has the tools of every entry that matches it.
     pub(crate) fn give(&self, agent: &str, tool_id: &str) -> bool {
         let agent = agent.to_lowercase();
-        self.0.is_empty() || self.0.iter().any(|it| it.agents.matches(&agent) && it.gives(tool_id))
+        let gives = |it: &Entry| it.agents.matches(&agent) && it.gives(tool_id);
+        self.0.as_ref().is_none_or(|entries| entries.iter().any(gives))
     }
 
     /// Warns of what in `document` gives less than it seems to.
     pub(crate) fn review(&self, document: &Document, toolbox: &Toolbox) -> Vec<Mistake> {
         let (chains, ration) = (toolbox.inspect_all(), Ration::default());
         let mut warnings = Vec::new();
-        for entry in &self.0 {
+        if self.0.as_ref().is_some_and(Vec::is_empty) {
+            let mistake = document.key_mistake("/agents", "is empty, so no agent has any tool");
+            warnings.push(mistake.help("remove `agents` to give every agent every tool").warning());
+        }
+        for entry in self.0.iter().flatten() {
             for (at, pattern) in &entry.tools {
                 if !chains.iter().any(|chain| pattern.matches(&chain.name)) {
                     let mistake = document.mistake(at, "is not the id of any tool").warning();

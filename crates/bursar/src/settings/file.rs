@@ -70,6 +70,14 @@ pub(super) fn read(
     (settings, report.map(|document| document.report(file.mistakes)))
 }
 
+/// `agents` in a later version of the file. `None` if that does not fit the schema.
+pub(crate) fn agents_in(document: &Document, environment: &Environment) -> Option<Agents> {
+    let mut file = Reader { document: Some(document), environment, mistakes: Vec::new() };
+    file.check_schema();
+    let agents = Agents::read(Some(document), |at| file.value(at, Need::Used, values::name));
+    file.mistakes.is_empty().then_some(agents)
+}
+
 /// Whether this run uses a value. One that it does not may name a variable that is not set.
 #[derive(Clone, Copy, PartialEq)]
 enum Need {

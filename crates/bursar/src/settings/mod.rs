@@ -22,8 +22,9 @@ use ledger::PostgresUrl;
 use policy::{Assets, Lamports};
 use wallet::{Commitment, Network};
 
-use self::agents::Agents;
+pub(crate) use self::agents::Agents;
 pub(crate) use self::custody::{ChosenSigner, SIGNER_SCHEME, WalletPlace};
+pub(crate) use self::file::agents_in;
 use self::hooks::Hooks;
 pub(crate) use self::hooks::{Hook, with_urls_hidden};
 use self::locate::Lines;
@@ -151,6 +152,34 @@ impl Settings {
     /// A report on the saved config, which quotes no line that could hold a secret.
     pub(crate) fn without_secrets(&self, report: Report) -> Report {
         quoting::without_secrets(report, &self.project.text(CONFIG_FILE).unwrap_or_default())
+    }
+
+    /// The variables with which a `bursar` that a tool runs finds the same ledger, where a flag or a
+    /// variable chose it. A database's URL is a secret, and stays out.
+    pub(crate) fn for_children(&self) -> Vec<(&'static str, String)> {
+        let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
+        let network = Some(self.network.value).filter(|it| {
+            self.network.line.is_none()
+                && (*it != Network::Sandbox || self.config.get("network").is_some())
+        });
+        let wallet =
+            self.wallet.as_ref().filter(|it| it.line.is_none()).and_then(|it| match &it.value {
+                // What is not a path may be a key that was pasted in its place.
+                WalletPlace::File(file) => file.exists().then(|| text(file)),
+                WalletPlace::Signer(name) => Some(format!("{SIGNER_SCHEME}{name}")),
+            });
+        let ledger =
+            self.ledger.as_ref().filter(|it| it.line.is_none()).and_then(|it| match &it.value {
+                LedgerPlace::File(file) => Some(text(file)),
+                LedgerPlace::Postgres(_) => None,
+            });
+        let all = [
+            ("BURSAR_STATE_DIR", self.state.root().map(text)),
+            ("BURSAR_NETWORK", network.map(|it| it.to_string())),
+            ("BURSAR_WALLET", wallet),
+            ("BURSAR_LEDGER", ledger),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
     /// Knows the secrets in these settings, and the folders that an agent must not see.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::task::spawn_blocking;
 use wallet::{Network, Pubkey};
 
-use super::{Record, SUBPROCESS, Store, record, refusal};
+use super::{Record, Referred, SUBPROCESS, Store, record, refusal};
 use crate::settings::Settings;
 use crate::wiring::Lookout;
 
@@ -95,6 +95,16 @@ impl Keeper {
     pub(crate) async fn allow_running(&self, tool: GatedTool<'_>) -> Result<()> {
         // Withdrawn trust counts too, since its tools serve until the toolbox next looks.
         let Ok(Some(Loaded { record, .. })) = self.load() else { return Ok(()) };
+        for id in tool.fallbacks().chain([tool.id()]).filter(|id| record.referred.contains_key(*id))
+        {
+            let (record, settings, key) =
+                (Arc::clone(&record), Arc::clone(&self.settings), id.to_owned());
+            let look =
+                move || Referred::first_unreviewed(record.referred.get(&key)?, &settings.project);
+            if let Some(file) = spawn_blocking(look).await.unwrap_or_else(|_| Some(id.to_owned())) {
+                return Err(refusal::unreviewed(id, &file));
+            }
+        }
         let files_of = |id| record.referred.get(id).into_iter().flatten().map(move |it| (id, it));
         let mut files: Vec<_> = tool.fallbacks().chain([tool.id()]).flat_map(files_of).collect();
         // Each is read whole, which may take long. Programs come last, so that they start as read.

@@ -5,6 +5,7 @@
 
 mod drift;
 mod files;
+mod imports;
 mod keeper;
 mod programs;
 mod record;

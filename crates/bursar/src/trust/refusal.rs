@@ -42,6 +42,12 @@ pub(super) fn changed(tool: &str, file: &str) -> ToolChainError {
     )
 }
 
+pub(super) fn unreviewed(tool: &str, file: &str) -> ToolChainError {
+    let message = format!("`{tool}` may load `{}`, which was not trusted with it", printable(file));
+    ToolChainError::new(ErrorCode::PermissionDenied, message)
+        .with_hint("Remove the file if it is new, or ask the operator to run `bursar trust`.")
+}
+
 pub(super) fn damaged(error: serde_json::Error) -> ToolChainError {
     ToolChainError::new(ErrorCode::StorageError, "The record of what was trusted is damaged")
         .with_detail("reason", "the record of trust is damaged")

@@ -88,7 +88,7 @@ fn note(last: &mut Option<ErrorCode>, outcome: Result<()>) {
 
 impl LazyResources {
     pub(crate) fn subscription(&self, hook: &Hook) -> Subscription {
-        let origin = Some(self.origin()).filter(|_| !self.governs_all());
+        let origin = Some(self.origin()).filter(|_| self.server().is_none());
         Subscription::new(&hook.name, origin, hook.topics.clone())
     }
 

@@ -13,7 +13,7 @@ use wallet::Pubkey;
 
 use super::App;
 use super::ledger_file::{default_path, open_file, owner};
-use super::lost_ledger::{Markers, OpenFile, lost};
+use super::lost_ledger::{Markers, OpenFile, lost, refuse_twin};
 use super::named_files::{self, NamedFile};
 use crate::settings::Settings;
 use crate::state;
@@ -26,6 +26,7 @@ pub(super) fn wallet_at(url: &PostgresUrl) -> Result<Option<Pubkey>> {
 
 pub(super) fn open(settings: &Settings, url: &PostgresUrl, address: Pubkey) -> Result<Ledger> {
     let file = default_path(settings, address)?;
+    refuse_twin(&settings.state, &file)?;
     // The marker first: it is written after the ledger, perhaps by another process just now.
     let has_left = has_left(&file)?;
     if has_left {
@@ -88,9 +89,39 @@ pub(super) fn open_unless_left(
     if has_left(&default)? {
         return Err(left(settings, &default, "it is on PostgreSQL, which `ledger` does not name"));
     }
+    refuse_twin(&settings.state, &default)?;
+    refuse_second_file(settings, &default, file, address)?;
     let (ledger, open) = open_file(settings, file, address)?;
     named_files::remember(&settings.state, &default, file)?;
     Ok((ledger, open.in_place_of(default)))
+}
+
+/// An empty ledger would pay every key again, and miss every freeze, of the file that is in use.
+fn refuse_second_file(
+    settings: &Settings,
+    default: &Path,
+    file: &Path,
+    address: Pubkey,
+) -> Result<()> {
+    let named = named_files::recall(&settings.state, default)?.into_iter();
+    let named = named.map(|NamedFile { path, note }| (path, Some(note)));
+    let others = named.chain([(default.to_owned(), None)]).filter(|(path, _)| path != file);
+    let others = Vec::from_iter(others);
+    if others.is_empty() || is_in_use(settings, file, address)? {
+        return Ok(());
+    }
+    let in_use = |(path, _): &(PathBuf, _)| is_in_use(settings, path, address).unwrap_or(true);
+    let Some((path, note)) = others.into_iter().find(in_use) else { return Ok(()) };
+    let name = path.file_name().unwrap_or_default().display();
+    let (place, way_out) = match &note {
+        Some(note) => ("which `ledger` named", format!(", or delete `{note}` to leave it behind")),
+        None => ("in the state folder", String::new()),
+    };
+    let hint = format!(
+        "The operator must use that one, or stop Bursar and move its file to the new place{way_out}."
+    );
+    let reason = format!("it is `{name}`, {place}, so no second one is started");
+    Err(lost(&reason).with_detail("markers", Vec::from_iter(note)).with_hint(hint))
 }
 
 /// A file that cannot be read may have payments.

@@ -12,16 +12,16 @@ use policy::{Policy, RateLimits};
 use serde_json::json;
 
 use super::call_rate::CallRates;
+use super::grants::Grants;
 use super::on_ledger;
 use super::resources::LazyResources;
 use crate::project::POLICY_FILE;
-use crate::settings::Settings;
 
 /// However short the rate's window, an agent in a loop gets no more than one record in this long.
 const AUDIT_GAP: Duration = Duration::from_mins(1);
 
 pub(super) struct Door {
-    settings: Arc<Settings>,
+    grants: Arc<Grants>,
     resources: Arc<LazyResources>,
     rates: Mutex<CallRates>,
     /// When each agent's refusal was last audited.
@@ -32,9 +32,9 @@ pub(super) struct Door {
 }
 
 impl Door {
-    pub(super) fn new(settings: Arc<Settings>, resources: Arc<LazyResources>) -> Self {
+    pub(super) fn new(grants: Arc<Grants>, resources: Arc<LazyResources>) -> Self {
         Self {
-            settings,
+            grants,
             resources,
             rates: Mutex::default(),
             audited: Mutex::default(),
@@ -80,7 +80,7 @@ impl Door {
 #[async_trait]
 impl Gate for Door {
     fn offers(&self, agent: &str, tool_id: &str) -> bool {
-        self.settings.agents.give(agent, tool_id)
+        self.grants.give(agent, tool_id)
     }
 
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {

@@ -93,7 +93,8 @@ impl OpenFile {
     }
 
     /// Fails if the ledger's path no longer leads to this file, or a database has taken its place.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(super) fn check(&self, state: &StateFolder) -> Result<()> {
+        refuse_twin(state, &self.default)?;
         if super::database::has_left(&self.default)? {
             return Err(lost("one on PostgreSQL took its place while Bursar ran").with_hint(
                 "Ask the operator to restart Bursar with `ledger` set to that database.",
@@ -116,6 +117,18 @@ fn inode(file: &Metadata) -> u64 {
 #[cfg(not(unix))]
 fn inode(_: &Metadata) -> u64 {
     0
+}
+
+/// Fails if two state folders each have the ledger at `default`, for neither knows the other's keys.
+pub(super) fn refuse_twin(state: &StateFolder, default: &Path) -> Result<()> {
+    let Some(folder) = state.twin_of(default)? else { return Ok(()) };
+    let hint = format!(
+        "The operator must stop Bursar and keep one. `{folder}` is a link to the other folder, whose \
+         ledger `bursar payments list --state-dir` shows. Move that ledger out of its folder: \
+         away, or over the one here if it is the one that has paid."
+    );
+    let error = lost("a second one in the state folder of another environment");
+    Err(error.with_detail("markers", vec![folder]).with_hint(hint))
 }
 
 pub(super) fn lost(reason: &str) -> ToolChainError {

@@ -7,6 +7,7 @@ mod catching_up;
 mod database;
 mod error_counts;
 mod gate;
+mod grants;
 mod key;
 mod ledger_file;
 mod lost_ledger;
@@ -33,6 +34,8 @@ pub(crate) use self::catching_up::keep_catching_up;
 pub(crate) use self::database::move_ledger;
 pub(crate) use self::error_counts::{keep_saving_error_counts, save_last_error_counts};
 use self::gate::Door;
+use self::grants::Grants;
+pub(crate) use self::grants::keep_following_agents;
 pub(crate) use self::ledger_file::Lookout;
 pub(crate) use self::on_ledger::on_ledger;
 pub(crate) use self::play_money::{mint_on_sandbox, reset_sandbox};
@@ -40,6 +43,7 @@ pub(crate) use self::policy_file::PolicyFile;
 pub(crate) use self::reconciling::keep_reconciling;
 use self::resources::LazyResources;
 use self::seller::Shop;
+use crate::flags::CALLER;
 use crate::project::user_tools;
 use crate::settings::{Environment, Settings};
 
@@ -48,6 +52,8 @@ pub(crate) struct App {
     pub(crate) settings: Arc<Settings>,
     pub(crate) toolbox: Toolbox,
     pub(crate) calls: Arc<CallMetrics>,
+    pub(crate) grants: Arc<Grants>,
+    pub(crate) policy_file: Arc<PolicyFile>,
     pub(crate) payments: Payments,
     pub(crate) resources: Arc<LazyResources>,
 }
@@ -72,13 +78,19 @@ impl App {
         let http = Arc::new(http);
         let payments = Payments::new(resources.clone()).with_http(Arc::clone(&http));
         let calls = Arc::<CallMetrics>::default();
+        let (grants, policy_file) =
+            (Arc::new(Grants::new(Arc::clone(&settings))), Arc::clone(&resources.policy));
+        let subprocess = Subprocess::new(settings.project.root(), &environment);
+        let subprocess = (settings.for_children().into_iter())
+            .fold(subprocess, |it, (name, value)| it.with_variable(name, value));
         let mut tools = payments
             .install(Toolbox::builder())
             .primitive(http)
-            .primitive(Arc::new(Subprocess::new(settings.project.root(), &environment)))
+            .primitive(Arc::new(subprocess.with_agent_in(CALLER)))
             .project(settings.project.root())
-            .gate(Arc::new(Door::new(Arc::clone(&settings), Arc::clone(&resources))))
+            .gate(Arc::new(Door::new(Arc::clone(&grants), Arc::clone(&resources))))
             .observer(calls.clone())
+            .observer(policy_file.clone())
             .environment(environment)
             .redactor(settings.redactor());
         if let Some(folder) = user_tools() {
@@ -88,6 +100,6 @@ impl App {
             let keeper = Arc::clone(resources.keeper());
             tools = tools.pinned(move || given.clone().or_else(|| keeper.tools()));
         }
-        Self { settings, toolbox: tools.build(), calls, payments, resources }
+        Self { settings, toolbox: tools.build(), calls, grants, policy_file, payments, resources }
     }
 }

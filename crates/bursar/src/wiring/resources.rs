@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::Ledger;
+use ledger::{Ledger, SHARED_ORIGIN};
 use policy::{Assets, Policy};
 use sandbox::Sandbox;
 use tokio::sync::OnceCell;
@@ -19,17 +19,15 @@ use super::ledger_file::{self, Lookout};
 use super::lost_ledger::OpenFile;
 use crate::settings::Settings;
 use crate::state;
-use crate::trust::{Keeper, is_refusal};
-
-/// The origin of every server on PostgreSQL, wherever its copy of the project lies.
-const FLEET: &str = "fleet";
+use crate::trust::{Keeper, digest, is_refusal};
 
 pub(crate) struct LazyResources {
     pub(super) settings: Arc<Settings>,
     origin: String,
     lookout: Arc<Lookout>,
     keeper: Arc<Keeper>,
-    policy: PolicyFile,
+    pub(super) policy: Arc<PolicyFile>,
+    server: OnceLock<String>,
     sandbox: OnceCell<Sandbox>,
     cluster: OnceCell<Cluster>,
     signer: OnceCell<Arc<dyn Signer>>,
@@ -65,7 +63,7 @@ impl payments::Resources for LazyResources {
         let signer = self.key().await?;
         self.keeper.allow_signing(signer.address())?;
         if let Some((_, Some(file))) = self.ledger.get() {
-            file.check()?;
+            file.check(&self.settings.state)?;
         }
         Ok(signer)
     }
@@ -98,8 +96,15 @@ impl payments::Resources for LazyResources {
         &self.origin
     }
 
-    fn governs_all(&self) -> bool {
-        self.settings.postgres().is_some()
+    fn server(&self) -> Option<&str> {
+        // A state folder may be copied into an image, and a host's name may be shared.
+        let id = || {
+            let Settings { state, project, .. } = &*self.settings;
+            let host =
+                whoami::fallible::hostname().unwrap_or_default() + &state::id(project.root());
+            digest([state.server_id().unwrap_or_default(), host.into_bytes()].concat())
+        };
+        self.settings.postgres().map(|_| self.server.get_or_init(id).as_str())
     }
 
     fn locate(&self, error: ToolChainError) -> ToolChainError {
@@ -113,12 +118,13 @@ impl LazyResources {
         Self {
             keeper: Arc::new(Keeper::new(Arc::clone(&settings), Arc::clone(&lookout))),
             origin: match settings.postgres() {
-                Some(_) => FLEET.to_owned(),
+                Some(_) => SHARED_ORIGIN.to_owned(),
                 None => state::id(settings.project.root()),
             },
             lookout,
+            policy: Arc::new(PolicyFile::new(&settings)),
             settings,
-            policy: PolicyFile::default(),
+            server: OnceLock::new(),
             sandbox: OnceCell::new(),
             cluster: OnceCell::new(),
             signer: OnceCell::new(),

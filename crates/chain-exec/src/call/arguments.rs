@@ -8,6 +8,7 @@ use errors_core::{Redactor, ValidationError, excerpt, printable};
 use serde_json::{Map, Value};
 
 use super::NAME_CHARS;
+use crate::http::json;
 use crate::limits;
 use crate::load::Parameters;
 
@@ -92,6 +93,14 @@ impl Arguments {
             if value.is_null() && !parameter.takes_null() {
                 continue;
             }
+            if has_rounded_number(&value) {
+                self.refuse(
+                    &name,
+                    "has a number too long to pass on exactly; send it as a string",
+                    redactor,
+                );
+                continue;
+            }
             let mut left = Room(room);
             if serde_json::to_writer(&mut left, &value).is_ok() {
                 room = left.0;
@@ -119,6 +128,19 @@ impl Arguments {
         if let Value::Object(values) = values {
             self.values = values;
         }
+    }
+}
+
+/// Whether a whole number past 64 bits has lost digits on its way here. One such as `1e21` has not.
+fn has_rounded_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            let is_huge = number.as_f64().is_some_and(|it| it.abs() >= 2_f64.powi(63));
+            is_huge && json::Decimal::of(&number.to_string()).digits.len() > f64::DIGITS as usize
+        }
+        Value::Array(items) => items.iter().any(has_rounded_number),
+        Value::Object(map) => map.values().any(has_rounded_number),
+        _ => false,
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Call;
 use crate::chain::Chain;
+use crate::listing::is_tool_name;
 use crate::load::Snapshot;
 
 /// In place of a hint that leads to a `next` which was taken out.
@@ -16,11 +17,17 @@ impl Snapshot {
     /// What `name` answers with, if it is the name of a tool that `agent` is offered.
     pub(super) fn find(&self, agent: &str, name: &str) -> Option<Result<Arc<Chain>>> {
         let found = self.callable.get(name)?;
-        let id = match found {
-            Ok(chain) => &chain.tool.id,
-            Err(error) => error.chain.first().map_or(name, String::as_str),
-        };
-        self.offers(agent, id).then(|| found.clone())
+        self.offers(agent, self.id_of(name)).then(|| found.clone())
+    }
+
+    /// The id of the tool that `name` calls, or that it could once have called.
+    pub(super) fn id_of<'a>(&'a self, name: &'a str) -> &'a str {
+        match self.callable.get(name) {
+            Some(Ok(chain)) => &chain.tool.id,
+            Some(Err(error)) => error.chain.first().map_or(name, String::as_str),
+            None if is_tool_name(name) => name,
+            None => "",
+        }
     }
 }
 

@@ -22,18 +22,18 @@ use self::blame::Blame;
 use self::prepare::{Prepared, prepare};
 use crate::chain::Chain;
 use crate::load::Snapshot;
-use crate::{CallContext, Caller, EndedCall, GatedTool, ToolInfo, limits};
+use crate::{CallContext, Caller, EndedCall, GatedTool, ToolInfo, Toolbox, limits};
 
 /// How much of a name that a caller made up is repeated.
 const NAME_CHARS: usize = 100;
 
 pub(crate) async fn call(
-    snapshot: &Arc<Snapshot>,
-    spending: &TaskTracker,
+    toolbox: &Toolbox,
     name: &str,
     arguments: Value,
     caller: Caller,
 ) -> Result<Value> {
+    let (snapshot, spending) = (&toolbox.snapshot(), &toolbox.spending);
     let found = snapshot.find(&caller.agent, name);
     let is_hidden = found.is_none() && snapshot.callable.contains_key(name);
     let found =
@@ -42,7 +42,14 @@ pub(crate) async fn call(
         Ok(chain) => CallContext::new(caller, chain.ids()),
         Err(error) => CallContext::new(caller, &error.chain),
     };
-    context.redactor = Arc::clone(&snapshot.redactor);
+    context.redactor = match &found {
+        Ok(chain) => chain.redactor(&snapshot.redactor),
+        Err(_) => Arc::clone(&snapshot.redactor),
+    };
+    context.stopping = toolbox.stopping.clone();
+    if found.is_err() {
+        context.missing_tool = snapshot.id_of(name).to_owned();
+    }
     // At the highest level, so that no log filter parts a line from its request id.
     let span = tracing::error_span!(
         "call",

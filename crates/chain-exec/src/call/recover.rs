@@ -66,6 +66,7 @@ impl Call {
         let outcome = retry.run(share, |attempt| async move {
             let mut context = self.context.clone().with_deadline(cut_off.instant());
             (context.declared, context.share) = (chain.declared, given);
+            context.redactor = chain.redactor(&self.context.redactor);
             context.is_last_attempt = attempt.is_last() && others == 0;
             if attempt.number() > 1 {
                 tracing::debug!(attempt = attempt.number(), "trying again");

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use errors_core::{Result, ToolChainError, ValidationError};
+use loopback::Reach;
 use reqwest::{Certificate, Response};
 use tokio::time::{Instant, timeout};
 use url::{Position, Url};
 
 use super::failure::Progress;
 use super::wire::redirect::{self, Refusal};
-use super::wire::{self, Dial, Request};
+use super::wire::{self, Dial, Request, inward};
 use super::{Fetch, Reply, content, secrets};
 use crate::limits;
 
@@ -30,6 +31,8 @@ pub(super) struct Attempt<'a> {
     fetch: &'a Fetch<'a>,
     patience: Patience,
     started: Instant,
+    /// Where the host that last redirected is. No request goes further inside.
+    least_reach: Reach,
     /// The attempt's own time limit, within the call's.
     pub(super) limit: Option<Duration>,
     pub(super) progress: Progress<'a>,
@@ -50,6 +53,7 @@ impl<'a> Attempt<'a> {
             fetch,
             patience,
             started: Instant::now(),
+            least_reach: Reach::Local,
             limit: limit.filter(|_| patience != Patience::Committed),
             progress: Progress::new(settings, host),
             may_have_arrived: false,
@@ -65,7 +69,21 @@ impl<'a> Attempt<'a> {
             if !head.is_redirect() {
                 return Ok((request, response));
             }
-            request = self.redirect(&request, &head)?;
+            let next = self.redirect(&request, &head)?;
+            // A guard judges each address itself.
+            if !self.fetch.pool().is_guarded() {
+                let sender = inward::reach_of_sender(&request.url, response.remote_addr());
+                self.least_reach = self.in_time(sender).await?;
+                if self.in_time(inward::leads_inside(&next.url, self.least_reach)).await? {
+                    let target = host_of(self.fetch, &next.url);
+                    return Err(self.progress.not_followed(
+                        head.status,
+                        Refusal::Inward,
+                        Some(&target),
+                    ));
+                }
+            }
+            request = next;
         }
     }
 
@@ -73,7 +91,11 @@ impl<'a> Attempt<'a> {
     pub(super) async fn send(&mut self, request: &Request) -> Result<Response> {
         let Fetch { client, call, settings, .. } = self.fetch;
         self.progress.host = host_of(self.fetch, &request.url);
-        let dial = Dial { timeout: settings.connect_timeout, roots: self.roots().await? };
+        let dial = Dial {
+            timeout: settings.connect_timeout,
+            roots: self.roots().await?,
+            least_reach: self.least_reach,
+        };
         let earlier = self.may_have_arrived;
         if self.heeds_caller() && call.cancellation().is_cancelled() {
             return Err(self.progress.cancelled(earlier));

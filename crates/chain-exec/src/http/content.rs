@@ -34,6 +34,7 @@ pub(super) fn scrubbed(bytes: &[u8], redactor: &Redactor) -> Vec<u8> {
     if let Ok(text) = str::from_utf8(bytes) {
         return scrubbed_text(text, redactor).into_bytes();
     }
+    let redactor = redactor.without_short_credentials();
     let mut scrubbed = Vec::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         match chunk.valid() {
@@ -69,7 +70,10 @@ pub(super) fn json_or_text(text: &str, is_json: bool) -> Value {
     let text = text.trim_start_matches('\u{feff}');
     let is_json = is_json || text.trim_start().starts_with(['{', '[']);
     let is_parsed = is_json && json::values(text) <= limits::JSON_VALUES;
-    is_parsed.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.into())
+    is_parsed
+        .then(|| serde_json::from_str(&json::with_exact_numbers(text)).ok())
+        .flatten()
+        .unwrap_or_else(|| text.into())
 }
 
 /// The start of a body. It is scrubbed before it is cut, since half a secret is not recognised.

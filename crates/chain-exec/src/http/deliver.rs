@@ -56,10 +56,15 @@ impl Fetch<'_> {
         Ok(())
     }
 
-    fn finish(&self, result: Map<String, Value>) -> Value {
-        let mut result = Value::Object(result);
-        self.call.redactor().scrub_json(&mut result);
-        result
+    /// Only what came from the server is scrubbed, and base64 already was.
+    fn finish(&self, mut result: Map<String, Value>) -> Value {
+        let is_text = !result.contains_key("body_encoding");
+        for (key, value) in &mut result {
+            if key == "headers" || key == "body" && is_text {
+                self.call.redactor().scrub_json(value);
+            }
+        }
+        result.into()
     }
 
     /// The events of a stream that has been read already, if it is a well-formed one.

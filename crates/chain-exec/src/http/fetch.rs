@@ -1,12 +1,13 @@
 //! A request that its owner takes step by step.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use errors_core::{Result, ToolChainError, ValidationError};
 use reqwest::header::{HeaderName, HeaderValue};
 use resilience::{Deadline, Failure};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Position;
 
 use super::attempt::{Attempt, Patience};
@@ -14,7 +15,7 @@ use super::settings::Settings;
 use super::wire::{self, Guard, Pool, Request};
 use super::{HttpClient, Reply, content, failure, reader, secrets};
 use crate::value::as_text;
-use crate::{CallContext, limits};
+use crate::{CallContext, credentials, limits};
 
 const PAYMENT_REQUIRED: u16 = 402;
 
@@ -64,8 +65,24 @@ impl<'a> Fetch<'a> {
     pub fn url(&self) -> String {
         let url = &self.settings.request.url;
         let rest = &url[Position::BeforeHost..Position::AfterQuery];
-        let redactor = secrets::with_credentials(self.call.redactor(), self.config);
-        redactor.scrub(&format!("{}://{rest}", url.scheme())).into_owned()
+        self.scrub(&format!("{}://{rest}", url.scheme()))
+    }
+
+    /// `text` without secrets, and without the credentials in the config.
+    pub fn scrub(&self, text: &str) -> String {
+        secrets::with_credentials(self.call.redactor(), self.config).scrub(text).into_owned()
+    }
+
+    /// The configured headers, sorted and without their secrets, for telling requests apart. Those
+    /// that say who asks, or that differ from one try to the next, are left out.
+    pub fn headers(&self) -> Vec<u8> {
+        let mut headers = BTreeMap::new();
+        for (name, value) in self.config["headers"].as_object().into_iter().flatten() {
+            let value = (!value.is_null()).then(|| self.scrub(as_text(value).trim()));
+            headers.insert(name.to_ascii_lowercase(), value);
+        }
+        headers.retain(|name, value| value.is_some() && chooses_content(name));
+        json!(headers).to_string().into_bytes()
     }
 
     /// The configured body without its secrets, for telling requests apart. A map or a list is
@@ -74,10 +91,9 @@ impl<'a> Fetch<'a> {
         let mut body = self.config["body"].clone();
         body.sort_all_objects();
         let body = if body.is_null() { "".into() } else { as_text(&body) };
-        content::scrubbed(
-            body.as_bytes(),
-            &secrets::with_credentials(self.call.redactor(), self.config),
-        )
+        // Hashes of this are stored, so a short credential stays in it.
+        let redactor = secrets::with_credentials(self.call.redactor(), self.config);
+        content::scrubbed(body.as_bytes(), &redactor.without_short_credentials())
     }
 
     /// The host at which [`send`](Self::send) ended, or before that, the configured one. It is in
@@ -173,6 +189,15 @@ impl<'a> Fetch<'a> {
         };
         Ok((request, reply))
     }
+}
+
+fn chooses_content(header: &str) -> bool {
+    const OF_ONE_TRY: [&str; 6] =
+        ["baggage", "date", "traceparent", "tracestate", "user-agent", "x-amzn-trace-id"];
+    const ENDINGS: [&str; 5] = ["correlation-id", "nonce", "request-id", "signature", "timestamp"];
+    !OF_ONE_TRY.contains(&header)
+        && !ENDINGS.iter().any(|ending| header.ends_with(ending))
+        && !credentials::is_named_like_one(header)
 }
 
 impl fmt::Debug for Fetch<'_> {

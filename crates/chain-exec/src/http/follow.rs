@@ -4,7 +4,7 @@ use errors_core::Result;
 use url::{Position, Url};
 
 use super::attempt::{Attempt, Patience};
-use super::{Fetch, Reply, secrets};
+use super::{Fetch, Reply};
 
 const LOCATION: &str = "location";
 
@@ -56,8 +56,7 @@ impl Fetch<'_> {
             && let Ok(url) = base.join(location)
         {
             let whole = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..]);
-            let redactor = secrets::with_credentials(self.call.redactor(), self.config);
-            *location = redactor.scrub(&whole).into_owned();
+            *location = self.scrub(&whole);
         }
         reply
     }

@@ -1,7 +1,11 @@
 //! Looks at JSON without parsing it, since a parsed value takes far more memory than its text.
 
+use std::borrow::Cow;
 use std::iter;
 use std::ops::Range;
+
+use serde_json::Number;
+use serde_json::value::RawValue;
 
 /// Where each string is, with its quotes.
 pub(super) fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -31,9 +35,93 @@ pub fn values(text: &str) -> usize {
     1 + marks(text) - strings(text).map(|string| marks(&text[string])).sum::<usize>()
 }
 
+/// `text` with quotes around each number that parsing would round.
+pub(super) fn with_exact_numbers(text: &str) -> Cow<'_, str> {
+    let (mut quoted, mut done, mut start) = (String::new(), 0, 0);
+    for string in strings(text).chain(iter::once(text.len()..text.len())) {
+        let is_mark = |c: char| !c.is_ascii_digit() && !"+-.eE".contains(c);
+        for word in text[start..string.start].split_inclusive(is_mark) {
+            let number = word.trim_end_matches(is_mark);
+            if is_rounded(number) {
+                quoted.extend([&text[done..start], "\"", number, "\""]);
+                done = start + number.len();
+            }
+            start += word.len();
+        }
+        start = string.end;
+    }
+    if done == 0 { text.into() } else { (quoted + &text[done..]).into() }
+}
+
+fn is_rounded(number: &str) -> bool {
+    let is_short = number.len() <= f64::DIGITS as usize && !number.contains(['e', 'E']);
+    // A raw value is held to JSON's grammar, and to no range.
+    if is_short || serde_json::from_str::<&RawValue>(number).is_err() {
+        return false;
+    }
+    let is_whole = !number.contains(['.', 'e', 'E']);
+    match number.parse::<Number>() {
+        Ok(parsed) if is_whole => parsed.is_f64(),
+        Ok(parsed) => Decimal::of(&parsed.to_string()) != Decimal::of(number),
+        Err(_) => true,
+    }
+}
+
+/// A number's size, however it is written.
+#[derive(PartialEq)]
+pub(crate) struct Decimal {
+    /// With no zero at either end.
+    pub(crate) digits: String,
+    /// How many of them stand before the point.
+    point: i128,
+}
+
+impl Decimal {
+    pub(crate) fn of(number: &str) -> Self {
+        let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let all = format!("{whole}{fraction}");
+        let digits = all.trim_start_matches(['-', '0']);
+        let exponent = i128::from(exponent.parse().unwrap_or(i64::MAX));
+        let point = exponent + digits.len() as i128 - fraction.len() as i128;
+        let digits = digits.trim_end_matches('0').to_owned();
+        Self { point: if digits.is_empty() { 0 } else { point }, digits }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_numbers_that_would_be_rounded_are_quoted() {
+        let kept = [
+            "0",
+            "-0.0e5",
+            "18446744073709551615",
+            "-9223372036854775808",
+            "1.10",
+            "1E+21",
+            "0.30000000000000004",
+            "1.5000000000000000000",
+            "true",
+            r#""123456789012345678901234567890""#,
+        ];
+        for value in kept {
+            let text = format!(r#"{{"é":[{value}]}}"#);
+            assert_eq!(with_exact_numbers(&text), text);
+        }
+        for number in [
+            "18446744073709551616",
+            "1000000000000000000000",
+            "-1.000000000000000001",
+            "1e400",
+            "1e-400",
+        ] {
+            let text = format!(r#"{{"é": {number}, "b": [1,{number}]}}"#);
+            assert_eq!(with_exact_numbers(&text), text.replace(number, &format!("\"{number}\"")));
+        }
+    }
 
     #[test]
     fn punctuation_in_a_string_is_not_a_value() {

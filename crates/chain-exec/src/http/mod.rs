@@ -1,8 +1,8 @@
 //! The `http_client` primitive, and its engine for other primitives that speak HTTP.
 //!
 //! Such a primitive holds an [`HttpClient`], hands it the [`Primitive`] methods that concern
-//! [`CONFIG_KEYS`] (`review`, `encode`, `holds_secrets`, `secrets_within` and `time_limit`), and
-//! makes its requests through a [`Fetch`].
+//! [`CONFIG_KEYS`] (`review`, `encode`, `credentials`, `holds_secrets`, `secrets_within` and
+//! `time_limit`), and makes its requests through a [`Fetch`].
 
 mod attempt;
 mod compose;
@@ -81,6 +81,12 @@ impl HttpClient {
         self
     }
 
+    /// As [`Primitive::review`], for a primitive that spends and checks the top-level keys itself.
+    /// Any other key that nothing reads is an error.
+    pub fn review_for_spending(&self, config: Draft<'_>) -> Vec<Finding> {
+        review::findings_for_spending(config)
+    }
+
     /// Reads a rendered config, and ignores the keys that are not [`CONFIG_KEYS`]. Nothing is sent
     /// yet. Its requests go only where `guard` admits, each on a new connection and never by proxy.
     pub fn fetch<'a>(
@@ -120,6 +126,10 @@ impl Primitive for HttpClient {
 
     fn time_limit(&self, config: &Value) -> Duration {
         settings::timeout(config)
+    }
+
+    fn credentials(&self, config: Draft<'_>) -> Vec<String> {
+        secrets::credentials(config)
     }
 
     fn holds_secrets(&self, key: &str) -> bool {

@@ -2,7 +2,6 @@
 
 use config_file::pointer;
 use reqwest::Method;
-use serde_json::Value;
 
 use super::encode::is_in_host;
 use super::reader::{Problem, REQUIRED, Reader};
@@ -43,6 +42,22 @@ const FOREIGN: [(&str, &str); 6] = [
 ];
 
 pub(super) fn findings(config: Draft<'_>) -> Vec<Finding> {
+    let mut findings = of_values(config);
+    findings.extend(config.misspelt_keys("", CONFIG_KEYS));
+    findings.extend(inner_maps(config).flat_map(|(at, known)| config.misspelt_keys(&at, known)));
+    for (key, help) in FOREIGN.into_iter().filter(|(key, _)| config.keys("").contains(key)) {
+        findings.push(Finding::wrong_key(pointer("", key)).help(help));
+    }
+    findings
+}
+
+pub(super) fn findings_for_spending(config: Draft<'_>) -> Vec<Finding> {
+    let mut findings = of_values(config);
+    findings.extend(inner_maps(config).flat_map(|(at, known)| config.unknown_keys(&at, known)));
+    findings
+}
+
+fn of_values(config: Draft<'_>) -> Vec<Finding> {
     let fixed = config.fixed();
     let problems = Settings::read(&fixed, Annotations::default()).err().into_iter().flatten();
     let mut findings: Vec<_> = problems.filter_map(|it| of_fixed_value(config, it)).collect();
@@ -50,7 +65,6 @@ pub(super) fn findings(config: Draft<'_>) -> Vec<Finding> {
     if config.has_arguments("/ca_file") {
         findings.push(Finding::error("/ca_file", "cannot come from an argument"));
     }
-    findings.extend(of_keys(config, &fixed));
     findings
 }
 
@@ -64,8 +78,9 @@ fn of_fixed_value(config: Draft<'_>, Problem { at, why }: Problem) -> Option<Fin
 
 fn of_url(config: Draft<'_>, at: &str) -> Option<Finding> {
     if config.is_argument(at) {
-        let has_secrets = secrets::KEYS.iter().any(|key| config.has_variables(&pointer("", key)));
-        let problem = "lets the caller choose where secrets from the environment are sent";
+        let has_secrets = secrets::KEYS.iter().any(|key| config.has_variables(&pointer("", key)))
+            || !secrets::credentials(config).is_empty();
+        let problem = "lets the caller choose where credentials and other secrets are sent";
         let help = "fix the scheme and host here, and take only the path or query from arguments";
         return has_secrets.then(|| Finding::error(at, problem).help(help));
     }
@@ -74,18 +89,14 @@ fn of_url(config: Draft<'_>, at: &str) -> Option<Finding> {
         .then(|| Finding::error(at, "has an argument in its scheme, host or port").help(help))
 }
 
-fn of_keys(config: Draft<'_>, fixed: &Value) -> Vec<Finding> {
-    let destinations = fixed["stream"]["destinations"].as_array().map_or(0, Vec::len);
+/// The maps inside the config, each with its keys.
+fn inner_maps(config: Draft<'_>) -> impl Iterator<Item = (String, &'static [&'static str])> {
+    let destinations = config.fixed()["stream"]["destinations"].as_array().map_or(0, Vec::len);
     let destinations = (0..destinations)
         .map(|index| (format!("/stream/destinations/{index}"), &DESTINATION_KEYS[..]));
-    let maps = [("", CONFIG_KEYS), ("/auth", &AUTH_KEYS), ("/stream", &STREAM_KEYS)];
-    let maps = maps.into_iter().map(|(at, known)| (at.to_owned(), known)).chain(destinations);
-    let mut findings: Vec<_> =
-        maps.flat_map(|(at, known)| config.misspelt_keys(&at, known)).collect();
-    for (key, help) in FOREIGN.into_iter().filter(|(key, _)| fixed.get(key).is_some()) {
-        findings.push(Finding::ignored_key(pointer("", key)).help(help));
-    }
-    findings
+    [("/auth".to_owned(), &AUTH_KEYS[..]), ("/stream".to_owned(), &STREAM_KEYS)]
+        .into_iter()
+        .chain(destinations)
 }
 
 pub(super) fn annotations(config: Draft<'_>) -> Annotations {
@@ -110,6 +121,8 @@ pub(super) fn annotations(config: Draft<'_>) -> Annotations {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
+
+    use serde_json::Value;
 
     use super::*;
 

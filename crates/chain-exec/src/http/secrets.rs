@@ -1,8 +1,12 @@
 //! Finds the secrets that lie inside other secrets.
 
+use config_file::pointer;
 use errors_core::{Redactor, UrlParts};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
+
+use crate::value::as_text;
+use crate::{Draft, credentials};
 
 /// The config keys under which a value from the environment is a secret.
 pub(super) const KEYS: [&str; 6] = ["auth", "body", "headers", "query", "url", "url_template"];
@@ -37,6 +41,42 @@ fn header_parts(value: &str) -> Vec<&str> {
 
 fn value_of(pair: &str) -> &str {
     pair.split_once('=').map_or(pair, |(_, value)| value)
+}
+
+/// The credentials that `auth` or an `Authorization` header has, and those that the environment
+/// puts under a name like a credential's.
+pub(super) fn credentials(config: Draft<'_>) -> Vec<String> {
+    let fixed = config.fixed();
+    let written = |at: &str| {
+        let text = config
+            .text(at)
+            .or_else(|| Some(as_text(fixed.pointer(at).filter(|it| it.is_number())?).into()));
+        text.filter(|it| !config.has_arguments(at) && !it.trim().is_empty())
+            .map(|it| it.trim().to_owned())
+    };
+    let mut found = Vec::from_iter(["/auth/key", "/auth/token"].into_iter().filter_map(written));
+    match (written("/auth/username"), written("/auth/password")) {
+        (Some(user), Some(password)) => found.extend([format!("{user}:{password}"), password]),
+        // With no password, the user's name is the key.
+        (Some(user), None) => found.extend([format!("{user}:"), user]),
+        (None, password) => found.extend(password),
+    }
+    let names =
+        config.keys("/headers").into_iter().filter(|it| it.eq_ignore_ascii_case("authorization"));
+    let headers = Vec::from_iter(names.filter_map(|name| written(&pointer("/headers", name))));
+    let values =
+        ["/headers", "/query"].into_iter().flat_map(|at| credentials::from_variables(config, at));
+    let values = values.chain(headers.iter().map(String::as_str));
+    found.extend(values.filter_map(|it| it.split_whitespace().last()).map(str::to_owned));
+    for at in ["/url", "/url_template"].into_iter().filter(|at| config.has_variables(at)) {
+        let url = config.text(at).unwrap_or_default();
+        let parts = UrlParts::of(&url);
+        let pairs = parts.query.split('&').filter_map(|pair| pair.split_once('='));
+        let keys =
+            pairs.filter(|(name, it)| credentials::is_named_like_one(name) && !it.contains('{'));
+        found.extend(keys.chain(parts.credentials.split_once(':')).map(|(_, it)| it.to_owned()));
+    }
+    found
 }
 
 /// `known`, and also the credentials that the config spells out.

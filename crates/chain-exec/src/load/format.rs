@@ -1,32 +1,11 @@
 //! The rules that a manifest's file must keep, whatever it inherits from.
 
-use config_file::{Document, Mistake, SchemaError, did_you_mean, pointer};
+use config_file::{Document, Mistake, SchemaError, did_you_mean};
 use serde_json::Value;
 
-use super::{Manifest, parameters, recovery};
+use super::{Manifest, keys, parameters, recovery};
 use crate::chain::LazySchema;
 use crate::listing::is_tool_name;
-use crate::misspelling::misspelling;
-
-/// Keys that would change what a call does if they were acted on.
-const WITHOUT_EFFECT: [&str; 2] = ["env_config", "requires"];
-/// Keys that are easily put on the wrong side of `config`, where they would be lost in silence.
-const INSIDE_CONFIG: [&str; 12] = [
-    "args",
-    "auth",
-    "body",
-    "command",
-    "cwd",
-    "env",
-    "headers",
-    "idempotent",
-    "method",
-    "query",
-    "timeout",
-    "url",
-];
-const BESIDE_CONFIG: [&str; 6] =
-    ["annotations", "circuit_breaker", "config_schema", "expose", "fallback", "parameters"];
 
 /// It holds the schema of a manifest, so that one load compiles that once.
 pub(super) struct Format(LazySchema);
@@ -49,32 +28,9 @@ impl Format {
             mistakes.extend(check_schemas(manifest));
             mistakes.extend(parameters::check(document));
             mistakes.extend(recovery::check(document));
-            mistakes.extend(self.check_other_keys(document));
+            mistakes.extend(keys::check(document));
         }
         mistakes
-    }
-
-    /// Keys of other programs are accepted, so a misspelling of one of ours can only be a warning.
-    fn check_other_keys(&self, document: &Document) -> Vec<Mistake> {
-        let keys = |map| Value::as_object(map).into_iter().flatten().map(|(key, _)| key.as_str());
-        let known = &self.0.source["properties"];
-        let others = keys(document.value()).filter(|key| known.get(key).is_none());
-        let warnings = others.filter_map(|key| {
-            let ignored = document.key_mistake(&pointer("", key), "has no effect").warning();
-            if WITHOUT_EFFECT.contains(&key) {
-                return Some(ignored);
-            }
-            if INSIDE_CONFIG.contains(&key) {
-                return Some(ignored.help("move it under `config`"));
-            }
-            Some(ignored.help(misspelling(key, keys(known))?))
-        });
-        let inside = keys(&document.value()["config"]).filter(|key| BESIDE_CONFIG.contains(key));
-        let misplaced = inside.map(|key| {
-            let ignored = document.key_mistake(&pointer("/config", key), "has no effect here");
-            ignored.help("move it out of `config`, to the top level").warning()
-        });
-        warnings.chain(misplaced).collect()
     }
 }
 

@@ -6,14 +6,11 @@ use std::sync::Arc;
 use config_file::{Mistake, Ration, Violation, field_name, pointer, pointer_keys};
 use serde_json::Value;
 
-use super::merge;
+use super::{keys, merge};
 use crate::chain::Chain;
 use crate::misspelling::misspelling;
 use crate::template::{Piece, is_identifier};
 use crate::{Draft, Finding};
-
-/// The config keys whose values leave as text, whatever their type.
-const SENT_AS_TEXT: [&str; 5] = ["args", "auth", "env", "headers", "query"];
 
 /// Mistakes that stop the file from loading.
 pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
@@ -33,14 +30,39 @@ pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
         let at = own.map(|it| pointer(&it.pointer, "default")).unwrap_or_default();
         Some(document.mistake(&at, format!("the default of `{name}` {}", violation.problem)))
     });
-    unfit.chain(reviewed(chain).filter(|it| !it.is_warning())).collect()
+    let findings = reviewed(chain).chain(doubtful_text(chain)).filter(|it| !it.is_warning());
+    unfit.chain(findings).chain(lost_restrictions(chain)).collect()
+}
+
+/// What the file says that reads as a restriction, and would be none. Its heirs fail with it.
+pub(super) fn lost_restrictions(chain: &Chain) -> Vec<Mistake> {
+    let document = &chain.tool.document;
+    let own = chain.parameters.by_name.values().filter(|it| Arc::ptr_eq(&it.link, &chain.tool));
+    let idle = own.flat_map(|parameter| {
+        parameter.idle_keywords().into_iter().map(|keyword| {
+            let help = match chain.primitive().spends() {
+                true => "remove it; an amount is capped with `config: {max_amount: 1 USDC}`",
+                false => "remove it, or correct `type`",
+            };
+            let at = pointer(&parameter.pointer, keyword);
+            document.key_mistake(&at, "has no effect on a value of this `type`").help(help)
+        })
+    });
+    let mut mistakes = Vec::from_iter(idle);
+    if chain.primitive().spends() {
+        let schema = chain.executor.config_schema.as_ref();
+        let config_keys = schema.map_or(&Value::Null, |schema| &schema.source["properties"]);
+        mistakes.extend(keys::check_for_spending(document, config_keys));
+    }
+    mistakes.extend(unused_parameters(chain).into_iter().filter(|it| !it.is_warning()));
+    mistakes
 }
 
 /// Mistakes for the operator alone. The file loads, and a call that meets one gets its own error.
 pub(super) fn advice(chain: &Chain) -> Vec<Mistake> {
-    let warnings = reviewed(chain).filter(Mistake::is_warning);
-    let doubts = [unused_parameters, doubtful_text, respelt_numbers, broken_schemas];
-    doubts.iter().flat_map(|find| find(chain)).chain(warnings).collect()
+    let doubts = [unused_parameters(chain), doubtful_text(chain)].concat().into_iter();
+    let warnings = doubts.chain(reviewed(chain)).filter(Mistake::is_warning);
+    warnings.chain(broken_schemas(chain)).collect()
 }
 
 /// What the primitive finds wrong with the config.
@@ -73,14 +95,29 @@ fn reviewed(chain: &Chain) -> impl Iterator<Item = Mistake> {
 
 fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
     let used: HashSet<&str> = chain.config.arguments().collect();
-    // A base may declare parameters for its heirs to use.
-    let all = chain.parameters.by_name.iter().filter(|_| chain.tool.expose);
-    all.filter(|(name, _)| !used.contains(name.as_str()))
-        .map(|(name, parameter)| {
-            let problem = format!("the config never uses `{{{name}}}`, so the argument is ignored");
-            chain.tool.document.mistake(&parameter.pointer, problem).warning()
-        })
-        .collect()
+    let unused = chain.parameters.by_name.iter().filter(|(name, _)| !used.contains(name.as_str()));
+    let ration = Ration::default();
+    let mistakes = unused.filter_map(|(name, parameter)| {
+        let problem = format!("the config never uses `{{{name}}}`, so the argument is ignored");
+        let mistake = chain.tool.document.mistake(&parameter.pointer, problem);
+        let near = misspelling(
+            name,
+            ration.of(chain
+                .parameters
+                .by_name
+                .keys()
+                .map(String::as_str)
+                .filter(|it| used.contains(it))),
+        );
+        match (chain.primitive().spends(), near) {
+            (true, Some(near)) => Some(mistake.help(near)),
+            // A base may declare parameters for its heirs to use.
+            _ if !chain.tool.expose => None,
+            (true, None) => Some(mistake.help("use it under `config`, or remove it")),
+            (false, near) => Some(mistake.help_if_any(near).warning()),
+        }
+    });
+    mistakes.collect()
 }
 
 fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
@@ -90,8 +127,8 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
         let Some(written) = chain.tool.config().pointer(at).and_then(Value::as_str) else {
             continue;
         };
-        let warning =
-            |problem| chain.tool.document.mistake(&format!("/config{at}"), problem).warning();
+        let error = |problem| chain.tool.document.mistake(&format!("/config{at}"), problem);
+        let warning = |problem| error(problem).warning();
         match piece {
             Piece::Unset(name) => warnings.push(
                 warning(format!("the environment variable `{name}` is not set"))
@@ -106,32 +143,23 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
                 for name in braced.filter(|it| is_identifier(it) && !declared.contains_key(*it)) {
                     // No other language puts braces in these places.
                     let is_meant = written == format!("{{{name}}}")
-                        || (matches!(at, "/url" | "/url_template") && !text.contains('$'));
+                        || (matches!(
+                            at,
+                            "/url" | "/url_template" | "/idempotency_key" | "/reference"
+                        ) && !text.contains('$'));
                     let help = misspelling(name, ration.of(declared.keys().map(String::as_str)))
                         .or_else(|| is_meant.then(|| "declare it under `parameters`".to_owned()));
                     let problem = format!("`{{{name}}}` is not a parameter, so it stays as text");
-                    warnings.extend(help.map(|help| warning(problem).help(help)));
+                    // In a payment's key, it would make all payments one.
+                    let mistake =
+                        if chain.primitive().spends() { error(problem) } else { warning(problem) };
+                    warnings.extend(help.map(|help| mistake.help(help)));
                 }
             }
             _ => {}
         }
     }
     warnings
-}
-
-fn respelt_numbers(chain: &Chain) -> Vec<Mistake> {
-    let (document, config) = (&chain.tool.document, chain.tool.config());
-    let places = SENT_AS_TEXT.into_iter().flat_map(|section| {
-        let items = (0..config[section].as_array().map_or(0, Vec::len)).map(|it| it.to_string());
-        let keys = config[section].as_object().into_iter().flat_map(|map| map.keys().cloned());
-        items.chain(keys).map(move |key| pointer(&pointer("/config", section), &key))
-    });
-    let warning = |at: String| {
-        let (typed, read) = (document.respelt_number(&at)?, document.value().pointer(&at)?);
-        let problem = format!("`{typed}` is read as a number, and passed on as `{read}`");
-        Some(document.mistake(&at, problem).help("quote it to keep it as it is").warning())
-    };
-    places.filter_map(warning).collect()
 }
 
 fn has_unread_default(text: &str) -> bool {

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use config_file::{Document, Mistake};
+use config_file::{Document, Mistake, pointer};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Annotations;
 use crate::chain::{LazySchema, Origin};
 
+/// The config keys whose values leave as text, whatever their type.
+const SENT_AS_TEXT: [&str; 5] = ["args", "auth", "env", "headers", "query"];
+
 pub(crate) struct Manifest {
     pub(crate) id: String,
     pub(crate) document: Arc<Document>,
     pub(crate) is_builtin: bool,
+    config: Value,
     pub(crate) config_schema: Option<LazySchema>,
     pub(super) expose: bool,
     pub(super) aliases: Vec<String>,
@@ -30,6 +34,7 @@ impl Manifest {
             id: id.to_owned(),
             document: Arc::clone(document),
             is_builtin,
+            config: as_typed(document),
             config_schema: root.get("config_schema").cloned().map(LazySchema::new),
             expose: root["expose"] != false,
             aliases: Vec::deserialize(&root["aliases"]).unwrap_or_default(),
@@ -53,7 +58,7 @@ impl Manifest {
     }
 
     pub(super) fn config(&self) -> &Value {
-        &self.document.value()["config"]
+        &self.config
     }
 
     /// The id of what it inherits from, and the pointer of the key that names it.
@@ -95,4 +100,24 @@ impl Manifest {
             })
             .collect()
     }
+}
+
+/// The file's config, in which a number that leaves as text keeps its spelling: `1.10` is not `1.1`.
+fn as_typed(document: &Document) -> Value {
+    let mut config = document.value()["config"].clone();
+    for section in SENT_AS_TEXT {
+        let values: Vec<(String, &mut Value)> = match config.get_mut(section) {
+            Some(Value::Array(items)) => (0..).map(|it: usize| it.to_string()).zip(items).collect(),
+            Some(Value::Object(map)) => map.iter_mut().map(|(key, it)| (key.clone(), it)).collect(),
+            _ => continue,
+        };
+        for (key, value) in values {
+            if let Some(typed) =
+                document.respelt_number(&pointer(&pointer("/config", section), &key))
+            {
+                *value = typed.into();
+            }
+        }
+    }
+    config
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{Manifest, Parameters, Recovery};
 use crate::chain::{Chain, Executor, LazySchema};
-use crate::template::{Environment, Scope, Template};
+use crate::template::{Environment, Scope, Shape, Template};
 use crate::{Annotations, Draft};
 
 /// `links` starts with `tool`, and ends with the manifest that names `executor`.
@@ -20,8 +20,23 @@ pub(super) fn chain(
     let mut parameters = Parameters::default();
     links.iter().rev().for_each(|link| parameters.extend(link));
 
-    let scope = Scope { is_declared: &|name| parameters.by_name.contains_key(name), environment };
-    let config = Template::compile(&config(&links), String::new(), &scope);
+    let compile = |written: &Value| {
+        let is_declared = &|name: &str| parameters.by_name.contains_key(name);
+        Template::compile(written, String::new(), &Scope { is_declared, environment })
+    };
+    let mut config = compile(&config(&links));
+    if let (Some(kept), Shape::Map(entries)) =
+        (executor.primitive.narrowed_to(Draft(&config)), &mut config.shape)
+    {
+        let files = links.iter().filter(|link| !link.is_builtin);
+        let written = Vec::from_iter(files.map(|link| compile(link.config())));
+        let is_asked_for = |name: &str| {
+            kept.contains(&name)
+                || parameters.by_name.get(name).is_some_and(|it| !it.link.is_builtin)
+                || written.iter().flat_map(Template::arguments).any(|used| used == name)
+        };
+        entries.retain(|_, value| value.arguments().all(is_asked_for));
+    }
 
     // This is how a tool narrows another: a value that it fixes can no longer be passed.
     let used: HashSet<&str> = config.arguments().collect();
@@ -37,6 +52,7 @@ pub(super) fn chain(
         may_cut_short: is_idempotent == Some(true)
             && declared.idempotent != Some(false)
             && derived.destructive != Some(true),
+        credentials: executor.primitive.credentials(Draft(&config)),
         input_schema: LazySchema::new(parameters.schema()),
         executor: Arc::clone(executor),
         recovery: Recovery::of(tool, &links),

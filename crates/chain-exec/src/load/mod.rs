@@ -3,6 +3,7 @@
 mod discover;
 mod file;
 mod format;
+mod keys;
 mod lint;
 mod manifest;
 mod merge;
@@ -11,7 +12,7 @@ mod pinned;
 mod recovery;
 mod resolve;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ use self::resolve::Resolver;
 use crate::chain::Chain;
 use crate::client_schema::client_schema;
 use crate::template::{Environment, Piece};
-use crate::{Gate, Observer, Primitive, ToolInfo};
+use crate::{Draft, Gate, Observer, Primitive, ToolInfo};
 
 /// Everything that a [`Snapshot`] is loaded from.
 #[derive(Clone, Default)]
@@ -66,6 +67,8 @@ pub(crate) struct Snapshot {
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) gate: Option<Arc<dyn Gate>>,
     pub(crate) observers: Vec<Arc<dyn Observer>>,
+    /// The ids in the chains that can pay, and those of the files that do not load.
+    paying: BTreeSet<String>,
     /// What to do about a tool that may have a file, but is not among those pinned.
     pub(crate) unpinned_hint: Option<String>,
 }
@@ -84,6 +87,7 @@ impl Snapshot {
             redactor: Arc::new(sources.redactor.clone()),
             gate: sources.gate.clone(),
             observers: sources.observers.clone(),
+            paying: BTreeSet::new(),
             unpinned_hint: pinned.as_ref().and_then(|pinned| pinned.hint.clone()),
         };
         for file in &files {
@@ -93,6 +97,11 @@ impl Snapshot {
                 (outcome, _) => outcome,
             };
             let outcome = outcome.map(Arc::new);
+            match &outcome {
+                Ok(chain) if !chain.primitive().pays(Draft(&chain.config)) => {}
+                Ok(chain) => snapshot.paying.extend(chain.ids().into_iter().map(str::to_owned)),
+                Err(_) => snapshot.paying.extend([file.id.clone()]),
+            }
             if let Ok(chain) = &outcome {
                 snapshot.learn_secrets(chain);
                 if resolver.owns(file, &file.id) {
@@ -103,6 +112,11 @@ impl Snapshot {
             snapshot.report(file, mistakes);
         }
         snapshot
+    }
+
+    /// To be called before it serves.
+    pub(crate) fn announce(&self) {
+        self.observers.iter().for_each(|observer| observer.tools_loaded(&self.paying));
     }
 
     /// The listed tools that the gate shows to `agent`.

@@ -9,27 +9,16 @@ use serde_json::{Map, Value, json};
 
 use super::Manifest;
 use super::format::schema_mistake;
-use crate::misspelling::misspelling;
+use crate::value::spread;
 
-/// The keywords whose misspelling would silently loosen a parameter.
-const KEYWORDS: [&str; 17] = [
-    "default",
-    "description",
-    "enum",
-    "example",
-    "examples",
-    "exclusiveMaximum",
-    "exclusiveMinimum",
-    "items",
-    "maxItems",
-    "maxLength",
-    "maximum",
-    "minItems",
-    "minLength",
-    "minimum",
-    "pattern",
-    "required",
-    "type",
+/// The keywords that apply only to some types, with those types.
+const TYPED_KEYWORDS: [(&[&str], &[&str]); 3] = [
+    (
+        &["exclusiveMaximum", "exclusiveMinimum", "maximum", "minimum", "multipleOf"],
+        &["integer", "number"],
+    ),
+    (&["maxLength", "minLength", "pattern"], &["string"]),
+    (&["items", "maxItems", "minItems"], &["array"]),
 ];
 
 /// The merged parameters of a chain.
@@ -56,6 +45,17 @@ impl Parameter {
 
     pub(crate) fn is_required(&self) -> bool {
         self.required && self.default().is_none()
+    }
+
+    /// Its keywords that no value of its type is checked against, such as `maximum` on a string.
+    pub(super) fn idle_keywords(&self) -> Vec<&'static str> {
+        let Some(types) = self.keywords.get("type").map(spread) else { return Vec::new() };
+        let idle =
+            TYPED_KEYWORDS.iter().filter(|(_, to)| !to.iter().any(|it| types.contains(&json!(it))));
+        idle.flat_map(|(names, _)| *names)
+            .copied()
+            .filter(|it| self.keywords.contains_key(*it))
+            .collect()
     }
 
     /// Whether null is a value for it, and not a way to leave it out.
@@ -140,12 +140,6 @@ pub(super) fn check(document: &Document) -> Vec<Mistake> {
     for Declared { name, pointer: at, keywords, .. } in declared {
         if !seen.insert(name) {
             mistakes.push(document.mistake(&at, format!("`{name}` is declared twice")));
-        }
-        for key in keywords.keys().filter(|key| !key.starts_with('$')) {
-            if let Some(help) = misspelling(key, KEYWORDS).filter(|_| !KEYWORDS.contains(&&**key)) {
-                let mistake = document.key_mistake(&pointer(&at, key), "has no effect");
-                mistakes.push(mistake.help(help).warning());
-            }
         }
         if at.starts_with("/parameters")
             && let Err(error) = Schema::compile(&keywords.into())

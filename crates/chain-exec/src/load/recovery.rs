@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use config_file::{Document, Mistake, did_you_mean, pointer};
+use config_file::{Document, Mistake, pointer};
 use errors_core::ErrorCode;
 use resilience::{Breaker, Retry};
 use serde::Deserialize;
@@ -15,8 +15,8 @@ use crate::value::{as_text, spread};
 
 const MOST_ATTEMPTS: u32 = 20;
 /// In one file, the first wins.
-const RETRY_PLACES: [&str; 2] = ["/config/retry", "/retry"];
-const RETRY_KEYS: [&str; 3] = ["max_attempts", "backoff_ms", "backoff"];
+pub(super) const RETRY_PLACES: [&str; 2] = ["/config/retry", "/retry"];
+pub(super) const RETRY_KEYS: [&str; 3] = ["max_attempts", "backoff_ms", "backoff"];
 
 pub(crate) struct Recovery {
     pub(crate) retry: Retry,
@@ -89,14 +89,6 @@ pub(super) fn check(document: &Document) -> Vec<Mistake> {
             let at = pointer(section, key);
             let problem = document.value().pointer(&at).and_then(rule);
             mistakes.extend(problem.map(|problem| document.mistake(&at, problem)));
-        }
-    }
-    // Other programs that read this format have more keys here.
-    for section in RETRY_PLACES {
-        let keys = document.value().pointer(section).and_then(Value::as_object).into_iter();
-        for (key, _) in keys.flatten().filter(|(key, _)| !RETRY_KEYS.contains(&key.as_str())) {
-            let ignored = document.key_mistake(&pointer(section, key), "has no effect").warning();
-            mistakes.push(ignored.help_if_any(did_you_mean(key, RETRY_KEYS)));
         }
     }
     mistakes

@@ -104,6 +104,7 @@ impl<'a> Resolver<'a> {
         let mut path = Vec::new();
         let fault = match self.follow(file, &mut path) {
             Ok(chain) if chain.tool.is_builtin => return Ok(chain),
+            Ok(chain) if let Some(fault) = self.loose_ancestor(&chain, &path) => fault,
             Ok(chain) => match [lint::errors(&chain), self.spending_fallbacks(&chain)].concat() {
                 errors if errors.is_empty() => {
                     mistakes.extend(lint::advice(&chain));
@@ -112,7 +113,9 @@ impl<'a> Resolver<'a> {
                     return Ok(chain);
                 }
                 errors => {
-                    mistakes.extend(lint::advice(&chain));
+                    let is_news =
+                        |it: &Mistake| errors.iter().all(|error| error.field() != it.field());
+                    mistakes.extend(lint::advice(&chain).into_iter().filter(is_news));
                     Fault::within(file, errors)
                 }
             },
@@ -127,6 +130,15 @@ impl<'a> Resolver<'a> {
             mistakes.push(mistake.help(format!("correct `{}`", fault.file.label())));
         }
         Err(fault.to_error().with_chain(path.iter().map(|file| &file.id)))
+    }
+
+    /// The first file that a chain which spends inherits from, and whose restrictions are lost.
+    fn loose_ancestor(&self, chain: &Chain, path: &[&'a File]) -> Option<Fault<'a>> {
+        let ancestors = path.iter().skip(1).filter(|it| it.space != Space::Builtin);
+        ancestors.filter(|_| chain.primitive().spends()).find_map(|&file| {
+            let errors = lint::lost_restrictions(&self.follow(file, &mut Vec::new()).ok()?);
+            (!errors.is_empty()).then(|| Fault::within(file, errors))
+        })
     }
 
     /// What the chain of a file with errors of its own would show next, so that one round of

@@ -1,6 +1,6 @@
 //! A config before any call, and what a primitive finds wrong with it.
 
-use config_file::{pointer, pointer_keys};
+use config_file::{did_you_mean, pointer, pointer_keys};
 use serde_json::Value;
 
 use crate::misspelling::misspelling;
@@ -41,13 +41,29 @@ impl<'a> Draft<'a> {
         pieces.any(|(_, piece)| matches!(piece, Piece::Variable(_) | Piece::Unset(_)))
     }
 
+    /// Whether the value at `at` needs an environment variable that is not set.
+    pub fn lacks_variable(self, at: &str) -> bool {
+        let mut pieces = self.find(at).into_iter().flat_map(Template::pieces);
+        pieces.any(|(_, piece)| matches!(piece, Piece::Unset(_)))
+    }
+
+    /// The environment's values that go into the value at `at`.
+    pub(crate) fn variables(self, at: &str) -> Vec<&'a str> {
+        let pieces = self.find(at).into_iter().flat_map(Template::pieces);
+        let values = pieces.filter_map(|(_, piece)| match piece {
+            Piece::Variable(value) => Some(value.as_str()),
+            _ => None,
+        });
+        values.collect()
+    }
+
     /// Whether one argument supplies the whole of the value at `at`.
     pub fn is_argument(self, at: &str) -> bool {
         self.find(at).is_some_and(|it| it.lone_argument().is_some())
     }
 
     /// The string at `at`, with its variables filled in and its arguments as they are written.
-    pub(crate) fn text(self, at: &str) -> Option<String> {
+    pub fn text(self, at: &str) -> Option<String> {
         let Shape::Text(pieces) = &self.find(at)?.shape else { return None };
         Some(spell(pieces))
     }
@@ -68,14 +84,26 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// A warning for each key of the map at `at` that is a slip or two from a `known` one.
+    /// An error for each key of the map at `at` that is a slip or two from a `known` one.
     pub fn misspelt_keys(self, at: &str, known: &[&str]) -> Vec<Finding> {
         let others = self.keys(at).into_iter().filter(|key| !known.contains(key));
-        let warning = |key| {
+        let error = |key| {
             let help = misspelling(key, known.iter().copied())?;
-            Some(Finding::ignored_key(pointer(at, key)).help(help))
+            Some(Finding::wrong_key(pointer(at, key)).help(help))
         };
-        others.filter_map(warning).collect()
+        others.filter_map(error).collect()
+    }
+
+    /// An error for each key of the map at `at` that is not a `known` one.
+    pub fn unknown_keys(self, at: &str, known: &[&str]) -> Vec<Finding> {
+        let others = self.keys(at).into_iter().filter(|key| !known.contains(key));
+        let error = |key| {
+            let help = did_you_mean(key, known.iter().copied());
+            let help = help
+                .unwrap_or_else(|| format!("remove it; here there are `{}`", known.join("`, `")));
+            Finding::wrong_key(pointer(at, key)).help(help)
+        };
+        others.map(error).collect()
     }
 
     /// The template at `at`, or the string whose placeholder will supply what is there.
@@ -119,7 +147,12 @@ impl Finding {
 
     /// A warning that nothing reads the key at `at`.
     pub fn ignored_key(at: impl Into<String>) -> Self {
-        Self { in_key: true, ..Self::warning(at, "has no effect") }
+        Self { is_warning: true, ..Self::wrong_key(at) }
+    }
+
+    /// Nothing reads the key at `at`, and that keeps the tool from loading.
+    pub fn wrong_key(at: impl Into<String>) -> Self {
+        Self { in_key: true, ..Self::error(at, "has no effect") }
     }
 
     /// Says how to put it right.

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use self::plan::Plan;
 use self::process::Ending;
-use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
+use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive, credentials};
 
 /// What a program inherits, with every `LC_*`.
 const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LANGUAGE"];
@@ -29,11 +29,13 @@ const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "L
 /// Runs a program, without a shell, and answers with `stdout`, `stderr` and `return_code`.
 ///
 /// Manifests name it `subprocess`. The program leads a process group of its own, which is killed
-/// when the call ends, however it ends.
+/// when the call or this process ends, however it ends.
 #[derive(Clone)]
 pub struct Subprocess {
     project: PathBuf,
     inherited: BTreeMap<String, String>,
+    /// The variables that hold the calling agent's name.
+    agent_variables: Vec<String>,
 }
 
 impl Subprocess {
@@ -46,7 +48,25 @@ impl Subprocess {
         let inherited = (environment.into_iter())
             .map(|(name, value)| (name.into(), value.into()))
             .filter(|(name, _)| INHERITED.contains(&name.as_str()) || name.starts_with("LC_"));
-        Self { project: project.into(), inherited: inherited.collect() }
+        Self {
+            project: project.into(),
+            inherited: inherited.collect(),
+            agent_variables: Vec::new(),
+        }
+    }
+
+    /// Gives every program one more variable, which a manifest can override.
+    #[must_use]
+    pub fn with_variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.inherited.insert(name.into(), value.into());
+        self
+    }
+
+    /// Gives every program the calling agent's name in this variable, whatever a manifest says.
+    #[must_use]
+    pub fn with_agent_in(mut self, variable: impl Into<String>) -> Self {
+        self.agent_variables.push(variable.into());
+        self
     }
 }
 
@@ -78,6 +98,10 @@ impl Primitive for Subprocess {
         plan::timeout(config).unwrap_or(plan::DEFAULT_TIMEOUT)
     }
 
+    fn credentials(&self, config: Draft<'_>) -> Vec<String> {
+        credentials::from_variables(config, "/env").into_iter().map(str::to_owned).collect()
+    }
+
     fn holds_secrets(&self, key: &str) -> bool {
         matches!(key, "args" | "env" | "input_data")
     }
@@ -89,7 +113,7 @@ impl Primitive for Subprocess {
 
     async fn run(&self, config: Value, call: &CallContext) -> Result<Value> {
         let plan = Plan::read(&config, self, call)?;
-        if call.cancellation().is_cancelled() {
+        if call.cancellation().is_cancelled() || call.is_stopping() {
             return Err(failure::never_started(&plan));
         }
         let run = process::run(&plan, call).await.map_err(|it| failure::cannot_start(&plan, it))?;

@@ -45,6 +45,7 @@ impl Plan {
                 value => env.insert(name.clone(), text(value)),
             };
         }
+        env.extend(host.agent_variables.iter().map(|name| (name.clone(), call.agent().to_owned())));
         let args = config["args"].as_array().into_iter().flatten();
         let declared = call.declared;
         Ok(Self {

@@ -46,6 +46,7 @@ pub(super) async fn run(plan: &Plan, call: &CallContext) -> io::Result<Run> {
             biased;
             status = group.leader.wait() => status.map_or_else(Ending::Lost, Ending::Exited),
             () = call.cancellation().cancelled() => Ending::Cancelled,
+            () = call.stopping.cancelled() => Ending::Cancelled,
             () = sleep_until(call.deadline()) => Ending::TimedOut,
             // Closed pipes are not the end: the program may still be working.
             never = pipes.as_mut().then(|()| std::future::pending()) => never,
@@ -72,6 +73,7 @@ struct Group {
     leader: Child,
     /// The leader's id, which the group keeps after the leader has gone. `None` once killed.
     id: Option<u32>,
+    _watchdog: Option<Child>,
 }
 
 impl Group {
@@ -83,7 +85,7 @@ impl Group {
         #[cfg(unix)]
         command.process_group(0);
         let leader = command.spawn()?;
-        Ok(Self { id: leader.id(), leader })
+        Ok(Self { id: leader.id(), _watchdog: leader.id().and_then(watchdog), leader })
     }
 
     /// Either signal fails only when there is nothing left to kill.
@@ -96,6 +98,21 @@ impl Group {
         }
         let _ = self.leader.start_kill();
     }
+}
+
+/// A member of the group that kills it once this process is gone, as after a SIGKILL. It learns of
+/// that from the end of its stdin. `None` on a system with no shell.
+#[cfg(unix)]
+fn watchdog(group: u32) -> Option<Child> {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", "trap '' HUP INT TERM; read _; kill -KILL 0"]).env_clear();
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+    command.process_group(i32::try_from(group).ok()?).spawn().ok()
+}
+
+#[cfg(not(unix))]
+fn watchdog(_: u32) -> Option<Child> {
+    None
 }
 
 impl Drop for Group {

@@ -30,7 +30,7 @@ const FOREIGN: [(&str, &str); 5] = [
 pub(super) fn findings(config: Draft<'_>) -> Vec<Finding> {
     let mut findings = config.misspelt_keys("", &KEYS);
     for (key, help) in FOREIGN.into_iter().filter(|(key, _)| config.keys("").contains(key)) {
-        findings.push(Finding::ignored_key(pointer("", key)).help(help));
+        findings.push(Finding::wrong_key(pointer("", key)).help(help));
     }
     findings
         .extend(plan::timeout(&config.fixed()).err().map(|why| Finding::error("/timeout", why)));

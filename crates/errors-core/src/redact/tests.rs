@@ -108,3 +108,18 @@ proptest! {
         prop_assert_eq!(knowing(&[&secret]).scrub(&text), text.as_str());
     }
 }
+
+#[test]
+fn a_short_credential_is_scrubbed_wherever_it_stands_alone() {
+    let mut redactor = Redactor::new();
+    redactor.add_credential("k3y");
+    for (text, expected) in [
+        ("Bearer k3y", "Bearer [redacted]"),
+        (r#"{"key":"k3y"}"#, r#"{"key":"[redacted]"}"#),
+        ("next=%2F%3Fkey%3Dk3y&a=1", "next=%2F%3Fkey%3D[redacted]&a=1"),
+        ("Basic azN5", "Basic [redacted]"),
+        ("monk3ys", "monk3ys"),
+    ] {
+        assert_eq!(redactor.scrub(text), expected);
+    }
+}

@@ -18,8 +18,10 @@ use super::{Access, Database, FORMAT, FromRow, Params, Transaction, claim, missi
 use crate::Owner;
 use crate::error::{Fault, Result, Trouble};
 
-const MIGRATIONS: [&str; FORMAT as usize] =
-    [include_str!("../migrations/postgres/001_sessions.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [
+    include_str!("../migrations/postgres/001_sessions.sql"),
+    include_str!("../migrations/postgres/002_totals.sql"),
+];
 
 const CONNECTIONS: usize = 8;
 

@@ -15,7 +15,10 @@ use super::{Access, Database, FORMAT, FromRow, Row, Transaction, Value, claim, m
 use crate::Owner;
 use crate::error::{Fault, Result, Trouble};
 
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("../migrations/sqlite/001_sessions.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [
+    include_str!("../migrations/sqlite/001_sessions.sql"),
+    include_str!("../migrations/sqlite/002_totals.sql"),
+];
 
 /// "BRSR", in the file's header.
 const APPLICATION_ID: u32 = 0x4252_5352;

@@ -1,14 +1,14 @@
 //! Moving a session on: storing a signature, and recording what became of it.
 
-use policy::{Amount, Policy, Timestamp};
+use policy::{Amount, Timestamp};
 use serde_json::json;
 
 use crate::books::Books;
 use crate::error::{Fault, Result};
 use crate::judge::Verdict;
 use crate::{
-    Actor, Attempt, Cost, Freeze, Landing, Ledger, LedgerError, Session, SessionId, State, Terms,
-    TxSignature,
+    Actor, Attempt, Cost, Freeze, Landing, Ledger, LedgerError, PolicySource, Session, SessionId,
+    State, Terms, TxSignature,
 };
 
 /// Whether a session may be signed, with the session as it now is.
@@ -57,7 +57,7 @@ impl Ledger {
         id: &SessionId,
         dead: Option<&TxSignature>,
         cost: Cost,
-        policy: &Policy,
+        policy: &impl PolicySource,
     ) -> Result<Clearance, LedgerError> {
         self.write(|books| {
             let clearance = clearance(books, id, dead, cost, policy)?;
@@ -81,7 +81,7 @@ impl Ledger {
         dead: Option<&TxSignature>,
         attempt: Attempt,
         bytes: &[u8],
-        policy: &Policy,
+        policy: &impl PolicySource,
     ) -> Result<Clearance, LedgerError> {
         self.write(|books| {
             let before = match clearance(books, id, dead, attempt.cost, policy)? {
@@ -113,7 +113,11 @@ impl Ledger {
 
     /// Judges a scheduled payment whose time has come, and takes its hold. Any other session, and
     /// one that is frozen, stays as it is.
-    pub fn ripen(&self, id: &SessionId, policy: &Policy) -> Result<Session, LedgerError> {
+    pub fn ripen(
+        &self,
+        id: &SessionId,
+        policy: &impl PolicySource,
+    ) -> Result<Session, LedgerError> {
         self.write(|books| {
             let before = existing(books, id)?;
             let is_ripe = matches!(before.state, State::Scheduled { .. })
@@ -121,11 +125,9 @@ impl Ledger {
             if !is_ripe || books.tables.freeze_on(&before.agent)?.is_some() {
                 return Ok(before);
             }
-            let mut due = Session { is_due: true, ..before.clone() };
-            if books.outgrows_its_approval(&due, policy)? {
-                due.approval.get_or_insert_default().given.clear();
-            }
-            let verdict = books.judge(&due, Some(&before), due.cost, policy)?;
+            let policy = books.policy(policy, &before.origin)?;
+            let due = Session { is_due: true, ..before.clone() };
+            let verdict = books.judge(&due, Some(&before), due.cost, &policy)?;
             let after = books.after(due, verdict, policy.session_ttl());
             books.save(Some(&before), &after, after.state.status().as_str()).map(|()| after)
         })
@@ -207,7 +209,7 @@ fn clearance(
     id: &SessionId,
     dead: Option<&TxSignature>,
     cost: Cost,
-    policy: &Policy,
+    policy: &impl PolicySource,
 ) -> Result<Clearance> {
     let session = existing(books, id)?;
     let may_sign = match &session.state {
@@ -221,7 +223,8 @@ fn clearance(
     if let Some(freeze) = books.tables.freeze_on(&session.agent)? {
         return Ok(Clearance::Frozen(freeze));
     }
-    let after = match books.judge(&session, Some(&session), cost, policy)? {
+    let policy = books.policy(policy, &session.origin)?;
+    let after = match books.judge(&session, Some(&session), cost, &policy)? {
         Verdict::Clear => return Ok(Clearance::Granted(session)),
         verdict => books.after(session.clone(), verdict, policy.session_ttl()),
     };

@@ -66,7 +66,7 @@ impl Ledger {
         if is_idle {
             return Ok(None);
         }
-        self.write(|Books { tables, now }| {
+        self.write(|Books { tables, now, .. }| {
             let mut receiver = to.renewed(tables, now)?;
             let events = due(tables, &receiver, now, BATCH)?;
             if !events.is_empty() {
@@ -87,7 +87,7 @@ impl Ledger {
         taken: usize,
         setback: Option<Setback>,
     ) -> Result<u64, LedgerError> {
-        self.write(|Books { tables, now }| {
+        self.write(|Books { tables, now, .. }| {
             let to = &lease.receiver;
             for event in lease.events.iter().take(taken) {
                 tables.delete_delivery(to, &event.id)?;

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use crate::books::Books;
 use crate::database::postgres::Postgres;
 use crate::database::{Access, Database};
 use crate::error::{Fault, Result};
@@ -35,9 +34,7 @@ impl Ledger {
             Some(elsewhere) if *elsewhere != name => Err(Fault::Moved(elsewhere.clone()))?,
             Some(_) => {}
             None => {
-                let books = Books { tables: source, now: self.time(source)? };
-                books.tables.set_time(books.now)?;
-                books.audit("moved", json!({"to": name}))?;
+                self.books(source)?.audit("moved", json!({"to": name}))?;
             }
         }
         let head = sound_head(source)?;

@@ -8,8 +8,8 @@ use crate::books::Books;
 use crate::error::{Fault, Result};
 use crate::judge::Verdict;
 use crate::{
-    Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, Session, SessionId, State,
-    Terms, Wish,
+    Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, PolicySource, Session,
+    SessionId, State, Terms, Wish,
 };
 
 /// A payment that an agent wants to open.
@@ -142,8 +142,13 @@ impl Application {
 
 impl Ledger {
     /// Claims the key, looks for duplicates, asks `policy` and takes the hold, all at once.
-    pub fn open_session(&self, new: Application, policy: &Policy) -> Result<Opened, LedgerError> {
+    pub fn open_session(
+        &self,
+        new: Application,
+        policy: &impl PolicySource,
+    ) -> Result<Opened, LedgerError> {
         self.write(|books| {
+            let policy = &*books.policy(policy, &new.origin)?;
             let wish = new.is_authorized.then_some(Wish { calls: 1, at: books.now });
             let session = Session {
                 is_due: new.terms.execute_at.is_none_or(|at| at <= books.now),

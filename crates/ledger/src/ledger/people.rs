@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use policy::Policy;
+use policy::{Approver, Policy};
 use serde_json::json;
 
 use super::advance::existing;
 use crate::books::Books;
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::judge::Verdict;
-use crate::{Actor, Agent, Freeze, Ledger, LedgerError, Matter, Session, SessionId, State, Topic};
+use crate::{
+    Actor, Agent, Freeze, Ledger, LedgerError, Matter, PolicySource, Session, SessionId, State,
+    Topic,
+};
 
 /// What became of an approval or a rejection, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,7 +37,7 @@ impl Ledger {
         &self,
         id: &SessionId,
         by: &Actor,
-        policy: Option<&Policy>,
+        policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
         self.vote(id, by, policy, |books, before| {
             let mut after = before.clone();
@@ -61,7 +64,7 @@ impl Ledger {
         id: &SessionId,
         by: &Actor,
         reason: Option<&str>,
-        policy: Option<&Policy>,
+        policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
         self.vote(id, by, policy, |books, before| {
             let state = State::Rejected { by: by.clone(), reason: reason.map(str::to_owned) };
@@ -75,15 +78,21 @@ impl Ledger {
         &self,
         id: &SessionId,
         by: &Actor,
-        policy: Option<&Policy>,
+        policy: Option<&impl PolicySource>,
         cast: impl FnOnce(Books, Session) -> Result<Vote>,
     ) -> Result<Vote, LedgerError> {
         self.write(|books| {
             let mut session = existing(books, id)?;
             if let (State::PendingApproval { .. }, Some(policy)) = (&session.state, policy) {
-                session = with_current_needs(books, session, policy)?;
+                match books.policy(policy, &session.origin) {
+                    Ok(policy) => session = with_current_needs(books, session, &policy)?,
+                    // The vote is then held to what the session was last asked for.
+                    Err(Fault::Policy(_)) => {}
+                    Err(fault) => return Err(fault),
+                }
             }
-            let is_named = session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name));
+            let is_named = session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name))
+                && !is_revoked(books, by)?;
             let vote = match session.state {
                 State::PendingApproval { .. } if is_named => cast(books, session)?,
                 State::PendingApproval { .. } => Vote::Stranger(session),
@@ -96,27 +105,46 @@ impl Ledger {
         })
     }
 
-    /// Stops all new signing for one agent, or with `None` for all. False if it already was.
+    /// Stops all new signing for the agents that match `agent`, or with `None` for all. False if
+    /// there already was that freeze.
     pub fn freeze(&self, agent: Option<Agent>, by: &Actor) -> Result<bool, LedgerError> {
         self.write(|books| {
-            let freeze = Freeze { agent, by: by.clone(), at: books.now };
-            let is_new = books.tables.insert_freeze(&freeze)?;
-            if is_new {
-                books.audit("frozen", json!(freeze))?;
-                books.announce(Topic::WalletFrozen, || Matter::Freeze(freeze.clone()))?;
+            if books.tables.freezes()?.iter().any(|freeze| freeze.is_on(agent.as_ref())) {
+                return Ok(false);
             }
-            Ok(is_new)
+            let freeze = Freeze { agent, by: by.clone(), at: books.now };
+            books.tables.insert_freeze(&freeze)?;
+            books.audit("frozen", json!(freeze))?;
+            books.announce(Topic::WalletFrozen, || Matter::Freeze(freeze.clone()))?;
+            Ok(true)
         })
     }
 
-    /// Lifts that very freeze, and no other. False if there was none.
+    /// Lifts the freeze that was set on `agent`, in any letter case, and no wider or narrower one.
+    /// False if there was none.
     pub fn unfreeze(&self, agent: Option<&Agent>, by: &Actor) -> Result<bool, LedgerError> {
         self.write(|books| {
-            let was_frozen = books.tables.delete_freeze(agent)?;
-            if was_frozen {
+            let mut lifted = books.tables.freezes()?;
+            lifted.retain(|freeze| freeze.is_on(agent));
+            for Freeze { agent, .. } in &lifted {
+                books.tables.delete_freeze(agent.as_ref())?;
                 books.audit("unfrozen", json!({"agent": agent, "by": by}))?;
             }
-            Ok(was_frozen)
+            Ok(!lifted.is_empty())
+        })
+    }
+
+    /// Whether any agent that matches `pattern` has opened a payment.
+    pub fn knows_agent(&self, pattern: &Agent) -> Result<bool, LedgerError> {
+        self.browse(|tables| {
+            let mut last = Agent::new("");
+            while let Some(agent) = tables.next_agent(last.as_str())? {
+                if policy::name_matches(pattern.as_str(), agent.as_str()) {
+                    return Ok(true);
+                }
+                last = agent;
+            }
+            Ok(false)
         })
     }
 
@@ -129,6 +157,31 @@ impl Ledger {
     pub fn freeze_on(&self, agent: &Agent) -> Result<Option<Freeze>, LedgerError> {
         self.read(|tables| tables.freeze_on(agent))
     }
+}
+
+/// A vote can wait for its turn until after its token is revoked.
+fn is_revoked(books: Books, voter: &Actor) -> Result<bool> {
+    let Some(id) = voter.token() else { return Ok(false) };
+    Ok(books.tables.tokens()?.iter().all(|token| token.id != id))
+}
+
+/// Takes `person`'s approval from each payment that is not signed. One that needed it waits again.
+pub(super) fn withdraw_votes(books: Books, person: &Approver) -> Result<()> {
+    for before in books.tables.unsigned_sessions()? {
+        let mut after = before.clone();
+        let Some(approval) = after.approval.as_mut().filter(|it| it.signers().contains(person))
+        else {
+            continue;
+        };
+        approval.given.retain(|(voter, _)| voter != person);
+        if !approval.is_complete() && !matches!(before.state, State::PendingApproval { .. }) {
+            let verdict = Verdict::Wait(approval.needs.clone());
+            after = books.after(after, verdict, Duration::ZERO);
+        }
+        books.audit("approval_withdrawn", json!({"id": before.id, "of": person}))?;
+        books.save(Some(&before), &after, after.state.status().as_str())?;
+    }
+    Ok(())
 }
 
 /// The policy may have been edited while the payment waited. Its time to expire stays as it is.

@@ -71,7 +71,7 @@ impl Ledger {
 
     /// What `policy` would say to `request` now. Nothing is held.
     pub fn assess(&self, request: &Request, policy: &Policy) -> Result<Decision, LedgerError> {
-        self.write(|books| policy.evaluate(request, &mut books.past(None), books.now))
+        self.write(|books| policy.evaluate(request, &mut books.past(None), books.window_end))
     }
 
     /// What is left of each of the limits of `policy`, for one agent or for all.
@@ -81,7 +81,7 @@ impl Ledger {
         agent: Option<&Agent>,
     ) -> Result<Vec<Standing>, LedgerError> {
         self.write(|books| {
-            policy.standings(agent.map(Agent::as_str), &mut books.past(None), books.now)
+            policy.standings(agent.map(Agent::as_str), &mut books.past(None), books.window_end)
         })
     }
 

@@ -45,5 +45,5 @@ impl Ledger {
 
 fn at_console(token: IssuedToken) -> Option<Actor> {
     let Bearer::Approver(name) = token.bearer else { return None };
-    Some(Actor::new(&name, format!("console:{}", token.id)))
+    Some(Actor::at_console(&name, &token.id))
 }

@@ -57,12 +57,12 @@ impl Ledger {
         loop {
             let standings = self.write(|books| {
                 let mut past = books.past(None);
-                for (_, budget) in policy.budgets(books.now) {
+                for (_, budget) in policy.budgets(books.window_end) {
                     if !past.catch_up(&budget, ENTRIES_AT_ONCE)? {
                         return Ok(None);
                     }
                 }
-                policy.standings(None, &mut past, books.now).map(Some)
+                policy.standings(None, &mut past, books.window_end).map(Some)
             })?;
             match standings {
                 Some(standings) => return Ok(standings),

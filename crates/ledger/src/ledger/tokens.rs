@@ -1,6 +1,9 @@
 //! Issuing, checking and revoking bearer tokens.
 
+use policy::Approver;
 use serde_json::json;
+
+use super::people::withdraw_votes;
 
 use crate::token::hash_of;
 use crate::{Actor, Bearer, IssuedToken, Ledger, LedgerError, Token, TokenId};
@@ -42,7 +45,8 @@ impl Ledger {
         Ok(tokens)
     }
 
-    /// Revokes the token that has this id, if one has, and gives what it revoked.
+    /// Revokes the token that has this id, if one has, and gives what it revoked. An approver's
+    /// votes on the payments that are not yet signed go with any of their tokens.
     pub fn revoke_token(&self, id: &TokenId, by: &Actor) -> Result<Vec<IssuedToken>, LedgerError> {
         self.revoke(|token| token.id == *id, by)
     }
@@ -68,6 +72,9 @@ impl Ledger {
             for token in &tokens {
                 books.tables.delete_token(token)?;
                 books.audit("token_revoked", json!({"token": token, "by": by}))?;
+                if let Bearer::Approver(name) = &token.bearer {
+                    withdraw_votes(books, &Approver::new(name))?;
+                }
             }
             Ok(tokens)
         })

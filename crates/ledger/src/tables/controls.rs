@@ -9,14 +9,19 @@ fn key(agent: Option<&Agent>) -> &str {
     agent.map_or("", Agent::as_str)
 }
 
+/// A server's row in `policies` has the last version that was both its own and the shared one.
+fn server_key(server: &str) -> String {
+    format!("server {server}")
+}
+
 impl Tables<'_> {
-    pub(crate) fn insert_freeze(self, freeze: &Freeze) -> Result<bool> {
-        let sql = "INSERT INTO freezes VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-        self.changes(sql, (key(freeze.agent.as_ref()), serde_json::to_string(freeze)?))
+    pub(crate) fn insert_freeze(self, freeze: &Freeze) -> Result<()> {
+        let sql = "INSERT INTO freezes VALUES (?1, ?2)";
+        self.execute(sql, (key(freeze.agent.as_ref()), serde_json::to_string(freeze)?))
     }
 
-    pub(crate) fn delete_freeze(self, agent: Option<&Agent>) -> Result<bool> {
-        self.changes("DELETE FROM freezes WHERE agent = ?1", [key(agent)])
+    pub(crate) fn delete_freeze(self, agent: Option<&Agent>) -> Result<()> {
+        self.execute("DELETE FROM freezes WHERE agent = ?1", [key(agent)])
     }
 
     pub(crate) fn freezes(self) -> Result<Vec<Freeze>> {
@@ -24,8 +29,26 @@ impl Tables<'_> {
     }
 
     pub(crate) fn freeze_on(self, agent: &Agent) -> Result<Option<Freeze>> {
-        let sql = "SELECT record FROM freezes WHERE agent IN ('', ?1) ORDER BY agent LIMIT 1";
-        Ok(self.records(sql, [agent.as_str()])?.pop())
+        Ok(self.freezes()?.into_iter().find(|freeze| freeze.stops(agent)))
+    }
+
+    /// The last policy of `origin`, and that of `server`.
+    pub(crate) fn policies_of(
+        self,
+        origin: &str,
+        server: &str,
+    ) -> Result<(Option<String>, Option<String>)> {
+        let sql = "SELECT (SELECT source FROM policies WHERE origin = ?1),
+                          (SELECT source FROM policies WHERE origin = ?2)";
+        Ok(self.first(sql, (origin, server_key(server)))?.unwrap_or_default())
+    }
+
+    pub(crate) fn has_servers(self) -> Result<bool> {
+        self.exists("SELECT 1 FROM policies WHERE origin LIKE ?1 LIMIT 1", [server_key("%")])
+    }
+
+    pub(crate) fn replace_server_policy(self, server: &str, source: &str) -> Result<()> {
+        self.replace_policy(&server_key(server), source).map(drop)
     }
 
     /// Whether `source` differs from the origin's last.

@@ -15,10 +15,23 @@ impl Tables<'_> {
         spent: u64,
         at: Timestamp,
     ) -> Result<()> {
-        let (day, meter, agent) = (DailySpend::day_of(at), meter.to_string(), agent.as_str());
+        self.add_to_day(DailySpend::day_of(at), meter.to_string(), agent.as_str(), spent.into())
+    }
+
+    /// Moves the spend of later days to the day of `now`.
+    pub(super) fn redate_daily_spend(self, now: Timestamp) -> Result<()> {
+        let today = DailySpend::day_of(now);
+        let sql = "SELECT meter, agent, units FROM daily_spend WHERE day > ?1";
+        for (meter, agent, spent) in self.all::<(String, String, String)>(sql, [today])? {
+            self.add_to_day(today, meter, &agent, units(&spent)?)?;
+        }
+        self.execute("DELETE FROM daily_spend WHERE day > ?1", [today])
+    }
+
+    fn add_to_day(self, day: Timestamp, meter: String, agent: &str, spent: u128) -> Result<()> {
         let sql = "SELECT units FROM daily_spend WHERE day = ?1 AND meter = ?2 AND agent = ?3";
         let before = self.first::<String>(sql, (day, &meter, agent))?;
-        let total = before.as_deref().map_or(Ok(0), units)? + u128::from(spent);
+        let total = before.as_deref().map_or(Ok(0), units)? + spent;
         self.execute(
             "INSERT INTO daily_spend VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (day, meter, agent) DO UPDATE SET units = ?4",

@@ -115,6 +115,17 @@ impl Tables<'_> {
         self.records(sql, [now.millis()])
     }
 
+    /// The sessions that have not ended, and have no attempt that could land.
+    pub(crate) fn unsigned_sessions(self) -> Result<Vec<Session>> {
+        self.records("SELECT record FROM sessions WHERE due_at IS NOT NULL ORDER BY due_at", ())
+    }
+
+    /// The first in order, after `after`, of the agents that have opened a session.
+    pub(crate) fn next_agent(self, after: &str) -> Result<Option<Agent>> {
+        let sql = "SELECT agent FROM sessions WHERE agent > ?1 ORDER BY agent LIMIT 1";
+        Ok(self.first::<String>(sql, [after])?.map(Agent::new))
+    }
+
     pub(crate) fn has_paid(self, payee: Address) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE payee = ?1 AND status = 'settled' LIMIT 1";
         self.exists(sql, [payee.to_string()])

@@ -50,11 +50,11 @@ fn each_turn_in_a_payments_life_is_told_once() {
 
     let approved = desk.open("2 SOL");
     assert_eq!(topics(&desk, &all), ["approval.requested"]);
-    desk.ledger.approve(&approved.id, &ops(), None).unwrap();
+    desk.ledger.approve(&approved.id, &ops(), None::<&policy::Policy>).unwrap();
     desk.settle(&desk.sign(&approved));
     assert_eq!(topics(&desk, &all), ["approval.decided", "payment.settled"]);
 
-    desk.ledger.reject(&desk.open("2 SOL").id, &ops(), None, None).unwrap();
+    desk.ledger.reject(&desk.open("2 SOL").id, &ops(), None, None::<&policy::Policy>).unwrap();
     assert_eq!(topics(&desk, &all), ["approval.requested", "approval.decided"]);
 
     let dead = desk.end(&desk.sign(&desk.open("1 SOL")), State::Expired);
@@ -92,7 +92,8 @@ fn a_purchase_is_undelivered_once_no_call_waits_for_it() {
     let to = subscribed(&desk, "a", &[Topic::PaymentUndelivered]);
     let paid = || {
         let mut terms = terms("1 SOL");
-        let mut purchase = Purchase::new("GET", "https://a.test", "https://a.test/".into(), b"");
+        let mut purchase =
+            Purchase::new("GET", "https://a.test", "https://a.test/".into(), b"", b"");
         purchase.host = "a.test".to_owned();
         terms.purchase = Some(purchase);
         let id = opened(desk.apply(desk.application("a", terms).allowing_duplicate(true))).id;

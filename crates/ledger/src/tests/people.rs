@@ -63,8 +63,11 @@ fn only_a_quorum_of_named_people_releases_a_payment() {
 fn a_rejection_or_a_timeout_releases_the_hold() {
     let desk = Desk::new(TIERS);
     let (first, second) = (desk.open("3 SOL"), desk.open("4 SOL"));
-    let reject =
-        |name| desk.ledger.reject(&first.id, &Actor::new(name, "root"), None, None).unwrap();
+    let reject = |name| {
+        desk.ledger
+            .reject(&first.id, &Actor::new(name, "root"), None, None::<&policy::Policy>)
+            .unwrap()
+    };
 
     assert!(matches!(reject("eve"), Vote::Stranger(_)));
     assert!(matches!(reject("ops"), Vote::Counted(ended) if status(&ended) == Status::Rejected));

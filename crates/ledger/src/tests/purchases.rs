@@ -4,7 +4,8 @@ use super::*;
 
 fn application(desk: &Desk) -> Application {
     let mut terms = terms("1 SOL");
-    let mut purchase = Purchase::new("GET", "https://a.test", "https://a.test/".to_owned(), b"");
+    let mut purchase =
+        Purchase::new("GET", "https://a.test", "https://a.test/".to_owned(), b"", b"");
     purchase.host = "a.test".to_owned();
     terms.purchase = Some(purchase);
     desk.application("a", terms)

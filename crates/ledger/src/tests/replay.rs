@@ -76,7 +76,7 @@ fn a_purchase_is_judged_by_the_rules_on_hosts() {
     };
     let desk = Desk::new(&rules("shop.example", 5, 5));
     let url = "https://shop.example/a".to_owned();
-    let mut purchase = Purchase::new("GET", "https://shop.example", url, b"");
+    let mut purchase = Purchase::new("GET", "https://shop.example", url, b"", b"");
     purchase.host = "shop.example".to_owned();
     opened(desk.apply(desk.application("a", Terms { purchase: Some(purchase), ..terms("2 SOL") })));
 
@@ -119,7 +119,9 @@ approvals: [{above: 5 SOL, approvers: [ops], timeout: 40m}]";
             let session = desk.ledger.ripen(id, &desk.policy).unwrap();
             match (&session.state, roll(3)) {
                 (State::PendingApproval { .. }, 0) => {
-                    desk.ledger.approve(id, &Actor::new("ops", "root"), None).unwrap();
+                    desk.ledger
+                        .approve(id, &Actor::new("ops", "root"), None::<&policy::Policy>)
+                        .unwrap();
                 }
                 (State::Ready { .. }, 0 | 1) => drop(desk.try_sign(&session, None)),
                 (State::Submitted { .. }, 0 | 1) => drop(desk.settle(&session)),

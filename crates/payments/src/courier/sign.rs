@@ -13,8 +13,11 @@ impl Courier {
     /// Lets a scheduled payment through, if the policy still does.
     pub(super) async fn ripen(&self, delivery: &mut Delivery) -> Result<Todo> {
         self.check_not_frozen(&delivery.session).await?;
-        let (id, policy) = (delivery.session.id.clone(), self.resources.policy()?);
-        delivery.session = self.books.run(move |ledger| ledger.ripen(&id, &policy)).await?;
+        let ripened = self.policy.decide(delivery.session.payee, self.deadline, |policy| {
+            let id = delivery.session.id.clone();
+            self.books.run(move |ledger| ledger.ripen(&id, &policy))
+        });
+        delivery.session = ripened.await?;
         match delivery.session.state {
             State::Scheduled { .. } => Ok(Todo::Nothing),
             _ => self.apply(delivery, Event::Proceed).await,
@@ -82,14 +85,17 @@ impl Courier {
             Some(quote) => quote,
             None => {
                 self.check_not_frozen(session).await?;
-                let policy = self.resources.policy()?;
+                // A broken policy is news sooner than anything that the cluster says.
+                self.resources.policy()?;
                 let transfer = transfer::transfer(&session.terms.amount, session.destination);
                 let quote = self.cluster.quote(signer.address(), &transfer);
                 let quote = same_payee(session, self.deadline.bound(quote).await?)?;
-                let (id, dead) = (session.id.clone(), dead.clone());
                 let cost = transfer::largest_cost(&quote);
-                let clearance = (self.books)
-                    .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy));
+                let clearance = self.policy.decide(session.payee, self.deadline, |policy| {
+                    let (id, dead) = (session.id.clone(), dead.clone());
+                    (self.books)
+                        .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy))
+                });
                 match clearance.await? {
                     Clearance::Granted(_) => quote,
                     refused => return Ok(refused),
@@ -105,10 +111,12 @@ impl Courier {
             wallet::signature_failed(signer.service(), "it did not answer in the call's time", true)
         })??;
 
-        let (id, attempt) = (session.id.clone(), transfer::attempt(&signed, &quote));
-        let policy = self.resources.policy()?;
-        let stored = self.books.run(move |ledger| {
-            ledger.store_attempt(&id, dead.as_ref(), attempt, signed.bytes(), &policy)
+        let stored = self.policy.decide(session.payee, self.deadline, |policy| {
+            let (id, dead) = (session.id.clone(), dead.clone());
+            let (attempt, bytes) = (transfer::attempt(&signed, &quote), signed.bytes().to_vec());
+            (self.books).run(move |ledger| {
+                ledger.store_attempt(&id, dead.as_ref(), attempt, &bytes, &policy)
+            })
         });
         stored.await
     }

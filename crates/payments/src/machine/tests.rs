@@ -145,7 +145,8 @@ fn signing_again_is_bounded_in_number_and_in_time() {
 fn purchase(state: State) -> Session {
     let mut session = session(state, 0);
     let url = "https://seller.test/".to_owned();
-    session.terms.purchase = Some(ledger::Purchase::new("GET", "https://seller.test", url, b""));
+    session.terms.purchase =
+        Some(ledger::Purchase::new("GET", "https://seller.test", url, b"", b""));
     session
 }
 

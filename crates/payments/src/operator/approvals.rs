@@ -4,6 +4,8 @@ use errors_core::{ErrorCode, Result, ToolChainError, printable};
 use ledger::{Actor, Filter, Ledger, LedgerError, Session, SessionId, State, Status, Vote};
 
 use super::{Operator, wrong_state};
+use crate::current_policy::Source;
+use crate::deadline::Deadline;
 
 /// A payment, with what else an approver must know of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,8 +49,8 @@ impl Operator {
     /// Adds one person's approval. The session that comes back still waits if more are needed.
     pub async fn approve(&self, id: &SessionId, by: &Actor) -> Result<Session> {
         let (books, session) = self.session(id).await?;
-        let (actor, policy) = (by.clone(), self.policy_of(&session));
-        let vote = books.run(move |ledger| ledger.approve(&session.id, &actor, policy.as_deref()));
+        let (actor, policy) = (by.clone(), self.policy_of(&session).await);
+        let vote = books.run(move |ledger| ledger.approve(&session.id, &actor, policy.as_ref()));
         counted(vote.await?, by)
     }
 
@@ -60,18 +62,21 @@ impl Operator {
         reason: Option<&str>,
     ) -> Result<Session> {
         let (books, session) = self.session(id).await?;
-        let (actor, policy) = (by.clone(), self.policy_of(&session));
+        let (actor, policy) = (by.clone(), self.policy_of(&session).await);
         let reason = reason.map(str::to_owned);
         let vote = books.run(move |ledger| {
-            ledger.reject(&session.id, &actor, reason.as_deref(), policy.as_deref())
+            ledger.reject(&session.id, &actor, reason.as_deref(), policy.as_ref())
         });
         counted(vote.await?, by)
     }
 
     /// Without it, a vote is held to what the session was last asked for.
-    fn policy_of(&self, session: &Session) -> Option<std::sync::Arc<policy::Policy>> {
-        let resources = &self.payments.resources;
-        resources.policy().ok().filter(|_| resources.governs(session))
+    async fn policy_of(&self, session: &Session) -> Option<Source> {
+        if !self.payments.resources.governs(session) {
+            return None;
+        }
+        let source = |source| std::future::ready(Ok(source));
+        self.payments.policy.decide(session.payee, Deadline::starting_now(), source).await.ok()
     }
 }
 

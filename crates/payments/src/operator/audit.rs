@@ -25,7 +25,7 @@ impl Operator {
     pub async fn replay(&self, draft: Policy) -> Result<Replay> {
         let Some(books) = self.books().await? else { return Ok(Replay::default()) };
         let resources = &self.payments.resources;
-        let origin = (!resources.governs_all()).then(|| resources.origin().to_owned());
+        let origin = resources.server().is_none().then(|| resources.origin().to_owned());
         books.run(move |ledger| ledger.replay(&draft, origin.as_deref())).await
     }
 }

@@ -6,6 +6,7 @@ use policy::{Asset, Assets, Standing, Timestamp};
 use wallet::Health;
 
 use super::Operator;
+use crate::deadline::Deadline;
 
 impl Operator {
     /// Whose ledger it is, and the time by it. `None` if there is no ledger yet.
@@ -21,7 +22,9 @@ impl Operator {
 
     /// What is left of each limit that has a window. Of one with many budgets, the fullest.
     pub async fn budgets(&self) -> Result<Vec<Standing>> {
-        let policy = self.payments.resources.policy()?;
+        // A cluster that is down must not hide the budgets.
+        self.payments.policy.look_up_owners(Deadline::starting_now()).await.ok();
+        let policy = self.payments.policy.as_known().policy()?;
         let Some(books) = self.books().await? else { return Ok(Vec::new()) };
         let mut standings = books.run(move |ledger| ledger.standings_at_leisure(&policy)).await?;
         standings.retain(|standing| standing.has_window);

@@ -57,6 +57,11 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
     let state = State::deserialize(&facts["state"]).ok();
     match (event.as_str(), state) {
         ("approval", _) => format!("Approved by {}", person(&facts["by"])),
+        ("approval_withdrawn", _) => {
+            let name = facts["of"].as_str().unwrap_or_default();
+            format!("The approval of {name} was withdrawn, because a token of theirs was revoked")
+        }
+        ("redated", _) => "Its dates were brought back with the ledger's time".to_owned(),
         ("vote_refused", _) => format!("The vote of {} did not count", person(&facts["by"])),
         ("cancel_asked", _) => format!("{} asked to cancel it", person(&facts["noted"]["by"])),
         ("cleared", _) => match facts["proven_dead"].as_str() {

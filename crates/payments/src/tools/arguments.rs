@@ -179,6 +179,7 @@ impl Call {
             self.amount().err(),
             recipient,
             self.check_key().err(),
+            self.max_amount().err(),
             self.arguments.metadata().err(),
             self.arguments.execute_at().err(),
         ]

@@ -6,7 +6,7 @@ use errors_core::{Effect, ErrorCode, Result, ToolChainError};
 use ledger::{Filter, Session, SessionId};
 
 use super::arguments::Operation;
-use super::{Call, refusals, view};
+use super::{Call, PRIMITIVE, refusals, view};
 use crate::books::Books;
 use crate::carried::Name;
 use crate::deadline::timed_out;
@@ -30,7 +30,15 @@ impl Call {
         let session = match self.payment().await {
             Ok(Some(session)) if !session.ended_unlanded() => session,
             Ok(Some(ended)) => return self.with_successor(error, &ended).await,
-            Ok(None) if !self.is_broken_and_has_paid().await => return error,
+            Ok(None) if !self.is_missing_and_has_paid().await => return error,
+            Ok(None) => {
+                error.hint = format!(
+                    "This tool has paid before, and this call may repeat one of those payments. \
+                     List your payments before you pay it in another way. {}",
+                    error.hint
+                );
+                return error.with_effect(Effect::Unknown);
+            }
             _ => {
                 error.hint.push_str(" Whether an earlier call paid cannot be looked up now.");
                 return error.with_effect(Effect::Unknown);
@@ -85,15 +93,17 @@ impl Call {
         Ok(found.map(|(_, session)| session))
     }
 
-    /// A tool may make its key out of other arguments. While its file does not load, there is no
-    /// telling whether this call repeats one of its payments.
-    async fn is_broken_and_has_paid(&self) -> bool {
-        let (Err(_), Some(tool)) = (self.arguments.operation(), self.chain.first()) else {
+    /// A tool may make its key out of other arguments. While it is broken, renamed, hidden or not
+    /// trusted, there is no telling whether this call repeats one of its payments.
+    async fn is_missing_and_has_paid(&self) -> bool {
+        let tool = self.context.tool();
+        if self.chain.last().is_some_and(|id| id == PRIMITIVE) && self.arguments.operation().is_ok()
+        {
             return false;
-        };
+        }
         let Ok(Some(books)) = Books::existing(&*self.resources).await else { return false };
         let (agent, mut filter) = (self.agent.clone(), Filter::newest(1));
-        filter.tool = Some(tool.clone());
+        filter.tool = Some(tool.to_owned());
         let sessions = books.run(move |ledger| ledger.sessions(&agent, &filter)).await;
         !sessions.is_ok_and(|sessions| sessions.is_empty())
     }

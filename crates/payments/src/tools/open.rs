@@ -1,17 +1,16 @@
 //! Opening a session, or finding the one that the key already stands for.
 
-use std::sync::Arc;
-
-use errors_core::{Result, ToolChainError};
+use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{
     Application, Cost, IdempotencyKey, KeyClaim, Ledger, Opened, Session, SessionId, Terms,
 };
-use policy::{Address, Policy, Request, Subject};
+use policy::{Address, Request, Subject, Timestamp};
 use wallet::Quote;
 
 use super::arguments::Operation;
-use super::{Call, log_as, refusals};
+use super::{Call, clock, log_as, refusals};
 use crate::books::Books;
+use crate::current_policy::{Source, edited};
 use crate::transfer;
 
 pub(super) struct Opening {
@@ -46,10 +45,11 @@ impl Call {
             }
         }
 
+        self.check_cap(&terms.amount)?;
         let (destination, policy) = (destination?, self.resources.policy()?);
         let (books, signer) = Books::with_signer(&*self.resources).await?;
         if let Some(at) = terms.execute_at {
-            self.arguments.check_ahead(at, books.run(Ledger::now).await?)?;
+            self.check_schedule(&books, at).await?;
         }
         // What the policy is bound to refuse is refused without asking the cluster.
         let request = Request::new(terms.amount.clone()).about(self.subject(None));
@@ -59,9 +59,18 @@ impl Call {
             let transfer = transfer::transfer(&terms.amount, destination);
             quote = Some(self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?);
         }
-        let funds = quote.as_ref().map_or_else(|| Err(refusals::impossible()), Quote::check_funds);
+        let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_funds);
         let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
-        self.submit(books, Draft { terms, destination, quote, cost, funds }, policy).await
+        self.submit(books, Draft { terms, destination, quote, cost, funds }).await
+    }
+
+    async fn check_schedule(&self, books: &Books, at: Timestamp) -> Result<()> {
+        let (now, lag) = books.run(|ledger| Ok((ledger.now()?, ledger.clock_lag()?))).await?;
+        match lag {
+            // The ledger would take it for due, or past.
+            Some(lag) if lag.clock < at && at < now => Err(clock::unschedulable(lag)),
+            _ => Ok(self.arguments.check_ahead(at, now)?),
+        }
     }
 
     /// Puts a payment before the ledger.
@@ -69,7 +78,6 @@ impl Call {
         &self,
         books: Books,
         Draft { terms, destination, quote, cost, funds }: Draft,
-        policy: Arc<Policy>,
     ) -> Result<Opening> {
         let id = SessionId::from_random(self.resources.random()?);
         let payee = quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee()));
@@ -82,15 +90,23 @@ impl Call {
             .through(self.chain.clone())
             .with_origin(self.resources.origin())
             .funded(funds.is_ok());
-        let names = Vec::from_iter(self.begin_opening());
-        let open = move |ledger: &Ledger| ledger.open_session(application, &policy);
-        match books.run_while_awaited(names, open).await? {
+        let open = |policy: Source| {
+            let (names, application) = (Vec::from_iter(self.begin_opening()), application.clone());
+            books.run_while_awaited(names, move |it: &Ledger| it.open_session(application, &policy))
+        };
+        let opened = match quote {
+            Some(_) => self.policy.decide(payee, self.deadline, open).await?,
+            None => open(self.policy.as_known()).await?,
+        };
+        match opened {
             Opened::New(session) => Ok(Opening::new(books, session, quote)),
             Opened::Replay(session) => Ok(Opening::new(books, session, None)),
             Opened::Conflict(earlier, fields) => Err(self.conflict(&earlier, &fields)),
             Opened::Duplicate(earlier, why) => Err(refusals::duplicate(&earlier, why, &self.agent)),
-            Opened::Denied(denial) => Err(denial.into()),
-            Opened::Refused(error) => Err(error),
+            Opened::Denied(denial) if denial.fits_at().is_none() => Err(denial.into()),
+            Opened::Denied(denial) => Err(clock::with_cause(&books, denial.into()).await),
+            Opened::Refused(error) if error.code != ErrorCode::RateLimitExceeded => Err(error),
+            Opened::Refused(error) => Err(clock::with_cause(&books, error).await),
             Opened::Unfunded => Err(funds.err().unwrap_or_else(refusals::impossible)),
         }
     }

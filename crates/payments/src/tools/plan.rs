@@ -11,7 +11,9 @@ use crate::transfer;
 impl Call {
     pub(super) async fn balance(&self) -> Result<Value> {
         let (books, signer) = Books::with_signer(&*self.resources).await?;
-        let policy = self.resources.policy()?;
+        self.policy.look_up_owners(self.deadline).await?;
+        let source = self.policy.as_known();
+        let policy = source.policy()?;
         let cluster = self.resources.cluster().await?;
 
         let assets = Vec::from_iter(self.resources.assets().iter());
@@ -23,6 +25,7 @@ impl Call {
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
         let agent = self.agent.clone();
         let read = books.run(move |ledger| {
+            ledger.share_policy(&source)?;
             Ok((ledger.standings(&policy, Some(&agent))?, ledger.freeze_on(&agent)?))
         });
         let (standings, freeze) = read.await?;
@@ -38,26 +41,35 @@ impl Call {
 
     pub(super) async fn estimate(&self) -> Result<Value> {
         let terms = self.terms()?;
-        let (destination, policy) = (self.destination(&terms.recipient)?, self.resources.policy()?);
+        let destination = self.destination(&terms.recipient)?;
         let (books, signer) = Books::with_signer(&*self.resources).await?;
         let cluster = self.resources.cluster().await?;
         let transfer = transfer::transfer(&terms.amount, destination);
         let quote = self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?;
 
         // The estimate is of a payment by the plain tool, and rules on `x402_pay` should show.
-        let mut subject = self.subject(Some(transfer::address(quote.payee())));
+        let payee = transfer::address(quote.payee());
+        let mut subject = self.subject(Some(payee));
         subject.tools = vec!["x402_pay".to_owned(), "payment".to_owned()];
         subject.account = quote.token_account().map(transfer::address);
         let request = Request::new(terms.amount.clone())
             .with_fees(transfer::largest_cost(&quote).total())
             .about(subject);
-        let agent = self.agent.clone();
-        let judged = books
-            .run(move |ledger| Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?)));
+        let judged = self.policy.decide(payee, self.deadline, |source| {
+            let (agent, request, books) = (self.agent.clone(), request.clone(), &books);
+            async move {
+                let policy = source.policy()?;
+                let judged = books.run(move |ledger| {
+                    ledger.share_policy(&source)?;
+                    Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?))
+                });
+                judged.await
+            }
+        });
         let mut estimate = view::object([
             ("amount", json!(terms.amount.to_string())),
             ("recipient", json!(terms.recipient)),
-            ("recipient_address", json!(transfer::address(quote.payee()))),
+            ("recipient_address", json!(payee)),
             ("network_fee", json!(Lamports(quote.fee()).to_string())),
             ("account_rent", json!(Lamports(quote.rent()).to_string())),
             ("funded", json!(quote.check_funds().is_ok())),

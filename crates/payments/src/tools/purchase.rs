@@ -17,7 +17,6 @@ use std::time::Duration;
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Clearance, KeyClaim, Purchase, Session, State, TxSignature};
-use policy::Amount;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -37,7 +36,6 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 struct Buyer<'a> {
     call: &'a Call,
     fetch: Fetch<'a>,
-    max_amount: Option<Amount>,
     /// After this, a seller would have too little time to answer a payment.
     last_chance: Deadline,
 }
@@ -51,6 +49,8 @@ struct Progress {
     fault: Option<ToolChainError>,
     /// A response that the ledger could not take. It was paid for, so it is returned anyway.
     unstored: Option<Reply>,
+    /// What the seller gave without asking for payment. Nothing shows that it is what was bought.
+    unpaid: Option<Reply>,
     /// The id that the seller has just given the transaction, proven to be one and not yet stored.
     claimed: Option<TxSignature>,
 }
@@ -58,7 +58,7 @@ struct Progress {
 impl Progress {
     fn new(books: Books, session: Session, replay: Replay) -> Self {
         super::log_as(&session);
-        Self { books, session, replay, fault: None, unstored: None, claimed: None }
+        Self { books, session, replay, fault: None, unstored: None, unpaid: None, claimed: None }
     }
 
     async fn apply(&mut self, event: Event) -> Result<()> {
@@ -82,7 +82,7 @@ impl Call {
         let left = self.context.deadline().saturating_duration_since(Instant::now());
         let last_chance =
             Deadline::after(left.saturating_sub(TIME_TO_ANSWER.min(self.time_limit / 5)));
-        Buyer { call: self, fetch, max_amount: self.max_amount()?, last_chance }.buy().await
+        Buyer { call: self, fetch, last_chance }.buy().await
     }
 }
 
@@ -91,10 +91,17 @@ impl Buyer<'_> {
         let call = self.call;
         let opening = call.begin_opening();
         let fetch = &self.fetch;
-        let request = Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &fetch.body());
+        let (headers, body) = (fetch.headers(), fetch.body());
+        let mut request =
+            Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &headers, &body);
 
         // A repeat needs no policy, wallet or seller, so it learns the truth whatever is broken.
         if let Some((books, session)) = call.keyed_session().await? {
+            // A stored URL may still show what has since become a secret.
+            let stored = session.terms.purchase.as_ref().map(|earlier| &earlier.url);
+            if let Some(url) = stored.filter(|url| fetch.scrub(url) == request.url) {
+                request.url.clone_from(url);
+            }
             match session.claim_purchase(&request, call.arguments.text("purpose")) {
                 KeyClaim::Replay => {
                     drop(opening);
@@ -128,6 +135,7 @@ impl Buyer<'_> {
             self.follow(&mut progress).await?;
             return self.conclude(progress).await;
         }
+        self.call.check_may_sign(&progress.session)?;
         // The challenge that it was opened for may be hours old.
         let reply = self.ask().await?;
         if reply.status == PAYMENT_REQUIRED {
@@ -135,8 +143,7 @@ impl Buyer<'_> {
             progress.apply(Event::Authorize).await?;
             self.pay(&mut progress, &sale, None).await?;
         } else {
-            progress.apply(Event::Cancel).await?;
-            self.store(&mut progress, reply).await?;
+            progress.unpaid = Some(reply);
         }
         self.conclude(progress).await
     }

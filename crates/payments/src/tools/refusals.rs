@@ -30,13 +30,18 @@ pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
         summary(earlier),
         fields.join(" and ")
     );
+    // Of a request's headers and body, only hashes are kept.
+    let unshown = match fields.iter().any(|field| ["headers", "body"].contains(field)) {
+        true => ", with the headers and body of the first call",
+        false => "",
+    };
     about(earlier, ErrorCode::IdempotencyConflict, message)
         .with_detail("fields", fields)
         .with_detail("earlier", view::as_arguments(earlier))
-        .with_hint(
-            "If this is the same payment, repeat the arguments in details.earlier. Use a new key \
-             only if it is a different payment.",
-        )
+        .with_hint(format!(
+            "If this is the same payment, repeat the arguments in details.earlier{unshown}. Use a \
+             new key only if it is a different payment."
+        ))
 }
 
 pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> ToolChainError {

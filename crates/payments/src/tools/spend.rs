@@ -10,7 +10,7 @@ use super::open::Opening;
 use super::view::Replay;
 use super::{Call, refusals, view};
 use crate::books::Books;
-use crate::courier::{Courier, Delivery};
+use crate::courier::{Courier, Delivery, foreign};
 use crate::machine::{Event, Evidence};
 
 impl Call {
@@ -55,8 +55,13 @@ impl Call {
         if !session.state.is_live() {
             return self.report(&books, &session, Replay::Repeated).await;
         }
+        if session.state.is_unsigned() {
+            self.check_may_sign(&session)?;
+            self.check_cap(&session.terms.amount)?;
+        }
         let _carrying = self.carried.begin(&session.id);
         let courier = Courier {
+            policy: self.policy.clone(),
             resources: self.resources.clone(),
             books: books.clone(),
             cluster: self.chosen_cluster().await?,
@@ -88,6 +93,10 @@ impl Call {
                     .await
             }
         }
+    }
+
+    pub(super) fn check_may_sign(&self, session: &Session) -> Result<()> {
+        if self.resources.governs(session) { Ok(()) } else { Err(foreign(session)) }
     }
 
     pub(super) async fn chosen_cluster(&self) -> Result<Cluster> {

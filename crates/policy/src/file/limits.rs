@@ -72,9 +72,14 @@ impl Reader<'_> {
         let at = |key: &str| format!("{place}/when/{key}");
         let [agents, tools] =
             ["agent", "tool"].map(|key| self.names(&at(key)).into_iter().map(str::to_lowercase));
+        let agents = Vec::from_iter(agents);
+        for names in agents.iter().filter(|name| name.contains(',')) {
+            let mistake = self.document.mistake(&at("agent"), format!("`{names}` is one name"));
+            self.mistakes.push(mistake.help(format!("write `[{names}]`")));
+        }
         Scope {
             each: self.word(&pointer(place, "each")),
-            agents: agents.collect(),
+            agents,
             // A chain holds a tool's id, and never its dotted alias.
             tools: tools.map(|tool| tool.replace("x402.", "x402_")).collect(),
             hosts: self.hosts(&at("host")),
@@ -90,6 +95,12 @@ impl Reader<'_> {
         if text == "total" {
             return Some(Window::Total);
         }
+        if let Some(count) = minutes_or_months(&text) {
+            let months = if count == 1 { "month".to_owned() } else { format!("{}d", count * 30) };
+            let mistake = self.document.mistake(at, "could be minutes or months");
+            self.mistakes.push(mistake.help(format!("write `{count}min` or `{months}`")));
+            return None;
+        }
         if text.contains(|c: char| c.is_ascii_digit()) {
             return self.positive_duration(at).map(Window::Rolling);
         }
@@ -102,6 +113,12 @@ impl Reader<'_> {
         );
         None
     }
+}
+
+/// The number in a window such as `3m`, if a budget could as well run for so many months.
+fn minutes_or_months(window: &str) -> Option<u32> {
+    let count = window.strip_suffix('m')?.trim().parse().ok()?;
+    matches!(count, 1..=12 | 18 | 24 | 36).then_some(count)
 }
 
 /// The names that limits have been given.

@@ -33,8 +33,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn recipients(&mut self, contacts: &Contacts) -> Recipients {
+        let allow = self.addresses("/recipients/allow", contacts).into_keys().collect();
         Recipients {
-            allow: self.addresses("/recipients/allow", contacts).into_keys().collect(),
+            allow: self.get("/recipients/allow").map(|_| allow),
             allow_line: self.line("/recipients/allow"),
             deny: self.addresses("/recipients/deny", contacts),
             strangers: self.word("/recipients/new").unwrap_or_default(),
@@ -73,6 +74,13 @@ impl Reader<'_> {
         let everyone = BTreeSet::from_iter(named.iter().flatten()).len();
 
         let tiers = places.iter().zip(named).filter_map(|(place, approvers)| {
+            let at = pointer(place, "approvers");
+            if approvers.is_empty() && self.get(&at).is_some() {
+                let mistake = self.document.mistake(&at, "names nobody");
+                let help =
+                    "name who may approve, or remove `approvers` to leave it to the operator";
+                self.mistakes.push(mistake.help(help));
+            }
             let at = pointer(place, "quorum");
             let quorum = self.count(&at).map_or(1, |quorum| quorum as usize);
             // With nobody named there is the operator, who is one person under any name.

@@ -87,6 +87,7 @@ impl HttpServer {
         }
 
         tracing::info!(requests = in_flight.calls.len(), "stopping");
+        toolbox.stop();
         connections.close();
         // Spending can outlast the call that started it.
         let finished = in_flight.drain(toolbox.drain()).await;

@@ -40,6 +40,9 @@ impl From<ToolChainError> for Problem {
         if error.code == ErrorCode::SessionNotFound {
             return Self::not_found("This wallet's ledger has no such payment.");
         }
+        if error.code == ErrorCode::PermissionDenied {
+            return Self::forbidden(&format!("{}. {}", error.message, error.hint));
+        }
         tracing::error!(code = %error.code, "the console cannot answer: {}", error.message);
         let why = format!("{} ({}). `bursar doctor` says more.", error.message, error.code);
         Self::Other(StatusCode::SERVICE_UNAVAILABLE, why)

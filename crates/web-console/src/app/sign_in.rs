@@ -11,7 +11,7 @@ use maud::{Markup, html};
 
 use super::fields::{Fields, Form};
 use super::viewer::{PLAIN_COOKIE, Posted, SECURE_COOKIE, Viewer};
-use super::{Answer, Problem, Shared, layout};
+use super::{Answer, Problem, Shared, layout, scope};
 
 const LIFETIME: Duration = Duration::from_hours(12);
 
@@ -40,8 +40,9 @@ pub(super) async fn sign_in(
     match app.operator.sign_in(token, &secret, LIFETIME).await.map_err(Problem::before_sign_in)? {
         Some(actor) => {
             tracing::info!(approver = actor.name.as_str(), "signed in to the console");
-            let cookie = [(SET_COOKIE, cookie(&headers, &secret, LIFETIME))];
-            Ok((cookie, Redirect::to(next(&fields))).into_response())
+            let (scope, cookie) = cookie(&headers, &secret, LIFETIME);
+            let next = format!("{scope}{}", next(&fields));
+            Ok(([(SET_COOKIE, cookie)], Redirect::to(&next)).into_response())
         }
         None => Ok((StatusCode::UNAUTHORIZED, form(next(&fields), true)).into_response()),
     }
@@ -53,8 +54,8 @@ pub(super) async fn sign_out(
     Posted(viewer, _): Posted,
 ) -> Answer<Response> {
     app.operator.sign_out(&viewer.secret).await?;
-    let cookie = [(SET_COOKIE, cookie(&headers, "", Duration::ZERO))];
-    Ok((cookie, Redirect::to("/sign-in")).into_response())
+    let (_, cookie) = cookie(&headers, &viewer.secret, Duration::ZERO);
+    Ok(([(SET_COOKIE, cookie)], Redirect::to("/sign-in")).into_response())
 }
 
 /// Where to go afterwards, which is never another site. Browsers read `\` as `/`, and drop tabs.
@@ -64,15 +65,19 @@ fn next(fields: &Fields) -> &str {
     fields.get("next").filter(is_ours).unwrap_or("/")
 }
 
+/// The path under which a sign-in holds, and its cookie, which is empty once it has no lifetime.
 /// The browser's own word tells of TLS, so a proxy need not.
-fn cookie(headers: &HeaderMap, value: &str, lifetime: Duration) -> String {
+fn cookie(headers: &HeaderMap, secret: &str, lifetime: Duration) -> (String, String) {
     let says_tls = |name| headers.get(name).is_some_and(|it| it.as_bytes().starts_with(b"https"));
-    let (name, secure) = match says_tls(ORIGIN.as_str()) || says_tls("x-forwarded-proto") {
-        true => (SECURE_COOKIE, "; Secure"),
-        false => (PLAIN_COOKIE, ""),
+    let (name, scope, secure) = match says_tls(ORIGIN.as_str()) || says_tls("x-forwarded-proto") {
+        true => (SECURE_COOKIE, String::new(), "; Secure"),
+        false => (PLAIN_COOKIE, scope::of(secret), ""),
     };
-    let seconds = lifetime.as_secs();
-    format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
+    let (value, seconds) = (if lifetime.is_zero() { "" } else { secret }, lifetime.as_secs());
+    let cookie = format!(
+        "{name}={value}; Path={scope}/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"
+    );
+    (scope, cookie)
 }
 
 fn form(next: &str, was_refused: bool) -> Markup {
@@ -83,7 +88,8 @@ fn form(next: &str, was_refused: bool) -> Markup {
                 "That token does not open the console. It may be mistyped, revoked, or an agent's."
             }
         }
-        form.stack method="post" action="/sign-in" {
+        script type="module" src="/assets/console.js" {}
+        form #sign-in .stack method="post" action="/sign-in" {
             input type="hidden" name="next" value=(next);
             label {
                 "Your approver token"

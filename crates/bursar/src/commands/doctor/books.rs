@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errors_core::Result;
+use errors_core::{ErrorCode, Result};
 use ledger::{Ledger, Session, State};
 use payments::Resources;
 
@@ -14,6 +14,7 @@ use crate::payment_view::{self, Remedy};
 use crate::wiring::{App, on_ledger};
 
 const LEDGER: &str = "ledger";
+const POLICY: &str = "policy";
 const PAYMENTS: &str = "payments";
 /// By now its transaction has landed or expired, and a reconciler would have seen to it.
 const STUCK_AFTER: Duration = Duration::from_mins(3);
@@ -25,7 +26,8 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
         Err(error) => return without_ledger(Finding::failed(LEDGER, &error)),
     };
     let mut findings = soundness(&ledger, is_new).await;
-    findings.push(super::clock::check(&ledger, app.settings.postgres().is_some()).await);
+    findings.push(super::clock::check(&ledger, app.settings.postgres().is_some(), commands).await);
+    findings.extend(shared_policy(app, commands).await);
     match on_ledger(&ledger, Ledger::under_way).await {
         Ok(sessions) if sessions.is_empty() => {
             findings.push(Finding::new(Verdict::Ok, PAYMENTS, "None is under way"));
@@ -37,6 +39,20 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
     findings.extend(super::deliveries::check(&ledger, commands).await);
     findings.extend(super::outbox::check(app, &ledger, commands).await);
     findings
+}
+
+/// `None` unless the ledger's servers share a policy, and this one has a policy to compare.
+async fn shared_policy(app: &App, commands: &Commands) -> Option<Finding> {
+    app.resources.server().and(app.resources.policy().ok().filter(|it| it.is_written()))?;
+    Some(match app.payments.operator().share_policy().await {
+        Ok(()) => Finding::new(Verdict::Ok, POLICY, "It is the one that all servers enforce"),
+        Err(error) if error.code == ErrorCode::ConfigValidationError => {
+            Finding::failed(POLICY, &error)
+                .with_fix("Give this server the others' policy, or put its own in force for all:")
+                .with_commands([commands.line("policy publish")])
+        }
+        Err(error) => Finding::failed(POLICY, &error),
+    })
 }
 
 /// The ledger, and whether it had to be started: nothing else shows that it can be.

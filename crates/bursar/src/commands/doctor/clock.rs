@@ -7,6 +7,7 @@ use policy::Timestamp;
 use serde_json::json;
 
 use super::{Finding, Verdict};
+use crate::advice::Commands;
 use crate::elapsed::span;
 use crate::wiring::on_ledger;
 
@@ -22,14 +23,19 @@ struct Readings {
     here: [Timestamp; 2],
 }
 
-pub(super) async fn check(ledger: &Ledger, is_on_postgres: bool) -> Finding {
+pub(super) async fn check(ledger: &Ledger, is_on_postgres: bool, commands: &Commands) -> Finding {
     let read = |it: &Ledger| {
         let (ledger, before) = (it.now()?, SystemClock.now());
         Ok(Readings { ledger, clock: it.clock_time()?, here: [before, SystemClock.now()] })
     };
     match on_ledger(ledger, read).await {
         Ok(readings) => {
-            judge(&readings, is_on_postgres).with_details(json!({"ledger_time": readings.ledger}))
+            let finding = judge(&readings, is_on_postgres)
+                .with_details(json!({"ledger_time": readings.ledger}));
+            match finding.verdict {
+                Verdict::Failure => finding.with_commands([commands.line("ledger repair-clock")]),
+                _ => finding,
+            }
         }
         Err(error) => Finding::failed(CLOCK, &error),
     }
@@ -48,7 +54,7 @@ fn judge(
         let summary = format!("{it} is {} behind the ledger's time, {ledger}", span(lag));
         Finding::new(Verdict::Failure, CLOCK, summary).with_fix(format!(
             "Set {whose} clock right. Until it passes that time, no spending leaves a limit's \
-             window and no session expires."
+             window and no session expires. If the clock is right now and once ran fast:"
         ))
     } else if is_on_postgres && skew > SLACK {
         let side = if clock > after { "ahead of" } else { "behind" };

@@ -8,7 +8,7 @@ use super::{Finding, Verdict};
 use crate::advice::Commands;
 use crate::project::POLICY_FILE;
 use crate::terminal::count;
-use crate::wiring::{App, PolicyFile};
+use crate::wiring::App;
 
 const CHECK: &str = "files";
 
@@ -25,7 +25,7 @@ pub(super) fn check(
     };
     // The sandbox has a policy built in.
     let lacks_policy = matches!(read, Ok(None)) && app.settings.network.value != Network::Sandbox;
-    let policy = PolicyFile::review(read, &app.settings, &app.toolbox);
+    let policy = app.policy_file.review(read, &app.settings);
     let reports: Vec<_> = config.into_iter().chain(policy).chain(app.toolbox.reports()).collect();
     let mistakes = || reports.iter().flat_map(Report::mistakes);
     let warnings = mistakes().filter(|mistake| mistake.is_warning()).count();

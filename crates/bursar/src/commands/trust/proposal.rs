@@ -9,7 +9,7 @@ use crate::commands::Invocation;
 use crate::project::CONFIG_FILE;
 use crate::settings::{Settings, environment};
 use crate::trust::{Files, Program, Record, Referred};
-use crate::wiring::{App, PolicyFile};
+use crate::wiring::App;
 
 pub(super) struct Proposal {
     /// Runs with the proposed config.
@@ -37,9 +37,9 @@ impl Proposal {
                            \"${NAME}\", since trusted files are shown and copied";
             return Err(Report::of_file(CONFIG_FILE, problem));
         }
-        PolicyFile::default().of_text(files.policy.as_deref(), &settings)?;
 
         let app = App::with_tools(settings, environment, Pinned::new(files.tools.clone()));
+        app.policy_file.of_text(files.policy.as_deref(), &app.settings)?;
         let (programs, referred) = examine(&app.toolbox, &files, &app.settings);
         let reports = unreadable.tools.into_iter().chain(app.toolbox.reports());
         let broken = reports.filter(Report::has_errors).map(|it| it.label().to_owned()).collect();

@@ -100,7 +100,10 @@ mod tests {
         // Without any proxy that the machine names, which would do the resolving itself.
         let client = reqwest::Client::builder()
             .no_proxy()
-            .dns_resolver(std::sync::Arc::new(Resolver(None)))
+            .dns_resolver(std::sync::Arc::new(Resolver {
+                guard: None,
+                least_reach: loopback::Reach::Local,
+            }))
             .build();
         // No query can hold so long a label, so none leaves the machine.
         let url = format!("http://{}.invalid/", "a".repeat(64));

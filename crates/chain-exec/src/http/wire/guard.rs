@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use errors_core::{Result, ToolChainError};
+use loopback::Reach;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
@@ -39,14 +40,18 @@ pub(super) fn admit_url(guard: &dyn Guard, url: &Url) -> Result<()> {
 
 /// The system's resolver. The addresses that the guard sees are the very ones that are connected
 /// to, so a name cannot change its meaning in between.
-pub(super) struct Resolver(pub(super) Option<Arc<dyn Guard>>);
+pub(super) struct Resolver {
+    pub(super) guard: Option<Arc<dyn Guard>>,
+    pub(super) least_reach: Reach,
+}
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let guard = self.0.clone();
+        let (guard, least_reach) = (self.guard.clone(), self.least_reach);
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
             let mut found: Vec<_> = found.map_err(Unresolved)?.collect();
+            found.retain(|address| Reach::of(address.ip()) >= least_reach);
             if let Some(guard) = guard {
                 let host = name.as_str().trim_end_matches('.');
                 found = admitted(&*guard, host, found).map_err(Refused)?;
@@ -84,6 +89,15 @@ mod tests {
                 }
                 _ => Ok(()),
             }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_name_that_turns_inward_after_it_was_checked_leads_nowhere() {
+        for (least_reach, leads_somewhere) in [(Reach::Local, true), (Reach::Private, false)] {
+            let resolver = Resolver { guard: None, least_reach };
+            let mut found = resolver.resolve("localhost".parse().unwrap()).await.unwrap();
+            assert_eq!(found.next().is_some(), leads_somewhere);
         }
     }
 

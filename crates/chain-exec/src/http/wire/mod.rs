@@ -3,6 +3,7 @@
 
 mod fault;
 mod guard;
+pub(super) mod inward;
 mod pool;
 pub(super) mod redirect;
 mod site;
@@ -11,6 +12,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use loopback::Reach;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Response};
 use url::Url;
@@ -37,6 +39,8 @@ pub(super) struct Dial {
     pub(super) timeout: Duration,
     /// Certificates in PEM to trust, besides the system's.
     pub(super) roots: Option<Vec<u8>>,
+    /// No name leads to an address further inside than this.
+    pub(super) least_reach: Reach,
 }
 
 /// Sends `request`, and returns as soon as the head of the reply is in.

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use loopback::Reach;
 use reqwest::{Certificate, Client};
 use tokio::sync::OnceCell;
 use url::Url;
 
 use super::guard::{Guard, Resolver};
-use super::{Dial, Fault, FaultKind};
+use super::{Dial, Fault, FaultKind, inward};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
 const MOST_CLIENTS: usize = 64;
@@ -32,9 +33,18 @@ impl Pool {
         Self { guard: Some(guard), ..Self::default() }
     }
 
+    pub(in crate::http) fn is_guarded(&self) -> bool {
+        self.guard.is_some()
+    }
+
     pub(super) async fn client(&self, url: &Url, dial: &Dial) -> Result<Client, Fault> {
         let is_tls = url.scheme() == "https";
-        let route = Route { dial: dial.clone(), is_tls, is_loopback: loopback::is_possible(url) };
+        let mut dial = dial.clone();
+        // The one name that is resolved for a proxied request is the proxy's.
+        if dial.least_reach > Reach::Local && inward::is_proxied(url) {
+            dial.least_reach = Reach::Local;
+        }
+        let route = Route { dial, is_tls, is_loopback: loopback::is_possible(url) };
         let (cell, guard) = (self.cell(&route), self.guard.clone());
         let build = || async move {
             // Reading the system's roots takes many milliseconds.
@@ -63,7 +73,7 @@ impl Route {
             .retry(reqwest::retry::never())
             .connect_timeout(self.dial.timeout)
             .tls_built_in_native_certs(self.is_tls)
-            .dns_resolver(Arc::new(Resolver(guard)));
+            .dns_resolver(Arc::new(Resolver { guard, least_reach: self.dial.least_reach }));
         for root in Certificate::from_pem_bundle(self.dial.roots.as_deref().unwrap_or_default())? {
             builder = builder.add_root_certificate(root);
         }

@@ -15,7 +15,7 @@ pub(in crate::http) enum Refusal {
     TooMany,
     #[error("it leads from https to http")]
     Downgrade,
-    #[error("it leads from another machine to this one")]
+    #[error("it leads from outside to this machine or a private network")]
     Inward,
     #[error("it would take the body to another origin")]
     Body,

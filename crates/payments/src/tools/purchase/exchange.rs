@@ -47,8 +47,24 @@ impl Buyer<'_> {
         Ok(())
     }
 
+    /// Keeps a response that needed no payment only if its receipt names this purchase's transaction.
+    async fn take_unpaid(&self, progress: &mut Progress, reply: Reply) -> Result<()> {
+        let receipt = Receipt::read(&reply.headers, &reply.body);
+        if let Some((id, attempt)) = receipt.transaction.zip(progress.session.state.attempt()) {
+            progress.claimed = Voucher::load(&progress.books, attempt).await?.proves(&id);
+        }
+        match progress.claimed {
+            Some(_) => self.store(progress, reply).await?,
+            None => progress.unpaid = Some(reply),
+        }
+        Ok(())
+    }
+
     /// Most sellers answer a payment once, so to hang up on one is to lose what was bought.
     pub(super) fn check_time(&self) -> Result<()> {
+        if self.call.context.is_stopping() {
+            return Err(stopping());
+        }
         if self.last_chance.outlasts(Duration::ZERO) {
             return Ok(());
         }
@@ -84,7 +100,7 @@ impl Buyer<'_> {
         // Asking again finds where the request now leads. The payment stays the same bytes.
         match self.ask().await {
             Ok(reply) if reply.status == PAYMENT_REQUIRED => self.hand_over(progress).await?,
-            Ok(reply) => self.store(progress, reply).await?,
+            Ok(reply) => self.take_unpaid(progress, reply).await?,
             Err(fault) => progress.fault = Some(fault),
         }
         Ok(())
@@ -133,6 +149,15 @@ impl Buyer<'_> {
             pause *= 2;
         }
     }
+}
+
+/// Whoever tells a server to stop may kill it a moment later.
+pub(super) fn stopping() -> ToolChainError {
+    let message = "Bursar is stopping, and would not be there for the seller's answer to a payment";
+    ToolChainError::new(ErrorCode::ToolChainFailed, message)
+        .with_cause("CANCELLED", "the server was told to stop")
+        .with_retryable(true)
+        .with_hint("Repeat the call with the same idempotency key, once Bursar runs again.")
 }
 
 fn moved(from: &str, to: &str) -> ToolChainError {

@@ -9,8 +9,9 @@ use wallet::{Cluster, Pubkey, Quote};
 
 use super::Buyer;
 use crate::books::Books;
+use crate::current_policy::edited;
+use crate::tools::cap::is_within;
 use crate::tools::open::Draft;
-use crate::tools::refusals;
 use crate::transfer;
 
 /// Each offer that is tried costs requests to the cluster, and a seller may list dozens.
@@ -43,7 +44,7 @@ impl Buyer<'_> {
         Ok(Sale { challenge, cluster, network })
     }
 
-    /// Opens a session for the cheapest offer that can be paid. There is no bid if another call
+    /// Opens a session for the best offer that can be paid. There is no bid if another call
     /// with this key got there first.
     pub(super) async fn open(
         &self,
@@ -53,8 +54,13 @@ impl Buyer<'_> {
         self.fetch.host().clone_into(&mut purchase.host);
         let policy = self.call.resources.policy()?;
         let is_hopeless = |price: &Amount| !policy.could_allow(&self.request(price));
+        // Bursar has no exchange rates, so only the operator's order can rank two assets.
+        let rank =
+            |price: &Amount| policy.purchase_assets().take_while(|it| *it != price.asset()).count();
         let mut offers = self.priced(sale);
-        offers.sort_by_key(|(_, price)| (self.exceeds_max_amount(price), is_hopeless(price)));
+        offers.sort_by_key(|(_, price)| {
+            (self.call.check_cap(price).is_err(), is_hopeless(price), rank(price))
+        });
 
         let mut first_refusal = None;
         for (offer, price) in offers.into_iter().take(MOST_TRIED) {
@@ -100,7 +106,7 @@ impl Buyer<'_> {
         if policy.could_allow(&self.request(&price)) {
             quote = Some(self.quote(sale, &offer, &price).await?);
         }
-        let funds = quote.as_ref().map_or_else(|| Err(refusals::impossible()), Quote::check_tokens);
+        let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_tokens);
 
         let destination = Address::from_bytes(offer.recipient);
         let mut terms = Terms::new(price, destination.to_string());
@@ -108,7 +114,7 @@ impl Buyer<'_> {
         terms.purchase = Some(purchase.clone());
         // The seller's sponsor pays the fee, and no account is ever created.
         let draft = Draft { terms, destination, quote, cost: Cost::default(), funds };
-        let opening = self.call.submit(books, draft, policy).await?;
+        let opening = self.call.submit(books, draft).await?;
         Ok((opening.books, opening.session, opening.quote.map(|quote| Bid { offer, quote })))
     }
 
@@ -120,15 +126,11 @@ impl Buyer<'_> {
         Ok(quote)
     }
 
-    /// The offers in assets that we know, cheapest first. Bursar has no exchange rates, so prices
-    /// in different assets compare by their numbers.
+    /// The offers in assets that we know. Of those in one asset, the cheapest is first.
     fn priced(&self, sale: &Sale) -> Vec<(Offer, Amount)> {
         let offers = sale.challenge.offers(&sale.network).into_iter();
         let mut priced = Vec::from_iter(offers.filter_map(|it| self.price(&it).map(|at| (it, at))));
-        priced.sort_by_key(|(_, price)| {
-            let shift = u64::MAX.ilog10().saturating_sub(price.asset().decimals().into());
-            u128::from(price.units()) * 10_u128.pow(shift)
-        });
+        priced.sort_by_key(|(_, price)| price.units());
         priced
     }
 
@@ -150,25 +152,8 @@ impl Buyer<'_> {
         Request::new(price.clone()).about(subject)
     }
 
-    fn exceeds_max_amount(&self, price: &Amount) -> bool {
-        self.max_amount.as_ref().is_some_and(|most| !is_within(price, most))
-    }
-
     async fn check_max_amount(&self, price: &Amount) -> Result<()> {
-        let Some(most) = self.max_amount.as_ref().filter(|most| !is_within(price, most)) else {
-            return Ok(());
-        };
-        let message = format!("The seller asks {price}, and max_amount allows {most}");
-        let problem = self.call.arguments.problem("max_amount", format!("does not cover {price}"));
-        let error = ToolChainError::new(ErrorCode::PolicyViolation, message)
-            .with_detail("policy_name", "max_amount_exceeded")
-            .with_detail("limit", most.to_string())
-            .with_detail("current_spend", Amount::new(most.asset().clone(), 0).to_string())
-            .with_detail("requested_amount", price.to_string())
-            .with_validation_errors([problem])
-            .with_hint(
-                "Use another source, or raise max_amount if the content is worth the price.",
-            );
+        let Err(error) = self.call.check_cap(price) else { return Ok(()) };
         self.audit_refusal(&error).await;
         Err(error)
     }
@@ -179,10 +164,6 @@ impl Buyer<'_> {
         self.call.context.redactor().scrub_json(&mut offered);
         error.with_detail("offered", offered)
     }
-}
-
-fn is_within(price: &Amount, most: &Amount) -> bool {
-    price.asset().meter() == most.asset().meter() && price.units() <= most.units()
 }
 
 /// Whether another offer might not meet with `error`.

@@ -17,6 +17,9 @@ use crate::tools::{refusals, view};
 /// How long a call that has no content waits to be able to say whether it paid.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+const UNPAID: &str = "The seller gave this without asking for payment, so it may not be what the \
+                      purchase is for. If it is not, repeat the same call later, with the same key.";
+
 impl Buyer<'_> {
     /// The result for a reply that is not in the ledger, such as a free one.
     pub(super) fn free(&self, reply: &Reply) -> Value {
@@ -33,7 +36,7 @@ impl Buyer<'_> {
             None if progress.session.is_delivered() => self.look(&mut progress, GLANCE).await,
             None => self.watch(&mut progress, PATIENCE).await,
         }
-        let Progress { books, session, replay, fault, unstored, .. } = &progress;
+        let Progress { books, session, replay, fault, unstored, unpaid, .. } = &progress;
         let payment = || Value::from(view::session(session, books.owner(), *replay));
 
         let mut result = match (unstored, &session.response, &session.state) {
@@ -44,6 +47,11 @@ impl Buyer<'_> {
             }
             (_, Some(response), _) if response.is_good() => {
                 self.stored(&progress, response).await?
+            }
+            _ if let Some(reply) = unpaid.as_ref().filter(|_| !session.ended_unlanded()) => {
+                let mut result = self.free(reply);
+                result["hint"] = UNPAID.into();
+                result
             }
             (.., State::Submitted { .. } | State::Settled { .. }) => {
                 return Err(self.undelivered(&progress).await);

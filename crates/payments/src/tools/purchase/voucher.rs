@@ -6,6 +6,7 @@ use ledger::{Attempt, Clearance, Cost, Sponsored, State, TxSignature};
 use serde::{Deserialize, Serialize};
 use wallet::{Pubkey, Signature, Sponsorship};
 
+use super::exchange::stopping;
 use super::offers::{Bid, Sale};
 use super::{Buyer, Progress};
 use crate::books::Books;
@@ -54,14 +55,16 @@ impl Buyer<'_> {
         sale: &Sale,
         bid: Option<Bid>,
     ) -> Result<Clearance> {
+        let call = self.call;
         let bid = match bid {
             // Opening the session has just asked the policy and written to the ledger.
             Some(bid) => bid,
             None => {
                 let bid = self.same_bid(sale, session).await?;
-                let (id, policy) = (session.id.clone(), self.call.resources.policy()?);
-                let clearance = books
-                    .run(move |ledger| ledger.clear_to_sign(&id, None, Cost::default(), &policy));
+                let clearance = call.policy.decide(session.payee, call.deadline, |policy| {
+                    let id = session.id.clone();
+                    books.run(move |it| it.clear_to_sign(&id, None, Cost::default(), &policy))
+                });
                 match clearance.await? {
                     Clearance::Granted(_) => bid,
                     refused => return Ok(refused),
@@ -69,17 +72,26 @@ impl Buyer<'_> {
             }
         };
         for _ in 0..MOST_COLLISIONS {
-            let (mut attempt, voucher) = self.call.deadline.bound(self.voucher(sale, &bid)).await?;
             self.check_time()?;
-            let (id, policy) = (session.id.clone(), self.call.resources.policy()?);
-            let wait = self.call.deadline.remaining();
-            let stored = books.run(move |ledger| {
-                if let Some(sponsored) = &mut attempt.sponsored {
-                    sponsored.awaited_until = ledger.now()?.plus(wait);
-                }
-                ledger.store_attempt(&id, None, attempt, &voucher, &policy)
+            let (attempt, voucher) = call.deadline.bound(self.voucher(sale, &bid)).await?;
+            self.check_time()?;
+            let stored = call.policy.decide(session.payee, call.deadline, |policy| {
+                let (id, mut attempt, voucher) =
+                    (session.id.clone(), attempt.clone(), voucher.clone());
+                let (wait, context) = (call.deadline.remaining(), call.context.clone());
+                books.run(move |ledger| {
+                    if let Some(sponsored) = &mut attempt.sponsored {
+                        sponsored.awaited_until = ledger.now()?.plus(wait);
+                    }
+                    // The signal may come while this waits for its turn.
+                    let ledger = ledger.unless(move || context.is_stopping());
+                    ledger.store_attempt(&id, None, attempt, &voucher, &policy)
+                })
             });
-            match stored.await? {
+            match stored
+                .await
+                .map_err(|it| if call.context.is_stopping() { stopping() } else { it })?
+            {
                 Clearance::Withheld(it) if matches!(it.state, State::Ready { wish: Some(_) }) => {}
                 clearance => return Ok(clearance),
             }
@@ -89,6 +101,8 @@ impl Buyer<'_> {
 
     async fn voucher(&self, sale: &Sale, Bid { offer, quote }: &Bid) -> Result<(Attempt, Vec<u8>)> {
         let resources = &*self.call.resources;
+        // The memo is public. With the identifier, anyone could ask the seller for the content.
+        let identifier = hex::encode(&[resources.random()?, resources.random()?].concat()[..16]);
         let random = [resources.random()?, resources.random()?].concat();
         let (nonce, rest) = random.split_at(16);
         let (nonce, dice) =
@@ -108,7 +122,7 @@ impl Buyer<'_> {
         let message = signed.message_hash().to_string();
         let mut attempt = transfer::attempt(&signed, quote);
         attempt.sponsored = Some(Sponsored::new(transfer::address(account), message, offer.units));
-        let header = sale.challenge.payment(offer, signed.bytes(), &nonce);
+        let header = sale.challenge.payment(offer, signed.bytes(), &identifier);
         let voucher = Voucher {
             origin: self.fetch.origin(),
             header: header.name,

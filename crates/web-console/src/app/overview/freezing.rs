@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::response::Redirect;
 use ledger::Agent;
 use maud::{Markup, html};
-use payments::{Operator, Selection};
+use payments::Operator;
 
 use crate::app::fields::Fields;
 use crate::app::show::text;
@@ -19,18 +19,20 @@ pub(super) async fn panel(operator: &Operator, viewer: &Viewer) -> Markup {
     // A mistyped name stops nobody, and must not look as if it did.
     let mut strangers = Vec::new();
     for agent in viewer.freezes.iter().filter_map(|freeze| freeze.agent.as_ref()) {
-        let mut theirs = Selection::default();
-        theirs.agent = Some(agent.clone());
-        if operator.list(&theirs, None, 1).await.is_ok_and(|found| found.is_empty()) {
+        if operator.knows_agent(agent.clone()).await.is_ok_and(|is_known| !is_known) {
             strangers.push(agent);
         }
     }
+    let may_lift = viewer.freezes.is_empty() || operator.check_may_unfreeze(&viewer.actor).is_ok();
     let content = html! {
         p.muted.small { "Stops all new signing, on every server. What is already signed may land." }
         @for agent in strangers {
             p.notice.warn.small { "No agent called " (text(agent.as_str())) " has ever paid. Check the name." }
         }
-        @for freeze in &viewer.freezes {
+        @if !may_lift {
+            p.small { "Only the operator, or an approver whom the policy names, can lift a freeze." }
+        }
+        @for freeze in viewer.freezes.iter().filter(|_| may_lift) {
             @let agent = freeze.agent.as_ref().map(Agent::as_str);
             details id={ "lift-" (hex::encode(agent.unwrap_or_default())) } {
                 summary.button {
@@ -50,7 +52,7 @@ pub(super) async fn panel(operator: &Operator, viewer: &Viewer) -> Markup {
                 form.stack method="post" action="/freeze" {
                     (viewer.proof())
                     label {
-                        "One agent's exact name, or empty for all"
+                        "An agent's name, a pattern such as research-*, or empty for all"
                         input name="agent" maxlength=(LONGEST_NAME) placeholder="All agents"
                             autocomplete="off" autocapitalize="none";
                     }

@@ -1,0 +1,43 @@
+//! Keeps a redirect from leading further inside than the host that sent it.
+
+use std::net::{IpAddr, SocketAddr};
+
+use hyper_util::client::proxy::matcher::Matcher;
+use loopback::Reach;
+use url::Url;
+
+use super::host_name;
+
+/// Where the server at `url` is. `peer` is the other end of the connection on which it answered.
+pub(in crate::http) async fn reach_of_sender(url: &Url, peer: Option<SocketAddr>) -> Reach {
+    match peer {
+        Some(peer) if !is_proxied(url) => Reach::of(peer.ip()),
+        Some(_) => reaches(url).await.into_iter().max().unwrap_or(Reach::Public),
+        None => Reach::Public,
+    }
+}
+
+/// Whether any address of `url` lies further inside than `least`.
+pub(in crate::http) async fn leads_inside(url: &Url, least: Reach) -> bool {
+    least > Reach::Local && reaches(url).await.into_iter().any(|reach| reach < least)
+}
+
+/// Through a proxy, the address that is connected to says nothing of the host.
+pub(super) fn is_proxied(url: &Url) -> bool {
+    let origin = url.origin().ascii_serialization().parse();
+    !loopback::is_possible(url)
+        && origin.is_ok_and(|uri| Matcher::from_system().intercept(&uri).is_some())
+}
+
+/// Empty for a name that does not resolve here.
+async fn reaches(url: &Url) -> Vec<Reach> {
+    let host = host_name(url);
+    match host.parse::<IpAddr>() {
+        Ok(address) => vec![Reach::of(address)],
+        Err(_) if loopback::is_possible(url) => vec![Reach::Local],
+        Err(_) => {
+            let found = tokio::net::lookup_host((host, 0)).await.into_iter().flatten();
+            found.map(|address| Reach::of(address.ip())).collect()
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Bringing the ledger's time back, after a clock that ran fast has left it in the future.
+
+use serde_json::json;
+
+use crate::books::Books;
+use crate::{Actor, ClockLag, Ledger, LedgerError, Session, State};
+
+impl Ledger {
+    /// By how much the clock is behind the ledger's time, if by enough to matter.
+    pub fn clock_lag(&self) -> Result<Option<ClockLag>, LedgerError> {
+        self.read(|tables| Ok(ClockLag::between(self.read_clock(tables)?, tables.latest_time()?)))
+    }
+
+    /// Sets the ledger's time to the clock's, which must be right, and audits it. `None`, with
+    /// nothing changed, unless the clock [lags](Self::clock_lag).
+    ///
+    /// What is dated in the future is dated now. It really happened earlier, so it leaves no
+    /// limit's window before its time.
+    pub fn repair_clock(&self, by: &Actor) -> Result<Option<ClockLag>, LedgerError> {
+        self.write(|books| {
+            let Some(lag) = ClockLag::between(books.window_end, books.now) else { return Ok(None) };
+            let books = Books { now: lag.clock, ..books };
+            books
+                .audit("clock_repaired", json!({"from": lag.ledger, "to": lag.clock, "by": by}))?;
+            for id in books.tables.sessions_dated_after(lag.clock)? {
+                let before = super::advance::existing(books, &id)?;
+                let after = redated(before.clone(), lag);
+                if after != before {
+                    books.save(Some(&before), &after, "redated")?;
+                }
+            }
+            books.tables.redate(lag.clock)?;
+            Ok(Some(lag))
+        })
+    }
+}
+
+fn redated(mut session: Session, ClockLag { clock, ledger }: ClockLag) -> Session {
+    let Session { state, approval, response, signed_at, created_at, expires_at, .. } = &mut session;
+    // A scheduled payment's time is the agent's, and not the ledger's.
+    if *created_at > clock && !matches!(state, State::Scheduled { .. }) {
+        *expires_at = expires_at.minus(ledger.since(clock));
+    }
+    let mut times = vec![created_at];
+    times.extend(signed_at);
+    times.extend(response.iter_mut().map(|response| &mut response.at));
+    times.extend(approval.iter_mut().flat_map(|it| &mut it.given).map(|(_, at)| at));
+    match state {
+        State::PendingApproval { wish } | State::Scheduled { wish } | State::Ready { wish } => {
+            times.extend(wish.iter_mut().map(|wish| &mut wish.at));
+        }
+        State::Submitted { attempt } => {
+            times.extend(attempt.sponsored.iter_mut().map(|it| &mut it.awaited_until));
+        }
+        State::Settled { attempt, landing } | State::Reverted { attempt, landing, .. } => {
+            times.extend(attempt.sponsored.iter_mut().map(|it| &mut it.awaited_until));
+            times.push(&mut landing.seen_at);
+        }
+        _ => {}
+    }
+    times.into_iter().for_each(|at| *at = clock.min(*at));
+    session
+}

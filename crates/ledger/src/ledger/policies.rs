@@ -1,0 +1,25 @@
+//! The one policy of a ledger that several servers share.
+
+use crate::error::Fault;
+use crate::{Actor, Ledger, LedgerError, PolicySource, SHARED_ORIGIN};
+
+impl Ledger {
+    /// Fails unless a server's policy is the shared one, or an edit of it, which then replaces it.
+    /// Every decision does the same, so this only makes an edit reach the other servers sooner.
+    pub fn share_policy(&self, source: &impl PolicySource) -> Result<(), LedgerError> {
+        if source.server().is_none() {
+            return Ok(());
+        }
+        self.write(|books| books.policy(source, SHARED_ORIGIN).map(drop))
+    }
+
+    /// Makes a server's policy the shared one, whatever that was, if the servers share one.
+    pub fn publish_policy(
+        &self,
+        source: &impl PolicySource,
+        by: &Actor,
+    ) -> Result<(), LedgerError> {
+        let Some(server) = source.server() else { return Ok(()) };
+        self.write(|books| books.publish(&*source.read().map_err(Fault::Policy)?, server, by))
+    }
+}

@@ -1,0 +1,43 @@
+//! Naming the clock, when a refusal rests on a ledger's time that has run ahead of it.
+
+use errors_core::{ErrorCode, ToolChainError};
+use ledger::{ClockLag, Ledger};
+
+use crate::books::Books;
+
+const REPAIR: &str = "Waiting will not help. Ask the operator to set the clock right, and then to \
+                      run `bursar ledger repair-clock`.";
+
+/// `refusal`, which would lapse with time, and why it does not if the ledger's time stands still.
+pub(super) async fn with_cause(books: &Books, mut refusal: ToolChainError) -> ToolChainError {
+    let Ok(Some(lag)) = books.run(Ledger::clock_lag).await else { return refusal };
+    refusal.message = format!("{}, and {}", refusal.message, standstill(lag));
+    if let Some(seconds) = refusal.details.get_mut("retry_after") {
+        *seconds = lag
+            .ledger
+            .since(lag.clock)
+            .as_secs()
+            .saturating_add(seconds.as_u64().unwrap_or(0))
+            .into();
+    }
+    about(lag, refusal)
+}
+
+/// For a time that is past only by the ledger.
+pub(super) fn unschedulable(lag: ClockLag) -> ToolChainError {
+    let message = format!("No payment can be scheduled, because {}", standstill(lag));
+    let error = ToolChainError::new(ErrorCode::StorageError, message);
+    about(lag, error.with_detail("reason", "the clock is behind the ledger's time"))
+}
+
+fn about(lag: ClockLag, error: ToolChainError) -> ToolChainError {
+    error
+        .with_detail("clock_time", lag.clock.millis())
+        .with_detail("ledger_time", lag.ledger.millis())
+        .with_retryable(false)
+        .with_hint(REPAIR)
+}
+
+fn standstill(ClockLag { clock, ledger, .. }: ClockLag) -> String {
+    format!("the ledger's time stands still at {ledger} while the clock says {clock}")
+}

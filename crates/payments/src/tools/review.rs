@@ -1,0 +1,55 @@
+//! What is wrong with a file over a payment tool, whatever its arguments.
+
+use chain_exec::http::CONFIG_KEYS;
+use chain_exec::{Draft, Finding};
+use policy::Assets;
+use serde::Deserialize;
+
+use super::arguments::Operation;
+
+const TRANSFER_KEYS: &[&str] = &[
+    "allow_duplicate",
+    "amount",
+    "execute_at",
+    "idempotency_key",
+    "max_amount",
+    "metadata",
+    "purpose",
+    "recipient",
+    "reference",
+    "rpc",
+    "settlement_constraint",
+];
+
+/// A key that its operation does not read would look like a restriction, and be none.
+pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
+    let fixed = config.fixed();
+    let Ok(operation) = Operation::deserialize(&fixed["operation"]) else { return Vec::new() };
+    let mut known = [keys(operation), &["operation"]].concat();
+    if operation == Operation::Fetch {
+        known.extend(CONFIG_KEYS);
+    }
+    let mut findings = config.unknown_keys("", &known);
+    let is_set = fixed.get("max_amount").is_some() && !config.has_arguments("/max_amount");
+    // A variable that is not set fails each call instead.
+    if is_set && known.contains(&"max_amount") && !config.lacks_variable("/max_amount") {
+        let text = config.text("/max_amount").unwrap_or_else(|| fixed["max_amount"].to_string());
+        let problem = assets.parse_amount(&text).err();
+        findings.extend(problem.map(|why| Finding::error("/max_amount", why.to_string())));
+    }
+    findings
+}
+
+fn keys(operation: Operation) -> &'static [&'static str] {
+    match operation {
+        Operation::Pay | Operation::Initialize => TRANSFER_KEYS,
+        Operation::Fetch => &["allow_duplicate", "idempotency_key", "max_amount", "purpose"],
+        Operation::Authorize => &["approval_token", "rpc", "session_id"],
+        Operation::Cancel => &["session_id"],
+        Operation::Verify => &["session_id", "tx_signature"],
+        Operation::List => &["cursor", "idempotency_key", "limit", "status"],
+        Operation::Balance => &[],
+        Operation::Estimate => &["amount", "recipient"],
+        Operation::ReadContent => &["limit", "offset", "session_id"],
+    }
+}
