@@ -39,8 +39,8 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
         session_ttl: reader.positive_duration("/session_ttl").unwrap_or(defaults.session_ttl),
         duplicate_window: reader.duration("/duplicate_window").unwrap_or(defaults.duplicate_window),
     };
-    // With a limit that could not be read, the places of the others would be off.
-    if reader.entries("/limits").len() == policy.limits.len() {
+    // A limit or a host that could not be read would be reported a second time.
+    if reader.mistakes.is_empty() {
         for (index, limit) in policy.limits.iter().enumerate() {
             let condition = Condition { document, ration: &reader.ration, index, key: "host" };
             reader.mistakes.extend(condition.unmet(

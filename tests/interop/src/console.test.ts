@@ -28,6 +28,7 @@ const PATIENCE_MS = 90_000;
 
 /** A project with a console, whose agent is gone as soon as it has asked. */
 class Office {
+  readonly cookiesSentElsewhere: string[] = [];
   readonly vendor = stranger();
 
   private constructor(
@@ -75,7 +76,8 @@ class Office {
 
   /** Serves `html` on a port of its own, and gives the port. */
   async otherSite(html: string): Promise<number> {
-    const server = createServer((_, response) => {
+    const server = createServer((request, response) => {
+      if (request.headers.cookie) this.cookiesSentElsewhere.push(request.headers.cookie);
       response.setHeader("content-type", "text/html").end(html);
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
@@ -118,9 +120,11 @@ test("two approvers sign in and approve, and one transfer settles", async (t) =>
   await follow();
   await signIn(cfo, await office.token(CFO));
   await approve.waitFor();
-  // Once signed in, such a link asks for no token, though the cookie is strict.
-  await follow();
   await approve.click();
+
+  // With the script, such a link asks for no token once signed in, though the cookie is strict.
+  await ops.goto(chat);
+  await ops.getByRole("link").click();
 
   // The first one's page finds out by itself.
   await ops.getByText("It has been paid.").waitFor();
@@ -141,7 +145,7 @@ test("a forged post and an agent's token are refused", async (t) => {
   await intruder.getByText("That token does not open the console").waitFor();
   assert.deepEqual(await intruder.context().cookies(), []);
 
-  // Even with the right CSRF value, and from another port, to which the cookie is sent.
+  // Even with the right CSRF value, and from another port of the console's host.
   const ops = await office.signedIn(await office.token(OPS));
   const csrf = await ops.locator("[name=csrf]").inputValue();
   const port = await office.otherSite(
@@ -155,6 +159,7 @@ test("a forged post and an agent's token are refused", async (t) => {
   }
   await ops.goto(`${office.url}approvals/${approval}`);
   await ops.getByText("Nobody yet").waitFor();
+  assert.deepEqual(office.cookiesSentElsewhere, []);
 });
 
 test("a refresh keeps ticks, focus and typing, and a revocation ends the page", async (t) => {

@@ -37,10 +37,18 @@ fn true_books_match_in_amount_fee_and_rent() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_transaction_that_the_wallet_signed_elsewhere_is_found() {
     let firm = Firm::new();
     firm.pay("1 USDC");
-    let elsewhere = firm.project.bursar().flag("--ledger", firm.project.path("other.sqlite"));
+    // Another state folder with the same sandbox, as another program has the same cluster.
+    let (state, other) = (firm.project.path("state"), firm.project.path("other"));
+    let sandbox =
+        firm.project.files("state").into_iter().find(|it| it.ends_with("sandbox.db")).unwrap();
+    let link = other.join(sandbox.strip_prefix(state).unwrap());
+    std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(sandbox, link).unwrap();
+    let elsewhere = firm.project.unconfigured().flag("--state-dir", other);
     let stray = elsewhere.call("x402_pay", firm.invoice("2 USDC")).result();
     firm.pay("3 USDC");
 

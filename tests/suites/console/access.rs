@@ -81,10 +81,17 @@ fn the_cookie_is_strict_and_a_sign_in_leads_to_no_other_site() {
         office.console.send("POST /sign-in", headers, &format!("token={token}&next={next}"))
     };
     let plain = sign_in(&[], "/approvals/appr_1");
-    assert_eq!(plain.header("location"), Some("/approvals/appr_1"));
+    // Where it leads from the cookie's path, which no other port of this host can know.
+    let onward = |page: &super::browser::Page| {
+        let path =
+            super::browser::between(page.header("set-cookie").unwrap(), "Path=", "/;").unwrap();
+        assert_eq!(path.len(), 35, "{path}");
+        page.header("location").unwrap().strip_prefix(path).unwrap().to_owned()
+    };
+    assert_eq!(onward(&plain), "/approvals/appr_1");
     assert!(plain.header("set-cookie").unwrap().ends_with("; HttpOnly; SameSite=Strict"));
     for next in ["//example.net", "/%5Cexample.net", "/%09/example.net", "https://example.net"] {
-        assert_eq!(sign_in(&[], next).header("location"), Some("/"), "{next}");
+        assert_eq!(onward(&sign_in(&[], next)), "/", "{next}");
     }
 
     let behind_tls = sign_in(&["host: localhost", "origin: https://localhost"], "/");
@@ -111,4 +118,17 @@ fn it_answers_only_to_its_own_names_and_is_never_framed_or_cached() {
         assert!(policy.contains("default-src 'none'") && policy.contains("frame-ancestors 'none'"));
         assert!(!policy.contains("unsafe"));
     }
+}
+
+#[test]
+fn only_an_approver_whom_the_policy_names_lifts_a_freeze() {
+    let office = Office::open();
+    let visitor = office.sign_in("visitor@example.com");
+    assert_eq!(visitor.post("/freeze", "").status, 303);
+    visitor.post("/unfreeze", "").says(403, &["not one of the policy's approvers"]);
+    let invoice = tests::payment("1 USDC", office.vendor, "key");
+    office.project.call("x402_pay", invoice.clone()).error("POLICY_VIOLATION");
+
+    assert_eq!(office.sign_in(OPS).post("/unfreeze", "").status, 303);
+    office.project.call("x402_pay", invoice).result();
 }

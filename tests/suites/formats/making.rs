@@ -153,7 +153,18 @@ fn leave_waiting(site: &Site) {
 fn rename_the_operator(site: &Site) {
     let ledger = site.database(LEDGER);
     let user = &texts(&ledger, "SELECT record ->> '$.by.account' FROM freezes")[0];
-    let names = [user, "operator"].map(|name| format!(r#""account":{}"#, json!(name)));
+    rewrite(site, [user, "operator"].map(|name| format!(r#""account":{}"#, json!(name))));
+}
+
+/// Makes the payments this project's. A project is known by its folder, which no copy has.
+pub(super) fn adopt_the_payments(site: &Site) {
+    let origin = &texts(&site.database(LEDGER), "SELECT record ->> '$.origin' FROM sessions")[0];
+    rewrite(site, [origin, &site.id()].map(|id| format!(r#""origin":"{id}""#)));
+}
+
+/// Replaces one text with another in every record.
+fn rewrite(site: &Site, names: [String; 2]) {
+    let ledger = site.database(LEDGER);
     let guard = "SELECT sql FROM sqlite_schema WHERE name = 'audit_is_never_changed'";
     let guard = &texts(&ledger, guard)[0];
     ledger.execute_batch("BEGIN; DROP TRIGGER audit_is_never_changed").unwrap();

@@ -27,7 +27,10 @@ fn old_keys_references_and_budgets_still_hold() {
 
 #[test]
 fn what_was_under_way_is_finished_and_a_new_payment_is_made() {
-    on_each_fixture(goes_on);
+    on_each_fixture(|site, notes| {
+        making::adopt_the_payments(site);
+        goes_on(site, notes);
+    });
 }
 
 pub(super) fn reads_back(site: &Site, notes: &Value) {

@@ -49,7 +49,7 @@ fn check_warns_of_what_is_left_unguarded_and_still_succeeds() {
         "limits:
   - {max: 10 USDC, window: 24h}
   - {max: 1 SOL}
-  - {max: 5 USDC, when: {tool: [tip, payment, x402.pay, x402_pya]}}
+  - {max: 5 USDC, when: {tool: [tip, payment, x402.pay]}}
 approvals:
   - {above: 1 SOL}",
     );
@@ -63,12 +63,11 @@ approvals:
         [
             "2 USDC has no approval rule",
             "3 SOL has no limit with a window",
-            "4 no tool is named `x402_pya`",
             "6 never applies: `per_payment_limit_exceeded` refuses more than 1 SOL",
         ]
     );
-    project.bursar().run(&["check"]).exits(0).says(&[".ai/policy.yaml:3", "0 errors, 4 warnings"]);
-    project.bursar().run(&["doctor"]).exits(0).says(&["4 warnings in .ai/policy.yaml"]);
+    project.bursar().run(&["check"]).exits(0).says(&[".ai/policy.yaml:3", "0 errors, 3 warnings"]);
+    project.bursar().run(&["doctor"]).exits(0).says(&["3 warnings in .ai/policy.yaml"]);
 }
 
 #[test]

@@ -93,9 +93,9 @@ fn a_rule_that_names_a_token_account_applies_however_that_account_is_reached() {
 #[test]
 fn a_stranger_is_neither_a_contact_nor_paid_before() {
     let (contact, regular, unknown) = (stranger(), stranger(), stranger());
-    let project = project("{allow: []}", contact);
+    let project = project("{deny: []}", contact);
     agent(&project, "another").pay(payment("1 USDC", regular, "a")).result();
-    let policy = project.read("project/.ai/policy.yaml").replace("allow: []", "new: deny");
+    let policy = project.read("project/.ai/policy.yaml").replace("deny: []", "new: deny");
     project.configure("policy.yaml", &policy);
 
     let mut client = project.serve();

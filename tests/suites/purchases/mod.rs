@@ -3,6 +3,7 @@
 mod approving;
 mod challenges;
 mod content;
+mod delivery;
 mod hosts;
 mod manifests;
 mod offers;

@@ -66,7 +66,17 @@ fn the_cheapest_offer_that_can_be_paid_is_paid() {
 }
 
 #[test]
-fn a_token_2022_is_paid_when_max_amount_names_it() {
+fn of_two_assets_the_one_that_the_operator_lists_first_is_paid() {
+    // By their numbers alone, USDC would be the cheaper each time.
+    for (most, usdc) in [("5 GOLD, 1 USDC", 0), ("1 USDC, 5 GOLD", Shop::PRICE)] {
+        let (mut market, shop, _) = taking_gold(most);
+        assert_bought(&market.fetch(shop.order("k")));
+        market.assert_paid(1, usdc);
+    }
+}
+
+/// A seller that takes 0.01 USDC or 2.5 GOLD, under this `max_purchase`, and GOLD's mint.
+fn taking_gold(max_purchase: &str) -> (Market, Shop, solana_sdk::pubkey::Pubkey) {
     let (mut market, mint) = (Market::new(), stranger());
     let shop = market.honest_shop();
     market.sandbox().create_mint(&mint, TokenProgram::Token2022, 2).unwrap();
@@ -74,10 +84,16 @@ fn a_token_2022_is_paid_when_max_amount_names_it() {
     market.sandbox().fund_token_account(&shop.seller().address(), &mint, 0).unwrap();
     let assets = format!("network: sandbox\nassets: {{GOLD: {{mint: {mint}, decimals: 2}}}}\n");
     market.project.configure("bursar.yaml", &assets);
-    let policy = format!("{POLICY}  - {{max: 5 GOLD}}\nmax_purchase: [1 USDC, 5 GOLD]\n");
+    let policy = format!("{POLICY}  - {{max: 5 GOLD}}\nmax_purchase: [{max_purchase}]\n");
     market.project.configure("policy.yaml", &policy);
     market.agent = market.project.serve();
     shop.ask(&[Terms::new(Shop::PRICE), Terms::new(250).with_mint(mint)]);
+    (market, shop, mint)
+}
+
+#[test]
+fn a_token_2022_is_paid_when_max_amount_names_it() {
+    let (mut market, shop, mint) = taking_gold("1 USDC, 5 GOLD");
 
     assert_bought(&market.fetch(shop.order("k").with(json!({"max_amount": "3 GOLD"}))));
 

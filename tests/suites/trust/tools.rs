@@ -99,3 +99,26 @@ fn a_users_tool_stops_when_its_script_changes() {
     firm.project.call("greet", json!({})).error("PERMISSION_DENIED");
     firm.doctor("trust").assert_has(json!({"details": {"changed": ["user:greet.sh"]}}));
 }
+
+#[test]
+fn what_a_script_imports_is_trusted_with_it() {
+    let firm = Firm::on("localnet");
+    let tool = "executor_id: subprocess\nconfig: {command: sh, args: [bin/run.sh]}\n";
+    firm.project.configure("tools/run.yaml", tool);
+    let write = |name: &str, text| firm.project.write(&format!("project/{name}"), text);
+    write(
+        "bin/run.sh",
+        ". \"$(dirname \"$0\")/../lib/one.sh\"\n[ -f lib/new.sh ] && . lib/new.sh\ntrue\n",
+    );
+    write("lib/one.sh", ". lib/two.sh\n");
+    write("lib/two.sh", "echo trusted\n");
+    firm.run(&["trust", "--yes", "--allow-subprocess"]).exits(0).says(&["echo trusted"]);
+    write("lib/unrelated.sh", "false\n");
+    assert_eq!(firm.project.call("run", json!({})).result()["stdout"], "trusted\n");
+
+    for name in ["lib/two.sh", "lib/new.sh"] {
+        write(name, "echo edited\n");
+        let error = firm.project.call("run", json!({})).error("PERMISSION_DENIED");
+        assert!(error["message"].text().contains(name), "{error}");
+    }
+}

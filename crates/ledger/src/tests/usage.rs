@@ -37,7 +37,7 @@ enum Step {
 }
 
 const POLICIES: [&str; 4] = [
-    "limits: [{max: 12 SOL, window: 10s}, {max: 30 SOL, window: 1m}]\nsession_ttl: 20s",
+    "limits: [{max: 12 SOL, window: 10s}, {max: 30 SOL, window: 1min}]\nsession_ttl: 20s",
     "limits: [{max: 20 SOL, window: 10s}]\nfees: {max: 0.00003 SOL, window: 5s}",
     "limits: [{max: 9 SOL, window: 3s, each: recipient}, {max: 60 SOL, window: total}]",
     "timezone: Europe/Berlin

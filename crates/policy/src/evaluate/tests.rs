@@ -255,7 +255,7 @@ limits: [{max: 9 USDC, window: day, each: agent}, {max: 14 USDC, window: 24h}, {
         spends in prop::collection::vec((1..6_u32, 0..90_000_u64), 1..12),
         amount in 1..10_u32,
     ) {
-        let policy = policy("limits: [{max: 10 USDC, window: 20s}, {max: 18 USDC, window: 1m}]");
+        let policy = policy("limits: [{max: 10 USDC, window: 20s}, {max: 18 USDC, window: 1min}]");
         let request = pay(&format!("{amount} USDC"));
         let mut past = History::new();
         for (amount, age) in spends {

@@ -41,19 +41,24 @@ fn a_config_that_cannot_work_does_not_load() {
 }
 
 #[test]
-fn other_keys_load_and_likely_slips_are_pointed_out() {
-    for (config, warned) in [
+fn other_keys_load_and_likely_slips_do_not() {
+    for (config, mistake) in [
         ("url: '{a}', headers: '{b}', timeout: '10', x_vendor: 1", None),
         ("url_template: '${BASE}/{a}', auth: {type: bearer, token: '${TOKEN}'}", None),
-        ("url: ORIGIN, header: {}", Some("config.header")),
-        ("url: ORIGIN, params: {}", Some("config.params")),
-        ("url: ORIGIN, auth: {type: api_key, key: k, heder: K}", Some("config.auth.heder")),
-        ("method: get", Some("config.url")),
+        ("url: ORIGIN, header: {}", Some(("config.header", false))),
+        ("url: ORIGIN, follow_redirects: false", Some(("config.follow_redirects", false))),
+        (
+            "url: ORIGIN, auth: {type: api_key, key: k, heder: K}",
+            Some(("config.auth.heder", false)),
+        ),
+        ("url: '{a}', auth: {type: api_key, key: k}", Some(("config.url", false))),
+        ("method: get", Some(("config.url", true))),
     ] {
         let project = Project::new(ORIGIN, config);
-        let expected = Vec::from_iter(warned.map(|field| (field.to_owned(), true)));
+        let expected = Vec::from_iter(mistake.map(|(field, warns)| (field.to_owned(), warns)));
         assert_eq!(mistakes(&project), expected, "{config}");
-        assert_eq!(project.toolbox.list("tester").len(), 1);
+        let loads = mistake.is_none_or(|(_, warns)| warns);
+        assert_eq!(project.toolbox.list("tester").len(), usize::from(loads), "{config}");
     }
 }
 

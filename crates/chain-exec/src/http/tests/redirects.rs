@@ -82,3 +82,33 @@ async fn a_write_is_neither_repeated_nor_dropped_by_a_redirect() {
         assert_eq!(server.requests().len(), 1);
     }
 }
+
+/// A host on the internet, as far as a redirect can tell.
+struct Remote(String);
+
+#[async_trait::async_trait]
+impl crate::http::Site for Remote {
+    async fn respond(&self, _: http::Request<Vec<u8>>) -> std::io::Result<http::Response<Vec<u8>>> {
+        Ok(http::Response::builder()
+            .status(302)
+            .header("location", &self.0)
+            .body(Vec::new())
+            .unwrap())
+    }
+}
+
+#[tokio::test]
+async fn a_remote_host_leads_to_no_address_inside() {
+    // The sender's name hides nothing from a check of spellings, so only its address can tell.
+    for target in ["http://localhost:9/", "http://127.0.0.2:9/"] {
+        let site = std::sync::Arc::new(Remote(target.to_owned()));
+        let client = crate::HttpClient::new(".").with_site("remote.localhost", site);
+        let manifest = "executor_id: http_client\nconfig: {url: 'http://remote.localhost/'}";
+        let toolbox = crate::Toolbox::builder()
+            .primitive(std::sync::Arc::new(client))
+            .builtin("t.yaml", manifest)
+            .build();
+        let error = toolbox.call("t", json!({}), crate::Caller::new("tester")).await.unwrap_err();
+        assert_eq!(json!(error)["cause"]["code"], "REDIRECT_NOT_FOLLOWED", "{target}");
+    }
+}
