@@ -32,7 +32,7 @@ async function fleet(t: TestContext) {
       idempotency_key: `invoice-${++invoice}`,
       allow_duplicate: true,
     });
-  return { machine, limit, pay, paid: async () => (await usdc.balance(recipient)) / 1_000_000 };
+  return { machine, limit, pay, paid: () => usdc.balance(recipient) };
 }
 
 test("a server whose policy is not the database's pays nothing", async (t) => {
@@ -47,11 +47,11 @@ test("a server whose policy is not the database's pays nothing", async (t) => {
   failed(await pay(limit(first, 1), 5), "POLICY_VIOLATION");
   failed(await pay(second, 5), "CONFIG_VALIDATION_ERROR");
   succeeded(await pay(limit(second, 1), 1));
-  assert.equal(await paid(), 11);
+  assert.equal(await paid(), 11_000_000);
 
   await loose.must("policy", "publish");
   succeeded(await pay(loose, 50));
   failed(await pay(first, 1), "CONFIG_VALIDATION_ERROR");
-  assert.equal(await paid(), 61);
+  assert.equal(await paid(), 61_000_000);
   await loose.must("audit", "verify");
 });

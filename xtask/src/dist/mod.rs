@@ -58,7 +58,7 @@ pub(crate) fn run(workspace: &Workspace, flags: Flags) -> Result<()> {
         let script = cmd!(sh, "{binary} completions {shell}").quiet().output()?.stdout;
         sh.write_file(stage.path().join("completions").join(file), script)?;
     }
-    for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+    for file in ["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE"] {
         sh.copy_file(file, stage.path())?;
     }
     sh.write_file(stage.path().join("THIRD-PARTY-NOTICES.txt"), notices::text(sh, &target)?)?;
