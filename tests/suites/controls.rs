@@ -111,6 +111,9 @@ fn a_tools_program_pays_as_the_agent_that_called_it() {
     };
     project.bursar().run(&["freeze", "--agent", "ana"]).exits(0);
     assert!(relay(&[], "a").contains("frozen"));
+    let own_release =
+        project.bursar().env("BURSAR_CALLER", "ana").run(&["unfreeze", "--agent", "ana"]);
+    own_release.exits(2).says(&["this command is the operator's"]);
     assert!(relay(&["--agent", "default"], "a").contains("acts as the agent that called it"));
     project.bursar().run(&["unfreeze", "--agent", "ana"]).exits(0);
     assert!(relay(&[], "a").contains("settled"));

@@ -32,6 +32,10 @@ fn a_tool_that_can_spend_loads_with_no_key_that_nothing_reads() {
         ("parameters: [{name: recipient, one_of: [a]}]", "one_of"),
         ("parameters: [{name: amount, maximum: 5}]", "max_amount"),
         ("config_schema: {properties: {recipient: {cosnt: a}}}", "did you mean `const`?"),
+        ("config_schema: {properties: {recipent: {const: a}}}", "did you mean `recipient`?"),
+        ("config_schema: {properties: {amount: {maximum: 1}}}", "max_amount"),
+        ("annotations: {read_only: true}", "is not true of a tool that pays"),
+        ("enabled: false", "write `expose: false`"),
     ] {
         project.configure("tools/base.yaml", &format!("executor_id: x402_pay\n{text}"));
         project.configure("tools/heir.yaml", "executor_id: base");
@@ -41,6 +45,11 @@ fn a_tool_that_can_spend_loads_with_no_key_that_nothing_reads() {
         }
     }
     assert_eq!(project.cluster().transactions(), 0);
+
+    let closed = "input_schema: {properties: {amount: {}}, additionalProperties: false}";
+    project.configure("tools/base.yaml", &format!("executor_id: x402_pay\n{closed}"));
+    let error = project.call("heir", payment("1 USDC", stranger(), "key")).error("INVALID_INPUT");
+    assert_eq!(error["details"]["accepted_arguments"], json!(["amount"]));
 
     project.configure("tools/base.yaml", "executor_id: x402_pay\nversion: 2\ntags: [a]\nauthor: b");
     project.call("heir", payment("1 USDC", stranger(), "key")).result();
@@ -91,6 +100,7 @@ fn a_limit_that_could_never_apply_stops_all_payments() {
         ("when: {tool: x402_pya}", "did you mean `x402_pay`?"),
         ("when: {tool: x402_query_balance}", "no tool that pays"),
         ("when: {host: '*.exmaple.com'}", "did you mean `*.example.com`?"),
+        ("when: {tool: x402_pay, host: a.example.com}", "name `x402_fetch`"),
         ("when: {agent: 'reserch-*'}", "did you mean `research-*`?"),
         ("when: {agent: 'default, research-1'}", "write `[default, research-1]`"),
     ] {

@@ -44,6 +44,8 @@ fn a_credential_is_secret_at_any_length() {
         "auth: {type: basic, username: '${KEY}'}",
         "auth: {type: basic, username: u, password: '${KEY}'}",
         "headers: {X-API-Key: '${KEY}'}",
+        "headers: {X-API-Key: k3yZ}",
+        "headers: {X-API-Key: '${KEY}x'}",
     ] {
         for path in ["good", "bad"] {
             http_tool(&project, &format!("{}/{path}", api.url()), config);
@@ -65,8 +67,9 @@ fn a_tool_that_is_gone_does_not_deny_what_it_paid() {
         "{{recipient: {}, amount: 1 USDC, idempotency_key: 'invoice-{{invoice}}'}}",
         stranger()
     );
-    let tool =
-        format!("executor_id: x402_pay\nconfig: {config}\nparameters: [{{name: invoice}}]\n");
+    let tool = format!(
+        "executor_id: x402_pay\nconfig: {config}\nparameters: [{{name: invoice}}]\naliases: [old]\n"
+    );
     project.configure("tools/bill.yaml", &tool);
     project.call("bill", order.clone()).result();
 
@@ -82,6 +85,8 @@ fn a_tool_that_is_gone_does_not_deny_what_it_paid() {
         output.says(&[r#""effect":"unknown""#]);
     }
     project.configure("bursar.yaml", "version: 1");
+    project.configure("tools/bill.yaml", &format!("{tool}expose: false"));
+    assert_eq!(project.call("old", order.clone()).error("TOOL_NOT_FOUND")["effect"], "unknown");
     assert_eq!(
         project.call("never", order.clone()).error("TOOL_NOT_FOUND")["effect"].text(),
         "none"

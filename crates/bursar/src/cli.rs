@@ -43,17 +43,22 @@ impl Cli {
     }
 
     /// A tool's program makes its calls as the agent that called the tool, under that agent's
-    /// freeze and budget. Says what is wrong if another agent is named.
+    /// freeze and budget. Says what is wrong if it asks for more.
     fn act_for_caller(&mut self, names_agent: bool) -> Option<String> {
-        let makes_calls = matches!(self.command, Command::Call(_) | Command::Serve(_));
-        let caller = std::env::var(CALLER).ok().filter(|it| makes_calls && !it.is_empty())?;
-        if names_agent && self.flags.agent != caller {
-            return Some(
-                "a tool's program acts as the agent that called it; leave out '--agent'".into(),
-            );
-        }
-        self.flags.agent = caller;
-        None
+        let caller = std::env::var(CALLER).ok().filter(|it| !it.is_empty())?;
+        let objection = match self.command {
+            Command::Approve(_) | Command::Unfreeze(_) | Command::Trust(_) | Command::Token(_) => {
+                "this command is the operator's"
+            }
+            Command::Call(_) | Command::Serve(_) if names_agent && self.flags.agent != caller => {
+                "leave out '--agent'"
+            }
+            _ => {
+                self.flags.agent = caller;
+                return None;
+            }
+        };
+        Some(format!("a tool's program acts as the agent that called it; {objection}"))
     }
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::Actor;
 use crate::books::Books;
 use crate::error::{Fault, Result};
+use crate::tables::Tables;
 
 /// The origin of every payment on a ledger whose servers share one policy.
 pub const SHARED_ORIGIN: &str = "fleet";
@@ -59,18 +60,11 @@ impl Books<'_> {
         self.share(policy, server)
     }
 
-    /// A server's policy replaces the shared one only as an edit of it: the server must have had
-    /// that one before. So neither a server that lags nor a new one can bring in its own.
     fn agree_on(self, policy: &Policy, server: &str) -> Result<()> {
-        let (shared, last) = self.tables.policies_of(SHARED_ORIGIN, server)?;
-        let is_shared = shared.as_deref() == Some(policy.source());
-        if is_shared && last == shared {
-            return Ok(());
+        match agreement(self.tables, policy, server)? {
+            Agreement::Known => Ok(()),
+            Agreement::Same | Agreement::Edit => self.share(policy, server),
         }
-        if is_shared || last.is_some() && last == shared || !self.tables.has_servers()? {
-            return self.share(policy, server);
-        }
-        Err(Fault::Policy(not_shared(policy)))
     }
 
     fn share(self, policy: &Policy, server: &str) -> Result<()> {
@@ -84,6 +78,30 @@ impl Books<'_> {
         }
         let rules: Value = serde_json::from_str(policy.source())?;
         self.audit("policy", json!({"origin": origin, "path": policy.path(), "policy": rules}))
+    }
+}
+
+/// How a server's policy stands to the shared one, if it may be used.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Agreement {
+    /// It is that one, as the ledger knows.
+    Known,
+    /// It is that one, and the server is new or has caught up.
+    Same,
+    /// It takes that one's place.
+    Edit,
+}
+
+/// A server's policy replaces the shared one only as an edit of it: the server must have had that
+/// one before. So neither a server that lags nor a new one can bring in its own.
+pub(crate) fn agreement(tables: Tables, policy: &Policy, server: &str) -> Result<Agreement> {
+    let (shared, last) = tables.policies_of(SHARED_ORIGIN, server)?;
+    match (shared.as_deref() == Some(policy.source()), last.is_some() && last == shared) {
+        (true, true) => Ok(Agreement::Known),
+        (true, false) => Ok(Agreement::Same),
+        (false, true) => Ok(Agreement::Edit),
+        (false, false) if !tables.has_servers()? => Ok(Agreement::Edit),
+        (false, false) => Err(Fault::Policy(not_shared(policy))),
     }
 }
 

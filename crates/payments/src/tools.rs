@@ -135,8 +135,8 @@ impl Primitive for PaymentPrimitive {
 
     /// A file that fixes the URL may add credentials for it, so it alone says what else is sent.
     fn narrowed_to(&self, config: Draft<'_>) -> Option<&[&str]> {
-        let is_open = config.is_argument("/url") || config.is_argument("/url_template");
-        (is_purchase(&config.fixed()) && !is_open).then_some(&["idempotency_key"])
+        let url = if config.text("/url_template").is_some() { "/url_template" } else { "/url" };
+        (is_purchase(&config.fixed()) && !config.is_argument(url)).then_some(&["idempotency_key"])
     }
 
     fn credentials(&self, config: Draft<'_>) -> Vec<String> {

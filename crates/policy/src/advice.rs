@@ -2,11 +2,11 @@
 
 use config_file::{Document, Mistake, Report};
 
+use crate::Policy;
 use crate::limit::Limit;
 use crate::policy::Strangers;
 use crate::scope::{Each, Scope};
 use crate::window::Window;
-use crate::{Approver, Policy};
 
 impl Policy {
     /// Warnings about the file that this policy was read from.
@@ -34,9 +34,6 @@ impl Policy {
         }
 
         for (index, tier) in self.tiers.iter().enumerate() {
-            let names = tier.approvers.iter().map(Approver::as_str);
-            let at = format!("/approvals/{index}/approvers");
-            warnings.extend(names.filter_map(|name| unbracketed_list(name, &at, document)));
             let mut caps =
                 self.limits.iter().filter(|it| !it.is_soft && it.scope == Scope::default());
             let (meter, above) = (tier.above.asset().meter(), tier.above.units());
@@ -67,11 +64,6 @@ impl Policy {
         let budgets = || on_asset().filter(|it| it.window != Window::Payment);
         on_asset().all(|limit| budgets().any(|budget| bounds(&budget.scope, &limit.scope)))
     }
-}
-
-fn unbracketed_list(name: &str, at: &str, document: &Document) -> Option<Mistake> {
-    let mistake = || document.mistake(at, format!("`{name}` is one name"));
-    name.contains(',').then(|| mistake().help(format!("write `[{name}]`")))
 }
 
 #[cfg(test)]

@@ -135,6 +135,14 @@ impl Scope {
         }
     }
 
+    /// Whether it is about transfers alone and about hosts, which only purchases have.
+    pub(crate) fn wants_host_of_transfers(&self) -> bool {
+        let is_transfer = |tool: &String| TRANSFER_TOOLS.contains(&tool.as_str());
+        (!self.hosts.is_empty() || self.each == Some(Each::Host))
+            && !self.tools.is_empty()
+            && self.tools.iter().all(is_transfer)
+    }
+
     pub(crate) fn is_about(&self, agent: &String) -> bool {
         chosen(&self.agents, [agent])
     }

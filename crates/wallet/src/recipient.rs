@@ -23,6 +23,8 @@ pub(crate) enum Unpayable {
     ProgramOwned { program: Pubkey },
     #[error("is held by an account of the program `{program}`, and money sent to it may be lost")]
     HolderProgramOwned { program: Pubkey },
+    #[error("is the incinerator, and money sent to it is destroyed")]
+    Incinerator,
     #[error("is a program, and money sent to it is lost")]
     Program,
     #[error("is a mint or another record of the token program, and money sent to it is lost")]
@@ -118,6 +120,7 @@ fn check_is_a_wallet(
 ) -> Result<(), Unpayable> {
     match accounts.get(recipient) {
         _ if recipient == payer => Err(Unpayable::Ourselves),
+        _ if *recipient == solana_sdk::incinerator::ID => Err(Unpayable::Incinerator),
         Some(account) if account.executable => Err(Unpayable::Program),
         Some(account) if TOKEN_PROGRAMS.contains(&account.owner) => Err(Unpayable::Mint),
         _ => owning_program(recipient, accounts)
@@ -142,7 +145,7 @@ impl Unpayable {
     pub(crate) fn at(self, recipient: &Pubkey) -> ToolChainError {
         let hint = match &self {
             Self::Ourselves => "Give the address of the party to be paid.".to_owned(),
-            Self::Program | Self::Mint | Self::OffCurve => {
+            Self::Program | Self::Mint | Self::OffCurve | Self::Incinerator => {
                 "Ask the payee for their wallet address, and pay that.".to_owned()
             }
             Self::Example => {
@@ -188,7 +191,7 @@ impl Unpayable {
             Self::NoTokenAccount => "no_token_account",
             Self::RequiresMemo => "requires_memo",
             Self::OtherMint { .. } => "other_mint",
-            Self::OffCurve => "off_curve",
+            Self::OffCurve | Self::Incinerator => "off_curve",
             Self::Frozen | Self::WouldBeFrozen => "frozen",
             Self::Reassigned { .. } => "reassigned",
             Self::BelowRent { .. } => "below_rent_minimum",

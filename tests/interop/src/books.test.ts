@@ -25,7 +25,7 @@ test("the books match the node until the key is used without them", async (t) =>
   assertHas(cluster, { confirmed: (await project.transactions()).length });
 
   const stray = JSON.stringify({ amount: "2 USDC", recipient, idempotency_key: "stray" });
-  await project.run("call", "x402_pay", stray, "--ledger", project.path("other.sqlite"));
+  await project.run("call", "x402_pay", stray, "--state-dir", project.path("other"));
   assert.equal(await usdc.balance(recipient), 7_020_000);
 
   const unsound = await project.run("audit", "verify", "--cluster");

@@ -122,10 +122,6 @@ test("two approvers sign in and approve, and one transfer settles", async (t) =>
   await approve.waitFor();
   await approve.click();
 
-  // With the script, such a link asks for no token once signed in, though the cookie is strict.
-  await ops.goto(chat);
-  await ops.getByRole("link").click();
-
   // The first one's page finds out by itself.
   await ops.getByText("It has been paid.").waitFor();
   assert.equal((await office.project.transactions()).length, 1);
@@ -133,6 +129,11 @@ test("two approvers sign in and approve, and one transfer settles", async (t) =>
   await ops.getByRole("link", { name: "Overview" }).click();
   await ops.getByText("95.98 USDC").waitFor();
   assert.deepEqual(complaints, []);
+
+  // With the script, such a link asks for no token once signed in, though the cookie is strict.
+  await ops.goto(chat);
+  await ops.getByRole("link").click();
+  await ops.getByText("It has been paid.").waitFor();
 });
 
 test("a forged post and an agent's token are refused", async (t) => {

@@ -43,6 +43,11 @@ test("a server whose policy is not the database's pays nothing", async (t) => {
   failed(await pay(loose, 50), "CONFIG_VALIDATION_ERROR");
   assert.match((await loose.run("doctor")).stdout, /bursar policy publish/);
 
+  // Looking at a draft puts it in force nowhere.
+  await limit(first, 99).run("doctor");
+  await first.must("call", "x402_query_balance");
+  failed(await pay(second, 99), "POLICY_VIOLATION");
+
   // An edit on one server is in force for all, and one that lags cannot undo it.
   failed(await pay(limit(first, 1), 5), "POLICY_VIOLATION");
   failed(await pay(second, 5), "CONFIG_VALIDATION_ERROR");

@@ -38,6 +38,7 @@ fn a_key_with_other_headers_is_a_conflict() {
 
     for headers in [
         json!({"Accept": "text/xml"}),
+        json!({"Accept": "text/csv", "X-Page-Token": "2"}),
         json!({"Accept": "text/csv", "Range": "bytes=5-"}),
         json!({}),
     ] {

@@ -154,8 +154,8 @@ impl Settings {
         quoting::without_secrets(report, &self.project.text(CONFIG_FILE).unwrap_or_default())
     }
 
-    /// The variables with which a `bursar` that a tool runs finds the same ledger, where a flag or a
-    /// variable chose it. A database's URL is a secret, and stays out.
+    /// The variables for tools' programs. With them a `bursar` finds the same ledger, where a flag or
+    /// a variable chose it. A database's URL is a secret, and stays out.
     pub(crate) fn for_children(&self) -> Vec<(&'static str, String)> {
         let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
         let network = Some(self.network.value).filter(|it| {
@@ -178,6 +178,11 @@ impl Settings {
             ("BURSAR_NETWORK", network.map(|it| it.to_string())),
             ("BURSAR_WALLET", wallet),
             ("BURSAR_LEDGER", ledger),
+            // Python would else run a compiled file from the project in place of a trusted script.
+            (
+                "PYTHONPYCACHEPREFIX",
+                self.state.root().filter(|it| it.is_dir()).map(|it| text(&it.join("pycache"))),
+            ),
         ];
         all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }

@@ -29,7 +29,7 @@ const LOADS: [&str; 11] = [
     "require_relative",
     "source",
 ];
-/// On a line with one of these, any word may be a folder in which modules are looked for.
+/// In a script with one of these, any word may be a folder in which modules are looked for.
 pub(super) const SEARCH_PATHS: [&str; 8] = [
     "LOAD_PATH",
     "NODE_PATH",
@@ -48,18 +48,25 @@ pub(super) struct Script<'a> {
 }
 
 impl Script<'_> {
-    /// The folders under `bases` that it adds to where modules are looked for.
+    /// The folders under `bases` that it may add to where modules are looked for.
     pub(super) fn search_paths(&self, bases: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
-        let lines = self.lines().filter(|line| SEARCH_PATHS.iter().any(|it| line.contains(it)));
-        let places = lines.flat_map(words).flat_map(|word| places(word, bases));
+        // The folder may be named on any line, and reach the search path in a variable.
+        let adds_one = SEARCH_PATHS.iter().any(|it| self.text.contains(it));
+        let named = Vec::from_iter(self.lines().filter(|_| adds_one).flat_map(words));
+        // It may also be put together from parts, as with `os.path.join`.
+        let joined = named.windows(2).map(|pair| pair.join("/"));
+        let all = BTreeSet::from_iter(named.iter().map(|it| (*it).to_owned()).chain(joined));
+        let places = all.iter().flat_map(|word| places(word, bases));
         places.filter(|place| place.is_dir()).collect()
     }
 
     /// The files under `bases` that it may load or run, and the folders of installed packages.
     pub(super) fn imports(&self, bases: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         let mut found = BTreeSet::new();
+        let mut continues_import = false;
         for line in self.lines() {
-            let loads = is_import(line);
+            let loads = continues_import || is_import(line);
+            continues_import = loads && line.ends_with('\\');
             for word in words(line) {
                 found.extend(places(word, bases).flat_map(named_scripts));
                 if loads && !LOADS.contains(&word) {
@@ -68,7 +75,7 @@ impl Script<'_> {
             }
             if loads {
                 let installed = self.installed().iter().flat_map(|name| places(name, bases));
-                found.extend(installed.filter(|folder| folder.is_dir()));
+                found.extend(installed.filter(|it| it.exists()));
             }
         }
         // There is no telling what a computed name will be.
@@ -109,7 +116,7 @@ impl Script<'_> {
 
     fn extensions(&self) -> &[&str] {
         match self.extension() {
-            "py" => &["py"],
+            "py" => &["py", "pyc", "so"],
             extension if JAVASCRIPT.contains(&extension) => JAVASCRIPT,
             _ => &SCRIPTS,
         }
@@ -118,14 +125,16 @@ impl Script<'_> {
     fn installed(&self) -> &[&str] {
         match self.extension() {
             "py" => &[".venv", "venv"],
-            extension if JAVASCRIPT.contains(&extension) => &["node_modules"],
+            extension if JAVASCRIPT.contains(&extension) => &["node_modules", "package.json"],
             _ => &[],
         }
     }
 }
 
 pub(super) fn is_script(path: &Path) -> bool {
-    path.extension().is_some_and(|end| SCRIPTS.iter().any(|script| end == *script))
+    // A package's manifest says which of its files a name stands for.
+    path.ends_with("package.json")
+        || path.extension().is_some_and(|end| SCRIPTS.iter().any(|script| end == *script))
 }
 
 fn is_import(line: &str) -> bool {
@@ -194,14 +203,23 @@ mod tests {
             ("a.py", "import os, util\nopen('data.json')", "util.py"),
             ("a.py", "from shop.prices import today", "shop/__init__.py shop/prices.py"),
             ("a.py", "from shop import (\n  prices,\n)", "shop/__init__.py shop/prices.py"),
+            ("a.py", "import os, \\\n  util", "util.py"),
             ("a.py", "# import util\nprint('notes.txt')", ""),
             ("shop/a.py", "importlib.import_module(name)", "shop/__init__.py shop/prices.py"),
+            (
+                "a.py",
+                "LIB = join(HERE, 'shop')\nsys.path.insert(\n0, LIB)\nimport prices",
+                "shop/prices.py",
+            ),
             ("a.js", "const a = require('./lib/a');", "lib/a.js node_modules"),
             ("a.mjs", "import {\n a\n} from \"./data.json\";", "data.json node_modules"),
             ("a.sh", ". \"$(dirname \"$0\")/lib/b.sh\"\necho >> notes.txt", "lib/b.sh"),
             ("a.sh", "source notes.txt\npython3 -m util", "notes.txt util.py"),
         ] {
-            let found = Script { text, path: &root.join(name) }.imports(&[root.to_owned()].into());
+            let (path, mut bases) = (root.join(name), BTreeSet::from([root.to_owned()]));
+            let script = Script { text, path: &path };
+            bases.extend(script.search_paths(&bases));
+            let found = script.imports(&bases);
             let names = found
                 .iter()
                 .map(|it| it.strip_prefix(root).unwrap().components().collect::<PathBuf>());

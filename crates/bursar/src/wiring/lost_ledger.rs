@@ -127,7 +127,9 @@ pub(super) fn refuse_twin(state: &StateFolder, default: &Path) -> Result<()> {
          ledger `bursar payments list --state-dir` shows. Move that ledger out of its folder: \
          away, or over the one here if it is the one that has paid."
     );
-    let error = lost("a second one in the state folder of another environment");
+    let mut error = lost("a second one is in another state folder");
+    error.message =
+        "This wallet has a ledger here, and a second one in another state folder".into();
     Err(error.with_detail("markers", vec![folder]).with_hint(hint))
 }
 

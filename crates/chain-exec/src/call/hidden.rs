@@ -25,6 +25,9 @@ impl Snapshot {
         match self.callable.get(name) {
             Some(Ok(chain)) => &chain.tool.id,
             Some(Err(error)) => error.chain.first().map_or(name, String::as_str),
+            None if let Some(chain) = self.chains.values().find(|it| it.tool.has_alias(name)) => {
+                &chain.tool.id
+            }
             None if is_tool_name(name) => name,
             None => "",
         }

@@ -192,12 +192,17 @@ impl<'a> Fetch<'a> {
 }
 
 fn chooses_content(header: &str) -> bool {
-    const OF_ONE_TRY: [&str; 6] =
-        ["baggage", "date", "traceparent", "tracestate", "user-agent", "x-amzn-trace-id"];
-    const ENDINGS: [&str; 5] = ["correlation-id", "nonce", "request-id", "signature", "timestamp"];
-    !OF_ONE_TRY.contains(&header)
-        && !ENDINGS.iter().any(|ending| header.ends_with(ending))
-        && !credentials::is_named_like_one(header)
+    const OF_ONE_TRY: [&str; 8] = [
+        "baggage",
+        "date",
+        "idempotency-key",
+        "traceparent",
+        "tracestate",
+        "user-agent",
+        "x-correlation-id",
+        "x-request-id",
+    ];
+    !OF_ONE_TRY.contains(&header) && !credentials::is_header(header)
 }
 
 impl fmt::Debug for Fetch<'_> {

@@ -43,7 +43,7 @@ fn value_of(pair: &str) -> &str {
     pair.split_once('=').map_or(pair, |(_, value)| value)
 }
 
-/// The credentials that `auth` or an `Authorization` header has, and those that the environment
+/// The credentials that `auth` or a header such as `Authorization` has, and those that the environment
 /// puts under a name like a credential's.
 pub(super) fn credentials(config: Draft<'_>) -> Vec<String> {
     let fixed = config.fixed();
@@ -61,16 +61,18 @@ pub(super) fn credentials(config: Draft<'_>) -> Vec<String> {
         (Some(user), None) => found.extend([format!("{user}:"), user]),
         (None, password) => found.extend(password),
     }
-    let names =
-        config.keys("/headers").into_iter().filter(|it| it.eq_ignore_ascii_case("authorization"));
-    let headers = Vec::from_iter(names.filter_map(|name| written(&pointer("/headers", name))));
-    let values =
-        ["/headers", "/query"].into_iter().flat_map(|at| credentials::from_variables(config, at));
-    let values = values.chain(headers.iter().map(String::as_str));
-    found.extend(values.filter_map(|it| it.split_whitespace().last()).map(str::to_owned));
+    let names = config.keys("/headers").into_iter().filter(|name| credentials::is_header(name));
+    let headers = names.filter_map(|name| written(&pointer("/headers", name)));
+    let values = ["/headers", "/query", "/body"]
+        .into_iter()
+        .flat_map(|at| credentials::from_variables(config, at));
+    found.extend(
+        values.chain(headers).filter_map(|it| Some(it.split_whitespace().last()?.to_owned())),
+    );
     for at in ["/url", "/url_template"].into_iter().filter(|at| config.has_variables(at)) {
         let url = config.text(at).unwrap_or_default();
         let parts = UrlParts::of(&url);
+        found.extend(parts.credentials.contains(':').then(|| parts.credentials.to_owned()));
         let pairs = parts.query.split('&').filter_map(|pair| pair.split_once('='));
         let keys =
             pairs.filter(|(name, it)| credentials::is_named_like_one(name) && !it.contains('{'));

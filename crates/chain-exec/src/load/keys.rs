@@ -31,6 +31,17 @@ const DESCRIPTIVE: &[&str] =
 /// Keys of other programs that would change what a call does if they were acted on.
 const WITHOUT_EFFECT: &[&str] = &["env_config", "requires"];
 
+/// Keys that would restrict a tool, with the value at which they would not, and what does instead.
+const RESTRICTING: [(&[&str], bool, &str); 3] = [
+    (&["enabled"], true, "write `expose: false`"),
+    (&["disabled", "hidden"], false, "write `expose: false`"),
+    (
+        &["approval", "confirm", "require_approval", "requires_approval"],
+        false,
+        "only payments wait for people, by the policy's `approvals`",
+    ),
+];
+
 /// Keys that are easily put on the wrong side of `config`.
 const INSIDE_CONFIG: &[&str] = &[
     "args",
@@ -166,6 +177,12 @@ fn unknown(root: &Value) -> Vec<(String, Unknown)> {
         let kind = match key {
             _ if INSIDE_CONFIG.contains(&key) => Unknown::Slip("move it under `config`".into()),
             _ if WITHOUT_EFFECT.contains(&key) => Unknown::Foreign,
+            _ if let Some((_, harmless, help)) =
+                RESTRICTING.iter().find(|it| it.0.contains(&key))
+                && root[key] != *harmless =>
+            {
+                Unknown::Slip((*help).into())
+            }
             _ => slip_or(Unknown::Other, key, TOP_LEVEL),
         };
         found.push((pointer("", key), kind));

@@ -3,14 +3,20 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use config_file::{Mistake, Ration, Violation, field_name, pointer, pointer_keys};
+use config_file::{
+    Document, Mistake, Ration, Violation, did_you_mean, field_name, pointer, pointer_keys,
+};
 use serde_json::Value;
 
+use super::parameters::idle_keywords;
 use super::{keys, merge};
 use crate::chain::Chain;
 use crate::misspelling::misspelling;
 use crate::template::{Piece, is_identifier};
 use crate::{Draft, Finding};
+
+const IDLE_KEYWORD: &str = "has no effect on a value of this `type`";
+const CAP: &str = "remove it; an amount is capped with `config: {max_amount: 1 USDC}`";
 
 /// Mistakes that stop the file from loading.
 pub(super) fn errors(chain: &Chain) -> Vec<Mistake> {
@@ -41,11 +47,11 @@ pub(super) fn lost_restrictions(chain: &Chain) -> Vec<Mistake> {
     let idle = own.flat_map(|parameter| {
         parameter.idle_keywords().into_iter().map(|keyword| {
             let help = match chain.primitive().spends() {
-                true => "remove it; an amount is capped with `config: {max_amount: 1 USDC}`",
+                true => CAP,
                 false => "remove it, or correct `type`",
             };
             let at = pointer(&parameter.pointer, keyword);
-            document.key_mistake(&at, "has no effect on a value of this `type`").help(help)
+            document.key_mistake(&at, IDLE_KEYWORD).help(help)
         })
     });
     let mut mistakes = Vec::from_iter(idle);
@@ -53,8 +59,44 @@ pub(super) fn lost_restrictions(chain: &Chain) -> Vec<Mistake> {
         let schema = chain.executor.config_schema.as_ref();
         let config_keys = schema.map_or(&Value::Null, |schema| &schema.source["properties"]);
         mistakes.extend(keys::check_for_spending(document, config_keys));
+        mistakes.extend(idle_config_rules(document, config_keys));
+    }
+    // A host may run a read-only tool without asking.
+    if chain.tool.annotations.read_only == Some(true)
+        && chain.primitive().pays(Draft(&chain.config))
+    {
+        let mistake = document.mistake("/annotations/read_only", "is not true of a tool that pays");
+        mistakes.push(mistake.help("remove it"));
     }
     mistakes.extend(unused_parameters(chain).into_iter().filter(|it| !it.is_warning()));
+    mistakes
+}
+
+/// The rules of a `config_schema` that no config can break. `known` describes the config's keys.
+fn idle_config_rules(document: &Document, known: &Value) -> Vec<Mistake> {
+    let (Some(rules), Some(known)) =
+        (document.value()["config_schema"]["properties"].as_object(), known.as_object())
+    else {
+        return Vec::new();
+    };
+    let mut mistakes = Vec::new();
+    for (key, rule) in rules {
+        let at = pointer("/config_schema/properties", key);
+        let Some(described) = known.get(key) else {
+            let help = did_you_mean(key, known.keys().map(String::as_str));
+            mistakes.push(document.key_mistake(&at, "is no key of the config").help_if_any(help));
+            continue;
+        };
+        let idle = rule
+            .as_object()
+            .zip(described.get("type"))
+            .map(|(rule, types)| idle_keywords(rule, types));
+        mistakes.extend(
+            idle.into_iter().flatten().map(|keyword| {
+                document.key_mistake(&pointer(&at, keyword), IDLE_KEYWORD).help(CAP)
+            }),
+        );
+    }
     mistakes
 }
 

@@ -49,6 +49,15 @@ impl Manifest {
         self.document.label()
     }
 
+    pub(crate) fn has_alias(&self, name: &str) -> bool {
+        self.aliases.iter().any(|alias| alias == name)
+    }
+
+    /// Whether its `input_schema` takes only the arguments that it lists.
+    pub(super) fn is_closed(&self) -> bool {
+        self.document.value()["input_schema"]["additionalProperties"] == false
+    }
+
     pub(crate) fn origin(&self, pointer: &str) -> Origin<'_> {
         Origin { link: self, line: self.document.line(pointer) }
     }

@@ -25,9 +25,9 @@ pub(super) fn chain(
         Template::compile(written, String::new(), &Scope { is_declared, environment })
     };
     let mut config = compile(&config(&links));
-    if let (Some(kept), Shape::Map(entries)) =
-        (executor.primitive.narrowed_to(Draft(&config)), &mut config.shape)
-    {
+    let is_closed = links.iter().any(|link| link.is_closed());
+    let kept = executor.primitive.narrowed_to(Draft(&config)).or(is_closed.then_some(&[]));
+    if let (Some(kept), Shape::Map(entries)) = (kept, &mut config.shape) {
         let files = links.iter().filter(|link| !link.is_builtin);
         let written = Vec::from_iter(files.map(|link| compile(link.config())));
         let is_asked_for = |name: &str| {

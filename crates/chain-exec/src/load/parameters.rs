@@ -49,13 +49,10 @@ impl Parameter {
 
     /// Its keywords that no value of its type is checked against, such as `maximum` on a string.
     pub(super) fn idle_keywords(&self) -> Vec<&'static str> {
-        let Some(types) = self.keywords.get("type").map(spread) else { return Vec::new() };
-        let idle =
-            TYPED_KEYWORDS.iter().filter(|(_, to)| !to.iter().any(|it| types.contains(&json!(it))));
-        idle.flat_map(|(names, _)| *names)
-            .copied()
-            .filter(|it| self.keywords.contains_key(*it))
-            .collect()
+        self.keywords
+            .get("type")
+            .map(|types| idle_keywords(&self.keywords, types))
+            .unwrap_or_default()
     }
 
     /// Whether null is a value for it, and not a way to leave it out.
@@ -98,6 +95,13 @@ impl Parameters {
         schema["additionalProperties"] = json!(false);
         schema
     }
+}
+
+/// Those of `keywords` that no value of these `types` is checked against.
+pub(super) fn idle_keywords(keywords: &Map<String, Value>, types: &Value) -> Vec<&'static str> {
+    let applies = |to: &[&str]| to.iter().any(|name| spread(types).contains(&json!(name)));
+    let idle = TYPED_KEYWORDS.iter().filter(|(_, to)| !applies(to));
+    idle.flat_map(|(names, _)| *names).copied().filter(|it| keywords.contains_key(*it)).collect()
 }
 
 /// A parameter as one file declares it.

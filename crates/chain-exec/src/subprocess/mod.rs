@@ -99,7 +99,7 @@ impl Primitive for Subprocess {
     }
 
     fn credentials(&self, config: Draft<'_>) -> Vec<String> {
-        credentials::from_variables(config, "/env").into_iter().map(str::to_owned).collect()
+        credentials::from_variables(config, "/env")
     }
 
     fn holds_secrets(&self, key: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The one policy of a ledger that several servers share.
 
 use crate::error::Fault;
+use crate::policy_source::{Agreement, agreement};
 use crate::{Actor, Ledger, LedgerError, PolicySource, SHARED_ORIGIN};
 
 impl Ledger {
@@ -11,6 +12,14 @@ impl Ledger {
             return Ok(());
         }
         self.write(|books| books.policy(source, SHARED_ORIGIN).map(drop))
+    }
+
+    /// Fails as [`Self::share_policy`] would, and writes nothing. False for an edit that is not yet
+    /// in force.
+    pub fn check_policy(&self, source: &impl PolicySource) -> Result<bool, LedgerError> {
+        let Some(server) = source.server() else { return Ok(true) };
+        let policy = source.read().map_err(Fault::Policy)?;
+        self.read(|tables| Ok(agreement(tables, &policy, server)? != Agreement::Edit))
     }
 
     /// Makes a server's policy the shared one, whatever that was, if the servers share one.

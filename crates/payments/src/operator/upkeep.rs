@@ -40,6 +40,14 @@ impl Operator {
         books.run(move |ledger| ledger.share_policy(&policy)).await
     }
 
+    /// Fails as [`Self::share_policy`] would, and changes nothing. False for an edit that is not yet
+    /// in force.
+    pub async fn check_policy(&self) -> Result<bool> {
+        let Some(books) = self.books().await? else { return Ok(false) };
+        let policy = self.payments.policy.as_known();
+        books.run(move |ledger| ledger.check_policy(&policy)).await
+    }
+
     /// Makes this server's policy the one that all must have, if they share one.
     pub async fn publish_policy(&self, by: Actor) -> Result<()> {
         let (books, _) = Books::with_signer(&*self.payments.resources).await?;

@@ -25,7 +25,7 @@ impl Call {
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
         let agent = self.agent.clone();
         let read = books.run(move |ledger| {
-            ledger.share_policy(&source)?;
+            ledger.check_policy(&source)?;
             Ok((ledger.standings(&policy, Some(&agent))?, ledger.freeze_on(&agent)?))
         });
         let (standings, freeze) = read.await?;
@@ -60,7 +60,7 @@ impl Call {
             async move {
                 let policy = source.policy()?;
                 let judged = books.run(move |ledger| {
-                    ledger.share_policy(&source)?;
+                    ledger.check_policy(&source)?;
                     Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?))
                 });
                 judged.await

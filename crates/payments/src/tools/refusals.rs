@@ -28,7 +28,7 @@ pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
     let message = format!(
         "The key belongs to a payment of {}, and this call has another {}",
         summary(earlier),
-        fields.join(" and ")
+        fields.join(" and ").replace("headers", "set of headers")
     );
     // Of a request's headers and body, only hashes are kept.
     let unshown = match fields.iter().any(|field| ["headers", "body"].contains(field)) {

@@ -3,9 +3,8 @@ use crate::Assets;
 
 #[test]
 fn warns_of_what_leaves_money_unguarded() {
-    let cases: [(&str, &[&str]); 4] = [
+    let cases: [(&str, &[&str]); 3] = [
         (Policy::STARTER, &[]),
-        ("{limits: [], approvals: [{above: 1 SOL, approvers: 'a, b'}]}", &["write `[a, b]`"]),
         ("limits: [{max: 1 SOL}]", &["SOL has no limit with a window", "SOL has no approval"]),
         ("{limits: [{max: 1 SOL, window: 1d}], approvals: [{above: 1 SOL}]}", &["never applies"]),
     ];

@@ -44,6 +44,12 @@ impl Reader<'_> {
         let limits = places.iter().filter_map(|place| {
             let window = self.window(&pointer(place, "window"), zone).unwrap_or(Window::Payment);
             let scope = self.scope(place, known);
+            if scope.wants_host_of_transfers() {
+                let mistake = self
+                    .document
+                    .mistake(&format!("{place}/when/tool"), "makes no payment that has a host");
+                self.mistakes.push(mistake.help("name `x402_fetch`, or leave out the host"));
+            }
             let max = self.amount(&pointer(place, "max"))?;
             let name = self.word(&pointer(place, "name"));
             Some(Limit {
@@ -72,14 +78,9 @@ impl Reader<'_> {
         let at = |key: &str| format!("{place}/when/{key}");
         let [agents, tools] =
             ["agent", "tool"].map(|key| self.names(&at(key)).into_iter().map(str::to_lowercase));
-        let agents = Vec::from_iter(agents);
-        for names in agents.iter().filter(|name| name.contains(',')) {
-            let mistake = self.document.mistake(&at("agent"), format!("`{names}` is one name"));
-            self.mistakes.push(mistake.help(format!("write `[{names}]`")));
-        }
         Scope {
             each: self.word(&pointer(place, "each")),
-            agents,
+            agents: agents.collect(),
             // A chain holds a tool's id, and never its dotted alias.
             tools: tools.map(|tool| tool.replace("x402.", "x402_")).collect(),
             hosts: self.hosts(&at("host")),

@@ -55,6 +55,9 @@ impl<'a> Reader<'a> {
                     &at,
                     format!("must be a name of 1 to {NAME_CHARS} printable characters"),
                 );
+            } else if name.contains(',') {
+                let mistake = self.document.mistake(&at, format!("`{name}` is one name"));
+                self.mistakes.push(mistake.help(format!("write `[{name}]`")));
             }
             name
         });

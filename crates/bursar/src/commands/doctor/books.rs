@@ -44,8 +44,13 @@ pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -
 /// `None` unless the ledger's servers share a policy, and this one has a policy to compare.
 async fn shared_policy(app: &App, commands: &Commands) -> Option<Finding> {
     app.resources.server().and(app.resources.policy().ok().filter(|it| it.is_written()))?;
-    Some(match app.payments.operator().share_policy().await {
-        Ok(()) => Finding::new(Verdict::Ok, POLICY, "It is the one that all servers enforce"),
+    Some(match app.payments.operator().check_policy().await {
+        Ok(false) => Finding::new(
+            Verdict::Ok,
+            POLICY,
+            "It becomes that of all servers once this one serves or pays",
+        ),
+        Ok(true) => Finding::new(Verdict::Ok, POLICY, "It is the one that all servers enforce"),
         Err(error) if error.code == ErrorCode::ConfigValidationError => {
             Finding::failed(POLICY, &error)
                 .with_fix("Give this server the others' policy, or put its own in force for all:")
