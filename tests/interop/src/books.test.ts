@@ -1,6 +1,7 @@
 // The books are held against a real node's history, in both directions.
 
 import assert from "node:assert/strict";
+import { renameSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import { assertHas, type Json } from "./harness/envelope.js";
 import { stranger } from "./harness/keys.js";
@@ -25,7 +26,11 @@ test("the books match the node until the key is used without them", async (t) =>
   assertHas(cluster, { confirmed: (await project.transactions()).length });
 
   const stray = JSON.stringify({ amount: "2 USDC", recipient, idempotency_key: "stray" });
-  await project.run("call", "x402_pay", stray, "--state-dir", project.path("other"));
+  // As on another machine, which has the key and not the ledger.
+  renameSync(project.path("state"), project.path("aside"));
+  await project.run("call", "x402_pay", stray);
+  rmSync(project.path("state"), { recursive: true });
+  renameSync(project.path("aside"), project.path("state"));
   assert.equal(await usdc.balance(recipient), 7_020_000);
 
   const unsound = await project.run("audit", "verify", "--cluster");
