@@ -1,7 +1,7 @@
 //! A payment as the operator sees it.
 
 use ledger::{Attempt, Session};
-use payments::{Bought, Resources};
+use payments::{PurchaseEntry, Resources};
 use serde_json::{Value, json};
 
 use crate::advice::Commands;
@@ -17,8 +17,9 @@ impl Remedy {
     /// Only a payment that this project's `resources` govern can be signed from here.
     pub(crate) fn of(session: &Session, resources: &dyn Resources, commands: &Commands) -> Self {
         if let Some(why) = session.state.doubt() {
-            let resolve = |ruling| {
-                commands.line(&format!("payments resolve {} {ruling} --reason TEXT", session.id))
+            let resolve = |resolution| {
+                commands
+                    .line(&format!("payments resolve {} {resolution} --reason TEXT", session.id))
             };
             let search = match session.state.attempt().and_then(|it| it.sponsored.as_ref()) {
                 Some(it) => format!("Search the transactions of {} for that signature", it.account),
@@ -71,7 +72,7 @@ pub(crate) fn signature_line(session: &Session) -> String {
 }
 
 /// Whether a purchase was delivered, and what the seller answered.
-pub(crate) fn delivery(purchase: &Bought) -> String {
+pub(crate) fn delivery(purchase: &PurchaseEntry) -> String {
     let answer = purchase.status_code.map_or("no response".to_owned(), |it| format!("HTTP {it}"));
     format!("{} ({answer})", if purchase.delivered { "yes" } else { "no" })
 }
@@ -86,7 +87,7 @@ pub(crate) fn as_json(session: &Session) -> Value {
         "created_at": session.created_at,
         "attempts": session.attempts,
         "tx_signature": session.state.attempt().and_then(Attempt::transaction),
-        "purchase": Bought::of(session),
+        "purchase": PurchaseEntry::of(session),
         "undecidable": session.state.doubt(),
     })
 }

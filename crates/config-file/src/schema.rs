@@ -7,7 +7,7 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
-use crate::{Ration, did_you_mean, field_name, pointer, wording};
+use crate::{SuggestionBudget, did_you_mean, field_name, pointer, wording};
 
 /// A compiled JSON Schema. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ impl Schema {
             schema: &self.0.source,
             root: value,
             violations: Vec::new(),
-            ration: Ration::default(),
+            suggestions: SuggestionBudget::default(),
         };
         if !self.accepts(value) {
             self.0.validator.iter_errors(value).for_each(|error| found.add(&error));
@@ -84,7 +84,7 @@ struct Findings<'a> {
     schema: &'a Value,
     root: &'a Value,
     violations: Vec<Violation>,
-    ration: Ration,
+    suggestions: SuggestionBudget,
 }
 
 impl Findings<'_> {
@@ -126,7 +126,8 @@ impl Findings<'_> {
         let parent = error.schema_path().as_str().rsplit_once('/').unwrap_or_default().0;
         let known = self.schema.pointer(&pointer(parent, "properties")).and_then(Value::as_object);
         for key in keys {
-            let known = self.ration.of(known.into_iter().flatten().map(|(key, _)| key.as_str()));
+            let known =
+                self.suggestions.of(known.into_iter().flatten().map(|(key, _)| key.as_str()));
             let help = did_you_mean(key, known.iter().copied()).or_else(|| {
                 (!known.is_empty()).then(|| format!("expected one of `{}`", known.join("`, `")))
             });

@@ -53,7 +53,7 @@ pub struct Route {
 /// The cluster's word that a transaction is in a block.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Landing {
+pub struct Confirmation {
     /// The block's slot.
     pub slot: u64,
     /// What was paid.
@@ -108,7 +108,7 @@ impl Route {
     }
 }
 
-impl Landing {
+impl Confirmation {
     /// In the block of `slot` at `cost`, as was learnt at `seen_at`.
     pub fn new(slot: u64, cost: Cost, seen_at: Timestamp) -> Self {
         Self { slot, cost, seen_at }

@@ -8,7 +8,7 @@ mod value;
 use policy::Timestamp;
 
 pub(crate) use self::value::{FromRow, Params, Value};
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::{Clock, Owner, SystemClock};
 
 /// Format `n` is made by a database's first `n` migrations. One that is released is never edited.
@@ -71,7 +71,7 @@ pub(crate) trait Transaction {
 
 /// The migrations that a ledger of `format` lacks.
 fn missing<'a>(all: &'a [&'a str; FORMAT as usize], format: u32) -> Result<&'a [&'a str]> {
-    all.get(format as usize..).ok_or(Fault::TooNew { found: format, known: FORMAT })
+    all.get(format as usize..).ok_or(StoreError::TooNew { found: format, known: FORMAT })
 }
 
 /// Gives a new ledger to `owner`, and refuses one that is another's.
@@ -84,7 +84,7 @@ fn claim(transaction: &dyn Transaction, owner: &Owner) -> Result<()> {
         }
         Some(row) => match <(String, String)>::from_row(row)? {
             found if found == ours => Ok(()),
-            (network, wallet) => Err(Fault::WrongOwner {
+            (network, wallet) => Err(StoreError::WrongOwner {
                 found: format!("{wallet} on {network}"),
                 expected: owner.to_string(),
             }),

@@ -9,16 +9,16 @@ use crate::{SessionId, Status};
 /// Its message names no path or password; the database's own words are in its source.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct LedgerError(#[from] pub(crate) Fault);
+pub struct LedgerError(#[from] pub(crate) StoreError);
 
-pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum StoreError {
     #[error("{0}")]
-    Database(Trouble, #[source] Source),
+    Database(DatabaseErrorKind, #[source] Source),
     #[error("a write was not confirmed, and may or may not have been kept")]
     Unconfirmed(#[source] Source),
     #[error("a write was undone, because its caller had given up")]
@@ -47,7 +47,7 @@ pub(crate) enum Fault {
 
 /// What a database's error comes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Trouble {
+pub(crate) enum DatabaseErrorKind {
     #[error("the disk is full")]
     Full,
     #[error("it is read-only")]
@@ -76,9 +76,9 @@ pub(crate) enum Trouble {
     Refused,
 }
 
-impl Fault {
+impl StoreError {
     pub(crate) fn is_unreachable(&self) -> bool {
-        matches!(self, Self::Database(Trouble::Unreachable, _))
+        matches!(self, Self::Database(DatabaseErrorKind::Unreachable, _))
     }
 
     /// Whether the remedy lies with a database server, and not with a file.
@@ -95,8 +95,8 @@ impl Fault {
 impl From<LedgerError> for ToolChainError {
     fn from(LedgerError(fault): LedgerError) -> Self {
         let code = match fault {
-            Fault::Policy(error) => return error,
-            Fault::Transition { .. } => ErrorCode::InternalError,
+            StoreError::Policy(error) => return error,
+            StoreError::Transition { .. } => ErrorCode::InternalError,
             _ => ErrorCode::StorageError,
         };
         let mut error = Self::new(code, format!("The ledger cannot be used: {fault}"))
@@ -109,22 +109,25 @@ impl From<LedgerError> for ToolChainError {
             error.with_retryable(true).with_hint(hint)
         };
         match &fault {
-            Fault::Unconfirmed(_) => passing(error).with_effect(Effect::Unknown),
-            Fault::Database(Trouble::Locked | Trouble::Unreachable | Trouble::Undone, _) => {
-                passing(error)
-            }
-            Fault::Database(Trouble::Untrusted, _) => error.with_hint(
+            StoreError::Unconfirmed(_) => passing(error).with_effect(Effect::Unknown),
+            StoreError::Database(
+                DatabaseErrorKind::Locked
+                | DatabaseErrorKind::Unreachable
+                | DatabaseErrorKind::Undone,
+                _,
+            ) => passing(error),
+            StoreError::Database(DatabaseErrorKind::Untrusted, _) => error.with_hint(
                 "The operator must name the database's authority with `sslrootcert` in its URL, \
                  and use a host name that its certificate has.",
             ),
-            Fault::TooNew { found, .. } => {
+            StoreError::TooNew { found, .. } => {
                 error.with_detail("format", *found).with_hint("Ask the operator to upgrade Bursar.")
             }
-            Fault::WrongOwner { .. } => error
+            StoreError::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
-            Fault::Moved(_) => error
+            StoreError::Moved(_) => error
                 .with_hint("The operator must set `ledger` to that database, and restart Bursar."),
-            Fault::Occupied(_) => error.with_hint("Nothing was moved. Use an empty database."),
+            StoreError::Occupied(_) => error.with_hint("Nothing was moved. Use an empty database."),
             _ => error,
         }
         .with_source(fault)

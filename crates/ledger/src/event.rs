@@ -32,7 +32,7 @@ pub enum Topic {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Matter {
+pub enum EventData {
     /// A payment, without its metadata.
     Payment(Box<Session>),
     /// One of the wallet's assets.
@@ -79,8 +79,8 @@ impl Topic {
         }
         let had_waited = matches!(before, Some(State::PendingApproval { .. }));
         // One that nobody authorized, or that nobody approved, has not failed by expiring.
-        let was_wanted =
-            !had_waited && before.is_some_and(|it| it.wish().is_some() || it.attempt().is_some());
+        let was_wanted = !had_waited
+            && before.is_some_and(|it| it.authorization().is_some() || it.attempt().is_some());
         let outcome = match after {
             State::PendingApproval { .. } => Some(Self::ApprovalRequested),
             State::Settled { .. } => Some(Self::PaymentSettled),
@@ -98,7 +98,7 @@ impl fmt::Display for Topic {
     }
 }
 
-impl Matter {
+impl EventData {
     pub(crate) fn payment(session: &Session) -> Self {
         let mut session = Box::new(session.clone());
         session.terms.metadata = None;

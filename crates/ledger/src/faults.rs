@@ -6,7 +6,7 @@ use rusqlite::ffi;
 
 use crate::database::Transaction;
 use crate::database::sqlite::commit_fault;
-use crate::error::Fault;
+use crate::error::StoreError;
 use crate::{Clock, Ledger};
 
 /// How one write ends.
@@ -40,7 +40,7 @@ impl Ledger {
 
 impl Commit {
     /// Ends `transaction` in this way, with the errors that SQLite would give.
-    pub(crate) fn end(self, transaction: Box<dyn Transaction + '_>) -> Result<(), Fault> {
+    pub(crate) fn end(self, transaction: Box<dyn Transaction + '_>) -> Result<(), StoreError> {
         if matches!(self, Self::Kept | Self::Unconfirmed) {
             transaction.commit()?;
         }

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use self::tokens::LoggedTokens;
 use crate::audit::{attempts_in, session_in};
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::tables::{Kind, Tables};
 use crate::{Agent, AuditHead, Freeze, Session};
 
@@ -66,7 +66,7 @@ impl Inspection {
     /// The head, or every problem as an error.
     pub(crate) fn sound_head(self) -> Result<AuditHead> {
         let sound = self.head.filter(|_| self.problems.is_empty());
-        sound.ok_or_else(|| Fault::Inconsistent(self.problems.join("; ")))
+        sound.ok_or_else(|| StoreError::Inconsistent(self.problems.join("; ")))
     }
 
     fn report(&mut self, problem: String) {
@@ -100,7 +100,7 @@ pub(crate) fn inspect(
     match chain {
         Ok(head) => found.head = Some(head),
         // A log that is broken is no measure of the rest.
-        Err(Fault::Inconsistent(problem)) => {
+        Err(StoreError::Inconsistent(problem)) => {
             found.report(problem);
             return Ok(found);
         }
@@ -166,7 +166,7 @@ fn check_journal(
             entry.add_to(&mut journalled.tally).map(|()| true)
         });
         match read {
-            Err(fault @ Fault::Database(..)) => return Err(fault),
+            Err(fault @ StoreError::Database(..)) => return Err(fault),
             Ok(()) if journalled == expected => {}
             _ => found.report(format!("the journal and the payments differ on {meter}")),
         }
@@ -179,7 +179,7 @@ fn check_totals(tables: Tables, policy: &Policy, found: &mut Inspection) -> Resu
     for (name, budget) in policy.budgets(Timestamp::from_millis(0)) {
         match totals::add_up(tables, &budget) {
             Ok(true) => {}
-            Ok(false) | Err(Fault::Inconsistent(_)) => {
+            Ok(false) | Err(StoreError::Inconsistent(_)) => {
                 found.report(format!("the running totals of `{name}` differ from the journal"));
             }
             Err(fault) => return Err(fault),

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use policy::{Decision, Denial, Needs, Policy};
 
-use crate::books::Books;
 use crate::error::Result;
-use crate::{Approval, Cost, Session, State, Wish};
+use crate::write_tx::WriteTx;
+use crate::{Approval, Authorization, Cost, Session, State};
 
 /// A scheduled payment that could not be made for this long after its time is not made at all.
 const LATEST_SCHEDULED: Duration = Duration::from_hours(24);
@@ -20,7 +20,7 @@ pub(crate) enum Verdict {
     Deny(Denial),
 }
 
-impl Books<'_> {
+impl WriteTx<'_> {
     /// What `policy` says to `session` now, were it to cost `cost`. `stored` is the session as the
     /// books have it, whose hold is left out.
     pub(crate) fn judge(
@@ -53,8 +53,8 @@ impl Books<'_> {
     /// and needed no approval.
     pub(crate) fn after(self, mut session: Session, verdict: Verdict, ttl: Duration) -> Session {
         // One that was signed before is still wanted.
-        let signed = session.state.attempt().map(|_| Wish { calls: 1, at: self.now });
-        let wish = session.state.wish().or(signed);
+        let signed = session.state.attempt().map(|_| Authorization { calls: 1, at: self.now });
+        let authorization = session.state.authorization().or(signed);
         match (verdict, session.terms.execute_at.filter(|_| !session.is_due)) {
             (Verdict::Deny(denial), _) => session.state = State::Failed { error: denial.into() },
             (Verdict::AskAgain(needs), _) => {
@@ -63,18 +63,18 @@ impl Books<'_> {
             }
             (Verdict::Wait(needs), _) => {
                 // Only an agent's call signs for a purchase, and this one is about to end.
-                let wish = wish.filter(|_| !session.is_purchase());
-                session.state = State::PendingApproval { wish };
+                let authorization = authorization.filter(|_| !session.is_purchase());
+                session.state = State::PendingApproval { authorization };
                 session.expires_at = self.now.plus(needs.timeout());
                 session.approval.get_or_insert_default().needs = needs;
             }
             (Verdict::Clear, Some(due)) => {
-                session.state = State::Scheduled { wish };
+                session.state = State::Scheduled { authorization };
                 session.expires_at = due.plus(LATEST_SCHEDULED);
             }
             (Verdict::Clear, None) => {
                 let approved = session.approval.as_ref().map(|approval| approval.needs.timeout());
-                session.state = State::Ready { wish };
+                session.state = State::Ready { authorization };
                 session.expires_at = self.now.plus(approved.unwrap_or(ttl));
             }
         }

@@ -22,20 +22,20 @@ use std::sync::Arc;
 
 use policy::Timestamp;
 
-pub use advance::{Clearance, Ruling};
-pub use counts::Census;
-pub use leases::{Lease, Setback};
-pub use open::{Application, Duplicate, Opened};
+pub use advance::{ManualResolution, SignDecision};
+pub use counts::PaymentCounts;
+pub use leases::{DeliveryFailure, Lease};
+pub use open::{Duplicate, OpenRequest, Opened};
 pub use people::Vote;
 pub use receivers::{Backlog, Subscription};
 pub use spending::DailySpend;
 
-use crate::books::Books;
 use crate::database::postgres::Postgres;
 use crate::database::sqlite::Sqlite;
 use crate::database::{Access, Database, Transaction};
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::tables::Tables;
+use crate::write_tx::WriteTx;
 use crate::{Clock, ClockLag, LedgerError, Owner, PostgresUrl};
 
 /// One wallet's payments. Clones share their connections, and processes may share the database.
@@ -103,14 +103,14 @@ impl Ledger {
     }
 
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
-    fn write<T>(&self, work: impl FnOnce(Books) -> Result<T>) -> Result<T, LedgerError> {
+    fn write<T>(&self, work: impl FnOnce(WriteTx) -> Result<T>) -> Result<T, LedgerError> {
         let transaction = self.begin(Access::Write)?;
-        let books = self.books(Tables(&*transaction))?;
+        let tx = self.tx(Tables(&*transaction))?;
         // First, so that no operation ever sees a session that should have expired.
-        books.expire_idle()?;
-        let answer = work(books)?;
+        tx.expire_idle()?;
+        let answer = work(tx)?;
         if self.is_abandoned.as_ref().is_some_and(|is_abandoned| is_abandoned()) {
-            return Err(Fault::Abandoned.into());
+            return Err(StoreError::Abandoned.into());
         }
         #[cfg(feature = "faults")]
         if let Some(commit) = &self.faults {
@@ -122,12 +122,12 @@ impl Ledger {
     }
 
     /// Moves the ledger's time on, at the start of a write.
-    fn books<'a>(&self, tables: Tables<'a>) -> Result<Books<'a>> {
+    fn tx<'a>(&self, tables: Tables<'a>) -> Result<WriteTx<'a>> {
         let clock = self.read_clock(tables)?;
         let now = clock.max(tables.latest_time()?);
         tables.set_time(now)?;
         let window_end = ClockLag::between(clock, now).map_or(now, |lag| lag.clock);
-        Ok(Books { tables, now, window_end })
+        Ok(WriteTx { tables, now, window_end })
     }
 
     /// Runs `work` on one consistent view.
@@ -144,7 +144,7 @@ impl Ledger {
     /// one whose format has become a later release's.
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
         let transaction = self.database.begin(access)?;
-        Tables(&*transaction).moved_to()?.map_or(Ok(transaction), |to| Err(Fault::Moved(to)))
+        Tables(&*transaction).moved_to()?.map_or(Ok(transaction), |to| Err(StoreError::Moved(to)))
     }
 
     /// The clock's time, unless an earlier write has used a later one.

@@ -7,7 +7,7 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use ledger::{Agent, Application, Cost, Ledger, Opened, Owner, SessionId, SystemClock, Terms};
+//! use ledger::{Agent, OpenRequest, Cost, Ledger, Opened, Owner, SessionId, SystemClock, Terms};
 //! use policy::{Address, Assets, Policy};
 //!
 //! let assets = Assets::default();
@@ -19,7 +19,7 @@
 //! let terms = Terms::new(assets.parse_amount("0.6 SOL")?, payee.to_string());
 //! let apply = |id| {
 //!     let id = SessionId::from_random([id; 12]);
-//!     Application::new(id, Agent::new("buyer"), terms.clone(), payee, Cost::default())
+//!     OpenRequest::new(id, Agent::new("buyer"), terms.clone(), payee, Cost::default())
 //!         .allowing_duplicate(true)
 //! };
 //! assert!(matches!(ledger.open_session(apply(1), &policy)?, Opened::New(_)));
@@ -30,7 +30,6 @@
 mod approval;
 mod attempt;
 mod audit;
-mod books;
 mod clock;
 mod database;
 mod error;
@@ -53,30 +52,31 @@ mod tables;
 mod terms;
 mod token;
 mod usage;
+mod write_tx;
 
 pub use approval::{Actor, Approval, Freeze};
-pub use attempt::{Attempt, Cost, Landing, Route};
+pub use attempt::{Attempt, Confirmation, Cost, Route};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, ClockLag, SystemClock};
 pub use database::postgres::PostgresUrl;
 pub use error::LedgerError;
-pub use event::{Matter, Topic};
+pub use event::{EventData, Topic};
 #[cfg(feature = "faults")]
 pub use faults::Commit;
 pub use filter::Filter;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use ledger::{
-    Application, Backlog, Census, Clearance, DailySpend, Duplicate, Lease, Ledger, Opened, Ruling,
-    Setback, Subscription, Vote,
+    Backlog, DailySpend, DeliveryFailure, Duplicate, Lease, Ledger, ManualResolution, OpenRequest,
+    Opened, PaymentCounts, SignDecision, Subscription, Vote,
 };
 
-pub use outbox::{Event, Reception};
+pub use outbox::{Event, ReceiverStatus};
 pub use policy_source::{PolicySource, SHARED_ORIGIN};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
 pub use replay::{Difference, Judgement, Replay};
 pub use session::{KeyClaim, Session};
-pub use state::{State, Status, Wish};
+pub use state::{Authorization, State, Status};
 pub use terms::Terms;
 pub use token::{Bearer, IssuedToken, Token};
 

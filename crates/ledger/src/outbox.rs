@@ -6,9 +6,9 @@ use policy::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::link;
-use crate::books::Books;
 use crate::error::Result;
-use crate::{Matter, Session, Topic};
+use crate::write_tx::WriteTx;
+use crate::{EventData, Session, Topic};
 
 /// An event is given up once this many later ones have been queued for its receiver.
 pub(crate) const MOST_QUEUED: i64 = 10_000;
@@ -24,13 +24,14 @@ pub struct Event {
     /// When, by the ledger's time.
     pub at: Timestamp,
     /// To what.
-    pub matter: Matter,
+    #[serde(rename = "matter")]
+    pub data: EventData,
 }
 
 /// How a receiver has fared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Reception {
+pub struct ReceiverStatus {
     /// How many attempts in a row have failed.
     pub failures: u32,
     /// Why the last of them did.
@@ -60,13 +61,14 @@ pub(crate) struct Receiver {
     pub(crate) leases: u64,
     /// The assets that it was told are low, and that have not recovered.
     pub(crate) low: BTreeSet<String>,
-    pub(crate) reception: Reception,
+    #[serde(rename = "reception")]
+    pub(crate) status: ReceiverStatus,
 }
 
 impl Event {
     /// `cause` is what tells it from every other event of its topic.
-    pub(crate) fn new(topic: Topic, cause: &str, at: Timestamp, matter: Matter) -> Self {
-        Self { id: id(topic, cause), topic, at, matter }
+    pub(crate) fn new(topic: Topic, cause: &str, at: Timestamp, data: EventData) -> Self {
+        Self { id: id(topic, cause), topic, at, data }
     }
 }
 
@@ -83,26 +85,26 @@ impl ReceiverId {
 impl Receiver {
     pub(crate) fn note_given_up(&mut self, events: u64, now: Timestamp) {
         if events > 0 {
-            self.reception.given_up += events;
-            self.reception.gave_up_at = Some(now);
+            self.status.given_up += events;
+            self.status.gave_up_at = Some(now);
         }
     }
 }
 
-impl Books<'_> {
+impl WriteTx<'_> {
     /// Queues what a session's change means. The change must be the last thing audited.
     pub(crate) fn announce_change(self, before: Option<&Session>, after: &Session) -> Result<()> {
         for topic in Topic::of_change(before.map(|it| &it.state), &after.state) {
-            self.announce(topic, || Matter::payment(after))?;
+            self.announce(topic, || EventData::payment(after))?;
         }
         self.announce_undelivered(before, after)
     }
 
     /// Queues an event about the last thing audited.
-    pub(crate) fn announce(self, topic: Topic, matter: impl Fn() -> Matter) -> Result<()> {
+    pub(crate) fn announce(self, topic: Topic, data: impl Fn() -> EventData) -> Result<()> {
         for receiver in &mut self.receivers_of(topic)? {
             let cause = self.tables.audit_head()?.hash;
-            self.queue(receiver, &Event::new(topic, &cause, self.now, matter()))?;
+            self.queue(receiver, &Event::new(topic, &cause, self.now, data()))?;
         }
         Ok(())
     }
@@ -120,7 +122,7 @@ impl Books<'_> {
             self.tables.delete_delivery(&receiver.id, &id(topic, cause))?;
             if let Some(awaited_until) = is {
                 let at = awaited_until.unwrap_or(self.now).max(self.now);
-                self.queue(receiver, &Event::new(topic, cause, at, Matter::payment(after)))?;
+                self.queue(receiver, &Event::new(topic, cause, at, EventData::payment(after)))?;
             }
         }
         Ok(())

@@ -8,9 +8,9 @@ use policy::Policy;
 use serde_json::{Value, json};
 
 use crate::Actor;
-use crate::books::Books;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::tables::Tables;
+use crate::write_tx::WriteTx;
 
 /// The origin of every payment on a ledger whose servers share one policy.
 pub const SHARED_ORIGIN: &str = "fleet";
@@ -39,14 +39,14 @@ impl PolicySource for Arc<Policy> {
     }
 }
 
-impl Books<'_> {
+impl WriteTx<'_> {
     /// The policy for a payment from `origin`. A version is audited before its first decision.
     pub(crate) fn policy<'s>(
         self,
         source: &'s impl PolicySource,
         origin: &str,
     ) -> Result<impl Deref<Target = Policy> + 's> {
-        let policy = source.read().map_err(Fault::Policy)?;
+        let policy = source.read().map_err(StoreError::Policy)?;
         match source.server() {
             Some(server) => self.agree_on(&policy, server)?,
             None => self.note_version(&policy, origin)?,
@@ -101,7 +101,7 @@ pub(crate) fn agreement(tables: Tables, policy: &Policy, server: &str) -> Result
         (true, false) => Ok(Agreement::Same),
         (false, true) => Ok(Agreement::Edit),
         (false, false) if !tables.has_servers()? => Ok(Agreement::Edit),
-        (false, false) => Err(Fault::Policy(not_shared(policy))),
+        (false, false) => Err(StoreError::Policy(not_shared(policy))),
     }
 }
 

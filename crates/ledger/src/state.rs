@@ -6,12 +6,12 @@ use errors_core::{Effect, ToolChainError};
 use policy::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Attempt, Landing};
+use crate::{Actor, Attempt, Confirmation};
 
 /// Where a payment stands.
 ///
 /// Callers build these for [`Ledger::advance`](crate::Ledger::advance), so a state keeps its fields.
-/// New facts go into its [`Wish`], [`Attempt`] or [`Landing`].
+/// New facts go into its [`Authorization`], [`Attempt`] or [`Confirmation`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -19,17 +19,20 @@ pub enum State {
     /// Waits for people. It is held, unless it is scheduled and not due.
     PendingApproval {
         /// With one, it goes out once it is approved.
-        wish: Option<Wish>,
+        #[serde(rename = "wish")]
+        authorization: Option<Authorization>,
     },
     /// Waits for its time. Nothing is held.
     Scheduled {
         /// With one, it goes out when it is due.
-        wish: Option<Wish>,
+        #[serde(rename = "wish")]
+        authorization: Option<Authorization>,
     },
     /// Allowed and held. Nothing is signed.
     Ready {
         /// It can be signed only while there is one.
-        wish: Option<Wish>,
+        #[serde(rename = "wish")]
+        authorization: Option<Authorization>,
     },
     /// Signed bytes are stored and may have left.
     Submitted {
@@ -41,14 +44,14 @@ pub enum State {
         /// The attempt that landed.
         attempt: Attempt,
         /// What it really cost.
-        landing: Landing,
+        landing: Confirmation,
     },
     /// Its transaction landed with an error. The fee was paid and the amount was not.
     Reverted {
         /// The attempt that landed.
         attempt: Attempt,
         /// What it really cost.
-        landing: Landing,
+        landing: Confirmation,
         /// What the agent is told.
         error: ToolChainError,
     },
@@ -98,18 +101,18 @@ pub enum Status {
 
 /// The calls that have authorized a payment and have not been told that nothing came of it.
 ///
-/// A call that fails takes its own wish back, and only the last to do so may say that the payment
-/// cannot be made. The wish of a call that died stands, and a reconciler carries it out.
+/// A call that fails takes its own authorization back, and only the last to do so may say that the payment
+/// cannot be made. The authorization of a call that died stands, and a reconciler carries it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Wish {
+pub struct Authorization {
     /// How many calls.
     pub calls: u32,
     /// When the latest was made.
     pub at: Timestamp,
 }
 
-impl Wish {
+impl Authorization {
     /// That of `calls` calls, the latest of them made `at`.
     pub fn new(calls: u32, at: Timestamp) -> Self {
         Self { calls, at }
@@ -142,23 +145,23 @@ impl State {
         matches!(self, Self::PendingApproval { .. } | Self::Scheduled { .. } | Self::Ready { .. })
     }
 
-    /// The wish that it be signed, while it is not.
-    pub fn wish(&self) -> Option<Wish> {
+    /// The authorization that it be signed, while it is not.
+    pub fn authorization(&self) -> Option<Authorization> {
         match self {
-            Self::PendingApproval { wish } | Self::Scheduled { wish } | Self::Ready { wish } => {
-                *wish
-            }
+            Self::PendingApproval { authorization }
+            | Self::Scheduled { authorization }
+            | Self::Ready { authorization } => *authorization,
             _ => None,
         }
     }
 
-    /// The same state with another wish, if it can have one.
+    /// The same state with another authorization, if it can have one.
     #[must_use]
-    pub fn with_wish(&self, wish: Option<Wish>) -> Self {
+    pub fn with_authorization(&self, authorization: Option<Authorization>) -> Self {
         match self {
-            Self::PendingApproval { .. } => Self::PendingApproval { wish },
-            Self::Scheduled { .. } => Self::Scheduled { wish },
-            Self::Ready { .. } => Self::Ready { wish },
+            Self::PendingApproval { .. } => Self::PendingApproval { authorization },
+            Self::Scheduled { .. } => Self::Scheduled { authorization },
+            Self::Ready { .. } => Self::Ready { authorization },
             other => other.clone(),
         }
     }
@@ -168,7 +171,7 @@ impl State {
         match self {
             Self::Settled { .. } => Effect::Applied,
             Self::Submitted { .. } => Effect::Unknown,
-            _ if self.wish().is_some() => Effect::Unknown,
+            _ if self.authorization().is_some() => Effect::Unknown,
             _ => Effect::None,
         }
     }
@@ -189,7 +192,7 @@ impl State {
     }
 
     /// Where its transaction landed, with or without an error.
-    pub fn landing(&self) -> Option<&Landing> {
+    pub fn landing(&self) -> Option<&Confirmation> {
         match self {
             Self::Settled { landing, .. } | Self::Reverted { landing, .. } => Some(landing),
             _ => None,
@@ -206,7 +209,8 @@ impl State {
 
     /// What the audit log calls a change from this state to `next`.
     pub(crate) fn event(&self, next: &Self) -> &'static str {
-        let calls = |state: &Self| state.wish().map_or(0, |wish| wish.calls);
+        let calls =
+            |state: &Self| state.authorization().map_or(0, |authorization| authorization.calls);
         match (self, next) {
             _ if next.is_unsigned() && calls(next) < calls(self) => "withdrawn",
             _ if next.is_unsigned() => "authorized",

@@ -81,31 +81,31 @@ impl Desk {
         format!("{prefix}_{}", self.serial.fetch_add(1, Ordering::SeqCst))
     }
 
-    fn application(&self, agent: &str, terms: Terms) -> Application {
-        Application::new(SessionId::new(self.next("sess")), Agent::new(agent), terms, PAYEE, COST)
+    fn open_request(&self, agent: &str, terms: Terms) -> OpenRequest {
+        OpenRequest::new(SessionId::new(self.next("sess")), Agent::new(agent), terms, PAYEE, COST)
             .authorized(true)
     }
 
-    fn apply(&self, application: Application) -> Opened {
-        self.ledger.open_session(application, &self.policy).unwrap()
+    fn apply(&self, open_request: OpenRequest) -> Opened {
+        self.ledger.open_session(open_request, &self.policy).unwrap()
     }
 
     fn try_open(&self, amount: &str) -> Opened {
-        self.apply(self.application("a", terms(amount)).allowing_duplicate(true))
+        self.apply(self.open_request("a", terms(amount)).allowing_duplicate(true))
     }
 
     fn open(&self, amount: &str) -> Session {
         opened(self.try_open(amount))
     }
 
-    fn try_sign(&self, session: &Session, dead: Option<&TxSignature>) -> Clearance {
+    fn try_sign(&self, session: &Session, dead: Option<&TxSignature>) -> SignDecision {
         let attempt = Attempt::new(TxSignature::new(self.next("tx")), 150, 1, "genesis", COST);
         self.ledger.store_attempt(&session.id, dead, attempt, b"bytes", &self.policy).unwrap()
     }
 
     fn sign(&self, session: &Session) -> Session {
         match self.try_sign(session, None) {
-            Clearance::Granted(session) => session,
+            SignDecision::Granted(session) => session,
             refused => panic!("{refused:?}"),
         }
     }
@@ -114,8 +114,12 @@ impl Desk {
         self.ledger.advance(&session.id, |_, _| Some(state)).unwrap()
     }
 
-    fn landing(&self) -> Landing {
-        Landing { slot: 9, cost: Cost { fee: Lamports(5000), ..COST }, seen_at: self.clock.now() }
+    fn landing(&self) -> Confirmation {
+        Confirmation {
+            slot: 9,
+            cost: Cost { fee: Lamports(5000), ..COST },
+            seen_at: self.clock.now(),
+        }
     }
 
     fn settle(&self, signed: &Session) -> Session {

@@ -9,12 +9,12 @@ use std::collections::btree_map::Entry::{Occupied, Vacant};
 
 use policy::{Address, Budget, Request, Tally, Timestamp, Usage};
 
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::tables::{Cursor, Entry, Kind, Tables};
 
 const END_OF_TIME: Timestamp = Timestamp::from_millis(i64::MAX);
 
-pub(crate) struct Past<'a> {
+pub(crate) struct LedgerUsage<'a> {
     pub(crate) tables: Tables<'a>,
     /// The hold of the session being judged, which is left out.
     pub(crate) own_hold: Option<Request>,
@@ -22,7 +22,7 @@ pub(crate) struct Past<'a> {
     pub(crate) counts_nothing: bool,
 }
 
-impl Past<'_> {
+impl LedgerUsage<'_> {
     /// Brings the budget's totals up to the start of its window, and over at most `most` new entries
     /// of the journal. False if there may be more.
     pub(crate) fn catch_up(&self, budget: &Budget, mut most: u64) -> Result<bool> {
@@ -66,8 +66,8 @@ impl Past<'_> {
     }
 }
 
-impl Usage for Past<'_> {
-    type Error = Fault;
+impl Usage for LedgerUsage<'_> {
+    type Error = StoreError;
 
     fn tally(&mut self, budget: &Budget) -> Result<Tally> {
         if self.counts_nothing {
@@ -119,5 +119,7 @@ impl Entry {
 }
 
 fn less(total: u128, units: u128) -> Result<u128> {
-    total.checked_sub(units).ok_or_else(|| Fault::Inconsistent("a total is below zero".to_owned()))
+    total
+        .checked_sub(units)
+        .ok_or_else(|| StoreError::Inconsistent("a total is below zero".to_owned()))
 }

@@ -7,7 +7,7 @@ use chain_exec::{EndedCall, Observer};
 use errors_core::{ErrorCode, Result};
 
 use crate::Payments;
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 
 type Counts = BTreeMap<ErrorCode, u32>;
 
@@ -48,10 +48,10 @@ impl Payments {
         if tally.unsaved().is_empty() {
             return Ok(());
         }
-        let Some(books) = Books::existing(&*self.resources).await? else { return Ok(()) };
+        let Some(ledger) = AsyncLedger::existing(&*self.resources).await? else { return Ok(()) };
         let taken = std::mem::take(&mut *tally.unsaved());
         let counts = Vec::from_iter(taken.iter().map(|(code, count)| (code.as_str(), *count)));
-        let saved = books.run(move |ledger| ledger.count_errors(&counts)).await;
+        let saved = ledger.run(move |ledger| ledger.count_errors(&counts)).await;
         saved.inspect_err(|_| taken.into_iter().for_each(|(code, count)| tally.add(code, count)))
     }
 }

@@ -1,9 +1,9 @@
-//! Turning a transaction's fate into what the state machine weighs.
+//! Turning a transaction's outcome into what the state machine weighs.
 
 use errors_core::Result;
 use ledger::{Attempt, Cost, TxSignature};
 use policy::Lamports;
-use wallet::{Cluster, Fate, Pubkey, Signature};
+use wallet::{Cluster, Pubkey, Signature, TxOutcome};
 
 use crate::machine::Evidence;
 use crate::transfer;
@@ -14,23 +14,23 @@ pub(crate) async fn observe(
     wallet: Pubkey,
     attempt: &Attempt,
 ) -> Result<Evidence> {
-    let fate = cluster.fate(transfer::sent(wallet, attempt)?).await?;
-    Ok(evidence(cluster, attempt, fate).await)
+    let outcome = cluster.outcome(transfer::sent(wallet, attempt)?).await?;
+    Ok(evidence(cluster, attempt, outcome).await)
 }
 
-pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -> Evidence {
+pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) -> Evidence {
     let id = |transaction: Signature| TxSignature::new(transaction.to_string());
     // The fee in a sponsored transaction's receipt is not ours.
     let is_sponsored = attempt.sponsored.is_some();
-    match fate {
-        Fate::Unseen => Evidence::Unseen,
-        Fate::Seen(_) => Evidence::Pending,
-        Fate::Dead => Evidence::Dead,
-        Fate::Undecidable { reason, .. } => Evidence::Undecidable(reason.to_string()),
-        Fate::Settled { slot, transaction, .. } if is_sponsored => {
+    match outcome {
+        TxOutcome::Unseen => Evidence::Unseen,
+        TxOutcome::Seen(_) => Evidence::Pending,
+        TxOutcome::Dead => Evidence::Dead,
+        TxOutcome::Undecidable { reason, .. } => Evidence::Undecidable(reason.to_string()),
+        TxOutcome::Settled { slot, transaction, .. } if is_sponsored => {
             Evidence::Settled { transaction: id(transaction), slot, cost: None }
         }
-        Fate::Settled { slot, transaction, .. } => match receipt(cluster, transaction).await {
+        TxOutcome::Settled { slot, transaction, .. } => match receipt(cluster, transaction).await {
             // Only the receipt says whether the rent was paid, or another created the account.
             Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 => Evidence::Pending,
             receipt => {
@@ -38,7 +38,7 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, fate: Fate) -
                 Evidence::Settled { transaction: id(transaction), slot, cost }
             }
         },
-        Fate::Failed { slot, transaction, reason, .. } => {
+        TxOutcome::Failed { slot, transaction, reason, .. } => {
             let (cost, logs) = receipt(cluster, transaction).await.ok().flatten().unzip();
             let fee_alone = Cost::new(attempt.cost.fee, Lamports(0));
             let cost = cost.filter(|_| !is_sponsored).unwrap_or(fee_alone);

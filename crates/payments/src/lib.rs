@@ -36,13 +36,13 @@
 //! # }
 //! ```
 
-mod books;
-mod carried;
-mod courier;
+mod async_ledger;
 mod current_policy;
 mod deadline;
+mod driver;
 mod error_tally;
 mod evidence;
+mod in_flight;
 mod machine;
 mod operator;
 #[cfg(test)]
@@ -56,8 +56,8 @@ mod transfer;
 mod unwritable_tests;
 
 pub use operator::{
-    Bought, Case, Comparison, Entry, Export, Format, Operator, Prerequisite, Selection, Step,
-    Timeline,
+    ApprovalRequest, Comparison, Entry, Export, Format, Operator, Prerequisite, PurchaseEntry,
+    Selection, Step, Timeline,
 };
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};

@@ -1,9 +1,9 @@
-//! What a payment does next. This is pure: the [courier](crate::courier) does the I/O.
+//! What a payment does next. This is pure: the [driver](crate::driver) does the I/O.
 
 use std::time::Duration;
 
 use errors_core::{ErrorCode, ToolChainError};
-use ledger::{Attempt, Cost, Landing, Route, Session, State, TxSignature, Wish};
+use ledger::{Attempt, Authorization, Confirmation, Cost, Route, Session, State, TxSignature};
 use policy::Timestamp;
 
 /// A payment whose transactions keep expiring is given up after this many.
@@ -55,10 +55,10 @@ pub(crate) enum Evidence {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Todo {
+pub(crate) enum Action {
     Nothing,
     /// Have the policy judge a scheduled payment whose time has come.
-    Ripen,
+    Activate,
     /// Sign a transaction: the first, or one to replace `dead`.
     Sign {
         dead: Option<TxSignature>,
@@ -73,16 +73,16 @@ pub(crate) enum Todo {
 pub(crate) struct Step {
     /// `None` leaves the session as it is.
     pub(crate) next: Option<State>,
-    pub(crate) todo: Todo,
+    pub(crate) action: Action,
 }
 
 impl Step {
-    fn stay(todo: Todo) -> Self {
-        Self { next: None, todo }
+    fn stay(action: Action) -> Self {
+        Self { next: None, action }
     }
 
     fn end(state: State) -> Self {
-        Self { next: Some(state), todo: Todo::Nothing }
+        Self { next: Some(state), action: Action::Nothing }
     }
 }
 
@@ -92,20 +92,23 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
     match (&session.state, event) {
         // Nothing signs for a purchase but a call that finds it ready.
         (State::PendingApproval { .. }, Event::Authorize) if session.is_purchase() => {
-            Step::stay(Todo::Nothing)
+            Step::stay(Action::Nothing)
         }
         (state, Event::Authorize) if state.is_unsigned() => {
-            let calls = state.wish().map_or(1, |wish| wish.calls.saturating_add(1));
-            let next = state.with_wish(Some(Wish::new(calls, now)));
-            Step { todo: unsigned(session, &next, now), next: Some(next) }
+            let calls = state
+                .authorization()
+                .map_or(1, |authorization| authorization.calls.saturating_add(1));
+            let next = state.with_authorization(Some(Authorization::new(calls, now)));
+            Step { action: unsigned(session, &next, now), next: Some(next) }
         }
         (state, Event::Proceed) if state.is_unsigned() => Step::stay(unsigned(session, state, now)),
         (state, Event::Cancel) if state.is_unsigned() => Step::end(State::Cancelled),
-        (State::Ready { wish: Some(wish) }, Event::Withdraw) => {
-            let others = (wish.calls > 1).then(|| Wish::new(wish.calls - 1, wish.at));
-            Step::end(State::Ready { wish: others })
+        (State::Ready { authorization: Some(authorization) }, Event::Withdraw) => {
+            let others = (authorization.calls > 1)
+                .then(|| Authorization::new(authorization.calls - 1, authorization.at));
+            Step::end(State::Ready { authorization: others })
         }
-        (State::Ready { wish: Some(_) }, Event::Unpayable { dead: None, error }) => {
+        (State::Ready { authorization: Some(_) }, Event::Unpayable { dead: None, error }) => {
             Step::end(State::Failed { error: error.clone() })
         }
         (State::Submitted { attempt }, event) => match event {
@@ -123,49 +126,49 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
             {
                 let mut attempt = attempt.clone();
                 attempt.route = Some(route.clone());
-                Step { next: Some(State::Submitted { attempt }), todo: Todo::Watch }
+                Step { next: Some(State::Submitted { attempt }), action: Action::Watch }
             }
             Event::Identified { attempt: signature, transaction }
                 if *signature == attempt.signature && attempt.transaction().is_none() =>
             {
                 let attempt = known_as(attempt.clone(), transaction);
-                Step { next: Some(State::Submitted { attempt }), todo: Todo::Watch }
+                Step { next: Some(State::Submitted { attempt }), action: Action::Watch }
             }
             Event::Observed(signature, evidence) if *signature == attempt.signature => {
                 weigh(session, attempt, evidence, now)
             }
-            _ => Step::stay(Todo::Watch),
+            _ => Step::stay(Action::Watch),
         },
-        _ => Step::stay(Todo::Nothing),
+        _ => Step::stay(Action::Nothing),
     }
 }
 
 /// What there is to do for a session that has no attempt, and is in `state`.
-fn unsigned(session: &Session, state: &State, now: Timestamp) -> Todo {
+fn unsigned(session: &Session, state: &State, now: Timestamp) -> Action {
     match state {
-        State::Ready { wish: Some(_) } => Todo::Sign { dead: None },
-        State::Scheduled { .. } if session.terms.execute_at <= Some(now) => Todo::Ripen,
-        _ => Todo::Nothing,
+        State::Ready { authorization: Some(_) } => Action::Sign { dead: None },
+        State::Scheduled { .. } if session.terms.execute_at <= Some(now) => Action::Activate,
+        _ => Action::Nothing,
     }
 }
 
 fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timestamp) -> Step {
     let (was_in_doubt, mut attempt) = (attempt.doubt.is_some(), attempt.clone());
     attempt.doubt = None;
-    let still_live = |mut attempt: Attempt, doubt: Option<&String>, todo| {
+    let still_live = |mut attempt: Attempt, doubt: Option<&String>, action| {
         attempt.doubt = doubt.cloned();
         let next = (was_in_doubt != doubt.is_some()).then_some(State::Submitted { attempt });
-        Step { next, todo }
+        Step { next, action }
     };
     match evidence {
-        Evidence::Unseen if !session.is_purchase() => still_live(attempt, None, Todo::Send),
-        Evidence::Unseen | Evidence::Pending => still_live(attempt, None, Todo::Watch),
-        Evidence::Undecidable(why) => still_live(attempt, Some(why), Todo::Watch),
+        Evidence::Unseen if !session.is_purchase() => still_live(attempt, None, Action::Send),
+        Evidence::Unseen | Evidence::Pending => still_live(attempt, None, Action::Watch),
+        Evidence::Undecidable(why) => still_live(attempt, Some(why), Action::Watch),
         &Evidence::Settled { ref transaction, slot, cost } => {
             let attempt = known_as(attempt, transaction);
             // The attempt's fee is exact. Its rent is too high if another created the account.
             let cost = cost.unwrap_or(attempt.cost);
-            Step::end(State::Settled { attempt, landing: Landing::new(slot, cost, now) })
+            Step::end(State::Settled { attempt, landing: Confirmation::new(slot, cost, now) })
         }
         Evidence::Reverted { transaction, slot, cost, reason, logs } => {
             let attempt = known_as(attempt, transaction);
@@ -179,7 +182,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
                     "{paid} was paid. Remove the cause in details.reason, then pay with a new \
                      idempotency key."
                 ));
-            let landing = Landing::new(*slot, *cost, now);
+            let landing = Confirmation::new(*slot, *cost, now);
             Step::end(State::Reverted { attempt, landing, error })
         }
         Evidence::Dead
@@ -191,7 +194,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         }
         Evidence::Dead => {
             let dead = Some(attempt.signature.clone());
-            still_live(attempt, None, Todo::Sign { dead })
+            still_live(attempt, None, Action::Sign { dead })
         }
     }
 }

@@ -8,7 +8,7 @@ mod export;
 mod listing;
 mod monitoring;
 mod overview;
-mod ruling;
+mod resolution;
 mod sign_ins;
 mod timeline;
 mod upkeep;
@@ -16,15 +16,15 @@ mod upkeep;
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
 
-pub use self::approvals::Case;
+pub use self::approvals::ApprovalRequest;
 pub use self::comparison::Comparison;
-pub use self::entry::{Bought, Entry};
+pub use self::entry::{Entry, PurchaseEntry};
 pub use self::export::{Export, Format};
 pub use self::listing::Selection;
 pub use self::monitoring::Prerequisite;
 pub use self::timeline::{Step, Timeline};
 use crate::Payments;
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::machine::Event;
 
 /// The operator's handle on every agent's payments.
@@ -41,41 +41,41 @@ impl Operator {
     /// Every payment that can move on with nobody's help. One that the
     /// cluster cannot decide has a [`doubt`](ledger::State::doubt).
     pub async fn under_way(&self) -> Result<Vec<Session>> {
-        match self.books().await? {
-            Some(books) => books.run(Ledger::under_way).await,
+        match self.ledger().await? {
+            Some(ledger) => ledger.run(Ledger::under_way).await,
             None => Ok(Vec::new()),
         }
     }
 
     /// Calls off any agent's payment that is not signed, such as one that is scheduled.
     pub async fn cancel(&self, id: &SessionId, by: &Actor) -> Result<Session> {
-        let (books, session) = self.session(id).await?;
+        let (ledger, session) = self.session(id).await?;
         let refusal = |session| wrong_state(session, "cannot be cancelled", "Nothing was changed.");
         if !session.state.is_unsigned() {
             return Err(refusal(&session));
         }
         let facts = serde_json::json!({"session": id, "by": by});
-        books.run(move |ledger| ledger.audit("cancel_asked", facts)).await?;
-        let (after, _) = books.apply(id, Event::Cancel).await?;
+        ledger.run(move |ledger| ledger.audit("cancel_asked", facts)).await?;
+        let (after, _) = ledger.apply(id, Event::Cancel).await?;
         if after.state == State::Cancelled { Ok(after) } else { Err(refusal(&after)) }
     }
 
     /// Stops all new signing for the agents that match `agent`, or with `None` for all, in every
     /// process. False if it already was. What is already signed still lands.
     pub async fn freeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
-        let books = match Books::find(&*self.payments.resources).await? {
-            Some(books) => books,
+        let ledger = match AsyncLedger::find(&*self.payments.resources).await? {
+            Some(ledger) => ledger,
             // There is no wallet to freeze, and this says why.
-            None => Books::with_signer(&*self.payments.resources).await?.0,
+            None => AsyncLedger::with_signer(&*self.payments.resources).await?.0,
         };
-        books.run(move |ledger| ledger.freeze(agent, &by)).await
+        ledger.run(move |ledger| ledger.freeze(agent, &by)).await
     }
 
     /// Lifts that very freeze, and no other. False if there was none.
     pub async fn unfreeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
         self.check_may_unfreeze(&by)?;
-        let Some(books) = self.books().await? else { return Ok(false) };
-        books.run(move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
+        let Some(ledger) = self.ledger().await? else { return Ok(false) };
+        ledger.run(move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
     }
 
     /// Anyone may stop payments. To let them go again takes the operator, or someone whose vote
@@ -96,21 +96,21 @@ impl Operator {
 
     /// Whether any agent that matches `pattern` has opened a payment.
     pub async fn knows_agent(&self, pattern: Agent) -> Result<bool> {
-        let Some(books) = self.books().await? else { return Ok(false) };
-        books.run(move |ledger| ledger.knows_agent(&pattern)).await
+        let Some(ledger) = self.ledger().await? else { return Ok(false) };
+        ledger.run(move |ledger| ledger.knows_agent(&pattern)).await
     }
 
     /// The freezes in force.
     pub async fn freezes(&self) -> Result<Vec<Freeze>> {
-        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        books.run(Ledger::freezes).await
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
+        ledger.run(Ledger::freezes).await
     }
 
-    async fn session(&self, id: &SessionId) -> Result<(Books, Session)> {
-        if let Some(books) = self.books().await? {
+    async fn session(&self, id: &SessionId) -> Result<(AsyncLedger, Session)> {
+        if let Some(ledger) = self.ledger().await? {
             let id = id.clone();
-            if let Some(session) = books.run(move |ledger| ledger.session(&id)).await? {
-                return Ok((books, session));
+            if let Some(session) = ledger.run(move |ledger| ledger.session(&id)).await? {
+                return Ok((ledger, session));
             }
         }
         let message = format!("There is no session `{}`", excerpt(id.as_str(), 64));
@@ -118,8 +118,8 @@ impl Operator {
             .with_hint("Check the id, and that the network and wallet are the payment's."))
     }
 
-    async fn books(&self) -> Result<Option<Books>> {
-        Books::existing(&*self.payments.resources).await
+    async fn ledger(&self) -> Result<Option<AsyncLedger>> {
+        AsyncLedger::existing(&*self.payments.resources).await
     }
 }
 

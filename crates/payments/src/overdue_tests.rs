@@ -6,7 +6,7 @@ use std::time::Duration;
 use chain_exec::{Caller, Toolbox};
 use errors_core::{Effect, ErrorCode, ToolChainError};
 use ledger::{
-    Agent, Application, Commit, Cost, Ledger, Owner, SessionId, State, SystemClock, Terms,
+    Agent, Commit, Cost, Ledger, OpenRequest, Owner, SessionId, State, SystemClock, Terms,
 };
 use policy::{Assets, Lamports, Policy};
 use sandbox::Sandbox;
@@ -16,8 +16,8 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use wallet::{Cluster, Commitment, Endpoint, Network, Pubkey, Signer};
 
-use crate::books::Books;
-use crate::carried::Name;
+use crate::async_ledger::AsyncLedger;
+use crate::in_flight::Name;
 use crate::transfer::address;
 use crate::{Fixed, Payments};
 
@@ -45,8 +45,8 @@ impl Rig {
         let (policy, ready) = (policy.unwrap(), SessionId::from_random([1; 12]));
         let terms = Terms::new(Lamports(1_000_000_000).into(), VENDOR.to_string());
         let (agent, cost) = (Agent::new("buyer"), Cost::default());
-        let application = Application::new(ready.clone(), agent, terms, address(VENDOR), cost);
-        sound.open_session(application.authorized(false), &policy).unwrap();
+        let open_request = OpenRequest::new(ready.clone(), agent, terms, address(VENDOR), cost);
+        sound.open_session(open_request.authorized(false), &policy).unwrap();
 
         let ((hold, held), stalled) = (mpsc::channel(), Arc::new(Notify::new()));
         let (held, stall) = (Mutex::new(held), Arc::clone(&stalled));
@@ -104,12 +104,12 @@ async fn no_repeat_says_none_while_the_write_of_a_call_that_timed_out_may_be_kep
 #[tokio::test]
 async fn a_write_whose_call_is_gone_by_its_turn_is_undone() {
     let mut rig = Rig::new();
-    let books = Books::find(&*rig.payments.resources).await.unwrap().unwrap();
+    let ledger = AsyncLedger::find(&*rig.payments.resources).await.unwrap().unwrap();
     let (opening, name) = (rig.payments.opening.clone(), Name::Session(rig.ready.clone()));
     let _in_front = rig.start("x402_pay", payment("2 SOL"));
     rig.stalled.notified().await;
 
-    let authorize = books.authorize(&rig.ready, vec![opening.begin(&name)]);
+    let authorize = ledger.authorize(&rig.ready, vec![opening.begin(&name)]);
     tokio::time::timeout(Duration::ZERO, authorize).await.unwrap_err();
     assert!(opening.has(&name));
     rig.hold.take();
@@ -118,5 +118,5 @@ async fn a_write_whose_call_is_gone_by_its_turn_is_undone() {
     }
 
     let session = rig.sound.session(&rig.ready).unwrap().unwrap();
-    assert_eq!(session.state, State::Ready { wish: None });
+    assert_eq!(session.state, State::Ready { authorization: None });
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use chain_exec::{HttpClient, ToolboxBuilder};
 use ledger::SessionId;
 
-use crate::carried::{Carried, Name};
 use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
+use crate::in_flight::{InFlight, Name};
 use crate::tools::{MANIFESTS, PaymentPrimitive};
 use crate::{Operator, Reconciler, Resources};
 
@@ -18,9 +18,9 @@ pub struct Payments {
     pub(crate) policy: CurrentPolicy,
     pub(crate) http: Arc<HttpClient>,
     /// The sessions that a call is taking forward, which the reconciler can leave alone.
-    pub(crate) carried: Carried<SessionId>,
+    pub(crate) in_flight: InFlight<SessionId>,
     /// The payments that a call may be about to open or authorize.
-    pub(crate) opening: Carried<Name>,
+    pub(crate) opening: InFlight<Name>,
     pub(crate) errors: Arc<ErrorTally>,
 }
 
@@ -28,9 +28,9 @@ impl Payments {
     /// Nothing is opened or contacted until a call needs it.
     pub fn new(resources: Arc<dyn Resources>) -> Self {
         let http = Arc::new(HttpClient::new("."));
-        let (carried, opening) = (Carried::default(), Carried::default());
+        let (in_flight, opening) = (InFlight::default(), InFlight::default());
         let policy = CurrentPolicy::new(Arc::clone(&resources));
-        Self { resources, policy, http, carried, opening, errors: Arc::default() }
+        Self { resources, policy, http, in_flight, opening, errors: Arc::default() }
     }
 
     /// Makes purchases through `http`, and not through a client of the working folder.

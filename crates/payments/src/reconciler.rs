@@ -10,11 +10,11 @@ use futures::stream::{self, FuturesUnordered};
 use ledger::{Ledger, Session, SessionId};
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
-use wallet::{Cluster, Fate, Pubkey};
+use wallet::{Cluster, Pubkey, TxOutcome};
 
-use crate::books::Books;
-use crate::courier::{Courier, Delivery};
+use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
+use crate::driver::{Delivery, Driver};
 use crate::{Payments, transfer};
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -112,11 +112,13 @@ impl Reconciler {
         choose: impl FnOnce(&[Session]) -> BTreeSet<SessionId>,
     ) -> Result<Pass> {
         let resources = &self.payments.resources;
-        let Some(books) = Books::existing(&**resources).await? else { return Ok(Pass::default()) };
-        let sessions = books.run(Ledger::under_way).await?;
+        let Some(ledger) = AsyncLedger::existing(&**resources).await? else {
+            return Ok(Pass::default());
+        };
+        let sessions = ledger.run(Ledger::under_way).await?;
         let chosen = choose(&sessions);
         let (ours, under_way): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|session| {
-            !self.payments.carried.has(&session.id) && chosen.contains(&session.id)
+            !self.payments.in_flight.has(&session.id) && chosen.contains(&session.id)
         });
         let mut pass = Pass { under_way, ..Pass::default() };
         if ours.is_empty() {
@@ -124,15 +126,15 @@ impl Reconciler {
         }
 
         let cluster = resources.cluster().await?;
-        let mut fates = fates(&cluster, books.wallet(), &ours).await;
-        let nudges = ours.into_iter().map(|session| {
-            let fate = fates.remove(&session.id).transpose().unwrap_or_else(|fault| {
+        let mut outcomes = outcomes(&cluster, ledger.wallet(), &ours).await;
+        let steps = ours.into_iter().map(|session| {
+            let outcome = outcomes.remove(&session.id).transpose().unwrap_or_else(|fault| {
                 pass.fault.get_or_insert(fault);
                 None
             });
-            self.nudge(&books, &cluster, session, fate)
+            self.step(&ledger, &cluster, session, outcome)
         });
-        let mut deliveries = stream::iter(Vec::from_iter(nudges)).buffer_unordered(AT_ONCE);
+        let mut deliveries = stream::iter(Vec::from_iter(steps)).buffer_unordered(AT_ONCE);
         while let Some(Delivery { session, fault, .. }) = deliveries.next().await {
             pass.fault = pass.fault.or(fault);
             if session.state.is_live() { &mut pass.under_way } else { &mut pass.ended }
@@ -141,18 +143,18 @@ impl Reconciler {
         Ok(pass)
     }
 
-    async fn nudge(
+    async fn step(
         &self,
-        books: &Books,
+        ledger: &AsyncLedger,
         cluster: &Cluster,
         session: Session,
-        fate: Option<Fate>,
+        outcome: Option<TxOutcome>,
     ) -> Delivery {
         let resources = &self.payments.resources;
-        let courier = Courier {
+        let driver = Driver {
             resources: resources.clone(),
             policy: self.payments.policy.clone(),
-            books: books.clone(),
+            ledger: ledger.clone(),
             cluster: cluster.clone(),
             deadline: Deadline::starting_now(),
             ends_if_unfunded: true,
@@ -163,34 +165,35 @@ impl Reconciler {
             session = session.id.as_str(),
         );
         let before = session.clone();
-        let delivery = courier.nudge(session, fate).instrument(span.clone()).await;
+        let delivery = driver.step(session, outcome).instrument(span.clone()).await;
         span.in_scope(|| log_change(&before, &delivery.session));
         delivery
     }
 }
 
-/// The fate of each session that has an attempt, asked for in batches. One that cannot be learnt
+/// The outcome of each session that has an attempt, asked for in batches. One that cannot be learnt
 /// does not hold up the others.
-async fn fates(
+async fn outcomes(
     cluster: &Cluster,
     wallet: Pubkey,
     sessions: &[Session],
-) -> BTreeMap<SessionId, Result<Fate>> {
-    let (mut fates, mut ids, mut sent) = (BTreeMap::new(), Vec::new(), Vec::new());
+) -> BTreeMap<SessionId, Result<TxOutcome>> {
+    let (mut outcomes, mut ids, mut sent) = (BTreeMap::new(), Vec::new(), Vec::new());
     for Session { id, state, .. } in sessions {
         match state.attempt().map(|attempt| transfer::sent(wallet, attempt)) {
             Some(Ok(one)) => {
                 ids.push(id.clone());
                 sent.push(one);
             }
-            Some(Err(fault)) => fates.extend([(id.clone(), Err(fault))]),
+            Some(Err(fault)) => outcomes.extend([(id.clone(), Err(fault))]),
             None => {}
         }
     }
     let answers =
-        Deadline::starting_now().bound(async { Ok(cluster.each_fate(&sent).await) }).await;
-    fates.extend(ids.into_iter().zip(answers.unwrap_or_else(|late| vec![Err(late); sent.len()])));
-    fates
+        Deadline::starting_now().bound(async { Ok(cluster.each_outcome(&sent).await) }).await;
+    outcomes
+        .extend(ids.into_iter().zip(answers.unwrap_or_else(|late| vec![Err(late); sent.len()])));
+    outcomes
 }
 
 fn log_change(before: &Session, after: &Session) {

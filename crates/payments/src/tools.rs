@@ -27,10 +27,10 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use self::arguments::{Arguments, Operation};
-use crate::books::Books;
-use crate::carried::{Carried, Carrying, Name};
+use crate::async_ledger::AsyncLedger;
 use crate::current_policy::CurrentPolicy;
 use crate::deadline::{CALL_TIME, Deadline, timed_out};
+use crate::in_flight::{InFlight, InFlightGuard, Name};
 use crate::{Payments, Resources};
 
 macro_rules! manifests {
@@ -62,8 +62,8 @@ pub(crate) struct PaymentPrimitive(pub(crate) Payments);
 struct Call {
     resources: Arc<dyn Resources>,
     policy: CurrentPolicy,
-    carried: Carried<SessionId>,
-    opening: Carried<Name>,
+    in_flight: InFlight<SessionId>,
+    opening: InFlight<Name>,
     /// The called tool first.
     chain: Vec<String>,
     agent: Agent,
@@ -90,7 +90,7 @@ impl PaymentPrimitive {
             context: context.clone().with_deadline(Instant::now() + (time_limit - kept)),
             resources: self.0.resources.clone(),
             policy: self.0.policy.clone(),
-            carried: self.0.carried.clone(),
+            in_flight: self.0.in_flight.clone(),
             opening: self.0.opening.clone(),
             chain: context.chain().to_vec(),
             agent: Agent::new(context.agent()),
@@ -233,29 +233,29 @@ impl Call {
     }
 
     /// Until this is dropped, no other call may say that the key has no payment.
-    fn begin_opening(&self) -> Option<Carrying<Name>> {
+    fn begin_opening(&self) -> Option<InFlightGuard<Name>> {
         self.key_name().map(|key| self.opening.begin(&key))
     }
 
-    async fn books(&self) -> Result<Option<Books>> {
-        Books::find(&*self.resources).await
+    async fn ledger(&self) -> Result<Option<AsyncLedger>> {
+        AsyncLedger::find(&*self.resources).await
     }
 
     /// Another agent's session is as good as none.
-    async fn find_session(&self, id: &SessionId) -> Result<Option<(Books, Session)>> {
-        let Some(books) = self.books().await? else { return Ok(None) };
+    async fn find_session(&self, id: &SessionId) -> Result<Option<(AsyncLedger, Session)>> {
+        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let id = id.clone();
-        let session = books.run(move |ledger| ledger.session(&id)).await?;
-        Ok(session.filter(|session| session.agent == self.agent).map(|session| (books, session)))
+        let session = ledger.run(move |ledger| ledger.session(&id)).await?;
+        Ok(session.filter(|session| session.agent == self.agent).map(|session| (ledger, session)))
     }
 
     /// The session that the `session_id` argument names.
-    async fn named_session(&self) -> Result<(Books, Session)> {
+    async fn named_session(&self) -> Result<(AsyncLedger, Session)> {
         let id = SessionId::new(self.arguments.required("session_id")?);
-        let (books, session) =
+        let (ledger, session) =
             self.find_session(&id).await?.ok_or_else(|| refusals::not_found(&id))?;
         log_as(&session);
-        Ok((books, session))
+        Ok((ledger, session))
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use async_trait::async_trait;
 use chain_exec::Caller;
 use errors_core::{Effect, ErrorCode, Result};
-use ledger::{Agent, Application, Commit, Cost, Ledger, Owner, SessionId, SystemClock, Terms};
+use ledger::{Agent, Commit, Cost, Ledger, OpenRequest, Owner, SessionId, SystemClock, Terms};
 use policy::{Assets, Lamports, Policy};
 use sandbox::Sandbox;
 use serde_json::{Value, json};
@@ -70,9 +70,9 @@ impl Rig {
         let id = SessionId::from_random([1; 12]);
         let terms = Terms::new(Lamports(1_000_000_000).into(), VENDOR.to_string());
         let cost = Cost::new(Lamports(1_000_000), Lamports(0));
-        let application =
-            Application::new(id.clone(), Agent::new("buyer"), terms, address(VENDOR), cost);
-        self.sound.open_session(application.authorized(authorized), &policy()).unwrap();
+        let open_request =
+            OpenRequest::new(id.clone(), Agent::new("buyer"), terms, address(VENDOR), cost);
+        self.sound.open_session(open_request.authorized(authorized), &policy()).unwrap();
         id
     }
 
@@ -114,13 +114,13 @@ async fn authorize_never_asks_the_signer() {
 }
 
 #[tokio::test]
-async fn authorizing_a_payment_that_waits_says_whether_the_wish_stands() {
+async fn authorizing_a_payment_that_waits_says_whether_the_authorization_stands() {
     for fault in FAULTS {
         let (rig, id) = (Rig::new(fault), SessionId::from_random([2; 12]));
         let mut terms = Terms::new(Lamports(1_000_000_000).into(), VENDOR.to_string());
         terms.asks_approval = true;
         let agent = Agent::new("buyer");
-        let waiting = Application::new(id.clone(), agent, terms, address(VENDOR), Cost::default());
+        let waiting = OpenRequest::new(id.clone(), agent, terms, address(VENDOR), Cost::default());
         rig.sound.open_session(waiting, &policy()).unwrap();
 
         let arguments = json!({"session_id": id});

@@ -1,6 +1,6 @@
 //! Conditions that no payment can meet. A limit with one reads as a restriction, and is none.
 
-use config_file::{Document, Mistake, Ration, Report, did_you_mean};
+use config_file::{Document, Mistake, Report, SuggestionBudget, did_you_mean};
 
 use crate::Policy;
 use crate::scope::may_overlap;
@@ -15,9 +15,9 @@ impl Policy {
         tools: &[String],
         agents: Option<&[String]>,
     ) -> Result<(), Report> {
-        let (mut mistakes, ration) = (Vec::new(), Ration::default());
+        let (mut mistakes, suggestions) = (Vec::new(), SuggestionBudget::default());
         for (index, limit) in self.limits.iter().enumerate() {
-            let condition = |key| Condition { document, ration: &ration, index, key };
+            let condition = |key| Condition { document, suggestions: &suggestions, index, key };
             mistakes.extend(condition("tool").unmet(
                 &limit.scope.tools,
                 tools,
@@ -40,7 +40,7 @@ impl Policy {
 /// One key in the `when` of limit number `index`.
 pub(crate) struct Condition<'a> {
     pub(crate) document: &'a Document,
-    pub(crate) ration: &'a Ration,
+    pub(crate) suggestions: &'a SuggestionBudget,
     pub(crate) index: usize,
     pub(crate) key: &'a str,
 }
@@ -58,7 +58,7 @@ impl Condition<'_> {
         let is_unmet =
             |it: &&String| !known.iter().any(|name| may_overlap(&name.to_lowercase(), it));
         let mistakes = patterns.iter().filter(is_unmet).map(|pattern| {
-            let near = did_you_mean(pattern, self.ration.of(known.iter().map(String::as_str)));
+            let near = did_you_mean(pattern, self.suggestions.of(known.iter().map(String::as_str)));
             self.document.mistake(&at, problem(pattern)).help(fix).help_if_any(near)
         });
         mistakes.collect()

@@ -4,7 +4,7 @@ mod limits;
 mod people;
 mod reader;
 
-use config_file::{Document, Ration, Report, Schema};
+use config_file::{Document, Report, Schema, SuggestionBudget};
 use jiff::tz::TimeZone;
 
 use self::reader::Reader;
@@ -16,8 +16,12 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
         .ok()
         .and_then(|schema| Schema::compile(&schema).ok())
         .ok_or_else(|| Report::of_file(document.label(), "Bursar's own schema is broken"))?;
-    let mut reader =
-        Reader { document, assets, mistakes: document.check(&schema), ration: Ration::default() };
+    let mut reader = Reader {
+        document,
+        assets,
+        mistakes: document.check(&schema),
+        suggestions: SuggestionBudget::default(),
+    };
 
     let defaults = Policy::missing(document.label());
     let (zone, contacts) = (reader.zone(), reader.contacts());
@@ -42,7 +46,8 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
     // A limit or a host that could not be read would be reported a second time.
     if reader.mistakes.is_empty() {
         for (index, limit) in policy.limits.iter().enumerate() {
-            let condition = Condition { document, ration: &reader.ration, index, key: "host" };
+            let condition =
+                Condition { document, suggestions: &reader.suggestions, index, key: "host" };
             reader.mistakes.extend(condition.unmet(
                 &limit.scope.hosts,
                 &policy.hosts,

@@ -25,10 +25,10 @@ use crate::{
     bank::Bank,
     database,
     genesis::{Genesis, USDC_MINT},
+    lock::SharedLock,
     options::Clock,
-    rpc::{self, Fault},
+    rpc::{self, RequestError},
     store::Store,
-    tenancy::Tenancy,
 };
 
 /// One for the request that has the connection, and one for the next.
@@ -46,7 +46,7 @@ struct Cluster {
     /// Requests take turns on the connection. They wait here, where they need no thread each.
     threads: Arc<Semaphore>,
     /// `None` for a cluster in memory. It is last, so that it outlasts the connection.
-    tenancy: Option<Tenancy>,
+    lock: Option<SharedLock>,
 }
 
 impl Sandbox {
@@ -69,7 +69,7 @@ impl Sandbox {
         connection: Connection,
         clock: Clock,
         executor: Executor,
-        tenancy: Option<Tenancy>,
+        lock: Option<SharedLock>,
     ) -> Result<Self, SandboxError> {
         let genesis = Store(&connection).genesis()?;
         let connection = Mutex::new(connection);
@@ -79,7 +79,7 @@ impl Sandbox {
             clock,
             executor,
             threads: Arc::new(Semaphore::new(THREADS)),
-            tenancy,
+            lock,
         })))
     }
 
@@ -134,14 +134,18 @@ impl Sandbox {
         Ok(value)
     }
 
-    pub(crate) fn answer(&self, request: RpcRequest, params: &Value) -> Result<Value, Fault> {
+    pub(crate) fn answer(
+        &self,
+        request: RpcRequest,
+        params: &Value,
+    ) -> Result<Value, RequestError> {
         if matches!(request, RpcRequest::SendTransaction | RpcRequest::SimulateTransaction) {
             // Before the lock, so that other processes do not wait for it.
             self.0.executor.load();
         }
         // A refusal is an answer, and commits the height it was given at.
         self.with_bank(|bank| match rpc::answer(bank, request, params) {
-            Err(Fault::Internal(error)) => Err(error),
+            Err(RequestError::Internal(error)) => Err(error),
             answer => Ok(answer),
         })?
     }
@@ -150,7 +154,7 @@ impl Sandbox {
 #[async_trait]
 impl RpcSender for Sandbox {
     async fn send(&self, request: RpcRequest, params: Value) -> Result<Value, ClientError> {
-        let answer = match self.0.tenancy {
+        let answer = match self.0.lock {
             None => self.answer(request, &params),
             // A request may wait for the disk, or for another process.
             Some(_) => {
@@ -162,7 +166,7 @@ impl RpcSender for Sandbox {
                 };
                 tokio::task::spawn_blocking(answer)
                     .await
-                    .unwrap_or(Err(Fault::Internal(SandboxError::Interrupted)))
+                    .unwrap_or(Err(RequestError::Internal(SandboxError::Interrupted)))
             }
         };
         Ok(answer?)

@@ -14,7 +14,7 @@ use crate::{
     blocks::{Height, Tip},
     database,
     genesis::Genesis,
-    tenancy::Tenancy,
+    lock::SharedLock,
 };
 
 /// The time in Unix milliseconds.
@@ -75,9 +75,9 @@ impl Options {
     /// Opens the cluster in `dir`, creating both if need be. This blocks; the requests that follow
     /// run on tokio's blocking pool.
     pub fn open(&self, dir: impl AsRef<Path>) -> Result<Sandbox, SandboxError> {
-        let tenancy = Tenancy::begin(dir.as_ref())?;
+        let lock = SharedLock::begin(dir.as_ref())?;
         let connection = database::open(dir.as_ref(), self.genesis()?, self.first_tip())?;
-        Sandbox::new(connection, self.clock.clone(), self.executor.clone(), Some(tenancy))
+        Sandbox::new(connection, self.clock.clone(), self.executor.clone(), Some(lock))
     }
 
     /// Creates a cluster that lasts as long as its handles, and answers on the caller's thread.

@@ -10,7 +10,7 @@ use spl_associated_token_account_interface::address::get_associated_token_addres
 use spl_token_2022_interface::extension::{StateWithExtensions, memo_transfer};
 use spl_token_2022_interface::state::Account as TokenAccount;
 
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 
 pub(crate) const TOKEN_PROGRAMS: [Pubkey; 2] =
     [spl_token_interface::ID, spl_token_2022_interface::ID];
@@ -22,7 +22,7 @@ const MAX_DATA_BYTES: usize = 32 * 1024;
 pub(crate) struct Accounts(BTreeMap<Pubkey, Account>);
 
 impl Accounts {
-    pub(crate) async fn read(node: &Node, addresses: &[Pubkey]) -> Result<Self, Fault> {
+    pub(crate) async fn read(node: &Node, addresses: &[Pubkey]) -> Result<Self, RequestFailure> {
         let config = RpcAccountInfoConfig {
             encoding: Some(UiAccountEncoding::Base64),
             data_slice: Some(UiDataSliceConfig { offset: 0, length: MAX_DATA_BYTES }),
@@ -33,11 +33,12 @@ impl Accounts {
             let reply =
                 node.client.get_multiple_ui_accounts_with_config(batch, config.clone()).await?;
             if reply.value.len() != batch.len() {
-                return Err(Fault::Malformed);
+                return Err(RequestFailure::Malformed);
             }
             for (address, account) in batch.iter().zip(reply.value) {
                 if let Some(account) = account.filter(|account| account.lamports > 0) {
-                    accounts.insert(*address, account.to_account().ok_or(Fault::Malformed)?);
+                    accounts
+                        .insert(*address, account.to_account().ok_or(RequestFailure::Malformed)?);
                 }
             }
         }

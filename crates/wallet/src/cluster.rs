@@ -8,8 +8,8 @@ use resilience::BreakerState;
 use serde::{Deserialize, Serialize};
 use solana_sdk::hash::Hash;
 
-use crate::looks::Looks;
-use crate::rpc::{Fault, Node, Patience, Remedy, Round};
+use crate::rpc::{Node, Patience, Remedy, RequestFailure, Round};
+use crate::status_poller::StatusPoller;
 use crate::{Endpoint, Network};
 
 /// How sure the cluster must be of a transfer before it counts as settled.
@@ -35,7 +35,7 @@ pub struct Cluster {
     commitment: Commitment,
     pub(crate) nodes: Arc<[Arc<Node>]>,
     insists_on_first: bool,
-    pub(crate) looks: Arc<Looks>,
+    pub(crate) poller: Arc<StatusPoller>,
 }
 
 impl Cluster {
@@ -46,7 +46,7 @@ impl Cluster {
         commitment: Commitment,
     ) -> Self {
         let nodes = endpoints.into_iter().map(|it| Arc::new(Node::new(it, network))).collect();
-        Self { network, commitment, nodes, insists_on_first: false, looks: Arc::default() }
+        Self { network, commitment, nodes, insists_on_first: false, poller: Arc::default() }
     }
 
     /// The network that every endpoint must serve.
@@ -80,7 +80,7 @@ impl Cluster {
         let position = self.nodes.iter().position(|node| node.via.name == name)?;
         let mut nodes = self.nodes.to_vec();
         nodes[..=position].rotate_right(1);
-        Some(Self { nodes: nodes.into(), insists_on_first: true, looks: Arc::default(), ..*self })
+        Some(Self { nodes: nodes.into(), insists_on_first: true, poller: Arc::default(), ..*self })
     }
 
     /// Puts `question` to one node after another, until one answers or no other could.
@@ -89,7 +89,7 @@ impl Cluster {
     /// be safe to put to two nodes at once, and to drop half-way.
     pub(crate) async fn ask<'a, T, F>(&'a self, question: impl Fn(&'a Node) -> F) -> Result<T>
     where
-        F: Future<Output = Result<T, Fault>>,
+        F: Future<Output = Result<T, RequestFailure>>,
     {
         let checked = |node: &'a Node| {
             let answer = question(node);
@@ -109,7 +109,7 @@ impl Cluster {
         Err(round.unanswered())
     }
 
-    pub(crate) fn round<T, F: Future<Output = Result<T, Fault>>>(&self) -> Round<'_, F> {
+    pub(crate) fn round<T, F: Future<Output = Result<T, RequestFailure>>>(&self) -> Round<'_, F> {
         Round::new(&self.nodes, self.insists_on_first)
     }
 }

@@ -9,7 +9,7 @@ use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 use tokio::time::{sleep, timeout};
 
-use crate::rpc::{Fault, Node, no_endpoint};
+use crate::rpc::{Node, RequestFailure, no_endpoint};
 use crate::token::sol;
 use crate::{Cluster, Level};
 
@@ -64,9 +64,9 @@ impl Cluster {
                 Err(fault) => fault,
             };
             let verdict = match &fault {
-                Fault::RateLimited { .. } => "has reached its limit for now",
-                Fault::Rpc { .. } => "refused",
-                Fault::Http(status) if status.is_client_error() => "refused",
+                RequestFailure::RateLimited { .. } => "has reached its limit for now",
+                RequestFailure::Rpc { .. } => "refused",
+                RequestFailure::Http(status) if status.is_client_error() => "refused",
                 _ => return Err(unknown(node.error(fault))),
             };
             let mut error = node.error(fault);
@@ -93,10 +93,10 @@ impl Cluster {
     }
 }
 
-async fn request_on(node: &Node, to: Pubkey, lamports: u64) -> Result<Signature, Fault> {
+async fn request_on(node: &Node, to: Pubkey, lamports: u64) -> Result<Signature, RequestFailure> {
     let params = json!([to.to_string(), lamports, node.client.commitment()]);
     let signature: String = node.client.send(RpcRequest::RequestAirdrop, params).await?;
-    signature.parse().map_err(|_| Fault::Malformed)
+    signature.parse().map_err(|_| RequestFailure::Malformed)
 }
 
 fn refused(error: ToolChainError, to: Pubkey) -> ToolChainError {

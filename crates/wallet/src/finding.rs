@@ -4,7 +4,7 @@ use solana_client::rpc_request::MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS;
 use solana_sdk::signature::Signature;
 
 use crate::proof::search;
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 use crate::status::recall;
 use crate::{Sent, Status};
 
@@ -57,7 +57,7 @@ impl Inquiry {
 }
 
 /// Writes each finding as soon as it is certain, so a fault costs only those that are still open.
-pub(crate) async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<(), Fault> {
+pub(crate) async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<(), RequestFailure> {
     let mut genesis = node.recent_genesis().await?;
     if inquiries.iter().any(|it| it.sent.genesis != genesis) {
         // It may be the kept answer that is out of date.

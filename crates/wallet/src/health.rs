@@ -8,7 +8,7 @@ use solana_sdk::hash::Hash;
 use solana_sdk::signature::Signature;
 use tokio::time::Instant;
 
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 use crate::status::statuses_on;
 use crate::{Cluster, Network, Via, listing};
 
@@ -59,7 +59,7 @@ impl Cluster {
     }
 }
 
-async fn probe_history(node: &Node) -> Result<(), Fault> {
+async fn probe_history(node: &Node) -> Result<(), RequestFailure> {
     statuses_on(node, &[Signature::from([1; 64])]).await?;
     listing::probe(node).await
 }
@@ -78,7 +78,7 @@ async fn health_of(node: &Node, network: Network) -> Health {
             client.get_first_available_block(),
             probe_history(node),
         );
-        Ok::<_, Fault>(Vitals {
+        Ok::<_, RequestFailure>(Vitals {
             genesis,
             wrong_network: network.check(&genesis).err().map(|fault| node.error(fault)),
             unhealthy: health.err().map(|error| node.error(error.into())),

@@ -7,7 +7,7 @@
 //! 2. [`Cluster::prepare`] builds the transaction and simulates it, unsigned.
 //! 3. [`Unsigned::sign`] has a [`Signer`] sign it.
 //! 4. [`Cluster::send`] submits the bytes, and may be repeated freely.
-//! 5. [`Cluster::fate`] tells whether they landed, still may, or never will.
+//! 5. [`Cluster::outcome`] tells whether they landed, still may, or never will.
 //!
 //! When another party pays the fee, as in x402, the second step is
 //! [`Cluster::prepare_sponsored`] and the fourth is that party's.
@@ -16,7 +16,7 @@
 //! [`RemoteKey`] and the name of a key file's draft, so it runs unchanged on a paused runtime.
 //!
 //! ```
-//! use wallet::{Cluster, Commitment, Endpoint, Fate, Keypair, Network, Signer, Transfer};
+//! use wallet::{Cluster, Commitment, Endpoint, TxOutcome, Keypair, Network, Signer, Transfer};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> anyhow::Result<()> {
@@ -30,7 +30,7 @@
 //! cluster.send(signed.bytes()).await?;
 //!
 //! sandbox.skip_blocks(1)?;
-//! assert!(matches!(cluster.fate(signed.sent()).await?, Fate::Settled { .. }));
+//! assert!(matches!(cluster.outcome(signed.sent()).await?, TxOutcome::Settled { .. }));
 //! assert_eq!(cluster.balances(friend, &[]).await?.lamports, 100_000_000);
 //! # Ok(())
 //! # }
@@ -38,11 +38,9 @@
 
 mod accounts;
 mod balances;
-mod case;
 mod clock;
 mod cluster;
 mod execution;
-mod fate;
 mod faucet;
 mod fees;
 mod finding;
@@ -50,12 +48,13 @@ mod funds;
 mod health;
 mod key_file;
 mod listing;
-mod looks;
 mod lookup;
 mod mentions;
 mod mint;
 mod network;
 mod new_key;
+mod observations;
+mod outcome;
 mod prepare;
 mod proof;
 mod quote;
@@ -68,6 +67,7 @@ mod send;
 mod signer;
 mod sponsor;
 mod status;
+mod status_poller;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -81,12 +81,12 @@ pub use solana_sdk::signature::{Keypair, Signature};
 
 pub use balances::Balances;
 pub use cluster::{Cluster, Commitment};
-pub use fate::{Doubt, Fate, Sent, Watch};
 pub use health::{Health, Vitals};
 pub use key_file::KeyFile;
 pub use lookup::{Landed, Lookup, Movement, Reach};
 pub use mentions::{Mention, Mentions};
 pub use network::Network;
+pub use outcome::{Indeterminate, Sent, TxOutcome, Watch};
 pub use quote::{Quote, Transfer};
 pub use receipt::Receipt;
 pub use recipient::EXAMPLE_RECIPIENT;

@@ -10,7 +10,7 @@ use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
 use crate::accounts::TOKEN_PROGRAMS;
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 use crate::status::WireStatus;
 use crate::{Level, Status};
 
@@ -50,7 +50,7 @@ impl Listing {
         account: Pubkey,
         slots: RangeInclusive<u64>,
         reached: Option<u64>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, RequestFailure> {
         let bookmarks = || node.bookmarks.lock().unwrap_or_else(PoisonError::into_inner);
         let is_past = |entry: &Status| entry.slot > *slots.end();
         let bookmark = bookmarks().remove(&account).filter(is_past);
@@ -99,7 +99,7 @@ impl Listing {
 }
 
 /// Whether the node lists any transaction for one of the programs that nearly all of them run.
-pub(crate) async fn lists_programs(node: &Node) -> Result<bool, Fault> {
+pub(crate) async fn lists_programs(node: &Node) -> Result<bool, RequestFailure> {
     let programs = [solana_compute_budget_interface::ID, solana_system_interface::program::ID];
     for program in programs.into_iter().chain(TOKEN_PROGRAMS) {
         if !read_page(node, program, 1, None, None).await?.is_empty() {
@@ -110,7 +110,7 @@ pub(crate) async fn lists_programs(node: &Node) -> Result<bool, Fault> {
 }
 
 /// Fails if the node will not list the transactions of an address.
-pub(crate) async fn probe(node: &Node) -> Result<(), Fault> {
+pub(crate) async fn probe(node: &Node) -> Result<(), RequestFailure> {
     // An address that has next to none, so that the question is cheap.
     read_page(node, Pubkey::new_from_array([1; 32]), 1, None, None).await.map(drop)
 }
@@ -121,7 +121,7 @@ async fn read_page(
     limit: usize,
     before: Option<&Status>,
     reached: Option<u64>,
-) -> Result<Vec<Status>, Fault> {
+) -> Result<Vec<Status>, RequestFailure> {
     let mut config = json!({"commitment": "confirmed", "limit": limit});
     if let Some(before) = before {
         config["before"] = Value::from(before.transaction.to_string());
@@ -133,7 +133,7 @@ async fn read_page(
     let params = json!([account.to_string(), config]);
     let page: Vec<Entry> = node.client.send(RpcRequest::GetSignaturesForAddress, params).await?;
     let status = |Entry { signature, status }| {
-        let id: Signature = signature.parse().map_err(|_| Fault::Malformed)?;
+        let id: Signature = signature.parse().map_err(|_| RequestFailure::Malformed)?;
         Ok(status.of(id, Level::Confirmed))
     };
     page.into_iter().map(status).collect()

@@ -12,7 +12,7 @@ use spl_token_2022_interface::instruction::TokenInstruction;
 
 use crate::Cluster;
 use crate::accounts::TOKEN_PROGRAMS;
-use crate::rpc::{Fault, Node, Record};
+use crate::rpc::{Node, Record, RequestFailure};
 use crate::status::statuses_on;
 
 /// What one node has of a transaction.
@@ -111,9 +111,9 @@ impl Cluster {
     }
 }
 
-async fn look_up_on(node: &Node, signature: Signature) -> Result<Lookup, Fault> {
+async fn look_up_on(node: &Node, signature: Signature) -> Result<Lookup, RequestFailure> {
     if let Some(record) = node.transaction(signature).await? {
-        return landed(&record).map(Lookup::Found).ok_or(Fault::Malformed);
+        return landed(&record).map(Lookup::Found).ok_or(RequestFailure::Malformed);
     }
     let seen = statuses_on(node, &[signature]).await?;
     if let Some(status) = seen.known.get(&signature) {

@@ -8,7 +8,7 @@ use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
 use crate::Cluster;
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 
 /// A page of the transactions that mention an address, newest first.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -51,7 +51,7 @@ async fn mentions_on(
     node: &Node,
     address: Pubkey,
     before: Option<Signature>,
-) -> Result<Mentions, Fault> {
+) -> Result<Mentions, RequestFailure> {
     let config = json!({"commitment": "confirmed", "before": before.map(|it| it.to_string())});
     let params = json!([address.to_string(), config]);
     let page: Vec<WireMention> =
@@ -59,8 +59,12 @@ async fn mentions_on(
     let page = page.into_iter().map(|WireMention { signature, slot, block_time }| {
         // A node that ignores the cursor would be asked for the same page for ever.
         let signature = signature.parse().ok().filter(|&it| Some(it) != before);
-        Ok(Mention { signature: signature.ok_or(Fault::Malformed)?, slot, time: block_time })
+        Ok(Mention {
+            signature: signature.ok_or(RequestFailure::Malformed)?,
+            slot,
+            time: block_time,
+        })
     });
-    let page = page.collect::<Result<_, Fault>>()?;
+    let page = page.collect::<Result<_, RequestFailure>>()?;
     Ok(Mentions { page, first_slot: node.client.get_first_available_block().await? })
 }

@@ -8,7 +8,7 @@ use solana_sdk::signature::Signature;
 use solana_sdk::transaction::TransactionError;
 
 use crate::quote::quote_on;
-use crate::rpc::{Blockhash, Fault, Node};
+use crate::rpc::{Blockhash, Node, RequestFailure};
 use crate::{Cluster, Quote, Unsigned, execution, transaction};
 
 impl Cluster {
@@ -28,7 +28,7 @@ async fn prepare_on(
     node: &Node,
     quote: &Quote,
     instructions: &[Instruction],
-) -> Result<Result<Unsigned>, Fault> {
+) -> Result<Result<Unsigned>, RequestFailure> {
     let build = |blockhash| Ok(Unsigned::new(quote, instructions, blockhash));
     Ok(match simulate(node, build).await? {
         // Another process has sent this very message. Signing it again gives the same
@@ -56,7 +56,7 @@ pub(crate) struct Trial {
 pub(crate) async fn simulate(
     node: &Node,
     build: impl Fn(Blockhash) -> Result<Unsigned>,
-) -> Result<Result<Trial>, Fault> {
+) -> Result<Result<Trial>, RequestFailure> {
     let config = RpcSimulateTransactionConfig {
         commitment: Some(node.client.commitment()),
         ..RpcSimulateTransactionConfig::default()
@@ -78,7 +78,7 @@ pub(crate) async fn simulate(
         }
         node.forget_blockhash(&blockhash).await;
     }
-    Err(Fault::Lagging)
+    Err(RequestFailure::Lagging)
 }
 
 /// The quote with today's balances, to tell whether the funds have gone since. A program's error

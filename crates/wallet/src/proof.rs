@@ -12,7 +12,7 @@ use solana_sdk::signature::Signature;
 
 use crate::Sent;
 use crate::finding::{Finding, Inquiry, is_far_behind};
-use crate::rpc::{Fault, Node, unless_refused};
+use crate::rpc::{Node, RequestFailure, unless_refused};
 use crate::scan::{Finalized, Trace, Wanted, scan};
 use crate::status::{Statuses, recall};
 
@@ -26,7 +26,10 @@ const STATUS_CACHE_REACH: u64 = 130;
 /// Closes every inquiry of `unseen`, unless there is a fault. The order of the requests is the
 /// proof: the status must be read after the height, then the accounts' histories, the extent of
 /// history after that, and the genesis hash last, so that it shows a reset at any point before.
-pub(crate) async fn search(node: &Node, mut unseen: Vec<&mut Inquiry>) -> Result<(), Fault> {
+pub(crate) async fn search(
+    node: &Node,
+    mut unseen: Vec<&mut Inquiry>,
+) -> Result<(), RequestFailure> {
     let finalized =
         node.client.get_epoch_info_with_commitment(CommitmentConfig::finalized()).await?;
     let has_expired = |sent: &Sent| past_expiry(&finalized, sent) > EXPIRY_MARGIN;

@@ -6,7 +6,7 @@ use solana_sdk::pubkey::Pubkey;
 use crate::accounts::{Accounts, Associated};
 use crate::mint::{Mint, Unusable};
 use crate::recipient::{EXAMPLE_RECIPIENT, Unpayable};
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 use crate::{Cluster, Network, Token, fees, recipient};
 
 /// An amount of one asset, to go to one address.
@@ -111,7 +111,7 @@ pub(crate) async fn quote_on(
     node: &Node,
     payer: Pubkey,
     transfer: &Transfer,
-) -> Result<Result<Quote>, Fault> {
+) -> Result<Result<Quote>, RequestFailure> {
     let recipient = transfer.recipient;
     let mut addresses = vec![payer, recipient];
     let token = transfer.token.as_ref().map(|token| {

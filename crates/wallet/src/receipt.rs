@@ -3,7 +3,7 @@
 use errors_core::Result;
 use solana_sdk::signature::Signature;
 
-use crate::rpc::{Fault, Node, Record};
+use crate::rpc::{Node, Record, RequestFailure};
 use crate::status::statuses_on;
 use crate::{Cluster, execution};
 
@@ -31,25 +31,30 @@ impl Cluster {
     }
 }
 
-async fn receipt_if_kept(node: &Node, signature: Signature) -> Result<Option<Receipt>, Fault> {
+async fn receipt_if_kept(
+    node: &Node,
+    signature: Signature,
+) -> Result<Option<Receipt>, RequestFailure> {
     if let Some(receipt) = receipt_on(node, signature).await? {
         return Ok(Some(receipt));
     }
     let seen = statuses_on(node, &[signature]).await?;
     match seen.known.get(&signature) {
         Some(status) if seen.slot.saturating_sub(status.slot) >= RECEIPT_PATIENCE => Ok(None),
-        _ => Err(Fault::NoReceipt),
+        _ => Err(RequestFailure::NoReceipt),
     }
 }
 
 pub(crate) async fn receipt_on(
     node: &Node,
     signature: Signature,
-) -> Result<Option<Receipt>, Fault> {
+) -> Result<Option<Receipt>, RequestFailure> {
     let Some(Record { transaction, meta }) = node.transaction(signature).await? else {
         return Ok(None);
     };
-    let rent =
-        transaction.decode().and_then(|it| meta.rent(&it.message)).ok_or(Fault::Malformed)?;
+    let rent = transaction
+        .decode()
+        .and_then(|it| meta.rent(&it.message))
+        .ok_or(RequestFailure::Malformed)?;
     Ok(Some(Receipt { fee: meta.fee, rent, logs: execution::log_tail(meta.log_messages) }))
 }

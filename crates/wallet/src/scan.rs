@@ -9,7 +9,7 @@ use solana_sdk::signature::Signature;
 
 use crate::Status;
 use crate::listing::{Listing, lists_programs};
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 
 /// The most transactions that one scan fetches. The next goes on where it stopped.
 const MAX_FETCHES: usize = 256;
@@ -52,10 +52,10 @@ pub(crate) async fn scan(
     account: Pubkey,
     wanted: &[Wanted],
     finalized: Option<Finalized>,
-) -> Result<Vec<Trace>, Fault> {
+) -> Result<Vec<Trace>, RequestFailure> {
     let for_all = match search(node, account, wanted, finalized).await {
         Err(fault) if fault.is_refusal() => Trace::Unindexed,
-        Err(Fault::Rpc { .. }) => Trace::Unfinished,
+        Err(RequestFailure::Rpc { .. }) => Trace::Unfinished,
         outcome => return outcome,
     };
     Ok(vec![for_all; wanted.len()])
@@ -66,7 +66,7 @@ async fn search(
     account: Pubkey,
     wanted: &[Wanted],
     finalized: Option<Finalized>,
-) -> Result<Vec<Trace>, Fault> {
+) -> Result<Vec<Trace>, RequestFailure> {
     let first = wanted.iter().map(|it| *it.slots.start()).min().unwrap_or(u64::MAX);
     let last = wanted.iter().map(|it| *it.slots.end()).max().unwrap_or(0);
     let listing = Listing::read(node, account, first..=last, finalized.map(|it| it.slot)).await?;
@@ -98,7 +98,7 @@ async fn search(
 /// Whether to believe that a funded account has no history, which is also what a node that keeps
 /// none would say. Only a local cluster can fund an account without a transaction. There the node
 /// must list some other address, unless nothing has ever landed.
-async fn may_be_empty(node: &Node, finalized: Finalized) -> Result<bool, Fault> {
+async fn may_be_empty(node: &Node, finalized: Finalized) -> Result<bool, RequestFailure> {
     let is_unused = finalized.transaction_count == Some(0);
     Ok(node.network.is_local() && (is_unused || lists_programs(node).await?))
 }
@@ -116,7 +116,7 @@ struct Reading {
 
 impl Reading {
     /// Reads the oldest first, so that what arrives later cannot keep pushing ours back.
-    async fn of(node: &Node, listing: &Listing, wanted: &[Wanted]) -> Result<Self, Fault> {
+    async fn of(node: &Node, listing: &Listing, wanted: &[Wanted]) -> Result<Self, RequestFailure> {
         let (mut reading, mut fetches) = (Self::default(), 0);
         // Surfpool lists a transaction that it refused under the signature of zero bytes.
         let landed = listing.entries.iter().filter(|it| it.transaction != Signature::default());
@@ -137,7 +137,9 @@ impl Reading {
             }
             match node.cosignature(entry.transaction, &mut fetches).await {
                 Ok(second) => reading.found.extend(second.map(|it| (it, entry.clone()))),
-                Err(Fault::NoReceipt | Fault::Rpc { .. }) => reading.unreadable.push(entry.slot),
+                Err(RequestFailure::NoReceipt | RequestFailure::Rpc { .. }) => {
+                    reading.unreadable.push(entry.slot)
+                }
                 Err(fault) if fault.is_refusal() => reading.unreadable.push(entry.slot),
                 Err(fault) if reading.found.is_empty() => return Err(fault),
                 // What has been found stands, and the rest waits for the next scan.

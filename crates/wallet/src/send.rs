@@ -10,7 +10,7 @@ use solana_sdk::signature::Signature;
 use solana_sdk::transaction::{TransactionError, VersionedTransaction};
 
 use crate::receipt::receipt_on;
-use crate::rpc::{Fault, Node};
+use crate::rpc::{Node, RequestFailure};
 use crate::{Cluster, Via};
 
 impl Cluster {
@@ -28,7 +28,7 @@ impl Cluster {
     }
 }
 
-async fn send_on(node: &Node, encoded: &str, signature: Signature) -> Result<Via, Fault> {
+async fn send_on(node: &Node, encoded: &str, signature: Signature) -> Result<Via, RequestFailure> {
     let config = RpcSendTransactionConfig {
         // It was simulated before it was signed, and a lagging node would refuse it wrongly.
         skip_preflight: true,
@@ -37,13 +37,15 @@ async fn send_on(node: &Node, encoded: &str, signature: Signature) -> Result<Via
         ..RpcSendTransactionConfig::default()
     };
     let reply = node.client.send::<String>(RpcRequest::SendTransaction, json!([encoded, config]));
-    match reply.await.map_err(Fault::from) {
+    match reply.await.map_err(RequestFailure::from) {
         Ok(echo) if echo == signature.to_string() => {}
-        Ok(_) => return Err(Fault::Malformed),
-        Err(Fault::Rpc { rejection: Some(TransactionError::AlreadyProcessed), .. }) => {}
+        Ok(_) => return Err(RequestFailure::Malformed),
+        Err(RequestFailure::Rpc {
+            rejection: Some(TransactionError::AlreadyProcessed), ..
+        }) => {}
         // Surfpool refuses a duplicate without saying why. It has the transaction at once, but
         // shows no status for it until the next slot.
-        Err(fault @ Fault::Rpc { code: REJECTED, rejection: None, .. }) => {
+        Err(fault @ RequestFailure::Rpc { code: REJECTED, rejection: None, .. }) => {
             if receipt_on(node, signature).await?.is_none() {
                 return Err(fault);
             }

@@ -12,7 +12,7 @@ use spl_memo_interface::v3::ID as MEMO_PROGRAM;
 use crate::prepare::{failed, requote, simulate};
 use crate::quote::TokenRoute;
 use crate::recipient::Unpayable;
-use crate::rpc::{Blockhash, Fault, Node};
+use crate::rpc::{Blockhash, Node, RequestFailure};
 use crate::transaction::{token_transfer, unbuildable};
 use crate::{Cluster, Quote, Unsigned, Watch};
 
@@ -147,14 +147,14 @@ struct Draft<'a> {
 
 impl Draft<'_> {
     /// The outer failure is the node's, and another may be asked. The inner one is a refusal.
-    async fn prepare_on(&self, node: &Node) -> Result<Result<Unsigned>, Fault> {
+    async fn prepare_on(&self, node: &Node) -> Result<Result<Unsigned>, RequestFailure> {
         let trial = match simulate(node, |blockhash| self.build(TRIAL_UNITS, blockhash)).await? {
             Ok(trial) => trial,
             Err(error) => return Ok(Err(error)),
         };
         Ok(match trial.error {
             None => {
-                let used = trial.units.ok_or(Fault::Malformed)?;
+                let used = trial.units.ok_or(RequestFailure::Malformed)?;
                 limit(used).and_then(|limit| self.build(limit, trial.unsigned.blockhash))
             }
             Some(

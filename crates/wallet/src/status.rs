@@ -9,8 +9,8 @@ use solana_client::rpc_request::{MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS, RpcRequ
 use solana_client::rpc_response::Response;
 use solana_sdk::signature::Signature;
 
-use crate::rpc::{Fault, Node, unless_refused};
-use crate::{Cluster, Commitment, Fate, Sent, execution};
+use crate::rpc::{Node, RequestFailure, unless_refused};
+use crate::{Cluster, Commitment, Sent, TxOutcome, execution};
 
 /// How far the block that holds a transaction has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -54,19 +54,19 @@ pub struct Status {
 
 impl Status {
     /// What this means for a payment that settles at `commitment`.
-    pub(crate) fn fate(&self, commitment: Commitment) -> Fate {
+    pub(crate) fn outcome(&self, commitment: Commitment) -> TxOutcome {
         let settles_at = match commitment {
             Commitment::Confirmed => Level::Confirmed,
             Commitment::Finalized => Level::Finalized,
         };
         let Self { slot, transaction, .. } = *self;
         match &self.error {
-            None if self.level >= settles_at => Fate::Settled { slot, transaction },
+            None if self.level >= settles_at => TxOutcome::Settled { slot, transaction },
             // Until a failure is finalized, the same bytes can still succeed on another fork.
             Some(reason) if self.level == Level::Finalized => {
-                Fate::Failed { slot, transaction, reason: reason.clone() }
+                TxOutcome::Failed { slot, transaction, reason: reason.clone() }
             }
-            _ => Fate::Seen(self.clone()),
+            _ => TxOutcome::Seen(self.clone()),
         }
     }
 }
@@ -112,7 +112,7 @@ impl Statuses {
 impl Cluster {
     /// Looks up any signatures, in one request for each 256.
     ///
-    /// `None` proves nothing, since the node may be behind. For proof, see [`Cluster::fate`].
+    /// `None` proves nothing, since the node may be behind. For proof, see [`Cluster::outcome`].
     pub async fn statuses(&self, signatures: &[Signature]) -> Result<Vec<Option<Status>>> {
         if signatures.is_empty() {
             return Ok(Vec::new());
@@ -123,19 +123,29 @@ impl Cluster {
 }
 
 /// From the node's status cache and its history.
-pub(crate) async fn statuses_on(node: &Node, signatures: &[Signature]) -> Result<Statuses, Fault> {
+pub(crate) async fn statuses_on(
+    node: &Node,
+    signatures: &[Signature],
+) -> Result<Statuses, RequestFailure> {
     read(node, signatures, true).await
 }
 
 /// The same, but from the cache alone if the node refuses its history. `None` if it refuses both.
-pub(crate) async fn recall(node: &Node, ids: &[Signature]) -> Result<Option<Statuses>, Fault> {
+pub(crate) async fn recall(
+    node: &Node,
+    ids: &[Signature],
+) -> Result<Option<Statuses>, RequestFailure> {
     match unless_refused(statuses_on(node, ids).await)? {
         None => unless_refused(read(node, ids, false).await),
         seen => Ok(seen),
     }
 }
 
-async fn read(node: &Node, signatures: &[Signature], history: bool) -> Result<Statuses, Fault> {
+async fn read(
+    node: &Node,
+    signatures: &[Signature],
+    history: bool,
+) -> Result<Statuses, RequestFailure> {
     let mut all = Statuses { known: BTreeMap::new(), slot: u64::MAX, latest_slot: 0 };
     for batch in signatures.chunks(MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS) {
         let ids: Vec<String> = batch.iter().map(Signature::to_string).collect();
@@ -143,7 +153,7 @@ async fn read(node: &Node, signatures: &[Signature], history: bool) -> Result<St
         let reply: Response<Vec<Option<WireStatus>>> =
             node.client.send(RpcRequest::GetSignatureStatuses, params).await?;
         if reply.value.len() != batch.len() {
-            return Err(Fault::Malformed);
+            return Err(RequestFailure::Malformed);
         }
         all.slot = all.slot.min(reply.context.slot);
         all.latest_slot = all.latest_slot.max(reply.context.slot);

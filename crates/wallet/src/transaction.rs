@@ -136,7 +136,7 @@ impl Signed {
         self.fee
     }
 
-    /// What [`Cluster::fate`](crate::Cluster::fate) needs to follow it.
+    /// What [`Cluster::outcome`](crate::Cluster::outcome) needs to follow it.
     pub fn sent(&self) -> Sent {
         self.sent
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use fastrand::Rng;
 use ledger::{
-    Actor, Agent, Application, Attempt, Clock, Cost, IdempotencyKey, Landing, Ledger, Opened,
+    Actor, Agent, Attempt, Clock, Confirmation, Cost, IdempotencyKey, Ledger, OpenRequest, Opened,
     Owner, SessionId, State, SystemClock, Terms, TxSignature,
 };
 use policy::{Address, Amount, Asset, Assets, Lamports, Policy, Timestamp};
@@ -62,20 +62,20 @@ fn main() -> Outcome {
     for number in 0..count {
         let step = HISTORY_MILLIS / count;
         clock.0.store(start + number * step + dice.i64(0..=step / 2), Ordering::Relaxed);
-        let application = invent(&mut dice, &usdc, number);
-        carry_out(&ledger, &policy, application, &mut dice)?;
+        let open_request = invent(&mut dice, &usdc, number);
+        carry_out(&ledger, &policy, open_request, &mut dice)?;
     }
     Ok(())
 }
 
-fn invent(dice: &mut Rng, usdc: &Asset, number: i64) -> Application {
+fn invent(dice: &mut Rng, usdc: &Asset, number: i64) -> OpenRequest {
     let habit = dice.usize(..HABITS.len());
     let (agent, recipient, purpose, cents) = HABITS[habit];
     let mut terms = Terms::new(Amount::new(usdc.clone(), dice.u64(50..cents) * 10_000), recipient);
     terms.purpose = Some(purpose.to_owned());
     terms.reference = Some(format!("INV-{}", 10_000 + number));
     let payee = Address::from_bytes(bytes(&mut Rng::with_seed(habit as u64 + 2)));
-    Application::new(SessionId::from_random(bytes(dice)), Agent::new(agent), terms, payee, COST)
+    OpenRequest::new(SessionId::from_random(bytes(dice)), Agent::new(agent), terms, payee, COST)
         .with_key(Some(IdempotencyKey::new(format!("order-{number}"))))
         .through(vec!["x402_pay".to_owned()])
         .authorized(true)
@@ -84,10 +84,10 @@ fn invent(dice: &mut Rng, usdc: &Asset, number: i64) -> Application {
 fn carry_out(
     ledger: &Ledger,
     policy: &Policy,
-    application: Application,
+    open_request: OpenRequest,
     dice: &mut Rng,
 ) -> Outcome {
-    let session = match ledger.open_session(application, policy)? {
+    let session = match ledger.open_session(open_request, policy)? {
         Opened::New(session) => session,
         other => return Err(format!("not opened: {other:?}").into()),
     };
@@ -111,7 +111,7 @@ fn carry_out(
     let attempt = Attempt::new(signature, 150, 1, "made up", COST);
     ledger.store_attempt(id, None, attempt.clone(), &bytes::<250>(dice), policy)?;
     ledger.advance(id, |_, seen_at| {
-        Some(State::Settled { attempt, landing: Landing::new(1, COST, seen_at) })
+        Some(State::Settled { attempt, landing: Confirmation::new(1, COST, seen_at) })
     })?;
     Ok(())
 }

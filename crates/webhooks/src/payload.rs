@@ -1,7 +1,7 @@
 //! An event as JSON. Receivers depend on every name here.
 
 use errors_core::Redactor;
-use ledger::{Attempt, Event, Matter, Owner, Session, State, Topic};
+use ledger::{Attempt, Event, EventData, Owner, Session, State, Topic};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -15,19 +15,19 @@ pub(crate) struct Context<'a> {
 pub(crate) fn of(event: &Event, context: &Context) -> Value {
     let mut data =
         json!({"network": context.owner.network, "wallet": context.owner.wallet.to_string()});
-    match &event.matter {
-        Matter::Payment(session) => {
+    match &event.data {
+        EventData::Payment(session) => {
             data["payment"] = payment(session, context);
             if event.topic == Topic::ApprovalDecided {
                 data["decision"] = decision(&session.state);
             }
         }
-        Matter::Balance { balance, threshold, .. } => {
+        EventData::Balance { balance, threshold, .. } => {
             data["asset"] = balance.asset().symbol().into();
             data["balance"] = balance.to_string().into();
             data["threshold"] = threshold.to_string().into();
         }
-        Matter::Freeze(freeze) => {
+        EventData::Freeze(freeze) => {
             data["agent"] = json!(freeze.agent);
             data["by"] = json!(freeze.by.name);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ledger::{Clock, Setback, SystemClock};
+use ledger::{Clock, DeliveryFailure, SystemClock};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, redirect, retry};
 use tokio::sync::OnceCell;
@@ -25,7 +25,7 @@ impl Target {
         Self { url, secret: None, client: OnceCell::new() }
     }
 
-    pub(crate) async fn post(&self, id: &str, body: String) -> Result<(), Setback> {
+    pub(crate) async fn post(&self, id: &str, body: String) -> Result<(), DeliveryFailure> {
         let client = self.client.get_or_try_init(async || self.connect()).await.map_err(unheard)?;
         let seconds = SystemClock.now().millis() / 1000;
         let mut request = (client.post(self.url.clone()))
@@ -50,15 +50,15 @@ impl Target {
     }
 }
 
-fn refused(response: &Response) -> Setback {
+fn refused(response: &Response) -> DeliveryFailure {
     let status = response.status();
     let redirect = if status.is_redirection() { ", and no redirect is followed" } else { "" };
     let wait = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
     let problem = format!("it answered HTTP {}{redirect}", status.as_u16());
-    Setback::new(problem, Duration::from_secs(wait.unwrap_or(0)))
+    DeliveryFailure::new(problem, Duration::from_secs(wait.unwrap_or(0)))
 }
 
-fn unheard(error: reqwest::Error) -> Setback {
+fn unheard(error: reqwest::Error) -> DeliveryFailure {
     let problem = if error.is_timeout() {
         format!("it did not answer in {} s", TIMEOUT.as_secs())
     } else if error.is_connect() {
@@ -66,5 +66,5 @@ fn unheard(error: reqwest::Error) -> Setback {
     } else {
         "the exchange broke off before an answer".to_owned()
     };
-    Setback::new(problem, Duration::ZERO)
+    DeliveryFailure::new(problem, Duration::ZERO)
 }

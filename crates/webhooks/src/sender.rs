@@ -69,12 +69,12 @@ impl Sender {
         let Some(lease) = on(ledger, move |ledger| ledger.lease(&subscription)).await? else {
             return Ok(0);
         };
-        let (start, mut taken, mut setback) = (Instant::now(), 0, None);
+        let (start, mut taken, mut failure) = (Instant::now(), 0, None);
         for event in lease.events() {
             let (id, topic) = (event.id.as_str(), event.topic.as_str());
             if let Err(met) = self.target.post(id, self.body(event, ledger)).await {
                 tracing::warn!(id, topic, "a webhook was not delivered: {}", met.problem);
-                setback = Some(met);
+                failure = Some(met);
                 break;
             }
             tracing::debug!(id, topic, "a webhook was delivered");
@@ -83,7 +83,7 @@ impl Sender {
                 break;
             }
         }
-        match on(ledger, move |ledger| ledger.release(lease, taken, setback)).await? {
+        match on(ledger, move |ledger| ledger.release(lease, taken, failure)).await? {
             0 => {}
             events => tracing::error!(events, "gave up on webhooks that could not be delivered"),
         }

@@ -22,7 +22,7 @@ outcomes! {
     PaidRent, "  that paid rent for a new account";
     PaidOnSchedule, "  that were scheduled";
     PromiseKept, "  that went out as promised after the agent had left";
-    Bought, "  that were purchases";
+    PurchaseEntry, "  that were purchases";
     BoughtWithApproval, "  that were purchases which had waited for approval";
     BoughtAgain, "requests rightly paid for again";
     Delivered, "calls that returned a seller's content";

@@ -37,7 +37,9 @@ impl Trace {
 
 fn describe(Session { state, attempts, .. }: &Session) -> String {
     let detail = match state {
-        State::Ready { wish: Some(wish) } => format!(", authorized by {} call(s)", wish.calls),
+        State::Ready { authorization: Some(authorization) } => {
+            format!(", authorized by {} call(s)", authorization.calls)
+        }
         State::Submitted { attempt } => {
             let doubt = attempt.doubt.as_ref().map(|why| format!(", in doubt: {why}"));
             format!(", attempt {attempts} is {:.8}{}", attempt.signature, doubt.unwrap_or_default())

@@ -90,17 +90,18 @@ fn only_the_project_that_opened_a_payment_signs_it_again() {
 
 #[test]
 fn the_operator_resolves_what_a_reset_node_cannot() {
-    for (ruling, status, spent) in
+    for (resolution, status, spent) in
         [("--paid", "settled", "1 SOL"), ("--not-paid", "expired", "0 SOL")]
     {
         let shop = Shop::new();
         let session = shop.lose_payment();
         shop.node.reset();
-        let command = format!("bursar payments resolve {session} {ruling} --reason TEXT");
+        let command = format!("bursar payments resolve {session} {resolution} --reason TEXT");
         shop.run(&["reconcile"]).exits(1).says(&["reset", &command]);
         shop.run(&["doctor"]).exits(1).says(&["Undecidable", "1 SOL", "Its signature", &command]);
 
-        let resolve = ["payments", "resolve", &session, ruling, "--reason", "an explorer says so"];
+        let resolve =
+            ["payments", "resolve", &session, resolution, "--reason", "an explorer says so"];
         let output = shop.bursar().flag("--as", "ada").run(&resolve).exits(0);
         assert_eq!(output.stderr.contains("pay again"), status == "expired");
         let books = fs::read(shop.ledger()).unwrap();
@@ -116,7 +117,7 @@ fn the_operator_resolves_what_a_reset_node_cannot() {
 }
 
 #[test]
-fn a_ruling_needs_a_reason_and_never_overrides_the_cluster() {
+fn a_manual_resolution_needs_a_reason_and_never_overrides_the_cluster() {
     let shop = Shop::new();
     let session = shop.lose_payment();
     let cases: [(&[&str], i32); 6] = [

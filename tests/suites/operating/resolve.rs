@@ -46,7 +46,7 @@ fn a_dead_attempt_can_be_ended_as_not_paid() {
 }
 
 #[test]
-fn a_ruling_without_the_cluster_needs_a_flag_and_an_earlier_doubt() {
+fn a_manual_resolution_without_the_cluster_needs_a_flag_and_an_earlier_doubt() {
     let shop = Shop::new();
     let session = in_doubt(&shop);
     shop.node.set(Mood::Echoes(None));
@@ -63,11 +63,11 @@ fn a_ruling_without_the_cluster_needs_a_flag_and_an_earlier_doubt() {
 
 #[test]
 fn the_agent_is_told_whose_word_it_is() {
-    for ruling in ["--paid", "--not-paid"] {
+    for resolution in ["--paid", "--not-paid"] {
         let shop = Shop::new();
-        resolve(&shop, &in_doubt(&shop), &[ruling]).exits(0);
+        resolve(&shop, &in_doubt(&shop), &[resolution]).exits(0);
         let repeat = shop.bursar().call("x402_pay", shop.invoice());
-        let words = match ruling {
+        let words = match resolution {
             "--paid" => repeat.result()["hint"].take(),
             _ => repeat.error("SESSION_EXPIRED")["message"].take(),
         };

@@ -31,7 +31,7 @@ impl Call {
                 return print(Err(refuse(agent, error)));
             }
         };
-        app.resources.keeper().warn(&Notice::Nothing);
+        app.resources.trust_guard().warn(&Notice::Nothing);
         // A tool's program is in a process group of its own, which Ctrl-C does not reach.
         let (stop, cancel) = (stop_signal()?, CancellationToken::new());
         let caller = Caller::new(agent).with_cancel(cancel.clone());

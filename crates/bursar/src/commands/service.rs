@@ -21,7 +21,7 @@ pub(super) fn start_or_complain(invocation: &Invocation) -> Option<App> {
 
 /// They stop with the process. Whatever they leave is in the ledger, for the next one to take up.
 pub(super) fn start_chores(app: &App) {
-    tokio::spawn(trust::watch(app.resources.keeper().clone()));
+    tokio::spawn(trust::watch(app.resources.trust_guard().clone()));
     tokio::spawn(keep_reconciling(app.payments.clone()));
     tokio::spawn(keep_catching_up(app.resources.clone(), app.payments.operator()));
     tokio::spawn(keep_following_agents(app.grants.clone(), app.resources.clone()));

@@ -1,7 +1,7 @@
 //! `agents` in `.ai/bursar.yaml`: which tools each agent has.
 
 use chain_exec::Toolbox;
-use config_file::{Document, Mistake, Ration, pointer};
+use config_file::{Document, Mistake, SuggestionBudget, pointer};
 use errors_core::{ErrorCode, nearest_names, printable};
 use wildmatch::WildMatch;
 
@@ -51,7 +51,7 @@ impl Agents {
 
     /// Warns of what in `document` gives less than it seems to.
     pub(crate) fn review(&self, document: &Document, toolbox: &Toolbox) -> Vec<Mistake> {
-        let (chains, ration) = (toolbox.inspect_all(), Ration::default());
+        let (chains, suggestions) = (toolbox.inspect_all(), SuggestionBudget::default());
         let mut warnings = Vec::new();
         if self.0.as_ref().is_some_and(Vec::is_empty) {
             let mistake = document.key_mistake("/agents", "is empty, so no agent has any tool");
@@ -61,7 +61,7 @@ impl Agents {
             for (at, pattern) in &entry.tools {
                 if !chains.iter().any(|chain| pattern.matches(&chain.name)) {
                     let mistake = document.mistake(at, "is not the id of any tool").warning();
-                    let ids = ration.of(chains.iter().map(|chain| chain.name.as_str()));
+                    let ids = suggestions.of(chains.iter().map(|chain| chain.name.as_str()));
                     warnings.extend(explain(mistake, &pattern.to_string(), ids, toolbox));
                 }
             }

@@ -93,7 +93,7 @@ impl Settings {
         let project = Store(&state).governing(project, flags.project.as_deref());
         match Store(&state).record(&project) {
             Ok(Some(record)) => Self::of(&record.files, project, flags, environment),
-            // With a record that cannot be read, the keeper lets nothing be paid or run.
+            // With a record that cannot be read, the trust guard lets nothing be paid or run.
             Ok(None) | Err(_) => Self::saved(project, flags, environment),
         }
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use errors_core::printable;
 
 use super::files::digest;
-use super::{Files, Keeper, Record, Standing};
+use super::{Files, Record, TrustGuard, TrustState};
 use crate::project::Project;
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -33,12 +33,12 @@ pub(crate) enum Notice {
     Withheld(String),
 }
 
-impl Keeper {
+impl TrustGuard {
     /// Warns if the project's files are not in force, unless `last` has said just that. It blocks.
     pub(crate) fn warn(&self, last: &Notice) -> Notice {
-        let notice = match (self.allow_payments(), self.standing()) {
+        let notice = match (self.allow_payments(), self.state()) {
             (Err(why), _) => Notice::Withheld(why.message.clone()),
-            (Ok(_), Standing::Trusted(record)) => {
+            (Ok(_), TrustState::Trusted(record)) => {
                 Notice::Changed(changes(&self.settings.project, &record))
             }
             _ => Notice::Nothing,
@@ -57,11 +57,11 @@ impl Keeper {
 }
 
 /// Warns once of each change. It ends only if looking panics.
-pub(crate) async fn watch(keeper: Arc<Keeper>) {
+pub(crate) async fn watch(trust_guard: Arc<TrustGuard>) {
     let mut last = Notice::default();
     loop {
-        let (keeper, started) = (Arc::clone(&keeper), Instant::now());
-        let Ok(notice) = tokio::task::spawn_blocking(move || keeper.warn(&last)).await else {
+        let (trust_guard, started) = (Arc::clone(&trust_guard), Instant::now());
+        let Ok(notice) = tokio::task::spawn_blocking(move || trust_guard.warn(&last)).await else {
             return;
         };
         last = notice;

@@ -5,8 +5,8 @@
 
 mod drift;
 mod files;
+mod guard;
 mod imports;
-mod keeper;
 mod programs;
 mod record;
 mod referred;
@@ -14,7 +14,7 @@ mod refusal;
 
 pub(crate) use self::drift::{Notice, changes, watch};
 pub(crate) use self::files::{Files, digest};
-pub(crate) use self::keeper::{Keeper, Standing};
+pub(crate) use self::guard::{TrustGuard, TrustState};
 pub(crate) use self::programs::{Program, SUBPROCESS};
 pub(crate) use self::record::{Record, Store};
 pub(crate) use self::referred::Referred;

@@ -63,7 +63,7 @@ async fn keep_watching_balance(resources: Arc<LazyResources>) {
     loop {
         let look = async {
             let Some(ledger) = resources.announcing_ledger().await? else { return Ok(()) };
-            let by_status = on_ledger(&ledger, Ledger::census).await?.by_status.into_iter();
+            let by_status = on_ledger(&ledger, Ledger::payment_counts).await?.by_status.into_iter();
             let ended = by_status.filter(|(it, _)| [Status::Settled, Status::Failed].contains(it));
             let ended = ended.map(|(_, count)| count).sum();
             if last_look.is_none_or(|(was, at)| was != ended || at.elapsed() > IDLE_BALANCE_PAUSE) {
@@ -95,7 +95,9 @@ impl LazyResources {
     /// Gives `ledger` back once it knows the receivers, so that no change is made before it does.
     /// A ledger that cannot be written is handed out even so, for it can still say what was paid.
     pub(super) async fn subscribed(&self, ledger: &Ledger) -> Ledger {
-        if !self.has_subscribed.load(Ordering::Acquire) && self.keeper().allow_payments().is_ok() {
+        if !self.has_subscribed.load(Ordering::Acquire)
+            && self.trust_guard().allow_payments().is_ok()
+        {
             let hooks = self.settings.hooks.receivers.iter();
             let wanted = Vec::from_iter(hooks.map(|hook| self.subscription(hook)));
             let has_none = wanted.is_empty();
@@ -127,7 +129,7 @@ impl LazyResources {
         if self.settings.hooks.receivers.is_empty() {
             return Ok(None);
         }
-        self.keeper().allow_payments()?;
+        self.trust_guard().allow_payments()?;
         self.existing_ledger().await
     }
 

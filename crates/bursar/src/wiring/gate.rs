@@ -20,7 +20,7 @@ use crate::project::POLICY_FILE;
 /// However short the rate's window, an agent in a loop gets no more than one record in this long.
 const AUDIT_GAP: Duration = Duration::from_mins(1);
 
-pub(super) struct Door {
+pub(super) struct CallGate {
     grants: Arc<Grants>,
     resources: Arc<LazyResources>,
     rates: Mutex<CallRates>,
@@ -31,7 +31,7 @@ pub(super) struct Door {
     last_good_policy: Mutex<Option<Arc<Policy>>>,
 }
 
-impl Door {
+impl CallGate {
     pub(super) fn new(grants: Arc<Grants>, resources: Arc<LazyResources>) -> Self {
         Self {
             grants,
@@ -78,13 +78,13 @@ impl Door {
 }
 
 #[async_trait]
-impl Gate for Door {
+impl Gate for CallGate {
     fn offers(&self, agent: &str, tool_id: &str) -> bool {
         self.grants.give(agent, tool_id)
     }
 
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
         self.count_call(agent)?;
-        self.resources.keeper().allow_running(tool).await
+        self.resources.trust_guard().allow_running(tool).await
     }
 }

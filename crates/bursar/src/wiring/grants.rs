@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::resources::LazyResources;
 use crate::project::CONFIG_FILE;
 use crate::settings::{Agents, Settings, agents_in, environment};
-use crate::trust::Standing;
+use crate::trust::TrustState;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -53,10 +53,10 @@ pub(crate) async fn keep_following_agents(grants: Arc<Grants>, resources: Arc<La
     let mut last = None;
     loop {
         tokio::time::sleep(LOOK_INTERVAL).await;
-        let text = match resources.keeper().standing() {
-            Standing::Trusted(record) => record.files.config.clone(),
-            Standing::Free => grants.settings.project.text(CONFIG_FILE),
-            Standing::Withheld(_) => continue,
+        let text = match resources.trust_guard().state() {
+            TrustState::Trusted(record) => record.files.config.clone(),
+            TrustState::Free => grants.settings.project.text(CONFIG_FILE),
+            TrustState::Withheld(_) => continue,
         };
         if text != last {
             text.as_deref().and_then(|text| grants.take_up(text, &resources));

@@ -58,7 +58,7 @@ impl LazyResources {
             Some(address) => address,
             None => {
                 // A module is code, and a URL is sent a secret.
-                self.keeper().allow_payments()?;
+                self.trust_guard().allow_payments()?;
                 self.meet_signer(signer).await?
             }
         };

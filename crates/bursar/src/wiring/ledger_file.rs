@@ -16,13 +16,13 @@ use crate::state;
 
 /// Watches for a ledger that another process may start. It writes nothing.
 #[derive(Default)]
-pub(crate) struct Lookout {
+pub(crate) struct LedgerLocator {
     /// When the key file was last changed, and its address. Reading a key can log a warning, so
     /// each version of the file is read once.
     key: Mutex<Option<(SystemTime, Pubkey)>>,
 }
 
-impl Lookout {
+impl LedgerLocator {
     /// False only if there is certainly no ledger. `address` is the wallet's, if it is known.
     pub(super) fn may_exist(&self, settings: &Settings, address: Option<Pubkey>) -> Result<bool> {
         if let Some(url) = settings.postgres()

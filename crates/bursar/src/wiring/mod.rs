@@ -33,10 +33,10 @@ pub(crate) use self::announcing::{announce_once, keep_announcing};
 pub(crate) use self::catching_up::keep_catching_up;
 pub(crate) use self::database::move_ledger;
 pub(crate) use self::error_counts::{keep_saving_error_counts, save_last_error_counts};
-use self::gate::Door;
+use self::gate::CallGate;
 use self::grants::Grants;
 pub(crate) use self::grants::keep_following_agents;
-pub(crate) use self::ledger_file::Lookout;
+pub(crate) use self::ledger_file::LedgerLocator;
 pub(crate) use self::on_ledger::on_ledger;
 pub(crate) use self::play_money::{mint_on_sandbox, reset_sandbox};
 pub(crate) use self::policy_file::PolicyFile;
@@ -88,7 +88,7 @@ impl App {
             .primitive(http)
             .primitive(Arc::new(subprocess.with_agent_in(CALLER)))
             .project(settings.project.root())
-            .gate(Arc::new(Door::new(Arc::clone(&grants), Arc::clone(&resources))))
+            .gate(Arc::new(CallGate::new(Arc::clone(&grants), Arc::clone(&resources))))
             .observer(calls.clone())
             .observer(policy_file.clone())
             .environment(environment)
@@ -97,8 +97,8 @@ impl App {
             tools = tools.user_tools(folder);
         }
         if !settings.is_draft {
-            let keeper = Arc::clone(resources.keeper());
-            tools = tools.pinned(move || given.clone().or_else(|| keeper.tools()));
+            let trust_guard = Arc::clone(resources.trust_guard());
+            tools = tools.pinned(move || given.clone().or_else(|| trust_guard.tools()));
         }
         Self { settings, toolbox: tools.build(), calls, grants, policy_file, payments, resources }
     }

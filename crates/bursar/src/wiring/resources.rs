@@ -15,17 +15,17 @@ use tokio::sync::OnceCell;
 use wallet::{Cluster, Endpoint, Pubkey, Signer};
 
 use super::PolicyFile;
-use super::ledger_file::{self, Lookout};
+use super::ledger_file::{self, LedgerLocator};
 use super::lost_ledger::OpenFile;
 use crate::settings::Settings;
 use crate::state;
-use crate::trust::{Keeper, digest, is_refusal};
+use crate::trust::{TrustGuard, digest, is_refusal};
 
 pub(crate) struct LazyResources {
     pub(super) settings: Arc<Settings>,
     origin: String,
-    lookout: Arc<Lookout>,
-    keeper: Arc<Keeper>,
+    locator: Arc<LedgerLocator>,
+    trust_guard: Arc<TrustGuard>,
     pub(super) policy: Arc<PolicyFile>,
     server: OnceLock<String>,
     sandbox: OnceCell<Sandbox>,
@@ -45,7 +45,7 @@ impl payments::Resources for LazyResources {
     }
 
     fn policy(&self) -> Result<Arc<Policy>> {
-        Ok(match self.keeper.allow_payments()? {
+        Ok(match self.trust_guard.allow_payments()? {
             Some(trusted) => {
                 self.policy.of_text(trusted.files.policy.as_deref(), &self.settings)?
             }
@@ -55,13 +55,13 @@ impl payments::Resources for LazyResources {
 
     async fn cluster(&self) -> Result<Cluster> {
         // An endpoint of the agent's choosing could declare a payment dead, and so free its hold.
-        self.keeper.allow_payments()?;
+        self.trust_guard.allow_payments()?;
         self.cluster.get_or_try_init(|| self.open_cluster()).await.cloned()
     }
 
     async fn signer(&self) -> Result<Arc<dyn Signer>> {
         let signer = self.key().await?;
-        self.keeper.allow_signing(signer.address())?;
+        self.trust_guard.allow_signing(signer.address())?;
         if let Some((_, Some(file))) = self.ledger.get() {
             file.check(&self.settings.state)?;
         }
@@ -72,7 +72,7 @@ impl payments::Resources for LazyResources {
         if let Some((ledger, _)) = self.ledger.get() {
             return Ok(Some(self.subscribed(ledger).await));
         }
-        self.keeper.check_readable()?;
+        self.trust_guard.check_readable()?;
         let found = match self.address().await {
             Ok(address) => Some(address),
             Err(error) if lacks_key(&error) => {
@@ -114,14 +114,14 @@ impl payments::Resources for LazyResources {
 
 impl LazyResources {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
-        let lookout = Arc::<Lookout>::default();
+        let locator = Arc::<LedgerLocator>::default();
         Self {
-            keeper: Arc::new(Keeper::new(Arc::clone(&settings), Arc::clone(&lookout))),
+            trust_guard: Arc::new(TrustGuard::new(Arc::clone(&settings), Arc::clone(&locator))),
             origin: match settings.postgres() {
                 Some(_) => SHARED_ORIGIN.to_owned(),
                 None => state::id(settings.project.root()),
             },
-            lookout,
+            locator,
             policy: Arc::new(PolicyFile::new(&settings)),
             settings,
             server: OnceLock::new(),
@@ -135,8 +135,8 @@ impl LazyResources {
         }
     }
 
-    pub(crate) fn keeper(&self) -> &Arc<Keeper> {
-        &self.keeper
+    pub(crate) fn trust_guard(&self) -> &Arc<TrustGuard> {
+        &self.trust_guard
     }
 
     /// The wallet's address, whether or not it may sign.
@@ -154,9 +154,9 @@ impl LazyResources {
         if let Some((ledger, _)) = self.ledger.get() {
             return Ok(Some(self.subscribed(ledger).await));
         }
-        self.keeper.check_readable()?;
-        let (lookout, address) = (Arc::clone(&self.lookout), self.address.get().copied());
-        let found = self.blocking(move |settings| lookout.may_exist(settings, address)).await?;
+        self.trust_guard.check_readable()?;
+        let (locator, address) = (Arc::clone(&self.locator), self.address.get().copied());
+        let found = self.blocking(move |settings| locator.may_exist(settings, address)).await?;
         if found { payments::Resources::ledger(self).await } else { Ok(None) }
     }
 
@@ -177,7 +177,7 @@ impl LazyResources {
     async fn ledger_of(&self, found: Pubkey) -> Result<Ledger> {
         let address = *self.address.get_or_init(|| found);
         // Whatever the key file holds by now, these are the books that an endpoint could mislead.
-        self.keeper.note_wallet(address);
+        self.trust_guard.note_wallet(address);
         let open = || self.blocking(move |settings| ledger_file::open(settings, address));
         Ok(self.ledger.get_or_try_init(open).await?.0.clone())
     }

@@ -10,7 +10,7 @@ use url::{Position, Url};
 
 use super::failure::Progress;
 use super::wire::redirect::{self, Refusal};
-use super::wire::{self, Dial, Request, inward};
+use super::wire::{self, ConnectOptions, Request, inward};
 use super::{Fetch, Reply, content, secrets};
 use crate::limits;
 
@@ -91,7 +91,7 @@ impl<'a> Attempt<'a> {
     pub(super) async fn send(&mut self, request: &Request) -> Result<Response> {
         let Fetch { client, call, settings, .. } = self.fetch;
         self.progress.host = host_of(self.fetch, &request.url);
-        let dial = Dial {
+        let dial = ConnectOptions {
             timeout: settings.connect_timeout,
             roots: self.roots().await?,
             least_reach: self.least_reach,

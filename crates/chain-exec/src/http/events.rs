@@ -11,14 +11,14 @@ use sse_stream::{Sse, SseByteStream};
 
 use super::content::json_or_text;
 use super::json::values;
-use super::wire::{Fault, FaultKind};
+use super::wire::{WireError, WireErrorKind};
 use crate::limits;
 
 /// Why a stream was not read to its end.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Break {
     #[error(transparent)]
-    Wire(Fault),
+    Wire(WireError),
     #[error("more than {0} bytes")]
     TooLarge(usize),
     #[error("not an event stream")]
@@ -54,7 +54,7 @@ impl Events {
         while let Some(parsed) = self.parsed.next().await {
             let Sse { event, data, id, .. } = parsed.map_err(|error| match error {
                 sse_stream::Error::Body(error) => error.downcast().map_or_else(
-                    |other| Break::Wire(Fault::new(FaultKind::Reset, other)),
+                    |other| Break::Wire(WireError::new(WireErrorKind::Reset, other)),
                     |ours| *ours,
                 ),
                 _ => Break::Malformed,

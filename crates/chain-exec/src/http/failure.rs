@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::settings::Settings;
 use super::wire::redirect::Refusal;
-use super::wire::{Fault, FaultKind};
+use super::wire::{WireError, WireErrorKind};
 
 /// The detail that is false when no request can have reached a server.
 const SENT: &str = "request_sent";
@@ -50,18 +50,22 @@ impl<'a> Progress<'a> {
         Self { settings, host, redirects: 0, was_answered: false, events_written: 0 }
     }
 
-    pub(super) fn broken(&self, fault: Fault) -> ToolChainError {
+    pub(super) fn broken(&self, fault: WireError) -> ToolChainError {
         let Settings { timeout, connect_timeout, attempt_timeout, .. } = *self.settings;
         let host = &self.host;
         let (error_type, message) = match fault.kind {
-            FaultKind::Dns => ("dns", format!("The name of `{host}` did not resolve")),
-            FaultKind::Connect => ("connect", format!("No connection to `{host}` could be made")),
-            FaultKind::ConnectTimeout => {
+            WireErrorKind::Dns => ("dns", format!("The name of `{host}` did not resolve")),
+            WireErrorKind::Connect => {
+                ("connect", format!("No connection to `{host}` could be made"))
+            }
+            WireErrorKind::ConnectTimeout => {
                 ("timeout", format!("Connecting to `{host}` took more than {connect_timeout:?}"))
             }
-            FaultKind::Tls => ("tls", format!("The TLS handshake with `{host}` failed")),
-            FaultKind::Reset => ("reset", format!("`{host}` broke off before a complete reply")),
-            FaultKind::HeadTooLarge => (
+            WireErrorKind::Tls => ("tls", format!("The TLS handshake with `{host}` failed")),
+            WireErrorKind::Reset => {
+                ("reset", format!("`{host}` broke off before a complete reply"))
+            }
+            WireErrorKind::HeadTooLarge => (
                 "reset",
                 format!("`{host}` answered with over 100 headers, or over 400 KiB of them"),
             ),
@@ -69,15 +73,17 @@ impl<'a> Progress<'a> {
         let arrived = fault.kind.may_have_arrived();
         let limit = if arrived { attempt_timeout.unwrap_or(timeout) } else { connect_timeout };
         let (cause, hint) = match fault.kind {
-            FaultKind::Dns => ("DNS_FAILED", NO_SUCH_NAME),
-            FaultKind::Connect | FaultKind::ConnectTimeout => ("CONNECT_FAILED", UNREACHABLE),
-            FaultKind::Tls => ("TLS_FAILED", UNTRUSTED),
-            FaultKind::Reset => ("CONNECTION_LOST", NO_ANSWER),
-            FaultKind::HeadTooLarge => ("RESPONSE_TOO_LARGE", WILL_RECUR),
+            WireErrorKind::Dns => ("DNS_FAILED", NO_SUCH_NAME),
+            WireErrorKind::Connect | WireErrorKind::ConnectTimeout => {
+                ("CONNECT_FAILED", UNREACHABLE)
+            }
+            WireErrorKind::Tls => ("TLS_FAILED", UNTRUSTED),
+            WireErrorKind::Reset => ("CONNECTION_LOST", NO_ANSWER),
+            WireErrorKind::HeadTooLarge => ("RESPONSE_TOO_LARGE", WILL_RECUR),
         };
         let error = network(error_type, message, limit)
             .with_cause(cause, printable(&excerpt(&fault.reason(), 200)))
-            .with_retryable(fault.kind != FaultKind::HeadTooLarge)
+            .with_retryable(fault.kind != WireErrorKind::HeadTooLarge)
             .with_hint(hint);
         self.unanswered(error.with_source(fault), arrived || self.redirects > 0)
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use config_file::{
-    Document, Mistake, Ration, Violation, did_you_mean, field_name, pointer, pointer_keys,
+    Document, Mistake, SuggestionBudget, Violation, did_you_mean, field_name, pointer, pointer_keys,
 };
 use serde_json::Value;
 
@@ -138,13 +138,13 @@ fn reviewed(chain: &Chain) -> impl Iterator<Item = Mistake> {
 fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
     let used: HashSet<&str> = chain.config.arguments().collect();
     let unused = chain.parameters.by_name.iter().filter(|(name, _)| !used.contains(name.as_str()));
-    let ration = Ration::default();
+    let suggestions = SuggestionBudget::default();
     let mistakes = unused.filter_map(|(name, parameter)| {
         let problem = format!("the config never uses `{{{name}}}`, so the argument is ignored");
         let mistake = chain.tool.document.mistake(&parameter.pointer, problem);
         let near = misspelling(
             name,
-            ration.of(chain
+            suggestions.of(chain
                 .parameters
                 .by_name
                 .keys()
@@ -163,7 +163,7 @@ fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
 }
 
 fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
-    let (declared, ration) = (&chain.parameters.by_name, Ration::default());
+    let (declared, suggestions) = (&chain.parameters.by_name, SuggestionBudget::default());
     let mut warnings = Vec::new();
     for (at, piece) in chain.config.pieces() {
         let Some(written) = chain.tool.config().pointer(at).and_then(Value::as_str) else {
@@ -189,8 +189,11 @@ fn doubtful_text(chain: &Chain) -> Vec<Mistake> {
                             at,
                             "/url" | "/url_template" | "/idempotency_key" | "/reference"
                         ) && !text.contains('$'));
-                    let help = misspelling(name, ration.of(declared.keys().map(String::as_str)))
-                        .or_else(|| is_meant.then(|| "declare it under `parameters`".to_owned()));
+                    let help =
+                        misspelling(name, suggestions.of(declared.keys().map(String::as_str)))
+                            .or_else(|| {
+                                is_meant.then(|| "declare it under `parameters`".to_owned())
+                            });
                     let problem = format!("`{{{name}}}` is not a parameter, so it stays as text");
                     // In a payment's key, it would make all payments one.
                     let mistake =

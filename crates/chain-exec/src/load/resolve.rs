@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use config_file::{Document, Mistake, Ration, did_you_mean};
+use config_file::{Document, Mistake, SuggestionBudget, did_you_mean};
 use errors_core::{ErrorCode, ToolChainError};
 
 use super::file::{File, Space};
@@ -17,11 +17,11 @@ pub(super) struct Resolver<'a> {
     /// The files that want each name, the winner first.
     claims: HashMap<&'a str, Vec<&'a File>>,
     environment: &'a Environment,
-    ration: Ration,
+    suggestions: SuggestionBudget,
 }
 
 /// Why a chain does not load.
-struct Fault<'a> {
+struct LoadFailure<'a> {
     file: &'a File,
     /// What is wrong there, beyond the file's own mistakes.
     mistakes: Vec<Mistake>,
@@ -29,7 +29,7 @@ struct Fault<'a> {
     cause: Option<&'static str>,
 }
 
-impl<'a> Fault<'a> {
+impl<'a> LoadFailure<'a> {
     fn within(file: &'a File, mistakes: Vec<Mistake>) -> Self {
         Self { file, mistakes, cause: None }
     }
@@ -79,7 +79,7 @@ impl<'a> Resolver<'a> {
             executors: executors.collect(),
             claims,
             environment: &sources.environment,
-            ration: Ration::default(),
+            suggestions: SuggestionBudget::default(),
         }
     }
 
@@ -116,7 +116,7 @@ impl<'a> Resolver<'a> {
                     let is_news =
                         |it: &Mistake| errors.iter().all(|error| error.field() != it.field());
                     mistakes.extend(lint::advice(&chain).into_iter().filter(is_news));
-                    Fault::within(file, errors)
+                    LoadFailure::within(file, errors)
                 }
             },
             Err(fault) => fault,
@@ -133,11 +133,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// The first file that a chain which spends inherits from, and whose restrictions are lost.
-    fn loose_ancestor(&self, chain: &Chain, path: &[&'a File]) -> Option<Fault<'a>> {
+    fn loose_ancestor(&self, chain: &Chain, path: &[&'a File]) -> Option<LoadFailure<'a>> {
         let ancestors = path.iter().skip(1).filter(|it| it.space != Space::Builtin);
         ancestors.filter(|_| chain.primitive().spends()).find_map(|&file| {
             let errors = lint::lost_restrictions(&self.follow(file, &mut Vec::new()).ok()?);
-            (!errors.is_empty()).then(|| Fault::within(file, errors))
+            (!errors.is_empty()).then(|| LoadFailure::within(file, errors))
         })
     }
 
@@ -161,7 +161,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Walks down from `start`, leaving in `path` the files that it reached.
-    fn follow(&self, start: &'a File, path: &mut Vec<&'a File>) -> Result<Chain, Fault<'a>> {
+    fn follow(&self, start: &'a File, path: &mut Vec<&'a File>) -> Result<Chain, LoadFailure<'a>> {
         let tool = self.enter(start, path)?;
         self.descend(start, tool, path)
     }
@@ -171,7 +171,7 @@ impl<'a> Resolver<'a> {
         start: &'a File,
         tool: &Arc<Manifest>,
         path: &mut Vec<&'a File>,
-    ) -> Result<Chain, Fault<'a>> {
+    ) -> Result<Chain, LoadFailure<'a>> {
         let mut links = vec![Arc::clone(tool)];
         let (mut file, mut link) = (start, tool);
         loop {
@@ -180,20 +180,22 @@ impl<'a> Resolver<'a> {
                 return Ok(merge::chain(tool, links, executor, self.environment));
             }
             let Some(next) = self.owner(name) else {
-                return Err(Fault::between(file, "MISSING_EXECUTOR", self.no_executor(link)));
+                return Err(LoadFailure::between(file, "MISSING_EXECUTOR", self.no_executor(link)));
             };
             if let Some(first) = path.iter().position(|seen| std::ptr::eq(*seen, next)) {
-                return Err(cycle(path, first).unwrap_or_else(|| Fault::within(file, Vec::new())));
+                return Err(
+                    cycle(path, first).unwrap_or_else(|| LoadFailure::within(file, Vec::new()))
+                );
             }
             if links.len() == limits::CHAIN_LINKS {
                 let problem = format!("the chain has more than {} links", limits::CHAIN_LINKS);
                 let mistake = tool.document.mistake(tool.executor().1, problem);
-                return Err(Fault::between(start, "CHAIN_TOO_LONG", mistake));
+                return Err(LoadFailure::between(start, "CHAIN_TOO_LONG", mistake));
             }
             let parent = self.enter(next, path)?;
             let broken_rules = parent.check_child(link);
             if !broken_rules.is_empty() {
-                return Err(Fault::within(file, broken_rules));
+                return Err(LoadFailure::within(file, broken_rules));
             }
             links.push(Arc::clone(parent));
             (file, link) = (next, parent);
@@ -204,12 +206,12 @@ impl<'a> Resolver<'a> {
         &self,
         file: &'a File,
         path: &mut Vec<&'a File>,
-    ) -> Result<&'a Arc<Manifest>, Fault<'a>> {
+    ) -> Result<&'a Arc<Manifest>, LoadFailure<'a>> {
         path.push(file);
         match (self.clash(file), &file.manifest) {
             (None, Some(manifest)) => Ok(manifest),
-            (Some(clash), Some(_)) => Err(Fault::between(file, "DUPLICATE_ID", clash)),
-            (clash, None) => Err(Fault::within(file, Vec::from_iter(clash))),
+            (Some(clash), Some(_)) => Err(LoadFailure::between(file, "DUPLICATE_ID", clash)),
+            (clash, None) => Err(LoadFailure::within(file, Vec::from_iter(clash))),
         }
     }
 
@@ -232,7 +234,7 @@ impl<'a> Resolver<'a> {
     fn no_executor(&self, link: &Manifest) -> Mistake {
         let (name, key) = link.executor();
         let known = self.executors.keys().chain(self.claims.keys()).copied();
-        let help = did_you_mean(name, self.ration.of(known.filter(|known| *known != link.id)));
+        let help = did_you_mean(name, self.suggestions.of(known.filter(|known| *known != link.id)));
         let mistake = link.document.mistake(key, format!("no tool or primitive is named `{name}`"));
         mistake.help_if_any(help)
     }
@@ -258,7 +260,7 @@ impl<'a> Resolver<'a> {
             }
             self.owner(&name).is_none_or(|file| file.id != name).then(|| {
                 let mistake = tool.document.mistake(&at, format!("no tool is named `{name}`"));
-                mistake.help_if_any(did_you_mean(&name, self.ration.of(ids())))
+                mistake.help_if_any(did_you_mean(&name, self.suggestions.of(ids())))
             })
         });
         mistakes.collect()
@@ -274,11 +276,11 @@ impl<'a> Resolver<'a> {
 }
 
 /// The fault of a path whose last file inherits from the one at index `first`.
-fn cycle<'a>(path: &[&'a File], first: usize) -> Option<Fault<'a>> {
+fn cycle<'a>(path: &[&'a File], first: usize) -> Option<LoadFailure<'a>> {
     let (ring, file) = (path.get(first..)?, *path.get(first)?);
     let steps: Vec<_> = ring.iter().map(|it| format!("`{}` ({})", it.id, it.label())).collect();
     let problem = format!("the chain is a cycle: {} → `{}`", steps.join(" → "), file.id);
     let manifest = file.manifest.as_ref()?;
     let mistake = manifest.document.mistake(manifest.executor().1, problem);
-    Some(Fault::between(file, "CYCLE", mistake.help("a chain must end in a primitive")))
+    Some(LoadFailure::between(file, "CYCLE", mistake.help("a chain must end in a primitive")))
 }

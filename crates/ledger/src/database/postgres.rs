@@ -16,7 +16,7 @@ use self::link::{Link, PATIENCE};
 pub use self::target::PostgresUrl;
 use super::{Access, Database, FORMAT, FromRow, Params, Transaction, claim, missing};
 use crate::Owner;
-use crate::error::{Fault, Result, Trouble};
+use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../migrations/postgres/001_sessions.sql"),
@@ -43,11 +43,11 @@ pub(crate) struct Postgres {
     writing: Mutex<()>,
     /// Likewise for [`Access::Browse`].
     browsing: Mutex<()>,
-    driver: Driver,
+    executor: Executor,
 }
 
 /// The thread that serves the connections' sockets, whatever runtime the caller has.
-struct Driver {
+struct Executor {
     handle: Handle,
     runtime: Option<Runtime>,
 }
@@ -79,24 +79,25 @@ impl Postgres {
             return Ok(None);
         }
         let row = link.query("SELECT network, wallet FROM ledger", &[])?.pop();
-        let (network, wallet): (String, String) = FromRow::from_row(row.ok_or(Fault::Foreign)?)?;
-        Ok(Some(Owner::new(network, wallet.parse().map_err(|_| Fault::Foreign)?)))
+        let (network, wallet): (String, String) =
+            FromRow::from_row(row.ok_or(StoreError::Foreign)?)?;
+        Ok(Some(Owner::new(network, wallet.parse().map_err(|_| StoreError::Foreign)?)))
     }
 
     fn new(url: &PostgresUrl) -> Result<Self> {
-        let unstarted = |error| Fault::Database(Trouble::Refused, error);
+        let unstarted = |error| StoreError::Database(DatabaseErrorKind::Refused, error);
         let manager = Manager::new(url.config().clone(), url.tls()?);
         let pool = Pool::builder(manager).max_size(CONNECTIONS).build();
         let pool = pool.map_err(|error| unstarted(error.into()))?;
         let mut builder = Builder::new_multi_thread();
         let runtime = builder.worker_threads(1).thread_name("ledger").enable_all().build();
         let runtime = runtime.map_err(|error| unstarted(error.into()))?;
-        let driver = Driver { handle: runtime.handle().clone(), runtime: Some(runtime) };
-        Ok(Self { pool, writing: Mutex::default(), browsing: Mutex::default(), driver })
+        let executor = Executor { handle: runtime.handle().clone(), runtime: Some(runtime) };
+        Ok(Self { pool, writing: Mutex::default(), browsing: Mutex::default(), executor })
     }
 
     fn link(&self, begin: &str) -> Result<Link<'_>> {
-        Link::begin(&self.pool, &self.driver.handle, begin)
+        Link::begin(&self.pool, &self.executor.handle, begin)
     }
 }
 
@@ -111,13 +112,13 @@ impl Database for Postgres {
         let turn = queue.lock().unwrap_or_else(PoisonError::into_inner);
         // Behind a database that hangs, each in the queue would wait all over again.
         if asked.elapsed() >= PATIENCE {
-            return Err(Fault::Database(Trouble::Locked, "no turn came".into()));
+            return Err(StoreError::Database(DatabaseErrorKind::Locked, "no turn came".into()));
         }
         Ok(Box::new(self.link(&begin)?.holding(turn)))
     }
 }
 
-impl Drop for Driver {
+impl Drop for Executor {
     fn drop(&mut self) {
         // The last handle on a ledger may be dropped in async code, which must not block.
         if let Some(runtime) = self.runtime.take() {
@@ -133,5 +134,7 @@ fn format_of(link: &Link) -> Result<u32> {
     if link.query(sql, &[])?.is_empty() {
         return Ok(0);
     }
-    u32::from_row(link.query("SELECT format FROM bursar_format", &[])?.pop().ok_or(Fault::Foreign)?)
+    u32::from_row(
+        link.query("SELECT format FROM bursar_format", &[])?.pop().ok_or(StoreError::Foreign)?,
+    )
 }

@@ -13,7 +13,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 use self::line::{Line, Turn};
 use super::{Access, Database, FORMAT, FromRow, Row, Transaction, Value, claim, missing};
 use crate::Owner;
-use crate::error::{Fault, Result, Trouble};
+use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../migrations/sqlite/001_sessions.sql"),
@@ -140,7 +140,7 @@ impl Transaction for Turn<'_> {
     }
 
     fn format_and_move(&self) -> Result<(u32, Option<String>)> {
-        let ask = |sql| self.query(sql, &[])?.pop().ok_or(Fault::Foreign);
+        let ask = |sql| self.query(sql, &[])?.pop().ok_or(StoreError::Foreign);
         FromRow::from_row(
             [ask("PRAGMA user_version")?, ask("SELECT moved_to FROM ledger")?].concat(),
         )
@@ -180,37 +180,39 @@ fn wait_for_lock(waits: i32) -> bool {
 }
 
 fn format_of(connection: &Connection) -> Result<u32> {
-    let (application, format, tables): (u32, u32, u32) = connection.query_row(
+    let (open_request, format, tables): (u32, u32, u32) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",
         [],
         |row| row.try_into(),
     )?;
-    if application != APPLICATION_ID && (application, format, tables) != (0, 0, 0) {
-        return Err(Fault::Foreign);
+    if open_request != APPLICATION_ID && (open_request, format, tables) != (0, 0, 0) {
+        return Err(StoreError::Foreign);
     }
     Ok(format)
 }
 
 /// A commit that failed for lack of room or of rights certainly kept nothing.
-pub(crate) fn commit_fault(error: rusqlite::Error) -> Fault {
+pub(crate) fn commit_fault(error: rusqlite::Error) -> StoreError {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull | ErrorCode::ReadOnly) => error.into(),
-        _ => Fault::Unconfirmed(error.into()),
+        _ => StoreError::Unconfirmed(error.into()),
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        let trouble = match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Trouble::Full,
-            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => Trouble::ReadOnly,
-            Some(ErrorCode::CannotOpen) => Trouble::Unopened,
-            Some(ErrorCode::DatabaseBusy) => Trouble::Locked,
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Trouble::Damaged,
-            Some(ErrorCode::SystemIoFailure) => Trouble::Disk,
-            _ => Trouble::Refused,
+        let kind = match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => DatabaseErrorKind::Full,
+            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => DatabaseErrorKind::ReadOnly,
+            Some(ErrorCode::CannotOpen) => DatabaseErrorKind::Unopened,
+            Some(ErrorCode::DatabaseBusy) => DatabaseErrorKind::Locked,
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                DatabaseErrorKind::Damaged
+            }
+            Some(ErrorCode::SystemIoFailure) => DatabaseErrorKind::Disk,
+            _ => DatabaseErrorKind::Refused,
         };
-        Self::Database(trouble, error.into())
+        Self::Database(kind, error.into())
     }
 }

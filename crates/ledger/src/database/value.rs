@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use policy::Timestamp;
 
 use super::Row;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Value<'a> {
@@ -113,7 +113,8 @@ impl<C: Column> Column for Option<C> {
 
 fn next<C: Column>(row: &mut impl Iterator<Item = Value<'static>>) -> Result<C> {
     let column = row.next().and_then(C::from_value);
-    column.ok_or_else(|| Fault::Inconsistent("a column has a value of another kind".to_owned()))
+    column
+        .ok_or_else(|| StoreError::Inconsistent("a column has a value of another kind".to_owned()))
 }
 
 impl<C: Column> FromRow for C {

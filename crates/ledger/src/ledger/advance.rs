@@ -3,18 +3,18 @@
 use policy::{Amount, Timestamp};
 use serde_json::json;
 
-use crate::books::Books;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::judge::Verdict;
+use crate::write_tx::WriteTx;
 use crate::{
-    Actor, Attempt, Cost, Freeze, Landing, Ledger, LedgerError, PolicySource, Session, SessionId,
-    State, Terms, TxSignature,
+    Actor, Attempt, Confirmation, Cost, Freeze, Ledger, LedgerError, PolicySource, Session,
+    SessionId, State, Terms, TxSignature,
 };
 
 /// Whether a session may be signed, with the session as it now is.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::exhaustive_enums, reason = "whoever signs must handle every answer")]
-pub enum Clearance {
+pub enum SignDecision {
     /// It may.
     Granted(Session),
     /// It may not: it has moved on since the caller saw it, or the policy has just failed it
@@ -27,7 +27,7 @@ pub enum Clearance {
 /// The operator's word on a payment that the cluster cannot decide.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
-pub struct Ruling {
+pub struct ManualResolution {
     /// Whether the money moved.
     pub paid: bool,
     /// Who says so.
@@ -40,7 +40,7 @@ pub struct Ruling {
     pub proven_dead: Option<TxSignature>,
 }
 
-impl Ruling {
+impl ManualResolution {
     /// `by` says, for `reason`, that the payment was or was not made.
     pub fn new(paid: bool, by: Actor, reason: impl Into<String>) -> Self {
         Self { paid, by, reason: reason.into(), unchecked: false, proven_dead: None }
@@ -58,13 +58,13 @@ impl Ledger {
         dead: Option<&TxSignature>,
         cost: Cost,
         policy: &impl PolicySource,
-    ) -> Result<Clearance, LedgerError> {
-        self.write(|books| {
-            let clearance = clearance(books, id, dead, cost, policy)?;
-            if matches!(clearance, Clearance::Granted(_)) {
-                books.audit("cleared", json!({"id": id, "proven_dead": dead}))?;
+    ) -> Result<SignDecision, LedgerError> {
+        self.write(|tx| {
+            let sign_decision = sign_decision(tx, id, dead, cost, policy)?;
+            if matches!(sign_decision, SignDecision::Granted(_)) {
+                tx.audit("cleared", json!({"id": id, "proven_dead": dead}))?;
             }
-            Ok(clearance)
+            Ok(sign_decision)
         })
     }
 
@@ -82,18 +82,18 @@ impl Ledger {
         attempt: Attempt,
         bytes: &[u8],
         policy: &impl PolicySource,
-    ) -> Result<Clearance, LedgerError> {
-        self.write(|books| {
-            let before = match clearance(books, id, dead, attempt.cost, policy)? {
-                Clearance::Granted(session) => session,
+    ) -> Result<SignDecision, LedgerError> {
+        self.write(|tx| {
+            let before = match sign_decision(tx, id, dead, attempt.cost, policy)? {
+                SignDecision::Granted(session) => session,
                 refused => return Ok(refused),
             };
             let amount = &before.terms.amount;
             let units = attempt.sponsored.as_ref().map_or(amount.units(), |it| it.units);
             // A lagging node can hand out a dead attempt's blockhash again, and a seller's fixed
             // memo can make two purchases one transaction.
-            if units > amount.units() || books.tables.has_attempt_like(&attempt)? {
-                return Ok(Clearance::Withheld(before));
+            if units > amount.units() || tx.tables.has_attempt_like(&attempt)? {
+                return Ok(SignDecision::Withheld(before));
             }
             let amount = Amount::new(amount.asset().clone(), units);
             let after = Session {
@@ -101,35 +101,35 @@ impl Ledger {
                 is_awaited: before.is_purchase(),
                 cost: attempt.cost,
                 attempts: before.attempts + 1,
-                signed_at: Some(books.now),
+                signed_at: Some(tx.now),
                 state: State::Submitted { attempt: attempt.clone() },
                 ..before.clone()
             };
-            books.save(Some(&before), &after, "signed")?;
-            books.tables.insert_attempt(&after, &attempt, bytes)?;
-            Ok(Clearance::Granted(after))
+            tx.save(Some(&before), &after, "signed")?;
+            tx.tables.insert_attempt(&after, &attempt, bytes)?;
+            Ok(SignDecision::Granted(after))
         })
     }
 
     /// Judges a scheduled payment whose time has come, and takes its hold. Any other session, and
     /// one that is frozen, stays as it is.
-    pub fn ripen(
+    pub fn activate(
         &self,
         id: &SessionId,
         policy: &impl PolicySource,
     ) -> Result<Session, LedgerError> {
-        self.write(|books| {
-            let before = existing(books, id)?;
-            let is_ripe = matches!(before.state, State::Scheduled { .. })
-                && before.terms.execute_at.is_none_or(|at| at <= books.now);
-            if !is_ripe || books.tables.freeze_on(&before.agent)?.is_some() {
+        self.write(|tx| {
+            let before = existing(tx, id)?;
+            let is_due = matches!(before.state, State::Scheduled { .. })
+                && before.terms.execute_at.is_none_or(|at| at <= tx.now);
+            if !is_due || tx.tables.freeze_on(&before.agent)?.is_some() {
                 return Ok(before);
             }
-            let policy = books.policy(policy, &before.origin)?;
+            let policy = tx.policy(policy, &before.origin)?;
             let due = Session { is_due: true, ..before.clone() };
-            let verdict = books.judge(&due, Some(&before), due.cost, &policy)?;
-            let after = books.after(due, verdict, policy.session_ttl());
-            books.save(Some(&before), &after, after.state.status().as_str()).map(|()| after)
+            let verdict = tx.judge(&due, Some(&before), due.cost, &policy)?;
+            let after = tx.after(due, verdict, policy.session_ttl());
+            tx.save(Some(&before), &after, after.state.status().as_str()).map(|()| after)
         })
     }
 
@@ -142,37 +142,41 @@ impl Ledger {
         id: &SessionId,
         decide: impl FnOnce(&Session, Timestamp) -> Option<State>,
     ) -> Result<Session, LedgerError> {
-        self.write(|books| {
-            let session = existing(books, id)?;
-            match decide(&session, books.now) {
-                Some(next) => change(books, &session, next),
+        self.write(|tx| {
+            let session = existing(tx, id)?;
+            match decide(&session, tx.now) {
+                Some(next) => change(tx, &session, next),
                 None => Ok(session),
             }
         })
     }
 
     /// Ends a session on the operator's word, and audits it. `None`, with nothing changed, unless
-    /// its attempt is in [doubt](Attempt::doubt), or is [dead](Ruling::proven_dead) and ruled unpaid.
-    pub fn resolve(&self, id: &SessionId, ruling: &Ruling) -> Result<Option<Session>, LedgerError> {
-        self.write(|books| {
-            let session = existing(books, id)?;
+    /// its attempt is in [doubt](Attempt::doubt), or is [dead](ManualResolution::proven_dead) and ruled unpaid.
+    pub fn resolve(
+        &self,
+        id: &SessionId,
+        resolution: &ManualResolution,
+    ) -> Result<Option<Session>, LedgerError> {
+        self.write(|tx| {
+            let session = existing(tx, id)?;
             let attempt = match &session.state {
                 State::Submitted { attempt } => attempt.clone(),
                 _ => return Ok(None),
             };
-            let may_rule = match &ruling.proven_dead {
-                Some(dead) => *dead == attempt.signature && !ruling.paid,
+            let may_rule = match &resolution.proven_dead {
+                Some(dead) => *dead == attempt.signature && !resolution.paid,
                 None => attempt.doubt.is_some(),
             };
             if !may_rule {
                 return Ok(None);
             }
-            books.audit("resolved", json!({"id": id, "ruling": ruling}))?;
-            let landing = Landing { slot: attempt.slot, cost: attempt.cost, seen_at: books.now };
+            tx.audit("resolved", json!({"id": id, "ruling": resolution}))?;
+            let landing = Confirmation { slot: attempt.slot, cost: attempt.cost, seen_at: tx.now };
             let next =
-                if ruling.paid { State::Settled { attempt, landing } } else { State::Expired };
+                if resolution.paid { State::Settled { attempt, landing } } else { State::Expired };
             let after = Session { state: next, is_ruled: true, ..session.clone() };
-            books.save(Some(&session), &after, session.state.event(&after.state))?;
+            tx.save(Some(&session), &after, session.state.event(&after.state))?;
             Ok(Some(after))
         })
     }
@@ -180,54 +184,54 @@ impl Ledger {
     /// Notes that the agent is being told that a session ended with nothing landed. From then on
     /// its key may open a new one, unless it is the key to a response that was delivered anyway.
     pub fn mark_reported(&self, id: &SessionId) -> Result<(), LedgerError> {
-        self.write(|books| {
-            let before = existing(books, id)?;
+        self.write(|tx| {
+            let before = existing(tx, id)?;
             if before.reported || !before.ended_unlanded() || before.is_delivered() {
                 return Ok(());
             }
-            books.save(Some(&before), &Session { reported: true, ..before.clone() }, "key_released")
+            tx.save(Some(&before), &Session { reported: true, ..before.clone() }, "key_released")
         })
     }
 }
 
-pub(super) fn existing(books: Books, id: &SessionId) -> Result<Session> {
-    books.tables.session(id)?.ok_or_else(|| Fault::Inconsistent(format!("{id} is missing")))
+pub(super) fn existing(tx: WriteTx, id: &SessionId) -> Result<Session> {
+    tx.tables.session(id)?.ok_or_else(|| StoreError::Inconsistent(format!("{id} is missing")))
 }
 
-fn change(books: Books, before: &Session, next: State) -> Result<Session> {
+fn change(tx: WriteTx, before: &Session, next: State) -> Result<Session> {
     let (from, to) = (before.state.status(), next.status());
     if !before.state.may_become(&next) {
-        return Err(Fault::Transition { id: before.id.clone(), from, to });
+        return Err(StoreError::Transition { id: before.id.clone(), from, to });
     }
     let after = Session { state: next, ..before.clone() };
-    books.save(Some(before), &after, before.state.event(&after.state))?;
+    tx.save(Some(before), &after, before.state.event(&after.state))?;
     Ok(after)
 }
 
-fn clearance(
-    books: Books,
+fn sign_decision(
+    tx: WriteTx,
     id: &SessionId,
     dead: Option<&TxSignature>,
     cost: Cost,
     policy: &impl PolicySource,
-) -> Result<Clearance> {
-    let session = existing(books, id)?;
+) -> Result<SignDecision> {
+    let session = existing(tx, id)?;
     let may_sign = match &session.state {
-        State::Ready { wish } => wish.is_some() && dead.is_none(),
+        State::Ready { authorization } => authorization.is_some() && dead.is_none(),
         State::Submitted { attempt } => Some(&attempt.signature) == dead && !session.is_purchase(),
         _ => false,
     };
     if !may_sign {
-        return Ok(Clearance::Withheld(session));
+        return Ok(SignDecision::Withheld(session));
     }
-    if let Some(freeze) = books.tables.freeze_on(&session.agent)? {
-        return Ok(Clearance::Frozen(freeze));
+    if let Some(freeze) = tx.tables.freeze_on(&session.agent)? {
+        return Ok(SignDecision::Frozen(freeze));
     }
-    let policy = books.policy(policy, &session.origin)?;
-    let after = match books.judge(&session, Some(&session), cost, &policy)? {
-        Verdict::Clear => return Ok(Clearance::Granted(session)),
-        verdict => books.after(session.clone(), verdict, policy.session_ttl()),
+    let policy = tx.policy(policy, &session.origin)?;
+    let after = match tx.judge(&session, Some(&session), cost, &policy)? {
+        Verdict::Clear => return Ok(SignDecision::Granted(session)),
+        verdict => tx.after(session.clone(), verdict, policy.session_ttl()),
     };
-    books.save(Some(&session), &after, after.state.status().as_str())?;
-    Ok(Clearance::Withheld(after))
+    tx.save(Some(&session), &after, after.state.status().as_str())?;
+    Ok(SignDecision::Withheld(after))
 }

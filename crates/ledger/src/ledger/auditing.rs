@@ -30,12 +30,12 @@ impl Ledger {
 
     /// Appends a record of something that the ledger does not do itself.
     pub fn audit(&self, event: &str, facts: serde_json::Value) -> Result<(), LedgerError> {
-        self.write(|books| books.audit(event, serde_json::json!({"noted": facts})))
+        self.write(|tx| tx.audit(event, serde_json::json!({"noted": facts})))
     }
 
     /// Makes a write that changes no payment, to show that it can.
     pub fn check_writable(&self) -> Result<(), LedgerError> {
-        self.write(|books| books.audit("checked", serde_json::Value::Null))
+        self.write(|tx| tx.audit("checked", serde_json::Value::Null))
     }
 
     /// Reads the whole ledger, and fails if the audit log was altered or the books do not add up.

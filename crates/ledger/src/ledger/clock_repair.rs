@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::books::Books;
+use crate::write_tx::WriteTx;
 use crate::{Actor, ClockLag, Ledger, LedgerError, Session, State};
 
 impl Ledger {
@@ -17,19 +17,18 @@ impl Ledger {
     /// What is dated in the future is dated now. It really happened earlier, so it leaves no
     /// limit's window before its time.
     pub fn repair_clock(&self, by: &Actor) -> Result<Option<ClockLag>, LedgerError> {
-        self.write(|books| {
-            let Some(lag) = ClockLag::between(books.window_end, books.now) else { return Ok(None) };
-            let books = Books { now: lag.clock, ..books };
-            books
-                .audit("clock_repaired", json!({"from": lag.ledger, "to": lag.clock, "by": by}))?;
-            for id in books.tables.sessions_dated_after(lag.clock)? {
-                let before = super::advance::existing(books, &id)?;
+        self.write(|tx| {
+            let Some(lag) = ClockLag::between(tx.window_end, tx.now) else { return Ok(None) };
+            let tx = WriteTx { now: lag.clock, ..tx };
+            tx.audit("clock_repaired", json!({"from": lag.ledger, "to": lag.clock, "by": by}))?;
+            for id in tx.tables.sessions_dated_after(lag.clock)? {
+                let before = super::advance::existing(tx, &id)?;
                 let after = redated(before.clone(), lag);
                 if after != before {
-                    books.save(Some(&before), &after, "redated")?;
+                    tx.save(Some(&before), &after, "redated")?;
                 }
             }
-            books.tables.redate(lag.clock)?;
+            tx.tables.redate(lag.clock)?;
             Ok(Some(lag))
         })
     }
@@ -46,8 +45,10 @@ fn redated(mut session: Session, ClockLag { clock, ledger }: ClockLag) -> Sessio
     times.extend(response.iter_mut().map(|response| &mut response.at));
     times.extend(approval.iter_mut().flat_map(|it| &mut it.given).map(|(_, at)| at));
     match state {
-        State::PendingApproval { wish } | State::Scheduled { wish } | State::Ready { wish } => {
-            times.extend(wish.iter_mut().map(|wish| &mut wish.at));
+        State::PendingApproval { authorization }
+        | State::Scheduled { authorization }
+        | State::Ready { authorization } => {
+            times.extend(authorization.iter_mut().map(|authorization| &mut authorization.at));
         }
         State::Submitted { attempt } => {
             times.extend(attempt.sponsored.iter_mut().map(|it| &mut it.awaited_until));

@@ -14,7 +14,7 @@ const KEPT_HOURS: i64 = 30 * 24;
 /// The ledger's payments in figures, which name none of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Census {
+pub struct PaymentCounts {
     /// How many payments have each status. Every status is listed.
     pub by_status: Vec<(Status, u64)>,
     /// The longest that a payment has been [under way](Ledger::under_way), since it opened, fell
@@ -29,7 +29,7 @@ pub struct Census {
 }
 
 /// That of a ledger with no payments.
-impl Default for Census {
+impl Default for PaymentCounts {
     fn default() -> Self {
         Self {
             by_status: Status::ALL.iter().map(|status| (*status, 0)).collect(),
@@ -48,7 +48,7 @@ impl Ledger {
     }
 
     /// Counts the payments. It reads only those that are under way.
-    pub fn census(&self) -> Result<Census, LedgerError> {
+    pub fn payment_counts(&self) -> Result<PaymentCounts, LedgerError> {
         self.read_current(|tables| {
             let (now, counts) = (self.time(tables)?, tables.status_counts()?);
             let count_of = |status: Status| {
@@ -57,7 +57,7 @@ impl Ledger {
             };
             let (under_way, freezes) = (tables.sessions_under_way(now)?, tables.freezes()?);
             let earliest = under_way.iter().map(Session::under_way_since).min();
-            Ok(Census {
+            Ok(PaymentCounts {
                 by_status: Status::ALL.iter().copied().map(count_of).collect(),
                 longest_under_way: earliest
                     .map(|since| Duration::from_millis(unsigned(now.millis() - since.millis()))),
@@ -70,13 +70,13 @@ impl Ledger {
 
     /// Adds failed calls, by code, to this hour's counts, and forgets those older than 30 days.
     pub fn count_errors(&self, counts: &[(&str, u32)]) -> Result<(), LedgerError> {
-        self.write(|books| {
-            let hour = hour_of(books.now);
+        self.write(|tx| {
+            let hour = hour_of(tx.now);
             for (code, count) in counts {
-                books.tables.add_errors(hour, code, *count)?;
+                tx.tables.add_errors(hour, code, *count)?;
             }
             let oldest = Timestamp::from_millis(hour.millis() - KEPT_HOURS * HOUR_MILLIS);
-            books.tables.forget_errors_before(oldest)
+            tx.tables.forget_errors_before(oldest)
         })
     }
 

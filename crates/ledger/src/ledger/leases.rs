@@ -5,10 +5,10 @@ use std::time::Duration;
 use policy::Timestamp;
 
 use super::Subscription;
-use crate::books::Books;
 use crate::error::Result;
 use crate::outbox::{Receiver, ReceiverId};
 use crate::tables::Tables;
+use crate::write_tx::WriteTx;
 use crate::{Event, Ledger, LedgerError};
 
 /// So that a backlog costs two writes for this many events.
@@ -30,7 +30,7 @@ pub struct Lease {
 /// Why a receiver did not take an event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Setback {
+pub struct DeliveryFailure {
     /// For the operator. It is stored, so it must not quote the receiver's address.
     pub problem: String,
     /// How long the receiver asked to be left alone.
@@ -47,7 +47,7 @@ impl Lease {
     }
 }
 
-impl Setback {
+impl DeliveryFailure {
     /// `problem`, after which the receiver wants no request for `wait`.
     pub fn new(problem: impl Into<String>, wait: Duration) -> Self {
         Self { problem: problem.into(), wait }
@@ -66,7 +66,7 @@ impl Ledger {
         if is_idle {
             return Ok(None);
         }
-        self.write(|Books { tables, now, .. }| {
+        self.write(|WriteTx { tables, now, .. }| {
             let mut receiver = to.renewed(tables, now)?;
             let events = due(tables, &receiver, now, BATCH)?;
             if !events.is_empty() {
@@ -79,15 +79,15 @@ impl Ledger {
         })
     }
 
-    /// Ends a lease whose first `taken` events were delivered. `setback` is what the next one met,
+    /// Ends a lease whose first `taken` events were delivered. `failure` is what the next one met,
     /// if it was tried. Gives the number of events that are now given up.
     pub fn release(
         &self,
         lease: Lease,
         taken: usize,
-        setback: Option<Setback>,
+        failure: Option<DeliveryFailure>,
     ) -> Result<u64, LedgerError> {
-        self.write(|Books { tables, now, .. }| {
+        self.write(|WriteTx { tables, now, .. }| {
             let to = &lease.receiver;
             for event in lease.events.iter().take(taken) {
                 tables.delete_delivery(to, &event.id)?;
@@ -96,17 +96,17 @@ impl Ledger {
             let Some(mut receiver) = current else { return Ok(0) };
             receiver.free_at = now;
             if taken > 0 {
-                (receiver.reception.failures, receiver.reception.problem) = (0, None);
+                (receiver.status.failures, receiver.status.problem) = (0, None);
             }
             let mut given_up = 0;
-            if let (Some(setback), Some(event)) = (setback, lease.events.get(taken)) {
+            if let (Some(failure), Some(event)) = (failure, lease.events.get(taken)) {
                 let pause = pause_after(tables.delivery_failures(to, &event.id)?);
                 tables.postpone_delivery(to, &event.id, now.plus(pause))?;
                 // The whole queue waits too, or a dead receiver would cost a write for each event.
-                let rest = pause_after(receiver.reception.failures).min(LONGEST_REST);
-                receiver.free_at = now.plus(rest.max(setback.wait.min(LONGEST_PAUSE)));
-                receiver.reception.failures = receiver.reception.failures.saturating_add(1);
-                receiver.reception.problem = Some(setback.problem);
+                let rest = pause_after(receiver.status.failures).min(LONGEST_REST);
+                receiver.free_at = now.plus(rest.max(failure.wait.min(LONGEST_PAUSE)));
+                receiver.status.failures = receiver.status.failures.saturating_add(1);
+                receiver.status.problem = Some(failure.problem);
                 tables.mark_failing(to, now)?;
                 given_up = tables.delete_failing_since(to, now.minus(PATIENCE))?;
                 receiver.note_given_up(given_up, now);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::database::postgres::Postgres;
 use crate::database::{Access, Database};
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::tables::Tables;
 use crate::{AuditHead, Filter, Ledger, LedgerError, PostgresUrl, inspect};
 
@@ -31,10 +31,10 @@ impl Ledger {
         let source = Tables(&*leaving);
         let moved_to = source.moved_to()?;
         match &moved_to {
-            Some(elsewhere) if *elsewhere != name => Err(Fault::Moved(elsewhere.clone()))?,
+            Some(elsewhere) if *elsewhere != name => Err(StoreError::Moved(elsewhere.clone()))?,
             Some(_) => {}
             None => {
-                self.books(source)?.audit("moved", json!({"to": name}))?;
+                self.tx(source)?.audit("moved", json!({"to": name}))?;
             }
         }
         let head = sound_head(source)?;
@@ -45,11 +45,11 @@ impl Ledger {
             return Ok(copy.audit_head()?);
         }
         if copy.audit_head()?.records > 0 {
-            Err(Fault::Occupied(name.clone()))?;
+            Err(StoreError::Occupied(name.clone()))?;
         }
         source.copy_to(copy)?;
         if sound_head(copy)? != head {
-            Err(Fault::Inconsistent("the copy's audit log differs".to_owned()))?;
+            Err(StoreError::Inconsistent("the copy's audit log differs".to_owned()))?;
         }
 
         source.retire(&name)?;

@@ -4,17 +4,17 @@ use errors_core::{ErrorCode, ToolChainError};
 use policy::{Address, Denial, Policy};
 use serde_json::{Value, json};
 
-use crate::books::Books;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::judge::Verdict;
+use crate::write_tx::WriteTx;
 use crate::{
-    Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, PolicySource, Session,
-    SessionId, State, Terms, Wish,
+    Agent, Authorization, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError,
+    PolicySource, Session, SessionId, State, Terms,
 };
 
 /// A payment that an agent wants to open.
 #[derive(Clone, Debug)]
-pub struct Application {
+pub struct OpenRequest {
     id: SessionId,
     agent: Agent,
     key: Option<IdempotencyKey>,
@@ -30,7 +30,7 @@ pub struct Application {
     tools: Vec<String>,
 }
 
-/// The ledger's answer to an [`Application`]. Only `New` holds anything or uses the key.
+/// The ledger's answer to an [`OpenRequest`]. Only `New` holds anything or uses the key.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(
     clippy::exhaustive_enums,
@@ -64,7 +64,7 @@ pub enum Duplicate {
     Lookalike,
 }
 
-impl Application {
+impl OpenRequest {
     /// A payment to `destination` that costs at most `cost`, to be known as `id`.
     pub fn new(
         id: SessionId,
@@ -114,7 +114,7 @@ impl Application {
         Self { allow_duplicate, ..self }
     }
 
-    /// Opens it with the [`Wish`] that it be signed.
+    /// Opens it with the [`Authorization`] that it be signed.
     #[must_use]
     pub fn authorized(self, is_authorized: bool) -> Self {
         Self { is_authorized, ..self }
@@ -144,14 +144,14 @@ impl Ledger {
     /// Claims the key, looks for duplicates, asks `policy` and takes the hold, all at once.
     pub fn open_session(
         &self,
-        new: Application,
+        new: OpenRequest,
         policy: &impl PolicySource,
     ) -> Result<Opened, LedgerError> {
-        self.write(|books| {
-            let policy = &*books.policy(policy, &new.origin)?;
-            let wish = new.is_authorized.then_some(Wish { calls: 1, at: books.now });
+        self.write(|tx| {
+            let policy = &*tx.policy(policy, &new.origin)?;
+            let authorization = new.is_authorized.then_some(Authorization { calls: 1, at: tx.now });
             let session = Session {
-                is_due: new.terms.execute_at.is_none_or(|at| at <= books.now),
+                is_due: new.terms.execute_at.is_none_or(|at| at <= tx.now),
                 id: new.id,
                 agent: new.agent,
                 key: new.key,
@@ -161,11 +161,11 @@ impl Ledger {
                 destination: new.destination,
                 payee: new.payee,
                 account: new.account,
-                created_at: books.now,
-                expires_at: books.now,
+                created_at: tx.now,
+                expires_at: tx.now,
                 cost: new.cost,
                 approval: None,
-                state: State::Ready { wish },
+                state: State::Ready { authorization },
                 attempts: 0,
                 signed_at: None,
                 reported: false,
@@ -173,36 +173,36 @@ impl Ledger {
                 is_awaited: false,
                 response: None,
             };
-            if let Some(earlier) = repeats(books, &session, policy, new.allow_duplicate)? {
-                return turn_away(books, &session, earlier);
+            if let Some(earlier) = repeats(tx, &session, policy, new.allow_duplicate)? {
+                return turn_away(tx, &session, earlier);
             }
-            if let Some(freeze) = books.tables.freeze_on(&session.agent)? {
-                return turn_away(books, &session, Opened::Refused(freeze.into()));
+            if let Some(freeze) = tx.tables.freeze_on(&session.agent)? {
+                return turn_away(tx, &session, Opened::Refused(freeze.into()));
             }
-            let verdict = match books.judge(&session, None, session.cost, policy)? {
-                Verdict::Deny(denial) => return turn_away(books, &session, Opened::Denied(denial)),
+            let verdict = match tx.judge(&session, None, session.cost, policy)? {
+                Verdict::Deny(denial) => return turn_away(tx, &session, Opened::Denied(denial)),
                 verdict => verdict,
             };
-            if let Some(error) = too_many(books, &session.agent, policy)? {
-                note_rate_limit(books, &session, &error)?;
+            if let Some(error) = too_many(tx, &session.agent, policy)? {
+                note_rate_limit(tx, &session, &error)?;
                 return Ok(Opened::Refused(error));
             }
             if session.is_due && !new.is_funded {
-                return turn_away(books, &session, Opened::Unfunded);
+                return turn_away(tx, &session, Opened::Unfunded);
             }
-            let session = books.after(session, verdict, policy.session_ttl());
-            books.save(None, &session, "opened").map(|()| Opened::New(session))
+            let session = tx.after(session, verdict, policy.session_ttl());
+            tx.save(None, &session, "opened").map(|()| Opened::New(session))
         })
     }
 }
 
 /// The agent's rate limit that one more session would pass, if any.
-fn too_many(books: Books, agent: &Agent, policy: &Policy) -> Result<Option<ToolChainError>> {
-    let (tables, limits) = (books.tables, policy.rate_limits());
+fn too_many(tx: WriteTx, agent: &Agent, policy: &Policy) -> Result<Option<ToolChainError>> {
+    let (tables, limits) = (tx.tables, policy.rate_limits());
     if let Some(rate) = limits.payments
-        && let Some(oldest) = tables.nth_opened(agent, rate.count, books.now.minus(rate.window))?
+        && let Some(oldest) = tables.nth_opened(agent, rate.count, tx.now.minus(rate.window))?
     {
-        let wait = oldest.plus(rate.window).since(books.now);
+        let wait = oldest.plus(rate.window).since(tx.now);
         return Ok(Some(rate.exceeded("payments", wait, policy.path())));
     }
     let Some(policy::Quota { count: most, line, .. }) = limits.open_sessions else {
@@ -211,7 +211,7 @@ fn too_many(books: Books, agent: &Agent, policy: &Policy) -> Result<Option<ToolC
     if tables.count_live(agent)? < most {
         return Ok(None);
     }
-    let wait = tables.next_expiry(agent)?.map(|at| at.since(books.now).as_millis().div_ceil(1000));
+    let wait = tables.next_expiry(agent)?.map(|at| at.since(tx.now).as_millis().div_ceil(1000));
     let message = format!("The limit of {most} open payment sessions is reached");
     Ok(Some(
         ToolChainError::new(ErrorCode::RateLimitExceeded, message)
@@ -225,14 +225,14 @@ fn too_many(books: Books, agent: &Agent, policy: &Policy) -> Result<Option<ToolC
 
 /// Only the first refusal after each of the agent's sessions is audited, and it is filed under
 /// that session. So an agent in a loop cannot make more records than it may make payments.
-fn note_rate_limit(books: Books, new: &Session, error: &ToolChainError) -> Result<()> {
+fn note_rate_limit(tx: WriteTx, new: &Session, error: &ToolChainError) -> Result<()> {
     const EVENT: &str = "rate_limited";
-    let newest = books.tables.list_sessions(Some(&new.agent), &Filter::newest(1))?.pop();
+    let newest = tx.tables.list_sessions(Some(&new.agent), &Filter::newest(1))?.pop();
     let Some(Session { id, .. }) = newest else { return Ok(()) };
-    if books.tables.timeline(&id)?.iter().any(|record| record.event == EVENT) {
+    if tx.tables.timeline(&id)?.iter().any(|record| record.event == EVENT) {
         return Ok(());
     }
-    books.audit(EVENT, json!({"id": id, "asked": asked(new), "because": error.message}))
+    tx.audit(EVENT, json!({"id": id, "asked": asked(new), "because": error.message}))
 }
 
 fn asked(new: &Session) -> Value {
@@ -242,7 +242,7 @@ fn asked(new: &Session) -> Value {
 }
 
 /// A refusal is audited. A replay is not one.
-fn turn_away(books: Books, new: &Session, answer: Opened) -> Result<Opened> {
+fn turn_away(tx: WriteTx, new: &Session, answer: Opened) -> Result<Opened> {
     let because = match &answer {
         Opened::Conflict(earlier, _) => json!({"key_of": earlier.id}),
         Opened::Duplicate(earlier, _) => json!({"duplicate_of": earlier.id}),
@@ -251,21 +251,21 @@ fn turn_away(books: Books, new: &Session, answer: Opened) -> Result<Opened> {
         Opened::Unfunded => json!({"funded": false}),
         Opened::New(_) | Opened::Replay(_) => return Ok(answer),
     };
-    books.audit("refused", json!({"asked": asked(new), "because": because}))?;
+    tx.audit("refused", json!({"asked": asked(new), "because": because}))?;
     Ok(answer)
 }
 
 /// The earlier payment that `new` repeats. The key comes first of all, so that a repeat learns
 /// the truth whatever the policy has become.
 fn repeats(
-    books: Books,
+    tx: WriteTx,
     new: &Session,
     policy: &Policy,
     allow_duplicate: bool,
 ) -> Result<Option<Opened>> {
-    let tables = books.tables;
+    let tables = tx.tables;
     if tables.session(&new.id)?.is_some() {
-        return Err(Fault::Inconsistent(format!("the id {} is taken", new.id)));
+        return Err(StoreError::Inconsistent(format!("the id {} is taken", new.id)));
     }
     if let Some(key) = &new.key
         && let Some(earlier) = tables.session_by_key(&new.agent, key)?
@@ -282,7 +282,7 @@ fn repeats(
     let window = policy.duplicate_window();
     if !allow_duplicate
         && !window.is_zero()
-        && let Some(earlier) = tables.lookalike(new, books.now.minus(window))?
+        && let Some(earlier) = tables.lookalike(new, tx.now.minus(window))?
     {
         return Ok(Some(Opened::Duplicate(earlier, Duplicate::Lookalike)));
     }

@@ -6,11 +6,11 @@ use policy::{Approver, Policy};
 use serde_json::json;
 
 use super::advance::existing;
-use crate::books::Books;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::judge::Verdict;
+use crate::write_tx::WriteTx;
 use crate::{
-    Actor, Agent, Freeze, Ledger, LedgerError, Matter, PolicySource, Session, SessionId, State,
+    Actor, Agent, EventData, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
     Topic,
 };
 
@@ -39,21 +39,21 @@ impl Ledger {
         by: &Actor,
         policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
-        self.vote(id, by, policy, |books, before| {
+        self.vote(id, by, policy, |tx, before| {
             let mut after = before.clone();
             let approval = after.approval.get_or_insert_default();
             if !approval.signers().contains(&by.name) {
-                approval.given.push((by.name.clone(), books.now));
+                approval.given.push((by.name.clone(), tx.now));
             } else if !approval.is_complete() {
                 // Unless the policy has come to ask for no more than it has, a repeat adds nothing.
                 return Ok(Vote::Repeated(before));
             }
             let is_complete = approval.is_complete();
-            books.audit("approval", json!({"id": id, "by": by}))?;
+            tx.audit("approval", json!({"id": id, "by": by}))?;
             if is_complete {
-                after = books.after(after, Verdict::Clear, Duration::ZERO);
+                after = tx.after(after, Verdict::Clear, Duration::ZERO);
             }
-            books.save(Some(&before), &after, after.state.status().as_str())?;
+            tx.save(Some(&before), &after, after.state.status().as_str())?;
             Ok(Vote::Counted(after))
         })
     }
@@ -66,10 +66,10 @@ impl Ledger {
         reason: Option<&str>,
         policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
-        self.vote(id, by, policy, |books, before| {
+        self.vote(id, by, policy, |tx, before| {
             let state = State::Rejected { by: by.clone(), reason: reason.map(str::to_owned) };
             let after = Session { state, ..before.clone() };
-            books.save(Some(&before), &after, "rejected")?;
+            tx.save(Some(&before), &after, "rejected")?;
             Ok(Vote::Counted(after))
         })
     }
@@ -79,27 +79,27 @@ impl Ledger {
         id: &SessionId,
         by: &Actor,
         policy: Option<&impl PolicySource>,
-        cast: impl FnOnce(Books, Session) -> Result<Vote>,
+        cast: impl FnOnce(WriteTx, Session) -> Result<Vote>,
     ) -> Result<Vote, LedgerError> {
-        self.write(|books| {
-            let mut session = existing(books, id)?;
+        self.write(|tx| {
+            let mut session = existing(tx, id)?;
             if let (State::PendingApproval { .. }, Some(policy)) = (&session.state, policy) {
-                match books.policy(policy, &session.origin) {
-                    Ok(policy) => session = with_current_needs(books, session, &policy)?,
+                match tx.policy(policy, &session.origin) {
+                    Ok(policy) => session = with_current_needs(tx, session, &policy)?,
                     // The vote is then held to what the session was last asked for.
-                    Err(Fault::Policy(_)) => {}
+                    Err(StoreError::Policy(_)) => {}
                     Err(fault) => return Err(fault),
                 }
             }
             let is_named = session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name))
-                && !is_revoked(books, by)?;
+                && !is_revoked(tx, by)?;
             let vote = match session.state {
-                State::PendingApproval { .. } if is_named => cast(books, session)?,
+                State::PendingApproval { .. } if is_named => cast(tx, session)?,
                 State::PendingApproval { .. } => Vote::Stranger(session),
                 _ => Vote::NotWaiting(session),
             };
             if !matches!(vote, Vote::Counted(_)) {
-                books.audit("vote_refused", json!({"id": id, "by": by}))?;
+                tx.audit("vote_refused", json!({"id": id, "by": by}))?;
             }
             Ok(vote)
         })
@@ -108,14 +108,14 @@ impl Ledger {
     /// Stops all new signing for the agents that match `agent`, or with `None` for all. False if
     /// there already was that freeze.
     pub fn freeze(&self, agent: Option<Agent>, by: &Actor) -> Result<bool, LedgerError> {
-        self.write(|books| {
-            if books.tables.freezes()?.iter().any(|freeze| freeze.is_on(agent.as_ref())) {
+        self.write(|tx| {
+            if tx.tables.freezes()?.iter().any(|freeze| freeze.is_on(agent.as_ref())) {
                 return Ok(false);
             }
-            let freeze = Freeze { agent, by: by.clone(), at: books.now };
-            books.tables.insert_freeze(&freeze)?;
-            books.audit("frozen", json!(freeze))?;
-            books.announce(Topic::WalletFrozen, || Matter::Freeze(freeze.clone()))?;
+            let freeze = Freeze { agent, by: by.clone(), at: tx.now };
+            tx.tables.insert_freeze(&freeze)?;
+            tx.audit("frozen", json!(freeze))?;
+            tx.announce(Topic::WalletFrozen, || EventData::Freeze(freeze.clone()))?;
             Ok(true)
         })
     }
@@ -123,12 +123,12 @@ impl Ledger {
     /// Lifts the freeze that was set on `agent`, in any letter case, and no wider or narrower one.
     /// False if there was none.
     pub fn unfreeze(&self, agent: Option<&Agent>, by: &Actor) -> Result<bool, LedgerError> {
-        self.write(|books| {
-            let mut lifted = books.tables.freezes()?;
+        self.write(|tx| {
+            let mut lifted = tx.tables.freezes()?;
             lifted.retain(|freeze| freeze.is_on(agent));
             for Freeze { agent, .. } in &lifted {
-                books.tables.delete_freeze(agent.as_ref())?;
-                books.audit("unfrozen", json!({"agent": agent, "by": by}))?;
+                tx.tables.delete_freeze(agent.as_ref())?;
+                tx.audit("unfrozen", json!({"agent": agent, "by": by}))?;
             }
             Ok(!lifted.is_empty())
         })
@@ -160,14 +160,14 @@ impl Ledger {
 }
 
 /// A vote can wait for its turn until after its token is revoked.
-fn is_revoked(books: Books, voter: &Actor) -> Result<bool> {
+fn is_revoked(tx: WriteTx, voter: &Actor) -> Result<bool> {
     let Some(id) = voter.token() else { return Ok(false) };
-    Ok(books.tables.tokens()?.iter().all(|token| token.id != id))
+    Ok(tx.tables.tokens()?.iter().all(|token| token.id != id))
 }
 
 /// Takes `person`'s approval from each payment that is not signed. One that needed it waits again.
-pub(super) fn withdraw_votes(books: Books, person: &Approver) -> Result<()> {
-    for before in books.tables.unsigned_sessions()? {
+pub(super) fn withdraw_votes(tx: WriteTx, person: &Approver) -> Result<()> {
+    for before in tx.tables.unsigned_sessions()? {
         let mut after = before.clone();
         let Some(approval) = after.approval.as_mut().filter(|it| it.signers().contains(person))
         else {
@@ -176,29 +176,29 @@ pub(super) fn withdraw_votes(books: Books, person: &Approver) -> Result<()> {
         approval.given.retain(|(voter, _)| voter != person);
         if !approval.is_complete() && !matches!(before.state, State::PendingApproval { .. }) {
             let verdict = Verdict::Wait(approval.needs.clone());
-            after = books.after(after, verdict, Duration::ZERO);
+            after = tx.after(after, verdict, Duration::ZERO);
         }
-        books.audit("approval_withdrawn", json!({"id": before.id, "of": person}))?;
-        books.save(Some(&before), &after, after.state.status().as_str())?;
+        tx.audit("approval_withdrawn", json!({"id": before.id, "of": person}))?;
+        tx.save(Some(&before), &after, after.state.status().as_str())?;
     }
     Ok(())
 }
 
 /// The policy may have been edited while the payment waited. Its time to expire stays as it is.
-fn with_current_needs(books: Books, before: Session, policy: &Policy) -> Result<Session> {
+fn with_current_needs(tx: WriteTx, before: Session, policy: &Policy) -> Result<Session> {
     // Judged as if nobody had agreed, so that the answer is what is needed, met or not.
     let mut afresh = before.clone();
     afresh.approval.get_or_insert_default().given.clear();
-    let after = match books.judge(&afresh, Some(&before), before.cost, policy)? {
+    let after = match tx.judge(&afresh, Some(&before), before.cost, policy)? {
         // Nobody is needed any more. It was put before people, so it still waits for their word.
         Verdict::Clear => return Ok(before),
         verdict => Session {
             expires_at: before.expires_at,
-            ..books.after(before.clone(), verdict, Duration::ZERO)
+            ..tx.after(before.clone(), verdict, Duration::ZERO)
         },
     };
     if after != before {
-        books.save(Some(&before), &after, after.state.status().as_str())?;
+        tx.save(Some(&before), &after, after.state.status().as_str())?;
     }
     Ok(after)
 }

@@ -1,6 +1,6 @@
 //! The one policy of a ledger that several servers share.
 
-use crate::error::Fault;
+use crate::error::StoreError;
 use crate::policy_source::{Agreement, agreement};
 use crate::{Actor, Ledger, LedgerError, PolicySource, SHARED_ORIGIN};
 
@@ -11,14 +11,14 @@ impl Ledger {
         if source.server().is_none() {
             return Ok(());
         }
-        self.write(|books| books.policy(source, SHARED_ORIGIN).map(drop))
+        self.write(|tx| tx.policy(source, SHARED_ORIGIN).map(drop))
     }
 
     /// Fails as [`Self::share_policy`] would, and writes nothing. False for an edit that is not yet
     /// in force.
     pub fn check_policy(&self, source: &impl PolicySource) -> Result<bool, LedgerError> {
         let Some(server) = source.server() else { return Ok(true) };
-        let policy = source.read().map_err(Fault::Policy)?;
+        let policy = source.read().map_err(StoreError::Policy)?;
         self.read(|tables| Ok(agreement(tables, &policy, server)? != Agreement::Edit))
     }
 
@@ -29,6 +29,6 @@ impl Ledger {
         by: &Actor,
     ) -> Result<(), LedgerError> {
         let Some(server) = source.server() else { return Ok(()) };
-        self.write(|books| books.publish(&*source.read().map_err(Fault::Policy)?, server, by))
+        self.write(|tx| tx.publish(&*source.read().map_err(StoreError::Policy)?, server, by))
     }
 }

@@ -2,7 +2,7 @@
 
 use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::tables::Tables;
 use crate::{Agent, Filter, IdempotencyKey, Ledger, LedgerError, Session, SessionId, TxSignature};
 
@@ -65,13 +65,13 @@ impl Ledger {
 
     /// A stored attempt's transaction. Send only bytes that came from here: they are on disk.
     pub fn signed_bytes(&self, tx: &TxSignature) -> Result<Vec<u8>, LedgerError> {
-        let missing = || Fault::Inconsistent(format!("the bytes of {tx} are missing"));
+        let missing = || StoreError::Inconsistent(format!("the bytes of {tx} are missing"));
         self.read(|tables| tables.signed_bytes(tx)?.ok_or_else(missing))
     }
 
     /// What `policy` would say to `request` now. Nothing is held.
     pub fn assess(&self, request: &Request, policy: &Policy) -> Result<Decision, LedgerError> {
-        self.write(|books| policy.evaluate(request, &mut books.past(None), books.window_end))
+        self.write(|tx| policy.evaluate(request, &mut tx.past(None), tx.window_end))
     }
 
     /// What is left of each of the limits of `policy`, for one agent or for all.
@@ -80,8 +80,8 @@ impl Ledger {
         policy: &Policy,
         agent: Option<&Agent>,
     ) -> Result<Vec<Standing>, LedgerError> {
-        self.write(|books| {
-            policy.standings(agent.map(Agent::as_str), &mut books.past(None), books.window_end)
+        self.write(|tx| {
+            policy.standings(agent.map(Agent::as_str), &mut tx.past(None), tx.window_end)
         })
     }
 

@@ -8,7 +8,7 @@ use policy::{Amount, Timestamp};
 use crate::error::Result;
 use crate::outbox::{Receiver, ReceiverId};
 use crate::tables::Tables;
-use crate::{Event, Ledger, LedgerError, Matter, Reception, Topic};
+use crate::{Event, EventData, Ledger, LedgerError, ReceiverStatus, Topic};
 
 /// A receiver that no process has named for this long is taken to be gone. Absence from one config
 /// proves nothing: another project, or another server of a fleet, may have it.
@@ -32,7 +32,7 @@ pub struct Backlog {
     /// When the first of them happened.
     pub oldest: Option<Timestamp>,
     /// How the attempts have gone.
-    pub reception: Reception,
+    pub status: ReceiverStatus,
 }
 
 impl Subscription {
@@ -64,7 +64,7 @@ impl Subscription {
             free_at: now,
             leases: 0,
             low: BTreeSet::new(),
-            reception: Reception::default(),
+            status: ReceiverStatus::default(),
         };
         Ok(Receiver { named_at: now, ..self.find(tables)?.unwrap_or_else(new) })
     }
@@ -97,16 +97,14 @@ impl Ledger {
         if is_current {
             return Ok(());
         }
-        self.write(|books| {
+        self.write(|tx| {
             for wanted in subscriptions {
-                let receiver = wanted.renewed(books.tables, books.now)?;
-                books
-                    .tables
-                    .save_receiver(&Receiver { topics: wanted.topics.clone(), ..receiver })?;
+                let receiver = wanted.renewed(tx.tables, tx.now)?;
+                tx.tables.save_receiver(&Receiver { topics: wanted.topics.clone(), ..receiver })?;
             }
-            let receivers = books.tables.receivers()?;
-            let mut gone = receivers.iter().filter(|receiver| receiver.is_gone(books.now));
-            gone.try_for_each(|receiver| books.tables.delete_receiver(&receiver.id))
+            let receivers = tx.tables.receivers()?;
+            let mut gone = receivers.iter().filter(|receiver| receiver.is_gone(tx.now));
+            gone.try_for_each(|receiver| tx.tables.delete_receiver(&receiver.id))
         })
     }
 
@@ -127,17 +125,18 @@ impl Ledger {
         if self.read(news_for)?.is_none() {
             return Ok(());
         }
-        self.write(|books| {
-            let Some(mut receiver) = news_for(books.tables)? else { return Ok(()) };
+        self.write(|tx| {
+            let Some(mut receiver) = news_for(tx.tables)? else { return Ok(()) };
             if !is_low {
                 receiver.low.remove(asset);
-                return books.tables.save_receiver(&receiver);
+                return tx.tables.save_receiver(&receiver);
             }
             receiver.low.insert(asset.to_owned());
-            let (owner, now) = (self.owner(), books.now.millis());
+            let (owner, now) = (self.owner(), tx.now.millis());
             let cause = format!("{owner} {} {} {now}", receiver.id.as_str(), receiver.queued);
-            let matter = Matter::Balance { balance: balance.clone(), threshold: threshold.clone() };
-            books.queue(&mut receiver, &Event::new(topic, &cause, books.now, matter))
+            let data =
+                EventData::Balance { balance: balance.clone(), threshold: threshold.clone() };
+            tx.queue(&mut receiver, &Event::new(topic, &cause, tx.now, data))
         })
     }
 
@@ -146,7 +145,7 @@ impl Ledger {
         self.read(|tables| {
             let Some(receiver) = of.find(tables)? else { return Ok(Backlog::default()) };
             let (waiting, oldest) = tables.waiting(&receiver.id, self.time(tables)?)?;
-            Ok(Backlog { waiting, oldest, reception: receiver.reception })
+            Ok(Backlog { waiting, oldest, status: receiver.status })
         })
     }
 }

@@ -19,19 +19,19 @@ impl Ledger {
             Ok(_) => true,
             Err(error) => extent != Extent::Whole && error.error_len().is_none(),
         };
-        self.write(|books| {
-            let before = existing(books, id)?;
+        self.write(|tx| {
+            let before = existing(tx, id)?;
             let bytes = content.body.len() as u64;
             let has_location = content.headers.contains_key("location");
-            let response = Response { status, bytes, extent, is_text, has_location, at: books.now };
+            let response = Response { status, bytes, extent, is_text, has_location, at: tx.now };
             let mut after = Session { is_awaited: false, ..before.clone() };
             if before.response.as_ref().is_none_or(|it| response.replaces(it)) {
-                books.tables.forget_contents(books.now.minus(Response::KEPT))?;
-                books.tables.replace_content(id, content, books.now)?;
+                tx.tables.forget_contents(tx.now.minus(Response::KEPT))?;
+                tx.tables.replace_content(id, content, tx.now)?;
                 after.response = Some(response);
             }
             if after != before {
-                books.save(Some(&before), &after, "answered")?;
+                tx.save(Some(&before), &after, "answered")?;
             }
             Ok(after)
         })
@@ -39,11 +39,11 @@ impl Ledger {
 
     /// Ends the wait for a purchase's response, when none came.
     pub fn note_unanswered(&self, id: &SessionId) -> Result<Session, LedgerError> {
-        self.write(|books| {
-            let before = existing(books, id)?;
+        self.write(|tx| {
+            let before = existing(tx, id)?;
             let after = Session { is_awaited: false, ..before.clone() };
             if after != before {
-                books.save(Some(&before), &after, "unanswered")?;
+                tx.save(Some(&before), &after, "unanswered")?;
             }
             Ok(after)
         })

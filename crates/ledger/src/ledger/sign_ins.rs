@@ -21,12 +21,12 @@ impl Ledger {
         if !matches!(self.bearer_of(token)?, Some(Bearer::Approver(_))) {
             return Ok(None);
         }
-        self.write(|books| {
-            let Some(issued) = books.tables.token(&hash_of(token))? else { return Ok(None) };
-            books.tables.delete_expired_sign_ins(books.now)?;
-            books.tables.insert_sign_in(&hash_of(secret), &issued, books.now.plus(lifetime))?;
+        self.write(|tx| {
+            let Some(issued) = tx.tables.token(&hash_of(token))? else { return Ok(None) };
+            tx.tables.delete_expired_sign_ins(tx.now)?;
+            tx.tables.insert_sign_in(&hash_of(secret), &issued, tx.now.plus(lifetime))?;
             let approver = at_console(issued);
-            books.audit("signed_in", json!({"by": approver}))?;
+            tx.audit("signed_in", json!({"by": approver}))?;
             Ok(approver)
         })
     }
@@ -39,7 +39,7 @@ impl Ledger {
 
     /// Ends that one sign-in.
     pub fn sign_out(&self, secret: &str) -> Result<(), LedgerError> {
-        self.write(|books| books.tables.delete_sign_in(&hash_of(secret)))
+        self.write(|tx| tx.tables.delete_sign_in(&hash_of(secret)))
     }
 }
 

@@ -55,14 +55,14 @@ impl Ledger {
     /// short transactions, between which payments go on.
     pub fn standings_at_leisure(&self, policy: &Policy) -> Result<Vec<Standing>, LedgerError> {
         loop {
-            let standings = self.write(|books| {
-                let mut past = books.past(None);
-                for (_, budget) in policy.budgets(books.window_end) {
+            let standings = self.write(|tx| {
+                let mut past = tx.past(None);
+                for (_, budget) in policy.budgets(tx.window_end) {
                     if !past.catch_up(&budget, ENTRIES_AT_ONCE)? {
                         return Ok(None);
                     }
                 }
-                policy.standings(None, &mut past, books.window_end).map(Some)
+                policy.standings(None, &mut past, tx.window_end).map(Some)
             })?;
             match standings {
                 Some(standings) => return Ok(standings),

@@ -16,16 +16,16 @@ impl Ledger {
         bearer: Bearer,
         by: &Actor,
     ) -> Result<IssuedToken, LedgerError> {
-        self.write(|books| {
+        self.write(|tx| {
             let issued = IssuedToken {
                 id: TokenId::from_id_or_token(token.reveal()),
                 bearer: bearer.normalized(),
                 by: by.clone(),
-                at: books.now,
+                at: tx.now,
                 hash: hash_of(token.reveal()),
             };
-            books.tables.insert_token(&issued)?;
-            books.audit("token_issued", json!({"token": issued}))?;
+            tx.tables.insert_token(&issued)?;
+            tx.audit("token_issued", json!({"token": issued}))?;
             Ok(issued)
         })
     }
@@ -66,14 +66,14 @@ impl Ledger {
         is_meant: impl Fn(&IssuedToken) -> bool,
         by: &Actor,
     ) -> Result<Vec<IssuedToken>, LedgerError> {
-        self.write(|books| {
-            let mut tokens = books.tables.tokens()?;
+        self.write(|tx| {
+            let mut tokens = tx.tables.tokens()?;
             tokens.retain(is_meant);
             for token in &tokens {
-                books.tables.delete_token(token)?;
-                books.audit("token_revoked", json!({"token": token, "by": by}))?;
+                tx.tables.delete_token(token)?;
+                tx.audit("token_revoked", json!({"token": token, "by": by}))?;
                 if let Bearer::Approver(name) = &token.bearer {
-                    withdraw_votes(books, &Approver::new(name))?;
+                    withdraw_votes(tx, &Approver::new(name))?;
                 }
             }
             Ok(tokens)

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Tables;
 use crate::audit::link;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 use crate::{AuditHead, AuditLine, AuditRecord, SessionId};
 
 impl Tables<'_> {
@@ -62,7 +62,7 @@ impl Tables<'_> {
         self,
         mut visit: impl FnMut(&AuditRecord, &str),
     ) -> Result<AuditHead> {
-        let broken = |problem| Err(Fault::Inconsistent(problem));
+        let broken = |problem| Err(StoreError::Inconsistent(problem));
         let mut head = AuditHead { records: 0, hash: String::new() };
         self.scan("SELECT seq, session_id, record, hash FROM audit ORDER BY seq", (), |row| {
             let (seq, session, text, hash): (i64, Option<String>, String, String) = row;
@@ -88,6 +88,6 @@ impl Tables<'_> {
             last if last < found => format!("audit records were added after the last, {last}"),
             last => format!("the audit log was rewritten at or before record {last}"),
         };
-        Err(Fault::Inconsistent(problem))
+        Err(StoreError::Inconsistent(problem))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Tables;
 use crate::database::{FORMAT, Row, Value};
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 
 /// All but `ledger`, each after those that it refers to.
 const TABLES: [&str; 18] = [
@@ -33,7 +33,7 @@ impl Tables<'_> {
     /// Fails if a later release has migrated the ledger since this process opened it.
     pub(crate) fn moved_to(self) -> Result<Option<String>> {
         match self.0.format_and_move()? {
-            (found, _) if found > FORMAT => Err(Fault::TooNew { found, known: FORMAT }),
+            (found, _) if found > FORMAT => Err(StoreError::TooNew { found, known: FORMAT }),
             (_, moved_to) => Ok(moved_to),
         }
     }

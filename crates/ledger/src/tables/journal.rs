@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::Tables;
 use crate::SessionId;
-use crate::error::{Fault, Result};
+use crate::error::{Result, StoreError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -45,7 +45,7 @@ impl Kind {
 }
 
 pub(super) fn units(text: &str) -> Result<u128> {
-    text.parse().map_err(|_| Fault::Inconsistent("an amount is not a number".to_owned()))
+    text.parse().map_err(|_| StoreError::Inconsistent("an amount is not a number".to_owned()))
 }
 
 /// A budget's key lists its scope, which can be longer than an index allows.
@@ -55,8 +55,9 @@ fn short(budget: &str) -> String {
 
 fn entry(row: (i64, String, String, Timestamp, String)) -> Result<Entry> {
     let (seq, kind, amount, at, subject) = row;
-    let kind = (Kind::ALL.into_iter().find(|known| known.as_str() == kind))
-        .ok_or_else(|| Fault::Inconsistent(format!("journal entry {seq} is of no known kind")))?;
+    let kind = (Kind::ALL.into_iter().find(|known| known.as_str() == kind)).ok_or_else(|| {
+        StoreError::Inconsistent(format!("journal entry {seq} is of no known kind"))
+    })?;
     let subject = serde_json::from_str(&subject)?;
     Ok(Entry { seq, kind, units: units(&amount)?, at, subject })
 }

@@ -35,7 +35,7 @@ impl Tables<'_> {
         };
         let wake_at = match &session.state {
             State::Ready { .. } if session.is_purchase() => None,
-            State::Ready { wish: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
+            State::Ready { authorization: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
             State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
             _ => None,
         };

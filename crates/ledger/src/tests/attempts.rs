@@ -10,26 +10,29 @@ fn signature(session: &Session) -> &TxSignature {
 fn a_session_has_one_live_attempt() {
     let desk = Desk::new(POLICY);
     let first = desk.sign(&desk.open("10 SOL"));
-    assert_eq!(desk.try_sign(&first, None), Clearance::Withheld(first.clone()));
+    assert_eq!(desk.try_sign(&first, None), SignDecision::Withheld(first.clone()));
 
-    let Clearance::Granted(second) = desk.try_sign(&first, Some(signature(&first))) else {
+    let SignDecision::Granted(second) = desk.try_sign(&first, Some(signature(&first))) else {
         panic!("a dead attempt may be replaced")
     };
-    assert_eq!(desk.try_sign(&first, Some(signature(&first))), Clearance::Withheld(second.clone()));
+    assert_eq!(
+        desk.try_sign(&first, Some(signature(&first))),
+        SignDecision::Withheld(second.clone())
+    );
     assert_eq!(second.attempts, 2);
     assert_eq!(desk.standings(), ["0 SOL + 10 SOL", "0 SOL + 0.000006 SOL"]);
     assert_eq!(desk.ledger.session_by_signature(signature(&first)).unwrap(), Some(second));
 }
 
 #[test]
-fn nothing_is_signed_once_the_last_wish_is_withdrawn() {
+fn nothing_is_signed_once_the_last_authorization_is_withdrawn() {
     let desk = Desk::new(POLICY);
     let session = desk.open("1 SOL");
     assert_eq!(desk.ledger.under_way().unwrap(), std::slice::from_ref(&session));
 
-    let idle = desk.end(&session, State::Ready { wish: None });
+    let idle = desk.end(&session, State::Ready { authorization: None });
 
-    assert_eq!(desk.try_sign(&session, None), Clearance::Withheld(idle));
+    assert_eq!(desk.try_sign(&session, None), SignDecision::Withheld(idle));
     assert_eq!(desk.ledger.under_way().unwrap(), []);
 }
 
@@ -40,7 +43,7 @@ fn the_operator_can_end_only_what_the_cluster_cannot_decide() {
         let signed = desk.sign(&desk.open("1 SOL"));
         let resolve = || {
             desk.ledger
-                .resolve(&signed.id, &Ruling::new(paid, Actor::new("ops", "root"), "why"))
+                .resolve(&signed.id, &ManualResolution::new(paid, Actor::new("ops", "root"), "why"))
                 .unwrap()
         };
         assert_eq!(resolve(), None);
@@ -60,7 +63,7 @@ fn the_policy_is_asked_again_at_signing() {
     let session = desk.open("5 SOL");
     desk.policy = policy("limits: [{max: 4 SOL, window: 1h}]");
 
-    let Clearance::Withheld(failed) = desk.try_sign(&session, None) else { panic!("signed") };
+    let SignDecision::Withheld(failed) = desk.try_sign(&session, None) else { panic!("signed") };
 
     assert!(matches!(failed.state, State::Failed { error } if error.details["limit"] == "4 SOL"));
     assert!(desk.ledger.signed_bytes(&TxSignature::new("tx_1")).is_err());
@@ -73,9 +76,11 @@ fn rent_that_was_not_held_must_fit_the_fee_budget() {
     let session = desk.open("1 SOL");
     let cost = Cost { rent: Lamports(2_000_000), ..COST };
 
-    let clearance = desk.ledger.clear_to_sign(&session.id, None, cost, &desk.policy).unwrap();
+    let sign_decision = desk.ledger.clear_to_sign(&session.id, None, cost, &desk.policy).unwrap();
 
-    assert!(matches!(clearance, Clearance::Withheld(s) if s.state.status() == Status::Failed));
+    assert!(
+        matches!(sign_decision, SignDecision::Withheld(s) if s.state.status() == Status::Failed)
+    );
 }
 
 #[test]
@@ -85,7 +90,7 @@ fn only_an_unsigned_session_expires_with_time() {
     desk.wait(MINUTE * 15);
 
     assert_eq!(desk.ledger.session(&idle.id).unwrap().unwrap().state, State::Expired);
-    assert!(matches!(desk.try_sign(&idle, None), Clearance::Withheld(_)));
+    assert!(matches!(desk.try_sign(&idle, None), SignDecision::Withheld(_)));
     desk.wait(MINUTE * 1_000_000);
     assert_eq!(desk.ledger.session(&signed.id).unwrap(), Some(signed));
     assert_eq!(desk.standings()[0], "0 SOL + 2 SOL");
@@ -111,7 +116,7 @@ fn a_wrong_transition_is_refused_and_changes_nothing() {
     let cases = [
         (&ready, signed.state.clone()),
         (&signed, State::Cancelled),
-        (&signed, State::Ready { wish: None }),
+        (&signed, State::Ready { authorization: None }),
         (&signed, paid.state.clone()),
         (&paid, State::Expired),
         (&paid, paid.state.clone()),

@@ -25,7 +25,7 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
     ] {
         let mut terms = terms(amount);
         (terms.reference, terms.purpose) = (Some(reference.into()), Some(purpose.into()));
-        opened(desk.apply(desk.application("a", terms)));
+        opened(desk.apply(desk.open_request("a", terms)));
     }
     let payee = PAYEE.to_string();
     for (search, amounts) in [

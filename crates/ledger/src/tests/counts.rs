@@ -5,21 +5,21 @@ use super::*;
 const HOUR: Duration = Duration::from_hours(1);
 
 fn by_status(desk: &Desk) -> Vec<(Status, u64)> {
-    let counts = desk.ledger.census().unwrap().by_status;
+    let counts = desk.ledger.payment_counts().unwrap().by_status;
     counts.into_iter().filter(|(_, count)| *count > 0).collect()
 }
 
 #[test]
 fn each_payment_is_counted_once_under_its_present_status() {
     let desk = Desk::new(POLICY);
-    assert_eq!(desk.ledger.census().unwrap().by_status.len(), Status::ALL.len());
+    assert_eq!(desk.ledger.payment_counts().unwrap().by_status.len(), Status::ALL.len());
 
     desk.settle(&desk.sign(&desk.open("1 SOL")));
     desk.settle(&desk.sign(&desk.open("1 SOL")));
     desk.end(&desk.open("1 SOL"), State::Cancelled);
     let signed = desk.sign(&desk.open("1 SOL"));
     let dead = &signed.state.attempt().unwrap().signature;
-    assert!(matches!(desk.try_sign(&signed, Some(dead)), Clearance::Granted(_)));
+    assert!(matches!(desk.try_sign(&signed, Some(dead)), SignDecision::Granted(_)));
     desk.open("1 SOL");
     let (submitted, settled, cancelled) =
         ((Status::Submitted, 1), (Status::Settled, 2), (Status::Cancelled, 1));
@@ -32,13 +32,14 @@ fn each_payment_is_counted_once_under_its_present_status() {
 #[test]
 fn a_stuck_payment_ages_through_new_attempts_until_it_ends() {
     let desk = Desk::new(POLICY);
-    let stuck = || desk.ledger.census().map(|it| (it.longest_under_way, it.in_doubt)).unwrap();
+    let stuck =
+        || desk.ledger.payment_counts().map(|it| (it.longest_under_way, it.in_doubt)).unwrap();
     assert_eq!(stuck(), (None, 0));
 
     let first = desk.sign(&desk.open("1 SOL"));
     desk.wait(MINUTE);
     let dead = &first.state.attempt().unwrap().signature;
-    let Clearance::Granted(second) = desk.try_sign(&first, Some(dead)) else { panic!() };
+    let SignDecision::Granted(second) = desk.try_sign(&first, Some(dead)) else { panic!() };
     desk.open("1 SOL");
     desk.wait(MINUTE);
     assert_eq!(stuck(), (Some(MINUTE * 2), 0));

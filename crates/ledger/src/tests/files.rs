@@ -12,9 +12,9 @@ fn open(path: &Path) -> Result<Ledger, LedgerError> {
 
 fn apply(ledger: &Ledger, id: usize, key_text: &str) -> Opened {
     let id = SessionId::new(id.to_string());
-    let application = Application::new(id, Agent::new("a"), terms("1 SOL"), PAYEE, COST);
-    let application = application.with_key(key(key_text)).allowing_duplicate(true);
-    ledger.open_session(application, &policy(POLICY)).unwrap()
+    let open_request = OpenRequest::new(id, Agent::new("a"), terms("1 SOL"), PAYEE, COST);
+    let open_request = open_request.with_key(key(key_text)).allowing_duplicate(true);
+    ledger.open_session(open_request, &policy(POLICY)).unwrap()
 }
 
 /// How many sessions open when each of 24 connections creates the file and applies at once.
@@ -92,9 +92,9 @@ fn a_ledger_that_a_later_release_migrates_while_it_is_open_is_no_longer_used() {
 fn a_record_that_could_not_be_read_back_is_not_written() {
     let desk = Desk::new(POLICY);
     let deep = (0..126).fold(serde_json::json!(1), |inner, _| serde_json::json!([inner]));
-    let application = desk.application("a", Terms { metadata: Some(deep), ..terms("1 SOL") });
+    let open_request = desk.open_request("a", Terms { metadata: Some(deep), ..terms("1 SOL") });
 
-    assert!(desk.ledger.open_session(application, &desk.policy).is_err());
+    assert!(desk.ledger.open_session(open_request, &desk.policy).is_err());
     desk.wait(MINUTE * 60);
     desk.open("1 SOL");
 }

@@ -3,7 +3,7 @@ use errors_core::{ErrorCode, ToolChainError};
 use super::*;
 
 fn keyed(desk: &Desk, amount: &str) -> Opened {
-    desk.apply(desk.application("a", terms(amount)).with_key(key("k")))
+    desk.apply(desk.open_request("a", terms(amount)).with_key(key("k")))
 }
 
 fn invoice(amount: &str, reference: &str) -> Terms {
@@ -30,7 +30,7 @@ fn a_key_with_other_terms_names_the_fields() {
     let first = opened(keyed(&desk, "1 SOL"));
     let other = Terms { purpose: Some("more".to_owned()), ..terms("2 SOL") };
     let respelled = Terms { recipient: PAYEE.to_string(), ..terms("1 SOL") };
-    let apply = |agent, terms| desk.apply(desk.application(agent, terms).with_key(key("k")));
+    let apply = |agent, terms| desk.apply(desk.open_request(agent, terms).with_key(key("k")));
 
     assert_eq!(apply("a", other), Opened::Conflict(first.clone(), vec!["amount", "purpose"]));
     assert_eq!(apply("a", respelled), Opened::Replay(first));
@@ -40,7 +40,7 @@ fn a_key_with_other_terms_names_the_fields() {
 #[test]
 fn a_refusal_does_not_use_the_key() {
     let desk = Desk::new(POLICY);
-    let unfunded = desk.application("a", terms("2 SOL")).with_key(key("k")).funded(false);
+    let unfunded = desk.open_request("a", terms("2 SOL")).with_key(key("k")).funded(false);
 
     assert!(matches!(keyed(&desk, "11 SOL"), Opened::Denied(_)));
     assert_eq!(desk.apply(unfunded), Opened::Unfunded);
@@ -72,7 +72,7 @@ fn a_key_is_released_only_once_the_agent_knows_that_nothing_landed() {
 #[test]
 fn an_equal_payment_is_a_duplicate_while_live_and_for_the_window_after() {
     let desk = Desk::new(POLICY);
-    let again = || desk.apply(desk.application("a", terms("1 SOL")));
+    let again = || desk.apply(desk.open_request("a", terms("1 SOL")));
     let signed = desk.sign(&desk.open("1 SOL"));
 
     desk.wait(MINUTE * 30);
@@ -103,9 +103,9 @@ fn what_tells_two_payments_apart() {
     ];
     for (first, agent, second, payee, allow, expected) in cases {
         let desk = Desk::new(POLICY);
-        opened(desk.apply(desk.application("a", first.clone())));
-        let application = desk.application(agent, second.clone()).with_payee(payee);
-        let verdict = match desk.apply(application.allowing_duplicate(allow)) {
+        opened(desk.apply(desk.open_request("a", first.clone())));
+        let open_request = desk.open_request(agent, second.clone()).with_payee(payee);
+        let verdict = match desk.apply(open_request.allowing_duplicate(allow)) {
             Opened::Duplicate(_, why) => Some(why),
             other => Some(opened(other)).and(None),
         };
@@ -116,7 +116,7 @@ fn what_tells_two_payments_apart() {
 #[test]
 fn a_reference_is_free_again_only_if_it_was_not_paid() {
     let desk = Desk::new(&format!("{POLICY}\nduplicate_window: 0s"));
-    let apply = || desk.apply(desk.application("a", invoice("1 SOL", "INV-7")));
+    let apply = || desk.apply(desk.open_request("a", invoice("1 SOL", "INV-7")));
 
     desk.end(&opened(apply()), State::Cancelled);
     let paid = desk.settle(&desk.sign(&opened(apply())));
@@ -129,7 +129,7 @@ fn a_reference_is_free_again_only_if_it_was_not_paid() {
 fn lists_one_agents_sessions_newest_first_in_pages() {
     let desk = Desk::new(POLICY);
     let [first, second, third] = ["1 SOL", "2 SOL", "3 SOL"].map(|amount| desk.open(amount));
-    opened(desk.apply(desk.application("b", terms("1 SOL"))));
+    opened(desk.apply(desk.open_request("b", terms("1 SOL"))));
     let second = desk.end(&second, State::Cancelled);
     let list = |filter| desk.ledger.sessions(&Agent::new("a"), &filter).unwrap();
 

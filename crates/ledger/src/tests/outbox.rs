@@ -39,7 +39,7 @@ fn topics(desk: &Desk, to: &Subscription) -> Vec<&'static str> {
 fn fail(desk: &Desk, to: &Subscription, wait: Duration) -> Option<String> {
     let lease = desk.ledger.lease(to).unwrap()?;
     let id = lease.events()[0].id.clone();
-    desk.ledger.release(lease, 0, Some(Setback::new("HTTP 500", wait))).unwrap();
+    desk.ledger.release(lease, 0, Some(DeliveryFailure::new("HTTP 500", wait))).unwrap();
     Some(id)
 }
 
@@ -62,7 +62,7 @@ fn each_turn_in_a_payments_life_is_told_once() {
     assert_eq!(topics(&desk, &all), ["payment.failed"]);
 
     desk.end(&desk.open("1 SOL"), State::Cancelled);
-    opened(desk.apply(desk.application("a", terms("0.5 SOL")).authorized(false)));
+    opened(desk.apply(desk.open_request("a", terms("0.5 SOL")).authorized(false)));
     desk.open("3 SOL");
     desk.wait(2 * DAY);
     assert_eq!(topics(&desk, &all), ["approval.requested", "approval.decided"]);
@@ -96,7 +96,7 @@ fn a_purchase_is_undelivered_once_no_call_waits_for_it() {
             Purchase::new("GET", "https://a.test", "https://a.test/".into(), b"", b"");
         purchase.host = "a.test".to_owned();
         terms.purchase = Some(purchase);
-        let id = opened(desk.apply(desk.application("a", terms).allowing_duplicate(true))).id;
+        let id = opened(desk.apply(desk.open_request("a", terms).allowing_duplicate(true))).id;
         let mut attempt = Attempt::new(TxSignature::new(desk.next("tx")), 150, 1, "genesis", COST);
         let mut sponsored = Sponsored::new(PAYEE, desk.next("message"), 1);
         sponsored.awaited_until = desk.clock.now().plus(MINUTE);
@@ -105,8 +105,8 @@ fn a_purchase_is_undelivered_once_no_call_waits_for_it() {
         desk.settle(&desk.ledger.session(&id).unwrap().unwrap()).id
     };
     let told = || {
-        Vec::from_iter(events(&desk, &to).into_iter().map(|event| match event.matter {
-            Matter::Payment(session) => session.id,
+        Vec::from_iter(events(&desk, &to).into_iter().map(|event| match event.data {
+            EventData::Payment(session) => session.id,
             other => panic!("{other:?}"),
         }))
     };
@@ -156,8 +156,8 @@ fn pauses_double_from_five_seconds_until_the_event_is_given_up() {
     desk.wait(3 * DAY);
     freeze(&desk);
     assert_eq!(fail(&desk, &to, Duration::ZERO), id);
-    let Backlog { waiting, reception, .. } = desk.ledger.backlog(&to).unwrap();
-    assert_eq!((waiting, reception.given_up, reception.failures), (1, 1, 14));
+    let Backlog { waiting, status, .. } = desk.ledger.backlog(&to).unwrap();
+    assert_eq!((waiting, status.given_up, status.failures), (1, 1, 14));
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn storage_is_bounded() {
     transaction.commit().unwrap();
     freeze(&desk);
     let backlog = desk.ledger.backlog(&kept).unwrap();
-    assert_eq!((backlog.waiting, backlog.reception.given_up), (2, 1));
+    assert_eq!((backlog.waiting, backlog.status.given_up), (2, 1));
 
     desk.ledger.subscribe(&[]).unwrap();
     assert_eq!(desk.ledger.backlog(&gone).unwrap().waiting, 3);

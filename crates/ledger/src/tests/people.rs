@@ -25,7 +25,7 @@ impl Desk {
     }
 
     fn refusal(&self, agent: &str) -> ToolChainError {
-        match self.apply(self.application(agent, terms("1 SOL")).allowing_duplicate(true)) {
+        match self.apply(self.open_request(agent, terms("1 SOL")).allowing_duplicate(true)) {
             Opened::Refused(error) => error,
             other => panic!("{other:?}"),
         }
@@ -33,11 +33,11 @@ impl Desk {
 
     fn schedule(&self, amount: &str, after: Duration) -> Session {
         let terms = Terms { execute_at: Some(self.clock.now().plus(after)), ..terms(amount) };
-        opened(self.apply(self.application("a", terms)))
+        opened(self.apply(self.open_request("a", terms)))
     }
 
-    fn ripen(&self, session: &Session) -> Session {
-        self.ledger.ripen(&session.id, &self.policy).unwrap()
+    fn activate(&self, session: &Session) -> Session {
+        self.ledger.activate(&session.id, &self.policy).unwrap()
     }
 }
 
@@ -45,12 +45,12 @@ impl Desk {
 fn only_a_quorum_of_named_people_releases_a_payment() {
     let desk = Desk::new(TIERS);
     let waiting = desk.open("6 SOL");
-    assert_eq!(desk.try_sign(&waiting, None), Clearance::Withheld(waiting.clone()));
+    assert_eq!(desk.try_sign(&waiting, None), SignDecision::Withheld(waiting.clone()));
 
     let half = desk.approved(&waiting, "OPS");
     assert_eq!(desk.approve(&half, "ops"), Vote::Repeated(half.clone()));
     assert_eq!(desk.approve(&half, "eve"), Vote::Stranger(half.clone()));
-    assert_eq!(desk.try_sign(&half, None), Clearance::Withheld(half.clone()));
+    assert_eq!(desk.try_sign(&half, None), SignDecision::Withheld(half.clone()));
 
     desk.wait(MINUTE * 59);
     let ready = desk.approved(&half, "cfo");
@@ -97,10 +97,11 @@ fn a_new_rule_sends_a_payment_back_for_approval_and_it_is_still_wanted() {
     desk.policy = policy(TIERS);
 
     for (session, dead) in [(&ready, None), (&signed, signed.state.attempt())] {
-        let Clearance::Withheld(back) = desk.try_sign(session, dead.map(|it| &it.signature)) else {
+        let SignDecision::Withheld(back) = desk.try_sign(session, dead.map(|it| &it.signature))
+        else {
             panic!("signed without approval")
         };
-        assert!(matches!(back.state, State::PendingApproval { wish: Some(_) }));
+        assert!(matches!(back.state, State::PendingApproval { authorization: Some(_) }));
         desk.sign(&desk.approved(&back, "ops"));
     }
 }
@@ -133,16 +134,16 @@ fn a_scheduled_payment_is_held_and_judged_when_it_is_due() {
     desk.open("10 SOL");
     let [soon, later, forgotten] =
         [5, 30, 31].map(|minutes| desk.schedule("6 SOL", MINUTE * minutes));
-    assert_eq!((desk.ripen(&soon), desk.ledger.under_way().unwrap().len()), (soon.clone(), 1));
+    assert_eq!((desk.activate(&soon), desk.ledger.under_way().unwrap().len()), (soon.clone(), 1));
 
     desk.wait(MINUTE * 5);
-    assert_eq!(status(&desk.ripen(&soon)), Status::Failed);
+    assert_eq!(status(&desk.activate(&soon)), Status::Failed);
     desk.wait(MINUTE * 25);
     assert_eq!(desk.ledger.under_way().unwrap(), std::slice::from_ref(&later));
-    assert_eq!(status(&desk.ripen(&later)), Status::Ready);
+    assert_eq!(status(&desk.activate(&later)), Status::Ready);
     assert_eq!(desk.standings()[0], "0 SOL + 6 SOL");
     desk.wait(MINUTE * (24 * 60 + 1));
-    assert_eq!(status(&desk.ripen(&forgotten)), Status::Expired);
+    assert_eq!(status(&desk.activate(&forgotten)), Status::Expired);
 }
 
 #[test]
@@ -155,11 +156,11 @@ fn approving_a_schedule_lifts_only_the_limits_that_it_was_known_to_pass() {
     assert_eq!(status(&desk.approved(&known, "cfo")), Status::Scheduled);
     desk.wait(MINUTE);
 
-    assert_eq!(status(&desk.ripen(&fits)), Status::Ready);
-    let waiting = desk.ripen(&outgrows);
-    assert_eq!(desk.try_sign(&waiting, None), Clearance::Withheld(waiting.clone()));
+    assert_eq!(status(&desk.activate(&fits)), Status::Ready);
+    let waiting = desk.activate(&outgrows);
+    assert_eq!(desk.try_sign(&waiting, None), SignDecision::Withheld(waiting.clone()));
     assert_eq!(status(&waiting), Status::PendingApproval);
-    assert_eq!(status(&desk.ripen(&known)), Status::Ready);
+    assert_eq!(status(&desk.activate(&known)), Status::Ready);
     desk.sign(&desk.approved(&waiting, "ops"));
 }
 
@@ -171,9 +172,9 @@ fn a_freeze_stops_opening_and_signing_and_changes_no_session() {
     assert!(desk.ledger.freeze(Some(Agent::new("a")), &by).unwrap());
 
     assert_eq!(desk.refusal("a").details["policy_name"], "frozen");
-    assert!(matches!(desk.try_sign(&ready, None), Clearance::Frozen(_)));
-    assert_eq!(desk.ripen(&due), due);
-    opened(desk.apply(desk.application("b", terms("1 SOL"))));
+    assert!(matches!(desk.try_sign(&ready, None), SignDecision::Frozen(_)));
+    assert_eq!(desk.activate(&due), due);
+    opened(desk.apply(desk.open_request("b", terms("1 SOL"))));
 
     assert!(!desk.ledger.unfreeze(None, &by).unwrap());
     assert!(desk.ledger.unfreeze(Some(&Agent::new("a")), &by).unwrap());
@@ -185,14 +186,14 @@ fn a_freeze_stops_opening_and_signing_and_changes_no_session() {
 #[test]
 fn rates_are_each_agents_and_say_truly_when_to_return() {
     let desk = Desk::new(&format!("{POLICY}\nrate_limits: {{payments: 2/min, open_sessions: 3}}"));
-    let keyed = || desk.apply(desk.application("a", terms("2 SOL")).with_key(key("k")));
+    let keyed = || desk.apply(desk.open_request("a", terms("2 SOL")).with_key(key("k")));
     opened(keyed());
     desk.wait(Duration::from_secs(20));
     desk.open("1 SOL");
 
     assert_eq!(desk.refusal("a").details["retry_after"], 40);
     assert!(matches!(keyed(), Opened::Replay(_)));
-    opened(desk.apply(desk.application("b", terms("1 SOL"))));
+    opened(desk.apply(desk.open_request("b", terms("1 SOL"))));
     desk.wait(Duration::from_secs(40));
     desk.open("1 SOL");
     desk.wait(MINUTE);

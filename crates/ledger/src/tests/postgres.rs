@@ -38,9 +38,9 @@ pub(super) fn empty_database() -> Option<PostgresUrl> {
 
 fn apply(ledger: &Ledger, id: usize, key_text: &str) -> Result<Opened, LedgerError> {
     let id = SessionId::new(id.to_string());
-    let application = Application::new(id, Agent::new("a"), terms("1 SOL"), PAYEE, COST);
-    let application = application.with_key(key(key_text)).allowing_duplicate(true);
-    ledger.open_session(application, &policy(POLICY))
+    let open_request = OpenRequest::new(id, Agent::new("a"), terms("1 SOL"), PAYEE, COST);
+    let open_request = open_request.with_key(key(key_text)).allowing_duplicate(true);
+    ledger.open_session(open_request, &policy(POLICY))
 }
 
 fn reason(error: LedgerError) -> String {

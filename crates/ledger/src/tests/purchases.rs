@@ -2,13 +2,13 @@ use std::collections::BTreeMap;
 
 use super::*;
 
-fn application(desk: &Desk) -> Application {
+fn open_request(desk: &Desk) -> OpenRequest {
     let mut terms = terms("1 SOL");
     let mut purchase =
         Purchase::new("GET", "https://a.test", "https://a.test/".to_owned(), b"", b"");
     purchase.host = "a.test".to_owned();
     terms.purchase = Some(purchase);
-    desk.application("a", terms)
+    desk.open_request("a", terms)
 }
 
 fn desk() -> Desk {
@@ -16,7 +16,7 @@ fn desk() -> Desk {
 }
 
 fn signed(desk: &Desk) -> Session {
-    desk.sign(&opened(desk.apply(application(desk).allowing_duplicate(true))))
+    desk.sign(&opened(desk.apply(open_request(desk).allowing_duplicate(true))))
 }
 
 fn answer(desk: &Desk, session: &Session, status: u16, extent: Extent, body: &[u8]) -> Session {
@@ -115,7 +115,7 @@ fn a_body_is_kept_for_thirty_days_and_the_fact_of_delivery_for_ever() {
 #[test]
 fn a_request_is_a_duplicate_only_while_an_earlier_one_is_undelivered() {
     let desk = desk();
-    let is_new = || matches!(desk.apply(application(&desk)), Opened::New(_));
+    let is_new = || matches!(desk.apply(open_request(&desk)), Opened::New(_));
     let first = signed(&desk);
     assert!(!is_new());
     answer(&desk, &desk.settle(&first), 500, Extent::Whole, b"");

@@ -32,7 +32,7 @@ fn what_a_draft_refuses_leaves_room_for_later_payments() {
 fn what_only_a_draft_allows_uses_its_budget_once_for_each_key() {
     let desk = Desk::new(&hourly(5));
     for _ in 0..2 {
-        let retried = desk.application("a", terms("6 SOL")).with_key(key("one"));
+        let retried = desk.open_request("a", terms("6 SOL")).with_key(key("one"));
         assert!(matches!(desk.apply(retried), Opened::Denied(_)));
     }
     desk.pay("4 SOL");
@@ -58,7 +58,7 @@ fn a_hold_counts_under_a_draft_until_it_is_released() {
 #[test]
 fn another_projects_payments_count_and_are_not_judged() {
     let desk = Desk::new(POLICY);
-    opened(desk.apply(desk.application("a", terms("6 SOL")).with_origin("elsewhere")));
+    opened(desk.apply(desk.open_request("a", terms("6 SOL")).with_origin("elsewhere")));
     desk.pay("1 SOL");
 
     let replay = desk.ledger.replay(&policy(&hourly(5)), Some("")).unwrap();
@@ -78,7 +78,9 @@ fn a_purchase_is_judged_by_the_rules_on_hosts() {
     let url = "https://shop.example/a".to_owned();
     let mut purchase = Purchase::new("GET", "https://shop.example", url, b"", b"");
     purchase.host = "shop.example".to_owned();
-    opened(desk.apply(desk.application("a", Terms { purchase: Some(purchase), ..terms("2 SOL") })));
+    opened(
+        desk.apply(desk.open_request("a", Terms { purchase: Some(purchase), ..terms("2 SOL") })),
+    );
 
     assert_eq!(desk.differences(&rules("shop.example", 5, 5)), [""; 0]);
     for (draft, rule) in [
@@ -111,12 +113,12 @@ approvals: [{above: 5 SOL, approvers: [ops], timeout: 40m}]";
         let execute_at = (roll(5) == 0).then(|| desk.clock.now().plus(MINUTE * 20));
         let terms = Terms { execute_at, ..terms(&format!("{} SOL", 1 + roll(7))) };
         let agent = if roll(2) == 0 { "a" } else { "b" };
-        match desk.apply(desk.application(agent, terms).allowing_duplicate(true)) {
+        match desk.apply(desk.open_request(agent, terms).allowing_duplicate(true)) {
             Opened::New(session) => live.push(session.id),
             _ => denied += 1,
         }
         live.retain(|id| {
-            let session = desk.ledger.ripen(id, &desk.policy).unwrap();
+            let session = desk.ledger.activate(id, &desk.policy).unwrap();
             match (&session.state, roll(3)) {
                 (State::PendingApproval { .. }, 0) => {
                     desk.ledger

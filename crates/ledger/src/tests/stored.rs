@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn reverted_after_a_ruling() -> Value {
+fn reverted_after_a_manual_resolution() -> Value {
     let cost = json!({"fee": 5000, "rent": 0});
     let requirement = json!({
         "rule": "budget", "reason": "it would pass a limit", "line": 2, "approvers": [],
@@ -52,7 +52,7 @@ fn assert_kept(now: &Value, then: &Value) {
 
 #[test]
 fn a_session_that_failed_on_the_cluster_reads_back_whole() {
-    let stored = reverted_after_a_ruling();
+    let stored = reverted_after_a_manual_resolution();
 
     let session: Session = serde_json::from_value(stored.clone()).unwrap();
 

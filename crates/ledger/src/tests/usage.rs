@@ -107,9 +107,9 @@ proptest! {
                 Step::Open(sol, who, to) => {
                     let (terms, payee) = (terms(&format!("{sol} SOL")), Address::from_bytes([to; 32]));
                     let request = request(terms.amount.clone(), AGENTS[who], payee).with_fees(COST.fee);
-                    let application = desk.application(AGENTS[who], terms).with_payee(payee);
+                    let open_request = desk.open_request(AGENTS[who], terms).with_payee(payee);
                     let Ok(expected) = desk.policy.evaluate(&request, &mut model, now);
-                    let decided = match desk.apply(application.allowing_duplicate(true)) {
+                    let decided = match desk.apply(open_request.allowing_duplicate(true)) {
                         Opened::Denied(denial) => policy::Decision::Deny(denial),
                         _ => policy::Decision::Allow,
                     };

@@ -57,57 +57,57 @@ fn events(name: &str) -> Vec<Event> {
         .collect()
 }
 
-fn outcomes(session: &Session, name: &str) -> Vec<(Option<Status>, Todo)> {
+fn outcomes(session: &Session, name: &str) -> Vec<(Option<Status>, Action)> {
     let steps = events(name).into_iter().map(|event| step(session, &event, OPENED));
-    steps.map(|step| (step.next.map(|next| next.status()), step.todo)).collect()
+    steps.map(|step| (step.next.map(|next| next.status()), step.action)).collect()
 }
 
 #[test]
 fn only_evidence_ends_a_signed_payment_and_only_proof_signs_it_again() {
     let expected = [
-        (None, Todo::Watch),
-        (None, Todo::Watch),
-        (None, Todo::Watch),
-        (Some(Status::Submitted), Todo::Watch),
-        (None, Todo::Send),
-        (None, Todo::Watch),
-        (Some(Status::Submitted), Todo::Watch),
-        (None, Todo::Sign { dead: Some(tx("live")) }),
-        (Some(Status::Settled), Todo::Nothing),
-        (Some(Status::Failed), Todo::Nothing),
-        (None, Todo::Watch),
-        (Some(Status::Failed), Todo::Nothing),
+        (None, Action::Watch),
+        (None, Action::Watch),
+        (None, Action::Watch),
+        (Some(Status::Submitted), Action::Watch),
+        (None, Action::Send),
+        (None, Action::Watch),
+        (Some(Status::Submitted), Action::Watch),
+        (None, Action::Sign { dead: Some(tx("live")) }),
+        (Some(Status::Settled), Action::Nothing),
+        (Some(Status::Failed), Action::Nothing),
+        (None, Action::Watch),
+        (Some(Status::Failed), Action::Nothing),
     ];
     assert_eq!(outcomes(&submitted(1), "live"), expected);
 }
 
 #[test]
-fn a_payment_is_wished_for_until_the_last_call_withdraws() {
-    let mut session = session(State::Ready { wish: None }, 0);
+fn a_payment_is_authorized_until_the_last_call_withdraws() {
+    let mut session = session(State::Ready { authorization: None }, 0);
     let events = [Event::Authorize, Event::Authorize, Event::Withdraw, Event::Withdraw];
 
     let would_sign = events.map(|event| {
         session.state = step(&session, &event, OPENED).next.unwrap();
-        step(&session, &Event::Proceed, OPENED).todo != Todo::Nothing
+        step(&session, &Event::Proceed, OPENED).action != Action::Nothing
     });
 
     assert_eq!(would_sign, [true, true, true, false]);
 }
 
 #[test]
-fn authorizing_a_payment_that_waits_only_records_the_wish() {
+fn authorizing_a_payment_that_waits_only_records_that() {
     let due = OPENED.plus(LATEST_RETRY);
     let cases = [
-        (State::PendingApproval { wish: None }, due, Todo::Nothing),
-        (State::Scheduled { wish: None }, OPENED, Todo::Nothing),
-        (State::Scheduled { wish: None }, due, Todo::Ripen),
+        (State::PendingApproval { authorization: None }, due, Action::Nothing),
+        (State::Scheduled { authorization: None }, OPENED, Action::Nothing),
+        (State::Scheduled { authorization: None }, due, Action::Activate),
     ];
-    for (state, now, todo) in cases {
-        let next = Some(state.with_wish(Some(Wish::new(1, now))));
+    for (state, now, action) in cases {
+        let next = Some(state.with_authorization(Some(Authorization::new(1, now))));
         let mut session = session(state, 0);
         session.terms.execute_at = Some(due);
 
-        assert_eq!(step(&session, &Event::Authorize, now), Step { next, todo });
+        assert_eq!(step(&session, &Event::Authorize, now), Step { next, action });
     }
 }
 
@@ -120,14 +120,14 @@ fn a_dead_attempt_that_nobody_may_replace_does_not_stay_held() {
 
 #[test]
 fn news_of_an_earlier_attempt_changes_nothing() {
-    assert!(outcomes(&submitted(2), "old").into_iter().all(|step| step == (None, Todo::Watch)));
+    assert!(outcomes(&submitted(2), "old").into_iter().all(|step| step == (None, Action::Watch)));
 }
 
 #[test]
 fn nothing_follows_an_ending() {
     for state in [State::Expired, State::Cancelled] {
         let steps = outcomes(&session(state, 0), "live");
-        assert!(steps.into_iter().all(|step| step == (None, Todo::Nothing)));
+        assert!(steps.into_iter().all(|step| step == (None, Action::Nothing)));
     }
 }
 
@@ -157,15 +157,15 @@ fn a_purchase_is_only_watched_and_is_never_sent_or_signed_again() {
 
     let steps = outcomes(&signed, "live");
 
-    assert!(steps.into_iter().all(|(_, todo)| matches!(todo, Todo::Watch | Todo::Nothing)));
+    assert!(steps.into_iter().all(|(_, action)| matches!(action, Action::Watch | Action::Nothing)));
     assert_eq!(step(&signed, &dead, OPENED), Step::end(State::Expired));
 }
 
 #[test]
-fn a_purchase_that_waits_for_people_records_no_wish() {
-    let waiting = purchase(State::PendingApproval { wish: None });
+fn a_purchase_that_waits_for_people_records_no_authorization() {
+    let waiting = purchase(State::PendingApproval { authorization: None });
 
-    assert_eq!(step(&waiting, &Event::Authorize, OPENED), Step::stay(Todo::Nothing));
+    assert_eq!(step(&waiting, &Event::Authorize, OPENED), Step::stay(Action::Nothing));
 }
 
 #[test]
@@ -175,11 +175,11 @@ fn a_receipt_names_a_purchase_once_and_never_settles_it() {
     attempt.sponsored = Some(ledger::Sponsored::new(account, "message".to_owned(), 1));
     let mut signed = purchase(State::Submitted { attempt });
     let receipt = |attempt, id| Event::Identified { attempt: tx(attempt), transaction: tx(id) };
-    assert_eq!(step(&signed, &receipt("old", "id"), OPENED), Step::stay(Todo::Watch));
+    assert_eq!(step(&signed, &receipt("old", "id"), OPENED), Step::stay(Action::Watch));
 
     signed.state = step(&signed, &receipt("live", "id"), OPENED).next.unwrap();
 
     assert_eq!(signed.state.status(), Status::Submitted);
     assert_eq!(signed.state.attempt().unwrap().transaction(), Some(&tx("id")));
-    assert_eq!(step(&signed, &receipt("live", "other"), OPENED), Step::stay(Todo::Watch));
+    assert_eq!(step(&signed, &receipt("live", "other"), OPENED), Step::stay(Action::Watch));
 }

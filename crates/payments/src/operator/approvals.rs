@@ -10,14 +10,14 @@ use crate::deadline::Deadline;
 /// A payment, with what else an approver must know of it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Case {
+pub struct ApprovalRequest {
     /// The payment.
     pub session: Session,
     /// Whether any payment to its payee has settled.
     pub was_paid_before: bool,
 }
 
-impl Case {
+impl ApprovalRequest {
     fn of(session: Session, ledger: &Ledger) -> Result<Self, LedgerError> {
         Ok(Self { was_paid_before: ledger.has_paid(session.payee)?, session })
     }
@@ -25,32 +25,32 @@ impl Case {
 
 impl Operator {
     /// The `limit` payments that have waited longest for approval, oldest first.
-    pub async fn queue(&self, limit: u32) -> Result<Vec<Case>> {
-        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        let cases = books.run(move |ledger| {
+    pub async fn queue(&self, limit: u32) -> Result<Vec<ApprovalRequest>> {
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
+        let cases = ledger.run(move |ledger| {
             let sessions = ledger.all_sessions(&longest_waiting(limit))?;
-            sessions.into_iter().map(|session| Case::of(session, ledger)).collect()
+            sessions.into_iter().map(|session| ApprovalRequest::of(session, ledger)).collect()
         });
         cases.await
     }
 
     /// One payment, whether or not it still waits.
-    pub async fn case(&self, id: &SessionId) -> Result<Case> {
-        let (books, session) = self.session(id).await?;
-        books.run(move |ledger| Case::of(session, ledger)).await
+    pub async fn case(&self, id: &SessionId) -> Result<ApprovalRequest> {
+        let (ledger, session) = self.session(id).await?;
+        ledger.run(move |ledger| ApprovalRequest::of(session, ledger)).await
     }
 
     /// The payments that wait for approval, oldest first.
     pub async fn waiting(&self) -> Result<Vec<Session>> {
-        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        books.run(|ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
+        ledger.run(|ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
     }
 
     /// Adds one person's approval. The session that comes back still waits if more are needed.
     pub async fn approve(&self, id: &SessionId, by: &Actor) -> Result<Session> {
-        let (books, session) = self.session(id).await?;
+        let (ledger, session) = self.session(id).await?;
         let (actor, policy) = (by.clone(), self.policy_of(&session).await);
-        let vote = books.run(move |ledger| ledger.approve(&session.id, &actor, policy.as_ref()));
+        let vote = ledger.run(move |ledger| ledger.approve(&session.id, &actor, policy.as_ref()));
         counted(vote.await?, by)
     }
 
@@ -61,10 +61,10 @@ impl Operator {
         by: &Actor,
         reason: Option<&str>,
     ) -> Result<Session> {
-        let (books, session) = self.session(id).await?;
+        let (ledger, session) = self.session(id).await?;
         let (actor, policy) = (by.clone(), self.policy_of(&session).await);
         let reason = reason.map(str::to_owned);
-        let vote = books.run(move |ledger| {
+        let vote = ledger.run(move |ledger| {
             ledger.reject(&session.id, &actor, reason.as_deref(), policy.as_ref())
         });
         counted(vote.await?, by)

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use ledger::{Attempt, Cost, Session, State};
 use policy::{Lamports, Timestamp};
 use serde::Serialize;
-use wallet::{Cluster, Fate, Landed, Lookup, Pubkey, Reach, Signature};
+use wallet::{Cluster, Landed, Lookup, Pubkey, Reach, Signature, TxOutcome};
 
 use self::strays::search_history;
 use super::{Operator, Selection};
@@ -48,9 +48,9 @@ impl Operator {
     /// that they lack: from `since`, or from the ledger's first record.
     pub async fn compare_with_cluster(&self, since: Option<Timestamp>) -> Result<Comparison> {
         let mut found = Comparison::default();
-        let Some(books) = self.books().await? else { return Ok(found) };
+        let Some(ledger) = self.ledger().await? else { return Ok(found) };
         let cluster = self.payments.resources.cluster().await?;
-        let wallet = books.wallet();
+        let wallet = ledger.wallet();
 
         let mut pages = self.pages(&Selection { since, ..Selection::default() }, PAGE).await?;
         let mut first_slot = None;
@@ -59,7 +59,7 @@ impl Operator {
             if sessions.is_empty() {
                 break;
             }
-            let attempts = books.run(move |ledger| {
+            let attempts = ledger.run(move |ledger| {
                 let mut all = Vec::new();
                 for session in sessions.into_iter().filter(|session| session.attempts > 0) {
                     // One signed since the page was read is not the business of this check.
@@ -77,13 +77,13 @@ impl Operator {
             findings.into_iter().for_each(|finding| found.add(finding));
         }
 
-        let start = books.run(|ledger| match ledger.audit_records(0, 1)?.first() {
+        let start = ledger.run(|ledger| match ledger.audit_records(0, 1)?.first() {
             Some(first) => Ok(first.at),
             None => ledger.now(),
         });
         let start = start.await?;
         let start = since.map_or(start, |since| since.max(start));
-        search_history(&books, &cluster, start, first_slot, &mut found).await?;
+        search_history(&ledger, &cluster, start, first_slot, &mut found).await?;
         Ok(found)
     }
 }
@@ -138,17 +138,17 @@ async fn find_sponsored(
 ) -> Result<ControlFlow<Finding, Signature>> {
     let say =
         |what: &str| format!("{}: the payment signed as {} {what}", session.id, attempt.signature);
-    let fate = cluster.fate(transfer::sent(wallet, attempt)?).await?;
-    Ok(ControlFlow::Break(match fate {
-        Fate::Settled { transaction, .. } | Fate::Failed { transaction, .. } => {
+    let outcome = cluster.outcome(transfer::sent(wallet, attempt)?).await?;
+    Ok(ControlFlow::Break(match outcome {
+        TxOutcome::Settled { transaction, .. } | TxOutcome::Failed { transaction, .. } => {
             return Ok(ControlFlow::Continue(transaction));
         }
-        Fate::Dead if is_landed => Finding::Problem(say(ONLY_IN_THE_BOOKS)),
-        Fate::Dead => Finding::Dead,
-        Fate::Undecidable { reason, .. } => {
+        TxOutcome::Dead if is_landed => Finding::Problem(say(ONLY_IN_THE_BOOKS)),
+        TxOutcome::Dead => Finding::Dead,
+        TxOutcome::Undecidable { reason, .. } => {
             Finding::Unconfirmed(say(&format!("cannot be decided, because {reason}")))
         }
-        Fate::Unseen | Fate::Seen(_) => {
+        TxOutcome::Unseen | TxOutcome::Seen(_) => {
             Finding::Unconfirmed(say("has no outcome on this node yet"))
         }
     }))

@@ -45,13 +45,13 @@ pub struct Entry {
     /// Why it ended unpaid, if an error or an approver said.
     pub reason: Option<String>,
     /// What it pays for, if it is a purchase.
-    pub purchase: Option<Bought>,
+    pub purchase: Option<PurchaseEntry>,
 }
 
 /// A purchase's request, and what came of it. Its URL is an agent's text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Bought {
+pub struct PurchaseEntry {
     /// The request's method.
     pub method: String,
     /// The URL that the agent asked for, without its secrets.
@@ -64,7 +64,7 @@ pub struct Bought {
     pub status_code: Option<u16>,
 }
 
-impl Bought {
+impl PurchaseEntry {
     /// `None` unless the session is a purchase.
     pub fn of(session: &Session) -> Option<Self> {
         let Purchase { method, url, host, .. } = session.terms.purchase.clone()?;
@@ -75,7 +75,7 @@ impl Bought {
 
 impl From<Session> for Entry {
     fn from(session: Session) -> Self {
-        let purchase = Bought::of(&session);
+        let purchase = PurchaseEntry::of(&session);
         let Session { state, terms, approval, .. } = session;
         let cost = state.landing().map(|landing| landing.cost);
         let sol = |lamports: Lamports| Amount::from(lamports).to_string();

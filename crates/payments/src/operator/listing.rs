@@ -5,7 +5,7 @@ use ledger::{Agent, Filter, Session, SessionId, Status};
 use policy::{Address, RecipientError, Timestamp};
 
 use super::{Entry, Operator};
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 
 /// Which payments to list or export. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,7 @@ pub struct Selection {
 
 /// A place in a list of payments.
 pub(super) struct Pages {
-    books: Option<Books>,
+    ledger: Option<AsyncLedger>,
     agent: Option<Agent>,
     pub(super) filter: Filter,
 }
@@ -39,9 +39,9 @@ pub(super) struct Pages {
 impl Pages {
     /// Empty at the end.
     pub(super) async fn next(&mut self) -> Result<Vec<Session>> {
-        let Some(books) = &self.books else { return Ok(Vec::new()) };
+        let Some(ledger) = &self.ledger else { return Ok(Vec::new()) };
         let (agent, filter) = (self.agent.clone(), self.filter.clone());
-        let page = books.run(move |ledger| match agent {
+        let page = ledger.run(move |ledger| match agent {
             Some(agent) => ledger.sessions(&agent, &filter),
             None => ledger.all_sessions(&filter),
         });
@@ -77,7 +77,7 @@ impl Operator {
         (filter.status, filter.tool, filter.since, filter.until) = (status, tool, since, until);
         (filter.undelivered, filter.search) = (undelivered, search);
         filter.payee = recipient.map(|recipient| self.address_of(&recipient)).transpose()?;
-        Ok(Pages { books: self.books().await?, agent, filter })
+        Ok(Pages { ledger: self.ledger().await?, agent, filter })
     }
 
     /// An address needs no policy, so the books can be searched while the policy is broken.

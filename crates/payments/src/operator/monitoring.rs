@@ -1,7 +1,7 @@
 //! Figures for dashboards and alerts. None of this starts a ledger.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Census, Ledger};
+use ledger::{Ledger, PaymentCounts};
 use policy::{Amount, Timestamp};
 use wallet::BreakerState;
 
@@ -42,14 +42,14 @@ impl Operator {
     /// the ledger. Counts are by the hour, so they start with the hour of `since`, and are kept for
     /// 30 days.
     pub async fn error_counts(&self, since: Timestamp) -> Result<Vec<(String, u64)>> {
-        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        books.run(move |ledger| ledger.error_counts(since)).await
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
+        ledger.run(move |ledger| ledger.error_counts(since)).await
     }
 
     /// Every agent's payments in figures.
-    pub async fn census(&self) -> Result<Census> {
-        let Some(books) = self.books().await? else { return Ok(Census::default()) };
-        books.run(Ledger::census).await
+    pub async fn payment_counts(&self) -> Result<PaymentCounts> {
+        let Some(ledger) = self.ledger().await? else { return Ok(PaymentCounts::default()) };
+        ledger.run(Ledger::payment_counts).await
     }
 
     /// What the wallet holds of each asset, SOL first.
@@ -58,7 +58,7 @@ impl Operator {
         // Either of the two can be down, and the balance is still worth knowing.
         let wallet = match resources.signer().await {
             Ok(signer) => signer.address(),
-            Err(error) => self.books().await?.ok_or(error)?.wallet(),
+            Err(error) => self.ledger().await?.ok_or(error)?.wallet(),
         };
         let assets = Vec::from_iter(resources.assets().iter());
         transfer::holdings(&resources.cluster().await?, wallet, &assets).await
@@ -73,8 +73,8 @@ impl Operator {
     pub async fn check(&self, prerequisite: Prerequisite) -> Result<()> {
         let resources = &self.payments.resources;
         match prerequisite {
-            Prerequisite::Ledger => match self.books().await? {
-                Some(books) => books.run(Ledger::touch).await,
+            Prerequisite::Ledger => match self.ledger().await? {
+                Some(ledger) => ledger.run(Ledger::touch).await,
                 None => Ok(()),
             },
             Prerequisite::Policy if resources.policy()?.is_written() => Ok(()),

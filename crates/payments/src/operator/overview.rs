@@ -11,8 +11,8 @@ use crate::deadline::Deadline;
 impl Operator {
     /// Whose ledger it is, and the time by it. `None` if there is no ledger yet.
     pub async fn owner_and_time(&self) -> Result<Option<(Owner, Timestamp)>> {
-        let Some(books) = self.books().await? else { return Ok(None) };
-        books.run(|ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
+        let Some(ledger) = self.ledger().await? else { return Ok(None) };
+        ledger.run(|ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
     }
 
     /// The assets that can be paid.
@@ -25,17 +25,17 @@ impl Operator {
         // A cluster that is down must not hide the budgets.
         self.payments.policy.look_up_owners(Deadline::starting_now()).await.ok();
         let policy = self.payments.policy.as_known().policy()?;
-        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
-        let mut standings = books.run(move |ledger| ledger.standings_at_leisure(&policy)).await?;
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
+        let mut standings = ledger.run(move |ledger| ledger.standings_at_leisure(&policy)).await?;
         standings.retain(|standing| standing.has_window);
         Ok(standings)
     }
 
     /// What each agent spent of `asset` on each day that starts at or after `since`.
     pub async fn daily_spend(&self, asset: &Asset, since: Timestamp) -> Result<Vec<DailySpend>> {
-        let Some(books) = self.books().await? else { return Ok(Vec::new()) };
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
         let meter = asset.meter();
-        books.run(move |ledger| ledger.daily_spend(meter, since)).await
+        ledger.run(move |ledger| ledger.daily_spend(meter, since)).await
     }
 
     /// Asks every endpoint how it is. It takes as long as the slowest.

@@ -16,22 +16,22 @@ impl Operator {
         secret: &str,
         lifetime: Duration,
     ) -> Result<Option<Actor>> {
-        let Some(books) = self.books().await? else { return Ok(None) };
+        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let (token, secret) = (token.to_owned(), secret.to_owned());
-        books.run(move |ledger| ledger.sign_in(&token, &secret, lifetime)).await
+        ledger.run(move |ledger| ledger.sign_in(&token, &secret, lifetime)).await
     }
 
     /// Whom `secret` speaks for just now.
     pub async fn signed_in(&self, secret: &str) -> Result<Option<Actor>> {
-        let Some(books) = self.books().await? else { return Ok(None) };
+        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let secret = secret.to_owned();
-        books.run(move |ledger| ledger.signed_in(&secret)).await
+        ledger.run(move |ledger| ledger.signed_in(&secret)).await
     }
 
     /// Ends that one sign-in.
     pub async fn sign_out(&self, secret: &str) -> Result<()> {
-        let Some(books) = self.books().await? else { return Ok(()) };
+        let Some(ledger) = self.ledger().await? else { return Ok(()) };
         let secret = secret.to_owned();
-        books.run(move |ledger| ledger.sign_out(&secret)).await
+        ledger.run(move |ledger| ledger.sign_out(&secret)).await
     }
 }

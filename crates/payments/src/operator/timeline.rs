@@ -2,7 +2,8 @@
 
 use errors_core::Result;
 use ledger::{
-    Actor, Approval, Attempt, AuditRecord, Extent, Landing, Response, SessionId, State, TxSignature,
+    Actor, Approval, Attempt, AuditRecord, Confirmation, Extent, Response, SessionId, State,
+    TxSignature,
 };
 use policy::{Approver, Requirement, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -38,13 +39,15 @@ impl Operator {
     /// The payment with this session id or approval token, or for which this signature was made.
     pub async fn timeline(&self, reference: &str) -> Result<Timeline> {
         let signature = TxSignature::new(reference.trim());
-        let signed = match self.books().await? {
-            Some(books) => books.run(move |ledger| ledger.session_by_signature(&signature)).await?,
+        let signed = match self.ledger().await? {
+            Some(ledger) => {
+                ledger.run(move |ledger| ledger.session_by_signature(&signature)).await?
+            }
             None => None,
         };
         let id = signed.map_or_else(|| SessionId::from_id_or_token(reference), |it| it.id);
-        let (books, session) = self.session(&id).await?;
-        let records = books.run(move |ledger| ledger.timeline(&id)).await?;
+        let (ledger, session) = self.session(&id).await?;
+        let records = ledger.run(move |ledger| ledger.timeline(&id)).await?;
         let steps = records.into_iter().map(|record| {
             let text = in_words(&record);
             Step { record: record.seq, at: record.at, event: record.event, text }
@@ -69,10 +72,10 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
             None => "Cleared to sign".to_owned(),
         },
         ("resolved", _) => {
-            let ruling = &facts["ruling"];
-            let paid = if ruling["paid"] == true { "paid" } else { "not paid" };
-            let reason = ruling["reason"].as_str().unwrap_or_default();
-            format!("{} ruled it {paid}: {reason}", person(&ruling["by"]))
+            let resolution = &facts["ruling"];
+            let paid = if resolution["paid"] == true { "paid" } else { "not paid" };
+            let reason = resolution["reason"].as_str().unwrap_or_default();
+            format!("{} ruled it {paid}: {reason}", person(&resolution["by"]))
         }
         ("rate_limited", _) => {
             let why = facts["because"].as_str().unwrap_or_default();
@@ -93,7 +96,7 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
             format!("Signed as {}", attempt.signature)
         }
         ("opened", Some(state)) => {
-            let and = if state.wish().is_some() { " and authorized" } else { "" };
+            let and = if state.authorization().is_some() { " and authorized" } else { "" };
             format!("Opened{and}. {}", standing(&state, facts))
         }
         (_, Some(state)) => standing(&state, facts),
@@ -112,7 +115,7 @@ fn answered(response @ Response { status, bytes, extent, .. }: &Response) -> Str
 }
 
 fn standing(state: &State, facts: &Value) -> String {
-    let landed = |Landing { slot, cost, .. }: &Landing| {
+    let landed = |Confirmation { slot, cost, .. }: &Confirmation| {
         format!("in slot {slot}, for a fee of {} and rent of {}", cost.fee, cost.rent)
     };
     match state {

@@ -7,7 +7,7 @@ use ledger::{Actor, ClockLag, Ledger};
 use policy::Timestamp;
 
 use super::Operator;
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 
 /// The validators' time is an estimate, which can be minutes off.
@@ -19,8 +19,8 @@ impl Operator {
     /// Spend would leave its windows early if the clock were the one that is wrong, so the cluster
     /// is asked for the time first.
     pub async fn repair_clock(&self, by: Actor) -> Result<Option<ClockLag>> {
-        let Some(books) = self.books().await? else { return Ok(None) };
-        let Some(lag) = books.run(Ledger::clock_lag).await? else { return Ok(None) };
+        let Some(ledger) = self.ledger().await? else { return Ok(None) };
+        let Some(lag) = ledger.run(Ledger::clock_lag).await? else { return Ok(None) };
         let cluster = self.payments.resources.cluster().await?;
         let seconds = Deadline::starting_now().bound(cluster.unix_time()).await?;
         let theirs = seconds.map(|it| Timestamp::from_millis(it.saturating_mul(1000)));
@@ -29,29 +29,29 @@ impl Operator {
             return Err(ToolChainError::new(ErrorCode::InvalidSessionState, message)
                 .with_hint("Nothing was changed. The clock is behind, so set it right first."));
         }
-        books.run(move |ledger| ledger.repair_clock(&by)).await
+        ledger.run(move |ledger| ledger.repair_clock(&by)).await
     }
 
     /// Fails unless this server's policy is the one that all on its ledger enforce, or an edit of
     /// it, which they must then take up.
     pub async fn share_policy(&self) -> Result<()> {
-        let Some(books) = self.books().await? else { return Ok(()) };
+        let Some(ledger) = self.ledger().await? else { return Ok(()) };
         let policy = self.payments.policy.as_known();
-        books.run(move |ledger| ledger.share_policy(&policy)).await
+        ledger.run(move |ledger| ledger.share_policy(&policy)).await
     }
 
     /// Fails as [`Self::share_policy`] would, and changes nothing. False for an edit that is not yet
     /// in force.
     pub async fn check_policy(&self) -> Result<bool> {
-        let Some(books) = self.books().await? else { return Ok(false) };
+        let Some(ledger) = self.ledger().await? else { return Ok(false) };
         let policy = self.payments.policy.as_known();
-        books.run(move |ledger| ledger.check_policy(&policy)).await
+        ledger.run(move |ledger| ledger.check_policy(&policy)).await
     }
 
     /// Makes this server's policy the one that all must have, if they share one.
     pub async fn publish_policy(&self, by: Actor) -> Result<()> {
-        let (books, _) = Books::with_signer(&*self.payments.resources).await?;
+        let (ledger, _) = AsyncLedger::with_signer(&*self.payments.resources).await?;
         let policy = self.payments.policy.as_known();
-        books.run(move |ledger| ledger.publish_policy(&policy, &by)).await
+        ledger.run(move |ledger| ledger.publish_policy(&policy, &by)).await
     }
 }

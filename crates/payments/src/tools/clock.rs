@@ -3,14 +3,17 @@
 use errors_core::{ErrorCode, ToolChainError};
 use ledger::{ClockLag, Ledger};
 
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 
 const REPAIR: &str = "Waiting will not help. Ask the operator to set the clock right, and then to \
                       run `bursar ledger repair-clock`.";
 
 /// `refusal`, which would lapse with time, and why it does not if the ledger's time stands still.
-pub(super) async fn with_cause(books: &Books, mut refusal: ToolChainError) -> ToolChainError {
-    let Ok(Some(lag)) = books.run(Ledger::clock_lag).await else { return refusal };
+pub(super) async fn with_cause(
+    ledger: &AsyncLedger,
+    mut refusal: ToolChainError,
+) -> ToolChainError {
+    let Ok(Some(lag)) = ledger.run(Ledger::clock_lag).await else { return refusal };
     refusal.message = format!("{}, and {}", refusal.message, standstill(lag));
     if let Some(seconds) = refusal.details.get_mut("retry_after") {
         *seconds = lag

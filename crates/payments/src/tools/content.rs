@@ -8,7 +8,7 @@ use ledger::{Content, Extent, Response, Session};
 use serde_json::{Value, json};
 
 use super::{Call, refusals};
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 
 /// How much of a body an agent gets at once, unless it asks for more.
 pub(super) const PAGE_BYTES: u64 = 64 * 1024;
@@ -17,7 +17,7 @@ const SPILL: u64 = 3;
 
 impl Call {
     pub(super) async fn read_content(&self) -> Result<Value> {
-        let (books, session) = self.named_session().await?;
+        let (ledger, session) = self.named_session().await?;
         let Some(response) = &session.response else {
             let message = format!("Session `{}` has no response to read", session.id);
             return Err(refusals::about(&session, ErrorCode::InvalidSessionState, message)
@@ -32,7 +32,7 @@ impl Call {
 
         let spill = if response.is_text { SPILL } else { 0 };
         let from = offset.saturating_sub(spill);
-        let content = read(&books, &session, from..offset.saturating_add(limit + spill)).await?;
+        let content = read(&ledger, &session, from..offset.saturating_add(limit + spill)).await?;
         let index =
             |at: u64| usize::try_from(at - from).unwrap_or(usize::MAX).min(content.body.len());
         let mut page = index(offset)..index(offset.saturating_add(limit));
@@ -64,9 +64,13 @@ impl Call {
     }
 }
 
-pub(super) async fn read(books: &Books, session: &Session, bytes: Range<u64>) -> Result<Content> {
+pub(super) async fn read(
+    ledger: &AsyncLedger,
+    session: &Session,
+    bytes: Range<u64>,
+) -> Result<Content> {
     let id = session.id.clone();
-    books.run(move |ledger| ledger.content(&id, bytes)).await?.ok_or_else(|| {
+    ledger.run(move |ledger| ledger.content(&id, bytes)).await?.ok_or_else(|| {
         let days = Response::KEPT.as_secs() / (24 * 60 * 60);
         let message = format!("The response is no longer stored: one is kept for {days} days");
         refusals::about(session, ErrorCode::InvalidSessionState, message)

@@ -7,9 +7,9 @@ use ledger::{Filter, Session, SessionId};
 
 use super::arguments::Operation;
 use super::{Call, PRIMITIVE, refusals, view};
-use crate::books::Books;
-use crate::carried::Name;
+use crate::async_ledger::AsyncLedger;
 use crate::deadline::timed_out;
+use crate::in_flight::Name;
 
 const OPENING_PAUSE: Duration = Duration::from_millis(20);
 
@@ -101,10 +101,10 @@ impl Call {
         {
             return false;
         }
-        let Ok(Some(books)) = Books::existing(&*self.resources).await else { return false };
+        let Ok(Some(ledger)) = AsyncLedger::existing(&*self.resources).await else { return false };
         let (agent, mut filter) = (self.agent.clone(), Filter::newest(1));
         filter.tool = Some(tool.to_owned());
-        let sessions = books.run(move |ledger| ledger.sessions(&agent, &filter)).await;
+        let sessions = ledger.run(move |ledger| ledger.sessions(&agent, &filter)).await;
         !sessions.is_ok_and(|sessions| sessions.is_empty())
     }
 }

@@ -2,19 +2,19 @@
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{
-    Application, Cost, IdempotencyKey, KeyClaim, Ledger, Opened, Session, SessionId, Terms,
+    Cost, IdempotencyKey, KeyClaim, Ledger, OpenRequest, Opened, Session, SessionId, Terms,
 };
 use policy::{Address, Request, Subject, Timestamp};
 use wallet::Quote;
 
 use super::arguments::Operation;
 use super::{Call, clock, log_as, refusals};
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::current_policy::{Source, edited};
 use crate::transfer;
 
 pub(super) struct Opening {
-    pub(super) books: Books,
+    pub(super) ledger: AsyncLedger,
     pub(super) session: Session,
     /// Present if this call opened the session.
     pub(super) quote: Option<Quote>,
@@ -37,9 +37,9 @@ impl Call {
         let destination = self.destination(&terms.recipient);
 
         // A repeat needs no policy, wallet or cluster, so it learns the truth whatever is broken.
-        if let Some((books, session)) = self.keyed_session().await? {
+        if let Some((ledger, session)) = self.keyed_session().await? {
             match session.claim(&terms, destination.as_ref().ok().copied()) {
-                KeyClaim::Replay => return Ok(Opening::new(books, session, None)),
+                KeyClaim::Replay => return Ok(Opening::new(ledger, session, None)),
                 KeyClaim::Conflict(fields) => return Err(self.conflict(&session, &fields)),
                 KeyClaim::Released => {}
             }
@@ -47,9 +47,9 @@ impl Call {
 
         self.check_cap(&terms.amount)?;
         let (destination, policy) = (destination?, self.resources.policy()?);
-        let (books, signer) = Books::with_signer(&*self.resources).await?;
+        let (ledger, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         if let Some(at) = terms.execute_at {
-            self.check_schedule(&books, at).await?;
+            self.check_schedule(&ledger, at).await?;
         }
         // What the policy is bound to refuse is refused without asking the cluster.
         let request = Request::new(terms.amount.clone()).about(self.subject(None));
@@ -61,11 +61,11 @@ impl Call {
         }
         let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_funds);
         let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
-        self.submit(books, Draft { terms, destination, quote, cost, funds }).await
+        self.submit(ledger, Draft { terms, destination, quote, cost, funds }).await
     }
 
-    async fn check_schedule(&self, books: &Books, at: Timestamp) -> Result<()> {
-        let (now, lag) = books.run(|ledger| Ok((ledger.now()?, ledger.clock_lag()?))).await?;
+    async fn check_schedule(&self, ledger: &AsyncLedger, at: Timestamp) -> Result<()> {
+        let (now, lag) = ledger.run(|ledger| Ok((ledger.now()?, ledger.clock_lag()?))).await?;
         match lag {
             // The ledger would take it for due, or past.
             Some(lag) if lag.clock < at && at < now => Err(clock::unschedulable(lag)),
@@ -76,12 +76,12 @@ impl Call {
     /// Puts a payment before the ledger.
     pub(super) async fn submit(
         &self,
-        books: Books,
+        ledger: AsyncLedger,
         Draft { terms, destination, quote, cost, funds }: Draft,
     ) -> Result<Opening> {
         let id = SessionId::from_random(self.resources.random()?);
         let payee = quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee()));
-        let application = Application::new(id, self.agent.clone(), terms, destination, cost)
+        let open_request = OpenRequest::new(id, self.agent.clone(), terms, destination, cost)
             .with_payee(payee)
             .with_account(quote.as_ref().and_then(Quote::token_account).map(transfer::address))
             .with_key(self.arguments.key())
@@ -91,22 +91,24 @@ impl Call {
             .with_origin(self.resources.origin())
             .funded(funds.is_ok());
         let open = |policy: Source| {
-            let (names, application) = (Vec::from_iter(self.begin_opening()), application.clone());
-            books.run_while_awaited(names, move |it: &Ledger| it.open_session(application, &policy))
+            let (names, open_request) =
+                (Vec::from_iter(self.begin_opening()), open_request.clone());
+            ledger
+                .run_while_awaited(names, move |it: &Ledger| it.open_session(open_request, &policy))
         };
         let opened = match quote {
             Some(_) => self.policy.decide(payee, self.deadline, open).await?,
             None => open(self.policy.as_known()).await?,
         };
         match opened {
-            Opened::New(session) => Ok(Opening::new(books, session, quote)),
-            Opened::Replay(session) => Ok(Opening::new(books, session, None)),
+            Opened::New(session) => Ok(Opening::new(ledger, session, quote)),
+            Opened::Replay(session) => Ok(Opening::new(ledger, session, None)),
             Opened::Conflict(earlier, fields) => Err(self.conflict(&earlier, &fields)),
             Opened::Duplicate(earlier, why) => Err(refusals::duplicate(&earlier, why, &self.agent)),
             Opened::Denied(denial) if denial.fits_at().is_none() => Err(denial.into()),
-            Opened::Denied(denial) => Err(clock::with_cause(&books, denial.into()).await),
+            Opened::Denied(denial) => Err(clock::with_cause(&ledger, denial.into()).await),
             Opened::Refused(error) if error.code != ErrorCode::RateLimitExceeded => Err(error),
-            Opened::Refused(error) => Err(clock::with_cause(&books, error).await),
+            Opened::Refused(error) => Err(clock::with_cause(&ledger, error).await),
             Opened::Unfunded => Err(funds.err().unwrap_or_else(refusals::impossible)),
         }
     }
@@ -118,7 +120,7 @@ impl Call {
     }
 
     /// The newest session under the call's idempotency key.
-    pub(super) async fn keyed_session(&self) -> Result<Option<(Books, Session)>> {
+    pub(super) async fn keyed_session(&self) -> Result<Option<(AsyncLedger, Session)>> {
         self.session_under(self.arguments.key()).await
     }
 
@@ -126,12 +128,12 @@ impl Call {
     pub(super) async fn session_under(
         &self,
         key: Option<IdempotencyKey>,
-    ) -> Result<Option<(Books, Session)>> {
+    ) -> Result<Option<(AsyncLedger, Session)>> {
         let Some(key) = key else { return Ok(None) };
-        let Some(books) = self.books().await? else { return Ok(None) };
+        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let agent = self.agent.clone();
-        let session = books.run(move |ledger| ledger.session_by_key(&agent, &key)).await?;
-        Ok(session.map(|session| (books, session)))
+        let session = ledger.run(move |ledger| ledger.session_by_key(&agent, &key)).await?;
+        Ok(session.map(|session| (ledger, session)))
     }
 
     pub(super) fn conflict(&self, earlier: &Session, fields: &[&str]) -> ToolChainError {
@@ -142,8 +144,8 @@ impl Call {
 }
 
 impl Opening {
-    fn new(books: Books, session: Session, quote: Option<Quote>) -> Self {
+    fn new(ledger: AsyncLedger, session: Session, quote: Option<Quote>) -> Self {
         log_as(&session);
-        Self { books, session, quote }
+        Self { ledger, session, quote }
     }
 }

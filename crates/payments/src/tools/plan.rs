@@ -5,12 +5,12 @@ use policy::{Amount, Decision, Lamports, Request, Standing};
 use serde_json::{Map, Value, json};
 
 use super::{Call, view};
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::transfer;
 
 impl Call {
     pub(super) async fn balance(&self) -> Result<Value> {
-        let (books, signer) = Books::with_signer(&*self.resources).await?;
+        let (ledger, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         self.policy.look_up_owners(self.deadline).await?;
         let source = self.policy.as_known();
         let policy = source.policy()?;
@@ -24,14 +24,14 @@ impl Call {
 
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
         let agent = self.agent.clone();
-        let read = books.run(move |ledger| {
+        let read = ledger.run(move |ledger| {
             ledger.check_policy(&source)?;
             Ok((ledger.standings(&policy, Some(&agent))?, ledger.freeze_on(&agent)?))
         });
         let (standings, freeze) = read.await?;
         Ok(json!({
-            "address": books.owner().wallet,
-            "network": books.owner().network,
+            "address": ledger.owner().wallet,
+            "network": ledger.owner().network,
             "balances": balances,
             "budgets": Vec::from_iter(standings.iter().map(budget)),
             "approval_above": thresholds,
@@ -42,7 +42,7 @@ impl Call {
     pub(super) async fn estimate(&self) -> Result<Value> {
         let terms = self.terms()?;
         let destination = self.destination(&terms.recipient)?;
-        let (books, signer) = Books::with_signer(&*self.resources).await?;
+        let (ledger, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         let cluster = self.resources.cluster().await?;
         let transfer = transfer::transfer(&terms.amount, destination);
         let quote = self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?;
@@ -56,10 +56,10 @@ impl Call {
             .with_fees(transfer::largest_cost(&quote).total())
             .about(subject);
         let judged = self.policy.decide(payee, self.deadline, |source| {
-            let (agent, request, books) = (self.agent.clone(), request.clone(), &books);
+            let (agent, request, ledger) = (self.agent.clone(), request.clone(), &ledger);
             async move {
                 let policy = source.policy()?;
-                let judged = books.run(move |ledger| {
+                let judged = ledger.run(move |ledger| {
                     ledger.check_policy(&source)?;
                     Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?))
                 });

@@ -9,22 +9,22 @@ mod hosts;
 mod keeping;
 mod offers;
 mod outcome;
-mod voucher;
+mod payload;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Clearance, KeyClaim, Purchase, Session, State, TxSignature};
+use ledger::{KeyClaim, Purchase, Session, SignDecision, State, TxSignature};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use self::hosts::Hosts;
-use self::offers::{Bid, Sale};
+use self::offers::{PaymentRequired, QuotedOffer};
 use super::Call;
 use super::view::Replay;
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::machine::Event;
 
@@ -42,7 +42,7 @@ struct Buyer<'a> {
 
 /// How far a call has taken a purchase.
 struct Progress {
-    books: Books,
+    ledger: AsyncLedger,
     session: Session,
     replay: Replay,
     /// Why the seller gave no response, or why its redirect was not followed.
@@ -56,13 +56,13 @@ struct Progress {
 }
 
 impl Progress {
-    fn new(books: Books, session: Session, replay: Replay) -> Self {
+    fn new(ledger: AsyncLedger, session: Session, replay: Replay) -> Self {
         super::log_as(&session);
-        Self { books, session, replay, fault: None, unstored: None, unpaid: None, claimed: None }
+        Self { ledger, session, replay, fault: None, unstored: None, unpaid: None, claimed: None }
     }
 
     async fn apply(&mut self, event: Event) -> Result<()> {
-        (self.session, _) = self.books.apply(&self.session.id, event).await?;
+        (self.session, _) = self.ledger.apply(&self.session.id, event).await?;
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl Buyer<'_> {
             Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &headers, &body);
 
         // A repeat needs no policy, wallet or seller, so it learns the truth whatever is broken.
-        if let Some((books, session)) = call.keyed_session().await? {
+        if let Some((ledger, session)) = call.keyed_session().await? {
             // A stored URL may still show what has since become a secret.
             let stored = session.terms.purchase.as_ref().map(|earlier| &earlier.url);
             if let Some(url) = stored.filter(|url| fetch.scrub(url) == request.url) {
@@ -105,7 +105,7 @@ impl Buyer<'_> {
             match session.claim_purchase(&request, call.arguments.text("purpose")) {
                 KeyClaim::Replay => {
                     drop(opening);
-                    return self.resume(Progress::new(books, session, Replay::Repeated)).await;
+                    return self.resume(Progress::new(ledger, session, Replay::Repeated)).await;
                 }
                 KeyClaim::Conflict(fields) => return Err(call.conflict(&session, &fields)),
                 KeyClaim::Released => {}
@@ -116,15 +116,15 @@ impl Buyer<'_> {
         if reply.status != PAYMENT_REQUIRED {
             return Ok(self.free(&reply));
         }
-        let sale = self.sale(&reply).await?;
-        let (books, session, bid) = self.open(&sale, request).await?;
+        let required = self.required(&reply).await?;
+        let (ledger, session, quoted) = self.open(&required, request).await?;
         drop(opening);
-        if bid.is_none() {
-            return self.resume(Progress::new(books, session, Replay::Repeated)).await;
+        if quoted.is_none() {
+            return self.resume(Progress::new(ledger, session, Replay::Repeated)).await;
         }
-        let mut progress = Progress::new(books, session, Replay::No);
+        let mut progress = Progress::new(ledger, session, Replay::No);
         if progress.is_ready() {
-            self.pay(&mut progress, &sale, bid).await?;
+            self.pay(&mut progress, &required, quoted).await?;
         }
         self.conclude(progress).await
     }
@@ -139,9 +139,9 @@ impl Buyer<'_> {
         // The challenge that it was opened for may be hours old.
         let reply = self.ask().await?;
         if reply.status == PAYMENT_REQUIRED {
-            let sale = self.sale(&reply).await?;
+            let required = self.required(&reply).await?;
             progress.apply(Event::Authorize).await?;
-            self.pay(&mut progress, &sale, None).await?;
+            self.pay(&mut progress, &required, None).await?;
         } else {
             progress.unpaid = Some(reply);
         }
@@ -149,26 +149,31 @@ impl Buyer<'_> {
     }
 
     /// Signs for a session that this call has authorized, and takes the payment to the seller.
-    /// `bid` is the offer that the call has just opened it for, if it has.
-    async fn pay(&mut self, progress: &mut Progress, sale: &Sale, bid: Option<Bid>) -> Result<()> {
-        let _carrying = self.call.carried.begin(&progress.session.id);
-        let error = match self.sign(progress, sale, bid).await {
-            Ok(Clearance::Granted(session)) => {
+    /// `quoted` is the offer that the call has just opened it for, if it has.
+    async fn pay(
+        &mut self,
+        progress: &mut Progress,
+        required: &PaymentRequired,
+        quoted: Option<QuotedOffer>,
+    ) -> Result<()> {
+        let _in_flight = self.call.in_flight.begin(&progress.session.id);
+        let error = match self.sign(progress, required, quoted).await {
+            Ok(SignDecision::Granted(session)) => {
                 (progress.session, progress.replay) = (session, Replay::No);
                 return self.hand_over(progress).await;
             }
-            Ok(Clearance::Withheld(session)) => {
+            Ok(SignDecision::Withheld(session)) => {
                 progress.session = session;
                 return self.join(progress).await;
             }
-            Ok(Clearance::Frozen(freeze)) => freeze.into(),
+            Ok(SignDecision::Frozen(freeze)) => freeze.into(),
             Err(error) if is_final(&error) => {
                 progress.apply(Event::Unpayable { dead: None, error }).await?;
                 return self.join(progress).await;
             }
             Err(error) => error,
         };
-        // If this cannot be written the wish stands, and the error's effect says so.
+        // If this cannot be written the authorization stands, and the error's effect says so.
         if progress.apply(Event::Withdraw).await.is_err() || progress.is_ready() {
             return Err(error);
         }

@@ -3,11 +3,11 @@
 use errors_core::{Result, ToolChainError, ValidationError};
 use ledger::{Filter, Session, SessionId, State, TxSignature};
 use serde_json::{Map, Value, json};
-use wallet::{Fate, Level, Signature, Status};
+use wallet::{Level, Signature, Status, TxOutcome};
 
 use super::view::Replay;
 use super::{Call, log_as, view};
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::evidence::evidence;
 use crate::machine::Event;
 use crate::transfer;
@@ -21,16 +21,16 @@ impl Call {
             let problem = "must be a transaction's signature: 64 bytes in base58";
             text.parse::<Signature>().map_err(|_| self.arguments.problem("tx_signature", problem))
         });
-        let (books, session) = match (self.arguments.text("session_id"), signature.transpose()?) {
+        let (ledger, session) = match (self.arguments.text("session_id"), signature.transpose()?) {
             (Some(_), None) => self.named_session().await?,
             (Some(_), Some(signature)) => {
-                let (books, session) = self.named_session().await?;
+                let (ledger, session) = self.named_session().await?;
                 if self.signed_by_us(signature).await.is_none_or(|(_, ours)| ours.id != session.id)
                 {
                     let problem = "must be a transaction of that session, or be left out";
                     return Err(self.arguments.problem("tx_signature", problem).into());
                 }
-                (books, session)
+                (ledger, session)
             }
             (None, Some(signature)) => match self.signed_by_us(signature).await {
                 Some(found) => found,
@@ -43,16 +43,16 @@ impl Call {
         };
         log_as(&session);
         let effect = session.state.effect();
-        self.verify_ours(&books, session).await.map_err(|error| error.with_effect(effect))
+        self.verify_ours(&ledger, session).await.map_err(|error| error.with_effect(effect))
     }
 
     /// A signature can be checked on the cluster even when the ledger cannot be opened.
-    async fn signed_by_us(&self, signature: Signature) -> Option<(Books, Session)> {
-        let books = self.books().await.ok()??;
+    async fn signed_by_us(&self, signature: Signature) -> Option<(AsyncLedger, Session)> {
+        let ledger = self.ledger().await.ok()??;
         let signature = TxSignature::new(signature.to_string());
         let session =
-            books.run(move |ledger| ledger.session_by_signature(&signature)).await.ok()??;
-        (session.agent == self.agent).then_some((books, session))
+            ledger.run(move |ledger| ledger.session_by_signature(&signature)).await.ok()??;
+        (session.agent == self.agent).then_some((ledger, session))
     }
 
     async fn verify_foreign(&self, signature: Signature) -> Result<Value> {
@@ -68,21 +68,21 @@ impl Call {
     }
 
     /// Records what the cluster shows, but never signs or sends.
-    async fn verify_ours(&self, books: &Books, mut session: Session) -> Result<Value> {
+    async fn verify_ours(&self, ledger: &AsyncLedger, mut session: Session) -> Result<Value> {
         let mut status = None;
         if let State::Submitted { attempt } = &session.state {
             let cluster = self.resources.cluster().await?;
-            let sent = transfer::sent(books.wallet(), attempt)?;
+            let sent = transfer::sent(ledger.wallet(), attempt)?;
             let observed = async {
-                let fate = cluster.fate(sent).await?;
-                if let Fate::Seen(seen) = &fate {
+                let outcome = cluster.outcome(sent).await?;
+                if let TxOutcome::Seen(seen) = &outcome {
                     status = Some(seen.clone());
                 }
-                Ok(evidence(&cluster, attempt, fate).await)
+                Ok(evidence(&cluster, attempt, outcome).await)
             };
             let evidence = self.deadline.bound(observed).await?;
             let event = Event::Observed(attempt.signature.clone(), evidence);
-            (session, _) = books.apply(&session.id, event).await?;
+            (session, _) = ledger.apply(&session.id, event).await?;
         }
         if let State::Settled { attempt, .. } = &session.state
             && let Some(transaction) = attempt.transaction()
@@ -96,7 +96,7 @@ impl Call {
             State::Settled { .. } => {
                 level.map_or(Level::Confirmed, |l| l.max(Level::Confirmed)).name()
             }
-            State::Submitted { .. } | State::Ready { wish: Some(_) } => {
+            State::Submitted { .. } | State::Ready { authorization: Some(_) } => {
                 level.map_or("pending", Level::name)
             }
             State::Reverted { .. } | State::Failed { .. } => "failed",
@@ -104,7 +104,7 @@ impl Call {
             _ => "not_sent",
         };
         let mut answer = settlement(state, status.as_ref(), session.state.error());
-        answer.extend(view::session(&session, books.owner(), Replay::No));
+        answer.extend(view::session(&session, ledger.owner(), Replay::No));
         Ok(answer.into())
     }
 
@@ -126,14 +126,14 @@ impl Call {
             return Err(self.arguments.problem("cursor", "must be an earlier next_cursor").into());
         }
 
-        let Some(books) = self.books().await? else {
+        let Some(ledger) = self.ledger().await? else {
             return Ok(json!({"payments": [], "next_cursor": null}));
         };
         let agent = self.agent.clone();
-        let sessions = books.run(move |ledger| ledger.sessions(&agent, &filter)).await?;
+        let sessions = ledger.run(move |ledger| ledger.sessions(&agent, &filter)).await?;
         let (shown, more) = sessions.split_at(sessions.len().min(page as usize));
         let payments =
-            shown.iter().map(|session| view::session(session, books.owner(), Replay::No));
+            shown.iter().map(|session| view::session(session, ledger.owner(), Replay::No));
         let next_cursor = shown.last().filter(|_| !more.is_empty()).map(|last| &last.id);
         Ok(json!({"payments": Vec::from_iter(payments), "next_cursor": next_cursor}))
     }

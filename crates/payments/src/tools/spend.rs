@@ -9,14 +9,14 @@ use super::arguments::Operation;
 use super::open::Opening;
 use super::view::Replay;
 use super::{Call, refusals, view};
-use crate::books::Books;
-use crate::courier::{Courier, Delivery, foreign};
+use crate::async_ledger::AsyncLedger;
+use crate::driver::{Delivery, Driver, foreign};
 use crate::machine::{Event, Evidence};
 
 impl Call {
     pub(super) async fn initialize(&self) -> Result<Value> {
-        let Opening { books, session, quote } = self.open().await?;
-        self.report(&books, &session, if quote.is_some() { Replay::No } else { Replay::Repeated })
+        let Opening { ledger, session, quote } = self.open().await?;
+        self.report(&ledger, &session, if quote.is_some() { Replay::No } else { Replay::Repeated })
             .await
     }
 
@@ -25,7 +25,7 @@ impl Call {
     }
 
     pub(super) async fn authorize(&self) -> Result<Value> {
-        let (books, session) = self.named_session().await?;
+        let (ledger, session) = self.named_session().await?;
         if session.is_purchase() {
             return Err(refusals::purchase_needs_fetch(&session));
         }
@@ -38,43 +38,45 @@ impl Call {
             let problem = "must be this session's token, or be left out";
             return Err(self.arguments.problem("approval_token", problem).into());
         }
-        self.deliver(Opening { books, session, quote: None }).await
+        self.deliver(Opening { ledger, session, quote: None }).await
     }
 
     pub(super) async fn cancel(&self) -> Result<Value> {
-        let (books, before) = self.named_session().await?;
-        let (session, _) = books.apply(&before.id, Event::Cancel).await?;
+        let (ledger, before) = self.named_session().await?;
+        let (session, _) = ledger.apply(&before.id, Event::Cancel).await?;
         if session.state.attempt().is_some() {
             return Err(refusals::already_signed(&session));
         }
         let replay = if before.state.is_live() { Replay::No } else { Replay::Repeated };
-        Ok(view::session(&session, books.owner(), replay).into())
+        Ok(view::session(&session, ledger.owner(), replay).into())
     }
 
-    async fn deliver(&self, Opening { books, session, quote }: Opening) -> Result<Value> {
+    async fn deliver(&self, Opening { ledger, session, quote }: Opening) -> Result<Value> {
         if !session.state.is_live() {
-            return self.report(&books, &session, Replay::Repeated).await;
+            return self.report(&ledger, &session, Replay::Repeated).await;
         }
         if session.state.is_unsigned() {
             self.check_may_sign(&session)?;
             self.check_cap(&session.terms.amount)?;
         }
-        let _carrying = self.carried.begin(&session.id);
-        let courier = Courier {
+        let _in_flight = self.in_flight.begin(&session.id);
+        let driver = Driver {
             policy: self.policy.clone(),
             resources: self.resources.clone(),
-            books: books.clone(),
+            ledger: ledger.clone(),
             cluster: self.chosen_cluster().await?,
             deadline: self.deadline,
             ends_if_unfunded: self.arguments.operation()? == Operation::Pay,
         };
         let (Delivery { session, evidence, fault }, began_it) =
-            courier.carry(session, quote, &self.opening).await;
+            driver.carry(session, quote, &self.opening).await;
 
         match (&session.state, evidence, fault) {
             (State::Ready { .. }, _, Some(fault)) => Err(fault),
-            // Whether its wish was recorded is not known, so this view of it may be out of date.
-            (state, _, Some(fault)) if state.is_unsigned() && state.wish().is_none() => Err(fault),
+            // Whether its authorization was recorded is not known, so this view of it may be out of date.
+            (state, _, Some(fault)) if state.is_unsigned() && state.authorization().is_none() => {
+                Err(fault)
+            }
             (State::Submitted { .. }, _, Some(fault)) if fault.code == ErrorCode::StorageError => {
                 Err(fault)
             }
@@ -89,7 +91,7 @@ impl Call {
                 Err(refusals::unacknowledged(fault))
             }
             _ => {
-                self.report(&books, &session, if began_it { Replay::No } else { Replay::Joined })
+                self.report(&ledger, &session, if began_it { Replay::No } else { Replay::Joined })
                     .await
             }
         }
@@ -111,17 +113,17 @@ impl Call {
     /// The session, or an error if it has ended unpaid.
     pub(super) async fn report(
         &self,
-        books: &Books,
+        ledger: &AsyncLedger,
         session: &Session,
         replay: Replay,
     ) -> Result<Value> {
         let Some(error) = refusals::unpaid(session) else {
-            return Ok(view::session(session, books.owner(), replay).into());
+            return Ok(view::session(session, ledger.owner(), replay).into());
         };
         if session.ended_unlanded() {
             let id = session.id.clone();
             // If this cannot be noted, the agent is only told once more.
-            books.run(move |ledger| ledger.mark_reported(&id)).await.ok();
+            ledger.run(move |ledger| ledger.mark_reported(&id)).await.ok();
         }
         let rule = session.approval.as_ref().and_then(|it| it.needs.requirements.first()?.line);
         let error = match (error.code, rule, self.resources.policy()) {

@@ -86,7 +86,7 @@ fn approval(approval: &Approval) -> Value {
 
 fn hint(session: &Session, replay: Replay) -> Option<String> {
     let state = &session.state;
-    let then = match state.wish() {
+    let then = match state.authorization() {
         _ if session.is_purchase() => "Then repeat the same call, with the same key, to buy it.",
         Some(_) => "It then goes out by itself: do not pay again.",
         None => "It is not paid unless it is also authorized.",
@@ -102,7 +102,9 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
         (State::Ready { .. }, _) if session.is_purchase() => {
             "It is bought when the call that opened it is repeated, with the same key.".to_owned()
         }
-        (State::Ready { wish: None }, _) => "It is not paid until it is authorized.".to_owned(),
+        (State::Ready { authorization: None }, _) => {
+            "It is not paid until it is authorized.".to_owned()
+        }
         _ if state.is_live() => "It is under way. Follow it, and do not pay again.".to_owned(),
         (State::Settled { .. }, _) if session.is_ruled => {
             "The cluster could not say, and the operator ruled that it was paid.".to_owned()
@@ -130,7 +132,7 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
 
 fn next(session: &Session) -> Option<NextCall> {
     let state = &session.state;
-    if state.is_unsigned() && state.wish().is_none() && !session.is_purchase() {
+    if state.is_unsigned() && state.authorization().is_none() && !session.is_purchase() {
         let arguments = json!({"session_id": session.id});
         return Some(NextCall::new("x402_authorize_transaction", arguments));
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use config_file::{Document, Mistake, Ration, did_you_mean, parse_duration};
+use config_file::{Document, Mistake, SuggestionBudget, did_you_mean, parse_duration};
 use errors_core::printable;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +18,7 @@ pub(super) struct Reader<'a> {
     pub(super) document: &'a Document,
     pub(super) assets: &'a Assets,
     pub(super) mistakes: Vec<Mistake>,
-    pub(super) ration: Ration,
+    pub(super) suggestions: SuggestionBudget,
 }
 
 impl<'a> Reader<'a> {
@@ -121,6 +121,6 @@ impl<'a> Reader<'a> {
         known: impl IntoIterator<Item = &'k str>,
     ) {
         let mistake = self.document.mistake(at, problem.to_string());
-        self.mistakes.push(mistake.help_if_any(did_you_mean(written, self.ration.of(known))));
+        self.mistakes.push(mistake.help_if_any(did_you_mean(written, self.suggestions.of(known))));
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use solana_client::rpc_config::RpcAccountInfoConfig;
 use solana_sdk::{pubkey::Pubkey, rent::Rent};
 
-use super::{Answer, Fault, Params, in_context};
+use super::{Answer, Params, RequestError, in_context};
 use crate::{bank::Bank, store::Tokens};
 
 const MAX_ACCOUNTS: usize = 100;
@@ -32,14 +32,15 @@ pub(super) fn many(bank: &Bank<'_>, params: Params<'_>) -> Answer {
 pub(super) fn token_balance(bank: &Bank<'_>, params: Params<'_>) -> Answer {
     params.view(1, bank)?;
     let account = bank.account(&params.base58(0)?)?;
-    let account = account.ok_or_else(|| Fault::invalid("could not find account"))?;
-    let tokens = bank.tokens(&account)?.ok_or_else(|| Fault::invalid("not a Token account"))?;
+    let account = account.ok_or_else(|| RequestError::invalid("could not find account"))?;
+    let tokens =
+        bank.tokens(&account)?.ok_or_else(|| RequestError::invalid("not a Token account"))?;
     in_context(bank.tip.height, token_amount(&tokens))
 }
 
 pub(super) fn rent_exemption(params: Params<'_>) -> Answer {
     let lamports = Rent::default().try_minimum_balance(params.get(0)?);
-    Ok(json!(lamports.ok_or_else(|| Fault::invalid("no account can be that large"))?))
+    Ok(json!(lamports.ok_or_else(|| RequestError::invalid("no account can be that large"))?))
 }
 
 pub(super) fn token_amount(&Tokens { amount, decimals, .. }: &Tokens) -> Value {

@@ -8,7 +8,7 @@ use solana_client::rpc_config::{
 use solana_commitment_config::CommitmentLevel;
 use solana_sdk::{message::VersionedMessage, transaction::VersionedTransaction};
 
-use super::{Answer, Fault, Params, accounts::token_amount, in_context};
+use super::{Answer, Params, RequestError, accounts::token_amount, in_context};
 use crate::{
     SandboxError,
     bank::Bank,
@@ -73,7 +73,7 @@ pub(super) fn transaction(bank: &Bank<'_>, params: Params<'_>) -> Answer {
     match config.max_supported_transaction_version {
         Some(_) => answer["version"] = json!(landed.transaction.version()),
         None if legacy => {}
-        None => return Err(Fault::UnsupportedVersion),
+        None => return Err(RequestError::UnsupportedVersion),
     }
     Ok(answer)
 }
@@ -82,11 +82,11 @@ pub(super) fn signatures(bank: &Bank<'_>, params: Params<'_>) -> Answer {
     let config: RpcSignaturesForAddressConfig = params.config(1)?;
     let limit = config.limit.unwrap_or(MAX_PAGE);
     if !(1..=MAX_PAGE).contains(&limit) {
-        return Err(Fault::invalid(format!("Invalid limit; max {MAX_PAGE}")));
+        return Err(RequestError::invalid(format!("Invalid limit; max {MAX_PAGE}")));
     }
-    let id_of = |text: String| -> Result<u64, Fault> {
-        let landed = bank.store.transaction(&text.parse().map_err(Fault::invalid)?)?;
-        Ok(landed.ok_or(Fault::CursorNotFound(text))?.id)
+    let id_of = |text: String| -> Result<u64, RequestError> {
+        let landed = bank.store.transaction(&text.parse().map_err(RequestError::invalid)?)?;
+        Ok(landed.ok_or(RequestError::CursorNotFound(text))?.id)
     };
     let page = Page {
         before: config.before.map_or(Ok(bank.store.transaction_count()? + 1), id_of)?,
@@ -153,7 +153,9 @@ fn encode(transaction: &VersionedTransaction, encoding: Option<UiTransactionEnco
         UiTransactionEncoding::Base64 => Ok(json!([BASE64_STANDARD.encode(wire()?), "base64"])),
         UiTransactionEncoding::Base58 => Ok(json!([bs58::encode(wire()?).into_string(), "base58"])),
         UiTransactionEncoding::Json => Ok(as_json(transaction)),
-        other => Err(Fault::invalid(format!("the sandbox does not support encoding {other}"))),
+        other => {
+            Err(RequestError::invalid(format!("the sandbox does not support encoding {other}")))
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod accounts;
 mod cluster;
-mod fault;
+mod error;
 mod history;
 mod params;
 mod submit;
@@ -10,11 +10,11 @@ mod submit;
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 
-pub(crate) use self::fault::Fault;
+pub(crate) use self::error::RequestError;
 use self::params::Params;
 use crate::{bank::Bank, blocks::Height};
 
-type Answer = Result<Value, Fault>;
+type Answer = Result<Value, RequestError>;
 
 /// The release of the node software whose runtime executes transactions.
 const NODE_VERSION: &str = "4.2.2";
@@ -47,7 +47,7 @@ pub(crate) fn answer(bank: &Bank<'_>, request: RpcRequest, params: &Value) -> An
         RpcRequest::GetSignatureStatuses => history::statuses(bank, params),
         RpcRequest::GetTransaction => history::transaction(bank, params),
         RpcRequest::GetSignaturesForAddress => history::signatures(bank, params),
-        _ => Err(Fault::MethodNotFound),
+        _ => Err(RequestError::MethodNotFound),
     }
 }
 

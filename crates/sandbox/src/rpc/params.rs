@@ -6,7 +6,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use solana_commitment_config::CommitmentLevel;
 
-use super::Fault;
+use super::RequestError;
 use crate::{bank::Bank, blocks::Height};
 
 #[derive(Clone, Copy)]
@@ -22,39 +22,42 @@ struct Context {
 }
 
 impl Params<'_> {
-    pub(super) fn get<T: DeserializeOwned>(self, index: usize) -> Result<T, Fault> {
-        T::deserialize(&self.0[index]).map_err(Fault::invalid)
+    pub(super) fn get<T: DeserializeOwned>(self, index: usize) -> Result<T, RequestError> {
+        T::deserialize(&self.0[index]).map_err(RequestError::invalid)
     }
 
     /// An object of settings, which may be left out.
-    pub(super) fn config<T: DeserializeOwned + Default>(self, index: usize) -> Result<T, Fault> {
+    pub(super) fn config<T: DeserializeOwned + Default>(
+        self,
+        index: usize,
+    ) -> Result<T, RequestError> {
         Ok(self.get::<Option<T>>(index)?.unwrap_or_default())
     }
 
     /// An address, hash or signature.
-    pub(super) fn base58<T: FromStr<Err: Display>>(self, index: usize) -> Result<T, Fault> {
-        self.get::<String>(index)?.parse().map_err(Fault::invalid)
+    pub(super) fn base58<T: FromStr<Err: Display>>(self, index: usize) -> Result<T, RequestError> {
+        self.get::<String>(index)?.parse().map_err(RequestError::invalid)
     }
 
     pub(super) fn base58_list<T: FromStr<Err: Display>>(
         self,
         index: usize,
         max: usize,
-    ) -> Result<Vec<T>, Fault> {
+    ) -> Result<Vec<T>, RequestError> {
         let texts: Vec<String> = self.get(index)?;
         if texts.len() > max {
-            return Err(Fault::invalid(format!("Too many inputs provided; max {max}")));
+            return Err(RequestError::invalid(format!("Too many inputs provided; max {max}")));
         }
-        texts.iter().map(|text| text.parse().map_err(Fault::invalid)).collect()
+        texts.iter().map(|text| text.parse().map_err(RequestError::invalid)).collect()
     }
 
     /// The newest block at the commitment that the settings at `index` ask for.
-    pub(super) fn view(self, index: usize, bank: &Bank<'_>) -> Result<Height, Fault> {
+    pub(super) fn view(self, index: usize, bank: &Bank<'_>) -> Result<Height, RequestError> {
         let context: Context = self.config(index)?;
         let commitment = context.commitment.or(context.preflight_commitment);
         let height = bank.tip.at(commitment.unwrap_or(CommitmentLevel::Finalized));
         if context.min_context_slot.is_some_and(|slot| slot > height.slot()) {
-            return Err(Fault::SlotNotReached);
+            return Err(RequestError::SlotNotReached);
         }
         Ok(height)
     }

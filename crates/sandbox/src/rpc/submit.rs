@@ -10,7 +10,7 @@ use solana_sdk::{
     transaction::{Transaction, VersionedTransaction},
 };
 
-use super::{Answer, Fault, Params, cluster, history, in_context};
+use super::{Answer, Params, RequestError, cluster, history, in_context};
 use crate::{bank::Bank, blocks::Height, store::Outcome};
 
 /// What fits in one packet.
@@ -23,13 +23,15 @@ pub(super) fn simulate(bank: &Bank<'_>, params: Params<'_>) -> Answer {
     let mut transaction = decode(&params.get::<String>(0)?, config.encoding)?;
     let view = params.view(1, bank)?;
     if config.accounts.is_some() {
-        return Err(Fault::invalid("the sandbox does not return accounts from a simulation"));
+        return Err(RequestError::invalid(
+            "the sandbox does not return accounts from a simulation",
+        ));
     }
     if config.sig_verify && config.replace_recent_blockhash {
-        return Err(Fault::invalid("sigVerify may not be used with replaceRecentBlockhash"));
+        return Err(RequestError::invalid("sigVerify may not be used with replaceRecentBlockhash"));
     }
     if config.sig_verify && !is_signed(&transaction) {
-        return Err(Fault::BadSignature);
+        return Err(RequestError::BadSignature);
     }
     if config.replace_recent_blockhash {
         transaction.message.set_recent_blockhash(bank.genesis.blockhash(view));
@@ -71,17 +73,20 @@ pub(super) fn airdrop(bank: &Bank<'_>, params: Params<'_>) -> Answer {
     ];
     let mut transaction = Transaction::new_with_payer(&instructions, Some(&faucet.pubkey()));
     let blockhash = bank.genesis.blockhash(bank.tip.height);
-    transaction.try_sign(&[&faucet], blockhash).map_err(Fault::invalid)?;
+    transaction.try_sign(&[&faucet], blockhash).map_err(RequestError::invalid)?;
     send_checked(bank, transaction.into(), bank.tip.height)
 }
 
 fn send_checked(bank: &Bank<'_>, transaction: VersionedTransaction, view: Height) -> Answer {
     if !is_signed(&transaction) {
-        return Err(Fault::BadSignature);
+        return Err(RequestError::BadSignature);
     }
     let trial = bank.try_out(&transaction, view)?;
     if let Some(error) = trial.outcome.error.clone() {
-        return Err(Fault::Preflight { error, simulation: Box::new(simulation(&trial.outcome)) });
+        return Err(RequestError::Preflight {
+            error,
+            simulation: Box::new(simulation(&trial.outcome)),
+        });
     }
     let signature = signature(&transaction);
     bank.land(transaction, trial)?;
@@ -91,23 +96,31 @@ fn send_checked(bank: &Bank<'_>, transaction: VersionedTransaction, view: Height
 fn decode(
     text: &str,
     encoding: Option<UiTransactionEncoding>,
-) -> Result<VersionedTransaction, Fault> {
-    let too_large = || Fault::invalid(format!("transaction too large (max: {MAX_BYTES} bytes)"));
+) -> Result<VersionedTransaction, RequestError> {
+    let too_large =
+        || RequestError::invalid(format!("transaction too large (max: {MAX_BYTES} bytes)"));
     if text.len() > MAX_ENCODED_BYTES {
         return Err(too_large());
     }
     let bytes = match encoding.unwrap_or(UiTransactionEncoding::Base58) {
-        UiTransactionEncoding::Base58 => bs58::decode(text).into_vec().map_err(Fault::invalid)?,
-        UiTransactionEncoding::Base64 => BASE64_STANDARD.decode(text).map_err(Fault::invalid)?,
-        other => return Err(Fault::invalid(format!("unsupported encoding: {other}"))),
+        UiTransactionEncoding::Base58 => {
+            bs58::decode(text).into_vec().map_err(RequestError::invalid)?
+        }
+        UiTransactionEncoding::Base64 => {
+            BASE64_STANDARD.decode(text).map_err(RequestError::invalid)?
+        }
+        other => return Err(RequestError::invalid(format!("unsupported encoding: {other}"))),
     };
     if bytes.len() > MAX_BYTES {
         return Err(too_large());
     }
-    let transaction: VersionedTransaction = bincode::deserialize(&bytes).map_err(Fault::invalid)?;
-    transaction.sanitize().map_err(|e| Fault::invalid(format!("invalid transaction: {e}")))?;
+    let transaction: VersionedTransaction =
+        bincode::deserialize(&bytes).map_err(RequestError::invalid)?;
+    transaction
+        .sanitize()
+        .map_err(|e| RequestError::invalid(format!("invalid transaction: {e}")))?;
     if transaction.message.address_table_lookups().is_some_and(|tables| !tables.is_empty()) {
-        return Err(Fault::invalid("the sandbox does not support address lookup tables"));
+        return Err(RequestError::invalid("the sandbox does not support address lookup tables"));
     }
     Ok(transaction)
 }

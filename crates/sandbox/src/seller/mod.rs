@@ -14,7 +14,7 @@ use solana_sdk::{
 };
 
 pub use self::{exact::Payment, refusal::Refusal, terms::Terms};
-use crate::{Sandbox, SandboxError, rpc::Fault};
+use crate::{Sandbox, SandboxError, rpc::RequestError};
 
 const CHALLENGE: HeaderName = HeaderName::from_static("payment-required");
 const FEE_PAYER_LAMPORTS: u64 = 1_000 * LAMPORTS_PER_SOL;
@@ -146,7 +146,7 @@ impl Seller {
         let params = json!([BASE64_STANDARD.encode(bytes), config]);
         match self.sandbox.answer(RpcRequest::SendTransaction, &params) {
             Ok(_) => Ok(payment.id()),
-            Err(Fault::Internal(error)) => Err(error.into()),
+            Err(RequestError::Internal(error)) => Err(error.into()),
             Err(fault) => Err(Refusal::Failed(fault.to_string())),
         }
     }

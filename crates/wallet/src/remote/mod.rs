@@ -1,12 +1,12 @@
 //! Keys that never enter this process: in an HSM, or in Vault.
 
+mod failure;
 mod module;
 mod pin;
 mod pkcs11;
 #[cfg(test)]
 mod tests;
 mod threads;
-mod trouble;
 mod vault;
 
 use std::sync::Arc;
@@ -19,8 +19,8 @@ use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 use tokio::time::timeout_at;
 
+use self::failure::SignerFailure;
 pub use self::pkcs11::Pkcs11Key;
-use self::trouble::Trouble;
 pub use self::vault::VaultKey;
 use crate::Signer;
 use crate::signer::verified;
@@ -34,10 +34,10 @@ const PROBE: &[u8] = b"\xffBursar checks its signer. This is not a transaction."
 /// One attempt at each thing that is asked of a key's holder. Either may be dropped at any point.
 #[async_trait]
 trait Holder: Send + Sync {
-    async fn address(&self) -> Result<Pubkey, Trouble>;
+    async fn address(&self) -> Result<Pubkey, SignerFailure>;
 
     /// Fails if the key is not that of `address`.
-    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, Trouble>;
+    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, SignerFailure>;
 }
 
 /// A key that is held elsewhere. Nothing is loaded or contacted until it is asked for something.
@@ -93,14 +93,14 @@ impl RemoteKey {
     /// Asking again is always safe: a signature that we never stored is never sent.
     async fn persist<T, F>(&self, time: Duration, work: impl Fn() -> F) -> Result<T>
     where
-        F: Future<Output = Result<T, Trouble>>,
+        F: Future<Output = Result<T, SignerFailure>>,
     {
         let deadline = Deadline::after(time);
         let attempt = |_| async {
             let end = deadline.min(Deadline::after(self.timeout));
             let outcome = timeout_at(end.instant(), work()).await;
-            let outcome = outcome.unwrap_or_else(|_| Err(Trouble::passing(trouble::SILENT)));
-            outcome.map_err(|trouble| trouble.at(&self.service).into())
+            let outcome = outcome.unwrap_or_else(|_| Err(SignerFailure::passing(failure::SILENT)));
+            outcome.map_err(|failure| failure.at(&self.service).into())
         };
         Ok(Retry::default().backoff([FIRST_PAUSE]).run(deadline, attempt).await?)
     }

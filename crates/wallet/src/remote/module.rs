@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use cryptoki::context::{CInitializeArgs, CInitializeFlags, Pkcs11};
 use cryptoki::error::{Error, RvError};
 
-use super::Trouble;
+use super::SignerFailure;
 
 /// How many threads are inside a module.
 ///
@@ -30,8 +30,8 @@ impl Module {
     /// Blocks. `work` must close its sessions.
     pub(super) fn with<T>(
         &self,
-        work: impl FnOnce(&Pkcs11) -> Result<T, Trouble>,
-    ) -> Result<T, Trouble> {
+        work: impl FnOnce(&Pkcs11) -> Result<T, SignerFailure>,
+    ) -> Result<T, SignerFailure> {
         let module = self.enter()?;
         let outcome = work(module);
         let mut users = users();
@@ -41,12 +41,12 @@ impl Module {
             && *users == 0
             && let Err(error) = module.clone().finalize()
         {
-            tracing::debug!(trouble = ?Trouble::from(error), "the PKCS#11 module did not end");
+            tracing::debug!(failure = ?SignerFailure::from(error), "the PKCS#11 module did not end");
         }
         outcome
     }
 
-    fn enter(&self) -> Result<&Pkcs11, Trouble> {
+    fn enter(&self) -> Result<&Pkcs11, SignerFailure> {
         let mut users = users();
         let module = match self.loaded.get() {
             Some(module) => module,
@@ -69,7 +69,7 @@ fn users() -> MutexGuard<'static, usize> {
     USERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl From<Error> for Trouble {
+impl From<Error> for SignerFailure {
     fn from(error: Error) -> Self {
         use RvError as Rv;
 

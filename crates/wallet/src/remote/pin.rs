@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use cryptoki::error::{Error, RvError};
 use cryptoki::types::AuthPin;
 
-use super::Trouble;
+use super::SignerFailure;
 
 const WRONG: &str = "the token refused the PIN, which is not tried again until Bursar restarts";
 
@@ -20,16 +20,16 @@ impl Pin {
     pub(super) fn offer(
         &self,
         log_in: impl FnOnce(&AuthPin) -> Result<(), Error>,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), SignerFailure> {
         use RvError::{PinIncorrect, PinInvalid, PinLenRange, UserAlreadyLoggedIn};
 
         let mut pin = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match log_in(pin.as_ref().ok_or_else(|| Trouble::lasting(WRONG))?) {
+        match log_in(pin.as_ref().ok_or_else(|| SignerFailure::lasting(WRONG))?) {
             // All of a process's sessions with a token share one login.
             Ok(()) | Err(Error::Pkcs11(UserAlreadyLoggedIn, _)) => Ok(()),
             Err(Error::Pkcs11(PinIncorrect | PinInvalid | PinLenRange, _)) => {
                 *pin = None;
-                Err(Trouble::lasting(WRONG))
+                Err(SignerFailure::lasting(WRONG))
             }
             Err(error) => Err(error.into()),
         }

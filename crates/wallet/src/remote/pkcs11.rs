@@ -17,7 +17,7 @@ use solana_sdk::signature::Signature;
 use super::module::Module;
 use super::pin::Pin;
 use super::threads::Threads;
-use super::{Holder, Trouble};
+use super::{Holder, SignerFailure};
 
 /// The start of a DER octet string of 32 bytes.
 const DER_HEADER: [u8; 2] = [0x04, 0x20];
@@ -44,26 +44,33 @@ impl Pkcs11Key {
         Self { module, token: token.to_owned(), label: key.to_owned(), pin }
     }
 
-    fn log_in(&self, module: &Pkcs11) -> Result<Session, Trouble> {
+    fn log_in(&self, module: &Pkcs11) -> Result<Session, SignerFailure> {
         let slots = module.get_slots_with_token()?.into_iter();
         let tokens = slots.filter_map(|slot| Some((slot, module.get_token_info(slot).ok()?)));
         let tokens: Vec<_> = tokens.filter(|(_, token)| token.label() == self.token).collect();
         let (slot, token) = match &tokens[..] {
             [only] => only,
-            [] => return Err(Trouble::passing(format!("no token `{}` is present", self.token))),
-            _ => return Err(Trouble::lasting(format!("several tokens are `{}`", self.token))),
+            [] => {
+                return Err(SignerFailure::passing(format!(
+                    "no token `{}` is present",
+                    self.token
+                )));
+            }
+            _ => {
+                return Err(SignerFailure::lasting(format!("several tokens are `{}`", self.token)));
+            }
         };
         // Each process tries its PIN once, and enough restarts would otherwise lock the token.
         if token.user_pin_final_try() {
             let reason = "one more wrong PIN would lock the token, so none is offered";
-            return Err(Trouble::lasting(reason));
+            return Err(SignerFailure::lasting(reason));
         }
         let session = module.open_ro_session(*slot)?;
         self.pin.offer(|pin| session.login(UserType::User, Some(pin)))?;
         Ok(session)
     }
 
-    fn find(&self, session: &Session, class: ObjectClass) -> Result<ObjectHandle, Trouble> {
+    fn find(&self, session: &Session, class: ObjectClass) -> Result<ObjectHandle, SignerFailure> {
         let found = session.find_objects(&[
             Attribute::Class(class),
             Attribute::KeyType(KeyType::EC_EDWARDS),
@@ -74,18 +81,18 @@ impl Pkcs11Key {
         }
         let half = if class == ObjectClass::PUBLIC_KEY { "public" } else { "private" };
         let (count, label) = (found.len(), &self.label);
-        Err(Trouble::lasting(format!(
+        Err(SignerFailure::lasting(format!(
             "the token has {count} Ed25519 {half} keys labelled `{label}`, and must have one"
         )))
     }
 
-    fn address(&self, session: &Session) -> Result<Pubkey, Trouble> {
+    fn address(&self, session: &Session) -> Result<Pubkey, SignerFailure> {
         let public = self.find(session, ObjectClass::PUBLIC_KEY)?;
         let address = match &session.get_attributes(public, &[AttributeType::EcPoint])?[..] {
             [Attribute::EcPoint(point)] => address_of(point),
             _ => None,
         };
-        address.ok_or_else(|| Trouble::lasting(format!("`{}` is no Ed25519 key", self.label)))
+        address.ok_or_else(|| SignerFailure::lasting(format!("`{}` is no Ed25519 key", self.label)))
     }
 
     fn sign(
@@ -93,15 +100,15 @@ impl Pkcs11Key {
         session: &Session,
         wallet: Pubkey,
         message: &[u8],
-    ) -> Result<Signature, Trouble> {
+    ) -> Result<Signature, SignerFailure> {
         let held = self.address(session)?;
         if held != wallet {
-            return Err(Trouble::another_key(held, wallet));
+            return Err(SignerFailure::another_key(held, wallet));
         }
         let private = self.find(session, ObjectClass::PRIVATE_KEY)?;
         let mechanism = Mechanism::Eddsa(EddsaParams::new(EddsaSignatureScheme::Pure));
         Signature::try_from(session.sign(&mechanism, private, message)?)
-            .map_err(|_| Trouble::lasting("its signature is not 64 bytes long"))
+            .map_err(|_| SignerFailure::lasting("its signature is not 64 bytes long"))
     }
 }
 
@@ -117,8 +124,8 @@ impl Hsm {
 
     async fn in_session<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Pkcs11Key, &Session) -> Result<T, Trouble> + Send + 'static,
-    ) -> Result<T, Trouble> {
+        work: impl FnOnce(&Pkcs11Key, &Session) -> Result<T, SignerFailure> + Send + 'static,
+    ) -> Result<T, SignerFailure> {
         let key = Arc::clone(&self.key);
         self.threads.run(move || key.module.with(|module| work(&key, &key.log_in(module)?))).await
     }
@@ -126,11 +133,11 @@ impl Hsm {
 
 #[async_trait]
 impl Holder for Hsm {
-    async fn address(&self) -> Result<Pubkey, Trouble> {
+    async fn address(&self) -> Result<Pubkey, SignerFailure> {
         self.in_session(Pkcs11Key::address).await
     }
 
-    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, Trouble> {
+    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, SignerFailure> {
         let message = message.to_vec();
         self.in_session(move |key, session| key.sign(session, address, &message)).await
     }

@@ -18,26 +18,26 @@ use super::threads::{AT_ONCE, Threads};
 use super::*;
 
 /// Has its troubles, last first, and then signs. `None` is a request that is never answered.
-struct Troubled(Keypair, Mutex<Vec<Option<Trouble>>>);
+struct Troubled(Keypair, Mutex<Vec<Option<SignerFailure>>>);
 
 #[async_trait]
 impl Holder for Troubled {
-    async fn address(&self) -> Result<Pubkey, Trouble> {
+    async fn address(&self) -> Result<Pubkey, SignerFailure> {
         let next = self.1.lock().unwrap().pop();
         match next {
             None => Ok(self.0.address()),
-            Some(Some(trouble)) => Err(trouble),
+            Some(Some(failure)) => Err(failure),
             Some(None) => pending().await,
         }
     }
 
-    async fn sign(&self, _: Pubkey, message: &[u8]) -> Result<Signature, Trouble> {
+    async fn sign(&self, _: Pubkey, message: &[u8]) -> Result<Signature, SignerFailure> {
         self.address().await?;
         Ok(self.0.sign(message).await.unwrap())
     }
 }
 
-fn signer(troubles: Vec<Option<Trouble>>) -> RemoteSigner {
+fn signer(troubles: Vec<Option<SignerFailure>>) -> RemoteSigner {
     let key = Keypair::new();
     let address = key.address();
     RemoteKey::new("hsm://main", Troubled(key, Mutex::new(troubles))).signer_for(address)
@@ -45,9 +45,9 @@ fn signer(troubles: Vec<Option<Trouble>>) -> RemoteSigner {
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_is_retried_and_a_refusal_is_not() {
-    signer(vec![None, Some(Trouble::passing("down"))]).probe().await.unwrap();
+    signer(vec![None, Some(SignerFailure::passing("down"))]).probe().await.unwrap();
 
-    let refusing = signer(vec![Some(Trouble::lasting("no"))]);
+    let refusing = signer(vec![Some(SignerFailure::lasting("no"))]);
     let error = refusing.probe().await.unwrap_err();
     assert_eq!(
         (error.code, error.retryable, error.effect),
@@ -65,7 +65,7 @@ async fn silence_ends_in_time_whatever_the_timeout() {
         let (key, start) = (key.with_timeout(timeout), Instant::now());
 
         let error = key.signer_for(address).probe().await.unwrap_err();
-        assert!(error.retryable && error.details["reason"] == trouble::SILENT);
+        assert!(error.retryable && error.details["reason"] == failure::SILENT);
         assert!(start.elapsed() <= SIGNING_TIME);
 
         let start = Instant::now();

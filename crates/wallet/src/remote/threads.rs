@@ -5,7 +5,7 @@ use std::thread;
 
 use tokio::sync::{Semaphore, oneshot};
 
-use super::Trouble;
+use super::SignerFailure;
 
 /// Such a call cannot be cancelled, so this is also the most that are ever left hanging.
 pub(super) const AT_ONCE: usize = 4;
@@ -21,9 +21,9 @@ impl Threads {
     /// Waits for its turn. If it is dropped before then, `work` never runs.
     pub(super) async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce() -> Result<T, Trouble> + Send + 'static,
-    ) -> Result<T, Trouble> {
-        let broke_off = || Trouble::passing("the call to its module broke off");
+        work: impl FnOnce() -> Result<T, SignerFailure> + Send + 'static,
+    ) -> Result<T, SignerFailure> {
+        let broke_off = || SignerFailure::passing("the call to its module broke off");
         let turn = Arc::clone(&self.0).acquire_owned().await.map_err(|_| broke_off())?;
         let (answer, answered) = oneshot::channel();
         let run = move || {

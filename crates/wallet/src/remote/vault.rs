@@ -19,7 +19,7 @@ use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 use zeroize::Zeroizing;
 
-use super::{Holder, Trouble};
+use super::{Holder, SignerFailure};
 use crate::rpc::client_builder;
 
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
@@ -55,14 +55,15 @@ impl VaultKey {
         Self { ca_file: Some(ca_file.into()), ..self }
     }
 
-    async fn client(&self) -> Result<ClientBuilder, Trouble> {
+    async fn client(&self) -> Result<ClientBuilder, SignerFailure> {
         let builder = client_builder(&self.url);
         let Some(file) = &self.ca_file else { return Ok(builder) };
         let pem = tokio::fs::read(file).await.map_err(|error| {
-            Trouble::lasting(format!("its `ca_file` cannot be read ({})", error.kind()))
+            SignerFailure::lasting(format!("its `ca_file` cannot be read ({})", error.kind()))
         })?;
         let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-        let roots = roots.ok_or_else(|| Trouble::lasting("its `ca_file` has no certificate"))?;
+        let roots =
+            roots.ok_or_else(|| SignerFailure::lasting("its `ca_file` has no certificate"))?;
         Ok(roots.into_iter().fold(builder, ClientBuilder::add_root_certificate))
     }
 }
@@ -73,10 +74,10 @@ impl Vault {
     }
 
     /// The number and the address of the key's latest version, which is the one that signs.
-    async fn latest(&self) -> Result<(u64, Pubkey), Trouble> {
+    async fn latest(&self) -> Result<(u64, Pubkey), SignerFailure> {
         let VaultKey { url, name, token, .. } = &self.key;
         let reader = self.reader.get_or_try_init(|| async {
-            self.key.client().await?.build().map_err(|_| Trouble::lasting(NO_CLIENT))
+            self.key.client().await?.build().map_err(|_| SignerFailure::lasting(NO_CLIENT))
         });
         let url = format!("{}/v1/transit/keys/{name}", url.as_str().trim_end_matches('/'));
         let mut response = reader.await?.get(url).header("X-Vault-Token", &**token).send().await?;
@@ -88,20 +89,23 @@ impl Vault {
             body.extend(chunk);
             if body.len() > MAX_REPLY_BYTES {
                 let most = MAX_REPLY_BYTES >> 20;
-                return Err(Trouble::lasting(format!("its answer is larger than {most} MiB")));
+                return Err(SignerFailure::lasting(format!(
+                    "its answer is larger than {most} MiB"
+                )));
             }
         }
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         let data = &reply["data"];
-        let version = data["latest_version"].as_u64().ok_or_else(|| Trouble::passing(NOT_VAULT))?;
+        let version =
+            data["latest_version"].as_u64().ok_or_else(|| SignerFailure::passing(NOT_VAULT))?;
         let address = (data["keys"][version.to_string()]["public_key"].as_str())
             .filter(|_| data["type"] == "ed25519")
             .and_then(|text| Pubkey::try_from(BASE64_STANDARD.decode(text).ok()?).ok());
-        let unfit = || Trouble::lasting(format!("`{name}` is not a plain `ed25519` key"));
+        let unfit = || SignerFailure::lasting(format!("`{name}` is not a plain `ed25519` key"));
         Ok((version, address.ok_or_else(unfit)?))
     }
 
-    async fn signer_for(&self, address: Pubkey) -> Result<VaultSigner, Trouble> {
+    async fn signer_for(&self, address: Pubkey) -> Result<VaultSigner, SignerFailure> {
         let mut kept = self.signer.lock().await;
         if let Some(signer) = kept.as_ref().filter(|signer| signer.pubkey() == address) {
             return Ok(signer.clone());
@@ -110,21 +114,21 @@ impl Vault {
         let (client, url, token) = (self.key.client().await?, url.to_string(), token.to_string());
         let signer =
             VaultSigner::with_client_builder(client, url, token, name.clone(), address.to_string());
-        Ok(kept.insert(signer.map_err(|_| Trouble::lasting(NO_CLIENT))?).clone())
+        Ok(kept.insert(signer.map_err(|_| SignerFailure::lasting(NO_CLIENT))?).clone())
     }
 }
 
 #[async_trait]
 impl Holder for Vault {
     /// Each version is another wallet, so a key that has several does not say which is meant.
-    async fn address(&self) -> Result<Pubkey, Trouble> {
+    async fn address(&self) -> Result<Pubkey, SignerFailure> {
         match self.latest().await? {
             (1, address) => Ok(address),
             (version, address) => Err(rotated(version, address)),
         }
     }
 
-    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, Trouble> {
+    async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, SignerFailure> {
         let error = match self.signer_for(address).await?.sign_message(message).await {
             Ok(signature) => return Ok(signature),
             Err(error) => error,
@@ -133,10 +137,12 @@ impl Holder for Vault {
             return Err(refusal(status, "sign with", &self.key.name));
         }
         Err(match (self.latest().await?, error) {
-            ((1, held), _) if held != address => Trouble::another_key(held, address),
+            ((1, held), _) if held != address => SignerFailure::another_key(held, address),
             ((version, held), _) if held != address => rotated(version, held),
-            (_, SignerError::SigningFailed(_)) => Trouble::lasting("its signature does not verify"),
-            _ => Trouble::passing("Vault's answer had no signature"),
+            (_, SignerError::SigningFailed(_)) => {
+                SignerFailure::lasting("its signature does not verify")
+            }
+            _ => SignerFailure::passing("Vault's answer had no signature"),
         })
     }
 }
@@ -147,25 +153,27 @@ fn status_of(error: &SignerError) -> Option<StatusCode> {
     detail.strip_prefix("Vault API error ")?.parse().ok()
 }
 
-fn refusal(status: StatusCode, verb: &str, key: &str) -> Trouble {
+fn refusal(status: StatusCode, verb: &str, key: &str) -> SignerFailure {
     let said = format!("Vault answered {}", status.as_u16());
     match status.as_u16() {
-        401 | 403 => {
-            Trouble::lasting(format!("{said}: the token is not valid, or may not {verb} `{key}`"))
+        401 | 403 => SignerFailure::lasting(format!(
+            "{said}: the token is not valid, or may not {verb} `{key}`"
+        )),
+        400 | 404 => {
+            SignerFailure::lasting(format!("{said}: `transit` has no key `{key}` that signs"))
         }
-        400 | 404 => Trouble::lasting(format!("{said}: `transit` has no key `{key}` that signs")),
-        503 => Trouble::passing(format!("{said}: it is sealed, or has no active node")),
-        _ => Trouble::passing(said),
+        503 => SignerFailure::passing(format!("{said}: it is sealed, or has no active node")),
+        _ => SignerFailure::passing(said),
     }
 }
 
-fn rotated(version: u64, address: Pubkey) -> Trouble {
-    Trouble::lasting(format!(
+fn rotated(version: u64, address: Pubkey) -> SignerFailure {
+    SignerFailure::lasting(format!(
         "its key was rotated, and version {version} is another wallet, {address}"
     ))
 }
 
-impl From<reqwest::Error> for Trouble {
+impl From<reqwest::Error> for SignerFailure {
     /// Only the outermost error has the URL.
     fn from(error: reqwest::Error) -> Self {
         let cause = iter::successors(error.source(), |&cause| cause.source()).last();

@@ -7,13 +7,13 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::Fault;
+use super::RequestFailure;
 
 /// A stretch of time in which a node is taken to be one and the same. Answers end with it.
 #[derive(Clone, Default)]
-pub(super) struct Era(Arc<AtomicU64>);
+pub(super) struct CacheEpoch(Arc<AtomicU64>);
 
-impl Era {
+impl CacheEpoch {
     pub(super) fn end(&self) {
         self.0.fetch_add(1, Ordering::AcqRel);
     }
@@ -25,7 +25,7 @@ impl Era {
 
 pub(super) struct Cached<T> {
     lifetime: Duration,
-    era: Era,
+    epoch: CacheEpoch,
     /// Held for the whole of a fetch.
     last: Mutex<Option<Fetched<T>>>,
     /// How many fetches have ended. Written only under the lock.
@@ -34,13 +34,13 @@ pub(super) struct Cached<T> {
 
 struct Fetched<T> {
     asked_at: Instant,
-    era: u64,
-    outcome: Result<T, Fault>,
+    epoch: u64,
+    outcome: Result<T, RequestFailure>,
 }
 
 impl<T: Clone> Cached<T> {
-    pub(super) fn new(lifetime: Duration, era: &Era) -> Self {
-        Self { lifetime, era: era.clone(), last: Mutex::new(None), fetches: AtomicU64::new(0) }
+    pub(super) fn new(lifetime: Duration, epoch: &CacheEpoch) -> Self {
+        Self { lifetime, epoch: epoch.clone(), last: Mutex::new(None), fetches: AtomicU64::new(0) }
     }
 
     /// The kept answer, or the outcome of the fetch in flight, or that of `fetch`.
@@ -49,20 +49,20 @@ impl<T: Clone> Cached<T> {
     /// a timeout of its own, one after another.
     pub(super) async fn get(
         &self,
-        fetch: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<T, Fault> {
+        fetch: impl Future<Output = Result<T, RequestFailure>>,
+    ) -> Result<T, RequestFailure> {
         let on_arrival = self.fetches.load(Ordering::Acquire);
         let mut last = self.last.lock().await;
-        if let Some(Fetched { asked_at, era, outcome }) = &*last {
+        if let Some(Fetched { asked_at, epoch, outcome }) = &*last {
             let waited_for_it = self.fetches.load(Ordering::Acquire) != on_arrival;
-            let is_fresh = *era == self.era.number() && asked_at.elapsed() < self.lifetime;
+            let is_fresh = *epoch == self.epoch.number() && asked_at.elapsed() < self.lifetime;
             if waited_for_it || (outcome.is_ok() && is_fresh) {
                 return outcome.clone();
             }
         }
-        let (asked_at, era) = (Instant::now(), self.era.number());
+        let (asked_at, epoch) = (Instant::now(), self.epoch.number());
         let outcome = fetch.await;
-        *last = Some(Fetched { asked_at, era, outcome: outcome.clone() });
+        *last = Some(Fetched { asked_at, epoch, outcome: outcome.clone() });
         self.fetches.fetch_add(1, Ordering::Release);
         outcome
     }

@@ -11,8 +11,8 @@ use solana_client::rpc_response::EncodedTransaction;
 use solana_sdk::message::VersionedMessage;
 use solana_sdk::signature::Signature;
 
-use super::cache::{Cached, Era};
-use super::{Fault, Node};
+use super::cache::{CacheEpoch, Cached};
+use super::{Node, RequestFailure};
 
 /// More than one scan can list. Forgetting one costs a request, and changes no answer.
 const CAPACITY: usize = 16_384;
@@ -40,7 +40,7 @@ impl Cosigners {
         {
             kept.answers.remove(&oldest);
         }
-        let answer = Arc::new(Cached::new(Duration::MAX, &Era::default()));
+        let answer = Arc::new(Cached::new(Duration::MAX, &CacheEpoch::default()));
         kept.answers.insert(id, Arc::clone(&answer));
         kept.oldest_first.push_back(id);
         answer
@@ -61,12 +61,12 @@ impl Node {
         &self,
         id: Signature,
         requests: &mut usize,
-    ) -> Result<Option<Signature>, Fault> {
+    ) -> Result<Option<Signature>, RequestFailure> {
         let fetch = async {
             *requests += 1;
             match self.transaction::<Signed>(id).await {
-                Err(Fault::Rpc { code: TOO_NEW, .. }) => Ok(None),
-                reply => reply?.ok_or(Fault::NoReceipt)?.cosignature(id),
+                Err(RequestFailure::Rpc { code: TOO_NEW, .. }) => Ok(None),
+                reply => reply?.ok_or(RequestFailure::NoReceipt)?.cosignature(id),
             }
         };
         self.cosigners.answer(id).get(fetch).await
@@ -75,16 +75,16 @@ impl Node {
 
 impl Signed {
     /// A record that is not what was asked for counts as none, and so is not remembered.
-    fn cosignature(&self, id: Signature) -> Result<Option<Signature>, Fault> {
+    fn cosignature(&self, id: Signature) -> Result<Option<Signature>, RequestFailure> {
         if self.version.as_u64().is_some_and(|version| version > 0) {
             return Ok(None);
         }
         let transaction = (self.transaction.decode())
             .filter(|transaction| transaction.signatures.first() == Some(&id))
-            .ok_or(Fault::NoReceipt)?;
+            .ok_or(RequestFailure::NoReceipt)?;
         match (&transaction.message, &transaction.signatures[..]) {
             (VersionedMessage::V0(_), [_, second]) => {
-                transaction.verify_and_hash_message().map_err(|_| Fault::NoReceipt)?;
+                transaction.verify_and_hash_message().map_err(|_| RequestFailure::NoReceipt)?;
                 Ok(Some(*second))
             }
             _ => Ok(None),

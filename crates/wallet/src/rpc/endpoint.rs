@@ -14,8 +14,8 @@ use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
 use url::Url;
 
-use super::Fault;
-use super::cache::Era;
+use super::RequestFailure;
+use super::cache::CacheEpoch;
 use super::http::HttpSender;
 
 /// How often a request that has had no answer is made again.
@@ -89,7 +89,7 @@ fn bad_url(name: &str, reason: &str) -> ToolChainError {
 }
 
 /// An endpoint's sender, under its timeout.
-pub(super) struct Timed(pub(super) Endpoint, pub(super) Era);
+pub(super) struct Timed(pub(super) Endpoint, pub(super) CacheEpoch);
 
 impl Timed {
     /// A request that was lost in an outage stays unanswered when the endpoint is back, and would
@@ -123,9 +123,9 @@ impl RpcSender for Timed {
     async fn send(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
         let reply = tokio::time::timeout(self.0.timeout, self.persist(request, params)).await;
         reply.unwrap_or_else(|late| Err(io::Error::from(late).into())).map_err(|error| {
-            let fault = Fault::from(error);
+            let fault = RequestFailure::from(error);
             // Whatever answers next may be another node. Behind a proxy, a restart is a 5xx.
-            if matches!(fault, Fault::Transport(_) | Fault::Http(_)) {
+            if matches!(fault, RequestFailure::Transport(_) | RequestFailure::Http(_)) {
                 self.1.end();
             }
             fault.into()

@@ -17,7 +17,7 @@ use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
 use url::Url;
 
-use super::fault::{Fault, Transport};
+use super::failure::{RequestFailure, Transport};
 use super::secrets::Secrets;
 
 const MAX_REPLY_BYTES: usize = 4 * 1024 * 1024;
@@ -26,7 +26,7 @@ pub(super) struct HttpSender {
     url: Url,
     secrets: Secrets,
     /// Built on first use, because loading the system's certificates would slow every start.
-    client: OnceLock<Result<Client, Fault>>,
+    client: OnceLock<Result<Client, RequestFailure>>,
 }
 
 #[derive(Deserialize)]
@@ -43,31 +43,35 @@ impl HttpSender {
         Self { secrets: Secrets::of(&url), url, client: OnceLock::new() }
     }
 
-    async fn call(&self, request: RpcRequest, params: Value) -> Result<Value, Fault> {
-        let client =
-            self.client.get_or_init(|| client_for(&self.url)).as_ref().map_err(Fault::clone)?;
+    async fn call(&self, request: RpcRequest, params: Value) -> Result<Value, RequestFailure> {
+        let client = self
+            .client
+            .get_or_init(|| client_for(&self.url))
+            .as_ref()
+            .map_err(RequestFailure::clone)?;
         let body = request.build_request_json(1, params);
         let response = client.post(self.url.clone()).json(&body).send().await?;
         let status = response.status();
         if status == StatusCode::TOO_MANY_REQUESTS {
-            return Err(Fault::RateLimited { retry_after: retry_after(&response) });
+            return Err(RequestFailure::RateLimited { retry_after: retry_after(&response) });
         }
         if !status.is_success() {
-            return Err(Fault::Http(status));
+            return Err(RequestFailure::Http(status));
         }
-        let mut reply: Map<String, Value> =
-            serde_json::from_slice(&read(response).await?).map_err(|_| Fault::Malformed)?;
+        let mut reply: Map<String, Value> = serde_json::from_slice(&read(response).await?)
+            .map_err(|_| RequestFailure::Malformed)?;
         match reply.remove("error").filter(|error| !error.is_null()) {
             // A null result means "not found", so a reply without one must not pass for it.
             None => {
-                let mut result = reply.remove("result").ok_or(Fault::Malformed)?;
+                let mut result = reply.remove("result").ok_or(RequestFailure::Malformed)?;
                 self.secrets.scrub_result(&mut result);
                 Ok(result)
             }
             Some(error) => {
-                let error = ErrorObject::deserialize(error).map_err(|_| Fault::Malformed)?;
+                let error =
+                    ErrorObject::deserialize(error).map_err(|_| RequestFailure::Malformed)?;
                 let rejection = Deserialize::deserialize(&error.data["err"]).ok();
-                Err(Fault::rpc(error.code, &self.secrets.scrub(&error.message), rejection))
+                Err(RequestFailure::rpc(error.code, &self.secrets.scrub(&error.message), rejection))
             }
         }
     }
@@ -88,8 +92,8 @@ impl RpcSender for HttpSender {
     }
 }
 
-fn client_for(url: &Url) -> Result<Client, Fault> {
-    client_builder(url).build().map_err(|_| Fault::Transport(Transport::Tls))
+fn client_for(url: &Url) -> Result<Client, RequestFailure> {
+    client_builder(url).build().map_err(|_| RequestFailure::Transport(Transport::Tls))
 }
 
 /// For a client that follows no redirect, repeats nothing, and has no proxy on the way to loopback.
@@ -103,11 +107,11 @@ pub(crate) fn client_builder(url: &Url) -> ClientBuilder {
     if loopback::is_possible(url) { builder.no_proxy() } else { builder }
 }
 
-async fn read(mut response: Response) -> Result<Vec<u8>, Fault> {
+async fn read(mut response: Response) -> Result<Vec<u8>, RequestFailure> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(Fault::Oversized(MAX_REPLY_BYTES));
+            return Err(RequestFailure::Oversized(MAX_REPLY_BYTES));
         }
         body.extend_from_slice(&chunk);
     }
@@ -135,7 +139,7 @@ impl Resolve for SystemResolver {
     }
 }
 
-impl From<reqwest::Error> for Fault {
+impl From<reqwest::Error> for RequestFailure {
     fn from(error: reqwest::Error) -> Self {
         // rustls reports through I/O errors, of kinds that connecting a socket never gives.
         let is_handshake = |cause: &io::Error| {
@@ -179,6 +183,6 @@ mod tests {
     async fn a_failed_lookup_is_recognised_beneath_the_client() {
         let client = Client::builder().no_proxy().dns_resolver(Arc::new(NoSuchHost));
         let error = client.build().unwrap().post("http://localhost").send().await.unwrap_err();
-        assert!(matches!(error.into(), Fault::Transport(Transport::Dns)));
+        assert!(matches!(error.into(), RequestFailure::Transport(Transport::Dns)));
     }
 }

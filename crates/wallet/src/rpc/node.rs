@@ -16,11 +16,11 @@ use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 use tokio::sync::Mutex;
 
-use super::cache::{Cached, Era};
+use super::breaker::EndpointBreaker;
+use super::cache::{CacheEpoch, Cached};
 use super::cosigners::Cosigners;
 use super::endpoint::Timed;
-use super::standing::Standing;
-use super::{Endpoint, Fault, Via};
+use super::{Endpoint, RequestFailure, Via};
 use crate::{Network, Status, fees};
 
 /// Small beside a blockhash's life even on a local node with 20 ms slots, where that is 3 s.
@@ -33,13 +33,13 @@ pub(crate) struct Node {
     pub(crate) via: Via,
     /// Reads at `confirmed` whatever settles a payment: finalized balances and blockhashes are old.
     pub(crate) client: RpcClient,
-    pub(super) standing: Standing,
+    pub(super) breaker: EndpointBreaker,
     pub(super) cosigners: Cosigners,
     /// For each of our token accounts, where a listing of its history ran out of pages.
     pub(crate) bookmarks: std::sync::Mutex<BTreeMap<Pubkey, Status>>,
     pub(crate) network: Network,
     timeout: Duration,
-    era: Era,
+    epoch: CacheEpoch,
     genesis: Cached<Hash>,
     /// What tells a change of cluster from a mere second reading.
     last_genesis: std::sync::Mutex<Option<Hash>>,
@@ -59,42 +59,42 @@ pub(crate) struct Blockhash {
 impl Node {
     pub(crate) fn new(endpoint: Endpoint, network: Network) -> Self {
         let config = RpcClientConfig::with_commitment(CommitmentConfig::confirmed());
-        let era = Era::default();
+        let epoch = CacheEpoch::default();
         Self {
             via: endpoint.via.clone(),
-            standing: Standing::new(endpoint.via.clone()),
+            breaker: EndpointBreaker::new(endpoint.via.clone()),
             timeout: endpoint.timeout,
-            client: RpcClient::new_sender(Timed(endpoint, era.clone()), config),
+            client: RpcClient::new_sender(Timed(endpoint, epoch.clone()), config),
             cosigners: Cosigners::default(),
             bookmarks: std::sync::Mutex::default(),
             network,
-            genesis: Cached::new(GENESIS_LIFETIME, &era),
+            genesis: Cached::new(GENESIS_LIFETIME, &epoch),
             last_genesis: std::sync::Mutex::default(),
-            blockhash: Cached::new(BLOCKHASH_LIFETIME, &era),
-            price: Cached::new(PRICE_LIFETIME, &era),
+            blockhash: Cached::new(BLOCKHASH_LIFETIME, &epoch),
+            price: Cached::new(PRICE_LIFETIME, &epoch),
             rent_by_size: Mutex::default(),
-            era,
+            epoch,
         }
     }
 
     pub(crate) fn breaker_state(&self) -> BreakerState {
-        self.standing.state()
+        self.breaker.state()
     }
 
     /// The genesis hash of some seconds ago at most, which must be that of the configured network.
-    pub(crate) async fn recent_genesis(&self) -> Result<Hash, Fault> {
+    pub(crate) async fn recent_genesis(&self) -> Result<Hash, RequestFailure> {
         let genesis = self.genesis.get(self.read_genesis()).await?;
         self.network.check(&genesis).map(|()| genesis)
     }
 
     /// The genesis hash now, which must be that of the configured network.
-    pub(crate) async fn checked_genesis(&self) -> Result<Hash, Fault> {
+    pub(crate) async fn checked_genesis(&self) -> Result<Hash, RequestFailure> {
         let genesis = self.read_genesis().await?;
         self.network.check(&genesis).map(|()| genesis)
     }
 
     /// The genesis hash now. If it has changed, all that the node said before is dropped.
-    pub(crate) async fn read_genesis(&self) -> Result<Hash, Fault> {
+    pub(crate) async fn read_genesis(&self) -> Result<Hash, RequestFailure> {
         let genesis = self.client.get_genesis_hash().await?;
         let before =
             self.last_genesis.lock().unwrap_or_else(PoisonError::into_inner).replace(genesis);
@@ -102,7 +102,7 @@ impl Node {
             return Ok(genesis);
         }
         if before.is_some() {
-            self.era.end();
+            self.epoch.end();
             self.bookmarks.lock().unwrap_or_else(PoisonError::into_inner).clear();
         }
         let Via { name: rpc_name, endpoint: rpc_endpoint } = &self.via;
@@ -114,7 +114,7 @@ impl Node {
         Ok(genesis)
     }
 
-    pub(crate) async fn blockhash(&self) -> Result<Blockhash, Fault> {
+    pub(crate) async fn blockhash(&self) -> Result<Blockhash, RequestFailure> {
         // The client's own method drops the slot, which the proof of expiry needs.
         let fetch = async {
             let params = json!([self.client.commitment()]);
@@ -123,7 +123,7 @@ impl Node {
             // Read afresh and afterwards, so that nothing is ever signed on an old answer.
             let genesis = self.checked_genesis().await?;
             Ok(Blockhash {
-                hash: value.blockhash.parse().map_err(|_| Fault::Malformed)?,
+                hash: value.blockhash.parse().map_err(|_| RequestFailure::Malformed)?,
                 last_valid_block_height: value.last_valid_block_height,
                 slot: context.slot,
                 genesis,
@@ -137,12 +137,17 @@ impl Node {
     }
 
     /// The priority price to offer, in micro-lamports for a compute unit.
-    pub(crate) async fn priority_price(&self) -> Result<u64, Fault> {
+    pub(crate) async fn priority_price(&self) -> Result<u64, RequestFailure> {
         let fetch = async {
-            match self.client.get_recent_prioritization_fees(&[]).await.map_err(Fault::from) {
+            match self
+                .client
+                .get_recent_prioritization_fees(&[])
+                .await
+                .map_err(RequestFailure::from)
+            {
                 Ok(recent) => Ok(fees::price(recent.iter().map(|fee| fee.prioritization_fee))),
                 // Not every node offers the method, and a payment is valid without a price.
-                Err(Fault::Rpc { .. }) => Ok(0),
+                Err(RequestFailure::Rpc { .. }) => Ok(0),
                 Err(fault) => Err(fault),
             }
         };
@@ -150,15 +155,15 @@ impl Node {
     }
 
     /// The least that an account with `size` bytes of data may hold, unless it holds nothing.
-    pub(crate) async fn rent_minimum(&self, size: usize) -> Result<u64, Fault> {
-        let new = || Arc::new(Cached::new(RENT_LIFETIME, &self.era));
+    pub(crate) async fn rent_minimum(&self, size: usize) -> Result<u64, RequestFailure> {
+        let new = || Arc::new(Cached::new(RENT_LIFETIME, &self.epoch));
         let cached = Arc::clone(self.rent_by_size.lock().await.entry(size).or_insert_with(new));
         cached
             .get(async { Ok(self.client.get_minimum_balance_for_rent_exemption(size).await?) })
             .await
     }
 
-    pub(crate) fn error(&self, fault: Fault) -> ToolChainError {
+    pub(crate) fn error(&self, fault: RequestFailure) -> ToolChainError {
         fault.into_error(&self.via, self.timeout)
     }
 }

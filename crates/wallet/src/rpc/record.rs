@@ -9,7 +9,7 @@ use solana_sdk::message::VersionedMessage;
 use solana_sdk::signature::Signature;
 use spl_associated_token_account_interface::program::ID as ASSOCIATED_TOKEN_PROGRAM;
 
-use super::{Fault, Node};
+use super::{Node, RequestFailure};
 
 #[derive(Deserialize)]
 pub(crate) struct Record {
@@ -47,7 +47,7 @@ impl Node {
     pub(crate) async fn transaction<T: DeserializeOwned>(
         &self,
         id: Signature,
-    ) -> Result<Option<T>, Fault> {
+    ) -> Result<Option<T>, RequestFailure> {
         let config = json!({"encoding": "base64", "commitment": "confirmed", "maxSupportedTransactionVersion": 1});
         Ok(self.client.send(RpcRequest::GetTransaction, json!([id.to_string(), config])).await?)
     }

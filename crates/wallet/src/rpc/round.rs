@@ -11,7 +11,7 @@ use errors_core::{ErrorCode, ToolChainError};
 use resilience::Permit;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Fault, Node, Remedy};
+use super::{Node, Remedy, RequestFailure};
 
 /// How long an endpoint has a question to itself before the next is asked as well.
 const HEAD_START: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub(crate) struct Round<'a, F> {
     /// In the order they were asked.
     pending: Vec<Pending<'a, F>>,
     next_turn: Instant,
-    faults: Vec<(&'a Node, Fault)>,
+    faults: Vec<(&'a Node, RequestFailure)>,
 }
 
 struct Pending<'a, F> {
@@ -46,7 +46,7 @@ pub(crate) enum Patience {
     Brief,
 }
 
-impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
+impl<'a, T, F: Future<Output = Result<T, RequestFailure>>> Round<'a, F> {
     pub(crate) fn new(nodes: &'a [Arc<Node>], insists_on_first: bool) -> Self {
         Self {
             unasked: nodes.iter().map(Arc::as_ref).collect(),
@@ -63,7 +63,7 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
         &mut self,
         patience: Patience,
         question: impl Fn(&'a Node) -> F,
-    ) -> Option<(&'a Node, Result<T, Fault>)> {
+    ) -> Option<(&'a Node, Result<T, RequestFailure>)> {
         loop {
             if (self.pending.is_empty() || self.next_turn <= Instant::now())
                 && let Some((node, permit)) = self.take_turn()
@@ -76,7 +76,7 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
             }
             let all_asked = self.unasked.is_empty() && self.put_back.is_empty();
             let waits_it_out = patience == Patience::Full
-                || self.pending.iter().any(|pending| !pending.node.standing.is_resting());
+                || self.pending.iter().any(|pending| !pending.node.breaker.is_resting());
             let (position, outcome) = if all_asked && waits_it_out {
                 self.first_outcome().await
             } else {
@@ -92,7 +92,8 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
 
     /// The error if no node answered: the first fault that may pass, or else the first.
     pub(crate) fn unanswered(self) -> ToolChainError {
-        let describe = |(node, fault): &(&Node, Fault)| format!("`{}` {fault}", node.via.name);
+        let describe =
+            |(node, fault): &(&Node, RequestFailure)| format!("`{}` {fault}", node.via.name);
         let tried: Vec<String> = self.faults.iter().map(describe).collect();
         match self.faults.into_iter().min_by_key(|(_, fault)| fault.remedy() != Remedy::Retry) {
             Some((node, fault)) if tried.len() > 1 => {
@@ -105,17 +106,17 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
 
     fn take_turn(&mut self) -> Option<(&'a Node, Option<Permit<'a>>)> {
         while let Some(node) = self.unasked.pop_front() {
-            let permit = node.standing.admit();
+            let permit = node.breaker.admit();
             if std::mem::take(&mut self.insists) || permit.is_some() {
                 return Some((node, permit));
             }
             self.put_back.push_back(node);
         }
-        self.put_back.pop_front().map(|node| (node, node.standing.admit()))
+        self.put_back.pop_front().map(|node| (node, node.breaker.admit()))
     }
 
     /// Polls in a fixed order, so that a tie goes the same way in every run.
-    async fn first_outcome(&mut self) -> (usize, Result<T, Fault>) {
+    async fn first_outcome(&mut self) -> (usize, Result<T, RequestFailure>) {
         poll_fn(|context| {
             for (position, pending) in self.pending.iter_mut().enumerate() {
                 if let Poll::Ready(outcome) = pending.answer.as_mut().poll(context) {
@@ -127,9 +128,9 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
         .await
     }
 
-    fn record(&mut self, position: usize, fault: Option<&Fault>) -> &'a Node {
+    fn record(&mut self, position: usize, fault: Option<&RequestFailure>) -> &'a Node {
         let Pending { node, permit, .. } = self.pending.remove(position);
-        node.standing.record(permit, fault);
+        node.breaker.record(permit, fault);
         if position == self.pending.len() {
             // The node whose head start was running has no more use for it.
             self.next_turn = Instant::now();
@@ -139,7 +140,7 @@ impl<'a, T, F: Future<Output = Result<T, Fault>>> Round<'a, F> {
             tracing::debug!(rpc_name, rpc_endpoint, "an RPC endpoint {fault}");
             self.faults.push((node, fault.clone()));
         } else {
-            self.pending[..position].iter().for_each(|slower| slower.node.standing.overtaken());
+            self.pending[..position].iter().for_each(|slower| slower.node.breaker.overtaken());
         }
         node
     }

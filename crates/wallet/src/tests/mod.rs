@@ -1,16 +1,16 @@
 //! Tests on the sandbox, where the real programs run. A tap on the wire injects the faults.
 
 mod endpoints;
-mod fates;
 mod http;
 mod key_files;
-mod looks;
+mod outcomes;
 mod pool;
 mod proofs;
 mod refusals;
 mod resets;
 mod scans;
 mod sponsored;
+mod status_poller;
 mod tokens;
 mod transfers;
 
@@ -186,7 +186,7 @@ impl World {
         let signed = self.sign(quote, &"m".repeat(fees::MAX_MEMO_BYTES)).await;
         self.cluster.send(signed.bytes()).await.unwrap();
         self.skip(1);
-        assert!(matches!(fate(&self.cluster, &signed).await, Fate::Settled { .. }));
+        assert!(matches!(outcome(&self.cluster, &signed).await, TxOutcome::Settled { .. }));
         let receipt = self.cluster.receipt(signed.signature()).await.unwrap().unwrap();
         let moved = if quote.transfer().token.is_none() { quote.transfer().units } else { 0 };
         assert_eq!(before - self.lamports(self.payer), moved + receipt.fee + receipt.rent);
@@ -238,13 +238,13 @@ impl World {
 
 impl Cluster {
     /// Fails if there is one that no node could speak for.
-    async fn fates(&self, sent: &[Sent]) -> Result<Vec<Fate>> {
-        self.each_fate(sent).await.into_iter().collect()
+    async fn outcomes(&self, sent: &[Sent]) -> Result<Vec<TxOutcome>> {
+        self.each_outcome(sent).await.into_iter().collect()
     }
 }
 
-async fn fate(cluster: &Cluster, signed: &Signed) -> Fate {
-    cluster.fate(signed.sent()).await.unwrap()
+async fn outcome(cluster: &Cluster, signed: &Signed) -> TxOutcome {
+    cluster.outcome(signed.sent()).await.unwrap()
 }
 
 /// Logs everything to a file, for as long as the guard lives.

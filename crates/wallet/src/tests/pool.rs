@@ -7,12 +7,12 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::*;
-use crate::rpc::Fault;
+use crate::rpc::RequestFailure;
 
 const SECOND: Duration = Duration::from_secs(1);
 
 fn limit(tap: &Tap, retry_after: Option<u64>) {
-    tap.rewrite(move |_, _| Err(Fault::RateLimited { retry_after }.into()));
+    tap.rewrite(move |_, _| Err(RequestFailure::RateLimited { retry_after }.into()));
 }
 
 /// The endpoint that takes `signed`.
@@ -24,7 +24,14 @@ async fn route(cluster: &Cluster, signed: &Signed) -> String {
 async fn each_kind_of_fault_rests_an_endpoint_after_its_own_count() {
     let rows: [(Trouble, usize); 8] = [
         (Tap::go_down, 3),
-        (|tap| tap.rewrite(|_, _| Err(Fault::Http(reqwest::StatusCode::BAD_GATEWAY).into())), 3),
+        (
+            |tap| {
+                tap.rewrite(|_, _| {
+                    Err(RequestFailure::Http(reqwest::StatusCode::BAD_GATEWAY).into())
+                })
+            },
+            3,
+        ),
         (|tap| tap.refuse(RpcRequest::GetMultipleAccounts, -32005), 3),
         (|tap| limit(tap, None), 1),
         (Tap::hang, 1),
@@ -167,9 +174,9 @@ async fn a_repeat_that_is_refused_does_not_spoil_a_slow_answer() {
 
 #[tokio::test(start_paused = true)]
 async fn a_hanging_endpoint_is_waited_for_only_if_the_proof_needs_it() {
-    let unconfirmed = Fate::Undecidable { reason: Doubt::Unconfirmed };
+    let unconfirmed = TxOutcome::Undecidable { reason: Indeterminate::Unconfirmed };
     for (blocks, expected, seconds) in
-        [(0, Fate::Unseen, 1), (200, Fate::Dead, 1), (1_000, unconfirmed, 10)]
+        [(0, TxOutcome::Unseen, 1), (200, TxOutcome::Dead, 1), (1_000, unconfirmed, 10)]
     {
         let world = World::new();
         let signed = world.signed().await;
@@ -177,7 +184,7 @@ async fn a_hanging_endpoint_is_waited_for_only_if_the_proof_needs_it() {
         world.first.hang();
         world.cluster.balances(world.payer, &[]).await.unwrap();
         let start = Instant::now();
-        assert_eq!(fate(&world.cluster, &signed).await, expected);
+        assert_eq!(outcome(&world.cluster, &signed).await, expected);
         assert_eq!(start.elapsed().as_secs(), seconds, "{blocks} blocks");
     }
 }
@@ -191,7 +198,7 @@ async fn a_resting_endpoint_still_corrects_one_that_forgot() {
     world.skip(200);
     world.first.recover();
     world.second.edit(RpcRequest::GetSignatureStatuses, |answer| answer["value"] = json!([null]));
-    assert!(matches!(fate(&world.cluster, &signed).await, Fate::Settled { .. }));
+    assert!(matches!(outcome(&world.cluster, &signed).await, TxOutcome::Settled { .. }));
 }
 
 #[tokio::test(start_paused = true)]

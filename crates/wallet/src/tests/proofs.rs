@@ -6,7 +6,7 @@ use solana_client::rpc_request::RpcRequest::{
     GetSignaturesForAddress as List, GetTransaction,
 };
 
-use super::fates::{PROVABLE, forget_statuses};
+use super::outcomes::{PROVABLE, forget_statuses};
 use super::scans::bustle;
 use super::sponsored::Market;
 use super::*;
@@ -14,12 +14,12 @@ use super::*;
 /// Far enough for a transaction to have left every status cache.
 const LONG_AGO: u64 = 1_000;
 
-fn doubt(reason: Doubt) -> Fate {
-    Fate::Undecidable { reason }
+fn doubt(reason: Indeterminate) -> TxOutcome {
+    TxOutcome::Undecidable { reason }
 }
 
-fn is_settled(fate: &Fate) -> bool {
-    matches!(fate, Fate::Settled { .. })
+fn is_settled(outcome: &TxOutcome) -> bool {
+    matches!(outcome, TxOutcome::Settled { .. })
 }
 
 /// Has the node pose as devnet, with an archive that silently fails for the slots before `oldest`.
@@ -74,7 +74,7 @@ async fn the_status_cache_is_judged_by_the_slot_of_the_status() {
         Ok(answer)
     });
     world.second.go_down();
-    assert_eq!(fate(&world.cluster, &signed).await, doubt(Doubt::NoAddressHistory));
+    assert_eq!(outcome(&world.cluster, &signed).await, doubt(Indeterminate::NoAddressHistory));
 }
 
 #[tokio::test(start_paused = true)]
@@ -85,8 +85,8 @@ async fn the_payers_history_corrects_archives_that_forgot() {
     world.skip(LONG_AGO);
     forget_statuses(&world.first);
     forget_statuses(&world.second);
-    assert!(is_settled(&fate(&world.alone(), &signed).await));
-    assert!(is_settled(&fate(&world.cluster, &signed).await));
+    assert!(is_settled(&outcome(&world.alone(), &signed).await));
+    assert!(is_settled(&outcome(&world.cluster, &signed).await));
 }
 
 #[tokio::test(start_paused = true)]
@@ -99,11 +99,12 @@ async fn on_a_public_cluster_only_history_from_before_it_proves_an_old_one_dead(
     world.skip(LONG_AGO);
     bustle(world, 1).await;
     for sent in [own.sent(), sponsored.sent()] {
-        let unproven = doubt(Doubt::NoAddressHistory);
-        for (oldest, expected) in [(0, &Fate::Dead), (sent.slot, &unproven), (u64::MAX, &unproven)]
+        let unproven = doubt(Indeterminate::NoAddressHistory);
+        for (oldest, expected) in
+            [(0, &TxOutcome::Dead), (sent.slot, &unproven), (u64::MAX, &unproven)]
         {
             let (cluster, sent) = on_devnet(&world.first, oldest, sent);
-            assert_eq!(&cluster.fates(&[sent]).await.unwrap()[0], expected, "from {oldest}");
+            assert_eq!(&cluster.outcomes(&[sent]).await.unwrap()[0], expected, "from {oldest}");
         }
     }
 }
@@ -117,9 +118,9 @@ async fn an_endpoint_that_is_listed_twice_is_one_witness() {
     let twin = Endpoint::custom("twin", "tap://first", world.first.clone());
     let endpoints = [world.first.endpoint("first"), twin, world.second.endpoint("second")];
     let cluster = Cluster::new(Network::Sandbox, endpoints, Commitment::Confirmed);
-    assert_eq!(fate(&cluster, &signed).await, doubt(Doubt::Unconfirmed));
+    assert_eq!(outcome(&cluster, &signed).await, doubt(Indeterminate::Unconfirmed));
     world.second.recover();
-    assert_eq!(fate(&cluster, &signed).await, Fate::Dead);
+    assert_eq!(outcome(&cluster, &signed).await, TxOutcome::Dead);
 }
 
 #[tokio::test(start_paused = true)]
@@ -129,11 +130,13 @@ async fn a_node_without_history_decides_from_its_cache_and_then_says_that_it_can
         let (paid, lost) = (world.signed().await, world.signed().await);
         world.cluster.send(paid.bytes()).await.unwrap();
         keep_no_history(&world.first, code);
-        assert!(is_settled(&fate(&world.alone(), &paid).await));
-        let later = doubt(Doubt::NoAddressHistory);
-        for (blocks, expected) in [(0, Fate::Unseen), (PROVABLE, Fate::Dead), (LONG_AGO, later)] {
+        assert!(is_settled(&outcome(&world.alone(), &paid).await));
+        let later = doubt(Indeterminate::NoAddressHistory);
+        for (blocks, expected) in
+            [(0, TxOutcome::Unseen), (PROVABLE, TxOutcome::Dead), (LONG_AGO, later)]
+        {
             world.skip(blocks);
-            assert_eq!(fate(&world.alone(), &lost).await, expected, "{code}");
+            assert_eq!(outcome(&world.alone(), &lost).await, expected, "{code}");
         }
     }
 }
@@ -145,9 +148,13 @@ async fn a_refusal_leaves_an_expired_transaction_in_doubt() {
         let world = World::new();
         let signed = world.signed().await;
         world.first.refuse(method, code);
-        assert_eq!(fate(&world.alone(), &signed).await, Fate::Unseen, "{method}");
+        assert_eq!(outcome(&world.alone(), &signed).await, TxOutcome::Unseen, "{method}");
         world.skip(PROVABLE);
-        assert_eq!(fate(&world.alone(), &signed).await, doubt(Doubt::HistoryRefused), "{method}");
+        assert_eq!(
+            outcome(&world.alone(), &signed).await,
+            doubt(Indeterminate::HistoryRefused),
+            "{method}"
+        );
     }
 }
 
@@ -159,9 +166,9 @@ async fn a_lookup_that_fails_costs_only_the_transactions_that_needed_it() {
     world.skip(PROVABLE);
     for method in [GetEpochInfo, GetFirstAvailableBlock] {
         world.first.refuse(method, 429);
-        let fates = world.alone().each_fate(&[lost.sent(), paid.sent()]).await;
-        assert!(fates[0].as_ref().unwrap_err().retryable, "{method}");
-        assert!(is_settled(fates[1].as_ref().unwrap()), "{method}");
+        let outcomes = world.alone().each_outcome(&[lost.sent(), paid.sent()]).await;
+        assert!(outcomes[0].as_ref().unwrap_err().retryable, "{method}");
+        assert!(is_settled(outcomes[1].as_ref().unwrap()), "{method}");
     }
 }
 
@@ -180,8 +187,8 @@ async fn a_scan_that_breaks_off_keeps_what_it_found() {
         2.. if request == GetTransaction => refusal(429),
         _ => Ok(answer),
     });
-    let fates = market.world.alone().fates(&sent).await.unwrap();
-    assert!(is_settled(&fates[0]) && fates[1] == Fate::Unseen, "{fates:?}");
+    let outcomes = market.world.alone().outcomes(&sent).await.unwrap();
+    assert!(is_settled(&outcomes[0]) && outcomes[1] == TxOutcome::Unseen, "{outcomes:?}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -190,12 +197,12 @@ async fn an_endpoint_that_is_stuck_on_processed_does_not_speak_for_the_others() 
     let (paid, lost) = (world.signed().await, world.signed().await);
     world.cluster.send(paid.bytes()).await.unwrap();
     stick_on_processed(&world.first, paid.sent().slot);
-    assert!(is_settled(&fate(&world.cluster, &paid).await));
-    assert!(matches!(fate(&world.cluster, &lost).await, Fate::Seen(_)));
+    assert!(is_settled(&outcome(&world.cluster, &paid).await));
+    assert!(matches!(outcome(&world.cluster, &lost).await, TxOutcome::Seen(_)));
     world.skip(PROVABLE);
-    assert_eq!(fate(&world.cluster, &lost).await, Fate::Dead, "its fork was left behind");
+    assert_eq!(outcome(&world.cluster, &lost).await, TxOutcome::Dead, "its fork was left behind");
     world.skip(LONG_AGO);
-    assert_eq!(fate(&world.cluster, &lost).await, doubt(Doubt::NodeBehind));
+    assert_eq!(outcome(&world.cluster, &lost).await, doubt(Indeterminate::NodeBehind));
 }
 
 #[tokio::test(start_paused = true)]

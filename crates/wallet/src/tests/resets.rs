@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::*;
 
-const RESET: Fate = Fate::Undecidable { reason: Doubt::NodeReset };
+const RESET: TxOutcome = TxOutcome::Undecidable { reason: Indeterminate::NodeReset };
 
 #[tokio::test(start_paused = true)]
 async fn a_reset_node_never_proves_a_transaction_dead() {
@@ -22,7 +22,7 @@ async fn a_reset_node_never_proves_a_transaction_dead() {
         other.skip_blocks(height).unwrap();
         let endpoint = Tap::new(&other).endpoint("first");
         let cluster = Cluster::new(Network::Sandbox, [endpoint], Commitment::Confirmed);
-        assert_eq!(fate(&cluster, &signed).await, RESET, "at {height}");
+        assert_eq!(outcome(&cluster, &signed).await, RESET, "at {height}");
     }
 }
 
@@ -37,7 +37,7 @@ async fn a_reset_in_the_middle_of_the_proof_is_noticed() {
         let is_new = request == RpcRequest::GetGenesisHash && is_reset.load(Ordering::SeqCst);
         Ok(if is_new { json!(Hash::new_from_array([7; 32]).to_string()) } else { answer })
     });
-    assert_eq!(fate(&world.alone(), &signed).await, RESET);
+    assert_eq!(outcome(&world.alone(), &signed).await, RESET);
 }
 
 #[tokio::test(start_paused = true)]

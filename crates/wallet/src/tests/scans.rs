@@ -1,11 +1,11 @@
-//! The fate of a sponsored transfer, found without the sponsor's help.
+//! The outcome of a sponsored transfer, found without the sponsor's help.
 
 use serde_json::json;
 use solana_client::rpc_config::RpcSendTransactionConfig;
 use solana_client::rpc_request::RpcRequest::{GetSignaturesForAddress as List, GetTransaction};
 use solana_sdk::instruction::{AccountMeta, Instruction};
 
-use super::fates::PROVABLE;
+use super::outcomes::PROVABLE;
 use super::sponsored::Market;
 use super::*;
 
@@ -21,9 +21,9 @@ pub(super) async fn bustle(world: &World, count: u64) {
     }
 }
 
-fn settled_as(fate: &Fate) -> Option<Signature> {
-    match fate {
-        Fate::Settled { transaction, .. } => Some(*transaction),
+fn settled_as(outcome: &TxOutcome) -> Option<Signature> {
+    match outcome {
+        TxOutcome::Settled { transaction, .. } => Some(*transaction),
         _ => None,
     }
 }
@@ -38,11 +38,11 @@ async fn one_submitted_at_the_last_moment_is_found_however_much_later() {
     let market = Market::new();
     let (world, (signed, payment)) = (&market.world, market.hand_over(&usdc(), "late").await);
     world.skip(151);
-    assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
+    assert_eq!(outcome(&world.cluster, &signed).await, TxOutcome::Unseen);
     let id = market.seller.settle(&payment).unwrap();
     for blocks in [0, PROVABLE, 10_000] {
         world.skip(blocks);
-        assert_eq!(settled_as(&fate(&world.alone(), &signed).await), Some(id));
+        assert_eq!(settled_as(&outcome(&world.alone(), &signed).await), Some(id));
     }
 }
 
@@ -54,9 +54,15 @@ async fn one_never_submitted_is_dead_after_the_margin_whatever_id_was_claimed() 
         let sent = [signed.sent(), claiming(&signed, payment.id())];
         bustle(world, others).await;
         world.skip(PROVABLE - 1);
-        assert_eq!(world.cluster.fates(&sent).await.unwrap(), [Fate::Unseen, Fate::Unseen]);
+        assert_eq!(
+            world.cluster.outcomes(&sent).await.unwrap(),
+            [TxOutcome::Unseen, TxOutcome::Unseen]
+        );
         world.skip(1);
-        assert_eq!(world.cluster.fates(&sent).await.unwrap(), [Fate::Dead, Fate::Dead]);
+        assert_eq!(
+            world.cluster.outcomes(&sent).await.unwrap(),
+            [TxOutcome::Dead, TxOutcome::Dead]
+        );
         market.seller.settle(&payment).unwrap_err();
     }
 }
@@ -68,8 +74,8 @@ async fn a_true_claim_saves_the_scan_and_a_false_one_hides_nothing() {
     let id = market.seller.settle(&payment).unwrap();
     world.skip(PROVABLE);
     for (claimed, scans) in [(id, false), (Signature::from([7; 64]), true)] {
-        let fates = world.cluster.fates(&[claiming(&signed, claimed)]).await.unwrap();
-        assert_eq!(settled_as(&fates[0]), Some(id));
+        let outcomes = world.cluster.outcomes(&[claiming(&signed, claimed)]).await.unwrap();
+        assert_eq!(settled_as(&outcomes[0]), Some(id));
         assert_eq!(!world.first.params(List).is_empty(), scans);
     }
 }
@@ -83,10 +89,13 @@ async fn one_that_lands_and_fails_is_reported_under_its_id() {
     let config = RpcSendTransactionConfig { skip_preflight: true, ..Default::default() };
     let client = world.sandbox.client();
     let id = client.send_transaction_with_config(payment.transaction(), config).await.unwrap();
-    assert!(matches!(fate(&world.cluster, &signed).await, Fate::Seen(_)));
+    assert!(matches!(outcome(&world.cluster, &signed).await, TxOutcome::Seen(_)));
     world.skip(PROVABLE);
-    let fate = fate(&world.cluster, &signed).await;
-    assert!(matches!(fate, Fate::Failed { transaction, .. } if transaction == id), "{fate:?}");
+    let outcome = outcome(&world.cluster, &signed).await;
+    assert!(
+        matches!(outcome, TxOutcome::Failed { transaction, .. } if transaction == id),
+        "{outcome:?}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -100,8 +109,8 @@ async fn one_scan_serves_every_open_purchase_and_reads_each_transaction_once() {
     }
     let (cluster, tap) = (market.world.alone(), &market.world.first);
     for round in 1..=2 {
-        let fates = cluster.fates(&sent).await.unwrap();
-        assert_eq!(fates.iter().map(settled_as).collect::<Vec<_>>(), ids);
+        let outcomes = cluster.outcomes(&sent).await.unwrap();
+        assert_eq!(outcomes.iter().map(settled_as).collect::<Vec<_>>(), ids);
         assert_eq!((tap.params(List).len(), tap.params(GetTransaction).len()), (round, 3));
     }
 }
@@ -119,22 +128,29 @@ async fn a_busy_account_is_read_to_the_end_before_anything_is_called_dead() {
     world.skip(PROVABLE);
 
     let (cluster, sent) = (world.alone(), [first.sent(), last.sent(), kept.sent()]);
-    let fates = cluster.fates(&sent).await.unwrap();
-    assert_eq!(settled_as(&fates[0]), Some(first_id), "it is on the second page");
-    assert_eq!(fates[1..], [Fate::Unseen, Fate::Unseen], "one scan reads only so many");
-    let fates = cluster.fates(&sent).await.unwrap();
-    assert_eq!((settled_as(&fates[1]), &fates[2]), (Some(last_id), &Fate::Dead));
+    let outcomes = cluster.outcomes(&sent).await.unwrap();
+    assert_eq!(settled_as(&outcomes[0]), Some(first_id), "it is on the second page");
+    assert_eq!(
+        outcomes[1..],
+        [TxOutcome::Unseen, TxOutcome::Unseen],
+        "one scan reads only so many"
+    );
+    let outcomes = cluster.outcomes(&sent).await.unwrap();
+    assert_eq!((settled_as(&outcomes[1]), &outcomes[2]), (Some(last_id), &TxOutcome::Dead));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_node_that_cannot_show_a_payment_never_calls_it_dead() {
-    let doubt = |reason| Fate::Undecidable { reason };
-    let cases: [(Trouble, Fate); 6] = [
-        (|tap| tap.edit(List, |page| *page = json!([])), doubt(Doubt::NoAddressHistory)),
-        (|tap| tap.refuse(List, -32011), doubt(Doubt::NoAddressHistory)),
-        (|tap| tap.refuse(List, -32601), doubt(Doubt::NoAddressHistory)),
-        (|tap| tap.refuse(List, -32016), Fate::Unseen),
-        (|tap| tap.edit(GetTransaction, |it| *it = Value::Null), doubt(Doubt::HistoryIncomplete)),
+    let doubt = |reason| TxOutcome::Undecidable { reason };
+    let observed: [(Trouble, TxOutcome); 6] = [
+        (|tap| tap.edit(List, |page| *page = json!([])), doubt(Indeterminate::NoAddressHistory)),
+        (|tap| tap.refuse(List, -32011), doubt(Indeterminate::NoAddressHistory)),
+        (|tap| tap.refuse(List, -32601), doubt(Indeterminate::NoAddressHistory)),
+        (|tap| tap.refuse(List, -32016), TxOutcome::Unseen),
+        (
+            |tap| tap.edit(GetTransaction, |it| *it = Value::Null),
+            doubt(Indeterminate::HistoryIncomplete),
+        ),
         (
             |tap| {
                 tap.rewrite(|request, answer| match request {
@@ -143,17 +159,17 @@ async fn a_node_that_cannot_show_a_payment_never_calls_it_dead() {
                     _ => Ok(answer),
                 });
             },
-            doubt(Doubt::HistoryPruned),
+            doubt(Indeterminate::HistoryPruned),
         ),
     ];
     let market = Market::new();
     let (world, (signed, payment)) = (&market.world, market.hand_over(&usdc(), "paid").await);
     let id = market.seller.settle(&payment).unwrap();
     world.skip(PROVABLE);
-    for (row, (trouble, expected)) in cases.into_iter().enumerate() {
+    for (row, (trouble, expected)) in observed.into_iter().enumerate() {
         trouble(&world.first);
-        assert_eq!(fate(&world.alone(), &signed).await, expected, "row {row}");
-        assert_eq!(settled_as(&fate(&world.cluster, &signed).await), Some(id), "row {row}");
+        assert_eq!(outcome(&world.alone(), &signed).await, expected, "row {row}");
+        assert_eq!(settled_as(&outcome(&world.cluster, &signed).await), Some(id), "row {row}");
     }
 }
 
@@ -169,7 +185,7 @@ async fn a_node_that_lists_only_from_the_minimum_slot_hides_nothing() {
         let oldest = requests.lock().unwrap().last().unwrap().1[1]["minContextSlot"].as_u64();
         page.as_array_mut().unwrap().retain(|entry| entry["slot"].as_u64() >= oldest);
     });
-    assert_eq!(settled_as(&fate(&world.alone(), &signed).await), Some(id));
+    assert_eq!(settled_as(&outcome(&world.alone(), &signed).await), Some(id));
 }
 
 #[tokio::test(start_paused = true)]
@@ -187,8 +203,16 @@ async fn a_listing_that_runs_out_of_pages_is_taken_up_by_the_next() {
         world.first.edit(List, |page| page.as_array_mut().unwrap().truncate(1));
 
         let (cluster, sent) = (world.alone(), [paid.sent(), kept.sent()]);
-        assert_eq!(cluster.fates(&sent).await.unwrap(), [Fate::Unseen, Fate::Unseen], "{later}");
-        let fates = cluster.fates(&sent).await.unwrap();
-        assert_eq!((settled_as(&fates[0]), &fates[1]), (Some(id), &Fate::Dead), "{later}");
+        assert_eq!(
+            cluster.outcomes(&sent).await.unwrap(),
+            [TxOutcome::Unseen, TxOutcome::Unseen],
+            "{later}"
+        );
+        let outcomes = cluster.outcomes(&sent).await.unwrap();
+        assert_eq!(
+            (settled_as(&outcomes[0]), &outcomes[1]),
+            (Some(id), &TxOutcome::Dead),
+            "{later}"
+        );
     }
 }

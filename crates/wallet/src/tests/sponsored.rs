@@ -67,8 +67,8 @@ async fn a_wallet_without_sol_pays_in_either_program_with_any_memo() {
             let (signed, payment) = market.hand_over(&token, memo).await;
             let id = seller.settle(&payment).unwrap();
             assert_eq!(world.units(&token, seller.address()) - before, PRICE);
-            let fate = fate(&world.cluster, &signed).await;
-            assert!(matches!(fate, Fate::Settled { transaction, .. } if transaction == id));
+            let outcome = outcome(&world.cluster, &signed).await;
+            assert!(matches!(outcome, TxOutcome::Settled { transaction, .. } if transaction == id));
             assert_eq!(signed.fee(), 0);
         }
     }

@@ -81,8 +81,8 @@ async fn equal_payments_in_flight_all_land_and_share_their_lookups() {
     }))
     .await;
     world.skip(1);
-    let fates = world.cluster.fates(&sent).await.unwrap();
-    assert!(fates.iter().all(|fate| matches!(fate, Fate::Settled { .. })));
+    let outcomes = world.cluster.outcomes(&sent).await.unwrap();
+    assert!(outcomes.iter().all(|outcome| matches!(outcome, TxOutcome::Settled { .. })));
     assert_eq!(world.units(&usdc(), to), 64);
     // Accounts, simulation and send for each; rent, price, blockhash, statuses and two readings
     // of the genesis hash for all.

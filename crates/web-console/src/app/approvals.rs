@@ -12,7 +12,7 @@ use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use ledger::{SessionId, Status};
 use maud::{Markup, html};
-use payments::Case;
+use payments::ApprovalRequest;
 use policy::Amount;
 
 use self::card::Place;
@@ -108,12 +108,12 @@ fn selection(fields: &Fields) -> Answer<Vec<SessionId>> {
     Ok(ids)
 }
 
-fn is_waiting(case: &Case) -> bool {
+fn is_waiting(case: &ApprovalRequest) -> bool {
     case.session.state.status() == Status::PendingApproval
 }
 
 /// The sum in each asset.
-fn totals<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Markup {
+fn totals<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> Markup {
     let mut sums: BTreeMap<String, Vec<Amount>> = BTreeMap::new();
     for amount in cases.into_iter().map(|case| &case.session.terms.amount) {
         // A sum that no amount can hold is shown in parts.

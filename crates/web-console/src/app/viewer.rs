@@ -41,7 +41,7 @@ impl Viewer {
         drop(turn);
         let Some(actor) = actor else { return Ok(None) };
         let Some((owner, now)) = operator.owner_and_time().await? else { return Ok(None) };
-        let counts = operator.census().await?.by_status;
+        let counts = operator.payment_counts().await?.by_status;
         let waiting = counts.iter().find(|(status, _)| *status == Status::PendingApproval);
         let (waiting, freezes) = (waiting.map_or(0, |it| it.1), operator.freezes().await?);
         Ok(Some(Self { actor, secret: secret.to_owned(), owner, now, waiting, freezes }))

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use errors_core::ErrorCode;
-use ledger::Census;
+use ledger::PaymentCounts;
 use policy::Amount;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
@@ -48,17 +48,26 @@ pub(super) fn text(survey: Survey, tools: Option<&Tools>) -> Result<String, fmt:
 struct Page(Registry);
 
 impl Page {
-    fn payments(&mut self, census: &Census) {
-        let by_status = census.by_status.iter().map(|(status, count)| (status.as_str(), *count));
+    fn payments(&mut self, payment_counts: &PaymentCounts) {
+        let by_status =
+            payment_counts.by_status.iter().map(|(status, count)| (status.as_str(), *count));
         self.gauges("payments", "Payments in the ledger", "status", by_status);
         self.gauge(
             "oldest_unresolved_payment_age_seconds",
             "The longest that a payment has been under way, or 0 if none is",
-            census.longest_under_way.unwrap_or_default().as_secs(),
+            payment_counts.longest_under_way.unwrap_or_default().as_secs(),
         );
-        self.gauge("payments_in_doubt", "Payments that the cluster cannot decide", census.in_doubt);
-        self.gauge("frozen", "1 if all agents are frozen", census.is_frozen.into());
-        self.gauge("frozen_agents", "Agents with a freeze of their own", census.frozen_agents);
+        self.gauge(
+            "payments_in_doubt",
+            "Payments that the cluster cannot decide",
+            payment_counts.in_doubt,
+        );
+        self.gauge("frozen", "1 if all agents are frozen", payment_counts.is_frozen.into());
+        self.gauge(
+            "frozen_agents",
+            "Agents with a freeze of their own",
+            payment_counts.frozen_agents,
+        );
     }
 
     /// Prometheus takes each new hour for a restart. A sum over the hours that are kept would fall

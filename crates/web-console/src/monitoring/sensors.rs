@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use ledger::{Census, Clock, SystemClock};
+use ledger::{Clock, PaymentCounts, SystemClock};
 use payments::{Operator, Prerequisite};
 use policy::Amount;
 use wallet::BreakerState;
@@ -31,13 +31,13 @@ pub(super) struct Survey {
 /// What the ledger has counted, for all the servers that share it.
 #[derive(Clone)]
 pub(super) struct Counts {
-    pub(super) payments: Census,
+    pub(super) payments: PaymentCounts,
     pub(super) errors_this_hour: Vec<(String, u64)>,
 }
 
 impl Counts {
     async fn read(operator: Operator) -> errors_core::Result<Self> {
-        let payments = operator.census().await?;
+        let payments = operator.payment_counts().await?;
         Ok(Self { payments, errors_this_hour: operator.error_counts(SystemClock.now()).await? })
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use ledger::{
-    Agent, Application, Attempt, Cost, IdempotencyKey, Landing, Ledger, Opened, Owner, SessionId,
-    State, SystemClock, Terms, TxSignature,
+    Agent, Attempt, Confirmation, Cost, IdempotencyKey, Ledger, OpenRequest, Opened, Owner,
+    SessionId, State, SystemClock, Terms, TxSignature,
 };
 use policy::{Address, Amount, Asset, Assets, Lamports, Policy};
 
@@ -46,13 +46,13 @@ impl Books {
         let agent = Agent::new(format!("agent-{}", fastrand::u8(..AGENTS)));
         let mut terms = Terms::new(amount, payee.to_string());
         terms.reference = Some(format!("{:016x}", fastrand::u64(..)));
-        let application = Application::new(id, agent, terms, payee, COST)
+        let open_request = OpenRequest::new(id, agent, terms, payee, COST)
             .with_key(Some(IdempotencyKey::new(format!("{:016x}", fastrand::u64(..)))))
             .through(vec!["x402_pay".to_owned(), "payment".to_owned()])
             .authorized(true);
 
         let started = Instant::now();
-        match self.ledger.open_session(application, &self.policy)? {
+        match self.ledger.open_session(open_request, &self.policy)? {
             Opened::New(session) => Ok((session.id, started.elapsed())),
             other => bail!("a session did not open: {other:?}"),
         }
@@ -70,7 +70,7 @@ impl Books {
         let attempt = Attempt::new(TxSignature::new(id.as_str()), 150, 1, "genesis", COST);
         self.ledger.store_attempt(id, None, attempt.clone(), &[0; 300], &self.policy)?;
         self.ledger.advance(id, |_, seen_at| {
-            Some(State::Settled { attempt, landing: Landing::new(1, COST, seen_at) })
+            Some(State::Settled { attempt, landing: Confirmation::new(1, COST, seen_at) })
         })?;
         Ok(())
     }

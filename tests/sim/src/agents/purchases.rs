@@ -10,7 +10,7 @@ use crate::rules::MOST_PURCHASE_STEPS;
 
 impl Agent<'_> {
     pub(super) async fn shop(self, errand: u64) {
-        let order = self.wish(errand);
+        let order = self.authorization(errand);
         match self.world.dice.roll(1..=8) {
             1..=3 => self.buy(&order).await,
             4 => self.buy_in_parallel(&order).await,
@@ -20,7 +20,7 @@ impl Agent<'_> {
         }
     }
 
-    fn wish(self, errand: u64) -> Order {
+    fn authorization(self, errand: u64) -> Order {
         let dice = &self.world.dice;
         let steps = dice.roll(1..=MOST_PURCHASE_STEPS);
         // Agents ask for the same items as each other, and each pays for its own.

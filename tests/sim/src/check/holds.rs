@@ -1,7 +1,7 @@
 //! Once the faults stop, nothing stays held that the cluster can decide.
 
 use anyhow::{Context, Result, bail, ensure};
-use ledger::{Actor, Ruling, Session, State};
+use ledger::{Actor, ManualResolution, Session, State};
 
 use super::{Facts, books};
 use crate::world::World;
@@ -14,7 +14,7 @@ pub(crate) fn only_people_are_awaited(world: &World) -> Result<bool> {
 fn awaits_someone(world: &World, session: &Session) -> bool {
     match session.state {
         State::PendingApproval { .. } => world.record.lock().ignores(&session.id),
-        State::Ready { wish } if wish.is_none() || session.is_purchase() => {
+        State::Ready { authorization } if authorization.is_none() || session.is_purchase() => {
             session.approval.is_some()
         }
         _ => false,
@@ -47,8 +47,12 @@ pub(super) async fn the_operator_can_end_the_rest(facts: &Facts<'_>) -> Result<(
         let is_listed = listed.iter().any(|it| it.id == *id && it.state.doubt().is_some());
         ensure!(is_listed, "{id} is held, and the operator is not shown it");
         let paid = facts.transfers().any(|(landed, _)| landed.session == *id);
-        let ruling = Ruling::new(paid, Actor::new("operator", "sim"), "an archive says so");
-        operator.resolve(id, ruling).await.with_context(|| format!("{id} cannot be resolved"))?;
+        let resolution =
+            ManualResolution::new(paid, Actor::new("operator", "sim"), "an archive says so");
+        operator
+            .resolve(id, resolution)
+            .await
+            .with_context(|| format!("{id} cannot be resolved"))?;
     }
     for standing in books::standings(world)? {
         ensure!(standing.held.units() == 0, "{} is held for no payment", standing.held);

@@ -117,7 +117,7 @@ impl Facts<'_> {
         let mut count = |outcome, happened: bool| happened.then(|| tally.outcome(outcome));
         for (landed, _) in self.transfers() {
             count(Outcome::Paid, true);
-            count(Outcome::Bought, landed.host.is_some());
+            count(Outcome::PurchaseEntry, landed.host.is_some());
             count(Outcome::PaidRent, landed.rent > 0);
             let order = consent::order(self, &landed.session);
             count(Outcome::PaidOnSchedule, order.is_ok_and(|it| it.execute_at.is_some()));

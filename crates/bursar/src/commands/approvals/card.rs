@@ -2,7 +2,7 @@
 
 use errors_core::{Result, printable};
 use ledger::{Approval, Ledger, Session};
-use payments::Bought;
+use payments::PurchaseEntry;
 use policy::{Approver, Requirement};
 use serde_json::{Value, json};
 
@@ -99,11 +99,11 @@ impl Card {
             "paid_before": self.was_paid_before,
             "rules": Vec::from_iter(rules),
             "approved_by": signers,
-            "authorized": session.state.wish().is_some(),
+            "authorized": session.state.authorization().is_some(),
             "created_at": session.created_at,
             "expires_at": session.expires_at,
             "execute_at": terms.execute_at,
-            "purchase": Bought::of(session),
+            "purchase": PurchaseEntry::of(session),
             "agent_says": {"purpose": terms.purpose, "reference": terms.reference},
         })
     }

@@ -1,8 +1,8 @@
 //! `bursar approvals`, `approve` and `reject`: the human side of the policy.
 
 mod card;
+mod follow_up;
 mod list;
-mod sequel;
 mod vote;
 
 pub(crate) use self::list::List;

@@ -7,7 +7,7 @@ use errors_core::{Result, excerpt, printable};
 use ledger::{Actor, Session, SessionId};
 
 use super::card::Card;
-use super::sequel::Sequel;
+use super::follow_up::FollowUp;
 use crate::advice::Commands;
 use crate::commands::actor::ActingAs;
 use crate::commands::failure::fail;
@@ -92,7 +92,7 @@ impl Ballot {
         let Some(ledger) = app.resources.ledger_if_any().await? else {
             return Ok(exit_status(all_is_well));
         };
-        let sequel = Sequel::from_now(app, &ledger, commands);
+        let follow_up = FollowUp::from_now(app, &ledger, commands);
         let verdict = match choice {
             Choice::Approve => format!("{GREEN}Approved{GREEN:#}"),
             Choice::Reject { .. } => format!("{RED}Rejected{RED:#}"),
@@ -105,7 +105,7 @@ impl Ballot {
         for (index, card) in cards.into_iter().enumerate() {
             let (gap, by) = (if index == 0 { "" } else { "\n" }, by.to_string());
             say(&format!("{gap}{}\n{verdict} by {}.", card.text(), printable(&by)))?;
-            let news = sequel.of(card.session).await?;
+            let news = follow_up.of(card.session).await?;
             say(&news.text)?;
             all_is_well &= !news.is_failure;
         }

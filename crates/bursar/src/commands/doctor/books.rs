@@ -100,7 +100,7 @@ async fn soundness(ledger: &Ledger, is_new: bool) -> Vec<Finding> {
 
 fn unfinished(session: &Session, app: &App, commands: &Commands) -> Finding {
     let last_step = match session.state {
-        State::Ready { wish: Some(wish) } => wish.at,
+        State::Ready { authorization: Some(authorization) } => authorization.at,
         _ => session.signed_at.unwrap_or(session.created_at),
     };
     let (verdict, standing) = match session.state.doubt() {

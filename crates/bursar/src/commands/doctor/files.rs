@@ -18,7 +18,7 @@ pub(super) fn check(
     agent: &str,
     commands: &Commands,
 ) -> Finding {
-    let trusted = app.resources.keeper().allow_payments().ok().flatten();
+    let trusted = app.resources.trust_guard().allow_payments().ok().flatten();
     let read = match trusted.as_ref().map(|it| it.files.policy.as_deref()) {
         Some(text) => text.map(|text| Document::parse(POLICY_FILE, text)).transpose(),
         None => app.settings.project.document(POLICY_FILE),

@@ -30,7 +30,7 @@ pub(super) async fn check(app: &App, ledger: &Ledger, commands: &Commands) -> Ve
 }
 
 fn finding(hook: &Hook, backlog: Backlog, commands: &Commands) -> Finding {
-    let Backlog { waiting, oldest, reception, .. } = backlog;
+    let Backlog { waiting, oldest, status, .. } = backlog;
     let (label, age) = (&hook.label, oldest.map(since));
     let mut summary = match age {
         Some(age) => {
@@ -39,13 +39,13 @@ fn finding(hook: &Hook, backlog: Backlog, commands: &Commands) -> Finding {
         }
         None => format!("{label} has no event waiting"),
     };
-    let loss = reception.gave_up_at.map(since).filter(|ago| *ago < LOSS_SHOWN_FOR);
+    let loss = status.gave_up_at.map(since).filter(|ago| *ago < LOSS_SHOWN_FOR);
     if let Some(ago) = loss {
-        summary += &format!(". Given up: {}, the last {} ago", reception.given_up, span(ago));
+        summary += &format!(". Given up: {}, the last {} ago", status.given_up, span(ago));
     }
     let warning = || Finding::new(Verdict::Warning, WEBHOOK, &summary);
-    let finding = if let Some(problem) = reception.problem.as_ref().filter(|_| waiting > 0) {
-        let attempts = count(reception.failures as usize, "failed attempt");
+    let finding = if let Some(problem) = status.problem.as_ref().filter(|_| waiting > 0) {
+        let attempts = count(status.failures as usize, "failed attempt");
         (warning().with_note(format!("{attempts} in a row. At the last, {problem}.")))
             .with_fix("Repair the receiver or its `url`. Its events are tried for three days.")
     } else if age.is_some_and(|age| age > LATE_AFTER) {
@@ -63,6 +63,6 @@ fn finding(hook: &Hook, backlog: Backlog, commands: &Commands) -> Finding {
     };
     finding.with_details(json!({
         "webhook": label, "waiting": waiting, "oldest": oldest,
-        "failures": reception.failures, "problem": reception.problem, "given_up": reception.given_up,
+        "failures": status.failures, "problem": status.problem, "given_up": status.given_up,
     }))
 }

@@ -13,7 +13,8 @@ pub(super) async fn check(app: &App, wallet: Option<Pubkey>) -> Option<Finding> 
     let signer = app.settings.signer.as_ref()?;
     let service = &signer.value.service;
     // A module is code, and a URL is sent a secret.
-    let trusted = wallet.filter(|&wallet| app.resources.keeper().allow_signing(wallet).is_ok());
+    let trusted =
+        wallet.filter(|&wallet| app.resources.trust_guard().allow_signing(wallet).is_ok());
     let probe = async |wallet| signer.value.key()?.signer_for(wallet).probe().await;
     let finding = match trusted {
         None => Finding::new(Verdict::Skipped, CHECK, "Needs the wallet, and trust if it applies"),

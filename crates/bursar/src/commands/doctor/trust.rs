@@ -5,29 +5,29 @@ use wallet::Pubkey;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
-use crate::trust::{Standing, changes};
+use crate::trust::{TrustState, changes};
 use crate::wiring::App;
 
 const CHECK: &str = "trust";
 
 /// `None` where trust plays no part. `wallet` is the address, if the key could be read.
 pub(super) fn check(app: &App, wallet: Option<Pubkey>, commands: &Commands) -> Option<Finding> {
-    let keeper = app.resources.keeper();
+    let trust_guard = app.resources.trust_guard();
     let review = |verdict, summary: &str| {
         Finding::new(verdict, CHECK, summary)
             .with_fix("Read the files, and put them in force, with:")
             .with_commands([commands.line("trust")])
     };
-    let refusal = wallet.and_then(|wallet| keeper.allow_signing(wallet).err());
-    let record = match (keeper.standing(), refusal) {
-        (Standing::Withheld(why), _) if why.details.contains_key("format") => {
+    let refusal = wallet.and_then(|wallet| trust_guard.allow_signing(wallet).err());
+    let record = match (trust_guard.state(), refusal) {
+        (TrustState::Withheld(why), _) if why.details.contains_key("format") => {
             return Some(Finding::failed(CHECK, &why));
         }
-        (Standing::Withheld(why), _) | (_, Some(why)) => {
+        (TrustState::Withheld(why), _) | (_, Some(why)) => {
             return Some(review(Verdict::Failure, &why.message));
         }
-        (Standing::Free, None) => return None,
-        (Standing::Trusted(record), None) => record,
+        (TrustState::Free, None) => return None,
+        (TrustState::Trusted(record), None) => record,
     };
     let changed: Vec<_> = changes(&app.settings.project, &record).into_keys().collect();
     let finding = if changed.is_empty() {

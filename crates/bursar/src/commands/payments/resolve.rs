@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::ArgGroup;
 use errors_core::printable;
-use ledger::{Ruling, SessionId};
+use ledger::{ManualResolution, SessionId};
 
 use crate::commands::Invocation;
 use crate::commands::actor::ActingAs;
@@ -14,15 +14,15 @@ use crate::terminal::{GREEN, YELLOW, complain, say};
 use crate::wiring::App;
 
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("ruling").required(true))]
+#[command(group = ArgGroup::new("resolution").required(true))]
 pub(crate) struct Resolve {
     /// The payment's session, as `bursar doctor` shows it
     session: String,
     /// The money moved. It counts as spent, and a repeat of the call is told so
-    #[arg(long, group = "ruling")]
+    #[arg(long, group = "resolution")]
     paid: bool,
     /// The money did not move. The agent may pay again, so if you are wrong it is paid twice
-    #[arg(long, group = "ruling")]
+    #[arg(long, group = "resolution")]
     not_paid: bool,
     /// How you know, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = reason)]
@@ -41,9 +41,9 @@ impl Resolve {
 
     async fn record(self, app: &App) -> anyhow::Result<ExitCode> {
         let (id, by) = (SessionId::new(self.session.trim()), self.acting_as.actor()?);
-        let mut ruling = Ruling::new(self.paid, by.clone(), self.reason);
-        ruling.unchecked = self.unchecked;
-        let session = app.payments.operator().resolve(&id, ruling).await?;
+        let mut resolution = ManualResolution::new(self.paid, by.clone(), self.reason);
+        resolution.unchecked = self.unchecked;
+        let session = app.payments.operator().resolve(&id, resolution).await?;
         say(&format!(
             "{}\n{GREEN}Recorded as {}{GREEN:#} by {}.",
             printable(&payment_view::summary(&session)),

@@ -8,7 +8,7 @@ use loopback::Reach;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-use super::fault::Unresolved;
+use super::error::Unresolved;
 use super::host_name;
 
 /// Decides which hosts and addresses a [`Fetch`](crate::http::Fetch) may reach.

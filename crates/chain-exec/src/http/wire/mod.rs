@@ -1,7 +1,7 @@
 //! Sends one request and reads a bounded reply. It knows nothing of manifests, and decides nothing:
 //! it never follows a redirect or repeats a request by itself.
 
-mod fault;
+mod error;
 mod guard;
 pub(super) mod inward;
 mod pool;
@@ -17,7 +17,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Method, Response};
 use url::Url;
 
-pub(super) use self::fault::{Fault, FaultKind};
+pub(super) use self::error::{WireError, WireErrorKind};
 pub use self::guard::Guard;
 pub(super) use self::pool::Pool;
 pub use self::site::Site;
@@ -35,7 +35,7 @@ pub(super) struct Request {
 
 /// How connections are made. Requests share a connection only if this is the same.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Dial {
+pub(super) struct ConnectOptions {
     pub(super) timeout: Duration,
     /// Certificates in PEM to trust, besides the system's.
     pub(super) roots: Option<Vec<u8>>,
@@ -47,12 +47,12 @@ pub(super) struct Dial {
 pub(super) async fn send(
     pool: &Pool,
     sites: &Sites,
-    dial: &Dial,
+    dial: &ConnectOptions,
     request: &Request,
-) -> Result<Response, Fault> {
+) -> Result<Response, WireError> {
     if let Some(guard) = &pool.guard {
         let verdict = guard::admit_url(&**guard, &request.url);
-        verdict.map_err(|error| Fault::new(FaultKind::Connect, guard::Refused(error)))?;
+        verdict.map_err(|error| WireError::new(WireErrorKind::Connect, guard::Refused(error)))?;
     }
     if let Some(site) = sites.get(host_name(&request.url)) {
         return site::visit(&**site, request).await;
@@ -76,7 +76,7 @@ pub(super) async fn read(
     response: &mut Response,
     limit: usize,
     body: &mut Vec<u8>,
-) -> Result<bool, Fault> {
+) -> Result<bool, WireError> {
     while let Some(chunk) = response.chunk().await? {
         let room = limit.saturating_sub(body.len());
         body.extend_from_slice(&chunk[..chunk.len().min(room)]);

@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::guard::{Guard, Resolver};
-use super::{Dial, Fault, FaultKind, inward};
+use super::{ConnectOptions, WireError, WireErrorKind, inward};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
 const MOST_CLIENTS: usize = 64;
@@ -23,7 +23,7 @@ pub(in crate::http) struct Pool {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Route {
-    dial: Dial,
+    dial: ConnectOptions,
     is_tls: bool,
     is_loopback: bool,
 }
@@ -37,7 +37,11 @@ impl Pool {
         self.guard.is_some()
     }
 
-    pub(super) async fn client(&self, url: &Url, dial: &Dial) -> Result<Client, Fault> {
+    pub(super) async fn client(
+        &self,
+        url: &Url,
+        dial: &ConnectOptions,
+    ) -> Result<Client, WireError> {
         let is_tls = url.scheme() == "https";
         let mut dial = dial.clone();
         // The one name that is resolved for a proxied request is the proxy's.
@@ -49,8 +53,8 @@ impl Pool {
         let build = || async move {
             // Reading the system's roots takes many milliseconds.
             let built = tokio::task::spawn_blocking(move || route.build(guard)).await;
-            let built = built.map_err(|error| Fault::new(FaultKind::Connect, error))?;
-            built.map_err(|error| Fault::new(FaultKind::Tls, error))
+            let built = built.map_err(|error| WireError::new(WireErrorKind::Connect, error))?;
+            built.map_err(|error| WireError::new(WireErrorKind::Tls, error))
         };
         cell.get_or_try_init(build).await.cloned()
     }

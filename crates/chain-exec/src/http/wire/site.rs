@@ -7,7 +7,7 @@ use reqwest::Response;
 use reqwest::header::HOST;
 use url::Position;
 
-use super::{Fault, FaultKind, Request, host};
+use super::{Request, WireError, WireErrorKind, host};
 
 /// A host that answers inside this process, with no socket, thread or clock of its own.
 #[async_trait]
@@ -18,7 +18,7 @@ pub trait Site: Send + Sync + 'static {
     -> io::Result<http::Response<Vec<u8>>>;
 }
 
-pub(super) async fn visit(site: &dyn Site, request: &Request) -> Result<Response, Fault> {
+pub(super) async fn visit(site: &dyn Site, request: &Request) -> Result<Response, WireError> {
     let Request { method, url, headers, body } = request;
     let target = &url[Position::BeforePath..Position::AfterQuery];
     let mut outgoing = http::Request::builder()
@@ -26,8 +26,8 @@ pub(super) async fn visit(site: &dyn Site, request: &Request) -> Result<Response
         .uri(format!("{}://{}{target}", url.scheme(), host(url)))
         .header(HOST, host(url))
         .body(body.clone().unwrap_or_default())
-        .map_err(|error| Fault::new(FaultKind::Connect, error))?;
+        .map_err(|error| WireError::new(WireErrorKind::Connect, error))?;
     outgoing.headers_mut().extend(headers.clone());
     let response = site.respond(outgoing).await;
-    Ok(response.map_err(|error| Fault::new(FaultKind::Reset, error))?.into())
+    Ok(response.map_err(|error| WireError::new(WireErrorKind::Reset, error))?.into())
 }

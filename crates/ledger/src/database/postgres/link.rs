@@ -11,7 +11,7 @@ use tokio_postgres::error::SqlState;
 
 use super::codec::{bound, decoded};
 use crate::database::{FromRow, Row, Transaction, Value};
-use crate::error::{Fault, Result, Trouble};
+use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 /// How long the database may take over one step. It gives up on a lock sooner than this.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
@@ -52,12 +52,12 @@ impl<'a> Link<'a> {
     fn try_begin(pool: &Pool, runtime: &'a Handle, begin: &str) -> Result<Self> {
         let client = in_time(runtime, pool.get())?.map_err(|error| match error {
             PoolError::Backend(error)
-                if error.code().is_none() && trouble(&error) == Trouble::Refused =>
+                if error.code().is_none() && kind(&error) == DatabaseErrorKind::Refused =>
             {
-                Fault::Database(Trouble::Handshake, error.into())
+                StoreError::Database(DatabaseErrorKind::Handshake, error.into())
             }
             PoolError::Backend(error) => error.into(),
-            other => Fault::Database(Trouble::Unreachable, other.into()),
+            other => StoreError::Database(DatabaseErrorKind::Unreachable, other.into()),
         })?;
         let link = Self {
             client: Some(client),
@@ -87,7 +87,8 @@ impl<'a> Link<'a> {
     ) -> Result<T> {
         let client = self.client.as_ref().filter(|_| !self.is_lost.replace(true));
         let answer = in_time(self.runtime, question(client.ok_or_else(silence)?))?;
-        self.is_lost.set(answer.as_ref().is_err_and(|it| trouble(it) == Trouble::Unreachable));
+        self.is_lost
+            .set(answer.as_ref().is_err_and(|it| kind(it) == DatabaseErrorKind::Unreachable));
         Ok(answer?)
     }
 }
@@ -144,7 +145,7 @@ impl Transaction for Link<'_> {
 
     fn format_and_move(&self) -> Result<(u32, Option<String>)> {
         let sql = "SELECT format, moved_to FROM bursar_format, ledger";
-        FromRow::from_row(self.query(sql, &[])?.pop().ok_or(Fault::Foreign)?)
+        FromRow::from_row(self.query(sql, &[])?.pop().ok_or(StoreError::Foreign)?)
     }
 
     fn now(&self) -> Result<Timestamp> {
@@ -154,7 +155,7 @@ impl Transaction for Link<'_> {
 
     /// Whatever goes wrong here, the commit may have been made and only its answer lost.
     fn commit(self: Box<Self>) -> Result<()> {
-        self.run("COMMIT").map_err(|fault| Fault::Unconfirmed(fault.into()))?;
+        self.run("COMMIT").map_err(|fault| StoreError::Unconfirmed(fault.into()))?;
         self.is_open.set(false);
         Ok(())
     }
@@ -173,45 +174,50 @@ fn in_time<T>(runtime: &Handle, work: impl Future<Output = T>) -> Result<T> {
     runtime.block_on(async { tokio::time::timeout(PATIENCE, work).await }).map_err(|_| silence())
 }
 
-fn silence() -> Fault {
-    Fault::Database(Trouble::Unreachable, "the database did not answer in time".into())
+fn silence() -> StoreError {
+    StoreError::Database(
+        DatabaseErrorKind::Unreachable,
+        "the database did not answer in time".into(),
+    )
 }
 
-fn trouble(error: &tokio_postgres::Error) -> Trouble {
+fn kind(error: &tokio_postgres::Error) -> DatabaseErrorKind {
     let Some(state) = error.code() else {
         let io =
             std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
         let is_tls = io.and_then(|it| it.get_ref()).is_some_and(|it| it.is::<rustls::Error>());
         return match io {
-            _ if is_tls => Trouble::Untrusted,
-            None if !error.is_closed() => Trouble::Refused,
-            _ => Trouble::Unreachable,
+            _ if is_tls => DatabaseErrorKind::Untrusted,
+            None if !error.is_closed() => DatabaseErrorKind::Refused,
+            _ => DatabaseErrorKind::Unreachable,
         };
     };
     match *state {
-        SqlState::DISK_FULL => Trouble::Full,
-        SqlState::READ_ONLY_SQL_TRANSACTION | SqlState::INSUFFICIENT_PRIVILEGE => Trouble::ReadOnly,
-        SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => Trouble::Locked,
-        SqlState::INVALID_CATALOG_NAME | SqlState::INVALID_SCHEMA_NAME => Trouble::Absent,
-        SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {
-            Trouble::Login
+        SqlState::DISK_FULL => DatabaseErrorKind::Full,
+        SqlState::READ_ONLY_SQL_TRANSACTION | SqlState::INSUFFICIENT_PRIVILEGE => {
+            DatabaseErrorKind::ReadOnly
         }
-        SqlState::DATA_CORRUPTED | SqlState::UNDEFINED_TABLE => Trouble::Damaged,
-        SqlState::IO_ERROR => Trouble::Disk,
+        SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => DatabaseErrorKind::Locked,
+        SqlState::INVALID_CATALOG_NAME | SqlState::INVALID_SCHEMA_NAME => DatabaseErrorKind::Absent,
+        SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {
+            DatabaseErrorKind::Login
+        }
+        SqlState::DATA_CORRUPTED | SqlState::UNDEFINED_TABLE => DatabaseErrorKind::Damaged,
+        SqlState::IO_ERROR => DatabaseErrorKind::Disk,
         SqlState::TOO_MANY_CONNECTIONS | SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT => {
-            Trouble::Unreachable
+            DatabaseErrorKind::Unreachable
         }
         // The classes of failed connections, and of servers that are starting or stopping.
-        _ if matches!(state.code().get(..2), Some("08" | "57")) => Trouble::Unreachable,
-        _ => Trouble::Refused,
+        _ if matches!(state.code().get(..2), Some("08" | "57")) => DatabaseErrorKind::Unreachable,
+        _ => DatabaseErrorKind::Refused,
     }
 }
 
-impl From<tokio_postgres::Error> for Fault {
+impl From<tokio_postgres::Error> for StoreError {
     fn from(error: tokio_postgres::Error) -> Self {
         match error.code() {
             Some(&SqlState::DUPLICATE_TABLE) => Self::Foreign,
-            _ => Self::Database(trouble(&error), error.into()),
+            _ => Self::Database(kind(&error), error.into()),
         }
     }
 }

@@ -15,7 +15,7 @@ use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::LedgerError;
-use crate::error::{Fault, Result, Trouble};
+use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 const DEFAULT_PORT: u16 = 5432;
 
@@ -46,7 +46,7 @@ impl PostgresUrl {
     }
 
     pub(super) fn tls(&self) -> Result<MakeRustlsConnect> {
-        let untrusted = |error| Fault::Database(Trouble::Untrusted, error);
+        let untrusted = |error| StoreError::Database(DatabaseErrorKind::Untrusted, error);
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(match &self.authorities {
             _ if self.config.get_ssl_mode() == SslMode::Disable => Vec::new(),
@@ -68,7 +68,7 @@ impl PostgresUrl {
         if base.matches('@').count() > 1 || query.contains('@') {
             let rule =
                 "except before the host, `@` is written `%40`, and in a password `?` is `%3F`";
-            return Err(Fault::Url(rule.to_owned()));
+            return Err(StoreError::Url(rule.to_owned()));
         }
         let (mut mode, mut authorities, mut others) = (None, None, Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -83,16 +83,18 @@ impl PostgresUrl {
         let mut config =
             Config::from_str(&format!("{base}?{}", others.join("&"))).map_err(|error| {
                 let why = std::error::Error::source(&error).map(ToString::to_string);
-                Fault::Url(why.unwrap_or_else(|| error.to_string()))
+                StoreError::Url(why.unwrap_or_else(|| error.to_string()))
             })?;
         if !Self::is_meant_by(text) || config.get_hosts().is_empty() {
-            return Err(Fault::Url("it must begin with `postgres://` and name a host".to_owned()));
+            return Err(StoreError::Url(
+                "it must begin with `postgres://` and name a host".to_owned(),
+            ));
         }
         let is_plain = match mode.as_deref() {
             Some("disable") => true,
             Some("require" | "verify-ca" | "verify-full") => false,
             None | Some("allow" | "prefer") => authorities.is_none() && is_local(&config),
-            Some(other) => return Err(Fault::Url(format!("`{other}` is not an sslmode"))),
+            Some(other) => return Err(StoreError::Url(format!("`{other}` is not an sslmode"))),
         };
         config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
         // A standby may not have the latest payment, and would say that it was never made.

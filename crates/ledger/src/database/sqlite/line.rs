@@ -12,7 +12,7 @@ use rusqlite::{Connection, ffi};
 
 use super::commit_fault;
 use crate::database::Access;
-use crate::error::{Fault, Result, Trouble};
+use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 /// Other processes wait while a group is open, and so does its first member.
 const LARGEST_GROUP: usize = 32;
@@ -98,7 +98,7 @@ impl Turn<'_> {
             Ending::Undone => {
                 let cause =
                     rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_ABORT), None);
-                Err(Fault::Database(Trouble::Undone, cause.into()))
+                Err(StoreError::Database(DatabaseErrorKind::Undone, cause.into()))
             }
             Ending::CommitFailed(code) => {
                 Err(commit_fault(rusqlite::Error::SqliteFailure(code, None)))

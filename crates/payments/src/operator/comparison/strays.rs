@@ -6,18 +6,18 @@ use policy::Timestamp;
 use wallet::{Cluster, Lookup, Mention, Signature};
 
 use super::Comparison;
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 
 /// Walks back until both the cluster's clock and its slots say that the books had not begun, since
 /// that clock can be off. `first_slot` is that of the books' first signature.
 pub(super) async fn search_history(
-    books: &Books,
+    ledger: &AsyncLedger,
     cluster: &Cluster,
     start: Timestamp,
     first_slot: Option<u64>,
     found: &mut Comparison,
 ) -> Result<()> {
-    let wallet = books.wallet();
+    let wallet = ledger.wallet();
     let is_earlier = |it: &Mention| {
         it.time.is_some_and(|time| time < start.millis() / 1000)
             && first_slot.is_none_or(|slot| it.slot < slot)
@@ -41,14 +41,14 @@ pub(super) async fn search_history(
             }
             let Mention { signature, slot, .. } = mention;
             before = Some(signature);
-            if is_booked(books, &[signature]).await? {
+            if is_booked(ledger, &[signature]).await? {
                 continue;
             }
             let stray = format!("transaction {signature} in slot {slot} is not in the books");
             match cluster.look_up(signature).await? {
                 Lookup::Found(landed) if !landed.signers.contains(&wallet) => {}
                 // Until a purchase's id is learnt, the books have only the wallet's own signature.
-                Lookup::Found(landed) if is_booked(books, &landed.signatures).await? => {}
+                Lookup::Found(landed) if is_booked(ledger, &landed.signatures).await? => {}
                 Lookup::Found(_) => {
                     found.problems.push(format!("{stray}, and the wallet signed it"))
                 }
@@ -58,10 +58,10 @@ pub(super) async fn search_history(
     }
 }
 
-async fn is_booked(books: &Books, signatures: &[Signature]) -> Result<bool> {
+async fn is_booked(ledger: &AsyncLedger, signatures: &[Signature]) -> Result<bool> {
     for signature in signatures {
         let signature = TxSignature::new(signature.to_string());
-        if books.run(move |ledger| ledger.session_by_signature(&signature)).await?.is_some() {
+        if ledger.run(move |ledger| ledger.session_by_signature(&signature)).await?.is_some() {
             return Ok(true);
         }
     }

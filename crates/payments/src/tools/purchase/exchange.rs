@@ -8,7 +8,7 @@ use ledger::State;
 use paywall::Receipt;
 
 use super::keeping::STORED_BYTES;
-use super::voucher::Voucher;
+use super::payload::PaymentPayload;
 use super::{Buyer, PAYMENT_REQUIRED, Progress};
 use crate::deadline::Deadline;
 use crate::evidence::observe;
@@ -22,17 +22,17 @@ impl Buyer<'_> {
     /// Sends the session's stored payment to where the last request ended.
     pub(super) async fn hand_over(&self, progress: &mut Progress) -> Result<()> {
         let Some(attempt) = progress.session.state.attempt().cloned() else { return Ok(()) };
-        let voucher = Voucher::load(&progress.books, &attempt).await?;
-        if voucher.origin != self.fetch.origin() {
-            progress.fault = Some(moved(&voucher.origin, &self.fetch.origin()));
+        let payload = PaymentPayload::load(&progress.ledger, &attempt).await?;
+        if payload.origin != self.fetch.origin() {
+            progress.fault = Some(moved(&payload.origin, &self.fetch.origin()));
             return Ok(());
         }
-        let reply = match self.send(&voucher).await {
+        let reply = match self.send(&payload).await {
             Ok(reply) => reply,
             Err(fault) => {
                 progress.fault = Some(fault);
                 let id = progress.session.id.clone();
-                progress.session = progress.books.run(move |it| it.note_unanswered(&id)).await?;
+                progress.session = progress.ledger.run(move |it| it.note_unanswered(&id)).await?;
                 return Ok(());
             }
         };
@@ -43,7 +43,7 @@ impl Buyer<'_> {
         if let Some(redirect) = redirect {
             self.chase(progress, &redirect).await?;
         }
-        progress.claimed = receipt.transaction.and_then(|id| voucher.proves(&id));
+        progress.claimed = receipt.transaction.and_then(|id| payload.proves(&id));
         Ok(())
     }
 
@@ -51,7 +51,7 @@ impl Buyer<'_> {
     async fn take_unpaid(&self, progress: &mut Progress, reply: Reply) -> Result<()> {
         let receipt = Receipt::read(&reply.headers, &reply.body);
         if let Some((id, attempt)) = receipt.transaction.zip(progress.session.state.attempt()) {
-            progress.claimed = Voucher::load(&progress.books, attempt).await?.proves(&id);
+            progress.claimed = PaymentPayload::load(&progress.ledger, attempt).await?.proves(&id);
         }
         match progress.claimed {
             Some(_) => self.store(progress, reply).await?,
@@ -77,9 +77,9 @@ impl Buyer<'_> {
             .with_hint("Repeat the call with the same idempotency key, and a longer timeout."))
     }
 
-    async fn send(&self, voucher: &Voucher) -> Result<Reply> {
+    async fn send(&self, payload: &PaymentPayload) -> Result<Reply> {
         self.check_time()?;
-        let sent = self.fetch.send_with(&voucher.header, &voucher.value, STORED_BYTES).await;
+        let sent = self.fetch.send_with(&payload.header, &payload.value, STORED_BYTES).await;
         sent.map_err(|unanswered| unanswered.error)
     }
 
@@ -110,7 +110,7 @@ impl Buyer<'_> {
     /// have died, so half of this one's time is kept for asking by itself.
     async fn wait_for_other_call(&self, progress: &mut Progress) -> Result<bool> {
         let Some(until) = progress.session.awaited_until() else { return Ok(false) };
-        let theirs = until.since(progress.books.run(ledger::Ledger::now).await?);
+        let theirs = until.since(progress.ledger.run(ledger::Ledger::now).await?);
         let deadline = Deadline::after(theirs.min(self.call.deadline.remaining() / 2));
         while progress.session.is_awaited && deadline.outlasts(PAUSE) {
             tokio::time::sleep(PAUSE).await;
@@ -124,7 +124,7 @@ impl Buyer<'_> {
         let State::Submitted { attempt } = &progress.session.state else { return };
         let (signature, claimed) = (attempt.signature.clone(), progress.claimed.take());
         let attempt = claimed.iter().fold(attempt.clone(), known_as);
-        let (resources, wallet) = (&self.call.resources, progress.books.wallet());
+        let (resources, wallet) = (&self.call.resources, progress.ledger.wallet());
         let observed = async { observe(&resources.cluster().await?, wallet, &attempt).await };
         if let Ok(evidence) = self.call.deadline.within(time).bound(observed).await {
             progress.apply(Event::Observed(signature.clone(), evidence)).await.ok();

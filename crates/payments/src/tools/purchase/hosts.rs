@@ -32,7 +32,7 @@ impl Buyer<'_> {
 
     /// Records a refusal that came before the ledger was asked. It stands even if this fails.
     pub(super) async fn audit_refusal(&self, error: &ToolChainError) {
-        let Ok(Some(books)) = self.call.books().await else { return };
+        let Ok(Some(ledger)) = self.call.ledger().await else { return };
         let detail = |name| error.details.get(name).unwrap_or(&Value::Null);
         let facts = json!({
             "agent": self.call.agent,
@@ -43,6 +43,6 @@ impl Buyer<'_> {
             "amount": detail("requested_amount"),
             "rule": detail("policy_name"),
         });
-        books.run(move |ledger| ledger.audit("purchase_refused", facts)).await.ok();
+        ledger.run(move |ledger| ledger.audit("purchase_refused", facts)).await.ok();
     }
 }

@@ -38,7 +38,7 @@ impl Buyer<'_> {
         let (id, content) = (progress.session.id.clone(), Content::new(headers, body));
         let extent = extent(&reply);
         let storing =
-            progress.books.run(move |it| it.store_response(&id, status, extent, &content));
+            progress.ledger.run(move |it| it.store_response(&id, status, extent, &content));
         // A ledger that is locked must not use up the time in which the content can be returned.
         let stored = tokio::time::timeout(self.call.deadline.remaining(), storing).await;
         match stored.unwrap_or_else(|_| Err(timed_out("the ledger", self.call.time_limit))) {

@@ -8,7 +8,7 @@ use policy::{Address, Amount, Request};
 use wallet::{Cluster, Pubkey, Quote};
 
 use super::Buyer;
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::current_policy::edited;
 use crate::tools::cap::is_within;
 use crate::tools::open::Draft;
@@ -19,20 +19,20 @@ const MOST_TRIED: usize = 4;
 const OFFER_CHANGED: &str = "offer_changed";
 
 /// A challenge, with the cluster that it is to be paid on.
-pub(super) struct Sale {
+pub(super) struct PaymentRequired {
     pub(super) challenge: Challenge,
     pub(super) cluster: Cluster,
     network: Network,
 }
 
 /// An offer that the wallet can pay.
-pub(super) struct Bid {
+pub(super) struct QuotedOffer {
     pub(super) offer: Offer,
     pub(super) quote: Quote,
 }
 
 impl Buyer<'_> {
-    pub(super) async fn sale(&self, reply: &Reply) -> Result<Sale> {
+    pub(super) async fn required(&self, reply: &Reply) -> Result<PaymentRequired> {
         let challenge = Challenge::read(&reply.headers, &reply.body).map_err(|error| {
             let body = self.fetch.excerpt(reply);
             error.with_detail("host", self.fetch.host()).with_detail("body", body)
@@ -41,42 +41,48 @@ impl Buyer<'_> {
         let cluster = self.call.resources.cluster().await?;
         let genesis = self.call.deadline.bound(cluster.genesis()).await?;
         let network = Network::new(cluster.network().name(), &genesis.to_string());
-        Ok(Sale { challenge, cluster, network })
+        Ok(PaymentRequired { challenge, cluster, network })
     }
 
     /// Opens a session for the best offer that can be paid. There is no bid if another call
     /// with this key got there first.
     pub(super) async fn open(
         &self,
-        sale: &Sale,
+        required: &PaymentRequired,
         mut purchase: Purchase,
-    ) -> Result<(Books, Session, Option<Bid>)> {
+    ) -> Result<(AsyncLedger, Session, Option<QuotedOffer>)> {
         self.fetch.host().clone_into(&mut purchase.host);
         let policy = self.call.resources.policy()?;
         let is_hopeless = |price: &Amount| !policy.could_allow(&self.request(price));
         // Bursar has no exchange rates, so only the operator's order can rank two assets.
         let rank =
             |price: &Amount| policy.purchase_assets().take_while(|it| *it != price.asset()).count();
-        let mut offers = self.priced(sale);
+        let mut offers = self.priced(required);
         offers.sort_by_key(|(_, price)| {
             (self.call.check_cap(price).is_err(), is_hopeless(price), rank(price))
         });
 
         let mut first_refusal = None;
         for (offer, price) in offers.into_iter().take(MOST_TRIED) {
-            match self.open_for(sale, offer, price, &purchase).await {
+            match self.open_for(required, offer, price, &purchase).await {
                 Err(error) if is_about_the_offer(&error) => first_refusal.get_or_insert(error),
                 opened => return opened,
             };
         }
         Err(match first_refusal {
-            Some(refusal) => self.with_offers(refusal, sale),
-            None => sale.challenge.refusal(&sale.network, |offer| self.unknown_asset(offer)),
+            Some(refusal) => self.with_offers(refusal, required),
+            None => {
+                required.challenge.refusal(&required.network, |offer| self.unknown_asset(offer))
+            }
         })
     }
 
     /// The offer that pays what `session` was opened for, at no higher price.
-    pub(super) async fn same_bid(&self, sale: &Sale, session: &Session) -> Result<Bid> {
+    pub(super) async fn same_offer(
+        &self,
+        required: &PaymentRequired,
+        session: &Session,
+    ) -> Result<QuotedOffer> {
         let agreed = &session.terms.amount;
         let host = session.terms.purchase.as_ref().map(|purchase| purchase.host.as_str());
         let is_same = |(offer, price): &(Offer, Amount)| {
@@ -84,27 +90,27 @@ impl Buyer<'_> {
                 && Address::from_bytes(offer.recipient) == session.destination
                 && is_within(price, agreed)
         };
-        let Some((offer, price)) = self.priced(sale).into_iter().find(is_same) else {
-            return Err(self.with_offers(changed(session), sale));
+        let Some((offer, price)) = self.priced(required).into_iter().find(is_same) else {
+            return Err(self.with_offers(changed(session), required));
         };
         self.check_max_amount(&price).await?;
-        let quote = self.quote(sale, &offer, &price).await?;
-        Ok(Bid { offer, quote })
+        let quote = self.quote(required, &offer, &price).await?;
+        Ok(QuotedOffer { offer, quote })
     }
 
     async fn open_for(
         &self,
-        sale: &Sale,
+        required: &PaymentRequired,
         offer: Offer,
         price: Amount,
         purchase: &Purchase,
-    ) -> Result<(Books, Session, Option<Bid>)> {
+    ) -> Result<(AsyncLedger, Session, Option<QuotedOffer>)> {
         self.check_max_amount(&price).await?;
-        let (books, _) = Books::with_signer(&*self.call.resources).await?;
+        let (ledger, _) = AsyncLedger::with_signer(&*self.call.resources).await?;
         let policy = self.call.resources.policy()?;
         let mut quote = None;
         if policy.could_allow(&self.request(&price)) {
-            quote = Some(self.quote(sale, &offer, &price).await?);
+            quote = Some(self.quote(required, &offer, &price).await?);
         }
         let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_tokens);
 
@@ -114,21 +120,30 @@ impl Buyer<'_> {
         terms.purchase = Some(purchase.clone());
         // The seller's sponsor pays the fee, and no account is ever created.
         let draft = Draft { terms, destination, quote, cost: Cost::default(), funds };
-        let opening = self.call.submit(books, draft).await?;
-        Ok((opening.books, opening.session, opening.quote.map(|quote| Bid { offer, quote })))
+        let opening = self.call.submit(ledger, draft).await?;
+        Ok((
+            opening.ledger,
+            opening.session,
+            opening.quote.map(|quote| QuotedOffer { offer, quote }),
+        ))
     }
 
-    async fn quote(&self, sale: &Sale, offer: &Offer, price: &Amount) -> Result<Quote> {
+    async fn quote(
+        &self,
+        required: &PaymentRequired,
+        offer: &Offer,
+        price: &Amount,
+    ) -> Result<Quote> {
         let wallet = self.call.resources.signer().await?.address();
         let transfer = transfer::transfer(price, Address::from_bytes(offer.recipient));
-        let quote = self.call.deadline.bound(sale.cluster.quote(wallet, &transfer)).await?;
+        let quote = self.call.deadline.bound(required.cluster.quote(wallet, &transfer)).await?;
         quote.check_sponsored(Pubkey::new_from_array(offer.fee_payer))?;
         Ok(quote)
     }
 
     /// The offers in assets that we know. Of those in one asset, the cheapest is first.
-    fn priced(&self, sale: &Sale) -> Vec<(Offer, Amount)> {
-        let offers = sale.challenge.offers(&sale.network).into_iter();
+    fn priced(&self, required: &PaymentRequired) -> Vec<(Offer, Amount)> {
+        let offers = required.challenge.offers(&required.network).into_iter();
         let mut priced = Vec::from_iter(offers.filter_map(|it| self.price(&it).map(|at| (it, at))));
         priced.sort_by_key(|(_, price)| price.units());
         priced
@@ -158,8 +173,13 @@ impl Buyer<'_> {
         Err(error)
     }
 
-    pub(super) fn with_offers(&self, error: ToolChainError, sale: &Sale) -> ToolChainError {
-        let mut offered = sale.challenge.offered(&sale.network, |offer| self.unknown_asset(offer));
+    pub(super) fn with_offers(
+        &self,
+        error: ToolChainError,
+        required: &PaymentRequired,
+    ) -> ToolChainError {
+        let mut offered =
+            required.challenge.offered(&required.network, |offer| self.unknown_asset(offer));
         // The error may be stored with its session.
         self.call.context.redactor().scrub_json(&mut offered);
         error.with_detail("offered", offered)

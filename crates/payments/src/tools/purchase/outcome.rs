@@ -36,8 +36,8 @@ impl Buyer<'_> {
             None if progress.session.is_delivered() => self.look(&mut progress, GLANCE).await,
             None => self.watch(&mut progress, PATIENCE).await,
         }
-        let Progress { books, session, replay, fault, unstored, unpaid, .. } = &progress;
-        let payment = || Value::from(view::session(session, books.owner(), *replay));
+        let Progress { ledger, session, replay, fault, unstored, unpaid, .. } = &progress;
+        let payment = || Value::from(view::session(session, ledger.owner(), *replay));
 
         let mut result = match (unstored, &session.response, &session.state) {
             (Some(reply), ..) => {
@@ -57,7 +57,7 @@ impl Buyer<'_> {
                 return Err(self.undelivered(&progress).await);
             }
             _ => {
-                let waiting = self.call.report(books, session, *replay).await?;
+                let waiting = self.call.report(ledger, session, *replay).await?;
                 json!({
                     "status": waiting["status"],
                     "status_code": PAYMENT_REQUIRED,
@@ -82,14 +82,14 @@ impl Buyer<'_> {
 
     /// The stored response, or its start and the way to the rest.
     async fn stored(&self, progress: &Progress, response: &Response) -> Result<Value> {
-        let Progress { books, session, .. } = progress;
+        let Progress { ledger, session, .. } = progress;
         let is_whole = response.extent == Extent::Whole;
         let has_transform = self.call.arguments.text("response_transform").is_some();
         let is_transformed = has_transform && response.bytes <= RESPONSE_BYTES as u64;
         let mut transform_error = (has_transform && response.status < 300)
             .then(|| "`response_transform` failed: the body is binary or too large".into());
         if is_whole && response.is_text && (response.bytes <= PAGE_BYTES || is_transformed) {
-            let content = content::read(books, session, 0..response.bytes).await?;
+            let content = content::read(ledger, session, 0..response.bytes).await?;
             let reply = Reply::new(response.status, content.headers, content.body);
             let mut result = self.fetch.present(&reply);
             transform_error = result.get("transform_error").cloned();
@@ -106,7 +106,7 @@ impl Buyer<'_> {
         }
 
         let wanted = if response.is_text { PAGE_BYTES } else { 0 };
-        let content = content::read(books, session, 0..wanted).await?;
+        let content = content::read(ledger, session, 0..wanted).await?;
         let start = content.body.utf8_chunks().next().map(|chunk| chunk.valid());
         let mut result = json!({
             "status_code": response.status,
@@ -130,7 +130,7 @@ impl Buyer<'_> {
     /// The error for a payment that has left and brought no good response.
     async fn undelivered(
         &self,
-        Progress { books, session, fault, .. }: &Progress,
+        Progress { ledger, session, fault, .. }: &Progress,
     ) -> ToolChainError {
         let (host, response) = (self.fetch.host(), session.response.as_ref());
         let (amount, answer) = (&session.terms.amount, answer(response));
@@ -156,7 +156,7 @@ impl Buyer<'_> {
             .with_detail("status_code", response.map(|it| it.status))
             .with_detail("host", host);
         if let Some(response) = response
-            && let Ok(content) = content::read(books, session, 0..PAGE_BYTES).await
+            && let Ok(content) = content::read(ledger, session, 0..PAGE_BYTES).await
         {
             let mut reply = Reply::new(response.status, content.headers, content.body);
             reply.is_whole = response.extent == Extent::Whole && response.bytes <= PAGE_BYTES;

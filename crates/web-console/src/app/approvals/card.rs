@@ -2,7 +2,7 @@
 
 use ledger::{Approval, Session, State};
 use maud::{Markup, html};
-use payments::Case;
+use payments::ApprovalRequest;
 use policy::{Approver, Requirement};
 use sha2::{Digest, Sha256};
 
@@ -16,7 +16,7 @@ pub(super) enum Place {
     Review,
 }
 
-pub(super) fn card(case: &Case, viewer: &Viewer, place: Place) -> Markup {
+pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Markup {
     let Session { id, terms, agent, state, created_at, expires_at, .. } = &case.session;
     let (token, approval) =
         (id.approval_token(), case.session.approval.clone().unwrap_or_default());
@@ -49,8 +49,8 @@ pub(super) fn card(case: &Case, viewer: &Viewer, place: Place) -> Markup {
                 ("Request", request.as_deref()),
             ]))
             @if place == Place::Review {
-                p.sequel role="status" {
-                    (sequel(&case.session, &approval, viewer)) " "
+                p.follow_up role="status" {
+                    (follow_up(&case.session, &approval, viewer)) " "
                     a href={ "/payments/" (id) } { "See its timeline" }
                 }
             }
@@ -58,7 +58,7 @@ pub(super) fn card(case: &Case, viewer: &Viewer, place: Place) -> Markup {
     }
 }
 
-fn recipient(case: &Case) -> Markup {
+fn recipient(case: &ApprovalRequest) -> Markup {
     let Session { terms, payee, destination, .. } = &case.session;
     html! {
         dt { "To" }
@@ -87,7 +87,7 @@ fn recipient(case: &Case) -> Markup {
     }
 }
 
-fn consent(approval: &Approval, case: &Case, viewer: &Viewer) -> Markup {
+fn consent(approval: &Approval, case: &ApprovalRequest, viewer: &Viewer) -> Markup {
     let signers = approval.signers();
     html! {
         @for rule in &approval.needs.requirements {
@@ -131,7 +131,7 @@ fn wanted(rule: &Requirement, signers: &[Approver]) -> Markup {
 }
 
 /// What has become of it, or what comes next.
-fn sequel(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup {
+fn follow_up(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup {
     let me = &viewer.actor.name;
     let is_frozen =
         viewer.freezes.iter().any(|it| it.agent.as_ref().is_none_or(|it| *it == session.agent));
@@ -146,7 +146,7 @@ fn sequel(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup {
             State::PendingApproval { .. } => "Nothing has been paid.",
             State::Scheduled { .. } => "It waits until it is due.",
             State::Ready { .. } if is_frozen => "It waits for the freeze to be lifted.",
-            State::Ready { wish } if wish.is_none() || session.is_purchase() => {
+            State::Ready { authorization } if authorization.is_none() || session.is_purchase() => {
                 "It is paid when the agent calls again."
             }
             State::Ready { .. } => "A server of its project signs and sends it next.",

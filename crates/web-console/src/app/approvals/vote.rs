@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use errors_core::{ErrorCode, ToolChainError};
 use ledger::SessionId;
 use maud::{Markup, html};
-use payments::Case;
+use payments::ApprovalRequest;
 
 use super::{is_waiting, selection, totals};
 use crate::app::fields::{Fields, link};
@@ -17,13 +17,13 @@ use crate::app::{Answer, Problem, Shared, layout};
 const REASON_CHARS: usize = 500;
 
 /// Each form names the payments that it decides, and its button says what they come to.
-pub(super) fn forms(cases: &[Case], viewer: &Viewer) -> Markup {
-    let is_signed = |case: &Case| {
+pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
+    let is_signed = |case: &ApprovalRequest| {
         case.session.approval.as_ref().is_some_and(|it| it.signers().contains(&viewer.actor.name))
     };
     let waiting = Vec::from_iter(cases.iter().filter(|case| is_waiting(case)));
     let unsigned = Vec::from_iter(waiting.iter().copied().filter(|case| !is_signed(case)));
-    let naming = |chosen: &[&Case]| {
+    let naming = |chosen: &[&ApprovalRequest]| {
         html! {
             (viewer.proof())
             @for case in chosen {

@@ -52,7 +52,7 @@ impl File {
             }
             let first = turn.keep();
             assert!(has_worked.get().is_some());
-            [first, second.join().unwrap_or(Err(Fault::Foreign))]
+            [first, second.join().unwrap_or(Err(StoreError::Foreign))]
         })
     }
 }
@@ -89,7 +89,10 @@ fn a_write_that_is_lost_with_the_whole_transaction_is_not_acknowledged() {
     for failure in failures {
         let file = File::new();
         let ends = file.write_before(failure);
-        assert!(matches!(ends, [Err(Fault::Database(Trouble::Undone, _)), Err(_)]), "{ends:?}");
+        assert!(
+            matches!(ends, [Err(StoreError::Database(DatabaseErrorKind::Undone, _)), Err(_)]),
+            "{ends:?}"
+        );
         assert_eq!(file.notes(), "");
     }
 }
@@ -98,7 +101,10 @@ fn a_write_that_is_lost_with_the_whole_transaction_is_not_acknowledged() {
 fn a_commit_that_fails_does_so_for_all() {
     let file = File::new();
     let ends = file.write_before(|turn| turn.run("INSERT INTO notes VALUES ('stray', 'absent')"));
-    assert!(matches!(ends, [Err(Fault::Unconfirmed(_)), Err(Fault::Unconfirmed(_))]), "{ends:?}");
+    assert!(
+        matches!(ends, [Err(StoreError::Unconfirmed(_)), Err(StoreError::Unconfirmed(_))]),
+        "{ends:?}"
+    );
     assert_eq!(file.notes(), "");
 }
 

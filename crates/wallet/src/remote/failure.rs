@@ -9,12 +9,12 @@ pub(super) const SILENT: &str = "it did not answer in time";
 
 /// An agent reads the reason, so it has no path, URL or secret, and no text that a holder sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Trouble {
+pub(super) struct SignerFailure {
     reason: String,
     may_pass: bool,
 }
 
-impl Trouble {
+impl SignerFailure {
     /// An outage.
     pub(super) fn passing(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), may_pass: true }

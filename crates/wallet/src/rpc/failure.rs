@@ -19,7 +19,7 @@ const DEFAULT_RETRY_AFTER_SECONDS: u64 = 1;
 
 /// A failure of one request. It holds no URL, and reads on from "RPC endpoint `name`".
 #[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum RequestFailure {
     #[error(transparent)]
     Transport(Transport),
     #[error("is limiting the rate of requests")]
@@ -64,7 +64,7 @@ pub(crate) enum Remedy {
     GiveUp,
 }
 
-impl Fault {
+impl RequestFailure {
     pub(super) fn rpc(code: i64, message: &str, rejection: Option<TransactionError>) -> Self {
         match code {
             // Some providers put their rate limit in the body of a 200.
@@ -159,8 +159,10 @@ impl Fault {
     }
 }
 
-/// `None` for a [refusal](Fault::is_refusal), which is an answer of a kind: waiting will not help.
-pub(crate) fn unless_refused<T>(outcome: Result<T, impl Into<Fault>>) -> Result<Option<T>, Fault> {
+/// `None` for a [refusal](RequestFailure::is_refusal), which is an answer of a kind: waiting will not help.
+pub(crate) fn unless_refused<T>(
+    outcome: Result<T, impl Into<RequestFailure>>,
+) -> Result<Option<T>, RequestFailure> {
     match outcome.map_err(Into::into) {
         Err(fault) if fault.is_refusal() => Ok(None),
         outcome => outcome.map(Some),
@@ -180,13 +182,13 @@ impl Transport {
 }
 
 /// A fault crosses `RpcClient` inside an I/O error, which keeps its type.
-impl From<Fault> for ClientError {
-    fn from(fault: Fault) -> Self {
+impl From<RequestFailure> for ClientError {
+    fn from(fault: RequestFailure) -> Self {
         io::Error::other(fault).into()
     }
 }
 
-impl From<ClientError> for Fault {
+impl From<ClientError> for RequestFailure {
     fn from(error: ClientError) -> Self {
         let rejection = error.get_transaction_error();
         match *error.kind {

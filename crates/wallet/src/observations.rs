@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use crate::finding::Finding;
-use crate::{Commitment, Doubt, Fate, Level, Status};
+use crate::{Commitment, Indeterminate, Level, Status, TxOutcome};
 
 /// What the nodes have said about one transaction.
 #[derive(Clone)]
-pub(crate) struct Case<'a> {
+pub(crate) struct Observations<'a> {
     commitment: Commitment,
     /// Each after its witness: the endpoint's scheme, host and port. Two URLs that share those are
     /// one provider's, whatever their names and keys, and would fail in the same way.
     findings: Vec<(&'a str, Finding)>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> Observations<'a> {
     pub(crate) fn new(commitment: Commitment) -> Self {
         Self { commitment, findings: Vec::new() }
     }
@@ -27,7 +27,7 @@ impl<'a> Case<'a> {
     /// nor does a block below the commitment: a node that has stopped following the cluster would
     /// say either for ever.
     pub(crate) fn is_closed(&self) -> bool {
-        let is_final = |it: &Status| !matches!(it.fate(self.commitment), Fate::Seen(_));
+        let is_final = |it: &Status| !matches!(it.outcome(self.commitment), TxOutcome::Seen(_));
         self.sighting().is_some_and(is_final) || self.absences() >= 2
     }
 
@@ -43,44 +43,44 @@ impl<'a> Case<'a> {
     }
 
     /// `None` if no node answered.
-    pub(crate) fn verdict(&self) -> Option<Fate> {
+    pub(crate) fn verdict(&self) -> Option<TxOutcome> {
         use Finding::{Behind, Early, Incomplete, Pruned, Refused, Reset, Silent, Unindexed};
         let sighting = self.sighting();
-        let pending = sighting.map_or(Fate::Unseen, |status| status.fate(self.commitment));
+        let pending = sighting.map_or(TxOutcome::Unseen, |status| status.outcome(self.commitment));
         if sighting.is_some_and(|status| status.level > Level::Processed) {
             return Some(pending);
         }
         // A block that is only processed may be on a fork that the cluster has left. If another
         // node has finalized the expiry, the one that shows it is behind.
         let is_behind = self.has(&Behind) || sighting.is_some();
-        let doubt = |reason| Fate::Undecidable { reason };
-        let lacking = |reason| doubt(if is_behind { Doubt::NodeBehind } else { reason });
+        let doubt = |reason| TxOutcome::Undecidable { reason };
+        let lacking = |reason| doubt(if is_behind { Indeterminate::NodeBehind } else { reason });
         Some(if self.is_proved_dead() {
-            Fate::Dead
+            TxOutcome::Dead
         } else if self.absences() == 1 {
             // An archive's word alone is not taken while a second opinion may still come.
             if self.has(&Early) || self.has(&Silent) || self.has(&Incomplete) {
-                doubt(Doubt::Unconfirmed)
+                doubt(Indeterminate::Unconfirmed)
             } else if is_behind {
-                doubt(Doubt::NodeBehind)
+                doubt(Indeterminate::NodeBehind)
             } else {
-                Fate::Dead
+                TxOutcome::Dead
             }
         } else if self.has(&Early) {
             pending
         } else if self.has(&Incomplete) {
-            doubt(Doubt::HistoryIncomplete)
+            doubt(Indeterminate::HistoryIncomplete)
         } else if self.has(&Pruned) {
-            lacking(Doubt::HistoryPruned)
+            lacking(Indeterminate::HistoryPruned)
         } else if self.has(&Unindexed) {
-            lacking(Doubt::NoAddressHistory)
+            lacking(Indeterminate::NoAddressHistory)
         } else if self.has(&Refused) {
-            lacking(Doubt::HistoryRefused)
+            lacking(Indeterminate::HistoryRefused)
         } else if is_behind || (self.has(&Reset) && self.has(&Silent)) {
             // Nobody has shown it to have expired, and its cluster may still be there.
             pending
         } else if self.has(&Reset) {
-            doubt(Doubt::NodeReset)
+            doubt(Indeterminate::NodeReset)
         } else {
             return None;
         })

@@ -13,10 +13,10 @@ use wallet::{Network, Pubkey};
 
 use super::{Record, Referred, SUBPROCESS, Store, record, refusal};
 use crate::settings::Settings;
-use crate::wiring::Lookout;
+use crate::wiring::LedgerLocator;
 
 /// Which files are in force.
-pub(crate) enum Standing {
+pub(crate) enum TrustState {
     /// Those in the project, as they are saved.
     Free,
     /// The copy that the operator trusted.
@@ -25,9 +25,9 @@ pub(crate) enum Standing {
     Withheld(ToolChainError),
 }
 
-pub(crate) struct Keeper {
+pub(crate) struct TrustGuard {
     pub(super) settings: Arc<Settings>,
-    lookout: Arc<Lookout>,
+    locator: Arc<LedgerLocator>,
     /// Where the project's record is or would be. Every call looks there.
     record_path: Option<PathBuf>,
     loaded: Mutex<Option<Loaded>>,
@@ -43,12 +43,12 @@ struct Loaded {
     is_our_config: bool,
 }
 
-impl Keeper {
-    pub(crate) fn new(settings: Arc<Settings>, lookout: Arc<Lookout>) -> Self {
+impl TrustGuard {
+    pub(crate) fn new(settings: Arc<Settings>, locator: Arc<LedgerLocator>) -> Self {
         let record_path = Store(&settings.state).record_path(settings.project.root());
         Self {
             settings,
-            lookout,
+            locator,
             record_path,
             loaded: Mutex::default(),
             addresses: Mutex::default(),
@@ -56,11 +56,11 @@ impl Keeper {
     }
 
     /// Trust that cannot be looked up is withheld.
-    pub(crate) fn standing(&self) -> Standing {
+    pub(crate) fn state(&self) -> TrustState {
         match self.look_up() {
-            Ok(Some(loaded)) => Standing::Trusted(loaded.record),
-            Ok(None) => Standing::Free,
-            Err(why) => Standing::Withheld(why),
+            Ok(Some(loaded)) => TrustState::Trusted(loaded.record),
+            Ok(None) => TrustState::Free,
+            Err(why) => TrustState::Withheld(why),
         }
     }
 
@@ -120,11 +120,11 @@ impl Keeper {
 
     /// The manifests in force, or `None` for those in the folders.
     pub(crate) fn tools(&self) -> Option<Pinned> {
-        let pinned = match self.standing() {
-            Standing::Free => return None,
-            Standing::Trusted(record) => Pinned::new(Arc::clone(&record.files.tools))
+        let pinned = match self.state() {
+            TrustState::Free => return None,
+            TrustState::Trusted(record) => Pinned::new(Arc::clone(&record.files.tools))
                 .restrict(SUBPROCESS, record.programs.keys().cloned()),
-            Standing::Withheld(_) => Pinned::default(),
+            TrustState::Withheld(_) => Pinned::default(),
         };
         Some(pinned.with_hint(refusal::ABOUT_TOOLS))
     }
@@ -164,7 +164,7 @@ impl Keeper {
             return Ok(None);
         }
         let mut addresses = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
-        addresses.extend(self.lookout.address(&self.settings)?);
+        addresses.extend(self.locator.address(&self.settings)?);
         for &address in &*addresses {
             if self.store().is_under_trust(address)? {
                 return Ok(Some(address));

@@ -17,7 +17,7 @@ use crate::wiring::{App, on_ledger};
 const PATIENCE: Duration = Duration::from_millis(2500);
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(super) struct Sequel<'a> {
+pub(super) struct FollowUp<'a> {
     app: &'a App,
     ledger: &'a Ledger,
     commands: Commands,
@@ -30,7 +30,7 @@ pub(super) struct News {
     pub(super) is_failure: bool,
 }
 
-impl<'a> Sequel<'a> {
+impl<'a> FollowUp<'a> {
     pub(super) fn from_now(app: &'a App, ledger: &'a Ledger, commands: Commands) -> Self {
         Self { app, ledger, commands, deadline: Instant::now() + PATIENCE }
     }
@@ -62,11 +62,13 @@ impl<'a> Sequel<'a> {
             }
             (State::Settled { attempt, .. }, _) => format!("It is paid, as {}.", attempt.signature),
             (state, _) if !state.is_live() => format!("It is now {}.", state.status()),
-            (state, Some(freeze)) if state.wish().is_some() || session.is_purchase() => format!(
-                "{YELLOW}It is frozen{YELLOW:#}, and expires at {expires_at}. To let it go:\n  {}",
-                self.commands.unfreeze(freeze.agent.as_ref()),
-            ),
-            (state, _) if state.wish().is_none() => {
+            (state, Some(freeze)) if state.authorization().is_some() || session.is_purchase() => {
+                format!(
+                    "{YELLOW}It is frozen{YELLOW:#}, and expires at {expires_at}. To let it go:\n  {}",
+                    self.commands.unfreeze(freeze.agent.as_ref()),
+                )
+            }
+            (state, _) if state.authorization().is_none() => {
                 format!("It is paid only if the agent authorizes it by {expires_at}.")
             }
             _ if is_for_a_server(&session) => self.unattended(&session),
@@ -113,9 +115,9 @@ fn is_for_a_server(session: &Session) -> bool {
     match session.state {
         // Only the agent's call has the request.
         _ if session.is_purchase() => false,
-        State::Ready { wish } => wish.is_some(),
-        State::Scheduled { wish } => {
-            wish.is_some() && session.terms.execute_at <= Some(SystemClock.now())
+        State::Ready { authorization } => authorization.is_some(),
+        State::Scheduled { authorization } => {
+            authorization.is_some() && session.terms.execute_at <= Some(SystemClock.now())
         }
         _ => false,
     }

@@ -21,15 +21,15 @@ impl Name {
 }
 
 /// Counts the calls that are busy with each `K`. Whether money moves never rests on it.
-pub(crate) struct Carried<K>(Arc<Mutex<HashMap<K, usize>>>);
+pub(crate) struct InFlight<K>(Arc<Mutex<HashMap<K, usize>>>);
 
 /// Counts for one call, until it is dropped.
-pub(crate) struct Carrying<K: Hash + Eq + Clone>(Carried<K>, K);
+pub(crate) struct InFlightGuard<K: Hash + Eq + Clone>(InFlight<K>, K);
 
-impl<K: Hash + Eq + Clone> Carried<K> {
-    pub(crate) fn begin(&self, key: &K) -> Carrying<K> {
+impl<K: Hash + Eq + Clone> InFlight<K> {
+    pub(crate) fn begin(&self, key: &K) -> InFlightGuard<K> {
         *self.calls().entry(key.clone()).or_default() += 1;
-        Carrying(self.clone(), key.clone())
+        InFlightGuard(self.clone(), key.clone())
     }
 
     pub(crate) fn has(&self, key: &K) -> bool {
@@ -41,19 +41,19 @@ impl<K: Hash + Eq + Clone> Carried<K> {
     }
 }
 
-impl<K> Default for Carried<K> {
+impl<K> Default for InFlight<K> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
-impl<K> Clone for Carried<K> {
+impl<K> Clone for InFlight<K> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<K: Hash + Eq + Clone> Drop for Carrying<K> {
+impl<K: Hash + Eq + Clone> Drop for InFlightGuard<K> {
     fn drop(&mut self) {
         let mut calls = self.0.calls();
         if let Some(others @ 1..) = calls.remove(&self.1).map(|count| count - 1) {

@@ -6,7 +6,7 @@ use super::*;
 const PAUSE: Duration = Duration::from_millis(800);
 
 #[tokio::test(start_paused = true)]
-async fn callers_share_one_request_and_each_gets_its_own_fate() {
+async fn callers_share_one_request_and_each_gets_its_own_outcome() {
     let (world, mut all) = (World::new(), Vec::new());
     for number in 0..20 {
         let signed = world.signed().await;
@@ -20,13 +20,13 @@ async fn callers_share_one_request_and_each_gets_its_own_fate() {
     cluster.genesis().await.unwrap();
     let before = world.first.total();
 
-    let fates = join_all(all.iter().map(|&sent| cluster.fate_after(PAUSE, sent))).await;
+    let outcomes = join_all(all.iter().map(|&sent| cluster.outcome_after(PAUSE, sent))).await;
 
     assert_eq!(world.first.total() - before, 1);
-    for (number, (sent, fate)) in all.iter().zip(fates).enumerate() {
-        match fate.unwrap() {
-            Fate::Settled { transaction, .. } => assert_eq!(transaction, sent.signature),
-            other => assert_eq!((number % 2, other), (1, Fate::Unseen)),
+    for (number, (sent, outcome)) in all.iter().zip(outcomes).enumerate() {
+        match outcome.unwrap() {
+            TxOutcome::Settled { transaction, .. } => assert_eq!(transaction, sent.signature),
+            other => assert_eq!((number % 2, other), (1, TxOutcome::Unseen)),
         }
     }
 }
@@ -38,7 +38,7 @@ async fn many_callers_are_answered_sooner_and_one_alone_is_never_held_up() {
     world.first.delay(Duration::ZERO);
     let wait = async |callers, pause| {
         let asked = Instant::now();
-        join_all((0..callers).map(|_| cluster.fate_after(pause, sent))).await;
+        join_all((0..callers).map(|_| cluster.outcome_after(pause, sent))).await;
         asked.elapsed().as_millis()
     };
     for (callers, pause, millis) in [
@@ -62,10 +62,10 @@ async fn a_caller_who_leaves_while_asking_for_all_strands_nobody() {
     world.first.delay(PAUSE);
 
     let (left, stayed) = tokio::join!(
-        timeout(PAUSE, cluster.fate_after(PAUSE / 2, sent)),
-        cluster.fate_after(PAUSE * 100, sent),
+        timeout(PAUSE, cluster.outcome_after(PAUSE / 2, sent)),
+        cluster.outcome_after(PAUSE * 100, sent),
     );
 
     assert!(left.is_err());
-    assert_eq!(stayed.unwrap(), Fate::Unseen);
+    assert_eq!(stayed.unwrap(), TxOutcome::Unseen);
 }

@@ -7,12 +7,12 @@ use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::case::Case;
 use crate::finding::{Inquiry, examine};
-use crate::rpc::{Fault, Node, Patience};
+use crate::observations::Observations;
+use crate::rpc::{Node, Patience, RequestFailure};
 use crate::{Cluster, Status};
 
-/// What must be remembered of a signed transaction to learn its fate.
+/// What must be remembered of a signed transaction to learn its outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sent {
@@ -75,7 +75,7 @@ impl Sent {
 /// What became of a transaction. Only `Settled`, `Failed` and `Dead` are final.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[expect(clippy::exhaustive_enums, reason = "a caller that handles money must match every case")]
-pub enum Fate {
+pub enum TxOutcome {
     /// It has not been seen, and may still land.
     Unseen,
     /// It is in a block that is below the commitment, or it failed in one that is not finalized.
@@ -105,14 +105,14 @@ pub enum Fate {
     #[non_exhaustive]
     Undecidable {
         /// What stands in the way.
-        reason: Doubt,
+        reason: Indeterminate,
     },
 }
 
 /// Why a missing status is not proof.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Doubt {
+pub enum Indeterminate {
     /// The node's history starts after the transaction was signed.
     #[error("the node no longer has the blocks in which the transaction could have landed")]
     HistoryPruned,
@@ -137,43 +137,48 @@ pub enum Doubt {
 }
 
 impl Cluster {
-    /// The fate of one transaction. Fails if no node said anything of it.
-    pub async fn fate(&self, sent: Sent) -> Result<Fate> {
-        self.each_fate(&[sent]).await.pop().unwrap_or(Ok(Fate::Unseen))
+    /// The outcome of one transaction. Fails if no node said anything of it.
+    pub async fn outcome(&self, sent: Sent) -> Result<TxOutcome> {
+        self.each_outcome(&[sent]).await.pop().unwrap_or(Ok(TxOutcome::Unseen))
     }
 
-    /// The fate of each transaction in order, or why no node said anything of it. Costs one request
+    /// The outcome of each transaction in order, or why no node said anything of it. Costs one request
     /// for each 256 if all have landed under a known id. The others that are sponsored or long
     /// expired share one scan for each of our accounts.
-    pub async fn each_fate<'a>(&'a self, sent: &[Sent]) -> Vec<Result<Fate>> {
+    pub async fn each_outcome<'a>(&'a self, sent: &[Sent]) -> Vec<Result<TxOutcome>> {
         // Several nodes may be at work on them at once.
-        let shared = Mutex::new(vec![Case::new(self.commitment()); sent.len()]);
-        let cases = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let shared = Mutex::new(vec![Observations::new(self.commitment()); sent.len()]);
+        let observed = || shared.lock().unwrap_or_else(PoisonError::into_inner);
         let open = || {
-            let cases = cases();
-            Vec::from_iter((0..sent.len()).filter(|&at| !cases[at].is_closed()))
+            let observed = observed();
+            Vec::from_iter((0..sent.len()).filter(|&at| !observed[at].is_closed()))
         };
         let question = |node: &'a Node| async move {
             let open = open();
             let mut inquiries = Vec::from_iter(open.iter().map(|&at| Inquiry::new(sent[at])));
             let outcome = examine(node, &mut inquiries).await;
             // A node on another network is no witness, so its silence means nothing.
-            if !matches!(outcome, Err(Fault::WrongNetwork { .. })) {
+            if !matches!(outcome, Err(RequestFailure::WrongNetwork { .. })) {
                 for (at, Inquiry { finding, .. }) in open.into_iter().zip(inquiries) {
-                    cases()[at].hear(&node.via.endpoint, finding);
+                    observed()[at].hear(&node.via.endpoint, finding);
                 }
             }
             outcome
         };
         let mut round = self.round();
         while !open().is_empty() {
-            let all_answered = cases().iter().all(|case| case.is_closed() || case.is_answered());
+            let all_answered = observed()
+                .iter()
+                .all(|observations| observations.is_closed() || observations.is_answered());
             let patience = if all_answered { Patience::Brief } else { Patience::Full };
             if round.next(patience, question).await.is_none() {
                 break;
             }
         }
         let unanswered = round.unanswered();
-        cases().iter().map(|case| case.verdict().ok_or_else(|| unanswered.clone())).collect()
+        observed()
+            .iter()
+            .map(|observations| observations.verdict().ok_or_else(|| unanswered.clone()))
+            .collect()
     }
 }

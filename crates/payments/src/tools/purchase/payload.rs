@@ -2,14 +2,14 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Attempt, Clearance, Cost, Sponsored, State, TxSignature};
+use ledger::{Attempt, Cost, SignDecision, Sponsored, State, TxSignature};
 use serde::{Deserialize, Serialize};
 use wallet::{Pubkey, Signature, Sponsorship};
 
 use super::exchange::stopping;
-use super::offers::{Bid, Sale};
+use super::offers::{PaymentRequired, QuotedOffer};
 use super::{Buyer, Progress};
-use crate::books::Books;
+use crate::async_ledger::AsyncLedger;
 use crate::tools::refusals;
 use crate::transfer;
 
@@ -20,7 +20,7 @@ const MOST_COLLISIONS: u32 = 8;
 
 /// A signed payment, and the only place where it may go.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Voucher {
+pub(super) struct PaymentPayload {
     pub(super) origin: String,
     pub(super) header: String,
     pub(super) value: String,
@@ -28,11 +28,11 @@ pub(super) struct Voucher {
     transaction: String,
 }
 
-impl Voucher {
+impl PaymentPayload {
     /// It comes from the ledger, so it cannot leave before it is on disk.
-    pub(super) async fn load(books: &Books, attempt: &Attempt) -> Result<Self> {
+    pub(super) async fn load(ledger: &AsyncLedger, attempt: &Attempt) -> Result<Self> {
         let signature = attempt.signature.clone();
-        let bytes = books.run(move |ledger| ledger.signed_bytes(&signature)).await?;
+        let bytes = ledger.run(move |ledger| ledger.signed_bytes(&signature)).await?;
         serde_json::from_slice(&bytes).map_err(|error| {
             let message = "A signed payment in the ledger cannot be read";
             ToolChainError::new(ErrorCode::StorageError, message).with_source(error)
@@ -51,55 +51,60 @@ impl Buyer<'_> {
     /// Until the last step, nothing that could move money has left the process or reached the disk.
     pub(super) async fn sign(
         &self,
-        Progress { books, session, .. }: &Progress,
-        sale: &Sale,
-        bid: Option<Bid>,
-    ) -> Result<Clearance> {
+        Progress { ledger, session, .. }: &Progress,
+        required: &PaymentRequired,
+        quoted: Option<QuotedOffer>,
+    ) -> Result<SignDecision> {
         let call = self.call;
-        let bid = match bid {
+        let quoted = match quoted {
             // Opening the session has just asked the policy and written to the ledger.
-            Some(bid) => bid,
+            Some(quoted) => quoted,
             None => {
-                let bid = self.same_bid(sale, session).await?;
-                let clearance = call.policy.decide(session.payee, call.deadline, |policy| {
+                let quoted = self.same_offer(required, session).await?;
+                let sign_decision = call.policy.decide(session.payee, call.deadline, |policy| {
                     let id = session.id.clone();
-                    books.run(move |it| it.clear_to_sign(&id, None, Cost::default(), &policy))
+                    ledger.run(move |it| it.clear_to_sign(&id, None, Cost::default(), &policy))
                 });
-                match clearance.await? {
-                    Clearance::Granted(_) => bid,
+                match sign_decision.await? {
+                    SignDecision::Granted(_) => quoted,
                     refused => return Ok(refused),
                 }
             }
         };
         for _ in 0..MOST_COLLISIONS {
             self.check_time()?;
-            let (attempt, voucher) = call.deadline.bound(self.voucher(sale, &bid)).await?;
+            let (attempt, payload) = call.deadline.bound(self.payload(required, &quoted)).await?;
             self.check_time()?;
             let stored = call.policy.decide(session.payee, call.deadline, |policy| {
-                let (id, mut attempt, voucher) =
-                    (session.id.clone(), attempt.clone(), voucher.clone());
+                let (id, mut attempt, payload) =
+                    (session.id.clone(), attempt.clone(), payload.clone());
                 let (wait, context) = (call.deadline.remaining(), call.context.clone());
-                books.run(move |ledger| {
+                ledger.run(move |ledger| {
                     if let Some(sponsored) = &mut attempt.sponsored {
                         sponsored.awaited_until = ledger.now()?.plus(wait);
                     }
                     // The signal may come while this waits for its turn.
                     let ledger = ledger.unless(move || context.is_stopping());
-                    ledger.store_attempt(&id, None, attempt, &voucher, &policy)
+                    ledger.store_attempt(&id, None, attempt, &payload, &policy)
                 })
             });
             match stored
                 .await
                 .map_err(|it| if call.context.is_stopping() { stopping() } else { it })?
             {
-                Clearance::Withheld(it) if matches!(it.state, State::Ready { wish: Some(_) }) => {}
-                clearance => return Ok(clearance),
+                SignDecision::Withheld(it)
+                    if matches!(it.state, State::Ready { authorization: Some(_) }) => {}
+                sign_decision => return Ok(sign_decision),
             }
         }
         Err(refusals::impossible())
     }
 
-    async fn voucher(&self, sale: &Sale, Bid { offer, quote }: &Bid) -> Result<(Attempt, Vec<u8>)> {
+    async fn payload(
+        &self,
+        required: &PaymentRequired,
+        QuotedOffer { offer, quote }: &QuotedOffer,
+    ) -> Result<(Attempt, Vec<u8>)> {
         let resources = &*self.call.resources;
         // The memo is public. With the identifier, anyone could ask the seller for the content.
         let identifier = hex::encode(&[resources.random()?, resources.random()?].concat()[..16]);
@@ -113,22 +118,22 @@ impl Buyer<'_> {
         };
         let sponsorship = Sponsorship::new(Pubkey::new_from_array(offer.fee_payer), memo, price);
 
-        let (_, signer) = Books::with_signer(resources).await?;
-        let unsigned = sale.cluster.prepare_sponsored(quote, &sponsorship).await;
+        let (_, signer) = AsyncLedger::with_signer(resources).await?;
+        let unsigned = required.cluster.prepare_sponsored(quote, &sponsorship).await;
         let signed =
-            unsigned.map_err(|error| self.with_offers(error, sale))?.sign(&*signer).await?;
+            unsigned.map_err(|error| self.with_offers(error, required))?.sign(&*signer).await?;
 
         let account = signed.sent().watch.ok_or_else(refusals::impossible)?.account;
         let message = signed.message_hash().to_string();
         let mut attempt = transfer::attempt(&signed, quote);
         attempt.sponsored = Some(Sponsored::new(transfer::address(account), message, offer.units));
-        let header = sale.challenge.payment(offer, signed.bytes(), &identifier);
-        let voucher = Voucher {
+        let header = required.challenge.payment(offer, signed.bytes(), &identifier);
+        let payload = PaymentPayload {
             origin: self.fetch.origin(),
             header: header.name,
             value: header.value,
             transaction: BASE64_STANDARD.encode(signed.bytes()),
         };
-        Ok((attempt, serde_json::json!(voucher).to_string().into_bytes()))
+        Ok((attempt, serde_json::json!(payload).to_string().into_bytes()))
     }
 }

@@ -1,25 +1,25 @@
 //! Making a payment's next attempt.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Clearance, Session, State, TxSignature};
+use ledger::{Session, SignDecision, State, TxSignature};
 use wallet::Quote;
 
-use super::{Courier, Delivery};
-use crate::books::Books;
-use crate::machine::{Event, Todo};
+use super::{Delivery, Driver};
+use crate::async_ledger::AsyncLedger;
+use crate::machine::{Action, Event};
 use crate::transfer;
 
-impl Courier {
+impl Driver {
     /// Lets a scheduled payment through, if the policy still does.
-    pub(super) async fn ripen(&self, delivery: &mut Delivery) -> Result<Todo> {
+    pub(super) async fn activate(&self, delivery: &mut Delivery) -> Result<Action> {
         self.check_not_frozen(&delivery.session).await?;
-        let ripened = self.policy.decide(delivery.session.payee, self.deadline, |policy| {
+        let activated = self.policy.decide(delivery.session.payee, self.deadline, |policy| {
             let id = delivery.session.id.clone();
-            self.books.run(move |ledger| ledger.ripen(&id, &policy))
+            self.ledger.run(move |ledger| ledger.activate(&id, &policy))
         });
-        delivery.session = ripened.await?;
+        delivery.session = activated.await?;
         match delivery.session.state {
-            State::Scheduled { .. } => Ok(Todo::Nothing),
+            State::Scheduled { .. } => Ok(Action::Nothing),
             _ => self.apply(delivery, Event::Proceed).await,
         }
     }
@@ -27,7 +27,7 @@ impl Courier {
     /// Spares the cluster and the disk while a freeze lasts. The ledger checks again as it writes.
     async fn check_not_frozen(&self, session: &Session) -> Result<()> {
         let agent = session.agent.clone();
-        let freeze = self.books.run(move |ledger| ledger.freeze_on(&agent)).await?;
+        let freeze = self.ledger.run(move |ledger| ledger.freeze_on(&agent)).await?;
         freeze.map_or(Ok(()), |freeze| Err(freeze.into()))
     }
 
@@ -37,25 +37,25 @@ impl Courier {
         delivery: &mut Delivery,
         dead: Option<TxSignature>,
         quote: Option<Quote>,
-    ) -> Result<Todo> {
+    ) -> Result<Action> {
         match self.new_attempt(&delivery.session, dead.clone(), quote).await {
-            Ok(Clearance::Granted(session)) => {
+            Ok(SignDecision::Granted(session)) => {
                 (delivery.session, delivery.evidence) = (session, None);
-                Ok(Todo::Send)
+                Ok(Action::Send)
             }
-            Ok(Clearance::Withheld(session)) => {
+            Ok(SignDecision::Withheld(session)) => {
                 delivery.session = session;
-                Ok(if delivery.session.state.is_live() { Todo::Watch } else { Todo::Nothing })
+                Ok(if delivery.session.state.is_live() { Action::Watch } else { Action::Nothing })
             }
-            Ok(Clearance::Frozen(freeze)) => Err(freeze.into()),
+            Ok(SignDecision::Frozen(freeze)) => Err(freeze.into()),
             Err(error) if self.is_final(&error, dead.is_some()) => {
                 self.apply(delivery, Event::Unpayable { dead, error }).await
             }
             Err(error) => {
-                // Another courier may have got further, and then its progress is the news.
+                // Another driver may have got further, and then its progress is the news.
                 let attempts = delivery.session.attempts;
                 match self.apply(delivery, Event::Proceed).await {
-                    Ok(todo) if delivery.session.attempts > attempts => Ok(todo),
+                    Ok(action) if delivery.session.attempts > attempts => Ok(action),
                     _ => Err(error),
                 }
             }
@@ -78,8 +78,8 @@ impl Courier {
         session: &Session,
         dead: Option<TxSignature>,
         quote: Option<Quote>,
-    ) -> Result<Clearance> {
-        let (_, signer) = Books::with_signer(&*self.resources).await?;
+    ) -> Result<SignDecision> {
+        let (_, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         let quote = match quote {
             // Opening the session has just asked the policy and written to the ledger.
             Some(quote) => quote,
@@ -91,13 +91,13 @@ impl Courier {
                 let quote = self.cluster.quote(signer.address(), &transfer);
                 let quote = same_payee(session, self.deadline.bound(quote).await?)?;
                 let cost = transfer::largest_cost(&quote);
-                let clearance = self.policy.decide(session.payee, self.deadline, |policy| {
+                let sign_decision = self.policy.decide(session.payee, self.deadline, |policy| {
                     let (id, dead) = (session.id.clone(), dead.clone());
-                    (self.books)
+                    (self.ledger)
                         .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy))
                 });
-                match clearance.await? {
-                    Clearance::Granted(_) => quote,
+                match sign_decision.await? {
+                    SignDecision::Granted(_) => quote,
                     refused => return Ok(refused),
                 }
             }
@@ -114,7 +114,7 @@ impl Courier {
         let stored = self.policy.decide(session.payee, self.deadline, |policy| {
             let (id, dead) = (session.id.clone(), dead.clone());
             let (attempt, bytes) = (transfer::attempt(&signed, &quote), signed.bytes().to_vec());
-            (self.books).run(move |ledger| {
+            (self.ledger).run(move |ledger| {
                 ledger.store_attempt(&id, dead.as_ref(), attempt, &bytes, &policy)
             })
         });

@@ -12,17 +12,17 @@ use crate::{Sandbox, SandboxError, database::FILE_NAME};
 const LOCK_NAME: &str = "tenants.lock";
 
 /// A share in a folder's cluster. The system ends it with the process, however that ends.
-pub(crate) struct Tenancy {
+pub(crate) struct SharedLock {
     _lock: File,
 }
 
 /// A folder whose cluster was removed. Whoever opens it waits until this is dropped.
 #[derive(Debug)]
-pub struct Vacancy {
+pub struct ExclusiveLock {
     _lock: File,
 }
 
-impl Tenancy {
+impl SharedLock {
     pub(crate) fn begin(dir: &Path) -> Result<Self, SandboxError> {
         let lock = lock_file(dir)?;
         lock.lock_shared()?;
@@ -33,7 +33,7 @@ impl Tenancy {
 impl Sandbox {
     /// Deletes the cluster in `dir`, in whatever state it is, and no other file. It fails with
     /// [`SandboxError::InUse`] while any process has a handle to it. This blocks.
-    pub fn remove(dir: impl AsRef<Path>) -> Result<Vacancy, SandboxError> {
+    pub fn remove(dir: impl AsRef<Path>) -> Result<ExclusiveLock, SandboxError> {
         let lock = lock_file(dir.as_ref())?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => SandboxError::InUse,
@@ -46,7 +46,7 @@ impl Sandbox {
                 _ => {}
             }
         }
-        Ok(Vacancy { _lock: lock })
+        Ok(ExclusiveLock { _lock: lock })
     }
 }
 

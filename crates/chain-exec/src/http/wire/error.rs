@@ -9,14 +9,14 @@ use super::guard::Refused;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the exchange failed")]
-pub(in crate::http) struct Fault {
-    pub(in crate::http) kind: FaultKind,
+pub(in crate::http) struct WireError {
+    pub(in crate::http) kind: WireErrorKind,
     /// It never holds the URL.
     source: Box<dyn Error + Send + Sync>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::http) enum FaultKind {
+pub(in crate::http) enum WireErrorKind {
     Dns,
     Connect,
     ConnectTimeout,
@@ -27,16 +27,16 @@ pub(in crate::http) enum FaultKind {
     HeadTooLarge,
 }
 
-impl FaultKind {
+impl WireErrorKind {
     /// Whether any of the request can have reached the server.
     pub(in crate::http) fn may_have_arrived(self) -> bool {
         matches!(self, Self::Reset | Self::HeadTooLarge)
     }
 }
 
-impl Fault {
+impl WireError {
     pub(in crate::http) fn new(
-        kind: FaultKind,
+        kind: WireErrorKind,
         source: impl Into<Box<dyn Error + Send + Sync>>,
     ) -> Self {
         Self { kind, source: source.into() }
@@ -54,7 +54,7 @@ impl Fault {
     }
 }
 
-impl From<reqwest::Error> for Fault {
+impl From<reqwest::Error> for WireError {
     fn from(error: reqwest::Error) -> Self {
         // rustls reports through I/O errors, of kinds that connecting a socket never gives.
         let is_handshake = |cause: &io::Error| {
@@ -63,15 +63,15 @@ impl From<reqwest::Error> for Fault {
         let kind = if !error.is_connect() {
             let from_hyper = causes(&error).find_map(|cause| cause.downcast_ref::<hyper::Error>());
             let is_too_large = from_hyper.is_some_and(hyper::Error::is_parse_too_large);
-            if is_too_large { FaultKind::HeadTooLarge } else { FaultKind::Reset }
+            if is_too_large { WireErrorKind::HeadTooLarge } else { WireErrorKind::Reset }
         } else if causes(&error).any(|cause| cause.is::<Unresolved>()) {
-            FaultKind::Dns
+            WireErrorKind::Dns
         } else if error.is_timeout() {
-            FaultKind::ConnectTimeout
+            WireErrorKind::ConnectTimeout
         } else if causes(&error).filter_map(|cause| cause.downcast_ref()).any(is_handshake) {
-            FaultKind::Tls
+            WireErrorKind::Tls
         } else {
-            FaultKind::Connect
+            WireErrorKind::Connect
         };
         Self::new(kind, error.without_url())
     }
@@ -108,6 +108,6 @@ mod tests {
         // No query can hold so long a label, so none leaves the machine.
         let url = format!("http://{}.invalid/", "a".repeat(64));
         let error = client.unwrap().get(url).send().await.unwrap_err();
-        assert_eq!(Fault::from(error).kind, FaultKind::Dns);
+        assert_eq!(WireError::from(error).kind, WireErrorKind::Dns);
     }
 }

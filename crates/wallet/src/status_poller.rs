@@ -1,4 +1,4 @@
-//! One request for the fates of all the transactions that callers are waiting on.
+//! One request for the outcomes of all the transactions that callers are waiting on.
 
 use std::future::pending;
 use std::mem;
@@ -9,7 +9,7 @@ use errors_core::Result;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
-use crate::{Cluster, Fate, Sent};
+use crate::{Cluster, Sent, TxOutcome};
 
 /// How long a look is followed by no other, for each caller in it but the first. That gives its
 /// callers time to come back for the next, and never holds up one who is alone.
@@ -18,7 +18,7 @@ const LONGEST_REST: Duration = Duration::from_millis(50);
 
 /// The next look at the cluster, and who is waiting for it.
 #[derive(Default)]
-pub(crate) struct Looks(Mutex<Next>);
+pub(crate) struct StatusPoller(Mutex<Next>);
 
 #[derive(Default)]
 struct Next {
@@ -28,24 +28,24 @@ struct Next {
     last: Option<(Instant, u32)>,
 }
 
-type Waiter = (Sent, oneshot::Sender<Result<Fate>>);
+type Waiter = (Sent, oneshot::Sender<Result<TxOutcome>>);
 
 impl Cluster {
-    /// The fate of `sent`, about `pause` from now, for a caller who keeps asking until it is final.
+    /// The outcome of `sent`, about `pause` from now, for a caller who keeps asking until it is final.
     ///
     /// All who are waiting share one request. The more they are, the sooner it is made, so that
     /// together they ask about as often as they would apart, up to twenty times a second.
-    pub async fn fate_after(&self, pause: Duration, sent: Sent) -> Result<Fate> {
+    pub async fn outcome_after(&self, pause: Duration, sent: Sent) -> Result<TxOutcome> {
         let (sender, answer) = oneshot::channel();
-        let (number, due) = self.looks.join((sent, sender), pause);
+        let (number, due) = self.poller.join((sent, sender), pause);
         let look_for_all = async {
             if due > Instant::now() {
                 sleep_until(due).await;
             }
-            if let Some(waiting) = self.looks.begin(number) {
+            if let Some(waiting) = self.poller.begin(number) {
                 let (sent, senders): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
-                for (sender, fate) in senders.into_iter().zip(self.each_fate(&sent).await) {
-                    sender.send(fate).ok();
+                for (sender, outcome) in senders.into_iter().zip(self.each_outcome(&sent).await) {
+                    sender.send(outcome).ok();
                 }
             }
             pending().await
@@ -56,14 +56,14 @@ impl Cluster {
             answer = answer => answer,
         };
         match answer {
-            Ok(fate) => fate,
+            Ok(outcome) => outcome,
             // The caller who was asking for all has left.
-            Err(_) => self.fate(sent).await,
+            Err(_) => self.outcome(sent).await,
         }
     }
 }
 
-impl Looks {
+impl StatusPoller {
     /// The number of the look that `waiter` is now in, and when this caller would have it begin.
     fn join(&self, waiter: Waiter, pause: Duration) -> (u64, Instant) {
         let (mut next, now) = (self.next(), Instant::now());

@@ -1,4 +1,4 @@
-//! How often a courier troubles the cluster.
+//! How often a driver troubles the cluster.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ const RESEND_INTERVAL: Duration = Duration::from_secs(2);
 /// How long a call goes on after the endpoints begin to fail, in case only a reply was lost.
 const PATIENCE_WITH_FAULTS: Duration = Duration::from_secs(1);
 
-/// Keeps a courier from pestering the cluster, and says when it should stop waiting.
+/// Keeps a driver from pestering the cluster, and says when it should stop waiting.
 #[derive(Default)]
 pub(super) struct Pace {
     next_pause: Duration,

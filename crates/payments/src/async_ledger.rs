@@ -7,14 +7,14 @@ use ledger::{Ledger, LedgerError, Owner, Session, SessionId};
 use wallet::{Pubkey, Signer};
 
 use crate::Resources;
-use crate::carried::{Carrying, Name};
-use crate::machine::{self, Event, Todo};
+use crate::in_flight::{InFlightGuard, Name};
+use crate::machine::{self, Action, Event};
 use crate::transfer::{address, pubkey};
 
 #[derive(Clone)]
-pub(crate) struct Books(Ledger);
+pub(crate) struct AsyncLedger(Ledger);
 
-impl Books {
+impl AsyncLedger {
     /// `None` if nothing was ever paid, and no wallet can be read to say whose ledger to start.
     pub(crate) async fn find(resources: &dyn Resources) -> Result<Option<Self>> {
         Ok(resources.ledger().await?.map(Self))
@@ -29,7 +29,9 @@ impl Books {
     pub(crate) async fn with_signer(resources: &dyn Resources) -> Result<(Self, Arc<dyn Signer>)> {
         let signer = resources.signer().await?;
         match Self::find(resources).await? {
-            Some(books) if books.owner().wallet == address(signer.address()) => Ok((books, signer)),
+            Some(ledger) if ledger.owner().wallet == address(signer.address()) => {
+                Ok((ledger, signer))
+            }
             _ => {
                 let message = "The ledger in use is not this wallet's";
                 Err(ToolChainError::new(ErrorCode::StorageError, message)
@@ -68,7 +70,7 @@ impl Books {
     /// its caller is gone by its turn, and holds the payment's `names` until it has ended.
     pub(crate) async fn run_while_awaited<T: Send + 'static>(
         &self,
-        names: Vec<Carrying<Name>>,
+        names: Vec<InFlightGuard<Name>>,
         work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T> {
         let caller = Arc::new(());
@@ -81,7 +83,7 @@ impl Books {
     }
 
     /// Puts `event` to the state machine, and records what it decides.
-    pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Todo)> {
+    pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Action)> {
         let id = id.clone();
         self.run(move |ledger| step(ledger, &id, &event)).await
     }
@@ -90,26 +92,26 @@ impl Books {
     pub(crate) async fn authorize(
         &self,
         id: &SessionId,
-        names: Vec<Carrying<Name>>,
-    ) -> Result<(Session, Todo)> {
+        names: Vec<InFlightGuard<Name>>,
+    ) -> Result<(Session, Action)> {
         let id = id.clone();
         self.run_while_awaited(names, move |ledger| step(ledger, &id, &Event::Authorize)).await
     }
 }
 
-fn step(ledger: &Ledger, id: &SessionId, event: &Event) -> Result<(Session, Todo), LedgerError> {
+fn step(ledger: &Ledger, id: &SessionId, event: &Event) -> Result<(Session, Action), LedgerError> {
     // Most events change nothing, and need not wait for the right to write.
     if let Some(session) = ledger.session(id)? {
         let step = machine::step(&session, event, ledger.now()?);
         if step.next.is_none() {
-            return Ok((session, step.todo));
+            return Ok((session, step.action));
         }
     }
-    let mut todo = Todo::Nothing;
+    let mut action = Action::Nothing;
     let session = ledger.advance(id, |session, now| {
         let step = machine::step(session, event, now);
-        todo = step.todo;
+        action = step.action;
         step.next
     })?;
-    Ok((session, todo))
+    Ok((session, action))
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use resilience::{Breaker, BreakerState, Permit};
 use solana_sdk::transaction::TransactionError::BlockhashNotFound;
 
-use super::fault::Transport;
-use super::{Fault, Remedy, Via};
+use super::failure::Transport;
+use super::{Remedy, RequestFailure, Via};
 
 const REST: Duration = Duration::from_secs(5);
 /// The most of a `Retry-After` that is honoured. With the 2 s between two looks at a payment, an
@@ -16,14 +16,14 @@ const REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(8);
 
 /// An endpoint's circuit breaker, and the rules for what trips it.
-pub(super) struct Standing {
+pub(super) struct EndpointBreaker {
     via: Via,
     breaker: Breaker,
     /// Whether the log last said that it rests.
     logged_as_resting: AtomicBool,
 }
 
-impl Standing {
+impl EndpointBreaker {
     pub(super) fn new(via: Via) -> Self {
         let breaker = Breaker::new(Breaker::FAILURE_THRESHOLD, REST);
         Self { via, breaker, logged_as_resting: AtomicBool::new(false) }
@@ -44,13 +44,15 @@ impl Standing {
     }
 
     /// Takes note of how a question ended. There is no permit for one asked during a rest.
-    pub(super) fn record(&self, permit: Option<Permit<'_>>, fault: Option<&Fault>) {
+    pub(super) fn record(&self, permit: Option<Permit<'_>>, fault: Option<&RequestFailure>) {
         match fault {
-            None | Some(Fault::Rpc { rejection: Some(BlockhashNotFound), .. }) => self.answered(),
+            None | Some(RequestFailure::Rpc { rejection: Some(BlockhashNotFound), .. }) => {
+                self.answered()
+            }
             // A healthy node can show a status a moment before it has the receipt.
-            Some(Fault::NoReceipt) => self.answered(),
-            Some(fault @ Fault::Transport(Transport::Timeout)) => self.rest(REST, fault),
-            Some(fault @ Fault::RateLimited { retry_after }) => {
+            Some(RequestFailure::NoReceipt) => self.answered(),
+            Some(fault @ RequestFailure::Transport(Transport::Timeout)) => self.rest(REST, fault),
+            Some(fault @ RequestFailure::RateLimited { retry_after }) => {
                 let asked_for = retry_after.map_or(REST, Duration::from_secs);
                 self.rest(asked_for.clamp(Duration::from_secs(1), LONGEST_REST), fault);
             }
@@ -63,7 +65,7 @@ impl Standing {
                 }
             }
             // It takes a working node to refuse a question.
-            Some(Fault::Rpc { .. }) => self.answered(),
+            Some(RequestFailure::Rpc { .. }) => self.answered(),
             Some(_) => {}
         }
     }

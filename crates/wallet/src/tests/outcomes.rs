@@ -20,17 +20,17 @@ async fn a_transfer_settles_at_the_commitment() {
     let strict =
         Cluster::new(Network::Sandbox, [world.first.endpoint("first")], Commitment::Finalized);
     let signed = world.signed().await;
-    assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
+    assert_eq!(outcome(&world.cluster, &signed).await, TxOutcome::Unseen);
     let while_unseen = world.second.total();
     world.cluster.send(signed.bytes()).await.unwrap();
     world.skip(1);
-    assert!(matches!(fate(&world.cluster, &signed).await, Fate::Settled { .. }));
+    assert!(matches!(outcome(&world.cluster, &signed).await, TxOutcome::Settled { .. }));
     assert!(matches!(
-        fate(&strict, &signed).await,
-        Fate::Seen(Status { level: Level::Confirmed, .. })
+        outcome(&strict, &signed).await,
+        TxOutcome::Seen(Status { level: Level::Confirmed, .. })
     ));
     world.skip(1_000);
-    assert!(matches!(fate(&strict, &signed).await, Fate::Settled { .. }));
+    assert!(matches!(outcome(&strict, &signed).await, TxOutcome::Settled { .. }));
     assert_eq!(world.second.total(), while_unseen);
 }
 
@@ -42,12 +42,14 @@ async fn a_failure_is_final_only_once_it_is_finalized() {
     world.cluster.send(signed.bytes()).await.unwrap();
     world.skip(1);
     assert!(matches!(
-        fate(&world.cluster, &signed).await,
-        Fate::Seen(Status { error: Some(_), .. })
+        outcome(&world.cluster, &signed).await,
+        TxOutcome::Seen(Status { error: Some(_), .. })
     ));
     world.skip(40);
-    let fate = fate(&world.cluster, &signed).await;
-    assert!(matches!(fate, Fate::Failed { reason, .. } if reason.contains("insufficient funds")));
+    let outcome = outcome(&world.cluster, &signed).await;
+    assert!(
+        matches!(outcome, TxOutcome::Failed { reason, .. } if reason.contains("insufficient funds"))
+    );
     let receipt = world.cluster.receipt(signed.signature()).await.unwrap().unwrap();
     assert_eq!((receipt.fee, receipt.rent, world.lamports(world.payer)), (FEE, 0, SOL / 2 - FEE));
 }
@@ -80,7 +82,10 @@ async fn an_error_of_an_unknown_kind_is_still_an_error() {
         .edit(RpcRequest::GetSignatureStatuses, move |answer| answer["value"] = json!([status]));
     let signed = world.signed().await;
     let (transaction, reason) = (signed.signature(), "\"Novel\"".to_owned());
-    assert_eq!(fate(&world.cluster, &signed).await, Fate::Failed { slot: 9, transaction, reason });
+    assert_eq!(
+        outcome(&world.cluster, &signed).await,
+        TxOutcome::Failed { slot: 9, transaction, reason }
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,9 +93,9 @@ async fn a_dropped_transaction_is_dead_after_the_margin_and_then_cannot_land() {
     let world = World::new();
     let signed = world.signed().await;
     world.skip(PROVABLE - 1);
-    assert_eq!(fate(&world.cluster, &signed).await, Fate::Unseen);
+    assert_eq!(outcome(&world.cluster, &signed).await, TxOutcome::Unseen);
     world.skip(1);
-    assert_eq!(fate(&world.cluster, &signed).await, Fate::Dead);
+    assert_eq!(outcome(&world.cluster, &signed).await, TxOutcome::Dead);
     assert_eq!(world.second.params(RpcRequest::GetFirstAvailableBlock).len(), 1);
     world.cluster.send(signed.bytes()).await.ok();
     assert_eq!(world.lamports(world.payer), 100 * SOL);
@@ -116,32 +121,32 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
     let foreign: Trouble = |tap| {
         tap.edit(RpcRequest::GetGenesisHash, |answer| *answer = json!(Network::Devnet.genesis()))
     };
-    let doubt = |reason| Fate::Undecidable { reason };
+    let doubt = |reason| TxOutcome::Undecidable { reason };
 
     for (row, (first, second, blocks, expected)) in [
-        (behind, behind, PROVABLE, Fate::Unseen),
-        (behind, well, PROVABLE, Fate::Dead),
-        (prune, prune as Trouble, PROVABLE, doubt(Doubt::HistoryPruned)),
-        (prune, down, PROVABLE, doubt(Doubt::HistoryPruned)),
-        (reset, reset, PROVABLE, doubt(Doubt::NodeReset)),
-        (reset, well, 0, Fate::Unseen),
-        (reset, down, PROVABLE, Fate::Unseen),
-        (reset, far_behind, PROVABLE, Fate::Unseen),
-        (reset, well, PROVABLE, Fate::Dead),
-        (far_behind, far_behind, PROVABLE, Fate::Unseen),
-        (far_behind, well, 0, Fate::Unseen),
-        (far_behind, well, PROVABLE, Fate::Dead),
-        (far_behind, well, 1_000, doubt(Doubt::NodeBehind)),
-        (prune, far_behind, PROVABLE, doubt(Doubt::NodeBehind)),
-        (prune, well, PROVABLE, Fate::Dead),
-        (no_history, well, PROVABLE, Fate::Dead),
-        (well, down, PROVABLE, Fate::Dead),
-        (well, down, 1_000, doubt(Doubt::Unconfirmed)),
-        (down, well, 1_000, doubt(Doubt::Unconfirmed)),
-        (well, behind, 1_000, doubt(Doubt::Unconfirmed)),
-        (well, well, 1_000, Fate::Dead),
-        (well, prune, 1_000, Fate::Dead),
-        (well, foreign, 1_000, Fate::Dead),
+        (behind, behind, PROVABLE, TxOutcome::Unseen),
+        (behind, well, PROVABLE, TxOutcome::Dead),
+        (prune, prune as Trouble, PROVABLE, doubt(Indeterminate::HistoryPruned)),
+        (prune, down, PROVABLE, doubt(Indeterminate::HistoryPruned)),
+        (reset, reset, PROVABLE, doubt(Indeterminate::NodeReset)),
+        (reset, well, 0, TxOutcome::Unseen),
+        (reset, down, PROVABLE, TxOutcome::Unseen),
+        (reset, far_behind, PROVABLE, TxOutcome::Unseen),
+        (reset, well, PROVABLE, TxOutcome::Dead),
+        (far_behind, far_behind, PROVABLE, TxOutcome::Unseen),
+        (far_behind, well, 0, TxOutcome::Unseen),
+        (far_behind, well, PROVABLE, TxOutcome::Dead),
+        (far_behind, well, 1_000, doubt(Indeterminate::NodeBehind)),
+        (prune, far_behind, PROVABLE, doubt(Indeterminate::NodeBehind)),
+        (prune, well, PROVABLE, TxOutcome::Dead),
+        (no_history, well, PROVABLE, TxOutcome::Dead),
+        (well, down, PROVABLE, TxOutcome::Dead),
+        (well, down, 1_000, doubt(Indeterminate::Unconfirmed)),
+        (down, well, 1_000, doubt(Indeterminate::Unconfirmed)),
+        (well, behind, 1_000, doubt(Indeterminate::Unconfirmed)),
+        (well, well, 1_000, TxOutcome::Dead),
+        (well, prune, 1_000, TxOutcome::Dead),
+        (well, foreign, 1_000, TxOutcome::Dead),
     ]
     .into_iter()
     .enumerate()
@@ -152,7 +157,7 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
         world.skip(blocks);
         first(&world.first);
         second(&world.second);
-        assert_eq!(fate(&world.cluster, &signed).await, expected, "row {row}");
+        assert_eq!(outcome(&world.cluster, &signed).await, expected, "row {row}");
     }
 }
 
@@ -163,17 +168,17 @@ async fn a_second_endpoint_corrects_one_that_forgot() {
     world.cluster.send(signed.bytes()).await.unwrap();
     world.skip(1_000);
     forget_statuses(&world.first);
-    assert!(matches!(fate(&world.cluster, &signed).await, Fate::Settled { .. }));
+    assert!(matches!(outcome(&world.cluster, &signed).await, TxOutcome::Settled { .. }));
 }
 
 #[tokio::test(start_paused = true)]
-async fn no_answer_is_an_error_and_not_a_fate() {
+async fn no_answer_is_an_error_and_not_an_outcome() {
     let world = World::new();
     let signed = world.signed().await;
     world.skip(1_000);
     world.first.go_down();
     world.second.edit(RpcRequest::GetSignatureStatuses, |answer| answer["value"] = json!([]));
-    assert!(world.cluster.fates(&[signed.sent()]).await.unwrap_err().retryable);
+    assert!(world.cluster.outcomes(&[signed.sent()]).await.unwrap_err().retryable);
 }
 
 #[tokio::test(start_paused = true)]
@@ -184,13 +189,13 @@ async fn many_are_asked_in_batches_and_answered_in_order() {
     world.skip(PROVABLE);
     let mut sent = vec![signed.sent(); 300];
     sent[270].signature = Signature::from([7; 64]);
-    let fates = world.alone().fates(&sent).await.unwrap();
-    let unsettled: Vec<_> = fates
+    let outcomes = world.alone().outcomes(&sent).await.unwrap();
+    let unsettled: Vec<_> = outcomes
         .iter()
         .enumerate()
-        .filter(|(_, fate)| !matches!(fate, Fate::Settled { .. }))
+        .filter(|(_, outcome)| !matches!(outcome, TxOutcome::Settled { .. }))
         .collect();
-    assert_eq!(unsettled, [(270, &Fate::Dead)]);
+    assert_eq!(unsettled, [(270, &TxOutcome::Dead)]);
     let asked = world.first.params(RpcRequest::GetSignatureStatuses);
     let sizes: Vec<_> = asked.iter().map(|params| params[0].as_array().unwrap().len()).collect();
     assert_eq!(sizes, [256, 44, 1]);

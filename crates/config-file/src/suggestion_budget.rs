@@ -7,9 +7,9 @@ const MOST_COMPARISONS: usize = 200_000;
 /// Each suggestion looks at every known name, so a reading that meets very many unknown names stops
 /// making them. It still reports each mistake.
 #[derive(Debug, Default)]
-pub struct Ration(AtomicUsize);
+pub struct SuggestionBudget(AtomicUsize);
 
-impl Ration {
+impl SuggestionBudget {
     /// All of `known`, or none once the ration is used up.
     pub fn of<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
         if self.0.load(Ordering::Relaxed) >= MOST_COMPARISONS {
@@ -27,7 +27,8 @@ mod tests {
 
     #[test]
     fn gives_all_the_names_or_none() {
-        let (ration, known) = (Ration::default(), || std::iter::repeat_n("name", 150_000));
-        assert_eq!([(); 3].map(|()| ration.of(known()).len()), [150_000, 150_000, 0]);
+        let (suggestions, known) =
+            (SuggestionBudget::default(), || std::iter::repeat_n("name", 150_000));
+        assert_eq!([(); 3].map(|()| suggestions.of(known()).len()), [150_000, 150_000, 0]);
     }
 }

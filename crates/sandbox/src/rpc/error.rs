@@ -10,7 +10,7 @@ use solana_sdk::transaction::TransactionError;
 use crate::SandboxError;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum RequestError {
     #[error("Method not found")]
     MethodNotFound,
     #[error("Invalid params: {0}")]
@@ -29,7 +29,7 @@ pub(crate) enum Fault {
     Internal(#[from] SandboxError),
 }
 
-impl Fault {
+impl RequestError {
     pub(super) fn invalid(reason: impl ToString) -> Self {
         Self::InvalidParams(reason.to_string())
     }
@@ -48,11 +48,11 @@ impl Fault {
     }
 }
 
-impl From<Fault> for ClientError {
-    fn from(fault: Fault) -> Self {
+impl From<RequestError> for ClientError {
+    fn from(fault: RequestError) -> Self {
         let (code, message) = (fault.code(), fault.to_string());
         let simulation = match fault {
-            Fault::Preflight { simulation, .. } => serde_json::from_value(*simulation).ok(),
+            RequestError::Preflight { simulation, .. } => serde_json::from_value(*simulation).ok(),
             _ => None,
         };
         let data = simulation.map_or(

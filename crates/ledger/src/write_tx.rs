@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::tables::{Kind, Tables};
-use crate::usage::Past;
+use crate::usage::LedgerUsage;
 use crate::{Session, State, audit};
 
 /// A write transaction, at one moment of the ledger's time.
 #[derive(Clone, Copy)]
-pub(crate) struct Books<'a> {
+pub(crate) struct WriteTx<'a> {
     pub(crate) tables: Tables<'a>,
     pub(crate) now: Timestamp,
     /// The time at which limits' windows end. It is the clock's if that is far behind `now`, for
@@ -18,7 +18,7 @@ pub(crate) struct Books<'a> {
     pub(crate) window_end: Timestamp,
 }
 
-impl<'a> Books<'a> {
+impl<'a> WriteTx<'a> {
     /// The only way in which a session is written. Holds and spend follow from the difference.
     pub(crate) fn save(self, before: Option<&Session>, after: &Session, event: &str) -> Result<()> {
         self.tables.save_session(after)?;
@@ -60,8 +60,8 @@ impl<'a> Books<'a> {
     }
 
     /// The past, without the hold of `judged`.
-    pub(crate) fn past(self, judged: Option<&Session>) -> Past<'a> {
-        Past {
+    pub(crate) fn past(self, judged: Option<&Session>) -> LedgerUsage<'a> {
+        LedgerUsage {
             tables: self.tables,
             own_hold: judged.and_then(Session::hold),
             counts_nothing: false,

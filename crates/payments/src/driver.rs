@@ -1,6 +1,6 @@
 //! Does what the [state machine](crate::machine) asks: signs, sends and watches.
 //!
-//! Any number of couriers, in any number of processes, may carry one payment at once. The ledger
+//! Any number of drivers, in any number of processes, may carry one payment at once. The ledger
 //! lets one of them store an attempt, and they all send those same bytes.
 
 mod pace;
@@ -11,28 +11,28 @@ use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Route, Session, State};
-use wallet::{Cluster, Fate, Quote};
+use wallet::{Cluster, Quote, TxOutcome};
 
 use self::pace::Pace;
-use crate::books::Books;
-use crate::carried::{Carried, Name};
+use crate::async_ledger::AsyncLedger;
 use crate::current_policy::CurrentPolicy;
 use crate::deadline::Deadline;
 use crate::evidence::evidence;
-use crate::machine::{Event, Evidence, Todo};
+use crate::in_flight::{InFlight, Name};
+use crate::machine::{Action, Event, Evidence};
 use crate::{Resources, transfer};
 
-pub(crate) struct Courier {
+pub(crate) struct Driver {
     pub(crate) resources: Arc<dyn Resources>,
     pub(crate) policy: CurrentPolicy,
-    pub(crate) books: Books,
+    pub(crate) ledger: AsyncLedger,
     pub(crate) cluster: Cluster,
     pub(crate) deadline: Deadline,
     /// Whether a lack of funds ends the session, rather than leaving it to be authorized again.
     pub(crate) ends_if_unfunded: bool,
 }
 
-/// How far a courier took a payment.
+/// How far a driver took a payment.
 pub(crate) struct Delivery {
     pub(crate) session: Session,
     /// What the cluster last said of the live attempt.
@@ -41,7 +41,7 @@ pub(crate) struct Delivery {
     pub(crate) fault: Option<ToolChainError>,
 }
 
-impl Courier {
+impl Driver {
     /// Authorizes `session` for a call, and takes it as far as it will go before the deadline.
     /// `quote` is the one with which that call has just opened and authorized it, if it has.
     ///
@@ -50,42 +50,46 @@ impl Courier {
         &self,
         session: Session,
         quote: Option<Quote>,
-        opening: &Carried<Name>,
+        opening: &InFlight<Name>,
     ) -> (Delivery, bool) {
         let mut delivery = Delivery { session, evidence: None, fault: None };
         let authorized = match (&quote, &delivery.session.state) {
-            (Some(_), State::Ready { .. }) => Ok(Todo::Sign { dead: None }),
-            (Some(_), _) => Ok(Todo::Nothing),
+            (Some(_), State::Ready { .. }) => Ok(Action::Sign { dead: None }),
+            (Some(_), _) => Ok(Action::Nothing),
             (None, _) => self.authorize(&mut delivery, opening).await,
         };
-        let todo = match authorized {
-            Ok(todo) => todo,
+        let action = match authorized {
+            Ok(action) => action,
             Err(fault) => return (Delivery { fault: Some(fault), ..delivery }, false),
         };
-        let began_it = delivery.session.state.wish().is_some_and(|wish| wish.calls == 1);
+        let began_it = delivery
+            .session
+            .state
+            .authorization()
+            .is_some_and(|authorization| authorization.calls == 1);
 
-        if let Err(fault) = self.run(&mut delivery, todo, quote).await {
+        if let Err(fault) = self.run(&mut delivery, action, quote).await {
             delivery.fault = Some(fault);
         }
         if matches!(delivery.session.state, State::Ready { .. }) {
-            // If this cannot be written the wish stands, and the error's effect says so.
+            // If this cannot be written the authorization stands, and the error's effect says so.
             self.apply(&mut delivery, Event::Withdraw).await.ok();
         }
         (delivery, began_it)
     }
 
     /// Does the next thing for a payment that no call is waiting for, and does not wait either.
-    /// `fate` is that of its attempt, if the cluster gave one.
-    pub(crate) async fn nudge(&self, session: Session, fate: Option<Fate>) -> Delivery {
+    /// `outcome` is that of its attempt, if the cluster gave one.
+    pub(crate) async fn step(&self, session: Session, outcome: Option<TxOutcome>) -> Delivery {
         let may_sign = self.resources.governs(&session);
         let mut delivery = Delivery { session, evidence: None, fault: None };
-        let nudged = async {
-            let mut todo = match (delivery.session.state.attempt().cloned(), fate) {
+        let stepped = async {
+            let mut action = match (delivery.session.state.attempt().cloned(), outcome) {
                 (None, _) => self.apply(&mut delivery, Event::Proceed).await?,
-                (Some(_), None) if delivery.session.is_purchase() => Todo::Watch,
-                (Some(_), None) => Todo::Send,
-                (Some(attempt), Some(fate)) => {
-                    let evidence = async { Ok(evidence(&self.cluster, &attempt, fate).await) };
+                (Some(_), None) if delivery.session.is_purchase() => Action::Watch,
+                (Some(_), None) => Action::Send,
+                (Some(attempt), Some(outcome)) => {
+                    let evidence = async { Ok(evidence(&self.cluster, &attempt, outcome).await) };
                     let event = Event::Observed(
                         attempt.signature.clone(),
                         self.deadline.bound(evidence).await?,
@@ -93,53 +97,53 @@ impl Courier {
                     self.apply(&mut delivery, event).await?
                 }
             };
-            if todo == Todo::Ripen && may_sign {
-                todo = self.ripen(&mut delivery).await?;
+            if action == Action::Activate && may_sign {
+                action = self.activate(&mut delivery).await?;
             }
-            todo = match todo {
-                Todo::Sign { dead } if may_sign => self.sign(&mut delivery, dead, None).await?,
-                Todo::Sign { dead: Some(dead) } => {
+            action = match action {
+                Action::Sign { dead } if may_sign => self.sign(&mut delivery, dead, None).await?,
+                Action::Sign { dead: Some(dead) } => {
                     self.apply(&mut delivery, Event::Orphaned(dead)).await?
                 }
-                todo => todo,
+                action => action,
             };
-            if let (Todo::Send, Some(attempt)) = (todo, delivery.session.state.attempt()) {
+            if let (Action::Send, Some(attempt)) = (action, delivery.session.state.attempt()) {
                 let acknowledged = self.send(attempt).await?;
                 self.apply(&mut delivery, acknowledged).await?;
             }
             Ok(())
         };
-        let fault = nudged.await.err();
+        let fault = stepped.await.err();
         Delivery { fault, ..delivery }
     }
 
     async fn run(
         &self,
         delivery: &mut Delivery,
-        mut todo: Todo,
+        mut action: Action,
         mut quote: Option<Quote>,
     ) -> Result<()> {
         let mut pace = Pace::default();
         loop {
-            todo = match (todo, delivery.session.state.attempt().cloned()) {
-                (Todo::Ripen, _) => self.ripen(delivery).await?,
-                (Todo::Sign { .. }, _) if !self.resources.governs(&delivery.session) => {
+            action = match (action, delivery.session.state.attempt().cloned()) {
+                (Action::Activate, _) => self.activate(delivery).await?,
+                (Action::Sign { .. }, _) if !self.resources.governs(&delivery.session) => {
                     return Err(foreign(&delivery.session));
                 }
-                (Todo::Sign { dead }, _) => self.sign(delivery, dead, quote.take()).await?,
-                (Todo::Send, Some(attempt)) if pace.may_send(&attempt) => {
+                (Action::Sign { dead }, _) => self.sign(delivery, dead, quote.take()).await?,
+                (Action::Send, Some(attempt)) if pace.may_send(&attempt) => {
                     match self.send(&attempt).await {
                         Ok(event) => self.apply(delivery, event).await?,
                         // A failed resend takes nothing from a send that was acknowledged.
-                        Err(_) if attempt.route.is_some() => Todo::Watch,
+                        Err(_) if attempt.route.is_some() => Action::Watch,
                         Err(fault) => {
                             pace.note_fault();
                             delivery.fault = Some(fault);
-                            Todo::Watch
+                            Action::Watch
                         }
                     }
                 }
-                (Todo::Send | Todo::Watch, Some(attempt)) => {
+                (Action::Send | Action::Watch, Some(attempt)) => {
                     let Some(pause) = pace.pause(self.deadline) else { return Ok(()) };
                     self.watch(delivery, &attempt, pause, &mut pace).await?
                 }
@@ -154,12 +158,12 @@ impl Courier {
         attempt: &Attempt,
         pause: Duration,
         pace: &mut Pace,
-    ) -> Result<Todo> {
+    ) -> Result<Action> {
         let observed = async {
-            let sent = transfer::sent(self.books.wallet(), attempt)?;
-            let fate = self.cluster.fate_after(pause, sent).await?;
-            let has_settled = matches!(fate, Fate::Settled { .. });
-            let evidence = evidence(&self.cluster, attempt, fate).await;
+            let sent = transfer::sent(self.ledger.wallet(), attempt)?;
+            let outcome = self.cluster.outcome_after(pause, sent).await?;
+            let has_settled = matches!(outcome, TxOutcome::Settled { .. });
+            let evidence = evidence(&self.cluster, attempt, outcome).await;
             // Its receipt was refused, and the next look would find it settled without waiting.
             if has_settled && evidence == Evidence::Pending && self.deadline.outlasts(pause) {
                 tokio::time::sleep(pause).await;
@@ -183,7 +187,7 @@ impl Courier {
                 pace.note_fault();
                 to.fault.get_or_insert(fault);
                 // Nobody may have sent it yet, and sending needs no status.
-                Ok(if attempt.route.is_none() { Todo::Send } else { Todo::Watch })
+                Ok(if attempt.route.is_none() { Action::Send } else { Action::Watch })
             }
         }
     }
@@ -191,23 +195,23 @@ impl Courier {
     /// The bytes come from the ledger, so they cannot leave before they are on disk.
     async fn send(&self, attempt: &Attempt) -> Result<Event> {
         let signature = attempt.signature.clone();
-        let bytes = self.books.run(move |ledger| ledger.signed_bytes(&signature)).await?;
+        let bytes = self.ledger.run(move |ledger| ledger.signed_bytes(&signature)).await?;
         let via = self.deadline.bound(self.cluster.send(&bytes)).await?;
         let route = Route::new(via.name, via.endpoint);
         Ok(Event::Acknowledged(attempt.signature.clone(), route))
     }
 
-    async fn authorize(&self, delivery: &mut Delivery, opening: &Carried<Name>) -> Result<Todo> {
+    async fn authorize(&self, delivery: &mut Delivery, opening: &InFlight<Name>) -> Result<Action> {
         let names = Name::all_of(&delivery.session).map(|name| opening.begin(&name)).collect();
-        let todo;
-        (delivery.session, todo) = self.books.authorize(&delivery.session.id, names).await?;
-        Ok(todo)
+        let action;
+        (delivery.session, action) = self.ledger.authorize(&delivery.session.id, names).await?;
+        Ok(action)
     }
 
-    async fn apply(&self, delivery: &mut Delivery, event: Event) -> Result<Todo> {
-        let todo;
-        (delivery.session, todo) = self.books.apply(&delivery.session.id, event).await?;
-        Ok(todo)
+    async fn apply(&self, delivery: &mut Delivery, event: Event) -> Result<Action> {
+        let action;
+        (delivery.session, action) = self.ledger.apply(&delivery.session.id, event).await?;
+        Ok(action)
     }
 }
 
