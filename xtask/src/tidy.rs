@@ -33,13 +33,12 @@ const ANYHOW: Topic = Topic("untyped errors", &["anyhow"]);
 /// A library: its name, the crates of ours that it may use, and what it must not know.
 struct Rule(&'static str, &'static [&'static [&'static str]], &'static [Topic]);
 
-const CORE: &[&str] = &["errors-core", "resilience", "config-file", "loopback"];
+const CORE: &[&str] = &["errors-core", "resilience", "config-file"];
 
 const LIBRARIES: &[Rule] = &[
     Rule("errors-core", &[], &[TOKIO, SOLANA, SQL, MCP, HTTP, FILES]),
     Rule("resilience", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
     Rule("config-file", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
-    Rule("loopback", &[], &[TOKIO, SOLANA, SQL, MCP, HTTP, FILES]),
     Rule("policy", &[CORE], &[TOKIO, SOLANA, SQL, MCP, HTTP]),
     Rule("ledger", &[CORE, &["policy"]], &[SOLANA, MCP]),
     Rule("chain-exec", &[CORE], &[SOLANA, SQL, MCP]),
@@ -58,7 +57,7 @@ const LIBRARIES: &[Rule] = &[
         &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],
         &[SQL, MCP],
     ),
-    Rule("webhooks", &[&["errors-core", "loopback", "ledger"]], &[SOLANA, SQL, MCP]),
+    Rule("webhooks", &[&["errors-core", "ledger"]], &[SOLANA, SQL, MCP]),
 ];
 
 /// These sit on top, and may use anything.
@@ -69,7 +68,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let mut problems: Vec<String> = packages.iter().flat_map(check_package).collect();
     let root = workspace.root();
     for folder in ["crates", "tests", "xtask"] {
-        check_lengths(&root, &root.join(folder), &mut problems)?;
+        check_files(&root, &root.join(folder), &mut problems)?;
     }
     problems.extend(guarantees::missing_tests(&root)?);
     ensure!(problems.is_empty(), "tidy found problems:\n  {}", problems.join("\n  "));
@@ -99,51 +98,30 @@ fn check_package(package: &Value) -> Vec<String> {
     dependencies.filter(|dependency| dependency["kind"] != "dev").filter_map(check).collect()
 }
 
-fn check_lengths(root: &Path, folder: &Path, problems: &mut Vec<String>) -> Result<()> {
+fn check_files(root: &Path, folder: &Path, problems: &mut Vec<String>) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path.is_dir() {
             if !["target", "node_modules"].iter().any(|built| path.ends_with(built)) {
-                check_lengths(root, &path, problems)?;
+                check_files(root, &path, problems)?;
             }
         } else if path.extension().is_some_and(|kind| kind == "rs" || kind == "ts") {
-            let lines = fs::read_to_string(&path)?.lines().count();
-            if lines > MAX_LINES {
-                let path = path.strip_prefix(root)?.display();
-                problems.push(format!("{path} has {lines} lines, over {MAX_LINES}: split it"));
-            }
+            let (name, text) = (path.strip_prefix(root)?.display(), fs::read_to_string(&path)?);
+            problems.extend(check_source(&text).map(|problem| format!("{name} {problem}")));
         }
     }
     Ok(())
 }
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn judges_each_dependency() {
-        let ours = |name| json!({"name": name, "path": "..", "kind": null});
-        let cases = [
-            ("ledger", ours("policy"), None),
-            ("policy", ours("ledger"), Some("`policy` must not depend on `ledger`")),
-            ("payments", ours("sandbox"), Some("`payments` must not depend on `sandbox`")),
-            ("payments", json!({"name": "sandbox", "path": "..", "kind": "dev"}), None),
-            ("wallet", json!({"name": "solana-sdk"}), None),
-            ("ledger", json!({"name": "solana-sdk"}), Some("must not know about Solana")),
-            ("policy", json!({"name": "tokio", "kind": "build"}), Some("about tokio")),
-            ("wallet", json!({"name": "anyhow"}), Some("about untyped errors")),
-            ("bursar", json!({"name": "anyhow"}), None),
-            ("stranger", ours("policy"), Some("`stranger` has no rule")),
-        ];
-        for (name, dependency, expected) in cases {
-            let found = check_package(&json!({"name": name, "dependencies": [dependency]}));
-            match expected {
-                None => assert_eq!(found, [""; 0]),
-                Some(text) => assert!(found.len() == 1 && found[0].contains(text), "{found:?}"),
-            }
-        }
+fn check_source(text: &str) -> Option<String> {
+    let lines = text.lines().count();
+    if lines > MAX_LINES {
+        return Some(format!("has {lines} lines, over {MAX_LINES}: split it"));
     }
+    let mut for_tests = text.split("\n#[cfg(test)]\n").skip(1);
+    let is_misplaced = |item: &str| item.starts_with("mod ") && !item.starts_with("mod tests;");
+    for_tests.any(is_misplaced).then(|| "must keep its unit tests in its `tests.rs`".to_owned())
 }
+
+#[cfg(test)]
+mod tests;

@@ -183,20 +183,4 @@ pub(crate) fn unusable(error: io::Error) -> ToolChainError {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_networks_ledger_keeps_its_name() {
-        let (state, address) = (StateFolder::new(Some("state".into())), Pubkey::default());
-        for (network, name) in [
-            (Network::Localnet, "localnet"),
-            (Network::Devnet, "devnet"),
-            (Network::Testnet, "testnet"),
-            (Network::Mainnet, "mainnet-beta"),
-        ] {
-            let expected = format!("state/ledgers/{name}-{address}.sqlite");
-            assert_eq!(state.ledger(network, address).unwrap(), Path::new(&expected));
-        }
-    }
-}
+mod tests;

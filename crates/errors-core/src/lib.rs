@@ -33,6 +33,8 @@ mod catalogue;
 mod context;
 mod envelope;
 mod error;
+#[doc(hidden)]
+pub mod host;
 mod printed;
 mod redact;
 mod suggest;

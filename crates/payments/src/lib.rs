@@ -45,15 +45,11 @@ mod evidence;
 mod in_flight;
 mod machine;
 mod operator;
-#[cfg(test)]
-mod overdue_tests;
 mod payments;
 mod reconciler;
 mod resources;
 mod tools;
 mod transfer;
-#[cfg(test)]
-mod unwritable_tests;
 
 pub use operator::{
     ApprovalRequest, Comparison, Entry, Export, Format, Operator, Prerequisite, PurchaseEntry,
@@ -64,3 +60,6 @@ pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};
 #[doc(hidden)]
 pub use transfer::{holdings, token};
+
+#[cfg(test)]
+mod tests;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use errors_core::host::may_be_loopback;
 use ledger::{Clock, DeliveryFailure, SystemClock};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, redirect, retry};
@@ -46,7 +47,8 @@ impl Target {
             .retry(retry::never())
             .timeout(TIMEOUT)
             .tls_built_in_native_certs(self.url.scheme() == "https");
-        if loopback::is_possible(&self.url) { builder.no_proxy() } else { builder }.build()
+        if self.url.host_str().is_some_and(may_be_loopback) { builder.no_proxy() } else { builder }
+            .build()
     }
 }
 

@@ -1,3 +1,5 @@
+mod signers;
+
 use std::fs;
 
 use clap::{CommandFactory, FromArgMatches};

@@ -108,7 +108,7 @@ pub(super) fn plain_url(text: &str) -> Result<Url, String> {
 
 /// Whether what is sent to `url` crosses a network in the clear.
 pub(super) fn is_exposed(url: &Url) -> bool {
-    url.scheme() == "http" && !loopback::is_certain(url)
+    url.scheme() == "http" && !url.host_str().is_some_and(errors_core::host::is_loopback)
 }
 
 pub(super) fn receiver_url(text: &str) -> Result<Url, String> {

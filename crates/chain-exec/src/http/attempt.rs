@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use errors_core::host::Reach;
 use errors_core::{Result, ToolChainError, ValidationError};
-use loopback::Reach;
 use reqwest::{Certificate, Response};
 use tokio::time::{Instant, timeout};
 use url::{Position, Url};

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::{io, iter};
 
 use async_trait::async_trait;
+use errors_core::host::may_be_loopback;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, ClientBuilder, Response, StatusCode};
@@ -104,7 +105,7 @@ pub(crate) fn client_builder(url: &Url) -> ClientBuilder {
         .retry(reqwest::retry::never())
         .tls_built_in_root_certs(url.scheme() == "https")
         .dns_resolver(Arc::new(SystemResolver));
-    if loopback::is_possible(url) { builder.no_proxy() } else { builder }
+    if url.host_str().is_some_and(may_be_loopback) { builder.no_proxy() } else { builder }
 }
 
 async fn read(mut response: Response) -> Result<Vec<u8>, RequestFailure> {
@@ -168,21 +169,4 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    struct NoSuchHost;
-
-    impl Resolve for NoSuchHost {
-        fn resolve(&self, _: Name) -> Resolving {
-            Box::pin(async { Err(Unresolved.into()) })
-        }
-    }
-
-    #[tokio::test]
-    async fn a_failed_lookup_is_recognised_beneath_the_client() {
-        let client = Client::builder().no_proxy().dns_resolver(Arc::new(NoSuchHost));
-        let error = client.build().unwrap().post("http://localhost").send().await.unwrap_err();
-        assert!(matches!(error.into(), RequestFailure::Transport(Transport::Dns)));
-    }
-}
+mod tests;

@@ -3,8 +3,8 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use errors_core::host::Reach;
 use errors_core::{Result, ToolChainError};
-use loopback::Reach;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
@@ -74,41 +74,4 @@ fn admitted(guard: &dyn Guard, host: &str, mut found: Vec<SocketAddr>) -> Result
 }
 
 #[cfg(test)]
-mod tests {
-    use errors_core::ErrorCode;
-
-    use super::*;
-
-    struct OnlyV4;
-
-    impl Guard for OnlyV4 {
-        fn admit(&self, _: &str, address: Option<IpAddr>) -> Result<()> {
-            match address {
-                Some(IpAddr::V6(it)) => {
-                    Err(ToolChainError::new(ErrorCode::PermissionDenied, it.to_string()))
-                }
-                _ => Ok(()),
-            }
-        }
-    }
-
-    #[tokio::test]
-    async fn a_name_that_turns_inward_after_it_was_checked_leads_nowhere() {
-        for (least_reach, leads_somewhere) in [(Reach::Local, true), (Reach::Private, false)] {
-            let resolver = Resolver { guard: None, least_reach };
-            let mut found = resolver.resolve("localhost".parse().unwrap()).await.unwrap();
-            assert_eq!(found.next().is_some(), leads_somewhere);
-        }
-    }
-
-    #[test]
-    fn only_admitted_addresses_are_left_to_connect_to() {
-        let all = |list: &[&str]| list.iter().map(|it| it.parse().unwrap()).collect::<Vec<_>>();
-        let mixed = all(&["[::1]:0", "127.0.0.1:0", "[::ffff:127.0.0.2]:0"]);
-        assert_eq!(admitted(&OnlyV4, "a", mixed.clone()).unwrap(), mixed[1..]);
-        assert_eq!(
-            admitted(&OnlyV4, "a", all(&["[::1]:0", "[::2]:0"])).unwrap_err().message,
-            "::1"
-        );
-    }
-}
+mod tests;

@@ -2,8 +2,9 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use errors_core::host::Reach;
+use errors_core::host::may_be_loopback;
 use hyper_util::client::proxy::matcher::Matcher;
-use loopback::Reach;
 use url::Url;
 
 use super::host_name;
@@ -25,7 +26,7 @@ pub(in crate::http) async fn leads_inside(url: &Url, least: Reach) -> bool {
 /// Through a proxy, the address that is connected to says nothing of the host.
 pub(super) fn is_proxied(url: &Url) -> bool {
     let origin = url.origin().ascii_serialization().parse();
-    !loopback::is_possible(url)
+    !url.host_str().is_some_and(may_be_loopback)
         && origin.is_ok_and(|uri| Matcher::from_system().intercept(&uri).is_some())
 }
 
@@ -34,7 +35,7 @@ async fn reaches(url: &Url) -> Vec<Reach> {
     let host = host_name(url);
     match host.parse::<IpAddr>() {
         Ok(address) => vec![Reach::of(address)],
-        Err(_) if loopback::is_possible(url) => vec![Reach::Local],
+        Err(_) if url.host_str().is_some_and(may_be_loopback) => vec![Reach::Local],
         Err(_) => {
             let found = tokio::net::lookup_host((host, 0)).await.into_iter().flatten();
             found.map(|address| Reach::of(address.ip())).collect()
@@ -43,14 +44,4 @@ async fn reaches(url: &Url) -> Vec<Reach> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn only_a_host_inside_leads_inside() {
-        let private = "http://10.0.0.1/".parse().unwrap();
-        assert!(leads_inside(&private, Reach::Public).await);
-        assert!(!leads_inside(&private, Reach::Private).await);
-        assert!(leads_inside(&"http://169.254.1.1/".parse().unwrap(), Reach::Private).await);
-    }
-}
+mod tests;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use loopback::Reach;
+use errors_core::host::Reach;
+use errors_core::host::may_be_loopback;
 use reqwest::{Certificate, Client};
 use tokio::sync::OnceCell;
 use url::Url;
@@ -48,7 +49,8 @@ impl Pool {
         if dial.least_reach > Reach::Local && inward::is_proxied(url) {
             dial.least_reach = Reach::Local;
         }
-        let route = Route { dial, is_tls, is_loopback: loopback::is_possible(url) };
+        let route =
+            Route { dial, is_tls, is_loopback: url.host_str().is_some_and(may_be_loopback) };
         let (cell, guard) = (self.cell(&route), self.guard.clone());
         let build = || async move {
             // Reading the system's roots takes many milliseconds.

@@ -1,5 +1,6 @@
 //! Works out the request that a redirect asks for, without sending it.
 
+use errors_core::host::may_be_loopback;
 use reqwest::Method;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use url::Url;
@@ -37,7 +38,9 @@ pub(in crate::http) fn follow(sent: &Request, status: u16, url: Url) -> Result<R
     if sent.url.scheme() == "https" && url.scheme() != "https" {
         return Err(Refusal::Downgrade);
     }
-    if loopback::is_possible(&url) && !loopback::is_possible(&sent.url) {
+    if url.host_str().is_some_and(may_be_loopback)
+        && !sent.url.host_str().is_some_and(may_be_loopback)
+    {
         return Err(Refusal::Inward);
     }
     let mut next = Request { url, ..sent.clone() };
@@ -65,21 +68,4 @@ pub(in crate::http) fn follow(sent: &Request, status: u16, url: Url) -> Result<R
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_redirect_may_not_drop_tls_or_turn_inward() {
-        for (from, to, refusal) in [
-            ("https://a.invalid/", "http://a.invalid/", Some(Refusal::Downgrade)),
-            ("http://a.invalid/", "http://127.0.0.1/", Some(Refusal::Inward)),
-            ("http://a.invalid/", "http://[::ffff:127.0.0.1]/", Some(Refusal::Inward)),
-            ("http://a.invalid/", "http://app.localhost./", Some(Refusal::Inward)),
-            ("http://a.invalid/", "https://b.invalid/", None),
-        ] {
-            let (url, headers) = (from.parse().unwrap(), Default::default());
-            let sent = Request { method: Method::GET, url, headers, body: None };
-            assert_eq!(follow(&sent, 302, to.parse().unwrap()).err(), refusal, "{to}");
-        }
-    }
-}
+mod tests;

@@ -1,0 +1,4 @@
+//! The payment tools over a ledger that fails.
+
+mod overdue;
+mod unwritable;

@@ -1,0 +1,47 @@
+//! `cargo xtask codegen`: the docs and Python classes that are made from the code.
+
+mod errors;
+mod python;
+mod recipes;
+mod schemas;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::workspace::Workspace;
+
+/// Writes each file that is stale or, with `check`, fails if there is one.
+pub(crate) fn run(workspace: &Workspace, check: bool) -> Result<()> {
+    let root = workspace.root();
+    let mut files = schemas::files(&root)?;
+    files.push(("docs/errors.md", errors::page()?));
+    files.push(("crates/bursar/python/src/bursar/errors.py", python::errors()?));
+    files.push((recipes::PAGE, recipes::page(&root)?));
+    update(&root, &files, check)?;
+    eprintln!("codegen: {} files are up to date", files.len());
+    Ok(())
+}
+
+fn update(root: &Path, files: &[(&str, String)], check: bool) -> Result<()> {
+    let mut stale = Vec::new();
+    for (name, text) in files {
+        let path = root.join(name);
+        // Git may have checked it out with CRLF.
+        if fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {
+            continue;
+        }
+        if check {
+            stale.push(*name);
+        } else {
+            fs::create_dir_all(path.parent().unwrap_or(root))?;
+            fs::write(&path, text).with_context(|| format!("cannot write {name}"))?;
+        }
+    }
+    ensure!(stale.is_empty(), "stale: {}; run `cargo xtask codegen`", stale.join(", "));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;
