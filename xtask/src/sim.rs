@@ -9,7 +9,7 @@ use xshell::cmd;
 use crate::workspace::{Workspace, cargo};
 
 /// Enough for every fault to strike, and few enough to need no optimized build.
-const QUICK_SEEDS: &str = "70";
+const QUICK_SEEDS: &str = "100";
 
 pub(crate) fn run(workspace: &Workspace, flags: &[String]) -> Result<()> {
     let run = ["run", "--profile", "sim", "--package", "sim", "--"];

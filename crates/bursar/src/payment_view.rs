@@ -33,7 +33,7 @@ impl Remedy {
                 commands: vec![resolve("--paid"), resolve("--not-paid")],
             };
         }
-        let (advice, command) = if session.is_purchase() {
+        let (advice, command) = if !session.terms.kind.runs_unattended() {
             let advice = "The seller can take it until it expires. Either end is recorded while \
                           any server runs, or with:";
             (advice, commands.line("reconcile"))
@@ -51,7 +51,7 @@ impl Remedy {
 pub(crate) fn summary(session: &Session) -> String {
     let Session { id, terms, payee, agent, created_at, .. } = session;
     let age = span(since(*created_at));
-    let seller = terms.purchase.as_ref().map(|it| format!(" for a purchase from {}", it.host));
+    let seller = terms.kind.request().map(|it| format!(" for a purchase from {}", it.host));
     let seller = seller.unwrap_or_default();
     format!("{id}: {} to {payee}{seller}, opened {age} ago by `{agent}`", terms.amount)
 }

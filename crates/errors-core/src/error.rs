@@ -1,5 +1,6 @@
 //! The error object and the ways to fill it in.
 
+use std::any::Any;
 use std::error::Error;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -53,6 +54,8 @@ pub struct ErrorObject {
     /// For the operator's log alone: it may name paths and other things an agent must not see.
     #[serde(skip)]
     source: Option<Arc<dyn Error + Send + Sync>>,
+    #[serde(skip)]
+    extensions: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// Whether a failed call changed anything outside, network fees aside.
@@ -130,6 +133,7 @@ impl ToolChainError {
             cause: None,
             request_id: None,
             source: None,
+            extensions: Vec::new(),
         }))
     }
 
@@ -225,6 +229,21 @@ impl ToolChainError {
     pub fn with_source(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         self.0.source = Some(Arc::from(source.into()));
         self
+    }
+
+    /// Attaches a typed value for code to decide by, as `details` are for the agent to read. It
+    /// stays in this process.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_extension(mut self, value: impl Any + Send + Sync) -> Self {
+        self.0.extensions.push(Arc::new(value));
+        self
+    }
+
+    /// The last value of this type that was [attached](Self::with_extension).
+    #[doc(hidden)]
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.0.extensions.iter().rev().find_map(|value| value.downcast_ref())
     }
 
     /// The cause and every source beneath it, on one line, for the operator's log.

@@ -83,6 +83,15 @@ impl Attempt {
         }
     }
 
+    /// The same attempt, with the id that its sponsor's signature has given it.
+    #[must_use]
+    pub fn known_as(mut self, transaction: &TxSignature) -> Self {
+        if let Some(sponsored) = &mut self.sponsored {
+            sponsored.transaction = Some(transaction.clone());
+        }
+        self
+    }
+
     /// Its id on the cluster, if that is known.
     pub fn transaction(&self) -> Option<&TxSignature> {
         self.sponsored.as_ref().map_or(Some(&self.signature), |it| it.transaction.as_ref())

@@ -103,7 +103,10 @@ impl Ledger {
     }
 
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
-    fn write<T>(&self, work: impl FnOnce(WriteTx) -> Result<T>) -> Result<T, LedgerError> {
+    pub(crate) fn write<T>(
+        &self,
+        work: impl FnOnce(WriteTx) -> Result<T>,
+    ) -> Result<T, LedgerError> {
         let transaction = self.begin(Access::Write)?;
         let tx = self.tx(Tables(&*transaction))?;
         // First, so that no operation ever sees a session that should have expired.

@@ -40,7 +40,9 @@ mod filter;
 mod ids;
 mod inspect;
 mod judge;
+mod kind;
 mod ledger;
+pub mod machine;
 mod outbox;
 mod policy_source;
 mod purchase;
@@ -66,6 +68,7 @@ pub use faults::Commit;
 pub use filter::Filter;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
+pub use kind::PaymentKind;
 pub use ledger::{
     Backlog, DailySpend, DeliveryFailure, Duplicate, Lease, Ledger, ManualResolution, OpenRequest,
     Opened, PaymentCounts, SignDecision, Subscription, Vote,

@@ -17,7 +17,7 @@ pub(crate) fn words_of(session: &Session) -> Vec<String> {
         Some(terms.recipient.as_str()),
         Some(session.agent.as_str()),
         terms.reference.as_deref(),
-        terms.purchase.as_ref().map(|purchase| purchase.host.as_str()),
+        terms.kind.request().map(|purchase| purchase.host.as_str()),
         session.tools.first().map(String::as_str),
         session.key.as_ref().map(|key| key.as_str()),
         terms.purpose.as_deref(),

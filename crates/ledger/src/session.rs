@@ -4,7 +4,9 @@ use errors_core::ErrorCode;
 use policy::{Address, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, Approval, Cost, IdempotencyKey, Purchase, Response, SessionId, State, Terms};
+use crate::{
+    Agent, Approval, Cost, IdempotencyKey, PaymentKind, Purchase, Response, SessionId, State, Terms,
+};
 
 /// One payment as the ledger has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,11 +72,11 @@ impl Session {
     /// What this session means for a call with its key. `destination` is what the call's
     /// recipient resolves to, if that is known.
     pub fn claim(&self, terms: &Terms, destination: Option<Address>) -> KeyClaim {
-        if let Some(purchase) = &terms.purchase {
+        if let PaymentKind::Purchase(purchase) = &terms.kind {
             return self.claim_purchase(purchase, terms.purpose.as_deref());
         }
         let ours = &self.terms;
-        let same_recipient = !self.is_purchase()
+        let same_recipient = ours.kind == terms.kind
             && (ours.recipient == terms.recipient || destination == Some(self.destination));
         self.claim_if([
             ("amount", ours.amount.is_same_as(&terms.amount)),
@@ -89,7 +91,9 @@ impl Session {
 
     /// The same for a call that makes a purchase, whatever the seller now asks for it.
     pub fn claim_purchase(&self, purchase: &Purchase, purpose: Option<&str>) -> KeyClaim {
-        let Some(ours) = &self.terms.purchase else { return self.claim_if([("url", false)]) };
+        let PaymentKind::Purchase(ours) = &self.terms.kind else {
+            return self.claim_if([("url", false)]);
+        };
         self.claim_if([
             ("url", ours.url == purchase.url && ours.origin == purchase.origin),
             ("method", ours.method == purchase.method),
@@ -111,9 +115,11 @@ impl Session {
         }
     }
 
-    /// Whether it pays a seller for an HTTP response.
-    pub fn is_purchase(&self) -> bool {
-        self.terms.purchase.is_some()
+    /// Whether it has been paid or still may be, for a response that has not come.
+    pub fn lacks_response(&self) -> bool {
+        matches!(self.state, State::Submitted { .. } | State::Settled { .. })
+            && self.terms.kind.request().is_some()
+            && !self.is_delivered()
     }
 
     /// Whether it is a purchase whose seller has given a good response.
@@ -123,7 +129,7 @@ impl Session {
 
     /// Whether it is a purchase that was paid, and whose seller has given no good response.
     pub fn is_undelivered(&self) -> bool {
-        self.is_purchase() && matches!(self.state, State::Settled { .. }) && !self.is_delivered()
+        self.lacks_response() && !self.state.is_live()
     }
 
     /// Until when a call, if it is alive, waits for the seller's response.

@@ -8,10 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Attempt, Confirmation};
 
-/// Where a payment stands.
-///
-/// Callers build these for [`Ledger::advance`](crate::Ledger::advance), so a state keeps its fields.
-/// New facts go into its [`Authorization`], [`Attempt`] or [`Confirmation`].
+/// Where a payment stands. Only the [machine](crate::machine) leads from one state to another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
 #[non_exhaustive]

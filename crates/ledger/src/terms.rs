@@ -4,7 +4,7 @@ use policy::{Address, Amount, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Agent, Cost, Purchase};
+use crate::{Agent, Cost, PaymentKind};
 
 /// A payment in the agent's own words. One idempotency key stands for one set of terms.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,13 +24,13 @@ pub struct Terms {
     pub execute_at: Option<Timestamp>,
     /// Whether it waits for approval even if no rule asks.
     pub asks_approval: bool,
-    /// The request that it pays for, if it is a purchase. Amount and recipient are then the seller's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub purchase: Option<Purchase>,
+    /// What it is for.
+    #[serde(rename = "purchase", default, skip_serializing_if = "PaymentKind::is_default")]
+    pub kind: PaymentKind,
 }
 
 impl Terms {
-    /// `amount` to `recipient`, with nothing else said.
+    /// A transfer of `amount` to `recipient`, with nothing else said.
     pub fn new(amount: Amount, recipient: impl Into<String>) -> Self {
         Self {
             amount,
@@ -40,7 +40,7 @@ impl Terms {
             metadata: None,
             execute_at: None,
             asks_approval: false,
-            purchase: None,
+            kind: PaymentKind::Transfer,
         }
     }
 
@@ -54,7 +54,7 @@ impl Terms {
     ) -> Subject {
         let mut subject = Subject::new(agent.as_str());
         (subject.payee, subject.account, subject.tools) = (Some(payee), account, tools.to_vec());
-        subject.host = self.purchase.as_ref().map(|purchase| purchase.host.clone());
+        subject.host = self.kind.request().map(|purchase| purchase.host.clone());
         subject
     }
 

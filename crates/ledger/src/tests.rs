@@ -111,7 +111,12 @@ impl Desk {
     }
 
     fn end(&self, session: &Session, state: State) -> Session {
-        self.ledger.advance(&session.id, |_, _| Some(state)).unwrap()
+        self.try_end(session, state).unwrap()
+    }
+
+    /// Goes past the machine, to the ledger's own checks.
+    fn try_end(&self, session: &Session, state: State) -> Result<Session, LedgerError> {
+        self.ledger.write(|tx| tx.change(&tx.tables.session(&session.id)?.unwrap(), state))
     }
 
     fn landing(&self) -> Confirmation {

@@ -3,10 +3,10 @@
 use policy::{Meter, Request, Subject, Timestamp};
 use serde_json::Value;
 
-use crate::error::Result;
+use crate::error::{Result, StoreError};
 use crate::tables::{Kind, Tables};
 use crate::usage::LedgerUsage;
-use crate::{Session, State, audit};
+use crate::{Session, State, audit, machine};
 
 /// A write transaction, at one moment of the ledger's time.
 #[derive(Clone, Copy)]
@@ -46,6 +46,18 @@ impl<'a> WriteTx<'a> {
         self.announce_change(before, after)
     }
 
+    /// Saves a change of state. One that would bring in another signature, or leave a final state,
+    /// is refused whatever the machine says.
+    pub(crate) fn change(self, before: &Session, next: State) -> Result<Session> {
+        let (from, to) = (before.state.status(), next.status());
+        if !before.state.may_become(&next) {
+            return Err(StoreError::Transition { id: before.id.clone(), from, to });
+        }
+        let after = Session { state: next, ..before.clone() };
+        self.save(Some(before), &after, before.state.event(&after.state))?;
+        Ok(after)
+    }
+
     pub(crate) fn audit(self, event: &str, facts: Value) -> Result<()> {
         self.tables.append_audit(self.now, event, facts)
     }
@@ -53,8 +65,7 @@ impl<'a> WriteTx<'a> {
     /// Ends the sessions that were not approved or signed in time.
     pub(crate) fn expire_idle(self) -> Result<()> {
         for session in &self.tables.due_sessions(self.now)? {
-            let expired = Session { state: State::Expired, ..session.clone() };
-            self.save(Some(session), &expired, "expired")?;
+            self.save(Some(session), &machine::timed_out(session), "expired")?;
         }
         Ok(())
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
-use ledger::{Ledger, LedgerError, Owner, Session, SessionId};
+use ledger::machine::{Action, Event};
+use ledger::{Attempt, Ledger, LedgerError, Owner, Session, SessionId};
 use wallet::{Pubkey, Signer};
 
 use crate::Resources;
 use crate::in_flight::{InFlightGuard, Name};
-use crate::machine::{self, Action, Event};
 use crate::transfer::{address, pubkey};
 
 #[derive(Clone)]
@@ -85,7 +85,7 @@ impl AsyncLedger {
     /// Puts `event` to the state machine, and records what it decides.
     pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Action)> {
         let id = id.clone();
-        self.run(move |ledger| step(ledger, &id, &event)).await
+        self.run(move |ledger| ledger.apply(&id, &event)).await
     }
 
     /// Applies [`Event::Authorize`], [while it is awaited](Self::run_while_awaited).
@@ -95,23 +95,13 @@ impl AsyncLedger {
         names: Vec<InFlightGuard<Name>>,
     ) -> Result<(Session, Action)> {
         let id = id.clone();
-        self.run_while_awaited(names, move |ledger| step(ledger, &id, &Event::Authorize)).await
+        self.run_while_awaited(names, move |ledger| ledger.apply(&id, &Event::Authorize)).await
     }
-}
 
-fn step(ledger: &Ledger, id: &SessionId, event: &Event) -> Result<(Session, Action), LedgerError> {
-    // Most events change nothing, and need not wait for the right to write.
-    if let Some(session) = ledger.session(id)? {
-        let step = machine::step(&session, event, ledger.now()?);
-        if step.next.is_none() {
-            return Ok((session, step.action));
-        }
+    /// What was stored with `attempt`. Only these bytes are sent, so none leave before they are on
+    /// disk.
+    pub(crate) async fn signed_bytes(&self, attempt: &Attempt) -> Result<Vec<u8>> {
+        let signature = attempt.signature.clone();
+        self.run(move |ledger| ledger.signed_bytes(&signature)).await
     }
-    let mut action = Action::Nothing;
-    let session = ledger.advance(id, |session, now| {
-        let step = machine::step(session, event, now);
-        action = step.action;
-        step.next
-    })?;
-    Ok((session, action))
 }

@@ -1,217 +1,237 @@
-//! Does what the [state machine](crate::machine) asks: signs, sends and watches.
+//! Does what the [state machine](ledger::machine) asks, for every kind of payment: signs through a
+//! [`Scheme`], sends through a [`Transport`], and watches the cluster.
 //!
-//! Any number of drivers, in any number of processes, may carry one payment at once. The ledger
+//! Any number of drivers, in any number of processes, may work on one payment at once. The ledger
 //! lets one of them store an attempt, and they all send those same bytes.
 
 mod pace;
 mod sign;
+mod watch;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Attempt, Route, Session, State};
-use wallet::{Cluster, Quote, TxOutcome};
+use ledger::machine::{Action, Event, Evidence};
+use ledger::{Attempt, Session, State, TxSignature};
+use wallet::{Cluster, TxOutcome};
 
 use self::pace::Pace;
+pub(crate) use self::watch::ONE_LOOK;
+use crate::Resources;
 use crate::async_ledger::AsyncLedger;
 use crate::current_policy::CurrentPolicy;
 use crate::deadline::Deadline;
 use crate::evidence::evidence;
 use crate::in_flight::{InFlight, Name};
-use crate::machine::{Action, Event, Evidence};
-use crate::{Resources, transfer};
+use crate::scheme::{Scheme, TransferScheme};
+use crate::transport::{Delivery, Transport};
 
 pub(crate) struct Driver {
     pub(crate) resources: Arc<dyn Resources>,
     pub(crate) policy: CurrentPolicy,
     pub(crate) ledger: AsyncLedger,
-    pub(crate) cluster: Cluster,
+    /// The cluster to watch, if the caller has it at hand. Otherwise it is opened when needed.
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) deadline: Deadline,
     /// Whether a lack of funds ends the session, rather than leaving it to be authorized again.
     pub(crate) ends_if_unfunded: bool,
 }
 
 /// How far a driver took a payment.
-pub(crate) struct Delivery {
+pub(crate) struct Progress {
     pub(crate) session: Session,
     /// What the cluster last said of the live attempt.
     pub(crate) evidence: Option<Evidence>,
-    /// What stopped it, if anything did.
-    pub(crate) fault: Option<ToolChainError>,
+    /// What stopped the driver, if anything did.
+    pub(crate) error: Option<ToolChainError>,
+    /// Why the cluster could not be reached, if it has not been since.
+    pub(crate) outage: Option<ToolChainError>,
+    /// Whether this driver's call was the first to authorize the payment.
+    pub(crate) was_first: bool,
+    /// Whether this driver stored an attempt.
+    pub(crate) has_signed: bool,
+    /// The id that the transport has proven to be the attempt's, until it is stored.
+    transaction: Option<TxSignature>,
+}
+
+impl Progress {
+    fn new(session: Session) -> Self {
+        let (evidence, error, outage, transaction) = (None, None, None, None);
+        Self { session, evidence, error, outage, was_first: false, has_signed: false, transaction }
+    }
 }
 
 impl Driver {
     /// Authorizes `session` for a call, and takes it as far as it will go before the deadline.
     /// `quote` is the one with which that call has just opened and authorized it, if it has.
-    ///
-    /// Also says whether this call is the one that set the payment going.
-    pub(crate) async fn carry(
+    pub(crate) async fn pay<S: Scheme>(
         &self,
         session: Session,
-        quote: Option<Quote>,
+        quote: Option<S::Quote>,
         opening: &InFlight<Name>,
-    ) -> (Delivery, bool) {
-        let mut delivery = Delivery { session, evidence: None, fault: None };
-        let authorized = match (&quote, &delivery.session.state) {
+        scheme: &S,
+        transport: &mut dyn Transport,
+    ) -> Progress {
+        let mut progress = Progress::new(session);
+        let authorized = match (&quote, &progress.session.state) {
             (Some(_), State::Ready { .. }) => Ok(Action::Sign { dead: None }),
             (Some(_), _) => Ok(Action::Nothing),
-            (None, _) => self.authorize(&mut delivery, opening).await,
+            (None, _) => self.authorize(&mut progress, opening).await,
         };
         let action = match authorized {
             Ok(action) => action,
-            Err(fault) => return (Delivery { fault: Some(fault), ..delivery }, false),
+            Err(error) => return Progress { error: Some(error), ..progress },
         };
-        let began_it = delivery
-            .session
-            .state
-            .authorization()
-            .is_some_and(|authorization| authorization.calls == 1);
+        progress.was_first = progress.session.state.authorization().is_some_and(|it| it.calls == 1);
 
-        if let Err(fault) = self.run(&mut delivery, action, quote).await {
-            delivery.fault = Some(fault);
-        }
-        if matches!(delivery.session.state, State::Ready { .. }) {
+        progress.error =
+            self.run(&mut progress, action, Some(scheme), quote, transport).await.err();
+        if matches!(progress.session.state, State::Ready { .. }) {
             // If this cannot be written the authorization stands, and the error's effect says so.
-            self.apply(&mut delivery, Event::Withdraw).await.ok();
+            self.apply(&mut progress, Event::Withdraw).await.ok();
+            // Another driver may have signed meanwhile, and then its progress is the news.
+            if progress.session.attempts > 0 {
+                let was_first = progress.was_first;
+                return Progress { was_first, ..self.follow(progress.session, transport).await };
+            }
         }
-        (delivery, began_it)
+        progress
+    }
+
+    /// Takes a payment further for a call that does not sign for it.
+    pub(crate) async fn follow(&self, session: Session, transport: &mut dyn Transport) -> Progress {
+        let (action, mut progress) = (Action::to_follow(&session), Progress::new(session));
+        let no_scheme = None::<&TransferScheme>;
+        progress.error = self.run(&mut progress, action, no_scheme, None, transport).await.err();
+        progress
     }
 
     /// Does the next thing for a payment that no call is waiting for, and does not wait either.
     /// `outcome` is that of its attempt, if the cluster gave one.
-    pub(crate) async fn step(&self, session: Session, outcome: Option<TxOutcome>) -> Delivery {
+    pub(crate) async fn step(
+        &self,
+        session: Session,
+        outcome: Option<TxOutcome>,
+        scheme: &impl Scheme,
+        transport: &mut dyn Transport,
+    ) -> Progress {
         let may_sign = self.resources.governs(&session);
-        let mut delivery = Delivery { session, evidence: None, fault: None };
+        let mut progress = Progress::new(session);
         let stepped = async {
-            let mut action = match (delivery.session.state.attempt().cloned(), outcome) {
-                (None, _) => self.apply(&mut delivery, Event::Proceed).await?,
-                (Some(_), None) if delivery.session.is_purchase() => Action::Watch,
-                (Some(_), None) => Action::Send,
+            let mut action = match (progress.session.state.attempt().cloned(), outcome) {
+                (None, _) => self.apply(&mut progress, Event::Proceed).await?,
+                (Some(_), None) => Action::if_unseen(&progress.session),
                 (Some(attempt), Some(outcome)) => {
-                    let evidence = async { Ok(evidence(&self.cluster, &attempt, outcome).await) };
-                    let event = Event::Observed(
-                        attempt.signature.clone(),
-                        self.deadline.bound(evidence).await?,
-                    );
-                    self.apply(&mut delivery, event).await?
+                    let weighed =
+                        async { Ok(evidence(&self.cluster().await?, &attempt, outcome).await) };
+                    let evidence = self.deadline.bound(weighed).await?;
+                    self.apply(&mut progress, Event::Observed(attempt.signature, evidence)).await?
                 }
             };
             if action == Action::Activate && may_sign {
-                action = self.activate(&mut delivery).await?;
+                action = self.activate(&mut progress).await?;
             }
             action = match action {
-                Action::Sign { dead } if may_sign => self.sign(&mut delivery, dead, None).await?,
+                Action::Sign { dead } if may_sign => {
+                    self.sign(&mut progress, dead, scheme, None, &transport.readiness()).await?
+                }
                 Action::Sign { dead: Some(dead) } => {
-                    self.apply(&mut delivery, Event::Orphaned(dead)).await?
+                    self.apply(&mut progress, Event::Orphaned(dead)).await?
                 }
                 action => action,
             };
-            if let (Action::Send, Some(attempt)) = (action, delivery.session.state.attempt()) {
-                let acknowledged = self.send(attempt).await?;
-                self.apply(&mut delivery, acknowledged).await?;
+            if let (Action::Send, Some(attempt)) =
+                (action, progress.session.state.attempt().cloned())
+            {
+                progress.outage = self.send(&mut progress, &attempt, transport).await?;
             }
             Ok(())
         };
-        let fault = stepped.await.err();
-        Delivery { fault, ..delivery }
+        let error = stepped.await.err();
+        Progress { error, ..progress }
     }
 
-    async fn run(
+    async fn run<S: Scheme>(
         &self,
-        delivery: &mut Delivery,
+        progress: &mut Progress,
         mut action: Action,
-        mut quote: Option<Quote>,
+        scheme: Option<&S>,
+        mut quote: Option<S::Quote>,
+        transport: &mut dyn Transport,
     ) -> Result<()> {
-        let mut pace = Pace::default();
+        let (mut pace, mut watch_until) = (Pace::default(), None);
         loop {
-            action = match (action, delivery.session.state.attempt().cloned()) {
-                (Action::Activate, _) => self.activate(delivery).await?,
-                (Action::Sign { .. }, _) if !self.resources.governs(&delivery.session) => {
-                    return Err(foreign(&delivery.session));
+            action = match (action, progress.session.state.attempt().cloned(), scheme) {
+                (Action::Activate, ..) => self.activate(progress).await?,
+                (Action::Sign { .. }, ..) if !self.resources.governs(&progress.session) => {
+                    return Err(foreign(&progress.session));
                 }
-                (Action::Sign { dead }, _) => self.sign(delivery, dead, quote.take()).await?,
-                (Action::Send, Some(attempt)) if pace.may_send(&attempt) => {
-                    match self.send(&attempt).await {
-                        Ok(event) => self.apply(delivery, event).await?,
-                        // A failed resend takes nothing from a send that was acknowledged.
-                        Err(_) if attempt.route.is_some() => Action::Watch,
-                        Err(fault) => {
-                            pace.note_fault();
-                            delivery.fault = Some(fault);
-                            Action::Watch
-                        }
+                (Action::Sign { dead }, _, Some(scheme)) => {
+                    self.sign(progress, dead, scheme, quote.take(), &transport.readiness()).await?
+                }
+                (Action::Redeliver, ..) => self.prepare_redelivery(progress).await?,
+                (Action::Send, Some(attempt), _) if pace.may_send(&attempt) => {
+                    let failure = self.send(progress, &attempt, transport).await?;
+                    // A failed resend takes nothing from a send that was acknowledged.
+                    if failure.is_some() && attempt.route.is_none() {
+                        pace.note_fault();
+                        progress.outage = failure;
                     }
+                    Action::Watch
                 }
-                (Action::Send | Action::Watch, Some(attempt)) => {
-                    let Some(pause) = pace.pause(self.deadline) else { return Ok(()) };
-                    self.watch(delivery, &attempt, pause, &mut pace).await?
+                (Action::Send | Action::Watch, Some(attempt), _)
+                    if progress.session.state.is_live() =>
+                {
+                    let deadline = *watch_until.get_or_insert_with(|| {
+                        let wait = transport.wait_for_evidence(&progress.session);
+                        wait.map_or(self.deadline, |wait| self.deadline.within(wait))
+                    });
+                    let Some(pause) = pace.pause(deadline) else { return Ok(()) };
+                    let next = self.watch(progress, attempt, pause, deadline, &mut pace).await?;
+                    // What was paid for is not kept from the agent while the cluster catches up.
+                    if progress.session.is_delivered() { Action::Nothing } else { next }
                 }
                 _ => return Ok(()),
             };
         }
     }
 
-    async fn watch(
+    /// Gives why the transport failed, if it did.
+    async fn send(
         &self,
-        to: &mut Delivery,
+        progress: &mut Progress,
         attempt: &Attempt,
-        pause: Duration,
-        pace: &mut Pace,
-    ) -> Result<Action> {
-        let observed = async {
-            let sent = transfer::sent(self.ledger.wallet(), attempt)?;
-            let outcome = self.cluster.outcome_after(pause, sent).await?;
-            let has_settled = matches!(outcome, TxOutcome::Settled { .. });
-            let evidence = evidence(&self.cluster, attempt, outcome).await;
-            // Its receipt was refused, and the next look would find it settled without waiting.
-            if has_settled && evidence == Evidence::Pending && self.deadline.outlasts(pause) {
-                tokio::time::sleep(pause).await;
+        transport: &mut dyn Transport,
+    ) -> Result<Option<ToolChainError>> {
+        let is_redelivery = !progress.has_signed;
+        match transport.send(&self.ledger, &mut progress.session, attempt, is_redelivery).await? {
+            Delivery::Acknowledged(route) => {
+                self.apply(progress, Event::Acknowledged(attempt.signature.clone(), route)).await?;
             }
-            Ok(evidence)
-        };
-        match self.deadline.bound(observed).await {
-            Ok(evidence) => {
-                match evidence {
-                    Evidence::Undecidable(_) => pace.note_fault(),
-                    Evidence::Unseen if attempt.route.is_none() => {}
-                    _ => {
-                        pace.note_recovery();
-                        to.fault = None;
-                    }
-                }
-                to.evidence = Some(evidence.clone());
-                self.apply(to, Event::Observed(attempt.signature.clone(), evidence)).await
-            }
-            Err(fault) => {
-                pace.note_fault();
-                to.fault.get_or_insert(fault);
-                // Nobody may have sent it yet, and sending needs no status.
-                Ok(if attempt.route.is_none() { Action::Send } else { Action::Watch })
-            }
+            Delivery::HandedOver(transaction) => progress.transaction = transaction,
+            Delivery::Failed(failure) => return Ok(Some(failure)),
         }
+        Ok(None)
     }
 
-    /// The bytes come from the ledger, so they cannot leave before they are on disk.
-    async fn send(&self, attempt: &Attempt) -> Result<Event> {
-        let signature = attempt.signature.clone();
-        let bytes = self.ledger.run(move |ledger| ledger.signed_bytes(&signature)).await?;
-        let via = self.deadline.bound(self.cluster.send(&bytes)).await?;
-        let route = Route::new(via.name, via.endpoint);
-        Ok(Event::Acknowledged(attempt.signature.clone(), route))
-    }
-
-    async fn authorize(&self, delivery: &mut Delivery, opening: &InFlight<Name>) -> Result<Action> {
-        let names = Name::all_of(&delivery.session).map(|name| opening.begin(&name)).collect();
+    async fn authorize(&self, progress: &mut Progress, opening: &InFlight<Name>) -> Result<Action> {
+        let names = Name::all_of(&progress.session).map(|name| opening.begin(&name)).collect();
         let action;
-        (delivery.session, action) = self.ledger.authorize(&delivery.session.id, names).await?;
+        (progress.session, action) = self.ledger.authorize(&progress.session.id, names).await?;
         Ok(action)
     }
 
-    async fn apply(&self, delivery: &mut Delivery, event: Event) -> Result<Action> {
+    async fn apply(&self, progress: &mut Progress, event: Event) -> Result<Action> {
         let action;
-        (delivery.session, action) = self.ledger.apply(&delivery.session.id, event).await?;
+        (progress.session, action) = self.ledger.apply(&progress.session.id, event).await?;
         Ok(action)
+    }
+
+    async fn cluster(&self) -> Result<Cluster> {
+        match &self.cluster {
+            Some(cluster) => Ok(cluster.clone()),
+            None => self.resources.cluster().await,
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use ledger::{Attempt, Cost, TxSignature};
 use policy::Lamports;
 use wallet::{Cluster, Pubkey, Signature, TxOutcome};
 
-use crate::machine::Evidence;
 use crate::transfer;
+use ledger::machine::Evidence;
 
 /// Asks the cluster about one attempt of `wallet`.
 pub(crate) async fn observe(

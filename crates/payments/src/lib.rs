@@ -1,4 +1,4 @@
-//! Payments for agents: the session state machine, its driver, and the `x402_*` tools.
+//! Payments for agents: the driver of the ledger's state machine, and the `x402_*` tools.
 //!
 //! The ledger decides and the cluster testifies. Nothing is signed that the ledger has not allowed
 //! and held, nothing is sent that it has not stored, and only the cluster's evidence ends a payment
@@ -43,13 +43,14 @@ mod driver;
 mod error_tally;
 mod evidence;
 mod in_flight;
-mod machine;
 mod operator;
 mod payments;
 mod reconciler;
 mod resources;
+mod scheme;
 mod tools;
 mod transfer;
+mod transport;
 
 pub use operator::{
     ApprovalRequest, Comparison, Entry, Export, Format, Operator, Prerequisite, PurchaseEntry,

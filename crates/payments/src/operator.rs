@@ -14,6 +14,7 @@ mod timeline;
 mod upkeep;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
+use ledger::machine::Event;
 use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
 
 pub use self::approvals::ApprovalRequest;
@@ -25,7 +26,6 @@ pub use self::monitoring::Prerequisite;
 pub use self::timeline::{Step, Timeline};
 use crate::Payments;
 use crate::async_ledger::AsyncLedger;
-use crate::machine::Event;
 
 /// The operator's handle on every agent's payments.
 #[derive(Clone)]

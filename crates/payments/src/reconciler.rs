@@ -14,7 +14,9 @@ use wallet::{Cluster, Pubkey, TxOutcome};
 
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
-use crate::driver::{Delivery, Driver};
+use crate::driver::{Driver, Progress};
+use crate::scheme::TransferScheme;
+use crate::transport::ClusterTransport;
 use crate::{Payments, transfer};
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -134,9 +136,9 @@ impl Reconciler {
             });
             self.step(&ledger, &cluster, session, outcome)
         });
-        let mut deliveries = stream::iter(Vec::from_iter(steps)).buffer_unordered(AT_ONCE);
-        while let Some(Delivery { session, fault, .. }) = deliveries.next().await {
-            pass.fault = pass.fault.or(fault);
+        let mut steps = stream::iter(Vec::from_iter(steps)).buffer_unordered(AT_ONCE);
+        while let Some(Progress { session, error, outage, .. }) = steps.next().await {
+            pass.fault = pass.fault.or(error).or(outage);
             if session.state.is_live() { &mut pass.under_way } else { &mut pass.ended }
                 .push(session);
         }
@@ -149,14 +151,14 @@ impl Reconciler {
         cluster: &Cluster,
         session: Session,
         outcome: Option<TxOutcome>,
-    ) -> Delivery {
-        let resources = &self.payments.resources;
+    ) -> Progress {
+        let (resources, deadline) = (&self.payments.resources, Deadline::starting_now());
         let driver = Driver {
             resources: resources.clone(),
             policy: self.payments.policy.clone(),
             ledger: ledger.clone(),
-            cluster: cluster.clone(),
-            deadline: Deadline::starting_now(),
+            cluster: Some(cluster.clone()),
+            deadline,
             ends_if_unfunded: true,
         };
         let span = tracing::error_span!(
@@ -165,9 +167,13 @@ impl Reconciler {
             session = session.id.as_str(),
         );
         let before = session.clone();
-        let delivery = driver.step(session, outcome).instrument(span.clone()).await;
-        span.in_scope(|| log_change(&before, &delivery.session));
-        delivery
+        // The machine has nothing else signed or sent without a call.
+        let (scheme, mut nodes) =
+            (TransferScheme { cluster, deadline }, ClusterTransport { cluster, deadline });
+        let progress =
+            driver.step(session, outcome, &scheme, &mut nodes).instrument(span.clone()).await;
+        span.in_scope(|| log_change(&before, &progress.session));
+        progress
     }
 }
 

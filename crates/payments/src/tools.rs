@@ -81,7 +81,7 @@ impl PaymentPrimitive {
         // A seller that hangs must leave time to ask the cluster, and the cluster time to answer.
         let kept = (time_limit / 5).min(Duration::from_secs(2));
         Call {
-            deadline: match is_purchase(&config) {
+            deadline: match is_fetch(&config) {
                 true => Deadline::after(time_limit - kept / 4),
                 false => Deadline::starting_now(),
             },
@@ -99,7 +99,7 @@ impl PaymentPrimitive {
     }
 }
 
-fn is_purchase(config: &Value) -> bool {
+fn is_fetch(config: &Value) -> bool {
     config["operation"] == "fetch"
 }
 
@@ -127,7 +127,7 @@ impl Primitive for PaymentPrimitive {
 
     fn review(&self, config: Draft<'_>) -> Vec<Finding> {
         let mut findings = review::findings(config, self.0.resources.assets());
-        if is_purchase(&config.fixed()) {
+        if is_fetch(&config.fixed()) {
             findings.extend(self.0.http.review_for_spending(config));
         }
         findings
@@ -136,7 +136,7 @@ impl Primitive for PaymentPrimitive {
     /// A file that fixes the URL may add credentials for it, so it alone says what else is sent.
     fn narrowed_to(&self, config: Draft<'_>) -> Option<&[&str]> {
         let url = if config.text("/url_template").is_some() { "/url_template" } else { "/url" };
-        (is_purchase(&config.fixed()) && !config.is_argument(url)).then_some(&["idempotency_key"])
+        (is_fetch(&config.fixed()) && !config.is_argument(url)).then_some(&["idempotency_key"])
     }
 
     fn credentials(&self, config: Draft<'_>) -> Vec<String> {
@@ -147,7 +147,7 @@ impl Primitive for PaymentPrimitive {
     /// the caller can judge that.
     fn annotations(&self, config: Draft<'_>) -> Annotations {
         let (fixed, mut annotations) = (config.fixed(), Annotations::default());
-        if is_purchase(&fixed) {
+        if is_fetch(&fixed) {
             let is_chosen = config.has_arguments("/method") && fixed["idempotent"] != false;
             let is_harmless = self.0.http.annotations(config).idempotent == Some(true);
             annotations.idempotent = Some(is_chosen || is_harmless);
@@ -156,7 +156,7 @@ impl Primitive for PaymentPrimitive {
     }
 
     fn time_limit(&self, config: &Value) -> Duration {
-        if is_purchase(config) { self.0.http.time_limit(config) } else { CALL_TIME }
+        if is_fetch(config) { self.0.http.time_limit(config) } else { CALL_TIME }
     }
 
     fn holds_secrets(&self, key: &str) -> bool {

@@ -95,7 +95,13 @@ impl Denial {
 
 impl From<Denial> for ToolChainError {
     fn from(denial: Denial) -> Self {
-        let Denial { path, amount, reason } = &denial;
+        Self::from(&denial).with_extension(denial)
+    }
+}
+
+impl From<&Denial> for ToolChainError {
+    fn from(denial: &Denial) -> Self {
+        let Denial { path, amount, reason } = denial;
         let symbol = amount.asset().symbol();
         let violation = |message: String, line| {
             Self::new(ErrorCode::PolicyViolation, message)

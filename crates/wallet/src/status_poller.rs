@@ -36,6 +36,11 @@ impl Cluster {
     /// All who are waiting share one request. The more they are, the sooner it is made, so that
     /// together they ask about as often as they would apart, up to twenty times a second.
     pub async fn outcome_after(&self, pause: Duration, sent: Sent) -> Result<TxOutcome> {
+        // A sponsored transfer may take a search of history, which nobody else should wait for.
+        if sent.watch.is_some() {
+            sleep_until(Instant::now() + pause).await;
+            return self.outcome(sent).await;
+        }
         let (sender, answer) = oneshot::channel();
         let (number, due) = self.poller.join((sent, sender), pause);
         let look_for_all = async {

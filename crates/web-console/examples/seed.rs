@@ -9,9 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use fastrand::Rng;
+use ledger::machine::{Event, Evidence};
 use ledger::{
-    Actor, Agent, Attempt, Clock, Confirmation, Cost, IdempotencyKey, Ledger, OpenRequest, Opened,
-    Owner, SessionId, State, SystemClock, Terms, TxSignature,
+    Actor, Agent, Attempt, Clock, Cost, IdempotencyKey, Ledger, OpenRequest, Opened, Owner,
+    SessionId, SystemClock, Terms, TxSignature,
 };
 use policy::{Address, Amount, Asset, Assets, Lamports, Policy, Timestamp};
 use wallet::{Network, Signature};
@@ -104,15 +105,14 @@ fn carry_out(
         }
         ledger.approve(id, &ops, None::<&policy::Policy>)?;
     } else if dice.u8(..50) == 0 {
-        ledger.advance(id, |_, _| Some(State::Cancelled))?;
+        ledger.apply(id, &Event::Cancel)?;
         return Ok(());
     }
     let signature = TxSignature::new(Signature::from(bytes::<64>(dice)).to_string());
-    let attempt = Attempt::new(signature, 150, 1, "made up", COST);
-    ledger.store_attempt(id, None, attempt.clone(), &bytes::<250>(dice), policy)?;
-    ledger.advance(id, |_, seen_at| {
-        Some(State::Settled { attempt, landing: Confirmation::new(1, COST, seen_at) })
-    })?;
+    let attempt = Attempt::new(signature.clone(), 150, 1, "made up", COST);
+    ledger.store_attempt(id, None, attempt, &bytes::<250>(dice), policy)?;
+    let settled = Evidence::Settled { transaction: signature.clone(), slot: 1, cost: None };
+    ledger.apply(id, &Event::Observed(signature, settled))?;
     Ok(())
 }
 

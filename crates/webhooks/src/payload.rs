@@ -39,7 +39,7 @@ pub(crate) fn of(event: &Event, context: &Context) -> Value {
 
 fn payment(session: &Session, context: &Context) -> Value {
     let Session { terms, state, .. } = session;
-    let purchase = terms.purchase.as_ref().map(|purchase| {
+    let purchase = terms.kind.request().map(|purchase| {
         json!({
             "method": purchase.method,
             "url": purchase.url,

@@ -128,7 +128,7 @@ impl Facts<'_> {
             count(Outcome::Reverted, matches!(state, State::Reverted { .. }));
             count(Outcome::Failed, matches!(state, State::Failed { .. }));
             count(Outcome::Expired, *state == State::Expired);
-            let was_handed_over = session.is_purchase() && *attempts > 0;
+            let was_handed_over = session.terms.kind.request().is_some() && *attempts > 0;
             count(Outcome::Unclaimed, was_handed_over && *state == State::Expired);
             count(Outcome::TimedOut, session.approval_timed_out());
             count(Outcome::Rejected, matches!(state, State::Rejected { .. }));

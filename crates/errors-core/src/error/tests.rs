@@ -54,3 +54,12 @@ fn an_error_from_a_later_release_still_reads() {
     assert_eq!((error.code, error.retryable), (ErrorCode::Unrecognized, true));
     assert_eq!(error.category, Category::Unrecognized);
 }
+
+#[test]
+fn an_extension_is_found_by_its_type_and_is_not_serialized() {
+    let plain = ToolChainError::new(ErrorCode::Timeout, "late");
+    let error = plain.clone().with_extension(1_u8).with_extension(2_u16).with_extension(3_u8);
+
+    assert_eq!((error.extension(), error.extension::<u32>()), (Some(&3_u8), None));
+    assert_eq!(serde_json::json!(error), serde_json::json!(plain));
+}

@@ -1,14 +1,13 @@
 //! Moving a session on: storing a signature, and recording what became of it.
 
-use policy::{Amount, Timestamp};
 use serde_json::json;
 
 use crate::error::{Result, StoreError};
-use crate::judge::Verdict;
+use crate::machine::{self, Action, Event, Step, Verdict};
 use crate::write_tx::WriteTx;
 use crate::{
-    Actor, Attempt, Confirmation, Cost, Freeze, Ledger, LedgerError, PolicySource, Session,
-    SessionId, State, Terms, TxSignature,
+    Actor, Attempt, Cost, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
+    TxSignature,
 };
 
 /// Whether a session may be signed, with the session as it now is.
@@ -88,22 +87,11 @@ impl Ledger {
                 SignDecision::Granted(session) => session,
                 refused => return Ok(refused),
             };
-            let amount = &before.terms.amount;
-            let units = attempt.sponsored.as_ref().map_or(amount.units(), |it| it.units);
             // A lagging node can hand out a dead attempt's blockhash again, and a seller's fixed
             // memo can make two purchases one transaction.
-            if units > amount.units() || tx.tables.has_attempt_like(&attempt)? {
+            let is_new = !tx.tables.has_attempt_like(&attempt)?;
+            let Some(after) = machine::signed(&before, &attempt, tx.now).filter(|_| is_new) else {
                 return Ok(SignDecision::Withheld(before));
-            }
-            let amount = Amount::new(amount.asset().clone(), units);
-            let after = Session {
-                terms: Terms { amount, ..before.terms.clone() },
-                is_awaited: before.is_purchase(),
-                cost: attempt.cost,
-                attempts: before.attempts + 1,
-                signed_at: Some(tx.now),
-                state: State::Submitted { attempt: attempt.clone() },
-                ..before.clone()
             };
             tx.save(Some(&before), &after, "signed")?;
             tx.tables.insert_attempt(&after, &attempt, bytes)?;
@@ -128,25 +116,27 @@ impl Ledger {
             let policy = tx.policy(policy, &before.origin)?;
             let due = Session { is_due: true, ..before.clone() };
             let verdict = tx.judge(&due, Some(&before), due.cost, &policy)?;
-            let after = tx.after(due, verdict, policy.session_ttl());
+            let after = machine::judged(due, verdict, policy.session_ttl(), tx.now);
             tx.save(Some(&before), &after, after.state.status().as_str()).map(|()| after)
         })
     }
 
-    /// Gives `decide` the session as it is, and records the state that it returns, if any.
-    ///
-    /// Holds and spend follow from the new state. A change that would bring in another signature,
-    /// or leave a final state, is an error.
-    pub fn advance(
-        &self,
-        id: &SessionId,
-        decide: impl FnOnce(&Session, Timestamp) -> Option<State>,
-    ) -> Result<Session, LedgerError> {
+    /// Puts `event` to the [machine], records what it decides, and says what there is to do next.
+    /// Holds and spend follow from the new state.
+    pub fn apply(&self, id: &SessionId, event: &Event) -> Result<(Session, Action), LedgerError> {
+        // Most events change nothing, and need not wait for the right to write.
+        if let Some(session) = self.session(id)? {
+            let step = machine::step(&session, event, self.now()?);
+            if step.next.is_none() {
+                return Ok((session, step.action));
+            }
+        }
         self.write(|tx| {
             let session = existing(tx, id)?;
-            match decide(&session, tx.now) {
-                Some(next) => change(tx, &session, next),
-                None => Ok(session),
+            let Step { next, action } = machine::step(&session, event, tx.now);
+            match next {
+                Some(next) => Ok((tx.change(&session, next)?, action)),
+                None => Ok((session, action)),
             }
         })
     }
@@ -160,22 +150,10 @@ impl Ledger {
     ) -> Result<Option<Session>, LedgerError> {
         self.write(|tx| {
             let session = existing(tx, id)?;
-            let attempt = match &session.state {
-                State::Submitted { attempt } => attempt.clone(),
-                _ => return Ok(None),
-            };
-            let may_rule = match &resolution.proven_dead {
-                Some(dead) => *dead == attempt.signature && !resolution.paid,
-                None => attempt.doubt.is_some(),
-            };
-            if !may_rule {
+            let Some(after) = machine::resolved(&session, resolution, tx.now) else {
                 return Ok(None);
-            }
+            };
             tx.audit("resolved", json!({"id": id, "ruling": resolution}))?;
-            let landing = Confirmation { slot: attempt.slot, cost: attempt.cost, seen_at: tx.now };
-            let next =
-                if resolution.paid { State::Settled { attempt, landing } } else { State::Expired };
-            let after = Session { state: next, is_ruled: true, ..session.clone() };
             tx.save(Some(&session), &after, session.state.event(&after.state))?;
             Ok(Some(after))
         })
@@ -198,16 +176,6 @@ pub(super) fn existing(tx: WriteTx, id: &SessionId) -> Result<Session> {
     tx.tables.session(id)?.ok_or_else(|| StoreError::Inconsistent(format!("{id} is missing")))
 }
 
-fn change(tx: WriteTx, before: &Session, next: State) -> Result<Session> {
-    let (from, to) = (before.state.status(), next.status());
-    if !before.state.may_become(&next) {
-        return Err(StoreError::Transition { id: before.id.clone(), from, to });
-    }
-    let after = Session { state: next, ..before.clone() };
-    tx.save(Some(before), &after, before.state.event(&after.state))?;
-    Ok(after)
-}
-
 fn sign_decision(
     tx: WriteTx,
     id: &SessionId,
@@ -216,12 +184,7 @@ fn sign_decision(
     policy: &impl PolicySource,
 ) -> Result<SignDecision> {
     let session = existing(tx, id)?;
-    let may_sign = match &session.state {
-        State::Ready { authorization } => authorization.is_some() && dead.is_none(),
-        State::Submitted { attempt } => Some(&attempt.signature) == dead && !session.is_purchase(),
-        _ => false,
-    };
-    if !may_sign {
+    if !machine::may_sign(&session, dead) {
         return Ok(SignDecision::Withheld(session));
     }
     if let Some(freeze) = tx.tables.freeze_on(&session.agent)? {
@@ -230,7 +193,7 @@ fn sign_decision(
     let policy = tx.policy(policy, &session.origin)?;
     let after = match tx.judge(&session, Some(&session), cost, &policy)? {
         Verdict::Clear => return Ok(SignDecision::Granted(session)),
-        verdict => tx.after(session.clone(), verdict, policy.session_ttl()),
+        verdict => machine::judged(session.clone(), verdict, policy.session_ttl(), tx.now),
     };
     tx.save(Some(&session), &after, after.state.status().as_str())?;
     Ok(SignDecision::Withheld(after))

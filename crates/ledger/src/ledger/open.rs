@@ -5,11 +5,11 @@ use policy::{Address, Denial, Policy};
 use serde_json::{Value, json};
 
 use crate::error::{Result, StoreError};
-use crate::judge::Verdict;
+use crate::machine::{self, Verdict};
 use crate::write_tx::WriteTx;
 use crate::{
-    Agent, Authorization, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError,
-    PolicySource, Session, SessionId, State, Terms,
+    Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, PolicySource, Session,
+    SessionId, Terms,
 };
 
 /// A payment that an agent wants to open.
@@ -114,7 +114,7 @@ impl OpenRequest {
         Self { allow_duplicate, ..self }
     }
 
-    /// Opens it with the [`Authorization`] that it be signed.
+    /// Opens it with the [`Authorization`](crate::Authorization) that it be signed.
     #[must_use]
     pub fn authorized(self, is_authorized: bool) -> Self {
         Self { is_authorized, ..self }
@@ -149,7 +149,6 @@ impl Ledger {
     ) -> Result<Opened, LedgerError> {
         self.write(|tx| {
             let policy = &*tx.policy(policy, &new.origin)?;
-            let authorization = new.is_authorized.then_some(Authorization { calls: 1, at: tx.now });
             let session = Session {
                 is_due: new.terms.execute_at.is_none_or(|at| at <= tx.now),
                 id: new.id,
@@ -165,7 +164,7 @@ impl Ledger {
                 expires_at: tx.now,
                 cost: new.cost,
                 approval: None,
-                state: State::Ready { authorization },
+                state: machine::initial(new.is_authorized, tx.now),
                 attempts: 0,
                 signed_at: None,
                 reported: false,
@@ -190,7 +189,7 @@ impl Ledger {
             if session.is_due && !new.is_funded {
                 return turn_away(tx, &session, Opened::Unfunded);
             }
-            let session = tx.after(session, verdict, policy.session_ttl());
+            let session = machine::judged(session, verdict, policy.session_ttl(), tx.now);
             tx.save(None, &session, "opened").map(|()| Opened::New(session))
         })
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::advance::existing;
 use crate::error::{Result, StoreError};
-use crate::judge::Verdict;
+use crate::machine::{self, Verdict};
 use crate::write_tx::WriteTx;
 use crate::{
     Actor, Agent, EventData, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
@@ -51,7 +51,7 @@ impl Ledger {
             let is_complete = approval.is_complete();
             tx.audit("approval", json!({"id": id, "by": by}))?;
             if is_complete {
-                after = tx.after(after, Verdict::Clear, Duration::ZERO);
+                after = machine::judged(after, Verdict::Clear, Duration::ZERO, tx.now);
             }
             tx.save(Some(&before), &after, after.state.status().as_str())?;
             Ok(Vote::Counted(after))
@@ -67,8 +67,7 @@ impl Ledger {
         policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
         self.vote(id, by, policy, |tx, before| {
-            let state = State::Rejected { by: by.clone(), reason: reason.map(str::to_owned) };
-            let after = Session { state, ..before.clone() };
+            let after = machine::rejected(&before, by, reason);
             tx.save(Some(&before), &after, "rejected")?;
             Ok(Vote::Counted(after))
         })
@@ -176,7 +175,7 @@ pub(super) fn withdraw_votes(tx: WriteTx, person: &Approver) -> Result<()> {
         approval.given.retain(|(voter, _)| voter != person);
         if !approval.is_complete() && !matches!(before.state, State::PendingApproval { .. }) {
             let verdict = Verdict::Wait(approval.needs.clone());
-            after = tx.after(after, verdict, Duration::ZERO);
+            after = machine::judged(after, verdict, Duration::ZERO, tx.now);
         }
         tx.audit("approval_withdrawn", json!({"id": before.id, "of": person}))?;
         tx.save(Some(&before), &after, after.state.status().as_str())?;
@@ -194,7 +193,7 @@ fn with_current_needs(tx: WriteTx, before: Session, policy: &Policy) -> Result<S
         Verdict::Clear => return Ok(before),
         verdict => Session {
             expires_at: before.expires_at,
-            ..tx.after(before.clone(), verdict, Duration::ZERO)
+            ..machine::judged(before.clone(), verdict, Duration::ZERO, tx.now)
         },
     };
     if after != before {

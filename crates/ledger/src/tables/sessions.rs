@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::{Agent, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature};
 
 fn likeness(session: &Session) -> String {
-    if let Some(Purchase { method, url, origin, body, .. }) = &session.terms.purchase {
+    if let Some(Purchase { method, url, origin, body, .. }) = session.terms.kind.request() {
         // Hashed, because a URL can be longer than an index allows.
         let request = json!([session.agent, method, url, origin, body]);
         return hex::encode(Sha256::digest(request.to_string()));
@@ -34,7 +34,7 @@ impl Tables<'_> {
             state => state.is_live().then_some(i64::MAX),
         };
         let wake_at = match &session.state {
-            State::Ready { .. } if session.is_purchase() => None,
+            State::Ready { .. } if !session.terms.kind.runs_unattended() => None,
             State::Ready { authorization: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
             State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
             _ => None,

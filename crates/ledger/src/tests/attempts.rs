@@ -122,7 +122,7 @@ fn a_wrong_transition_is_refused_and_changes_nothing() {
         (&paid, paid.state.clone()),
     ];
     for (session, next) in cases {
-        let error = desk.ledger.advance(&session.id, |_, _| Some(next)).unwrap_err();
+        let error = desk.try_end(session, next).unwrap_err();
 
         assert_eq!(ToolChainError::from(error).code, ErrorCode::InternalError);
         assert_eq!(desk.ledger.session(&session.id).unwrap().as_ref(), Some(session));

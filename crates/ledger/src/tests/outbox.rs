@@ -95,7 +95,7 @@ fn a_purchase_is_undelivered_once_no_call_waits_for_it() {
         let mut purchase =
             Purchase::new("GET", "https://a.test", "https://a.test/".into(), b"", b"");
         purchase.host = "a.test".to_owned();
-        terms.purchase = Some(purchase);
+        terms.kind = PaymentKind::Purchase(purchase);
         let id = opened(desk.apply(desk.open_request("a", terms).allowing_duplicate(true))).id;
         let mut attempt = Attempt::new(TxSignature::new(desk.next("tx")), 150, 1, "genesis", COST);
         let mut sponsored = Sponsored::new(PAYEE, desk.next("message"), 1);

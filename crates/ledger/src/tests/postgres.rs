@@ -136,7 +136,7 @@ fn a_moved_ledger_is_whole_and_its_source_is_retired() {
     assert_eq!(moved.bearer_of(token.reveal()).unwrap(), Some(bearer));
     assert!(matches!(apply(&moved, 100, "key 3").unwrap(), Opened::Replay(_)));
     assert!(matches!(apply(&moved, 101, "new").unwrap(), Opened::Denied(_)));
-    moved.advance(&SessionId::new("1"), |_, _| Some(State::Cancelled)).unwrap();
+    moved.apply(&SessionId::new("1"), &machine::Event::Cancel).unwrap();
     opened(apply(&moved, 102, "new").unwrap());
 
     assert!(reason(apply(&running, 103, "late").unwrap_err()).contains("was moved to postgres://"));

@@ -7,7 +7,7 @@ fn open_request(desk: &Desk) -> OpenRequest {
     let mut purchase =
         Purchase::new("GET", "https://a.test", "https://a.test/".to_owned(), b"", b"");
     purchase.host = "a.test".to_owned();
-    terms.purchase = Some(purchase);
+    terms.kind = PaymentKind::Purchase(purchase);
     desk.open_request("a", terms)
 }
 

@@ -78,9 +78,9 @@ fn a_purchase_is_judged_by_the_rules_on_hosts() {
     let url = "https://shop.example/a".to_owned();
     let mut purchase = Purchase::new("GET", "https://shop.example", url, b"", b"");
     purchase.host = "shop.example".to_owned();
-    opened(
-        desk.apply(desk.open_request("a", Terms { purchase: Some(purchase), ..terms("2 SOL") })),
-    );
+    opened(desk.apply(
+        desk.open_request("a", Terms { kind: PaymentKind::Purchase(purchase), ..terms("2 SOL") }),
+    ));
 
     assert_eq!(desk.differences(&rules("shop.example", 5, 5)), [""; 0]);
     for (draft, rule) in [

@@ -1,26 +1,29 @@
 //! Making a payment's next attempt.
 
-use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Session, SignDecision, State, TxSignature};
-use wallet::Quote;
+use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use ledger::machine::{Action, Event};
+use ledger::{Attempt, Session, SignDecision, State, TxSignature};
 
-use super::{Delivery, Driver};
+use super::{Driver, Progress};
 use crate::async_ledger::AsyncLedger;
-use crate::machine::{Action, Event};
-use crate::transfer;
+use crate::scheme::{Scheme, Unpayable};
+use crate::transport::Readiness;
+
+/// Under a memo that a seller fixes, a new transaction can come out the same as another payment's.
+const MOST_COLLISIONS: u32 = 8;
 
 impl Driver {
     /// Lets a scheduled payment through, if the policy still does.
-    pub(super) async fn activate(&self, delivery: &mut Delivery) -> Result<Action> {
-        self.check_not_frozen(&delivery.session).await?;
-        let activated = self.policy.decide(delivery.session.payee, self.deadline, |policy| {
-            let id = delivery.session.id.clone();
+    pub(super) async fn activate(&self, progress: &mut Progress) -> Result<Action> {
+        self.check_not_frozen(&progress.session).await?;
+        let activated = self.policy.decide(progress.session.payee, self.deadline, |policy| {
+            let id = progress.session.id.clone();
             self.ledger.run(move |ledger| ledger.activate(&id, &policy))
         });
-        delivery.session = activated.await?;
-        match delivery.session.state {
+        progress.session = activated.await?;
+        match progress.session.state {
             State::Scheduled { .. } => Ok(Action::Nothing),
-            _ => self.apply(delivery, Event::Proceed).await,
+            _ => self.apply(progress, Event::Proceed).await,
         }
     }
 
@@ -32,52 +35,55 @@ impl Driver {
     }
 
     /// Signs and stores the first attempt, or one to replace `dead`.
-    pub(super) async fn sign(
+    pub(super) async fn sign<S: Scheme>(
         &self,
-        delivery: &mut Delivery,
+        progress: &mut Progress,
         dead: Option<TxSignature>,
-        quote: Option<Quote>,
+        scheme: &S,
+        quote: Option<S::Quote>,
+        readiness: &Readiness,
     ) -> Result<Action> {
-        match self.new_attempt(&delivery.session, dead.clone(), quote).await {
+        let attempts = progress.session.attempts;
+        match self.new_attempt(&progress.session, dead.as_ref(), scheme, quote, readiness).await {
             Ok(SignDecision::Granted(session)) => {
-                (delivery.session, delivery.evidence) = (session, None);
-                Ok(Action::Send)
+                (progress.session, progress.evidence, progress.has_signed) = (session, None, true);
+                return Ok(Action::Send);
             }
-            Ok(SignDecision::Withheld(session)) => {
-                delivery.session = session;
-                Ok(if delivery.session.state.is_live() { Action::Watch } else { Action::Nothing })
-            }
-            Ok(SignDecision::Frozen(freeze)) => Err(freeze.into()),
+            Ok(SignDecision::Withheld(session)) => progress.session = session,
+            Ok(SignDecision::Frozen(freeze)) => return Err(freeze.into()),
             Err(error) if self.is_final(&error, dead.is_some()) => {
-                self.apply(delivery, Event::Unpayable { dead, error }).await
+                self.apply(progress, Event::Unpayable { dead, error }).await?;
             }
             Err(error) => {
                 // Another driver may have got further, and then its progress is the news.
-                let attempts = delivery.session.attempts;
-                match self.apply(delivery, Event::Proceed).await {
-                    Ok(action) if delivery.session.attempts > attempts => Ok(action),
-                    _ => Err(error),
+                self.apply(progress, Event::Proceed).await.ok();
+                if progress.session.attempts == attempts {
+                    return Err(error);
                 }
             }
         }
+        Ok(Action::to_follow(&progress.session))
     }
 
+    /// Whether signing would fail again, so that the session should end and free its hold.
     fn is_final(&self, error: &ToolChainError, is_replacement: bool) -> bool {
         match error.code {
             ErrorCode::TransactionFailed
             | ErrorCode::InvalidRecipient
             | ErrorCode::UnsupportedPayment => true,
             ErrorCode::InsufficientBalance => self.ends_if_unfunded || is_replacement,
-            _ => false,
+            _ => error.extension::<Unpayable>().is_some(),
         }
     }
 
     /// Until the last step, nothing that could move money has left the process or reached the disk.
-    async fn new_attempt(
+    async fn new_attempt<S: Scheme>(
         &self,
         session: &Session,
-        dead: Option<TxSignature>,
-        quote: Option<Quote>,
+        dead: Option<&TxSignature>,
+        scheme: &S,
+        quote: Option<S::Quote>,
+        readiness: &Readiness,
     ) -> Result<SignDecision> {
         let (_, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         let quote = match quote {
@@ -87,47 +93,58 @@ impl Driver {
                 self.check_not_frozen(session).await?;
                 // A broken policy is news sooner than anything that the cluster says.
                 self.resources.policy()?;
-                let transfer = transfer::transfer(&session.terms.amount, session.destination);
-                let quote = self.cluster.quote(signer.address(), &transfer);
-                let quote = same_payee(session, self.deadline.bound(quote).await?)?;
-                let cost = transfer::largest_cost(&quote);
-                let sign_decision = self.policy.decide(session.payee, self.deadline, |policy| {
-                    let (id, dead) = (session.id.clone(), dead.clone());
+                let (quote, cost) = scheme.quote(session, signer.address()).await?;
+                let decision = self.policy.decide(session.payee, self.deadline, |policy| {
+                    let (id, dead) = (session.id.clone(), dead.cloned());
                     (self.ledger)
                         .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy))
                 });
-                match sign_decision.await? {
+                match decision.await? {
                     SignDecision::Granted(_) => quote,
                     refused => return Ok(refused),
                 }
             }
         };
+        for _ in 0..MOST_COLLISIONS {
+            readiness()?;
+            let (attempt, bytes) = scheme.sign(session, &quote, &*signer).await?;
+            readiness()?;
+            match self.store(session, dead, &attempt, &bytes, readiness).await? {
+                SignDecision::Withheld(Session {
+                    state: State::Ready { authorization: Some(_) },
+                    ..
+                }) => {}
+                decision => return Ok(decision),
+            }
+        }
+        let message = "The ledger took none of the transactions that were signed for the payment";
+        Err(ToolChainError::new(ErrorCode::InternalError, message))
+    }
 
-        // The session's id is the memo, so that equal payments are never one transaction.
-        let unsigned =
-            self.deadline.bound(self.cluster.prepare(&quote, session.id.as_str())).await?;
-        let signed = tokio::time::timeout(self.deadline.remaining(), unsigned.sign(&*signer)).await;
-        let signed = signed.map_err(|_| {
-            wallet::signature_failed(signer.service(), "it did not answer in the call's time", true)
-        })??;
-
+    async fn store(
+        &self,
+        session: &Session,
+        dead: Option<&TxSignature>,
+        attempt: &Attempt,
+        bytes: &[u8],
+        readiness: &Readiness,
+    ) -> Result<SignDecision> {
         let stored = self.policy.decide(session.payee, self.deadline, |policy| {
-            let (id, dead) = (session.id.clone(), dead.clone());
-            let (attempt, bytes) = (transfer::attempt(&signed, &quote), signed.bytes().to_vec());
-            (self.ledger).run(move |ledger| {
+            let (id, dead, bytes) = (session.id.clone(), dead.cloned(), bytes.to_vec());
+            let (mut attempt, readiness) = (attempt.clone(), readiness.clone());
+            let wait = self.deadline.remaining();
+            self.ledger.run(move |ledger| {
+                if let Some(sponsored) = &mut attempt.sponsored {
+                    sponsored.awaited_until = ledger.now()?.plus(wait);
+                }
+                // The transport may cease to be ready while this waits for its turn.
+                let ledger = ledger.unless(move || readiness().is_err());
                 ledger.store_attempt(&id, dead.as_ref(), attempt, &bytes, &policy)
             })
         });
-        stored.await
+        stored.await.map_err(|error| match readiness() {
+            Err(reason) if error.effect == Effect::None => reason,
+            _ => error,
+        })
     }
-}
-
-/// A token account can change hands, and the rules judged the owner that it had.
-fn same_payee(session: &Session, quote: Quote) -> Result<Quote> {
-    let (was, is) = (session.payee, transfer::address(quote.payee()));
-    if was == is {
-        return Ok(quote);
-    }
-    let message = format!("`{}` now belongs to {is}, not to {was}", session.destination);
-    Err(ToolChainError::new(ErrorCode::InvalidRecipient, message))
 }

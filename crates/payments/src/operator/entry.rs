@@ -67,7 +67,7 @@ pub struct PurchaseEntry {
 impl PurchaseEntry {
     /// `None` unless the session is a purchase.
     pub fn of(session: &Session) -> Option<Self> {
-        let Purchase { method, url, host, .. } = session.terms.purchase.clone()?;
+        let Purchase { method, url, host, .. } = session.terms.kind.request()?.clone();
         let status_code = session.response.as_ref().map(|response| response.status);
         Some(Self { method, url, host, delivered: session.is_delivered(), status_code })
     }

@@ -1,13 +1,13 @@
 //! Ending a payment on the operator's word.
 
 use errors_core::{Result, ToolChainError};
+use ledger::machine::{Event, Evidence};
 use ledger::{Attempt, ManualResolution, Session, SessionId, State};
 
 use super::{Operator, wrong_state};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::evidence::observe;
-use crate::machine::{Event, Evidence};
 
 impl Operator {
     /// Ends a payment that the cluster cannot decide, or as not paid one that it shows to be dead.

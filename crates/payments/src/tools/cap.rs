@@ -6,6 +6,9 @@ use policy::Amount;
 use super::Call;
 use super::arguments::Operation;
 
+/// Marks the refusal of an amount.
+pub(super) struct OverCap;
+
 impl Call {
     /// Refuses more than `max_amount`, and any amount of another asset.
     pub(super) fn check_cap(&self, amount: &Amount) -> Result<()> {
@@ -30,7 +33,8 @@ impl Call {
             .with_detail("current_spend", Amount::new(most.asset().clone(), 0).to_string())
             .with_detail("requested_amount", amount.to_string())
             .with_validation_errors([problem])
-            .with_hint(hint))
+            .with_hint(hint)
+            .with_extension(OverCap))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tools that look at payments: verify and list.
 
 use errors_core::{Result, ToolChainError, ValidationError};
+use ledger::machine::Event;
 use ledger::{Filter, Session, SessionId, State, TxSignature};
 use serde_json::{Map, Value, json};
 use wallet::{Level, Signature, Status, TxOutcome};
@@ -9,7 +10,6 @@ use super::view::Replay;
 use super::{Call, log_as, view};
 use crate::async_ledger::AsyncLedger;
 use crate::evidence::evidence;
-use crate::machine::Event;
 use crate::transfer;
 
 const PAGE: u32 = 20;

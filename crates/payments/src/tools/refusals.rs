@@ -1,7 +1,7 @@
 //! The errors that are about a session.
 
 use errors_core::{Effect, ErrorCode, ToolChainError, excerpt};
-use ledger::{Agent, Duplicate, Session, SessionId, State};
+use ledger::{Agent, Duplicate, PaymentKind, Session, SessionId, State};
 
 use super::view;
 
@@ -14,7 +14,7 @@ pub(super) fn about(session: &Session, code: ErrorCode, message: String) -> Tool
 /// `4 USDC to vendor, which is settled`.
 fn summary(session: &Session) -> String {
     let (terms, status) = (&session.terms, session.state.status());
-    let seller = terms.purchase.as_ref().map(|purchase| &purchase.host);
+    let seller = terms.kind.request().map(|purchase| &purchase.host);
     format!("{} to {}, which is {status}", terms.amount, seller.unwrap_or(&terms.recipient))
 }
 
@@ -57,7 +57,7 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
             format!("This reference already has a payment of {}", summary(earlier)),
             "A reference is paid once. Follow the earlier payment, and do not pay it again.",
         ),
-        _ if earlier.is_purchase() => (
+        _ if earlier.terms.kind.request().is_some() => (
             format!("This request is not delivered yet, and has a payment of {}", summary(earlier)),
             "Repeat the call with the key in details.idempotency_key, which cannot pay twice. \
              Only if it is worth paying again, call with allow_duplicate true.",
@@ -111,15 +111,19 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
             )
         }
         State::Expired => {
-            let message = match session.attempts {
-                0 => format!("The session was not signed by {}", session.expires_at),
+            let message = match session.terms.kind {
+                _ if session.attempts == 0 => {
+                    format!("The session was not signed by {}", session.expires_at)
+                }
                 _ if session.is_ruled => {
                     "The session expired: the operator ruled that it was not paid".to_owned()
                 }
-                _ if session.is_purchase() => {
+                PaymentKind::Purchase(_) => {
                     "The session expired: the seller never took the payment".to_owned()
                 }
-                _ => "The session expired: the cluster never took its transaction".to_owned(),
+                PaymentKind::Transfer => {
+                    "The session expired: the cluster never took its transaction".to_owned()
+                }
             };
             Some(
                 about(session, ErrorCode::SessionExpired, message)

@@ -1,6 +1,7 @@
 //! The tools that move a payment on: initialize, authorize, both at once, and cancel.
 
 use errors_core::{ErrorCode, NextCall, Result, ToolChainError};
+use ledger::machine::{Event, Evidence};
 use ledger::{Session, State};
 use serde_json::Value;
 use wallet::Cluster;
@@ -10,8 +11,9 @@ use super::open::Opening;
 use super::view::Replay;
 use super::{Call, refusals, view};
 use crate::async_ledger::AsyncLedger;
-use crate::driver::{Delivery, Driver, foreign};
-use crate::machine::{Event, Evidence};
+use crate::driver::{Driver, Progress, foreign};
+use crate::scheme::TransferScheme;
+use crate::transport::ClusterTransport;
 
 impl Call {
     pub(super) async fn initialize(&self) -> Result<Value> {
@@ -26,7 +28,7 @@ impl Call {
 
     pub(super) async fn authorize(&self) -> Result<Value> {
         let (ledger, session) = self.named_session().await?;
-        if session.is_purchase() {
+        if !session.terms.kind.runs_unattended() {
             return Err(refusals::purchase_needs_fetch(&session));
         }
         let token = session.approval.as_ref().map(|_| session.id.approval_token());
@@ -60,18 +62,14 @@ impl Call {
             self.check_cap(&session.terms.amount)?;
         }
         let _in_flight = self.in_flight.begin(&session.id);
-        let driver = Driver {
-            policy: self.policy.clone(),
-            resources: self.resources.clone(),
-            ledger: ledger.clone(),
-            cluster: self.chosen_cluster().await?,
-            deadline: self.deadline,
-            ends_if_unfunded: self.arguments.operation()? == Operation::Pay,
-        };
-        let (Delivery { session, evidence, fault }, began_it) =
-            driver.carry(session, quote, &self.opening).await;
+        let (cluster, deadline) = (&self.chosen_cluster().await?, self.deadline);
+        let driver = Driver { cluster: Some(cluster.clone()), ..self.driver(&ledger) };
+        let (scheme, mut nodes) =
+            (TransferScheme { cluster, deadline }, ClusterTransport { cluster, deadline });
+        let Progress { session, evidence, error, outage, was_first, .. } =
+            driver.pay(session, quote, &self.opening, &scheme, &mut nodes).await;
 
-        match (&session.state, evidence, fault) {
+        match (&session.state, evidence, error.or(outage)) {
             (State::Ready { .. }, _, Some(fault)) => Err(fault),
             // Whether its authorization was recorded is not known, so this view of it may be out of date.
             (state, _, Some(fault)) if state.is_unsigned() && state.authorization().is_none() => {
@@ -91,9 +89,20 @@ impl Call {
                 Err(refusals::unacknowledged(fault))
             }
             _ => {
-                self.report(&ledger, &session, if began_it { Replay::No } else { Replay::Joined })
+                self.report(&ledger, &session, if was_first { Replay::No } else { Replay::Joined })
                     .await
             }
+        }
+    }
+
+    pub(super) fn driver(&self, ledger: &AsyncLedger) -> Driver {
+        Driver {
+            resources: self.resources.clone(),
+            policy: self.policy.clone(),
+            ledger: ledger.clone(),
+            cluster: None,
+            deadline: self.deadline,
+            ends_if_unfunded: self.arguments.operation() != Ok(Operation::Authorize),
         }
     }
 

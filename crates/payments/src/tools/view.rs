@@ -52,8 +52,8 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
         ("idempotency_key", json!(session.key)),
         ("reference", json!(terms.reference)),
         ("metadata", json!(terms.metadata)),
-        ("url", json!(terms.purchase.as_ref().map(|purchase| &purchase.url))),
-        ("delivered", json!(session.is_purchase().then(|| session.is_delivered()))),
+        ("url", json!(terms.kind.request().map(|purchase| &purchase.url))),
+        ("delivered", json!(terms.kind.request().map(|_| session.is_delivered()))),
         ("execute_at", json!(terms.execute_at)),
         ("approval_token", json!(session.approval.as_ref().map(|_| session.id.approval_token()))),
         ("approval", json!(session.approval.as_ref().map(approval))),
@@ -85,9 +85,9 @@ fn approval(approval: &Approval) -> Value {
 }
 
 fn hint(session: &Session, replay: Replay) -> Option<String> {
-    let state = &session.state;
+    let (state, needs_call) = (&session.state, !session.terms.kind.runs_unattended());
     let then = match state.authorization() {
-        _ if session.is_purchase() => "Then repeat the same call, with the same key, to buy it.",
+        _ if needs_call => "Then repeat the same call, with the same key, to buy it.",
         Some(_) => "It then goes out by itself: do not pay again.",
         None => "It is not paid unless it is also authorized.",
     };
@@ -99,7 +99,7 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
         (State::Scheduled { .. }, _) => {
             format!("It waits until {}. {then}", session.terms.execute_at?)
         }
-        (State::Ready { .. }, _) if session.is_purchase() => {
+        (State::Ready { .. }, _) if needs_call => {
             "It is bought when the call that opened it is repeated, with the same key.".to_owned()
         }
         (State::Ready { authorization: None }, _) => {
@@ -132,7 +132,10 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
 
 fn next(session: &Session) -> Option<NextCall> {
     let state = &session.state;
-    if state.is_unsigned() && state.authorization().is_none() && !session.is_purchase() {
+    if state.is_unsigned()
+        && state.authorization().is_none()
+        && session.terms.kind.runs_unattended()
+    {
         let arguments = json!({"session_id": session.id});
         return Some(NextCall::new("x402_authorize_transaction", arguments));
     }
@@ -146,7 +149,7 @@ pub(super) fn verify_call(session: &Session) -> NextCall {
 /// The arguments that would open this session again.
 pub(super) fn as_arguments(session: &Session) -> Object {
     let terms = &session.terms;
-    if let Some(purchase) = &terms.purchase {
+    if let Some(purchase) = terms.kind.request() {
         return when_known([
             ("url", json!(purchase.url)),
             ("method", json!(purchase.method)),

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use ledger::machine::{Event, Evidence};
 use ledger::{
-    Agent, Attempt, Confirmation, Cost, IdempotencyKey, Ledger, OpenRequest, Opened, Owner,
-    SessionId, State, SystemClock, Terms, TxSignature,
+    Agent, Attempt, Cost, IdempotencyKey, Ledger, OpenRequest, Opened, Owner, SessionId,
+    SystemClock, Terms, TxSignature,
 };
 use policy::{Address, Amount, Asset, Assets, Lamports, Policy};
 
@@ -67,11 +68,11 @@ impl Books {
 
     /// Records that the session was signed and has settled.
     pub(crate) fn settle(&self, id: &SessionId) -> Result<()> {
-        let attempt = Attempt::new(TxSignature::new(id.as_str()), 150, 1, "genesis", COST);
-        self.ledger.store_attempt(id, None, attempt.clone(), &[0; 300], &self.policy)?;
-        self.ledger.advance(id, |_, seen_at| {
-            Some(State::Settled { attempt, landing: Confirmation::new(1, COST, seen_at) })
-        })?;
+        let signature = TxSignature::new(id.as_str());
+        let attempt = Attempt::new(signature.clone(), 150, 1, "genesis", COST);
+        self.ledger.store_attempt(id, None, attempt, &[0; 300], &self.policy)?;
+        let settled = Evidence::Settled { transaction: signature.clone(), slot: 1, cost: None };
+        self.ledger.apply(id, &Event::Observed(signature, settled))?;
         Ok(())
     }
 }

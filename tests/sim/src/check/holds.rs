@@ -14,7 +14,9 @@ pub(crate) fn only_people_are_awaited(world: &World) -> Result<bool> {
 fn awaits_someone(world: &World, session: &Session) -> bool {
     match session.state {
         State::PendingApproval { .. } => world.record.lock().ignores(&session.id),
-        State::Ready { authorization } if authorization.is_none() || session.is_purchase() => {
+        State::Ready { authorization }
+            if authorization.is_none() || !session.terms.kind.runs_unattended() =>
+        {
             session.approval.is_some()
         }
         _ => false,

@@ -44,7 +44,7 @@ impl Card {
         if terms.recipient != destination.to_string() {
             facts.push(("Named as", terms.recipient.clone()));
         }
-        facts.extend(terms.purchase.as_ref().map(|it| ("Host", it.host.clone())));
+        facts.extend(terms.kind.request().map(|it| ("Host", it.host.clone())));
         facts.push(("Agent", agent.to_string()));
         facts.extend(terms.execute_at.map(|at| ("Due", at.to_string())));
         let approval = self.approval();
@@ -62,7 +62,7 @@ impl Card {
         }
         rows.extend(facts.into_iter().map(|(label, fact)| (label, printable(&fact).into_owned())));
 
-        if let Some(purchase) = &terms.purchase {
+        if let Some(purchase) = terms.kind.request() {
             rows.push(("Request", format!("{DIM}as the agent made it:{DIM:#}")));
             let request = format!("{} {}", purchase.method, purchase.url);
             rows.extend(quoted(&request).into_iter().map(|line| ("", line)));

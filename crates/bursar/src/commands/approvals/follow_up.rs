@@ -39,7 +39,7 @@ impl<'a> FollowUp<'a> {
         let agent = session.agent.clone();
         let freeze = on_ledger(self.ledger, move |ledger| ledger.freeze_on(&agent)).await?;
         let session = if freeze.is_some() { session } else { self.watch(session).await? };
-        let expires_at = session.expires_at;
+        let (expires_at, needs_call) = (session.expires_at, !session.terms.kind.runs_unattended());
 
         let text = match (&session.state, freeze) {
             (State::Failed { error } | State::Reverted { error, .. }, _) => {
@@ -49,11 +49,11 @@ impl<'a> FollowUp<'a> {
             }
             (State::Rejected { .. }, _) => "Nothing was paid, and its hold is released.".to_owned(),
             (State::PendingApproval { .. }, _) => "It still waits for more approval.".to_owned(),
-            (State::Submitted { .. } | State::Settled { .. }, _) if session.is_purchase() => {
+            (State::Submitted { .. } | State::Settled { .. }, _) if needs_call => {
                 "The agent has repeated its call, and the payment has gone to the seller."
                     .to_owned()
             }
-            (State::Ready { .. }, None) if session.is_purchase() => format!(
+            (State::Ready { .. }, None) if needs_call => format!(
                 "Nothing is paid yet: the agent must repeat its call, with the same key, by \
                  {expires_at}."
             ),
@@ -62,7 +62,7 @@ impl<'a> FollowUp<'a> {
             }
             (State::Settled { attempt, .. }, _) => format!("It is paid, as {}.", attempt.signature),
             (state, _) if !state.is_live() => format!("It is now {}.", state.status()),
-            (state, Some(freeze)) if state.authorization().is_some() || session.is_purchase() => {
+            (state, Some(freeze)) if state.authorization().is_some() || needs_call => {
                 format!(
                     "{YELLOW}It is frozen{YELLOW:#}, and expires at {expires_at}. To let it go:\n  {}",
                     self.commands.unfreeze(freeze.agent.as_ref()),
@@ -113,8 +113,7 @@ impl<'a> FollowUp<'a> {
 /// Whether nothing is missing but a server to sign it.
 fn is_for_a_server(session: &Session) -> bool {
     match session.state {
-        // Only the agent's call has the request.
-        _ if session.is_purchase() => false,
+        _ if !session.terms.kind.runs_unattended() => false,
         State::Ready { authorization } => authorization.is_some(),
         State::Scheduled { authorization } => {
             authorization.is_some() && session.terms.execute_at <= Some(SystemClock.now())

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use chain_exec::http::{Guard, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
+use policy::Amount;
 use serde_json::{Value, json};
 
-use super::Buyer;
+use super::seller::Seller;
 use crate::Resources;
+use crate::tools::Call;
 
 pub(super) struct Hosts(pub(super) Arc<dyn Resources>);
 
@@ -18,29 +20,36 @@ impl Guard for Hosts {
     }
 }
 
-impl Buyer<'_> {
+impl Seller<'_> {
     /// Makes the request without a payment.
     pub(super) async fn ask(&mut self) -> Result<Reply> {
         let reply = self.fetch.send().await;
         if let Err(error) = &reply
             && error.code == ErrorCode::PolicyViolation
         {
-            self.audit_refusal(error).await;
+            self.call.audit_refusal(self.fetch.url(), None, error).await;
         }
         reply
     }
+}
 
+impl Call {
     /// Records a refusal that came before the ledger was asked. It stands even if this fails.
-    pub(super) async fn audit_refusal(&self, error: &ToolChainError) {
-        let Ok(Some(ledger)) = self.call.ledger().await else { return };
+    pub(super) async fn audit_refusal(
+        &self,
+        url: String,
+        amount: Option<&Amount>,
+        error: &ToolChainError,
+    ) {
+        let Ok(Some(ledger)) = self.ledger().await else { return };
         let detail = |name| error.details.get(name).unwrap_or(&Value::Null);
         let facts = json!({
-            "agent": self.call.agent,
-            "key": self.call.arguments.key(),
-            "tools": self.call.chain,
-            "url": self.fetch.url(),
+            "agent": self.agent,
+            "key": self.arguments.key(),
+            "tools": self.chain,
+            "url": url,
             "host": detail("host"),
-            "amount": detail("requested_amount"),
+            "amount": amount.map(Amount::to_string),
             "rule": detail("policy_name"),
         });
         ledger.run(move |ledger| ledger.audit("purchase_refused", facts)).await.ok();

@@ -3,47 +3,58 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chain_exec::http::{Followed, Reply};
 use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
-use ledger::{Content, Extent};
+use ledger::{Content, Extent, Session};
 
-use super::{Buyer, PAYMENT_REQUIRED, Progress};
+use super::PAYMENT_REQUIRED;
+use super::seller::Seller;
+use crate::async_ledger::AsyncLedger;
 use crate::deadline::timed_out;
 
 /// The most that is kept of one response.
 pub(super) const STORED_BYTES: usize = 64 * 1024 * 1024;
 
-impl Buyer<'_> {
+impl Seller<'_> {
     /// Keeps the content that `redirect` leads to, or else the last word on where it is.
-    pub(super) async fn chase(&self, progress: &mut Progress, redirect: &Reply) -> Result<()> {
+    pub(super) async fn chase(
+        &mut self,
+        ledger: &AsyncLedger,
+        session: &mut Session,
+        redirect: &Reply,
+    ) -> Result<()> {
         let Followed { onward, end, .. } = self.fetch.follow(redirect, STORED_BYTES).await;
         let fault = match end {
             Ok(reply) if reply.is_success() && extent(&reply) != Extent::Cut => {
-                return self.store(progress, reply).await;
+                return self.store(ledger, session, reply).await;
             }
             Ok(reply) => dead_end(&reply),
             Err(fault) => fault,
         };
-        progress.fault = Some(fault);
+        self.fault = Some(fault);
         match onward.filter(|it| it.headers.contains_key("location")) {
-            Some(onward) => self.store(progress, onward).await,
+            Some(onward) => self.store(ledger, session, onward).await,
             None => Ok(()),
         }
     }
 
-    pub(super) async fn store(&self, progress: &mut Progress, mut reply: Reply) -> Result<()> {
+    pub(super) async fn store(
+        &mut self,
+        ledger: &AsyncLedger,
+        session: &mut Session,
+        mut reply: Reply,
+    ) -> Result<()> {
         if reply.status < PAYMENT_REQUIRED {
             // A receipt is the seller's word, and `payment` has the cluster's.
             reply.headers.retain(|name, _| !paywall::HEADERS.contains(&name.as_str()));
         }
         let Reply { status, headers, body, .. } = scrubbed(&reply, self.call.context.redactor());
-        let (id, content) = (progress.session.id.clone(), Content::new(headers, body));
+        let (id, content) = (session.id.clone(), Content::new(headers, body));
         let extent = extent(&reply);
-        let storing =
-            progress.ledger.run(move |it| it.store_response(&id, status, extent, &content));
+        let storing = ledger.run(move |it| it.store_response(&id, status, extent, &content));
         // A ledger that is locked must not use up the time in which the content can be returned.
         let stored = tokio::time::timeout(self.call.deadline.remaining(), storing).await;
         match stored.unwrap_or_else(|_| Err(timed_out("the ledger", self.call.time_limit))) {
-            Ok(session) => (progress.session, progress.unstored) = (session, None),
-            Err(_) if reply.is_success() || reply.is_redirect() => progress.unstored = Some(reply),
+            Ok(stored) => (*session, self.unstored) = (stored, None),
+            Err(_) if reply.is_success() || reply.is_redirect() => self.unstored = Some(reply),
             Err(error) => return Err(error),
         }
         Ok(())

@@ -1,25 +1,30 @@
 //! Choosing among a seller's offers.
 
-use chain_exec::http::Reply;
+use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Cost, Purchase, Session, Terms};
+use ledger::{Cost, PaymentKind, Purchase, Session, Terms};
 use paywall::{Challenge, Network, Offer};
-use policy::{Address, Amount, Request};
+use policy::{Address, Amount, Denial, Request};
 use wallet::{Cluster, Pubkey, Quote};
 
-use super::Buyer;
 use crate::async_ledger::AsyncLedger;
 use crate::current_policy::edited;
-use crate::tools::cap::is_within;
+use crate::scheme::Unpayable;
+use crate::tools::Call;
+use crate::tools::cap::{OverCap, is_within};
 use crate::tools::open::Draft;
 use crate::transfer;
 
 /// Each offer that is tried costs requests to the cluster, and a seller may list dozens.
 const MOST_TRIED: usize = 4;
-const OFFER_CHANGED: &str = "offer_changed";
-
-/// A challenge, with the cluster that it is to be paid on.
-pub(super) struct PaymentRequired {
+/// A seller's challenge, with the cluster that it is to be paid on.
+pub(super) struct Offers<'a> {
+    pub(super) call: &'a Call,
+    /// What the agent asked for.
+    url: String,
+    /// Where the challenge came from, which a redirect may have led to.
+    pub(super) origin: String,
+    host: String,
     pub(super) challenge: Challenge,
     pub(super) cluster: Cluster,
     network: Network,
@@ -31,76 +36,68 @@ pub(super) struct QuotedOffer {
     pub(super) quote: Quote,
 }
 
-impl Buyer<'_> {
-    pub(super) async fn required(&self, reply: &Reply) -> Result<PaymentRequired> {
+impl<'a> Offers<'a> {
+    pub(super) async fn read(call: &'a Call, fetch: &Fetch<'_>, reply: &Reply) -> Result<Self> {
+        let (url, origin, host) = (fetch.url(), fetch.origin(), fetch.host().to_owned());
         let challenge = Challenge::read(&reply.headers, &reply.body).map_err(|error| {
-            let body = self.fetch.excerpt(reply);
-            error.with_detail("host", self.fetch.host()).with_detail("body", body)
+            error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
         })?;
-        let challenge = challenge.without_secrets(self.call.context.redactor());
-        let cluster = self.call.resources.cluster().await?;
-        let genesis = self.call.deadline.bound(cluster.genesis()).await?;
+        let challenge = challenge.without_secrets(call.context.redactor());
+        let cluster = call.resources.cluster().await?;
+        let genesis = call.deadline.bound(cluster.genesis()).await?;
         let network = Network::new(cluster.network().name(), &genesis.to_string());
-        Ok(PaymentRequired { challenge, cluster, network })
+        Ok(Self { call, url, origin, host, challenge, cluster, network })
     }
 
-    /// Opens a session for the best offer that can be paid. There is no bid if another call
+    /// Opens a session for the best offer that can be paid. No offer comes back if another call
     /// with this key got there first.
     pub(super) async fn open(
         &self,
-        required: &PaymentRequired,
         mut purchase: Purchase,
     ) -> Result<(AsyncLedger, Session, Option<QuotedOffer>)> {
-        self.fetch.host().clone_into(&mut purchase.host);
+        purchase.host.clone_from(&self.host);
         let policy = self.call.resources.policy()?;
         let is_hopeless = |price: &Amount| !policy.could_allow(&self.request(price));
         // Bursar has no exchange rates, so only the operator's order can rank two assets.
         let rank =
             |price: &Amount| policy.purchase_assets().take_while(|it| *it != price.asset()).count();
-        let mut offers = self.priced(required);
+        let mut offers = self.priced();
         offers.sort_by_key(|(_, price)| {
             (self.call.check_cap(price).is_err(), is_hopeless(price), rank(price))
         });
 
         let mut first_refusal = None;
         for (offer, price) in offers.into_iter().take(MOST_TRIED) {
-            match self.open_for(required, offer, price, &purchase).await {
+            match self.open_for(offer, price, &purchase).await {
                 Err(error) if is_about_the_offer(&error) => first_refusal.get_or_insert(error),
                 opened => return opened,
             };
         }
         Err(match first_refusal {
-            Some(refusal) => self.with_offers(refusal, required),
-            None => {
-                required.challenge.refusal(&required.network, |offer| self.unknown_asset(offer))
-            }
+            Some(refusal) => self.listed_in(refusal),
+            None => self.challenge.refusal(&self.network, |offer| self.unknown_asset(offer)),
         })
     }
 
     /// The offer that pays what `session` was opened for, at no higher price.
-    pub(super) async fn same_offer(
-        &self,
-        required: &PaymentRequired,
-        session: &Session,
-    ) -> Result<QuotedOffer> {
+    pub(super) async fn same_offer(&self, session: &Session) -> Result<QuotedOffer> {
         let agreed = &session.terms.amount;
-        let host = session.terms.purchase.as_ref().map(|purchase| purchase.host.as_str());
+        let host = session.terms.kind.request().map(|purchase| &purchase.host);
         let is_same = |(offer, price): &(Offer, Amount)| {
-            host == Some(self.fetch.host())
+            host == Some(&self.host)
                 && Address::from_bytes(offer.recipient) == session.destination
                 && is_within(price, agreed)
         };
-        let Some((offer, price)) = self.priced(required).into_iter().find(is_same) else {
-            return Err(self.with_offers(changed(session), required));
+        let Some((offer, price)) = self.priced().into_iter().find(is_same) else {
+            return Err(self.listed_in(changed(session)));
         };
         self.check_max_amount(&price).await?;
-        let quote = self.quote(required, &offer, &price).await?;
+        let quote = self.quote_for(&offer, &price).await?;
         Ok(QuotedOffer { offer, quote })
     }
 
     async fn open_for(
         &self,
-        required: &PaymentRequired,
         offer: Offer,
         price: Amount,
         purchase: &Purchase,
@@ -110,14 +107,14 @@ impl Buyer<'_> {
         let policy = self.call.resources.policy()?;
         let mut quote = None;
         if policy.could_allow(&self.request(&price)) {
-            quote = Some(self.quote(required, &offer, &price).await?);
+            quote = Some(self.quote_for(&offer, &price).await?);
         }
         let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_tokens);
 
         let destination = Address::from_bytes(offer.recipient);
         let mut terms = Terms::new(price, destination.to_string());
         terms.purpose = self.call.arguments.text("purpose").map(str::to_owned);
-        terms.purchase = Some(purchase.clone());
+        terms.kind = PaymentKind::Purchase(purchase.clone());
         // The seller's sponsor pays the fee, and no account is ever created.
         let draft = Draft { terms, destination, quote, cost: Cost::default(), funds };
         let opening = self.call.submit(ledger, draft).await?;
@@ -128,22 +125,17 @@ impl Buyer<'_> {
         ))
     }
 
-    async fn quote(
-        &self,
-        required: &PaymentRequired,
-        offer: &Offer,
-        price: &Amount,
-    ) -> Result<Quote> {
+    async fn quote_for(&self, offer: &Offer, price: &Amount) -> Result<Quote> {
         let wallet = self.call.resources.signer().await?.address();
         let transfer = transfer::transfer(price, Address::from_bytes(offer.recipient));
-        let quote = self.call.deadline.bound(required.cluster.quote(wallet, &transfer)).await?;
+        let quote = self.call.deadline.bound(self.cluster.quote(wallet, &transfer)).await?;
         quote.check_sponsored(Pubkey::new_from_array(offer.fee_payer))?;
         Ok(quote)
     }
 
     /// The offers in assets that we know. Of those in one asset, the cheapest is first.
-    fn priced(&self, required: &PaymentRequired) -> Vec<(Offer, Amount)> {
-        let offers = required.challenge.offers(&required.network).into_iter();
+    fn priced(&self) -> Vec<(Offer, Amount)> {
+        let offers = self.challenge.offers(&self.network).into_iter();
         let mut priced = Vec::from_iter(offers.filter_map(|it| self.price(&it).map(|at| (it, at))));
         priced.sort_by_key(|(_, price)| price.units());
         priced
@@ -163,23 +155,19 @@ impl Buyer<'_> {
 
     fn request(&self, price: &Amount) -> Request {
         let mut subject = self.call.subject(None);
-        subject.host = Some(self.fetch.host().to_owned());
+        subject.host = Some(self.host.clone());
         Request::new(price.clone()).about(subject)
     }
 
     async fn check_max_amount(&self, price: &Amount) -> Result<()> {
         let Err(error) = self.call.check_cap(price) else { return Ok(()) };
-        self.audit_refusal(&error).await;
+        self.call.audit_refusal(self.url.clone(), Some(price), &error).await;
         Err(error)
     }
 
-    pub(super) fn with_offers(
-        &self,
-        error: ToolChainError,
-        required: &PaymentRequired,
-    ) -> ToolChainError {
-        let mut offered =
-            required.challenge.offered(&required.network, |offer| self.unknown_asset(offer));
+    /// `error`, with what was offered.
+    pub(super) fn listed_in(&self, error: ToolChainError) -> ToolChainError {
+        let mut offered = self.challenge.offered(&self.network, |offer| self.unknown_asset(offer));
         // The error may be stored with its session.
         self.call.context.redactor().scrub_json(&mut offered);
         error.with_detail("offered", offered)
@@ -190,7 +178,9 @@ impl Buyer<'_> {
 fn is_about_the_offer(error: &ToolChainError) -> bool {
     use ErrorCode::{InsufficientBalance, InvalidRecipient, PolicyViolation, UnsupportedPayment};
     match error.code {
-        PolicyViolation => error.details.contains_key("requested_amount"),
+        PolicyViolation => {
+            error.extension::<Denial>().is_some() || error.extension::<OverCap>().is_some()
+        }
         code => matches!(code, InsufficientBalance | InvalidRecipient | UnsupportedPayment),
     }
 }
@@ -200,13 +190,10 @@ fn changed(session: &Session) -> ToolChainError {
     let message =
         format!("The seller no longer takes the {amount} to {recipient} that was allowed");
     ToolChainError::new(ErrorCode::PolicyViolation, message)
-        .with_detail("policy_name", OFFER_CHANGED)
+        .with_detail("policy_name", "offer_changed")
+        .with_extension(Unpayable)
         .with_hint(
             "Nothing was paid. If details.offered is acceptable, repeat the call to have the new \
              offer judged afresh.",
         )
-}
-
-pub(super) fn is_changed(error: &ToolChainError) -> bool {
-    error.details.get("policy_name").is_some_and(|rule| rule == OFFER_CHANGED)
 }

@@ -1,7 +1,5 @@
 //! What a call says of a purchase. Payment and delivery are told apart.
 
-use std::time::Duration;
-
 use chain_exec::http::Reply;
 use chain_exec::limits::RESPONSE_BYTES;
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
@@ -9,18 +7,17 @@ use ledger::{Extent, Response, Session, State};
 use paywall::Receipt;
 use serde_json::{Value, json};
 
-use super::exchange::GLANCE;
-use super::{Buyer, PAYMENT_REQUIRED, Progress};
+use super::PAYMENT_REQUIRED;
+use super::seller::Seller;
+use crate::async_ledger::AsyncLedger;
 use crate::tools::content::{self, PAGE_BYTES};
+use crate::tools::view::Replay;
 use crate::tools::{refusals, view};
-
-/// How long a call that has no content waits to be able to say whether it paid.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 const UNPAID: &str = "The seller gave this without asking for payment, so it may not be what the \
                       purchase is for. If it is not, repeat the same call later, with the same key.";
 
-impl Buyer<'_> {
+impl Seller<'_> {
     /// The result for a reply that is not in the ledger, such as a free one.
     pub(super) fn free(&self, reply: &Reply) -> Value {
         let mut result = self.fetch.present(reply);
@@ -29,15 +26,20 @@ impl Buyer<'_> {
         result
     }
 
-    pub(super) async fn conclude(&self, mut progress: Progress) -> Result<Value> {
-        match &progress.unstored {
-            // Waiting for the ledger again could cost the only copy.
-            Some(_) => {}
-            None if progress.session.is_delivered() => self.look(&mut progress, GLANCE).await,
-            None => self.watch(&mut progress, PATIENCE).await,
+    /// `error` is what stopped the driver. Content, or the end of the session, is the better news.
+    pub(super) async fn conclude(
+        &self,
+        ledger: &AsyncLedger,
+        session: &Session,
+        error: Option<ToolChainError>,
+        replay: Replay,
+    ) -> Result<Value> {
+        let Self { fault, unstored, unpaid, .. } = self;
+        let has_content = unstored.is_some() || unpaid.is_some() || session.is_delivered();
+        let is_open = session.state.is_live() || session.lacks_response();
+        if let Some(error) = error.filter(|_| is_open && !has_content) {
+            return Err(error);
         }
-        let Progress { ledger, session, replay, fault, unstored, unpaid, .. } = &progress;
-        let payment = || Value::from(view::session(session, ledger.owner(), *replay));
 
         let mut result = match (unstored, &session.response, &session.state) {
             (Some(reply), ..) => {
@@ -46,7 +48,7 @@ impl Buyer<'_> {
                 result
             }
             (_, Some(response), _) if response.is_good() => {
-                self.stored(&progress, response).await?
+                self.stored(ledger, session, response).await?
             }
             _ if let Some(reply) = unpaid.as_ref().filter(|_| !session.ended_unlanded()) => {
                 let mut result = self.free(reply);
@@ -54,10 +56,10 @@ impl Buyer<'_> {
                 result
             }
             (.., State::Submitted { .. } | State::Settled { .. }) => {
-                return Err(self.undelivered(&progress).await);
+                return Err(self.undelivered(ledger, session).await);
             }
             _ => {
-                let waiting = self.call.report(ledger, session, *replay).await?;
+                let waiting = self.call.report(ledger, session, replay).await?;
                 json!({
                     "status": waiting["status"],
                     "status_code": PAYMENT_REQUIRED,
@@ -76,13 +78,17 @@ impl Buyer<'_> {
             let hint = format!("The content is at `location`, and could not be fetched{why}.");
             (result["location"], result["hint"]) = (location, hint.into());
         }
-        result["payment"] = payment();
+        result["payment"] = view::session(session, ledger.owner(), replay).into();
         Ok(result)
     }
 
     /// The stored response, or its start and the way to the rest.
-    async fn stored(&self, progress: &Progress, response: &Response) -> Result<Value> {
-        let Progress { ledger, session, .. } = progress;
+    async fn stored(
+        &self,
+        ledger: &AsyncLedger,
+        session: &Session,
+        response: &Response,
+    ) -> Result<Value> {
         let is_whole = response.extent == Extent::Whole;
         let has_transform = self.call.arguments.text("response_transform").is_some();
         let is_transformed = has_transform && response.bytes <= RESPONSE_BYTES as u64;
@@ -128,10 +134,7 @@ impl Buyer<'_> {
     }
 
     /// The error for a payment that has left and brought no good response.
-    async fn undelivered(
-        &self,
-        Progress { ledger, session, fault, .. }: &Progress,
-    ) -> ToolChainError {
+    async fn undelivered(&self, ledger: &AsyncLedger, session: &Session) -> ToolChainError {
         let (host, response) = (self.fetch.host(), session.response.as_ref());
         let (amount, answer) = (&session.terms.amount, answer(response));
         let mut error = match (&session.state, session.state.doubt()) {
@@ -167,7 +170,7 @@ impl Buyer<'_> {
                 error = error.with_next(content::read_call(session, 0));
             }
         }
-        match fault {
+        match &self.fault {
             Some(fault) => error.with_cause(fault.code, &fault.message).with_source(fault.clone()),
             None => error,
         }

@@ -20,7 +20,7 @@ pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Mar
     let Session { id, terms, agent, state, created_at, expires_at, .. } = &case.session;
     let (token, approval) =
         (id.approval_token(), case.session.approval.clone().unwrap_or_default());
-    let request = terms.purchase.as_ref().map(|it| format!("{} {}", it.method, it.url));
+    let request = terms.kind.request().map(|it| format!("{} {}", it.method, it.url));
     html! {
         article.card.case id=(token) {
             header {
@@ -76,7 +76,7 @@ fn recipient(case: &ApprovalRequest) -> Markup {
         @if terms.recipient != destination.to_string() {
             dt { "Named as" } dd { (text(&terms.recipient)) }
         }
-        @if let Some(purchase) = &terms.purchase {
+        @if let Some(purchase) = terms.kind.request() {
             dt { "Seller" } dd { (text(&purchase.host)) }
             @if purchase.body != hex::encode(Sha256::digest([])) {
                 dt { "Not shown" }
@@ -146,7 +146,7 @@ fn follow_up(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup 
             State::PendingApproval { .. } => "Nothing has been paid.",
             State::Scheduled { .. } => "It waits until it is due.",
             State::Ready { .. } if is_frozen => "It waits for the freeze to be lifted.",
-            State::Ready { authorization } if authorization.is_none() || session.is_purchase() => {
+            State::Ready { authorization } if authorization.is_none() || !session.terms.kind.runs_unattended() => {
                 "It is paid when the agent calls again."
             }
             State::Ready { .. } => "A server of its project signs and sends it next.",

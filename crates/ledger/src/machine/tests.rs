@@ -1,7 +1,7 @@
-use ledger::Status;
 use serde_json::json;
 
 use super::*;
+use crate::{PaymentKind, Purchase, Sponsored, Status, Terms};
 
 const OPENED: Timestamp = Timestamp::from_millis(0);
 
@@ -13,7 +13,7 @@ fn session(state: State, attempts: u32) -> Session {
     let address = "11111111111111111111111111111111";
     let amount = policy::Assets::default().parse_amount("1 SOL").unwrap();
     serde_json::from_value(json!({
-        "id": "sess", "agent": "a", "origin": "", "tools": [], "is_due": true, "signed_at": OPENED, "terms": ledger::Terms::new(amount, address),
+        "id": "sess", "agent": "a", "origin": "", "tools": [], "is_due": true, "signed_at": OPENED, "terms": Terms::new(amount, address),
         "destination": address, "payee": address, "created_at": OPENED, "expires_at": 900_000,
         "cost": Cost::default(), "state": state, "attempts": attempts,
         "reported": false, "is_ruled": false, "is_awaited": false,
@@ -145,19 +145,21 @@ fn signing_again_is_bounded_in_number_and_in_time() {
 fn purchase(state: State) -> Session {
     let mut session = session(state, 0);
     let url = "https://seller.test/".to_owned();
-    session.terms.purchase =
-        Some(ledger::Purchase::new("GET", "https://seller.test", url, b"", b""));
+    session.terms.kind =
+        PaymentKind::Purchase(Purchase::new("GET", "https://seller.test", url, b"", b""));
     session
 }
 
 #[test]
-fn a_purchase_is_only_watched_and_is_never_sent_or_signed_again() {
+fn a_purchase_is_sent_again_only_for_a_call_and_is_never_signed_again() {
     let signed = purchase(submitted(1).state);
     let dead = Event::Observed(tx("live"), Evidence::Dead);
 
     let steps = outcomes(&signed, "live");
 
-    assert!(steps.into_iter().all(|(_, action)| matches!(action, Action::Watch | Action::Nothing)));
+    let (for_a_call, others) = steps.split_first().unwrap();
+    assert_eq!(*for_a_call, (None, Action::Redeliver));
+    assert!(others.iter().all(|(_, action)| matches!(action, Action::Watch | Action::Nothing)));
     assert_eq!(step(&signed, &dead, OPENED), Step::end(State::Expired));
 }
 
@@ -169,10 +171,19 @@ fn a_purchase_that_waits_for_people_records_no_authorization() {
 }
 
 #[test]
+fn a_purchase_that_is_ready_is_signed_only_for_a_call() {
+    let ready = purchase(State::Ready { authorization: Some(Authorization::new(1, OPENED)) });
+
+    let actions = [Event::Authorize, Event::Proceed].map(|it| step(&ready, &it, OPENED).action);
+
+    assert_eq!(actions, [Action::Sign { dead: None }, Action::Nothing]);
+}
+
+#[test]
 fn a_receipt_names_a_purchase_once_and_never_settles_it() {
     let mut attempt = Attempt::new(tx("live"), 150, 1, "genesis", Cost::default());
     let account = policy::Address::from_bytes([1; 32]);
-    attempt.sponsored = Some(ledger::Sponsored::new(account, "message".to_owned(), 1));
+    attempt.sponsored = Some(Sponsored::new(account, "message".to_owned(), 1));
     let mut signed = purchase(State::Submitted { attempt });
     let receipt = |attempt, id| Event::Identified { attempt: tx(attempt), transaction: tx(id) };
     assert_eq!(step(&signed, &receipt("old", "id"), OPENED), Step::stay(Action::Watch));

@@ -1,10 +1,20 @@
-//! What a payment does next. This is pure: the [driver](crate::driver) does the I/O.
+//! The state machine of a payment: every transition, as pure functions.
+//!
+//! The ledger runs it inside a transaction, so it never decides on a stale session. Callers report
+//! an [`Event`] to [`Ledger::apply`](crate::Ledger::apply), and do the [`Action`] that comes back.
+//! The transitions that rest on the policy, a person or a new signature are the ledger's to ask for.
+
+mod decisions;
 
 use std::time::Duration;
 
 use errors_core::{ErrorCode, ToolChainError};
-use ledger::{Attempt, Authorization, Confirmation, Cost, Route, Session, State, TxSignature};
 use policy::Timestamp;
+
+pub(crate) use self::decisions::{
+    Verdict, initial, judged, may_sign, rejected, resolved, signed, timed_out,
+};
+use crate::{Attempt, Authorization, Confirmation, Cost, Route, Session, State, TxSignature};
 
 /// A payment whose transactions keep expiring is given up after this many.
 const MOST_ATTEMPTS: u32 = 3;
@@ -16,7 +26,8 @@ const LEFT_TO_ITS_ORIGIN: Duration = Duration::from_mins(15);
 
 /// Something that was asked, or learnt.
 #[derive(Clone, Debug)]
-pub(crate) enum Event {
+#[non_exhaustive]
+pub enum Event {
     /// A call wants the payment made.
     Authorize,
     /// A call that authorized it is about to answer that nothing was paid.
@@ -26,47 +37,98 @@ pub(crate) enum Event {
     /// The agent no longer wants it.
     Cancel,
     /// No transaction can be made to follow `dead`, or to be the first.
-    Unpayable { dead: Option<TxSignature>, error: ToolChainError },
+    Unpayable {
+        /// The attempt that was to be replaced.
+        dead: Option<TxSignature>,
+        /// What the agent is told.
+        error: ToolChainError,
+    },
     /// This attempt is dead, and whoever proved it may not sign another.
     Orphaned(TxSignature),
     /// A node took this transaction.
     Acknowledged(TxSignature, Route),
     /// A seller gave the id of this sponsored attempt, and it is proven to be one.
-    Identified { attempt: TxSignature, transaction: TxSignature },
+    Identified {
+        /// Our signature.
+        attempt: TxSignature,
+        /// The sponsor's.
+        transaction: TxSignature,
+    },
     /// The cluster was asked about this transaction.
     Observed(TxSignature, Evidence),
 }
 
 /// What the cluster says of a transaction.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Evidence {
+#[non_exhaustive]
+pub enum Evidence {
     /// It has not been seen, and may still land.
     Unseen,
     /// It is in a block that is not certain enough yet, or what it cost is still to be learnt.
     Pending,
-    /// The cost is missing if no node gave a receipt.
-    Settled { transaction: TxSignature, slot: u64, cost: Option<Cost> },
+    /// It succeeded, in a block that is certain enough.
+    Settled {
+        /// Its id on the cluster.
+        transaction: TxSignature,
+        /// The block's slot.
+        slot: u64,
+        /// What was paid, if a node gave a receipt.
+        cost: Option<Cost>,
+    },
     /// It failed, in a finalized block.
-    Reverted { transaction: TxSignature, slot: u64, cost: Cost, reason: String, logs: Vec<String> },
+    Reverted {
+        /// Its id on the cluster.
+        transaction: TxSignature,
+        /// The block's slot.
+        slot: u64,
+        /// What was paid.
+        cost: Cost,
+        /// Why it failed.
+        reason: String,
+        /// What its programs logged.
+        logs: Vec<String>,
+    },
     /// It is proven not to have landed, and never can.
     Dead,
     /// It can no longer land, and the cluster cannot say whether it did.
     Undecidable(String),
 }
 
+/// What there is to do next for a payment.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
+#[expect(clippy::exhaustive_enums, reason = "a driver must be able to do every action")]
+pub enum Action {
+    /// It has ended, or waits for something that no driver can bring about.
     Nothing,
     /// Have the policy judge a scheduled payment whose time has come.
     Activate,
-    /// Sign a transaction: the first, or one to replace `dead`.
+    /// Sign a transaction.
     Sign {
+        /// The attempt that it replaces, unless it is the first.
         dead: Option<TxSignature>,
     },
     /// Send the stored bytes of the live attempt.
     Send,
+    /// Send them again for the response that they pay for, unless another call is about to get it.
+    Redeliver,
     /// Ask the cluster about the live attempt.
     Watch,
+}
+
+impl Action {
+    /// For a call that finds `session` in other hands, and does not sign for it.
+    pub fn to_follow(session: &Session) -> Self {
+        match session.state {
+            _ if session.lacks_response() => Self::Redeliver,
+            State::Submitted { .. } => Self::Watch,
+            _ => Self::Nothing,
+        }
+    }
+
+    /// For a signed payment that the cluster has not been heard to have.
+    pub fn if_unseen(session: &Session) -> Self {
+        if session.terms.kind.runs_unattended() { Self::Send } else { Self::Watch }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,8 +152,10 @@ impl Step {
 /// that lost a race, and changes nothing.
 pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
     match (&session.state, event) {
-        // Nothing signs for a purchase but a call that finds it ready.
-        (State::PendingApproval { .. }, Event::Authorize) if session.is_purchase() => {
+        // The call is about to end, and nothing else could act on its authorization.
+        (State::PendingApproval { .. }, Event::Authorize)
+            if !session.terms.kind.runs_unattended() =>
+        {
             Step::stay(Action::Nothing)
         }
         (state, Event::Authorize) if state.is_unsigned() => {
@@ -101,7 +165,10 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
             let next = state.with_authorization(Some(Authorization::new(calls, now)));
             Step { action: unsigned(session, &next, now), next: Some(next) }
         }
-        (state, Event::Proceed) if state.is_unsigned() => Step::stay(unsigned(session, state, now)),
+        (_, Event::Authorize) => Step::stay(Action::to_follow(session)),
+        (state, Event::Proceed) if state.is_unsigned() && session.terms.kind.runs_unattended() => {
+            Step::stay(unsigned(session, state, now))
+        }
         (state, Event::Cancel) if state.is_unsigned() => Step::end(State::Cancelled),
         (State::Ready { authorization: Some(authorization) }, Event::Withdraw) => {
             let others = (authorization.calls > 1)
@@ -131,7 +198,7 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
             Event::Identified { attempt: signature, transaction }
                 if *signature == attempt.signature && attempt.transaction().is_none() =>
             {
-                let attempt = known_as(attempt.clone(), transaction);
+                let attempt = attempt.clone().known_as(transaction);
                 Step { next: Some(State::Submitted { attempt }), action: Action::Watch }
             }
             Event::Observed(signature, evidence) if *signature == attempt.signature => {
@@ -161,18 +228,18 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         Step { next, action }
     };
     match evidence {
-        Evidence::Unseen if !session.is_purchase() => still_live(attempt, None, Action::Send),
-        Evidence::Unseen | Evidence::Pending => still_live(attempt, None, Action::Watch),
+        Evidence::Unseen => still_live(attempt, None, Action::if_unseen(session)),
+        Evidence::Pending => still_live(attempt, None, Action::Watch),
         Evidence::Undecidable(why) => still_live(attempt, Some(why), Action::Watch),
         &Evidence::Settled { ref transaction, slot, cost } => {
-            let attempt = known_as(attempt, transaction);
+            let attempt = attempt.known_as(transaction);
             // The attempt's fee is exact. Its rent is too high if another created the account.
             let cost = cost.unwrap_or(attempt.cost);
             Step::end(State::Settled { attempt, landing: Confirmation::new(slot, cost, now) })
         }
         Evidence::Reverted { transaction, slot, cost, reason, logs } => {
-            let attempt = known_as(attempt, transaction);
-            let paid = if session.is_purchase() { "Nothing" } else { "Only the network fee" };
+            let attempt = attempt.known_as(transaction);
+            let paid = if attempt.sponsored.is_some() { "Nothing" } else { "Only the network fee" };
             let message = format!("The transaction failed on the cluster: {reason}");
             let error = ToolChainError::new(ErrorCode::TransactionFailed, message)
                 .with_detail("reason", reason.as_str())
@@ -186,7 +253,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
             Step::end(State::Reverted { attempt, landing, error })
         }
         Evidence::Dead
-            if session.is_purchase()
+            if !session.terms.kind.runs_unattended()
                 || session.attempts >= MOST_ATTEMPTS
                 || now >= session.expires_at.plus(LATEST_RETRY) =>
         {
@@ -197,13 +264,6 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
             still_live(attempt, None, Action::Sign { dead })
         }
     }
-}
-
-pub(crate) fn known_as(mut attempt: Attempt, transaction: &TxSignature) -> Attempt {
-    if let Some(sponsored) = &mut attempt.sponsored {
-        sponsored.transaction = Some(transaction.clone());
-    }
-    attempt
 }
 
 #[cfg(test)]

@@ -1,0 +1,31 @@
+//! Which transaction pays a session's terms, and who pays its fee.
+
+mod transfer;
+
+use async_trait::async_trait;
+use errors_core::Result;
+use ledger::{Attempt, Cost, Session};
+use wallet::{Pubkey, Signer};
+
+pub(crate) use self::transfer::TransferScheme;
+
+/// A way to make a payment's transaction. It stores nothing and sends nothing.
+#[async_trait]
+pub(crate) trait Scheme: Sync {
+    /// What must be known to build the transaction.
+    type Quote: Send + Sync;
+
+    /// Prices `session` as things stand now, with the most that it can cost beyond its amount.
+    async fn quote(&self, session: &Session, payer: Pubkey) -> Result<(Self::Quote, Cost)>;
+
+    /// A new attempt, and the bytes that its [transport](crate::transport::Transport) needs.
+    async fn sign(
+        &self,
+        session: &Session,
+        quote: &Self::Quote,
+        signer: &dyn Signer,
+    ) -> Result<(Attempt, Vec<u8>)>;
+}
+
+/// Marks a scheme's error as one that would recur, so that the session ends and frees its hold.
+pub(crate) struct Unpayable;
