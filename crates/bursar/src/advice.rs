@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use errors_core::{ErrorCode, ToolChainError};
-use ledger::Agent;
+use errors_core::{ErrorCode, Fix, ToolChainError};
+use ledger::{Agent, OnPostgres};
 
 use crate::flags::Flags;
 use crate::settings::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
@@ -64,32 +64,31 @@ pub(crate) fn problem(error: &ToolChainError) -> String {
 
 /// How the operator puts `error` right.
 pub(crate) fn fix(error: &ToolChainError) -> &str {
-    let status = error.details.get("status_code").and_then(serde_json::Value::as_u64);
-    let has = |detail| error.details.contains_key(detail);
+    match error.extension() {
+        Some(Fix::Text(text)) => text,
+        Some(Fix::Upgrade) => {
+            "A later release of Bursar wrote this, so upgrade Bursar here too. Nothing was changed."
+        }
+        Some(_) => &error.hint,
+        None if error.extension::<OnPostgres>().is_some() => for_database(error),
+        None => by_code(error),
+    }
+}
+
+fn by_code(error: &ToolChainError) -> &str {
     match error.code {
         // These hints suit the operator too, and know more than the code does.
-        _ if has("faucet") || has("sandbox") => &error.hint,
-        ErrorCode::InsufficientBalance => &error.hint,
-        ErrorCode::InvalidWallet if has("created") => &error.hint,
+        ErrorCode::InsufficientBalance
+        | ErrorCode::SessionNotFound
+        | ErrorCode::InvalidSessionState => &error.hint,
         ErrorCode::InvalidWallet => {
             "Set `wallet` in .ai/bursar.yaml, or --wallet, to a key file (`bursar wallet new` \
              makes one), or to hsm://NAME for an entry of `signers`."
-        }
-        ErrorCode::StorageError if has("format") => {
-            "A later release of Bursar wrote this, so upgrade Bursar here too. Nothing was changed."
-        }
-        ErrorCode::StorageError if has("markers") => &error.hint,
-        ErrorCode::StorageError if has("database") => for_database(error),
-        ErrorCode::PolicyViolation if crate::trust::is_refusal(error) => {
-            "Read the files, and put them in force, with `bursar trust`."
         }
         ErrorCode::StorageError => {
             "Give this user room and write access in the ledger's folder and the state folder, and \
              check that `ledger` names this wallet's own. Never delete a ledger: it is what keeps \
              a payment from being made twice."
-        }
-        ErrorCode::RpcError if matches!(status, Some(401 | 403)) => {
-            "Check the API key in the endpoint's URL."
         }
         ErrorCode::NetworkError | ErrorCode::RpcError | ErrorCode::Timeout => {
             "Check the endpoint's URL and that its node is up, or list another under `rpc`."
@@ -97,13 +96,7 @@ pub(crate) fn fix(error: &ToolChainError) -> &str {
         ErrorCode::RateLimitExceeded => {
             "Raise the endpoint's rate limit, or list another under `rpc`."
         }
-        ErrorCode::ConfigValidationError if has("endpoint_network") => {
-            "Correct `network` or the endpoint's URL, so that the two agree."
-        }
-        ErrorCode::ConfigValidationError if has("reason") => &error.hint,
         ErrorCode::ConfigValidationError => "Correct the file. `bursar check` shows its mistakes.",
-        ErrorCode::SessionNotFound | ErrorCode::InvalidSessionState => &error.hint,
-        ErrorCode::PermissionDenied if has("approvers") => &error.hint,
         code => code.explain().fix,
     }
 }

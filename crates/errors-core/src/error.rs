@@ -4,6 +4,7 @@ use std::any::Any;
 use std::error::Error;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -80,6 +81,21 @@ impl Effect {
             Self::Applied => "applied",
         }
     }
+}
+
+struct RetryAfter(Duration);
+
+/// An [extension](ToolChainError::with_extension) that tells the operator more than the code's
+/// [`Explanation`](crate::Explanation) does. An error's hint is written for an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fix {
+    /// The hint suits the operator too.
+    Hint,
+    /// A later release wrote what could not be read.
+    Upgrade,
+    /// The operator does this.
+    Text(&'static str),
 }
 
 /// The failure beneath a [`ToolChainError`], in words that an agent may see.
@@ -162,6 +178,19 @@ impl ToolChainError {
     pub fn with_retryable(mut self, retryable: bool) -> Self {
         self.retryable = retryable;
         self
+    }
+
+    /// Asks for a pause before the next attempt: of the agent in `details.retry_after`, and of the
+    /// engine's own retries.
+    #[must_use]
+    pub fn with_retry_after(self, seconds: u64) -> Self {
+        self.with_detail("retry_after", seconds)
+            .with_extension(RetryAfter(Duration::from_secs(seconds)))
+    }
+
+    /// The pause that was [asked for](Self::with_retry_after) in this process.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.extension().map(|RetryAfter(pause)| *pause)
     }
 
     /// Replaces the catalogue's category.

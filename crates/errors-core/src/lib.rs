@@ -42,6 +42,8 @@ mod suggest;
 pub use catalogue::{Category, ErrorCode, Explanation};
 pub use context::{ConfigValidationError, FailedToolContext, ValidationError};
 pub use envelope::Envelope;
+#[doc(hidden)]
+pub use error::Fix;
 pub use error::{Cause, Effect, ErrorObject, NextCall, ToolChainError};
 pub use printed::{excerpt, printable};
 pub use redact::Redactor;

@@ -1,6 +1,6 @@
 //! Why the ledger could not do what was asked.
 
-use errors_core::{Effect, ErrorCode, ToolChainError};
+use errors_core::{Effect, ErrorCode, Fix, ToolChainError};
 
 use crate::{SessionId, Status};
 
@@ -92,6 +92,10 @@ impl StoreError {
     }
 }
 
+/// An [extension](ToolChainError::with_extension) of an error that is about a PostgreSQL database.
+#[expect(clippy::exhaustive_structs, reason = "it is only a mark")]
+pub struct OnPostgres;
+
 impl From<LedgerError> for ToolChainError {
     fn from(LedgerError(fault): LedgerError) -> Self {
         let code = match fault {
@@ -102,7 +106,7 @@ impl From<LedgerError> for ToolChainError {
         let mut error = Self::new(code, format!("The ledger cannot be used: {fault}"))
             .with_detail("reason", fault.to_string());
         if fault.concerns_postgres() {
-            error = error.with_detail("database", "postgres");
+            error = error.with_detail("database", "postgres").with_extension(OnPostgres);
         }
         let passing = |error: Self| {
             let hint = "Repeat the same call, with the same idempotency key, in a moment.";
@@ -120,9 +124,10 @@ impl From<LedgerError> for ToolChainError {
                 "The operator must name the database's authority with `sslrootcert` in its URL, \
                  and use a host name that its certificate has.",
             ),
-            StoreError::TooNew { found, .. } => {
-                error.with_detail("format", *found).with_hint("Ask the operator to upgrade Bursar.")
-            }
+            StoreError::TooNew { found, .. } => error
+                .with_detail("format", *found)
+                .with_extension(Fix::Upgrade)
+                .with_hint("Ask the operator to upgrade Bursar."),
             StoreError::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
             StoreError::Moved(_) => error

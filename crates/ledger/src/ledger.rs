@@ -50,6 +50,14 @@ pub struct Ledger {
     pub(crate) faults: Option<crate::faults::Hook>,
 }
 
+/// The bearer tokens and console sign-ins that share a ledger's database and audit log.
+#[derive(Clone, Copy, Debug)]
+pub struct Credentials<'a>(&'a Ledger);
+
+/// The webhooks' receivers, and their queues of a ledger's events.
+#[derive(Clone, Copy, Debug)]
+pub struct Outbox<'a>(&'a Ledger);
+
 impl Ledger {
     /// Opens the SQLite file at `path`, creating it or bringing its format up to date.
     ///
@@ -90,6 +98,16 @@ impl Ledger {
     #[must_use]
     pub fn unless(&self, is_abandoned: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { is_abandoned: Some(Arc::new(is_abandoned)), ..self.clone() }
+    }
+
+    /// Who may use it.
+    pub fn credentials(&self) -> Credentials<'_> {
+        Credentials(self)
+    }
+
+    /// Who is told of what happens in it.
+    pub fn outbox(&self) -> Outbox<'_> {
+        Outbox(self)
     }
 
     /// Whose payments these are.

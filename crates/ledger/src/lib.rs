@@ -61,7 +61,7 @@ pub use attempt::{Attempt, Confirmation, Cost, Route};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, ClockLag, SystemClock};
 pub use database::postgres::PostgresUrl;
-pub use error::LedgerError;
+pub use error::{LedgerError, OnPostgres};
 pub use event::{EventData, Topic};
 #[cfg(feature = "faults")]
 pub use faults::Commit;
@@ -70,8 +70,8 @@ pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
 pub use ledger::{
-    Backlog, DailySpend, DeliveryFailure, Duplicate, Lease, Ledger, ManualResolution, OpenRequest,
-    Opened, PaymentCounts, SignDecision, Subscription, Vote,
+    Backlog, Credentials, DailySpend, DeliveryFailure, Duplicate, Lease, Ledger, ManualResolution,
+    OpenRequest, Opened, Outbox, PaymentCounts, SignDecision, Subscription, Vote,
 };
 
 pub use outbox::{Event, ReceiverStatus};

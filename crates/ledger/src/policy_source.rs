@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{ErrorCode, Fix, ToolChainError};
 use policy::Policy;
 use serde_json::{Value, json};
 
@@ -109,6 +109,7 @@ fn not_shared(policy: &Policy) -> ToolChainError {
     let message = "This server's policy is not the one that the ledger's other servers enforce";
     ToolChainError::new(ErrorCode::ConfigValidationError, message)
         .with_detail("reason", "policy_not_shared")
+        .with_extension(Fix::Hint)
         .in_file(policy.path(), None)
         .with_hint(
             "The operator must give this server the others' policy, or run `bursar policy publish` \

@@ -68,7 +68,7 @@ impl Rate {
         ToolChainError::new(ErrorCode::RateLimitExceeded, message)
             .with_detail("limit", self.count)
             .with_detail("window", window)
-            .with_detail("retry_after", seconds)
+            .with_retry_after(seconds)
             .with_hint(format!("Wait {seconds} s, then repeat the same call."))
             .in_file(policy_path, self.line)
     }

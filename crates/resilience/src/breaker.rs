@@ -155,7 +155,7 @@ impl From<CircuitOpen> for ToolChainError {
         let seconds = u64::try_from(millis.div_ceil(1000)).unwrap_or(u64::MAX).max(1);
         let message =
             format!("Not tried: it has failed repeatedly, and rests for {seconds} s more");
-        Self::new(ErrorCode::CircuitOpen, message).with_detail("retry_after", seconds)
+        Self::new(ErrorCode::CircuitOpen, message).with_retry_after(seconds)
     }
 }
 

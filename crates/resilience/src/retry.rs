@@ -6,9 +6,12 @@ use serde_json::Value;
 
 use crate::{Deadline, Failure};
 
-/// The key in `details` that lists the attempts. An error that has it has been given up on.
+/// The key in `details` that lists the attempts.
 const ATTEMPTS: &str = "attempts";
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
+/// Marks an error that has been given up on, so that an outer retry does not start over.
+pub(crate) struct Exhausted;
 
 /// How often to try, and how long to wait in between. By default 3 attempts, from 1 s.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,7 +72,7 @@ impl Retry {
 
     /// Runs `work` until it succeeds, may not be repeated, or attempts or time run out.
     ///
-    /// A pause is never shorter than the error's `details.retry_after`, and none is begun that
+    /// A pause is never shorter than the error's `retry_after`, and none is begun that
     /// would end after `deadline`. An attempt is not cut short: only `work` knows what that would
     /// mean, so it must keep the deadline itself. The last error lists all in `details.attempts`.
     pub async fn run<T, F>(
@@ -87,7 +90,7 @@ impl Retry {
             let is_last = number >= self.max_attempts;
             let mut failure = match work(Attempt { number, is_last }).await {
                 Ok(done) => return Ok(done),
-                Err(failure) if failure.error.details.contains_key(ATTEMPTS) => {
+                Err(failure) if failure.error.extension::<Exhausted>().is_some() => {
                     return Err(failure);
                 }
                 Err(failure) => failure,
@@ -96,10 +99,11 @@ impl Retry {
 
             // Within a quarter either way, so that callers that failed together do not return so.
             let jittered = self.pause_after(number) * random.u32(750..=1250) / 1000;
-            let pause = jittered.max(asked_pause(&failure));
+            let pause = jittered.max(failure.error.retry_after().unwrap_or_default());
             if is_last || !failure.may_repeat || !deadline.outlasts(pause) {
                 if failure.error.retryable || number > 1 {
-                    failure.error.details.insert(ATTEMPTS.to_owned(), tried.into());
+                    failure.error =
+                        failure.error.with_detail(ATTEMPTS, tried).with_extension(Exhausted);
                 }
                 return Err(failure);
             }
@@ -113,11 +117,6 @@ impl Retry {
         let (pause, from) = given.unwrap_or((&Duration::ZERO, attempt));
         pause.saturating_mul(self.growth.saturating_pow(attempt - from)).min(LONGEST_PAUSE)
     }
-}
-
-fn asked_pause(failure: &Failure) -> Duration {
-    let seconds = failure.error.details.get("retry_after").and_then(Value::as_f64);
-    Duration::try_from_secs_f64(seconds.unwrap_or(0.0).max(0.0)).unwrap_or(Duration::MAX)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{ErrorCode, Fix, ToolChainError};
 use solana_sdk::pubkey::Pubkey;
 
 use crate::database::{FILE_NAME, VERSION};
@@ -107,6 +107,7 @@ impl From<SandboxError> for ToolChainError {
         Self::new(ErrorCode::StorageError, error.to_string())
             .with_retryable(matches!(error, SandboxError::Storage { .. } | SandboxError::InUse))
             .with_detail("sandbox", FILE_NAME)
+            .with_extension(Fix::Hint)
             .with_hint(hint)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use errors_core::{Effect, ErrorCode, Fix, Result, ToolChainError};
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 use solana_sdk::pubkey::Pubkey;
@@ -100,7 +100,7 @@ async fn request_on(node: &Node, to: Pubkey, lamports: u64) -> Result<Signature,
 }
 
 fn refused(error: ToolChainError, to: Pubkey) -> ToolChainError {
-    error.with_detail("faucet", "refused").with_hint(format!(
+    error.with_detail("faucet", "refused").with_extension(Fix::Hint).with_hint(format!(
         "Try again later or with another amount, or send SOL to {to} from elsewhere. Devnet and \
          testnet also have a faucet at https://faucet.solana.com."
     ))
@@ -109,6 +109,7 @@ fn refused(error: ToolChainError, to: Pubkey) -> ToolChainError {
 fn unknown(error: ToolChainError) -> ToolChainError {
     error
         .with_detail("faucet", "undecided")
+        .with_extension(Fix::Hint)
         .with_effect(Effect::Unknown)
         .with_hint("The SOL may still arrive. Look at the balance before you ask again.")
 }

@@ -1,6 +1,6 @@
 //! Whether a token's mint is what the operator configured, and one that we can pay in.
 
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{ErrorCode, Fix, ToolChainError};
 use solana_sdk::account::Account;
 use solana_sdk::pubkey::Pubkey;
 use spl_token_2022_interface::extension::account_len::try_calculate_account_len_from_mint_data;
@@ -106,10 +106,16 @@ impl Unusable {
             ),
             _ => (ErrorCode::UnsupportedPayment, "Pay in another asset."),
         };
-        ToolChainError::new(code, format!("`{}` cannot be paid: {self}", token.symbol))
+        let error = ToolChainError::new(code, format!("`{}` cannot be paid: {self}", token.symbol))
             .with_detail("asset", token.symbol.as_str())
             .with_detail("mint", token.mint.to_string())
             .with_detail("reason", self.to_string())
-            .with_hint(hint)
+            .with_hint(hint);
+        match code {
+            ErrorCode::ConfigValidationError => error
+                .with_extension(Fix::Hint)
+                .with_extension(crate::Misconfigured::Asset(token.symbol.clone())),
+            _ => error,
+        }
     }
 }

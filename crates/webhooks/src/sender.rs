@@ -66,7 +66,8 @@ impl Sender {
     /// If it is dropped, the same events are sent again once its lease has run out.
     pub async fn send_due(&self, ledger: &Ledger) -> Result<usize> {
         let subscription = self.subscription.clone();
-        let Some(lease) = on(ledger, move |ledger| ledger.lease(&subscription)).await? else {
+        let Some(lease) = on(ledger, move |ledger| ledger.outbox().lease(&subscription)).await?
+        else {
             return Ok(0);
         };
         let (start, mut taken, mut failure) = (Instant::now(), 0, None);
@@ -83,7 +84,7 @@ impl Sender {
                 break;
             }
         }
-        match on(ledger, move |ledger| ledger.release(lease, taken, failure)).await? {
+        match on(ledger, move |ledger| ledger.outbox().release(lease, taken, failure)).await? {
             0 => {}
             events => tracing::error!(events, "gave up on webhooks that could not be delivered"),
         }

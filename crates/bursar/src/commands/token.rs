@@ -112,7 +112,8 @@ async fn issue(app: &App, bearer: Bearer, by: Actor) -> anyhow::Result<ExitCode>
         Some(ledger) => ledger,
         None => app.resources.own_ledger().await?,
     };
-    let issued = on_ledger(&ledger, move |it| it.issue_token(&token, bearer, &by)).await?;
+    let issued =
+        on_ledger(&ledger, move |it| it.credentials().issue_token(&token, bearer, &by)).await?;
     say(&secret)?;
     let (id, whose, network) = (issued.id, issued.bearer, &ledger.owner().network);
     complain(&format!("Issued {id} to {whose} on {network}. It cannot be shown again."));
@@ -121,7 +122,7 @@ async fn issue(app: &App, bearer: Bearer, by: Actor) -> anyhow::Result<ExitCode>
 
 async fn list(app: &App, only: Option<Bearer>, json: bool) -> anyhow::Result<ExitCode> {
     let mut tokens = match app.resources.ledger_if_any().await? {
-        Some(ledger) => on_ledger(&ledger, Ledger::tokens).await?,
+        Some(ledger) => on_ledger(&ledger, |it| it.credentials().tokens()).await?,
         None => Vec::new(),
     };
     tokens.retain(|token| only.as_ref().is_none_or(|bearer| *bearer == token.bearer));
@@ -149,8 +150,8 @@ async fn revoke(
     commands: &Commands,
 ) -> anyhow::Result<ExitCode> {
     let revoke = move |ledger: &Ledger| match chosen {
-        Chosen::One(id) => ledger.revoke_token(&id, &by),
-        Chosen::AllOf(bearer) => ledger.revoke_tokens_of(bearer, &by),
+        Chosen::One(id) => ledger.credentials().revoke_token(&id, &by),
+        Chosen::AllOf(bearer) => ledger.credentials().revoke_tokens_of(bearer, &by),
     };
     let revoked = match app.resources.ledger_if_any().await? {
         Some(ledger) => on_ledger(&ledger, revoke).await?,

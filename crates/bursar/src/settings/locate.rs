@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use config_file::{Document, pointer};
 use errors_core::{ErrorCode, ToolChainError};
 use serde_json::Value;
+use wallet::Misconfigured;
 
 use super::{Rpc, Settings};
 use crate::project::CONFIG_FILE;
@@ -34,15 +35,15 @@ impl Settings {
         if let (ErrorCode::SignatureFailed, Some(signer)) = (error.code, &self.signer) {
             return signer.blame(error);
         }
-        if error.code != ErrorCode::ConfigValidationError {
-            return error;
-        }
-        let detail = |name| error.details.get(name).and_then(Value::as_str);
-        let line = match (detail("mint").and(detail("asset")), detail("rpc_name")) {
-            (Some(symbol), _) => self.lines.assets.get(&symbol.to_uppercase()).copied(),
+        let line = match error.extension() {
+            Some(Misconfigured::Asset(symbol)) => {
+                self.lines.assets.get(&symbol.to_uppercase()).copied()
+            }
             // An endpoint from elsewhere can still be at odds with the file's `network`.
-            (None, Some(name)) => self.lines.endpoints.get(name).copied().or(self.network.line),
-            (None, None) => None,
+            Some(Misconfigured::Endpoint(name)) => {
+                self.lines.endpoints.get(name).copied().or(self.network.line)
+            }
+            _ => None,
         };
         match line {
             Some(line) => error.in_file(CONFIG_FILE, Some(line)),

@@ -1,20 +1,21 @@
 //! What an agent is told when trust stands in its way.
 
-use errors_core::{ErrorCode, ToolChainError, printable};
+use errors_core::{ErrorCode, Fix, ToolChainError, printable};
 use wallet::Pubkey;
 
 use super::record::FORMAT;
 use crate::project::CONFIG_FILE;
 
-const RULE: &str = "not_trusted";
 const ASK: &str = "No change of arguments or files will help. Ask the operator to run `bursar \
                    trust` in this project, then repeat the call.";
 pub(super) const ABOUT_TOOLS: &str = "A tool file takes effect here only once it is trusted: ask \
                                       the operator to run `bursar trust`.";
 
+struct NotTrusted;
+
 /// Whether `bursar trust`, or a restart after it, is what `error` asks for.
 pub(crate) fn is_refusal(error: &ToolChainError) -> bool {
-    error.details.get("policy_name").is_some_and(|name| name == RULE)
+    error.extension::<NotTrusted>().is_some()
 }
 
 pub(super) fn on_mainnet() -> ToolChainError {
@@ -61,12 +62,15 @@ pub(super) fn too_new(found: u64) -> ToolChainError {
     ToolChainError::new(ErrorCode::StorageError, message)
         .with_detail("reason", reason)
         .with_detail("format", found)
+        .with_extension(Fix::Upgrade)
         .with_hint("Ask the operator to upgrade Bursar.")
 }
 
 fn refusal(message: impl Into<String>) -> ToolChainError {
     ToolChainError::new(ErrorCode::PolicyViolation, message)
-        .with_detail("policy_name", RULE)
+        .with_detail("policy_name", "not_trusted")
+        .with_extension(NotTrusted)
+        .with_extension(Fix::Text("Read the files, and put them in force, with `bursar trust`."))
         .with_hint(ASK)
         .in_file(CONFIG_FILE, None)
 }

@@ -101,7 +101,8 @@ impl LazyResources {
             let hooks = self.settings.hooks.receivers.iter();
             let wanted = Vec::from_iter(hooks.map(|hook| self.subscription(hook)));
             let has_none = wanted.is_empty();
-            if on_ledger(ledger, move |ledger| ledger.subscribe(&wanted)).await.is_ok() || has_none
+            if on_ledger(ledger, move |ledger| ledger.outbox().subscribe(&wanted)).await.is_ok()
+                || has_none
             {
                 self.has_subscribed.store(true, Ordering::Release);
             }
@@ -155,7 +156,9 @@ impl LazyResources {
         let balances = payments::holdings(&self.cluster().await?, wallet, &assets).await?;
         on_ledger(ledger, move |ledger| {
             for (balance, threshold) in balances.iter().zip(&thresholds) {
-                watchers.iter().try_for_each(|to| ledger.note_balance(to, balance, threshold))?;
+                watchers
+                    .iter()
+                    .try_for_each(|to| ledger.outbox().note_balance(to, balance, threshold))?;
             }
             Ok(())
         })

@@ -15,7 +15,7 @@ impl Authenticator for LazyResources {
         // Issuing a token starts the ledger, so without one there are none.
         let Some(ledger) = self.ledger_if_any().await? else { return Ok(None) };
         let token = token.to_owned();
-        Ok(match on_ledger(&ledger, move |ledger| ledger.bearer_of(&token)).await? {
+        Ok(match on_ledger(&ledger, move |ledger| ledger.credentials().bearer_of(&token)).await? {
             Some(Bearer::Agent(agent)) => Some(agent.to_string()),
             _ => None,
         })

@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Fix, Result, ToolChainError};
 use ledger::{AuditHead, Ledger, LedgerError, PostgresUrl};
 use wallet::Pubkey;
 
@@ -121,7 +121,10 @@ fn refuse_second_file(
         "The operator must use that one, or stop Bursar and move its file to the new place{way_out}."
     );
     let reason = format!("it is `{name}`, {place}, so no second one is started");
-    Err(lost(&reason).with_detail("markers", Vec::from_iter(note)).with_hint(hint))
+    Err(lost(&reason)
+        .with_detail("markers", Vec::from_iter(note))
+        .with_extension(Fix::Hint)
+        .with_hint(hint))
 }
 
 /// A file that cannot be read may have payments.
@@ -147,7 +150,9 @@ fn marker(file: &Path) -> PathBuf {
 }
 
 fn from_database(error: LedgerError) -> ToolChainError {
-    ToolChainError::from(error).with_detail("database", "postgres")
+    ToolChainError::from(error)
+        .with_detail("database", "postgres")
+        .with_extension(ledger::OnPostgres)
 }
 
 fn left(settings: &Settings, file: &Path, reason: &str) -> ToolChainError {
@@ -158,7 +163,7 @@ fn left(settings: &Settings, file: &Path, reason: &str) -> ToolChainError {
         "The operator must set `ledger` to that database's URL, or else delete `{name}` to use \
          another ledger. That one knows of no payment or spend in the database."
     );
-    lost(reason).with_detail("markers", vec![name]).with_hint(hint)
+    lost(reason).with_detail("markers", vec![name]).with_extension(Fix::Hint).with_hint(hint)
 }
 
 fn not_moved() -> ToolChainError {
@@ -187,4 +192,5 @@ fn refusal(reason: &str) -> ToolChainError {
         .with_retryable(false)
         .with_detail("reason", reason)
         .with_detail("database", "postgres")
+        .with_extension(ledger::OnPostgres)
 }

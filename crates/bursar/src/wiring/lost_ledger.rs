@@ -6,7 +6,7 @@
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Fix, Result, ToolChainError};
 
 use crate::state::{self, StateFolder};
 
@@ -55,7 +55,7 @@ impl<'a> Markers<'a> {
              one. An empty one knows of no earlier payment or spend.",
             present.join("` and `")
         );
-        Err(lost(reason).with_detail("markers", present).with_hint(hint))
+        Err(lost(reason).with_detail("markers", present).with_extension(Fix::Hint).with_hint(hint))
     }
 
     /// Notes that the ledger, which has just been opened, is on disk.
@@ -130,7 +130,7 @@ pub(super) fn refuse_twin(state: &StateFolder, default: &Path) -> Result<()> {
     let mut error = lost("a second one is in another state folder");
     error.message =
         "This wallet has a ledger here, and a second one in another state folder".into();
-    Err(error.with_detail("markers", vec![folder]).with_hint(hint))
+    Err(error.with_detail("markers", vec![folder]).with_extension(Fix::Hint).with_hint(hint))
 }
 
 pub(super) fn lost(reason: &str) -> ToolChainError {

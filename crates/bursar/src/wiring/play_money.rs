@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Fix, Result, ToolChainError};
 use sandbox::{Sandbox, SandboxError};
 use wallet::{Network, Pubkey, Signer};
 
@@ -24,6 +24,7 @@ pub(crate) async fn mint_on_sandbox(app: &App, mint: Pubkey, units: u64) -> Resu
             Err(ToolChainError::new(ErrorCode::UnsupportedPayment, error.to_string())
                 .with_detail("reason", error.to_string())
                 .with_detail("faucet", "refused")
+                .with_extension(Fix::Hint)
                 .with_hint("Ask for SOL or USDC, and for less than the mint has room for."))
         }
         Err(error) => Err(error.into()),
@@ -69,5 +70,6 @@ fn ledger_elsewhere() -> ToolChainError {
         .with_retryable(false)
         .with_detail("reason", reason)
         .with_detail("sandbox", "sandbox.db")
+        .with_extension(Fix::Hint)
         .with_hint("Run the reset without `ledger`. Afterwards leave it out, or name a new one.")
 }

@@ -142,10 +142,9 @@ fn handed_over(original: &Arguments, fallback: &Chain) -> Value {
 
 /// Whether the other side is at fault, and not the caller.
 fn is_outage(error: &ToolChainError) -> bool {
-    let status = error.details.get("status_code").and_then(Value::as_u64);
     match error.code {
         ErrorCode::NetworkError | ErrorCode::Timeout => true,
-        ErrorCode::UpstreamError => status.is_none_or(|status| status >= 500),
+        ErrorCode::UpstreamError => error.extension::<crate::http::ServerIsUp>().is_none(),
         _ => false,
     }
 }

@@ -12,10 +12,12 @@ use super::settings::Settings;
 use super::wire::redirect::Refusal;
 use super::wire::{WireError, WireErrorKind};
 
-/// The detail that is false when no request can have reached a server.
-const SENT: &str = "request_sent";
-/// The detail that counts the events that reached a `file_sink` before the failure.
-const EVENTS_WRITTEN: &str = "events_written";
+/// Marks a failure after which no request can have reached a server.
+struct Unsent;
+/// Marks a failure after events had reached a `file_sink`.
+struct EventsWritten;
+/// Marks a failure in which the server answered with a status below 500.
+pub(crate) struct ServerIsUp;
 
 const NO_SUCH_NAME: &str = "If a repeat of the call fails too, ask the operator to check the \
                             network, and the host's spelling in the tool's `url`.";
@@ -41,8 +43,8 @@ pub(super) struct Progress<'a> {
 /// Whether a request that failed so may be sent again unasked.
 pub(super) fn may_repeat(error: &ToolChainError, is_idempotent: bool) -> bool {
     // Events that reached a sink would be written twice.
-    !error.details.contains_key(EVENTS_WRITTEN)
-        && (is_idempotent || error.details.get(SENT) == Some(&Value::Bool(false)))
+    error.extension::<EventsWritten>().is_none()
+        && (is_idempotent || error.extension::<Unsent>().is_some())
 }
 
 impl<'a> Progress<'a> {
@@ -137,9 +139,9 @@ impl<'a> Progress<'a> {
             ),
         };
         if let Some(seconds) = retry_after {
-            error = error.with_detail("retry_after", seconds);
+            error = error.with_retry_after(seconds);
         }
-        let error = error.with_detail("status_code", status.as_u16()).with_detail("body", body);
+        let error = with_status(error, status.as_u16()).with_detail("body", body);
         self.in_doubt(error, self.was_answered || !status.is_client_error())
     }
 
@@ -150,8 +152,7 @@ impl<'a> Progress<'a> {
         target: Option<&str>,
     ) -> ToolChainError {
         let message = format!("A redirect from `{}` was not followed: {refusal}", self.host);
-        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
-            .with_detail("status_code", status)
+        let error = with_status(ToolChainError::new(ErrorCode::UpstreamError, message), status)
             .with_detail("body", "")
             .with_detail("redirect_host", target)
             .with_cause("REDIRECT_NOT_FOLLOWED", refusal.to_string())
@@ -177,8 +178,7 @@ impl<'a> Progress<'a> {
         body: String,
     ) -> ToolChainError {
         let message = format!("`{}` answered {}, but {why}", self.host, spell(status));
-        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
-            .with_detail("status_code", status)
+        let error = with_status(ToolChainError::new(ErrorCode::UpstreamError, message), status)
             .with_detail("body", body)
             .with_cause(cause, why)
             .with_hint(
@@ -206,7 +206,8 @@ impl<'a> Progress<'a> {
     }
 
     fn unanswered(&self, error: ToolChainError, sent: bool) -> ToolChainError {
-        self.in_doubt(error.with_detail(SENT, sent), sent)
+        let error = error.with_detail("request_sent", sent);
+        self.in_doubt(if sent { error } else { error.with_extension(Unsent) }, sent)
     }
 
     fn in_doubt(&self, error: ToolChainError, may_have_acted: bool) -> ToolChainError {
@@ -227,9 +228,14 @@ impl<'a> Progress<'a> {
         let error = error.with_detail("host", &*self.host);
         match self.events_written {
             0 => error,
-            count => error.with_detail(EVENTS_WRITTEN, count),
+            count => error.with_detail("events_written", count).with_extension(EventsWritten),
         }
     }
+}
+
+fn with_status(error: ToolChainError, status: u16) -> ToolChainError {
+    let error = error.with_detail("status_code", status);
+    if status < 500 { error.with_extension(ServerIsUp) } else { error }
 }
 
 fn network(error_type: &str, message: String, limit: Duration) -> ToolChainError {

@@ -180,13 +180,13 @@ fn wait_for_lock(waits: i32) -> bool {
 }
 
 fn format_of(connection: &Connection) -> Result<u32> {
-    let (open_request, format, tables): (u32, u32, u32) = connection.query_row(
+    let (application, format, tables): (u32, u32, u32) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",
         [],
         |row| row.try_into(),
     )?;
-    if open_request != APPLICATION_ID && (open_request, format, tables) != (0, 0, 0) {
+    if application != APPLICATION_ID && (application, format, tables) != (0, 0, 0) {
         return Err(StoreError::Foreign);
     }
     Ok(format)

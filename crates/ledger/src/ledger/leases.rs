@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::outbox::{Receiver, ReceiverId};
 use crate::tables::Tables;
 use crate::write_tx::WriteTx;
-use crate::{Event, Ledger, LedgerError};
+use crate::{Event, LedgerError, Outbox};
 
 /// So that a backlog costs two writes for this many events.
 const BATCH: u32 = 32;
@@ -54,19 +54,19 @@ impl DeliveryFailure {
     }
 }
 
-impl Ledger {
+impl Outbox<'_> {
     /// Takes the events that are due, unless the receiver rests or another process has it. While
     /// there are none this only reads, but for one write a day that keeps the receiver known.
     pub fn lease(&self, to: &Subscription) -> Result<Option<Lease>, LedgerError> {
-        let is_idle = self.read(|tables| {
-            let now = self.time(tables)?;
+        let is_idle = self.0.read(|tables| {
+            let now = self.0.time(tables)?;
             let Some(receiver) = to.find(tables)? else { return Ok(false) };
             Ok(receiver.is_fresh(now) && due(tables, &receiver, now, 1)?.is_empty())
         })?;
         if is_idle {
             return Ok(None);
         }
-        self.write(|WriteTx { tables, now, .. }| {
+        self.0.write(|WriteTx { tables, now, .. }| {
             let mut receiver = to.renewed(tables, now)?;
             let events = due(tables, &receiver, now, BATCH)?;
             if !events.is_empty() {
@@ -87,7 +87,7 @@ impl Ledger {
         taken: usize,
         failure: Option<DeliveryFailure>,
     ) -> Result<u64, LedgerError> {
-        self.write(|WriteTx { tables, now, .. }| {
+        self.0.write(|WriteTx { tables, now, .. }| {
             let to = &lease.receiver;
             for event in lease.events.iter().take(taken) {
                 tables.delete_delivery(to, &event.id)?;

@@ -216,7 +216,7 @@ fn too_many(tx: WriteTx, agent: &Agent, policy: &Policy) -> Result<Option<ToolCh
         ToolChainError::new(ErrorCode::RateLimitExceeded, message)
             .with_detail("limit", most)
             .with_detail("window", "at once")
-            .with_detail("retry_after", json!(wait.unwrap_or(1)))
+            .with_retry_after(wait.map_or(1, |seconds| u64::try_from(seconds).unwrap_or(u64::MAX)))
             .with_hint("Authorize or cancel a session that is open, or wait for one to end.")
             .in_file(policy.path(), line),
     ))

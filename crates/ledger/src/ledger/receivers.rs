@@ -8,7 +8,7 @@ use policy::{Amount, Timestamp};
 use crate::error::Result;
 use crate::outbox::{Receiver, ReceiverId};
 use crate::tables::Tables;
-use crate::{Event, EventData, Ledger, LedgerError, ReceiverStatus, Topic};
+use crate::{Event, EventData, LedgerError, Outbox, ReceiverStatus, Topic};
 
 /// A receiver that no process has named for this long is taken to be gone. Absence from one config
 /// proves nothing: another project, or another server of a fleet, may have it.
@@ -80,12 +80,12 @@ impl Receiver {
     }
 }
 
-impl Ledger {
+impl Outbox<'_> {
     /// From now on, every process queues events for these receivers. Those that nobody has named
     /// for a week are forgotten. Nothing is written if nothing changes.
     pub fn subscribe(&self, subscriptions: &[Subscription]) -> Result<(), LedgerError> {
-        let is_current = self.read(|tables| {
-            let now = self.time(tables)?;
+        let is_current = self.0.read(|tables| {
+            let now = self.0.time(tables)?;
             for wanted in subscriptions {
                 let stored = wanted.find(tables)?;
                 if !stored.is_some_and(|it| it.topics == wanted.topics && it.is_fresh(now)) {
@@ -97,7 +97,7 @@ impl Ledger {
         if is_current {
             return Ok(());
         }
-        self.write(|tx| {
+        self.0.write(|tx| {
             for wanted in subscriptions {
                 let receiver = wanted.renewed(tx.tables, tx.now)?;
                 tx.tables.save_receiver(&Receiver { topics: wanted.topics.clone(), ..receiver })?;
@@ -122,17 +122,17 @@ impl Ledger {
             let receiver = to.find(tables)?.filter(|it| it.topics.contains(&topic));
             Ok(receiver.filter(|it| it.low.contains(asset) != is_low))
         };
-        if self.read(news_for)?.is_none() {
+        if self.0.read(news_for)?.is_none() {
             return Ok(());
         }
-        self.write(|tx| {
+        self.0.write(|tx| {
             let Some(mut receiver) = news_for(tx.tables)? else { return Ok(()) };
             if !is_low {
                 receiver.low.remove(asset);
                 return tx.tables.save_receiver(&receiver);
             }
             receiver.low.insert(asset.to_owned());
-            let (owner, now) = (self.owner(), tx.now.millis());
+            let (owner, now) = (self.0.owner(), tx.now.millis());
             let cause = format!("{owner} {} {} {now}", receiver.id.as_str(), receiver.queued);
             let data =
                 EventData::Balance { balance: balance.clone(), threshold: threshold.clone() };
@@ -142,9 +142,9 @@ impl Ledger {
 
     /// What a receiver has yet to get.
     pub fn backlog(&self, of: &Subscription) -> Result<Backlog, LedgerError> {
-        self.read(|tables| {
+        self.0.read(|tables| {
             let Some(receiver) = of.find(tables)? else { return Ok(Backlog::default()) };
-            let (waiting, oldest) = tables.waiting(&receiver.id, self.time(tables)?)?;
+            let (waiting, oldest) = tables.waiting(&receiver.id, self.0.time(tables)?)?;
             Ok(Backlog { waiting, oldest, status: receiver.status })
         })
     }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::token::hash_of;
-use crate::{Actor, Bearer, IssuedToken, Ledger, LedgerError};
+use crate::{Actor, Bearer, Credentials, IssuedToken, LedgerError};
 
-impl Ledger {
+impl Credentials<'_> {
     /// Lets `secret` speak for the approver whose token this is, for `lifetime` or until the token
     /// is revoked. `None` for any other token, and then nothing is written.
     pub fn sign_in(
@@ -21,7 +21,7 @@ impl Ledger {
         if !matches!(self.bearer_of(token)?, Some(Bearer::Approver(_))) {
             return Ok(None);
         }
-        self.write(|tx| {
+        self.0.write(|tx| {
             let Some(issued) = tx.tables.token(&hash_of(token))? else { return Ok(None) };
             tx.tables.delete_expired_sign_ins(tx.now)?;
             tx.tables.insert_sign_in(&hash_of(secret), &issued, tx.now.plus(lifetime))?;
@@ -33,13 +33,14 @@ impl Ledger {
 
     /// Whom `secret` speaks for. Nothing is cached, so a revocation holds at once in every process.
     pub fn signed_in(&self, secret: &str) -> Result<Option<Actor>, LedgerError> {
-        let token = self.read(|tables| tables.signed_in_with(&hash_of(secret), self.time(tables)?));
+        let token =
+            self.0.read(|tables| tables.signed_in_with(&hash_of(secret), self.0.time(tables)?));
         Ok(token?.and_then(at_console))
     }
 
     /// Ends that one sign-in.
     pub fn sign_out(&self, secret: &str) -> Result<(), LedgerError> {
-        self.write(|tx| tx.tables.delete_sign_in(&hash_of(secret)))
+        self.0.write(|tx| tx.tables.delete_sign_in(&hash_of(secret)))
     }
 }
 

@@ -6,9 +6,9 @@ use serde_json::json;
 use super::people::withdraw_votes;
 
 use crate::token::hash_of;
-use crate::{Actor, Bearer, IssuedToken, Ledger, LedgerError, Token, TokenId};
+use crate::{Actor, Bearer, Credentials, IssuedToken, LedgerError, Token, TokenId};
 
-impl Ledger {
+impl Credentials<'_> {
     /// Lets `token` speak for `bearer` until it is revoked. A bearer may have several.
     pub fn issue_token(
         &self,
@@ -16,7 +16,7 @@ impl Ledger {
         bearer: Bearer,
         by: &Actor,
     ) -> Result<IssuedToken, LedgerError> {
-        self.write(|tx| {
+        self.0.write(|tx| {
             let issued = IssuedToken {
                 id: TokenId::from_id_or_token(token.reveal()),
                 bearer: bearer.normalized(),
@@ -35,12 +35,12 @@ impl Ledger {
         if !Token::is_well_formed(token) {
             return Ok(None);
         }
-        self.read(|tables| Ok(tables.token(&hash_of(token))?.map(|issued| issued.bearer)))
+        self.0.read(|tables| Ok(tables.token(&hash_of(token))?.map(|issued| issued.bearer)))
     }
 
     /// The tokens in force, oldest first.
     pub fn tokens(&self) -> Result<Vec<IssuedToken>, LedgerError> {
-        let mut tokens = self.read(|tables| tables.tokens())?;
+        let mut tokens = self.0.read(|tables| tables.tokens())?;
         tokens.sort_by_key(|token| token.at);
         Ok(tokens)
     }
@@ -66,7 +66,7 @@ impl Ledger {
         is_meant: impl Fn(&IssuedToken) -> bool,
         by: &Actor,
     ) -> Result<Vec<IssuedToken>, LedgerError> {
-        self.write(|tx| {
+        self.0.write(|tx| {
             let mut tokens = tx.tables.tokens()?;
             tokens.retain(is_meant);
             for token in &tokens {

@@ -8,7 +8,7 @@ const ASKS: &str = "limits: [{max: 10 SOL, window: 1h}]\napprovals: [{above: 1 S
 
 fn subscribed(desk: &Desk, name: &str, topics: &[Topic]) -> Subscription {
     let receiver = Subscription::new(name, Some("here"), topics.iter().copied().collect());
-    desk.ledger.subscribe(std::slice::from_ref(&receiver)).unwrap();
+    desk.ledger.outbox().subscribe(std::slice::from_ref(&receiver)).unwrap();
     receiver
 }
 
@@ -23,10 +23,10 @@ fn freeze(desk: &Desk) {
 /// Delivers what is due.
 fn events(desk: &Desk, to: &Subscription) -> Vec<Event> {
     let mut events = Vec::new();
-    while let Some(lease) = desk.ledger.lease(to).unwrap() {
+    while let Some(lease) = desk.ledger.outbox().lease(to).unwrap() {
         let taken = lease.events().len();
         events.extend_from_slice(lease.events());
-        desk.ledger.release(lease, taken, None).unwrap();
+        desk.ledger.outbox().release(lease, taken, None).unwrap();
     }
     events
 }
@@ -37,9 +37,9 @@ fn topics(desk: &Desk, to: &Subscription) -> Vec<&'static str> {
 
 /// Fails the first event that is due, and gives its id.
 fn fail(desk: &Desk, to: &Subscription, wait: Duration) -> Option<String> {
-    let lease = desk.ledger.lease(to).unwrap()?;
+    let lease = desk.ledger.outbox().lease(to).unwrap()?;
     let id = lease.events()[0].id.clone();
-    desk.ledger.release(lease, 0, Some(DeliveryFailure::new("HTTP 500", wait))).unwrap();
+    desk.ledger.outbox().release(lease, 0, Some(DeliveryFailure::new("HTTP 500", wait))).unwrap();
     Some(id)
 }
 
@@ -111,7 +111,7 @@ fn a_purchase_is_undelivered_once_no_call_waits_for_it() {
         }))
     };
     let (delivered, refused, abandoned) = (paid(), paid(), paid());
-    assert_eq!((told(), desk.ledger.backlog(&to).unwrap().waiting), (vec![], 0));
+    assert_eq!((told(), desk.ledger.outbox().backlog(&to).unwrap().waiting), (vec![], 0));
 
     let content = Content::new(BTreeMap::new(), b"body".to_vec());
     desk.ledger.store_response(&delivered, 200, Extent::Whole, &content).unwrap();
@@ -126,17 +126,17 @@ fn a_lease_is_sole_until_it_runs_out() {
     let desk = Desk::new(POLICY);
     let (to, other) = (subscribed(&desk, "a", Topic::ALL), subscribed(&desk, "b", Topic::ALL));
     freeze(&desk);
-    let first = desk.ledger.lease(&to).unwrap().unwrap();
-    assert!(desk.ledger.lease(&to).unwrap().is_none());
+    let first = desk.ledger.outbox().lease(&to).unwrap().unwrap();
+    assert!(desk.ledger.outbox().lease(&to).unwrap().is_none());
     assert_eq!(events(&desk, &other), first.events());
 
     desk.wait(Lease::TERM);
-    let second = desk.ledger.lease(&to).unwrap().unwrap();
+    let second = desk.ledger.outbox().lease(&to).unwrap().unwrap();
     assert_eq!(second.events(), first.events());
-    desk.ledger.release(first, 0, None).unwrap();
-    assert!(desk.ledger.lease(&to).unwrap().is_none());
-    desk.ledger.release(second, 1, None).unwrap();
-    assert_eq!(desk.ledger.backlog(&to).unwrap(), Backlog::default());
+    desk.ledger.outbox().release(first, 0, None).unwrap();
+    assert!(desk.ledger.outbox().lease(&to).unwrap().is_none());
+    desk.ledger.outbox().release(second, 1, None).unwrap();
+    assert_eq!(desk.ledger.outbox().backlog(&to).unwrap(), Backlog::default());
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn pauses_double_from_five_seconds_until_the_event_is_given_up() {
     desk.wait(3 * DAY);
     freeze(&desk);
     assert_eq!(fail(&desk, &to, Duration::ZERO), id);
-    let Backlog { waiting, status, .. } = desk.ledger.backlog(&to).unwrap();
+    let Backlog { waiting, status, .. } = desk.ledger.outbox().backlog(&to).unwrap();
     assert_eq!((waiting, status.given_up, status.failures), (1, 1, 14));
 }
 
@@ -170,7 +170,7 @@ fn a_failure_rests_the_receiver_and_lets_other_events_pass() {
     assert_eq!(events(&desk, &to), []);
     desk.wait(SECOND);
     assert_eq!(events(&desk, &to)[1].id, refused);
-    assert_eq!(desk.ledger.backlog(&to).unwrap(), Backlog::default());
+    assert_eq!(desk.ledger.outbox().backlog(&to).unwrap(), Backlog::default());
 }
 
 #[test]
@@ -186,11 +186,11 @@ fn storage_is_bounded() {
     tables.save_receiver(&crate::outbox::Receiver { queued, ..receiver }).unwrap();
     transaction.commit().unwrap();
     freeze(&desk);
-    let backlog = desk.ledger.backlog(&kept).unwrap();
+    let backlog = desk.ledger.outbox().backlog(&kept).unwrap();
     assert_eq!((backlog.waiting, backlog.status.given_up), (2, 1));
 
-    desk.ledger.subscribe(&[]).unwrap();
-    assert_eq!(desk.ledger.backlog(&gone).unwrap().waiting, 3);
+    desk.ledger.outbox().subscribe(&[]).unwrap();
+    assert_eq!(desk.ledger.outbox().backlog(&gone).unwrap().waiting, 3);
     desk.wait(7 * DAY);
     subscribed(&desk, "a", Topic::ALL);
     assert_eq!((events(&desk, &kept).len(), events(&desk, &gone).len()), (2, 0));
@@ -202,7 +202,7 @@ fn a_low_balance_is_told_once_for_each_fall() {
     let to = subscribed(&desk, "a", Topic::ALL);
     let amount = |text| Assets::default().parse_amount(text).unwrap();
     let told = ["1 SOL", "0.9 SOL", "0.1 SOL", "1 SOL", "0.5 SOL"].map(|balance| {
-        desk.ledger.note_balance(&to, &amount(balance), &amount("1 SOL")).unwrap();
+        desk.ledger.outbox().note_balance(&to, &amount(balance), &amount("1 SOL")).unwrap();
         events(&desk, &to).pop().map(|event| event.id)
     });
     assert_eq!(told.each_ref().map(Option::is_some), [false, true, false, false, true]);

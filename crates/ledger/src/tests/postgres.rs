@@ -117,7 +117,7 @@ fn a_moved_ledger_is_whole_and_its_source_is_retired() {
     source.store_response(&SessionId::new("0"), 200, Extent::Whole, &content).unwrap();
     source.freeze(Some(Agent::new("b")), &Actor::new("ops", "ops")).unwrap();
     let (token, bearer) = (Token::from_random([1; 32]), Bearer::Agent(Agent::new("a")));
-    source.issue_token(&token, bearer.clone(), &Actor::new("ops", "ops")).unwrap();
+    source.credentials().issue_token(&token, bearer.clone(), &Actor::new("ops", "ops")).unwrap();
     let (kept, sessions) = (source.verify().unwrap(), source.all_sessions(&Filter::newest(99)));
 
     let occupied = empty_database().expect(VARIABLE);
@@ -133,7 +133,7 @@ fn a_moved_ledger_is_whole_and_its_source_is_retired() {
     assert_eq!(moved.inspect(Some(&kept.hash), None).unwrap().kept_at, Some(head.records - 1));
     assert_eq!(moved.all_sessions(&Filter::newest(99)).unwrap(), sessions.unwrap());
     assert_eq!(moved.content(&SessionId::new("0"), 0..u64::MAX).unwrap(), Some(content));
-    assert_eq!(moved.bearer_of(token.reveal()).unwrap(), Some(bearer));
+    assert_eq!(moved.credentials().bearer_of(token.reveal()).unwrap(), Some(bearer));
     assert!(matches!(apply(&moved, 100, "key 3").unwrap(), Opened::Replay(_)));
     assert!(matches!(apply(&moved, 101, "new").unwrap(), Opened::Denied(_)));
     moved.apply(&SessionId::new("1"), &machine::Event::Cancel).unwrap();

@@ -1,6 +1,6 @@
 //! Approving and rejecting.
 
-use errors_core::{ErrorCode, Result, ToolChainError, printable};
+use errors_core::{ErrorCode, Fix, Result, ToolChainError, printable};
 use ledger::{Actor, Filter, Ledger, LedgerError, Session, SessionId, State, Status, Vote};
 
 use super::{Operator, wrong_state};
@@ -100,6 +100,7 @@ fn counted(vote: Vote, by: &Actor) -> Result<Session> {
             let message = format!("`{name}` is not one of this payment's approvers");
             Err(ToolChainError::new(ErrorCode::PermissionDenied, message)
                 .with_detail("approvers", needs.approvers())
+                .with_extension(Fix::Hint)
                 .with_hint(format!("It can be decided by {}.", printable(&approvers))))
         }
         Vote::NotWaiting(Session { state: State::Failed { error }, .. }) => Err(error),

@@ -15,13 +15,9 @@ pub(super) async fn with_cause(
 ) -> ToolChainError {
     let Ok(Some(lag)) = ledger.run(Ledger::clock_lag).await else { return refusal };
     refusal.message = format!("{}, and {}", refusal.message, standstill(lag));
-    if let Some(seconds) = refusal.details.get_mut("retry_after") {
-        *seconds = lag
-            .ledger
-            .since(lag.clock)
-            .as_secs()
-            .saturating_add(seconds.as_u64().unwrap_or(0))
-            .into();
+    if let Some(pause) = refusal.retry_after() {
+        let behind = lag.ledger.since(lag.clock);
+        refusal = refusal.with_retry_after(behind.saturating_add(pause).as_secs());
     }
     about(lag, refusal)
 }

@@ -34,7 +34,7 @@ async fn pauses_double_from_a_second_and_differ_between_callers() {
 
 #[tokio::test(start_paused = true)]
 async fn repeats_only_what_is_safe_and_fits_the_deadline() {
-    let slow_down = |seconds: u64| Failure::from(refused().with_detail("retry_after", seconds));
+    let slow_down = |seconds: u64| Failure::from(refused().with_retry_after(seconds));
     let cases: [(Failure, &[u128]); 6] = [
         (refused().with_retryable(false).into(), &[0]),
         (refused().with_effect(Effect::Unknown).into(), &[0]),

@@ -85,6 +85,7 @@ fn bad_url(name: &str, reason: &str) -> ToolChainError {
     let message = format!("The URL of RPC endpoint `{}` is not valid: {reason}", excerpt(name, 80));
     ToolChainError::new(ErrorCode::ConfigValidationError, message)
         .with_detail("rpc_name", name)
+        .with_extension(crate::Misconfigured::Endpoint(name.to_owned()))
         .with_hint("Give the endpoint a whole URL, such as https://rpc.example.com/path.")
 }
 

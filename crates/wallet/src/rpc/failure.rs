@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use errors_core::{Category, ErrorCode, ToolChainError, excerpt};
+use errors_core::{Category, ErrorCode, Fix, ToolChainError, excerpt};
 use reqwest::StatusCode;
 use serde_json::Value;
 use solana_client::client_error::{ClientError, ClientErrorKind};
@@ -11,6 +11,7 @@ use solana_client::rpc_request::RpcError;
 use solana_sdk::transaction::TransactionError;
 
 use super::Via;
+use crate::Misconfigured;
 use crate::Network;
 
 const MAX_MESSAGE_CHARS: usize = 300;
@@ -131,7 +132,7 @@ impl RequestFailure {
                 new(ErrorCode::RateLimitExceeded)
                     .with_detail("limit", Value::Null)
                     .with_detail("window", Value::Null)
-                    .with_detail("retry_after", seconds)
+                    .with_retry_after(seconds)
                     .with_hint(format!("Wait {seconds} s, then repeat the same call."))
             }
             Self::Http(status) => {
@@ -140,7 +141,8 @@ impl RequestFailure {
                 match *status {
                     StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => error
                         .with_category(Category::Permission)
-                        .with_hint("Ask the operator to check the RPC endpoint's API key."),
+                        .with_hint("Ask the operator to check the RPC endpoint's API key.")
+                        .with_extension(Fix::Text("Check the API key in the endpoint's URL.")),
                     _ => error,
                 }
             }
@@ -151,7 +153,11 @@ impl RequestFailure {
             Self::WrongNetwork { expected, found } => new(ErrorCode::ConfigValidationError)
                 .with_detail("network", expected.name())
                 .with_detail("endpoint_network", found.name())
-                .with_hint("Ask the operator to correct `network` or the endpoint's URL."),
+                .with_hint("Ask the operator to correct `network` or the endpoint's URL.")
+                .with_extension(Fix::Text(
+                    "Correct `network` or the endpoint's URL, so that the two agree.",
+                ))
+                .with_extension(Misconfigured::Endpoint(via.name.clone())),
         };
         error
             .with_detail("rpc_endpoint", via.endpoint.as_str())

@@ -21,10 +21,12 @@ pub(super) async fn check(app: &App, ledger: &Ledger, commands: &Commands) -> Ve
     let mut findings = Vec::new();
     for hook in &app.settings.hooks.receivers {
         let subscription = app.resources.subscription(hook);
-        findings.push(match on_ledger(ledger, move |it| it.backlog(&subscription)).await {
-            Ok(backlog) => finding(hook, backlog, commands),
-            Err(error) => Finding::failed(WEBHOOK, &error),
-        });
+        findings.push(
+            match on_ledger(ledger, move |it| it.outbox().backlog(&subscription)).await {
+                Ok(backlog) => finding(hook, backlog, commands),
+                Err(error) => Finding::failed(WEBHOOK, &error),
+            },
+        );
     }
     findings
 }

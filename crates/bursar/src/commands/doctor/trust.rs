@@ -20,7 +20,7 @@ pub(super) fn check(app: &App, wallet: Option<Pubkey>, commands: &Commands) -> O
     };
     let refusal = wallet.and_then(|wallet| trust_guard.allow_signing(wallet).err());
     let record = match (trust_guard.state(), refusal) {
-        (TrustState::Withheld(why), _) if why.details.contains_key("format") => {
+        (TrustState::Withheld(why), _) if why.extension() == Some(&errors_core::Fix::Upgrade) => {
             return Some(Finding::failed(CHECK, &why));
         }
         (TrustState::Withheld(why), _) | (_, Some(why)) => {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use errors_core::{ErrorCode, Result, ToolChainError, printable};
+use errors_core::{ErrorCode, Fix, Result, ToolChainError, printable};
 use payments::{Resources, holdings, token};
 use policy::{Amount, Assets};
 use serde_json::json;
@@ -82,5 +82,6 @@ fn no_faucet(network: Network, symbol: &str, address: Pubkey) -> ToolChainError 
     ToolChainError::new(ErrorCode::UnsupportedPayment, format!("The network {reason}"))
         .with_detail("reason", reason)
         .with_detail("faucet", "none")
+        .with_extension(Fix::Hint)
         .with_hint(format!("Send {symbol} to {address}{source}."))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use directories::BaseDirs;
-use errors_core::{ErrorCode, Redactor, Result, ToolChainError, printable};
+use errors_core::{ErrorCode, Fix, Redactor, Result, ToolChainError, printable};
 use serde_json::json;
 use wallet::{KeyFile, Keypair, Network, Pubkey, Signer};
 
@@ -90,6 +90,7 @@ fn not_created(file: &Path, reason: String) -> ToolChainError {
         .with_detail("wallet_path", file.file_name().unwrap_or_default().to_string_lossy())
         .with_detail("reason", reason)
         .with_detail("created", false)
+        .with_extension(Fix::Hint)
         .with_hint("Name a new file, in a folder that you can write: bursar wallet new FILE")
 }
 
