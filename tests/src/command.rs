@@ -99,6 +99,15 @@ impl Bursar {
         Client::connect(self.command(&["serve"]), &self.root)
     }
 
+    /// As [`Self::serve`], under the limits that these arguments of `ulimit` set.
+    pub fn serve_under(&self, ulimit: &str) -> Client {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!(r#"ulimit {ulimit} && exec "$@""#), "sh"]).arg(binary());
+        shell.arg("serve").args(&self.flags).current_dir(&self.folder);
+        shell.env_clear().envs(self.variables.iter().cloned());
+        Client::connect(shell, &self.root)
+    }
+
     /// Starts `bursar serve`, and speaks to it in MCP 2026-07-28, which has no handshake.
     pub fn serve_stateless(&self) -> Client {
         Client::discover(self.command(&["serve"]), &self.root)

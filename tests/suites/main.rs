@@ -18,6 +18,7 @@ mod http;
 mod keys;
 mod large_input;
 mod limits;
+mod load;
 mod logs;
 mod manual;
 mod monitoring;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use xshell::{Shell, cmd};
 
-use crate::tidy::{SOLANA, TOKIO, Topic};
+use crate::tidy::{MCP, SOLANA, TOKIO, Topic};
 use crate::workspace::{Workspace, cargo};
 
 const SERDE_JSON: &str = r#"serde_json = "1""#;
@@ -20,7 +20,7 @@ struct Embedding {
     must_not_pull_in: &'static [Topic],
 }
 
-const EMBEDDINGS: [Embedding; 3] = [
+const EMBEDDINGS: [Embedding; 4] = [
     Embedding {
         library: "errors-core",
         example: "explain",
@@ -38,6 +38,12 @@ const EMBEDDINGS: [Embedding; 3] = [
         example: "dictionary",
         others: &[SERDE_JSON, RUNTIME],
         must_not_pull_in: &[SOLANA],
+    },
+    Embedding {
+        library: "runtime",
+        example: "pay",
+        others: &[r#"tempfile = "3""#, RUNTIME],
+        must_not_pull_in: &[MCP],
     },
 ];
 

@@ -24,7 +24,7 @@ impl Topic {
 pub(crate) const TOKIO: Topic = Topic("tokio", &["tokio"]);
 pub(crate) const SOLANA: Topic = Topic("Solana", &["solana-", "spl-", "agave-", "litesvm"]);
 const SQL: Topic = Topic("SQL", &["rusqlite", "postgres", "tokio-postgres", "deadpool-postgres"]);
-const MCP: Topic = Topic("MCP", &["rmcp"]);
+pub(crate) const MCP: Topic = Topic("MCP", &["rmcp"]);
 const HTTP: Topic = Topic("HTTP", &["reqwest", "hyper", "axum"]);
 const FILES: Topic = Topic("files", &["directories", "notify", "tempfile", "walkdir"]);
 const KEYS: Topic = Topic("keys", &["cryptoki", "solana-keychain", "solana-keypair"]);
@@ -55,6 +55,11 @@ const LIBRARIES: &[Rule] = &[
     Rule(
         "web-console",
         &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],
+        &[SQL, MCP],
+    ),
+    Rule(
+        "runtime",
+        &[CORE, &["policy", "ledger", "chain-exec", "wallet", "sandbox", "payments", "webhooks"]],
         &[SQL, MCP],
     ),
     Rule("webhooks", &[&["errors-core", "ledger"]], &[SOLANA, SQL, MCP]),

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use errors_core::{ErrorCode, Fix, ToolChainError};
 use ledger::{Agent, OnPostgres};
+use runtime::settings::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
 
 use crate::flags::Flags;
-use crate::settings::{LedgerPlace, SIGNER_SCHEME, WalletPlace};
 use crate::terminal::shell_word;
 
 /// Writes commands that will find the same ledger as this run did.

@@ -3,9 +3,10 @@
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
+use runtime::wiring::CALLER;
 
 use crate::commands::Command;
-use crate::flags::{CALLER, Flags};
+use crate::flags::Flags;
 use crate::usage;
 
 #[derive(Parser)]

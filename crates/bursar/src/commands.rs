@@ -31,15 +31,17 @@ mod typed_agent;
 mod wallet;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Subcommand;
 use config_file::Report;
+use runtime::project::Project;
+use runtime::settings::{Reading, Settings, environment};
+use runtime::wiring::App;
+use web_console::CallMetrics;
 
 use crate::flags::Flags;
 use crate::logs::Logs;
-use crate::project::Project;
-use crate::settings::{Reading, Settings, environment};
-use crate::wiring::App;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -105,6 +107,8 @@ pub(crate) struct Invocation {
     pub(crate) flags: Flags,
     pub(crate) project: Project,
     pub(crate) logs: Logs,
+    /// What the console shows of this process's calls.
+    pub(crate) calls: Arc<CallMetrics>,
 }
 
 impl Command {
@@ -126,7 +130,7 @@ impl Command {
 
     pub(crate) async fn run(self, mut invocation: Invocation) -> anyhow::Result<ExitCode> {
         // In an emergency these are typed in whichever shell is at hand.
-        invocation.flags.needs_only_books =
+        invocation.flags.needs_only_ledger =
             matches!(self, Self::Freeze(_) | Self::Unfreeze(_) | Self::Token(_));
         match self {
             Self::Demo => demo::run().await,
@@ -161,14 +165,15 @@ impl Invocation {
     /// Wires Bursar up for calls, unless `.ai/bursar.yaml` has an error.
     fn start(&self) -> Result<App, Report> {
         let environment = environment();
-        let settings = Settings::read(self.project.clone(), &self.flags, &environment).strict()?;
+        let settings =
+            Settings::read(self.project.clone(), &self.flags.overrides(), &environment).strict()?;
         if settings.are_overruled_by_sandbox() {
             tracing::warn!(
                 "the sandbox uses its own wallet and endpoint, so the wallet and RPC URLs that \
                  were given are ignored; choose another network with --network"
             );
         }
-        let app = App::new(settings, environment);
+        let app = App::new(settings, environment, Some(self.calls.clone()));
         self.logs.redact_with(app.toolbox.redactor());
         Ok(app)
     }
@@ -177,8 +182,8 @@ impl Invocation {
     fn start_anyway(&self) -> (App, Option<Report>) {
         let environment = environment();
         let Reading { settings, report } =
-            Settings::read(self.project.clone(), &self.flags, &environment);
-        let app = App::new(settings, environment);
+            Settings::read(self.project.clone(), &self.flags.overrides(), &environment);
+        let app = App::new(settings, environment, Some(self.calls.clone()));
         self.logs.redact_with(app.toolbox.redactor());
         (app, report)
     }

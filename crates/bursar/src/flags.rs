@@ -7,14 +7,11 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
+use runtime::project::resolve_path;
+use runtime::settings::{LedgerPlace, Overrides, Rpc, WalletPlace, values};
 use wallet::{Endpoint, Network};
 
 use crate::logs::LogFlags;
-use crate::project::resolve_path;
-use crate::settings::{LedgerPlace, Rpc, WalletPlace, values};
-
-/// The variable in which a tool's program gets the name of the agent that called the tool.
-pub(crate) const CALLER: &str = "BURSAR_CALLER";
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -62,10 +59,9 @@ pub(crate) struct Flags {
     #[command(flatten)]
     pub(crate) logs: LogFlags,
 
-    /// Set by a command that neither signs nor asks a cluster, and so can do without the variables
-    /// of the signer's secret and of the endpoints.
+    /// Set by a command that neither signs nor asks a cluster.
     #[arg(skip)]
-    pub(crate) needs_only_books: bool,
+    pub(crate) needs_only_ledger: bool,
 }
 
 /// One value of `--rpc-url`: each URL, with its name if it was given one.
@@ -73,6 +69,17 @@ pub(crate) struct Flags {
 struct RpcUrls(Vec<(Option<String>, String)>);
 
 impl Flags {
+    pub(crate) fn overrides(&self) -> Overrides {
+        Overrides {
+            project: self.project.clone(),
+            state_dir: self.state_dir.clone(),
+            network: self.network,
+            wallet: self.wallet.clone(),
+            rpc: self.rpc(),
+            ledger: self.ledger.clone(),
+            needs_only_ledger: self.needs_only_ledger,
+        }
+    }
     /// The endpoints of `--rpc-url`. One without a name is called after its position.
     pub(crate) fn rpc(&self) -> Vec<Rpc> {
         let given = self.rpc_url.iter().flat_map(|urls| urls.0.iter().cloned()).enumerate();
@@ -130,3 +137,6 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Unquoted<T> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

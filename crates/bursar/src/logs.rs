@@ -21,7 +21,7 @@ use self::line::Line;
 use self::queue::Queue;
 
 /// Only these crates are heard, at any level. Others may print URLs, bodies or signed bytes.
-const OUR_CRATES: [&str; 13] = [
+const OUR_CRATES: [&str; 14] = [
     "bursar",
     "chain_exec",
     "config_file",
@@ -30,6 +30,7 @@ const OUR_CRATES: [&str; 13] = [
     "payments",
     "policy",
     "resilience",
+    "runtime",
     "sandbox",
     "server",
     "wallet",

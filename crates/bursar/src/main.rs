@@ -1,7 +1,7 @@
 //! The `bursar` program: an MCP server that lets agents call tools and pay on Solana.
 //!
-//! This crate reads flags and files, wires the libraries together and talks to the terminal. The
-//! rules about money live in the libraries.
+//! This crate parses flags and talks to the terminal. The `runtime` crate puts the libraries
+//! together, and the rules about money live in those.
 //!
 //! ```text
 //! bursar init
@@ -14,24 +14,24 @@ mod commands;
 mod elapsed;
 mod flags;
 mod logs;
+mod open_files;
 mod payment_view;
-mod project;
-mod settings;
-mod state;
 mod table;
 mod terminal;
-mod trust;
 mod usage;
-mod wiring;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use runtime::project::Project;
 use tokio::runtime::Builder;
 
 use crate::cli::Cli;
 use crate::commands::Invocation;
 use crate::logs::Logs;
-use crate::project::Project;
+
+/// Each has a stack of 2 MiB. The ledger takes at most 50 of them.
+const BLOCKING_THREADS: usize = 96;
 
 fn main() -> ExitCode {
     run(Cli::read()).unwrap_or_else(|error| {
@@ -42,6 +42,7 @@ fn main() -> ExitCode {
 
 fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
     let logs = Logs::start(&flags.logs, command.serves())?;
+    open_files::raise_limit();
     let project = Project::find(flags.project.as_deref())?;
     // Waking another thread costs more than most steps of a call. What is slow, such as the ledger
     // and the sandbox, runs on the blocking pool either way.
@@ -49,8 +50,13 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         true => Builder::new_multi_thread(),
         false => Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().build()?;
-    let status = runtime.block_on(command.run(Invocation { flags, project, logs: logs.clone() }));
+    let runtime = builder.enable_all().max_blocking_threads(BLOCKING_THREADS).build()?;
+    let status = runtime.block_on(command.run(Invocation {
+        flags,
+        project,
+        logs: logs.clone(),
+        calls: Arc::default(),
+    }));
     // Dropping the runtime would wait for a read of stdin, which may never end. Each command has
     // already waited for the work that matters.
     runtime.shutdown_background();

@@ -35,7 +35,6 @@ use serde_json::Value;
 
 pub use ::http::{Request, Response};
 
-pub(crate) use self::failure::ServerIsUp;
 pub use self::fetch::{Fetch, Unanswered};
 #[doc(hidden)]
 pub use self::follow::Followed;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use config_file::Report;
 use tokio::sync::{Mutex, watch};
 
 use crate::load::{Snapshot, Sources, Stamp};
@@ -52,7 +53,9 @@ impl Live {
         let stamp = self.read(Stamp::of).await.filter(|stamp| *stamp != *loaded)?;
         tokio::time::sleep(SETTLING_TIME).await;
         let snapshot = self.read(Snapshot::load).await?;
-        if self.read(Stamp::of).await? != stamp {
+        // A read that failed for a moment says nothing of the files, so the last tools keep serving.
+        if snapshot.reports.iter().any(Report::is_transient) || self.read(Stamp::of).await? != stamp
+        {
             return None;
         }
         let broken = snapshot.reports.iter().filter(|report| report.has_errors());

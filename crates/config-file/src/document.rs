@@ -47,7 +47,7 @@ impl Document {
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
                 return Ok(None);
             }
-            Err(error) => return Err(Report::of_file(label, format!("cannot be read: {error}"))),
+            Err(error) => return Err(Report::unreadable(label, &error)),
         };
         if bytes.len() > limits::FILE_BYTES {
             return Err(too_large(label));

@@ -1,7 +1,7 @@
 //! Every mistake in one file, for a terminal and for an agent.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use errors_core::{ErrorCode, ToolChainError, ValidationError, printable};
 use serde_json::Value;
@@ -18,18 +18,37 @@ pub struct Report {
     label: Arc<str>,
     text: Option<Arc<str>>,
     mistakes: Vec<Mistake>,
+    is_transient: bool,
+}
+
+/// Whether `error` says that the process or the system has run out of memory or of open files.
+pub fn is_shortage(error: &io::Error) -> bool {
+    // ENFILE and EMFILE, for which the standard library has no kind.
+    error.kind() == io::ErrorKind::OutOfMemory
+        || (cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24)))
 }
 
 impl Report {
     pub(crate) fn new(label: Arc<str>, text: Option<Arc<str>>, mut mistakes: Vec<Mistake>) -> Self {
         mistakes.sort_by_key(|mistake| mistake.place.start);
         mistakes.dedup();
-        Self { label, text, mistakes }
+        Self { label, text, mistakes, is_transient: false }
     }
 
     /// A report of one problem with a file or folder as a whole.
     pub fn of_file(label: &str, problem: impl Into<String>) -> Self {
         Self::new(label.into(), None, vec![Mistake::at(Place::TOP, problem)])
+    }
+
+    /// A report that a file or folder could not be read.
+    pub fn unreadable(label: &str, error: &io::Error) -> Self {
+        let report = Self::of_file(label, format!("cannot be read: {error}"));
+        Self { is_transient: is_shortage(error), ..report }
+    }
+
+    /// Whether nothing is known to be wrong with the file, and reading it again may succeed.
+    pub fn is_transient(&self) -> bool {
+        self.is_transient
     }
 
     /// The file's name.
@@ -102,6 +121,15 @@ impl std::error::Error for Report {}
 impl From<Report> for ToolChainError {
     fn from(report: Report) -> Self {
         let label = report.label();
+        if report.is_transient {
+            let reason = "there are too many open files, or too little memory";
+            let message = format!("`{}` cannot be read just now: {reason}", printable(label));
+            return Self::new(ErrorCode::StorageError, message)
+                .with_detail("reason", reason)
+                .in_file(label, None)
+                .with_retryable(true)
+                .with_hint("Repeat the same call, once other calls have ended.");
+        }
         let mut message = format!("`{}` is not valid", printable(label));
         let first = report.errors().next();
         if let Some(first) = first {

@@ -84,6 +84,7 @@ impl Effect {
 }
 
 struct RetryAfter(Duration);
+struct HttpStatus(u16);
 
 /// An [extension](ToolChainError::with_extension) that tells the operator more than the code's
 /// [`Explanation`](crate::Explanation) does. An error's hint is written for an agent.
@@ -191,6 +192,18 @@ impl ToolChainError {
     /// The pause that was [asked for](Self::with_retry_after) in this process.
     pub fn retry_after(&self) -> Option<Duration> {
         self.extension().map(|RetryAfter(pause)| *pause)
+    }
+
+    /// Says that a server answered with this HTTP status: to the agent in `details.status_code`, and
+    /// to the engine, whose circuit breakers count only 5xx.
+    #[must_use]
+    pub fn with_http_status(self, status: u16) -> Self {
+        self.with_detail("status_code", status).with_extension(HttpStatus(status))
+    }
+
+    /// The status that was [given](Self::with_http_status) in this process.
+    pub fn http_status(&self) -> Option<u16> {
+        self.extension().map(|HttpStatus(status)| *status)
     }
 
     /// Replaces the catalogue's category.

@@ -90,6 +90,12 @@ impl Redactor {
         }
     }
 
+    /// Whether it knows no secret, so that [`Self::scrub`] changes nothing.
+    #[doc(hidden)]
+    pub fn knows_no_secret(&self) -> bool {
+        self.spellings.is_empty() && self.words.is_empty()
+    }
+
     /// The same without its short credentials, which bytes that are not text hold by chance.
     #[doc(hidden)]
     pub fn without_short_credentials(&self) -> Cow<'_, Self> {
@@ -149,7 +155,7 @@ impl Redactor {
 
     /// Scrubs secrets from every string, number and key of `value`.
     pub fn scrub_json(&self, value: &mut Value) {
-        if !self.spellings.is_empty() || !self.words.is_empty() {
+        if !self.knows_no_secret() {
             rewrite(value, &|text| self.scrub(text));
         }
     }

@@ -34,6 +34,7 @@ use crate::database::postgres::Postgres;
 use crate::database::sqlite::Sqlite;
 use crate::database::{Access, Database, Transaction};
 use crate::error::{Result, StoreError};
+use crate::lanes::Lanes;
 use crate::tables::Tables;
 use crate::write_tx::WriteTx;
 use crate::{Clock, ClockLag, LedgerError, Owner, PostgresUrl};
@@ -43,6 +44,7 @@ use crate::{Clock, ClockLag, LedgerError, Owner, PostgresUrl};
 pub struct Ledger {
     pub(crate) database: Arc<dyn Database>,
     pub(crate) owner: Arc<Owner>,
+    pub(crate) lanes: Arc<Lanes>,
     /// `None` goes by the database's.
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) is_abandoned: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
@@ -86,6 +88,7 @@ impl Ledger {
         Self {
             database: Arc::new(database),
             owner: Arc::new(owner),
+            lanes: Arc::default(),
             clock,
             is_abandoned: None,
             #[cfg(feature = "faults")]
@@ -115,11 +118,6 @@ impl Ledger {
         &self.owner
     }
 
-    /// Whether it is in memory, so that its methods never wait for a disk or another process.
-    pub fn is_in_memory(&self) -> bool {
-        self.database.is_in_memory()
-    }
-
     /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
     pub(crate) fn write<T>(
         &self,
@@ -144,11 +142,16 @@ impl Ledger {
 
     /// Moves the ledger's time on, at the start of a write.
     fn tx<'a>(&self, tables: Tables<'a>) -> Result<WriteTx<'a>> {
+        let (now, window_end) = self.times(tables)?;
+        tables.set_time(now)?;
+        Ok(WriteTx { tables, now, window_end })
+    }
+
+    /// The ledger's time, and the [end of limits' windows](WriteTx::window_end).
+    fn times(&self, tables: Tables) -> Result<(Timestamp, Timestamp)> {
         let clock = self.read_clock(tables)?;
         let now = clock.max(tables.latest_time()?);
-        tables.set_time(now)?;
-        let window_end = ClockLag::between(clock, now).map_or(now, |lag| lag.clock);
-        Ok(WriteTx { tables, now, window_end })
+        Ok((now, ClockLag::between(clock, now).map_or(now, |lag| lag.clock)))
     }
 
     /// Runs `work` on one consistent view.

@@ -2,7 +2,8 @@
 //!
 //! Each method of [`Ledger`] is one whole step in one database transaction. Opening a session
 //! claims the key, looks for duplicates, asks the policy, takes the hold and appends the audit
-//! record, so no caller can get between them, in this process or another. Methods block.
+//! record, so no caller can get between them, in this process or another. Methods block, so async
+//! code calls them through [`Ledger::run`].
 //!
 //! ```
 //! use std::sync::Arc;
@@ -41,6 +42,7 @@ mod ids;
 mod inspect;
 mod judge;
 mod kind;
+mod lanes;
 mod ledger;
 pub mod machine;
 mod outbox;
@@ -69,6 +71,7 @@ pub use filter::Filter;
 pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
+pub use lanes::Lane;
 pub use ledger::{
     Backlog, Credentials, DailySpend, DeliveryFailure, Duplicate, Lease, Ledger, ManualResolution,
     OpenRequest, Opened, Outbox, PaymentCounts, SignDecision, Subscription, Vote,

@@ -20,17 +20,45 @@ pub(crate) struct LedgerUsage<'a> {
     pub(crate) own_hold: Option<Request>,
     /// Makes every budget look unused.
     pub(crate) counts_nothing: bool,
+    /// False in a transaction that only reads.
+    pub(crate) stores_totals: bool,
 }
 
-impl LedgerUsage<'_> {
+/// How a budget's totals now differ from those that are stored.
+struct Update {
+    changed: BTreeMap<String, Tally>,
+    cursor: Cursor,
+    /// Whether the stored totals count for nothing, as when the window has grown.
+    starts_over: bool,
+    /// False if the journal may have more entries.
+    is_complete: bool,
+}
+
+impl<'a> LedgerUsage<'a> {
+    pub(crate) fn read_only(tables: Tables<'a>) -> Self {
+        Self { tables, own_hold: None, counts_nothing: false, stores_totals: false }
+    }
+
     /// Brings the budget's totals up to the start of its window, and over at most `most` new entries
     /// of the journal. False if there may be more.
-    pub(crate) fn catch_up(&self, budget: &Budget, mut most: u64) -> Result<bool> {
+    pub(crate) fn catch_up(&self, budget: &Budget, most: u64) -> Result<bool> {
+        let update = self.update(budget, most)?;
+        self.store(&budget.key, &update).map(|()| update.is_complete)
+    }
+
+    fn store(&self, key: &str, update: &Update) -> Result<()> {
+        if update.starts_over {
+            self.tables.forget_tallies(key)?;
+        }
+        (update.changed.iter())
+            .try_for_each(|(group, tally)| self.tables.set_tally(key, group, *tally))?;
+        self.tables.set_cursor(key, update.cursor)
+    }
+
+    fn update(&self, budget: &Budget, mut most: u64) -> Result<Update> {
         let (tables, key) = (self.tables, budget.key.as_str());
         let stored = tables.cursor(key)?.filter(|cursor| cursor.since <= budget.since);
-        if stored.is_none() {
-            tables.forget_tallies(key)?;
-        }
+        let starts_over = stored.is_none();
         let Cursor { mut head, since } = stored.unwrap_or(Cursor { head: 0, since: budget.since });
 
         let mut changed: BTreeMap<String, Tally> = BTreeMap::new();
@@ -38,6 +66,7 @@ impl LedgerUsage<'_> {
             let Some(group) = budget.group_of(&entry.subject) else { return Ok(()) };
             match changed.entry(group) {
                 Occupied(known) => how(entry, known.into_mut()),
+                Vacant(new) if starts_over => how(entry, new.insert(Tally::default())),
                 Vacant(new) => {
                     let stored = tables.tally(key, new.key())?;
                     how(entry, new.insert(stored))
@@ -60,9 +89,8 @@ impl LedgerUsage<'_> {
             Ok(most > 0)
         })?;
 
-        changed.iter().try_for_each(|(group, tally)| tables.set_tally(key, group, *tally))?;
-        tables.set_cursor(key, Cursor { head, since: budget.since })?;
-        Ok(most > 0)
+        let cursor = Cursor { head, since: budget.since };
+        Ok(Update { changed, cursor, starts_over, is_complete: most > 0 })
     }
 }
 
@@ -73,11 +101,21 @@ impl Usage for LedgerUsage<'_> {
         if self.counts_nothing {
             return Ok(Tally::default());
         }
-        self.catch_up(budget, u64::MAX)?;
+        let (key, update) = (&budget.key, self.update(budget, u64::MAX)?);
+        if self.stores_totals {
+            self.store(key, &update)?;
+        }
+        let Update { changed, starts_over, .. } = update;
         let Some(group) = &budget.group else {
-            return Ok(Tally::fullest(self.tables.tallies(&budget.key)?));
+            let mut all = if starts_over { BTreeMap::new() } else { self.tables.tallies(key)? };
+            all.extend(changed);
+            return Ok(Tally::fullest(all.into_values()));
         };
-        let tally = self.tables.tally(&budget.key, group)?;
+        let tally = match changed.get(group) {
+            Some(tally) => *tally,
+            None if starts_over => Tally::default(),
+            None => self.tables.tally(key, group)?,
+        };
         let own =
             self.own_hold.as_ref().filter(|own| budget.group_of(own.subject()) == budget.group);
         let own = own.map_or(0, |own| own.units_on(budget.meter));

@@ -76,6 +76,7 @@ impl<'a> WriteTx<'a> {
             tables: self.tables,
             own_hold: judged.and_then(Session::hold),
             counts_nothing: false,
+            stores_totals: true,
         }
     }
 }

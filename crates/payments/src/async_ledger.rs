@@ -1,10 +1,10 @@
-//! The ledger, for async code.
+//! A wallet's ledger, as the payment tools and the driver use it.
 
 use std::sync::Arc;
 
-use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::machine::{Action, Event};
-use ledger::{Attempt, Ledger, LedgerError, Owner, Session, SessionId};
+use ledger::{Attempt, Lane, Ledger, LedgerError, Owner, Session, SessionId};
 use wallet::{Pubkey, Signer};
 
 use crate::Resources;
@@ -49,20 +49,12 @@ impl AsyncLedger {
         pubkey(self.owner().wallet)
     }
 
-    /// Runs `work` where it may block. Once started it finishes, even if the caller is dropped.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
+        lane: Lane,
         work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T> {
-        if self.0.is_in_memory() {
-            return Ok(work(&self.0)?);
-        }
-        let ledger = self.0.clone();
-        Ok(tokio::task::spawn_blocking(move || work(&ledger)).await.map_err(|error| {
-            ToolChainError::new(ErrorCode::InternalError, "A step in the ledger broke off")
-                .with_effect(Effect::Unknown)
-                .with_source(error)
-        })??)
+        self.0.run(lane, work).await
     }
 
     /// As [`Self::run`], for a write after which the reconciler would pay. A call that has timed out
@@ -75,7 +67,7 @@ impl AsyncLedger {
     ) -> Result<T> {
         let caller = Arc::new(());
         let awaited = Arc::downgrade(&caller);
-        self.run(move |ledger| {
+        self.run(Lane::Write, move |ledger| {
             let _names = names;
             work(&ledger.unless(move || awaited.strong_count() == 0))
         })
@@ -84,8 +76,20 @@ impl AsyncLedger {
 
     /// Puts `event` to the state machine, and records what it decides.
     pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Action)> {
+        if let Some(unchanged) = self.if_unchanged(id, event.clone()).await? {
+            return Ok(unchanged);
+        }
         let id = id.clone();
-        self.run(move |ledger| ledger.apply(&id, &event)).await
+        self.run(Lane::Write, move |ledger| ledger.apply(&id, &event)).await
+    }
+
+    async fn if_unchanged(
+        &self,
+        id: &SessionId,
+        event: Event,
+    ) -> Result<Option<(Session, Action)>> {
+        let id = id.clone();
+        self.run(Lane::Read, move |ledger| ledger.if_unchanged(&id, &event)).await
     }
 
     /// Applies [`Event::Authorize`], [while it is awaited](Self::run_while_awaited).
@@ -94,6 +98,9 @@ impl AsyncLedger {
         id: &SessionId,
         names: Vec<InFlightGuard<Name>>,
     ) -> Result<(Session, Action)> {
+        if let Some(unchanged) = self.if_unchanged(id, Event::Authorize).await? {
+            return Ok(unchanged);
+        }
         let id = id.clone();
         self.run_while_awaited(names, move |ledger| ledger.apply(&id, &Event::Authorize)).await
     }
@@ -102,6 +109,6 @@ impl AsyncLedger {
     /// disk.
     pub(crate) async fn signed_bytes(&self, attempt: &Attempt) -> Result<Vec<u8>> {
         let signature = attempt.signature.clone();
-        self.run(move |ledger| ledger.signed_bytes(&signature)).await
+        self.run(Lane::Read, move |ledger| ledger.signed_bytes(&signature)).await
     }
 }

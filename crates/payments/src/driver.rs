@@ -90,7 +90,7 @@ impl Driver {
             // If this cannot be written the authorization stands, and the error's effect says so.
             self.apply(&mut progress, Event::Withdraw).await.ok();
             // Another driver may have signed meanwhile, and then its progress is the news.
-            if progress.session.attempts > 0 {
+            if progress.session.state.attempt().is_some() {
                 let was_first = progress.was_first;
                 return Progress { was_first, ..self.follow(progress.session, transport).await };
             }

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chain_exec::{EndedCall, Observer};
 use errors_core::{ErrorCode, Result};
+use ledger::Lane;
 
 use crate::Payments;
 use crate::async_ledger::AsyncLedger;
@@ -51,7 +52,7 @@ impl Payments {
         let Some(ledger) = AsyncLedger::existing(&*self.resources).await? else { return Ok(()) };
         let taken = std::mem::take(&mut *tally.unsaved());
         let counts = Vec::from_iter(taken.iter().map(|(code, count)| (code.as_str(), *count)));
-        let saved = ledger.run(move |ledger| ledger.count_errors(&counts)).await;
+        let saved = ledger.run(Lane::Write, move |ledger| ledger.count_errors(&counts)).await;
         saved.inspect_err(|_| taken.into_iter().for_each(|(code, count)| tally.add(code, count)))
     }
 }

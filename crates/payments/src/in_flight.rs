@@ -1,6 +1,7 @@
 //! What the calls in this process are busy with.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -30,6 +31,15 @@ impl<K: Hash + Eq + Clone> InFlight<K> {
     pub(crate) fn begin(&self, key: &K) -> InFlightGuard<K> {
         *self.calls().entry(key.clone()).or_default() += 1;
         InFlightGuard(self.clone(), key.clone())
+    }
+
+    /// As [`Self::begin`], unless another call is busy with `key`.
+    pub(crate) fn begin_alone(&self, key: &K) -> Option<InFlightGuard<K>> {
+        match self.calls().entry(key.clone()) {
+            Entry::Occupied(_) => return None,
+            Entry::Vacant(free) => free.insert(1),
+        };
+        Some(InFlightGuard(self.clone(), key.clone()))
     }
 
     pub(crate) fn has(&self, key: &K) -> bool {

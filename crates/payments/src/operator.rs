@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod comparison;
+mod diagnosis;
 mod entry;
 mod export;
 mod listing;
@@ -15,7 +16,7 @@ mod upkeep;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::machine::Event;
-use ledger::{Actor, Agent, Freeze, Ledger, Session, SessionId, State};
+use ledger::{Actor, Agent, Freeze, Lane, Ledger, Session, SessionId, State};
 
 pub use self::approvals::ApprovalRequest;
 pub use self::comparison::Comparison;
@@ -42,7 +43,7 @@ impl Operator {
     /// cluster cannot decide has a [`doubt`](ledger::State::doubt).
     pub async fn under_way(&self) -> Result<Vec<Session>> {
         match self.ledger().await? {
-            Some(ledger) => ledger.run(Ledger::under_way).await,
+            Some(ledger) => ledger.run(Lane::Read, Ledger::under_way).await,
             None => Ok(Vec::new()),
         }
     }
@@ -55,7 +56,7 @@ impl Operator {
             return Err(refusal(&session));
         }
         let facts = serde_json::json!({"session": id, "by": by});
-        ledger.run(move |ledger| ledger.audit("cancel_asked", facts)).await?;
+        ledger.run(Lane::Write, move |ledger| ledger.audit("cancel_asked", facts)).await?;
         let (after, _) = ledger.apply(id, Event::Cancel).await?;
         if after.state == State::Cancelled { Ok(after) } else { Err(refusal(&after)) }
     }
@@ -68,14 +69,14 @@ impl Operator {
             // There is no wallet to freeze, and this says why.
             None => AsyncLedger::with_signer(&*self.payments.resources).await?.0,
         };
-        ledger.run(move |ledger| ledger.freeze(agent, &by)).await
+        ledger.run(Lane::Urgent, move |ledger| ledger.freeze(agent, &by)).await
     }
 
     /// Lifts that very freeze, and no other. False if there was none.
     pub async fn unfreeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
         self.check_may_unfreeze(&by)?;
         let Some(ledger) = self.ledger().await? else { return Ok(false) };
-        ledger.run(move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
+        ledger.run(Lane::Urgent, move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
     }
 
     /// Anyone may stop payments. To let them go again takes the operator, or someone whose vote
@@ -97,19 +98,20 @@ impl Operator {
     /// Whether any agent that matches `pattern` has opened a payment.
     pub async fn knows_agent(&self, pattern: Agent) -> Result<bool> {
         let Some(ledger) = self.ledger().await? else { return Ok(false) };
-        ledger.run(move |ledger| ledger.knows_agent(&pattern)).await
+        ledger.run(Lane::Browse, move |ledger| ledger.knows_agent(&pattern)).await
     }
 
     /// The freezes in force.
     pub async fn freezes(&self) -> Result<Vec<Freeze>> {
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(Ledger::freezes).await
+        ledger.run(Lane::Read, Ledger::freezes).await
     }
 
     async fn session(&self, id: &SessionId) -> Result<(AsyncLedger, Session)> {
         if let Some(ledger) = self.ledger().await? {
             let id = id.clone();
-            if let Some(session) = ledger.run(move |ledger| ledger.session(&id)).await? {
+            if let Some(session) = ledger.run(Lane::Read, move |ledger| ledger.session(&id)).await?
+            {
                 return Ok((ledger, session));
             }
         }

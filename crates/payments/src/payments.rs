@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use chain_exec::{HttpClient, ToolboxBuilder};
 use ledger::SessionId;
+use tokio::sync::Semaphore;
+use wallet::Pubkey;
 
 use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
 use crate::in_flight::{InFlight, Name};
-use crate::tools::{MANIFESTS, PaymentPrimitive};
+use crate::tools::{MANIFESTS, PAYMENTS_AT_ONCE, PaymentPrimitive};
 use crate::{Operator, Reconciler, Resources};
 
 /// One wallet's payments. Cheap to clone.
@@ -21,6 +23,10 @@ pub struct Payments {
     pub(crate) in_flight: InFlight<SessionId>,
     /// The payments that a call may be about to open or authorize.
     pub(crate) opening: InFlight<Name>,
+    /// One for each payment that calls may work on at once.
+    pub(crate) places: Arc<Semaphore>,
+    /// The token accounts that a call is about to create.
+    pub(crate) new_accounts: InFlight<Pubkey>,
     pub(crate) errors: Arc<ErrorTally>,
 }
 
@@ -30,7 +36,17 @@ impl Payments {
         let http = Arc::new(HttpClient::new("."));
         let (in_flight, opening) = (InFlight::default(), InFlight::default());
         let policy = CurrentPolicy::new(Arc::clone(&resources));
-        Self { resources, policy, http, in_flight, opening, errors: Arc::default() }
+        let places = Arc::new(Semaphore::new(PAYMENTS_AT_ONCE));
+        Self {
+            resources,
+            policy,
+            http,
+            in_flight,
+            opening,
+            places,
+            new_accounts: InFlight::default(),
+            errors: Arc::default(),
+        }
     }
 
     /// Makes purchases through `http`, and not through a client of the working folder.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use errors_core::{ErrorCode, Result, ToolChainError, printable};
 use futures::StreamExt;
 use futures::stream::{self, FuturesUnordered};
-use ledger::{Ledger, Session, SessionId};
+use ledger::{Lane, Ledger, Session, SessionId};
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 use wallet::{Cluster, Pubkey, TxOutcome};
@@ -117,7 +117,7 @@ impl Reconciler {
         let Some(ledger) = AsyncLedger::existing(&**resources).await? else {
             return Ok(Pass::default());
         };
-        let sessions = ledger.run(Ledger::under_way).await?;
+        let sessions = ledger.run(Lane::Read, Ledger::under_way).await?;
         let chosen = choose(&sessions);
         let (ours, under_way): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|session| {
             !self.payments.in_flight.has(&session.id) && chosen.contains(&session.id)

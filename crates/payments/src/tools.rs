@@ -1,5 +1,6 @@
 //! The `payment` primitive: one agent's way to its own payments, and to nobody else's.
 
+mod admission;
 mod arguments;
 mod cap;
 mod clock;
@@ -10,22 +11,27 @@ mod plan;
 mod purchase;
 mod read;
 mod refusals;
+mod rent;
 mod review;
 mod schedule;
 mod spend;
 mod view;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
 use chain_exec::{Annotations, CallContext, Draft, Finding, HttpClient, Landing, Primitive};
 use errors_core::{Effect, Result, ToolChainError};
-use ledger::{Agent, Session, SessionId};
+use futures::future::BoxFuture;
+use ledger::{Agent, Lane, Session, SessionId};
 use serde_json::Value;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
+use wallet::Pubkey;
 
+pub(crate) use self::admission::PAYMENTS_AT_ONCE;
 use self::arguments::{Arguments, Operation};
 use crate::async_ledger::AsyncLedger;
 use crate::current_policy::CurrentPolicy;
@@ -64,6 +70,12 @@ struct Call {
     policy: CurrentPolicy,
     in_flight: InFlight<SessionId>,
     opening: InFlight<Name>,
+    places: Arc<Semaphore>,
+    /// This call's place among the payments at once, from when it is admitted.
+    place: OnceCell<OwnedSemaphorePermit>,
+    new_accounts: InFlight<Pubkey>,
+    /// The token account that this call goes first to create, if there is one.
+    new_account: OnceLock<InFlightGuard<Pubkey>>,
     /// The called tool first.
     chain: Vec<String>,
     agent: Agent,
@@ -92,6 +104,10 @@ impl PaymentPrimitive {
             policy: self.0.policy.clone(),
             in_flight: self.0.in_flight.clone(),
             opening: self.0.opening.clone(),
+            places: self.0.places.clone(),
+            place: OnceCell::new(),
+            new_accounts: self.0.new_accounts.clone(),
+            new_account: OnceLock::new(),
             chain: context.chain().to_vec(),
             agent: Agent::new(context.agent()),
             arguments: Arguments::new(config),
@@ -178,7 +194,9 @@ impl Primitive for PaymentPrimitive {
         let call = self.call(config, context);
         let answer = async {
             match call.run().await {
-                Err(error) => Err(call.with_true_effect(call.resources.locate(error)).await),
+                Err(error) => {
+                    Err(Box::pin(call.with_true_effect(call.resources.locate(error))).await)
+                }
                 result => result,
             }
         };
@@ -206,18 +224,20 @@ impl Primitive for PaymentPrimitive {
 
 impl Call {
     async fn run(&self) -> Result<Value> {
-        match self.arguments.operation()? {
-            Operation::Pay => self.pay().await,
-            Operation::Initialize => self.initialize().await,
-            Operation::Authorize => self.authorize().await,
-            Operation::Cancel => self.cancel().await,
-            Operation::Verify => self.verify().await,
-            Operation::List => self.list().await,
-            Operation::Balance => self.balance().await,
-            Operation::Estimate => self.estimate().await,
-            Operation::Fetch => Box::pin(self.fetch()).await,
-            Operation::ReadContent => self.read_content().await,
-        }
+        // Boxed, so that a call takes the memory of its own operation and not of the largest.
+        let operation: BoxFuture<'_, _> = match self.arguments.operation()? {
+            Operation::Pay => Box::pin(self.pay()),
+            Operation::Initialize => Box::pin(self.initialize()),
+            Operation::Authorize => Box::pin(self.authorize()),
+            Operation::Cancel => Box::pin(self.cancel()),
+            Operation::Verify => Box::pin(self.verify()),
+            Operation::List => Box::pin(self.list()),
+            Operation::Balance => Box::pin(self.balance()),
+            Operation::Estimate => Box::pin(self.estimate()),
+            Operation::Fetch => Box::pin(self.fetch()),
+            Operation::ReadContent => Box::pin(self.read_content()),
+        };
+        operation.await
     }
 
     /// Only the ledger can hold a call past its [`Deadline`], and a write to it may yet finish.
@@ -245,7 +265,7 @@ impl Call {
     async fn find_session(&self, id: &SessionId) -> Result<Option<(AsyncLedger, Session)>> {
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let id = id.clone();
-        let session = ledger.run(move |ledger| ledger.session(&id)).await?;
+        let session = ledger.run(Lane::Read, move |ledger| ledger.session(&id)).await?;
         Ok(session.filter(|session| session.agent == self.agent).map(|session| (ledger, session)))
     }
 

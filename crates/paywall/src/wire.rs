@@ -56,8 +56,8 @@ pub(crate) fn find_challenge(headers: &Headers, body: &[u8]) -> Result<Option<Ob
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // Any page may come with a 402. Only one that names the protocol can be a broken challenge.
     let marker = br#""x402Version""#;
-    if !body.windows(marker.len()).any(|window| window == marker)
-        || !body.trim_ascii_start().starts_with(b"{")
+    if !body.trim_ascii_start().starts_with(b"{")
+        || !body.windows(marker.len()).any(|window| window == marker)
     {
         return Ok(None);
     }

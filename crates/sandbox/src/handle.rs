@@ -18,7 +18,6 @@ use solana_client::{
 };
 use solana_commitment_config::CommitmentConfig;
 use solana_sdk::{hash::Hash, pubkey::Pubkey, signature::Keypair};
-use tokio::sync::Semaphore;
 
 use crate::{
     Executor, Options, SandboxError,
@@ -29,10 +28,8 @@ use crate::{
     options::Clock,
     rpc::{self, RequestError},
     store::Store,
+    threads::Threads,
 };
-
-/// One for the request that has the connection, and one for the next.
-const THREADS: usize = 2;
 
 /// A private cluster. Clones are handles to the same one.
 #[derive(Clone)]
@@ -43,8 +40,7 @@ struct Cluster {
     genesis: Genesis,
     clock: Clock,
     executor: Executor,
-    /// Requests take turns on the connection. They wait here, where they need no thread each.
-    threads: Arc<Semaphore>,
+    threads: Threads,
     /// `None` for a cluster in memory. It is last, so that it outlasts the connection.
     lock: Option<SharedLock>,
 }
@@ -78,7 +74,7 @@ impl Sandbox {
             genesis,
             clock,
             executor,
-            threads: Arc::new(Semaphore::new(THREADS)),
+            threads: Threads::new()?,
             lock,
         })))
     }
@@ -158,15 +154,9 @@ impl RpcSender for Sandbox {
             None => self.answer(request, &params),
             // A request may wait for the disk, or for another process.
             Some(_) => {
-                let (sandbox, thread) =
-                    (self.clone(), self.0.threads.clone().acquire_owned().await);
-                let answer = move || {
-                    let _thread = thread;
-                    sandbox.answer(request, &params)
-                };
-                tokio::task::spawn_blocking(answer)
-                    .await
-                    .unwrap_or(Err(RequestError::Internal(SandboxError::Interrupted)))
+                let sandbox = self.clone();
+                let answer = self.0.threads.run(move || sandbox.answer(request, &params)).await;
+                answer.unwrap_or(Err(RequestError::Internal(SandboxError::Interrupted)))
             }
         };
         Ok(answer?)

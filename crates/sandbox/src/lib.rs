@@ -48,6 +48,7 @@ mod setup;
 mod store;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod token;
 
 pub use error::SandboxError;

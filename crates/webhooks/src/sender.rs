@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
-use ledger::{Event, Lease, Ledger, LedgerError, Subscription};
+use errors_core::{Redactor, Result};
+use ledger::{Event, Lane, Lease, Ledger, Subscription};
 use tokio::time::Instant;
 use url::Url;
 
@@ -66,7 +66,8 @@ impl Sender {
     /// If it is dropped, the same events are sent again once its lease has run out.
     pub async fn send_due(&self, ledger: &Ledger) -> Result<usize> {
         let subscription = self.subscription.clone();
-        let Some(lease) = on(ledger, move |ledger| ledger.outbox().lease(&subscription)).await?
+        let Some(lease) =
+            ledger.run(Lane::Write, move |ledger| ledger.outbox().lease(&subscription)).await?
         else {
             return Ok(0);
         };
@@ -84,7 +85,10 @@ impl Sender {
                 break;
             }
         }
-        match on(ledger, move |ledger| ledger.outbox().release(lease, taken, failure)).await? {
+        match ledger
+            .run(Lane::Write, move |ledger| ledger.outbox().release(lease, taken, failure))
+            .await?
+        {
             0 => {}
             events => tracing::error!(events, "gave up on webhooks that could not be delivered"),
         }
@@ -99,16 +103,4 @@ impl Sender {
             Format::Slack => slack::message(event.topic, &payload["data"]).to_string(),
         }
     }
-}
-
-/// Runs `work` off the runtime's threads.
-async fn on<T: Send + 'static>(
-    ledger: &Ledger,
-    work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
-) -> Result<T> {
-    let ledger = ledger.clone();
-    Ok(tokio::task::spawn_blocking(move || work(&ledger)).await.map_err(|error| {
-        ToolChainError::new(ErrorCode::InternalError, "Bursar failed while reading its outbox")
-            .with_source(error)
-    })??)
 }

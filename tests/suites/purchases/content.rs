@@ -1,10 +1,12 @@
 //! What was paid for can be read, whatever its size and kind.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tests::{Json, Shop};
+use tests::{Json, Reply, Shop};
 
 use super::{Market, assert_bought};
 
@@ -122,5 +124,24 @@ fn content_is_returned_even_while_the_ledger_is_locked() {
 
     bought.assert_has(json!({"body": "clear", "payment": {"delivered": false}}));
     assert!(bought["hint"].text().contains("keep it"), "{bought:#}");
+    market.assert_paid(1, Shop::PRICE);
+}
+
+#[test]
+fn a_repeat_gets_the_content_even_if_the_ledger_can_no_longer_be_written() {
+    let (mut market, is_first, (keep, kept)) =
+        (Market::new(), AtomicBool::new(true), mpsc::channel());
+    let shop = market.shop(move |sale| match is_first.swap(false, SeqCst) {
+        true => keep.send(sale.payment.clone()).map(|()| Reply::HangUp).unwrap(),
+        false => sale.goods("text/plain", "clear"),
+    });
+    market.fetch(shop.order("k")).error("PAYMENT_OUTCOME_UNKNOWN");
+    let refuse =
+        "CREATE TRIGGER full BEFORE UPDATE ON ledger BEGIN SELECT RAISE(FAIL, 'full'); END";
+    rusqlite::Connection::open(market.ledger()).unwrap().execute_batch(refuse).unwrap();
+    shop.seller().settle(&kept.recv().unwrap()).unwrap();
+
+    market.fetch(shop.order("k")).result().assert_has(json!({"body": "clear"}));
+
     market.assert_paid(1, Shop::PRICE);
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 const MANIFEST: &str = "crates/chain-exec/src/load/manifest.schema.json";
 const POLICY: &str = "crates/policy/src/file/schema.json";
-const SETTINGS: &str = "crates/bursar/src/settings/schema.json";
+const SETTINGS: &str = "crates/runtime/src/settings/schema.json";
 const PRIMITIVES: [(&str, &str); 2] = [
     ("http_client", "crates/chain-exec/src/http/schema.json"),
     ("subprocess", "crates/chain-exec/src/subprocess/schema.json"),

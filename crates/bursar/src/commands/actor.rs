@@ -2,8 +2,7 @@
 
 use anyhow::Context;
 use ledger::Actor;
-
-use crate::settings::values;
+use runtime::settings::values;
 
 #[derive(clap::Args)]
 pub(crate) struct ActingAs {

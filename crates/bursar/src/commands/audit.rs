@@ -4,10 +4,11 @@ mod verify;
 
 use std::process::ExitCode;
 
+use runtime::wiring::App;
+
 use super::Invocation;
 use super::on_books::on_books;
 use crate::terminal::{pour, printable_json};
-use crate::wiring::App;
 
 const PAGE: u32 = 1000;
 

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use chain_exec::{CallContext, Caller, CancellationToken};
 use clap::Args;
 use errors_core::{Effect, Result, ToolChainError, ValidationError};
+use runtime::trust::Notice;
 use serde_json::Value;
 
 use super::stop_signal::stop_signal;
 use super::{Invocation, exit_status};
 use crate::terminal::say_outcome;
-use crate::trust::Notice;
 
 #[derive(Args)]
 pub(crate) struct Call {

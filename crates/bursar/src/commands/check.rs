@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use clap::Args;
 use config_file::{Mistake, Report};
 use errors_core::printable;
+use runtime::project::{CONFIG_FILE, POLICY_FILE};
+use runtime::settings::{Reading, Settings, environment};
+use runtime::wiring::App;
 use serde_json::{Value, json};
 
 use super::{Invocation, exit_status};
-use crate::project::{CONFIG_FILE, POLICY_FILE};
-use crate::settings::{Reading, Settings, environment};
 use crate::terminal::{self, GREEN, RED, count};
-use crate::wiring::App;
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -23,9 +23,12 @@ pub(crate) struct Check {
 impl Check {
     pub(super) fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let environment = environment();
-        let Reading { settings, report } =
-            Settings::draft(invocation.project.clone(), &invocation.flags, &environment);
-        let App { settings, toolbox, policy_file, .. } = App::new(settings, environment);
+        let Reading { settings, report } = Settings::draft(
+            invocation.project.clone(),
+            &invocation.flags.overrides(),
+            &environment,
+        );
+        let App { settings, toolbox, policy_file, .. } = App::new(settings, environment, None);
         let policy = policy_file.review(settings.project.document(POLICY_FILE), &settings);
 
         let config = settings.project.document(CONFIG_FILE).ok().flatten();

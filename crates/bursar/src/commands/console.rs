@@ -4,15 +4,15 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use clap::Args;
+use runtime::wiring::App;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use web_console::HostName;
 
 use super::Invocation;
 use super::listening::{address, listen, warn_if_exposed};
-use super::service::{start_chores, start_or_complain};
+use super::service::start_or_complain;
 use super::stop_signal::stop_signal;
-use crate::wiring::App;
 
 #[derive(Args)]
 pub(crate) struct Console {
@@ -35,8 +35,8 @@ impl Console {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let stop = stop_signal()?;
         let Some(app) = start_or_complain(invocation) else { return Ok(ExitCode::FAILURE) };
-        let console = Running::start(&app, self.address, self.allow_host).await?;
-        start_chores(&app);
+        let console = Running::start(&app, invocation, self.address, self.allow_host).await?;
+        app.start_background_work().detach_all();
         stop.await;
         console.stop().await?;
         tracing::info!("stopped");
@@ -47,13 +47,14 @@ impl Console {
 impl Running {
     pub(super) async fn start(
         app: &App,
+        invocation: &Invocation,
         address: SocketAddr,
         hosts: Vec<HostName>,
     ) -> anyhow::Result<Self> {
         let (listener, url) = listen(address, "/").await?;
         warn_if_exposed(address);
         let console = web_console::Console::new(app.payments.operator())
-            .with_tools(app.toolbox.clone(), app.calls.clone())
+            .with_tools(app.toolbox.clone(), invocation.calls.clone())
             .allow_hosts(hosts);
         tracing::info!(network = app.settings.network.value.name(), url, "serving the console");
         let (stop, stopped) = oneshot::channel();

@@ -18,13 +18,13 @@ use std::process::ExitCode;
 
 use config_file::Report;
 use errors_core::printable;
+use runtime::wiring::App;
 use serde_json::{Value, json};
 
 use self::finding::{Finding, Verdict};
 use super::{Invocation, exit_status};
 use crate::advice::Commands;
 use crate::terminal::{GREEN, RED, YELLOW, count, say, say_json};
-use crate::wiring::App;
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use errors_core::{Redactor, Result, printable};
 use ledger::{Actor, Agent};
+use runtime::wiring::App;
 use wallet::Network;
 
 use super::Invocation;
@@ -13,7 +14,6 @@ use super::on_books::on_books;
 use super::typed_agent::TypedAgent;
 use crate::advice::Commands;
 use crate::terminal::{GREEN, RED, YELLOW, count, say};
-use crate::wiring::App;
 
 const WHOM: &str = "It is for every agent, unless --agent is typed. That takes a name in any letter \
                     case, or a pattern with * and ?. BURSAR_AGENT has no say.";
@@ -59,12 +59,12 @@ impl Freeze {
                 return say(&format!("{RED}Nothing is frozen.{RED:#}")).map(|()| status);
             }
         };
-        let ledger = app.resources.ledger_if_any().await.ok().flatten();
+        let owner = app.payments.operator().owner_and_time().await.ok().flatten();
         say(&format!(
             "{RED}{}{RED:#}: nothing new is signed for {}{}.",
             if is_new { "Frozen" } else { "Already frozen" },
             whom(agent.as_ref()),
-            ledger.as_ref().map(|it| format!(" by wallet {}", it.owner())).unwrap_or_default(),
+            owner.map(|(owner, _)| format!(" by wallet {owner}")).unwrap_or_default(),
         ))?;
         // The freeze stands, even if what it leaves out cannot be looked up.
         let caveats = caveats(&app, agent.as_ref()).await.unwrap_or_else(|error| {

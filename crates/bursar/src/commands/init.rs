@@ -6,10 +6,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use runtime::project::{CONFIG_FILE, POLICY_FILE, Project};
 use serde_json::json;
 
 use super::Invocation;
-use crate::project::{CONFIG_FILE, POLICY_FILE, Project};
 use crate::terminal::{BOLD, GREEN, YELLOW, printable_json, say, shell_word};
 
 /// Each file's path in the project, and its text.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use runtime::wiring::{App, move_ledger};
 use serde_json::json;
 
 use super::Invocation;
@@ -11,7 +12,6 @@ use super::failure::misuse;
 use super::on_books::{on_app, on_books};
 use crate::flags;
 use crate::terminal::{GREEN, say, say_json};
-use crate::wiring::{App, move_ledger};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Ledger {

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use errors_core::{Redactor, ToolChainError};
+use runtime::wiring::App;
 
 use super::Invocation;
 use super::failure::fail;
-use crate::wiring::App;
 
 /// Runs `work`, and reports a failure of Bursar's own with its remedy. It starts no ledger.
 pub(super) async fn on_books(
@@ -16,7 +16,7 @@ pub(super) async fn on_books(
 ) -> anyhow::Result<ExitCode> {
     on_app(invocation, json, async |app| {
         // So that a key that cannot be read is not taken for books with nothing in them.
-        app.resources.ledger_if_any().await?;
+        app.has_ledger().await?;
         work(app).await
     })
     .await

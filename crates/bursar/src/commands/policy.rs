@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use config_file::{Document, Report};
 use errors_core::{ToolChainError, printable};
 use ledger::{Difference, Replay, SessionId};
+use runtime::wiring::App;
 use serde_json::{Value, json};
 
 use super::Invocation;
@@ -15,7 +16,6 @@ use super::failure::misuse;
 use super::on_books::on_books;
 use crate::table::table;
 use crate::terminal::{complain, say, say_json};
-use crate::wiring::App;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Policy {

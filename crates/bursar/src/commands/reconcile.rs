@@ -7,8 +7,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use errors_core::{Result, ToolChainError};
-use ledger::{Ledger, Session, SessionId};
+use ledger::{Session, SessionId};
 use payments::Reconciler;
+use runtime::settings::values;
+use runtime::wiring::{App, announce_once, keep_announcing, keep_reconciling};
 use tokio::time::timeout;
 
 use self::outcome::Outcome;
@@ -17,9 +19,7 @@ use super::stop_signal::stop_signal;
 use super::{Invocation, exit_status};
 use crate::advice::Commands;
 use crate::payment_view::Remedy;
-use crate::settings::values;
 use crate::terminal::{count, say, say_json};
-use crate::wiring::{App, announce_once, keep_announcing, keep_reconciling, on_ledger};
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -58,10 +58,9 @@ impl Reconcile {
         commands: &Commands,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<ExitCode> {
-        let ledger = app.resources.ledger_if_any().await?;
+        let has_ledger = app.has_ledger().await?;
         let network = app.settings.network.value;
         if self.watch {
-            let has_ledger = ledger.is_some();
             tracing::info!(network = network.name(), has_ledger, "reconciling until stopped");
             tokio::spawn(keep_announcing(app.resources.clone()));
             tokio::select! {
@@ -71,9 +70,9 @@ impl Reconcile {
             return Ok(ExitCode::SUCCESS);
         }
 
-        let mut outcome = match ledger {
-            Some(ledger) => self.reconcile(app, &ledger, stop).await?,
-            None => Outcome { network, ..Outcome::default() },
+        let mut outcome = match has_ledger {
+            true => self.reconcile(app, stop).await?,
+            false => Outcome { network, ..Outcome::default() },
         };
         outcome.fault.iter_mut().for_each(|fault| app.toolbox.redactor().scrub_error(fault));
         let remedy = |session: &Session| Remedy::of(session, &*app.resources, commands);
@@ -81,14 +80,9 @@ impl Reconcile {
         Ok(exit_status(outcome.remaining.is_empty()))
     }
 
-    async fn reconcile(
-        &self,
-        app: &App,
-        ledger: &Ledger,
-        stop: impl Future<Output = ()>,
-    ) -> Result<Outcome> {
-        let mut progress = Progress::default();
-        progress.note(&on_ledger(ledger, Ledger::under_way).await?);
+    async fn reconcile(&self, app: &App, stop: impl Future<Output = ()>) -> Result<Outcome> {
+        let (mut progress, operator) = (Progress::default(), app.payments.operator());
+        progress.note(&operator.under_way().await?);
         let reconciler = app.payments.reconciler();
         // A pass may be dropped at any point: each of its steps is in the ledger first.
         let work = async {
@@ -104,9 +98,10 @@ impl Reconcile {
 
         // The ledger has the last word, since other processes end payments too.
         let Progress { seen, fault } = progress;
-        let read = move |ledger: &Ledger| seen.iter().map(|id| ledger.session(id)).collect();
-        let sessions: Vec<Option<Session>> = on_ledger(ledger, read).await?;
-        let mut sessions: Vec<_> = sessions.into_iter().flatten().collect();
+        let mut sessions = Vec::new();
+        for id in seen {
+            sessions.extend(operator.find(id).await?);
+        }
         sessions.sort_by_key(|session| session.created_at);
         let (remaining, ended): (Vec<_>, _) =
             sessions.into_iter().partition(|session| session.state.is_live());

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
+use runtime::wiring::{App, reset_sandbox};
 use serde_json::json;
 
 use super::Invocation;
 use super::on_books::on_app;
 use crate::terminal::{GREEN, say, say_json};
-use crate::wiring::{App, reset_sandbox};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Sandbox {

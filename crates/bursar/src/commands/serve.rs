@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Args};
+use runtime::project::CONFIG_FILE;
+use runtime::wiring::save_last_error_counts;
 use server::{HostName, Server};
 
 use super::Invocation;
@@ -11,10 +13,8 @@ use super::console::Running;
 use super::failure::misuse;
 use super::listening::{address, listen};
 use super::serve_http::HttpFlags;
-use super::service::{start_chores, start_or_complain};
+use super::service::start_or_complain;
 use super::stop_signal::stop_signal;
-use crate::project::CONFIG_FILE;
-use crate::wiring::save_last_error_counts;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("listeners").args(["http", "console"]).multiple(true)))]
@@ -50,7 +50,9 @@ impl Serve {
             (app.settings.network.value.name(), app.settings.project.root().display());
 
         let console = match self.console {
-            Some(address) => Some(Running::start(&app, address, self.allow_host.clone()).await?),
+            Some(address) => {
+                Some(Running::start(&app, invocation, address, self.allow_host.clone()).await?)
+            }
             None => None,
         };
         // Each server returns once the calls in flight, and the payments they started, have finished.
@@ -58,14 +60,14 @@ impl Serve {
             let (listener, url) = listen(address, "/mcp").await?;
             let server = self.http.server(&app, agent).allow_hosts(self.allow_host);
             tracing::info!(version, network, %project, url, "serving MCP over HTTP");
-            start_chores(&app);
+            app.start_background_work().detach_all();
             server.serve_until(listener, stop).await?;
         } else {
             if app.toolbox.list(agent).is_empty() {
                 tracing::warn!(agent, "`agents` in {CONFIG_FILE} gives this agent no tools");
             }
             tracing::info!(version, network, %project, agent, "serving MCP on stdio");
-            start_chores(&app);
+            app.start_background_work().detach_all();
             Server::new(app.toolbox.clone(), agent).serve_stdio_until(stop).await?;
         }
         save_last_error_counts(&app.payments).await;

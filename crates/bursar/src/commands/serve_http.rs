@@ -1,13 +1,16 @@
 //! `bursar serve --http`: its flags, and the server that they describe.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use async_trait::async_trait;
 use clap::Args;
-use server::{HttpServer, Origin};
+use ledger::Bearer;
+use runtime::wiring::{App, LazyResources};
+use server::{Authenticator, HttpServer, Origin};
 use wallet::Network;
 
 use super::listening::{address, warn_if_exposed};
-use crate::wiring::App;
 
 #[derive(Args)]
 pub(super) struct HttpFlags {
@@ -45,6 +48,19 @@ impl HttpFlags {
             return HttpServer::without_tokens(toolbox, agent);
         }
         self.address.into_iter().for_each(warn_if_exposed);
-        HttpServer::new(toolbox, app.resources.clone()).allow_origins(self.allow_origin)
+        HttpServer::new(toolbox, Arc::new(AgentTokens(app.resources.clone())))
+            .allow_origins(self.allow_origin)
+    }
+}
+
+struct AgentTokens(Arc<LazyResources>);
+
+#[async_trait]
+impl Authenticator for AgentTokens {
+    async fn agent_of(&self, token: &str) -> errors_core::Result<Option<String>> {
+        Ok(match self.0.bearer_of(token).await? {
+            Some(Bearer::Agent(agent)) => Some(agent.to_string()),
+            _ => None,
+        })
     }
 }

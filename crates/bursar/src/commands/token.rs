@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use errors_core::printable;
-use ledger::{Actor, Bearer, IssuedToken, Ledger, TokenId};
+use ledger::{Actor, Bearer, IssuedToken, TokenId};
+use runtime::settings::values;
+use runtime::wiring::App;
 use serde_json::{Value, json};
 
 use super::Invocation;
@@ -13,10 +15,8 @@ use super::failure::misuse;
 use super::on_books::on_books;
 use super::typed_agent::TypedAgent;
 use crate::advice::Commands;
-use crate::settings::values;
 use crate::table::table;
 use crate::terminal::{GREEN, complain, say, say_json};
-use crate::wiring::{App, on_ledger};
 
 const WHOSE: &str = "An agent is named by typing --agent. BURSAR_AGENT has no say.";
 
@@ -108,23 +108,15 @@ async fn issue(app: &App, bearer: Bearer, by: Actor) -> anyhow::Result<ExitCode>
     getrandom::fill(&mut random).ok().context("the system gave no random numbers")?;
     let token = ledger::Token::from_random(random);
     let secret = token.reveal().to_owned();
-    let ledger = match app.resources.ledger_if_any().await? {
-        Some(ledger) => ledger,
-        None => app.resources.own_ledger().await?,
-    };
-    let issued =
-        on_ledger(&ledger, move |it| it.credentials().issue_token(&token, bearer, &by)).await?;
+    let issued = app.resources.issue_token(token, bearer, by).await?;
     say(&secret)?;
-    let (id, whose, network) = (issued.id, issued.bearer, &ledger.owner().network);
+    let (id, whose, network) = (issued.id, issued.bearer, app.settings.network.value);
     complain(&format!("Issued {id} to {whose} on {network}. It cannot be shown again."));
     Ok(ExitCode::SUCCESS)
 }
 
 async fn list(app: &App, only: Option<Bearer>, json: bool) -> anyhow::Result<ExitCode> {
-    let mut tokens = match app.resources.ledger_if_any().await? {
-        Some(ledger) => on_ledger(&ledger, |it| it.credentials().tokens()).await?,
-        None => Vec::new(),
-    };
+    let mut tokens = app.resources.tokens().await?;
     tokens.retain(|token| only.as_ref().is_none_or(|bearer| *bearer == token.bearer));
     let network = app.settings.network.value.name();
     if json {
@@ -149,13 +141,9 @@ async fn revoke(
     by: Actor,
     commands: &Commands,
 ) -> anyhow::Result<ExitCode> {
-    let revoke = move |ledger: &Ledger| match chosen {
-        Chosen::One(id) => ledger.credentials().revoke_token(&id, &by),
-        Chosen::AllOf(bearer) => ledger.credentials().revoke_tokens_of(bearer, &by),
-    };
-    let revoked = match app.resources.ledger_if_any().await? {
-        Some(ledger) => on_ledger(&ledger, revoke).await?,
-        None => Vec::new(),
+    let revoked = match chosen {
+        Chosen::One(id) => app.resources.revoke_token(id, by).await?,
+        Chosen::AllOf(bearer) => app.resources.revoke_tokens_of(bearer, by).await?,
     };
     // A misspelt name must not pass for a revocation.
     if revoked.is_empty() {

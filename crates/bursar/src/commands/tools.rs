@@ -6,12 +6,12 @@ use anyhow::Result;
 use chain_exec::{ChainView, Toolbox};
 use config_file::Report;
 use errors_core::{ErrorCode, ToolChainError, excerpt, printable};
+use runtime::wiring::App;
 use serde_json::{Value, json};
 
 use super::Invocation;
 use crate::table::table;
 use crate::terminal::{BOLD, YELLOW, complain, say, say_json, say_outcome};
-use crate::wiring::App;
 
 /// How much of a description or a default fits in a table. JSON has the whole of it.
 const CELL_CHARS: usize = 70;

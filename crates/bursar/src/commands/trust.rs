@@ -11,15 +11,15 @@ use std::process::ExitCode;
 use anyhow::Context;
 use errors_core::{Result, printable};
 use payments::Resources;
+use runtime::settings::with_urls_hidden;
+use runtime::trust::{Program, Record, Store};
+use runtime::wiring::App;
 use serde_json::{Value, json};
 
 use self::proposal::Proposal;
 use self::summary::Summary;
 use super::Invocation;
-use crate::settings::with_urls_hidden;
 use crate::terminal::{BOLD, YELLOW, complain, say};
-use crate::trust::{Program, Record, Store};
-use crate::wiring::{App, on_ledger};
 
 #[derive(clap::Args)]
 pub(crate) struct Trust {
@@ -153,8 +153,7 @@ async fn grant(app: &App, record: &Record) -> Result<()> {
 async fn audit(app: &App, event: &'static str, mut facts: Value) -> Result<()> {
     facts["origin"] = json!(app.resources.origin());
     facts["account"] = json!(whoami::fallible::username().ok());
-    let ledger = app.resources.own_ledger().await?;
-    on_ledger(&ledger, move |ledger| ledger.audit(event, facts)).await
+    app.audit_trust(event, facts).await
 }
 
 fn finish(app: &App, outcome: Result<String>) -> anyhow::Result<ExitCode> {

@@ -5,13 +5,13 @@ mod new;
 
 use std::process::ExitCode;
 
+use runtime::wiring::App;
 use serde_json::json;
 use wallet::Network;
 
 use super::Invocation;
 use super::on_books::on_app;
 use crate::terminal::{complain, say, say_json};
-use crate::wiring::App;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Wallet {

@@ -144,7 +144,7 @@ fn handed_over(original: &Arguments, fallback: &Chain) -> Value {
 fn is_outage(error: &ToolChainError) -> bool {
     match error.code {
         ErrorCode::NetworkError | ErrorCode::Timeout => true,
-        ErrorCode::UpstreamError => error.extension::<crate::http::ServerIsUp>().is_none(),
+        ErrorCode::UpstreamError => error.http_status().is_none_or(|status| status >= 500),
         _ => false,
     }
 }

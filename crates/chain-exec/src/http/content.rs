@@ -31,6 +31,9 @@ pub(super) fn set_body(
 
 /// A body of any kind without secrets. One that has none stays the same, byte for byte.
 pub(super) fn scrubbed(bytes: &[u8], redactor: &Redactor) -> Vec<u8> {
+    if redactor.knows_no_secret() {
+        return bytes.to_vec();
+    }
     if let Ok(text) = str::from_utf8(bytes) {
         return scrubbed_text(text, redactor).into_bytes();
     }

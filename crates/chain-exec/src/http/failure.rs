@@ -16,8 +16,6 @@ use super::wire::{WireError, WireErrorKind};
 struct Unsent;
 /// Marks a failure after events had reached a `file_sink`.
 struct EventsWritten;
-/// Marks a failure in which the server answered with a status below 500.
-pub(crate) struct ServerIsUp;
 
 const NO_SUCH_NAME: &str = "If a repeat of the call fails too, ask the operator to check the \
                             network, and the host's spelling in the tool's `url`.";
@@ -141,7 +139,7 @@ impl<'a> Progress<'a> {
         if let Some(seconds) = retry_after {
             error = error.with_retry_after(seconds);
         }
-        let error = with_status(error, status.as_u16()).with_detail("body", body);
+        let error = error.with_http_status(status.as_u16()).with_detail("body", body);
         self.in_doubt(error, self.was_answered || !status.is_client_error())
     }
 
@@ -152,7 +150,8 @@ impl<'a> Progress<'a> {
         target: Option<&str>,
     ) -> ToolChainError {
         let message = format!("A redirect from `{}` was not followed: {refusal}", self.host);
-        let error = with_status(ToolChainError::new(ErrorCode::UpstreamError, message), status)
+        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
+            .with_http_status(status)
             .with_detail("body", "")
             .with_detail("redirect_host", target)
             .with_cause("REDIRECT_NOT_FOLLOWED", refusal.to_string())
@@ -178,7 +177,8 @@ impl<'a> Progress<'a> {
         body: String,
     ) -> ToolChainError {
         let message = format!("`{}` answered {}, but {why}", self.host, spell(status));
-        let error = with_status(ToolChainError::new(ErrorCode::UpstreamError, message), status)
+        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
+            .with_http_status(status)
             .with_detail("body", body)
             .with_cause(cause, why)
             .with_hint(
@@ -231,11 +231,6 @@ impl<'a> Progress<'a> {
             count => error.with_detail("events_written", count).with_extension(EventsWritten),
         }
     }
-}
-
-fn with_status(error: ToolChainError, status: u16) -> ToolChainError {
-    let error = error.with_detail("status_code", status);
-    if status < 500 { error.with_extension(ServerIsUp) } else { error }
 }
 
 fn network(error_type: &str, message: String, limit: Duration) -> ToolChainError {

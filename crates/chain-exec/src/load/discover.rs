@@ -114,15 +114,18 @@ impl Found {
                 Ok(_) => {}
                 Err(error) => {
                     let path = error.path().unwrap_or(root);
-                    let problem = match error.io_error() {
+                    let report = match error.io_error() {
                         Some(io) if path == root && io.kind() == io::ErrorKind::NotFound => {
                             continue;
                         }
                         _ if path != root && is_hidden(path) => continue,
-                        Some(io) => format!("cannot be read: {io}"),
-                        None => "this link leads to a folder that contains it".to_owned(),
+                        Some(io) => Report::unreadable(&label(path), io),
+                        None => Report::of_file(
+                            &label(path),
+                            "this link leads to a folder that contains it",
+                        ),
                     };
-                    self.reports.push(Report::of_file(&label(path), problem));
+                    self.reports.push(report);
                 }
             }
         }

@@ -37,10 +37,7 @@ impl Primitive for Flaky {
                 sleep_until(call.deadline()).await;
                 Err(ToolChainError::new(ErrorCode::Timeout, "slow"))
             }
-            _ => {
-                Err(ToolChainError::new(ErrorCode::UpstreamError, "no")
-                    .with_detail("status_code", 404))
-            }
+            _ => Err(ToolChainError::new(ErrorCode::UpstreamError, "no").with_http_status(404)),
         }
     }
 

@@ -121,16 +121,21 @@ impl Ledger {
         })
     }
 
+    /// What [`Self::apply`] would give, if `event` changes nothing. Most do not, and then need not wait
+    /// for the right to write.
+    pub fn if_unchanged(
+        &self,
+        id: &SessionId,
+        event: &Event,
+    ) -> Result<Option<(Session, Action)>, LedgerError> {
+        let Some(session) = self.session(id)? else { return Ok(None) };
+        let Step { next, action } = machine::step(&session, event, self.now()?);
+        Ok(next.is_none().then_some((session, action)))
+    }
+
     /// Puts `event` to the [machine], records what it decides, and says what there is to do next.
     /// Holds and spend follow from the new state.
     pub fn apply(&self, id: &SessionId, event: &Event) -> Result<(Session, Action), LedgerError> {
-        // Most events change nothing, and need not wait for the right to write.
-        if let Some(session) = self.session(id)? {
-            let step = machine::step(&session, event, self.now()?);
-            if step.next.is_none() {
-                return Ok((session, step.action));
-            }
-        }
         self.write(|tx| {
             let session = existing(tx, id)?;
             let Step { next, action } = machine::step(&session, event, tx.now);

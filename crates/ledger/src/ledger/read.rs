@@ -4,6 +4,7 @@ use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
+use crate::usage::LedgerUsage;
 use crate::{Agent, Filter, IdempotencyKey, Ledger, LedgerError, Session, SessionId, TxSignature};
 
 impl Ledger {
@@ -71,7 +72,7 @@ impl Ledger {
 
     /// What `policy` would say to `request` now. Nothing is held.
     pub fn assess(&self, request: &Request, policy: &Policy) -> Result<Decision, LedgerError> {
-        self.write(|tx| policy.evaluate(request, &mut tx.past(None), tx.window_end))
+        self.with_usage(policy, |usage, window_end| policy.evaluate(request, usage, window_end))
     }
 
     /// What is left of each of the limits of `policy`, for one agent or for all.
@@ -80,15 +81,35 @@ impl Ledger {
         policy: &Policy,
         agent: Option<&Agent>,
     ) -> Result<Vec<Standing>, LedgerError> {
-        self.write(|tx| {
-            policy.standings(agent.map(Agent::as_str), &mut tx.past(None), tx.window_end)
+        self.with_usage(policy, |usage, window_end| {
+            policy.standings(agent.map(Agent::as_str), usage, window_end)
+        })
+    }
+
+    /// It only reads, unless a budget's totals are so far behind that the sum is worth storing.
+    fn with_usage<T>(
+        &self,
+        policy: &Policy,
+        work: impl FnOnce(&mut LedgerUsage, Timestamp) -> Result<T>,
+    ) -> Result<T, LedgerError> {
+        if self.is_far_behind(policy)? {
+            return self.write(|tx| work(&mut tx.past(None), tx.window_end));
+        }
+        self.read_current(|tables| {
+            let (_, window_end) = self.times(tables)?;
+            work(&mut LedgerUsage::read_only(tables), window_end)
         })
     }
 
     /// Ends the sessions that were not signed in time. It writes only if there are some.
     fn expire_idle(&self) -> Result<(), LedgerError> {
         let due = self.read(|tables| tables.due_sessions(self.time(tables)?))?;
-        if due.is_empty() { Ok(()) } else { self.write(|_| Ok(())) }
+        // A queue of writes ends them soon enough, and no read waits in it.
+        if due.is_empty() || self.lanes.has_queued_writes() {
+            Ok(())
+        } else {
+            self.write(|_| Ok(()))
+        }
     }
 
     pub(super) fn read_current<T>(

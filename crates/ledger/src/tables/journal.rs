@@ -1,5 +1,6 @@
 //! The journal of holds and spend, and the running totals over it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use policy::{Meter, Subject, Tally, Timestamp};
@@ -134,9 +135,10 @@ impl Tables<'_> {
         self.first(sql, (short(budget), group))?.map_or(Ok(Tally::default()), tally)
     }
 
-    pub(crate) fn tallies(self, budget: &str) -> Result<Vec<Tally>> {
-        let sql = "SELECT spent, held FROM tallies WHERE budget = ?1";
-        self.all(sql, [short(budget)])?.into_iter().map(tally).collect()
+    pub(crate) fn tallies(self, budget: &str) -> Result<BTreeMap<String, Tally>> {
+        let sql = "SELECT grp, spent, held FROM tallies WHERE budget = ?1";
+        let rows = self.all(sql, [short(budget)])?.into_iter();
+        rows.map(|(group, spent, held)| Ok((group, tally((spent, held))?))).collect()
     }
 
     pub(crate) fn set_tally(self, budget: &str, group: &str, tally: Tally) -> Result<()> {

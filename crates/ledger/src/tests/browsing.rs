@@ -91,7 +91,7 @@ fn spend_is_added_up_by_the_day_of_its_signing() {
 #[test]
 fn a_payment_does_not_wait_for_a_slow_list() {
     let (mut desk, folder) = (Desk::new(POLICY), tempfile::tempdir().unwrap());
-    if desk.ledger.is_in_memory() {
+    if desk.ledger.database.is_in_memory() {
         let file = folder.path().join("ledger.db");
         desk.ledger = Ledger::open(&file, owner(), desk.clock.clone()).unwrap();
     }

@@ -2,7 +2,7 @@
 
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
 use ledger::machine::{Action, Event};
-use ledger::{Attempt, Session, SignDecision, State, TxSignature};
+use ledger::{Attempt, Lane, Session, SignDecision, State, TxSignature};
 
 use super::{Driver, Progress};
 use crate::async_ledger::AsyncLedger;
@@ -18,7 +18,7 @@ impl Driver {
         self.check_not_frozen(&progress.session).await?;
         let activated = self.policy.decide(progress.session.payee, self.deadline, |policy| {
             let id = progress.session.id.clone();
-            self.ledger.run(move |ledger| ledger.activate(&id, &policy))
+            self.ledger.run(Lane::Write, move |ledger| ledger.activate(&id, &policy))
         });
         progress.session = activated.await?;
         match progress.session.state {
@@ -30,7 +30,7 @@ impl Driver {
     /// Spares the cluster and the disk while a freeze lasts. The ledger checks again as it writes.
     async fn check_not_frozen(&self, session: &Session) -> Result<()> {
         let agent = session.agent.clone();
-        let freeze = self.ledger.run(move |ledger| ledger.freeze_on(&agent)).await?;
+        let freeze = self.ledger.run(Lane::Read, move |ledger| ledger.freeze_on(&agent)).await?;
         freeze.map_or(Ok(()), |freeze| Err(freeze.into()))
     }
 
@@ -96,8 +96,9 @@ impl Driver {
                 let (quote, cost) = scheme.quote(session, signer.address()).await?;
                 let decision = self.policy.decide(session.payee, self.deadline, |policy| {
                     let (id, dead) = (session.id.clone(), dead.cloned());
-                    (self.ledger)
-                        .run(move |ledger| ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy))
+                    (self.ledger).run(Lane::Write, move |ledger| {
+                        ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy)
+                    })
                 });
                 match decision.await? {
                     SignDecision::Granted(_) => quote,
@@ -133,7 +134,7 @@ impl Driver {
             let (id, dead, bytes) = (session.id.clone(), dead.cloned(), bytes.to_vec());
             let (mut attempt, readiness) = (attempt.clone(), readiness.clone());
             let wait = self.deadline.remaining();
-            self.ledger.run(move |ledger| {
+            self.ledger.run(Lane::Write, move |ledger| {
                 if let Some(sponsored) = &mut attempt.sponsored {
                     sponsored.awaited_until = ledger.now()?.plus(wait);
                 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use errors_core::Result;
 use ledger::machine::{Action, Event, Evidence};
-use ledger::{Attempt, Ledger, State};
+use ledger::{Attempt, Lane, Ledger, State};
 use wallet::TxOutcome;
 
 use super::pace::Pace;
@@ -78,7 +78,8 @@ impl Driver {
         }
         if let State::Submitted { attempt } = progress.session.state.clone() {
             let (deadline, mut pace) = (self.deadline.within(ONE_LOOK), Pace::default());
-            self.watch(progress, attempt, Duration::ZERO, deadline, &mut pace).await?;
+            // A ledger that cannot be written must not cost what was paid for.
+            self.watch(progress, attempt, Duration::ZERO, deadline, &mut pace).await.ok();
         }
         Ok(if progress.session.lacks_response() { Action::Send } else { Action::Watch })
     }
@@ -87,7 +88,7 @@ impl Driver {
     /// have died, so half of this one's time is kept for asking by itself.
     async fn wait_for_other_call(&self, progress: &mut Progress) -> Result<bool> {
         let Some(until) = progress.session.awaited_until() else { return Ok(false) };
-        let theirs = until.since(self.ledger.run(Ledger::now).await?);
+        let theirs = until.since(self.ledger.run(Lane::Read, Ledger::now).await?);
         let deadline = self.deadline.within(theirs.min(self.deadline.remaining() / 2));
         while progress.session.is_awaited && deadline.outlasts(LEDGER_INTERVAL) {
             tokio::time::sleep(LEDGER_INTERVAL).await;

@@ -1,7 +1,7 @@
 //! Approving and rejecting.
 
 use errors_core::{ErrorCode, Fix, Result, ToolChainError, printable};
-use ledger::{Actor, Filter, Ledger, LedgerError, Session, SessionId, State, Status, Vote};
+use ledger::{Actor, Filter, Lane, Ledger, LedgerError, Session, SessionId, State, Status, Vote};
 
 use super::{Operator, wrong_state};
 use crate::current_policy::Source;
@@ -27,7 +27,7 @@ impl Operator {
     /// The `limit` payments that have waited longest for approval, oldest first.
     pub async fn queue(&self, limit: u32) -> Result<Vec<ApprovalRequest>> {
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        let cases = ledger.run(move |ledger| {
+        let cases = ledger.run(Lane::Browse, move |ledger| {
             let sessions = ledger.all_sessions(&longest_waiting(limit))?;
             sessions.into_iter().map(|session| ApprovalRequest::of(session, ledger)).collect()
         });
@@ -37,20 +37,21 @@ impl Operator {
     /// One payment, whether or not it still waits.
     pub async fn case(&self, id: &SessionId) -> Result<ApprovalRequest> {
         let (ledger, session) = self.session(id).await?;
-        ledger.run(move |ledger| ApprovalRequest::of(session, ledger)).await
+        ledger.run(Lane::Read, move |ledger| ApprovalRequest::of(session, ledger)).await
     }
 
     /// The payments that wait for approval, oldest first.
     pub async fn waiting(&self) -> Result<Vec<Session>> {
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(|ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
+        ledger.run(Lane::Browse, |ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
     }
 
     /// Adds one person's approval. The session that comes back still waits if more are needed.
     pub async fn approve(&self, id: &SessionId, by: &Actor) -> Result<Session> {
         let (ledger, session) = self.session(id).await?;
         let (actor, policy) = (by.clone(), self.policy_of(&session).await);
-        let vote = ledger.run(move |ledger| ledger.approve(&session.id, &actor, policy.as_ref()));
+        let vote = ledger
+            .run(Lane::Write, move |ledger| ledger.approve(&session.id, &actor, policy.as_ref()));
         counted(vote.await?, by)
     }
 
@@ -64,7 +65,7 @@ impl Operator {
         let (ledger, session) = self.session(id).await?;
         let (actor, policy) = (by.clone(), self.policy_of(&session).await);
         let reason = reason.map(str::to_owned);
-        let vote = ledger.run(move |ledger| {
+        let vote = ledger.run(Lane::Write, move |ledger| {
             ledger.reject(&session.id, &actor, reason.as_deref(), policy.as_ref())
         });
         counted(vote.await?, by)

@@ -1,7 +1,7 @@
 //! Reading and checking the audit log, and trying a draft policy on it.
 
 use errors_core::Result;
-use ledger::{AuditLine, Inspection, Replay};
+use ledger::{AuditLine, Inspection, Lane, Replay};
 use policy::Policy;
 
 use super::Operator;
@@ -12,13 +12,16 @@ impl Operator {
     pub async fn inspect(&self, kept: Option<String>) -> Result<Option<Inspection>> {
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let policy = self.payments.resources.policy().ok();
-        ledger.run(move |ledger| ledger.inspect(kept.as_deref(), policy.as_deref())).await.map(Some)
+        ledger
+            .run(Lane::Browse, move |ledger| ledger.inspect(kept.as_deref(), policy.as_deref()))
+            .await
+            .map(Some)
     }
 
     /// Up to `limit` records that follow number `after`, exactly as they were hashed.
     pub async fn audit_lines(&self, after: i64, limit: u32) -> Result<Vec<AuditLine>> {
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(move |ledger| ledger.audit_lines(after, limit)).await
+        ledger.run(Lane::Browse, move |ledger| ledger.audit_lines(after, limit)).await
     }
 
     /// Which of this project's past payments `draft` would have decided differently.
@@ -26,6 +29,6 @@ impl Operator {
         let Some(ledger) = self.ledger().await? else { return Ok(Replay::default()) };
         let resources = &self.payments.resources;
         let origin = resources.server().is_none().then(|| resources.origin().to_owned());
-        ledger.run(move |ledger| ledger.replay(&draft, origin.as_deref())).await
+        ledger.run(Lane::Browse, move |ledger| ledger.replay(&draft, origin.as_deref())).await
     }
 }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use errors_core::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use ledger::{Attempt, Cost, Session, State};
+use ledger::{Attempt, Cost, Lane, Session, State};
 use policy::{Lamports, Timestamp};
 use serde::Serialize;
 use wallet::{Cluster, Landed, Lookup, Pubkey, Reach, Signature, TxOutcome};
@@ -59,7 +59,7 @@ impl Operator {
             if sessions.is_empty() {
                 break;
             }
-            let attempts = ledger.run(move |ledger| {
+            let attempts = ledger.run(Lane::Read, move |ledger| {
                 let mut all = Vec::new();
                 for session in sessions.into_iter().filter(|session| session.attempts > 0) {
                     // One signed since the page was read is not the business of this check.
@@ -77,7 +77,7 @@ impl Operator {
             findings.into_iter().for_each(|finding| found.add(finding));
         }
 
-        let start = ledger.run(|ledger| match ledger.audit_records(0, 1)?.first() {
+        let start = ledger.run(Lane::Browse, |ledger| match ledger.audit_records(0, 1)?.first() {
             Some(first) => Ok(first.at),
             None => ledger.now(),
         });

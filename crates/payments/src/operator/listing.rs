@@ -1,7 +1,7 @@
 //! Finding payments, a page at a time.
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Agent, Filter, Session, SessionId, Status};
+use ledger::{Agent, Filter, Lane, Session, SessionId, Status};
 use policy::{Address, RecipientError, Timestamp};
 
 use super::{Entry, Operator};
@@ -41,7 +41,7 @@ impl Pages {
     pub(super) async fn next(&mut self) -> Result<Vec<Session>> {
         let Some(ledger) = &self.ledger else { return Ok(Vec::new()) };
         let (agent, filter) = (self.agent.clone(), self.filter.clone());
-        let page = ledger.run(move |ledger| match agent {
+        let page = ledger.run(Lane::Browse, move |ledger| match agent {
             Some(agent) => ledger.sessions(&agent, &filter),
             None => ledger.all_sessions(&filter),
         });

@@ -1,7 +1,7 @@
 //! Figures for dashboards and alerts. None of this starts a ledger.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Ledger, PaymentCounts};
+use ledger::{Lane, Ledger, PaymentCounts};
 use policy::{Amount, Timestamp};
 use wallet::BreakerState;
 
@@ -43,13 +43,13 @@ impl Operator {
     /// 30 days.
     pub async fn error_counts(&self, since: Timestamp) -> Result<Vec<(String, u64)>> {
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(move |ledger| ledger.error_counts(since)).await
+        ledger.run(Lane::Browse, move |ledger| ledger.error_counts(since)).await
     }
 
     /// Every agent's payments in figures.
     pub async fn payment_counts(&self) -> Result<PaymentCounts> {
         let Some(ledger) = self.ledger().await? else { return Ok(PaymentCounts::default()) };
-        ledger.run(Ledger::payment_counts).await
+        ledger.run(Lane::Browse, Ledger::payment_counts).await
     }
 
     /// What the wallet holds of each asset, SOL first.
@@ -74,7 +74,7 @@ impl Operator {
         let resources = &self.payments.resources;
         match prerequisite {
             Prerequisite::Ledger => match self.ledger().await? {
-                Some(ledger) => ledger.run(Ledger::touch).await,
+                Some(ledger) => ledger.run(Lane::Write, Ledger::touch).await,
                 None => Ok(()),
             },
             Prerequisite::Policy if resources.policy()?.is_written() => Ok(()),

@@ -1,7 +1,7 @@
 //! How the wallet stands: its budgets, its spend, and what it pays through.
 
 use errors_core::Result;
-use ledger::{DailySpend, Owner};
+use ledger::{DailySpend, Lane, Owner};
 use policy::{Asset, Assets, Standing, Timestamp};
 use wallet::Health;
 
@@ -12,7 +12,7 @@ impl Operator {
     /// Whose ledger it is, and the time by it. `None` if there is no ledger yet.
     pub async fn owner_and_time(&self) -> Result<Option<(Owner, Timestamp)>> {
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
-        ledger.run(|ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
+        ledger.run(Lane::Read, |ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
     }
 
     /// The assets that can be paid.
@@ -26,7 +26,8 @@ impl Operator {
         self.payments.policy.look_up_owners(Deadline::starting_now()).await.ok();
         let policy = self.payments.policy.as_known().policy()?;
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        let mut standings = ledger.run(move |ledger| ledger.standings_at_leisure(&policy)).await?;
+        let mut standings =
+            ledger.run(Lane::Write, move |ledger| ledger.standings_at_leisure(&policy)).await?;
         standings.retain(|standing| standing.has_window);
         Ok(standings)
     }
@@ -35,7 +36,7 @@ impl Operator {
     pub async fn daily_spend(&self, asset: &Asset, since: Timestamp) -> Result<Vec<DailySpend>> {
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
         let meter = asset.meter();
-        ledger.run(move |ledger| ledger.daily_spend(meter, since)).await
+        ledger.run(Lane::Browse, move |ledger| ledger.daily_spend(meter, since)).await
     }
 
     /// Asks every endpoint how it is. It takes as long as the slowest.

@@ -2,7 +2,7 @@
 
 use errors_core::{Result, ToolChainError};
 use ledger::machine::{Event, Evidence};
-use ledger::{Attempt, ManualResolution, Session, SessionId, State};
+use ledger::{Attempt, Lane, ManualResolution, Session, SessionId, State};
 
 use super::{Operator, wrong_state};
 use crate::async_ledger::AsyncLedger;
@@ -43,7 +43,7 @@ impl Operator {
             }
         }
         let ours = id.clone();
-        match ledger.run(move |ledger| ledger.resolve(&ours, &resolution)).await? {
+        match ledger.run(Lane::Write, move |ledger| ledger.resolve(&ours, &resolution)).await? {
             Some(ended) => Ok(ended),
             None => Err(not_in_doubt(&self.session(id).await?.1)),
         }

@@ -2,7 +2,7 @@
 
 use errors_core::Result;
 use ledger::{
-    Actor, Approval, Attempt, AuditRecord, Confirmation, Extent, Response, SessionId, State,
+    Actor, Approval, Attempt, AuditRecord, Confirmation, Extent, Lane, Response, SessionId, State,
     TxSignature,
 };
 use policy::{Approver, Requirement, Timestamp};
@@ -41,13 +41,15 @@ impl Operator {
         let signature = TxSignature::new(reference.trim());
         let signed = match self.ledger().await? {
             Some(ledger) => {
-                ledger.run(move |ledger| ledger.session_by_signature(&signature)).await?
+                ledger
+                    .run(Lane::Read, move |ledger| ledger.session_by_signature(&signature))
+                    .await?
             }
             None => None,
         };
         let id = signed.map_or_else(|| SessionId::from_id_or_token(reference), |it| it.id);
         let (ledger, session) = self.session(&id).await?;
-        let records = ledger.run(move |ledger| ledger.timeline(&id)).await?;
+        let records = ledger.run(Lane::Read, move |ledger| ledger.timeline(&id)).await?;
         let steps = records.into_iter().map(|record| {
             let text = in_words(&record);
             Step { record: record.seq, at: record.at, event: record.event, text }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Actor, ClockLag, Ledger};
+use ledger::{Actor, ClockLag, Lane, Ledger};
 use policy::Timestamp;
 
 use super::Operator;
@@ -20,7 +20,7 @@ impl Operator {
     /// is asked for the time first.
     pub async fn repair_clock(&self, by: Actor) -> Result<Option<ClockLag>> {
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
-        let Some(lag) = ledger.run(Ledger::clock_lag).await? else { return Ok(None) };
+        let Some(lag) = ledger.run(Lane::Read, Ledger::clock_lag).await? else { return Ok(None) };
         let cluster = self.payments.resources.cluster().await?;
         let seconds = Deadline::starting_now().bound(cluster.unix_time()).await?;
         let theirs = seconds.map(|it| Timestamp::from_millis(it.saturating_mul(1000)));
@@ -29,7 +29,7 @@ impl Operator {
             return Err(ToolChainError::new(ErrorCode::InvalidSessionState, message)
                 .with_hint("Nothing was changed. The clock is behind, so set it right first."));
         }
-        ledger.run(move |ledger| ledger.repair_clock(&by)).await
+        ledger.run(Lane::Write, move |ledger| ledger.repair_clock(&by)).await
     }
 
     /// Fails unless this server's policy is the one that all on its ledger enforce, or an edit of
@@ -37,7 +37,7 @@ impl Operator {
     pub async fn share_policy(&self) -> Result<()> {
         let Some(ledger) = self.ledger().await? else { return Ok(()) };
         let policy = self.payments.policy.as_known();
-        ledger.run(move |ledger| ledger.share_policy(&policy)).await
+        ledger.run(Lane::Write, move |ledger| ledger.share_policy(&policy)).await
     }
 
     /// Fails as [`Self::share_policy`] would, and changes nothing. False for an edit that is not yet
@@ -45,13 +45,13 @@ impl Operator {
     pub async fn check_policy(&self) -> Result<bool> {
         let Some(ledger) = self.ledger().await? else { return Ok(false) };
         let policy = self.payments.policy.as_known();
-        ledger.run(move |ledger| ledger.check_policy(&policy)).await
+        ledger.run(Lane::Read, move |ledger| ledger.check_policy(&policy)).await
     }
 
     /// Makes this server's policy the one that all must have, if they share one.
     pub async fn publish_policy(&self, by: Actor) -> Result<()> {
         let (ledger, _) = AsyncLedger::with_signer(&*self.payments.resources).await?;
         let policy = self.payments.policy.as_known();
-        ledger.run(move |ledger| ledger.publish_policy(&policy, &by)).await
+        ledger.run(Lane::Write, move |ledger| ledger.publish_policy(&policy, &by)).await
     }
 }

@@ -1,7 +1,7 @@
 //! Naming the clock, when a refusal rests on a ledger's time that has run ahead of it.
 
 use errors_core::{ErrorCode, ToolChainError};
-use ledger::{ClockLag, Ledger};
+use ledger::{ClockLag, Lane, Ledger};
 
 use crate::async_ledger::AsyncLedger;
 
@@ -13,7 +13,7 @@ pub(super) async fn with_cause(
     ledger: &AsyncLedger,
     mut refusal: ToolChainError,
 ) -> ToolChainError {
-    let Ok(Some(lag)) = ledger.run(Ledger::clock_lag).await else { return refusal };
+    let Ok(Some(lag)) = ledger.run(Lane::Read, Ledger::clock_lag).await else { return refusal };
     refusal.message = format!("{}, and {}", refusal.message, standstill(lag));
     if let Some(pause) = refusal.retry_after() {
         let behind = lag.ledger.since(lag.clock);

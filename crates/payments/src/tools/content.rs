@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use errors_core::{ErrorCode, NextCall, Result};
-use ledger::{Content, Extent, Response, Session};
+use ledger::{Content, Extent, Lane, Response, Session};
 use serde_json::{Value, json};
 
 use super::{Call, refusals};
@@ -70,7 +70,7 @@ pub(super) async fn read(
     bytes: Range<u64>,
 ) -> Result<Content> {
     let id = session.id.clone();
-    ledger.run(move |ledger| ledger.content(&id, bytes)).await?.ok_or_else(|| {
+    ledger.run(Lane::Read, move |ledger| ledger.content(&id, bytes)).await?.ok_or_else(|| {
         let days = Response::KEPT.as_secs() / (24 * 60 * 60);
         let message = format!("The response is no longer stored: one is kept for {days} days");
         refusals::about(session, ErrorCode::InvalidSessionState, message)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
-use ledger::{Filter, Session, SessionId};
+use ledger::{Filter, Lane, Session, SessionId};
 
 use super::arguments::Operation;
 use super::{Call, PRIMITIVE, refusals, view};
@@ -104,7 +104,8 @@ impl Call {
         let Ok(Some(ledger)) = AsyncLedger::existing(&*self.resources).await else { return false };
         let (agent, mut filter) = (self.agent.clone(), Filter::newest(1));
         filter.tool = Some(tool.to_owned());
-        let sessions = ledger.run(move |ledger| ledger.sessions(&agent, &filter)).await;
+        let sessions =
+            ledger.run(Lane::Browse, move |ledger| ledger.sessions(&agent, &filter)).await;
         !sessions.is_ok_and(|sessions| sessions.is_empty())
     }
 }

@@ -2,7 +2,7 @@
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{
-    Cost, IdempotencyKey, KeyClaim, Ledger, OpenRequest, Opened, Session, SessionId, Terms,
+    Cost, IdempotencyKey, KeyClaim, Lane, Ledger, OpenRequest, Opened, Session, SessionId, Terms,
 };
 use policy::{Address, Request, Subject, Timestamp};
 use wallet::Quote;
@@ -46,7 +46,13 @@ impl Call {
         }
 
         self.check_cap(&terms.amount)?;
-        let (destination, policy) = (destination?, self.resources.policy()?);
+        let destination = destination?;
+        self.admit().await?;
+        Box::pin(self.open_new(terms, destination)).await
+    }
+
+    async fn open_new(&self, terms: Terms, destination: Address) -> Result<Opening> {
+        let policy = self.resources.policy()?;
         let (ledger, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         if let Some(at) = terms.execute_at {
             self.check_schedule(&ledger, at).await?;
@@ -57,7 +63,9 @@ impl Call {
         if policy.could_allow(&request) {
             let cluster = self.chosen_cluster().await?;
             let transfer = transfer::transfer(&terms.amount, destination);
-            quote = Some(self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?);
+            let price = || self.deadline.bound(cluster.quote(signer.address(), &transfer));
+            let first = price().await?;
+            quote = Some(if self.wait_for_account(&first).await { price().await? } else { first });
         }
         let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_funds);
         let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
@@ -65,7 +73,8 @@ impl Call {
     }
 
     async fn check_schedule(&self, ledger: &AsyncLedger, at: Timestamp) -> Result<()> {
-        let (now, lag) = ledger.run(|ledger| Ok((ledger.now()?, ledger.clock_lag()?))).await?;
+        let (now, lag) =
+            ledger.run(Lane::Read, |ledger| Ok((ledger.now()?, ledger.clock_lag()?))).await?;
         match lag {
             // The ledger would take it for due, or past.
             Some(lag) if lag.clock < at && at < now => Err(clock::unschedulable(lag)),
@@ -132,7 +141,8 @@ impl Call {
         let Some(key) = key else { return Ok(None) };
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let agent = self.agent.clone();
-        let session = ledger.run(move |ledger| ledger.session_by_key(&agent, &key)).await?;
+        let session =
+            ledger.run(Lane::Read, move |ledger| ledger.session_by_key(&agent, &key)).await?;
         Ok(session.map(|session| (ledger, session)))
     }
 

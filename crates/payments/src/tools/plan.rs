@@ -1,6 +1,7 @@
 //! The tools that help an agent plan: balance and estimate.
 
 use errors_core::{Result, ToolChainError};
+use ledger::Lane;
 use policy::{Amount, Decision, Lamports, Request, Standing};
 use serde_json::{Map, Value, json};
 
@@ -24,7 +25,7 @@ impl Call {
 
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
         let agent = self.agent.clone();
-        let read = ledger.run(move |ledger| {
+        let read = ledger.run(Lane::Browse, move |ledger| {
             ledger.check_policy(&source)?;
             Ok((ledger.standings(&policy, Some(&agent))?, ledger.freeze_on(&agent)?))
         });
@@ -59,7 +60,7 @@ impl Call {
             let (agent, request, ledger) = (self.agent.clone(), request.clone(), &ledger);
             async move {
                 let policy = source.policy()?;
-                let judged = ledger.run(move |ledger| {
+                let judged = ledger.run(Lane::Browse, move |ledger| {
                     ledger.check_policy(&source)?;
                     Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?))
                 });

@@ -68,6 +68,7 @@ impl Seller<'_> {
         if reply.status != PAYMENT_REQUIRED {
             return Ok(self.free(&reply));
         }
+        call.admit().await?;
         let offers = Offers::read(call, &self.fetch, &reply).await?;
         let (ledger, session, offer) = offers.open(request).await?;
         drop(opening);
@@ -93,6 +94,7 @@ impl Seller<'_> {
             self.unpaid = Some(reply);
             return self.conclude(ledger, &session, None, Replay::Repeated).await;
         }
+        self.call.admit().await?;
         let offers = Offers::read(self.call, &self.fetch, &reply).await?;
         self.pay(ledger, session, &offers, None).await
     }

@@ -2,7 +2,7 @@
 
 use errors_core::{Result, ToolChainError, ValidationError};
 use ledger::machine::Event;
-use ledger::{Filter, Session, SessionId, State, TxSignature};
+use ledger::{Filter, Lane, Session, SessionId, State, TxSignature};
 use serde_json::{Map, Value, json};
 use wallet::{Level, Signature, Status, TxOutcome};
 
@@ -50,8 +50,10 @@ impl Call {
     async fn signed_by_us(&self, signature: Signature) -> Option<(AsyncLedger, Session)> {
         let ledger = self.ledger().await.ok()??;
         let signature = TxSignature::new(signature.to_string());
-        let session =
-            ledger.run(move |ledger| ledger.session_by_signature(&signature)).await.ok()??;
+        let session = ledger
+            .run(Lane::Read, move |ledger| ledger.session_by_signature(&signature))
+            .await
+            .ok()??;
         (session.agent == self.agent).then_some((ledger, session))
     }
 
@@ -130,7 +132,8 @@ impl Call {
             return Ok(json!({"payments": [], "next_cursor": null}));
         };
         let agent = self.agent.clone();
-        let sessions = ledger.run(move |ledger| ledger.sessions(&agent, &filter)).await?;
+        let sessions =
+            ledger.run(Lane::Browse, move |ledger| ledger.sessions(&agent, &filter)).await?;
         let (shown, more) = sessions.split_at(sessions.len().min(page as usize));
         let payments =
             shown.iter().map(|session| view::session(session, ledger.owner(), Replay::No));

@@ -2,7 +2,7 @@
 
 use errors_core::{ErrorCode, NextCall, Result, ToolChainError};
 use ledger::machine::{Event, Evidence};
-use ledger::{Session, State};
+use ledger::{Lane, Session, State};
 use serde_json::Value;
 use wallet::Cluster;
 
@@ -23,7 +23,9 @@ impl Call {
     }
 
     pub(super) async fn pay(&self) -> Result<Value> {
-        self.deliver(self.open().await?).await
+        let opening = self.open().await?;
+        // Boxed, so that a call takes no memory for this while it waits to be admitted.
+        Box::pin(self.deliver(opening)).await
     }
 
     pub(super) async fn authorize(&self) -> Result<Value> {
@@ -60,6 +62,7 @@ impl Call {
         if session.state.is_unsigned() {
             self.check_may_sign(&session)?;
             self.check_cap(&session.terms.amount)?;
+            self.admit().await?;
         }
         let _in_flight = self.in_flight.begin(&session.id);
         let (cluster, deadline) = (&self.chosen_cluster().await?, self.deadline);
@@ -132,7 +135,7 @@ impl Call {
         if session.ended_unlanded() {
             let id = session.id.clone();
             // If this cannot be noted, the agent is only told once more.
-            ledger.run(move |ledger| ledger.mark_reported(&id)).await.ok();
+            ledger.run(Lane::Write, move |ledger| ledger.mark_reported(&id)).await.ok();
         }
         let rule = session.approval.as_ref().and_then(|it| it.needs.requirements.first()?.line);
         let error = match (error.code, rule, self.resources.policy()) {

@@ -1,13 +1,13 @@
 //! What a person must know of a payment to decide on it.
 
 use errors_core::{Result, printable};
-use ledger::{Approval, Ledger, Session};
+use ledger::{Approval, Session};
+use payments::Operator;
 use payments::PurchaseEntry;
 use policy::{Approver, Requirement};
 use serde_json::{Value, json};
 
 use crate::terminal::{BOLD, DIM, YELLOW};
-use crate::wiring::on_ledger;
 
 const LABEL_WIDTH: usize = 11;
 /// With its margin, a quoted line fits a terminal of 80 columns, which would otherwise wrap it and
@@ -20,9 +20,9 @@ pub(super) struct Card {
 }
 
 impl Card {
-    pub(super) async fn of(session: Session, ledger: &Ledger) -> Result<Self> {
+    pub(super) async fn of(session: Session, operator: &Operator) -> Result<Self> {
         let payee = session.payee;
-        let was_paid_before = on_ledger(ledger, move |ledger| ledger.has_paid(payee)).await?;
+        let was_paid_before = operator.has_paid(payee).await?;
         Ok(Self { session, was_paid_before })
     }
 

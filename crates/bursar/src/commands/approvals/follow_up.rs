@@ -5,13 +5,13 @@
 use std::time::Duration;
 
 use errors_core::{Result, printable};
-use ledger::{Clock, Ledger, Session, State, SystemClock};
+use ledger::{Clock, Session, State, SystemClock};
 use payments::Resources;
+use runtime::wiring::App;
 use tokio::time::{Instant, sleep};
 
 use crate::advice::{self, Commands};
 use crate::terminal::{RED, YELLOW};
-use crate::wiring::{App, on_ledger};
 
 /// A running server signs within 2 s.
 const PATIENCE: Duration = Duration::from_millis(2500);
@@ -19,7 +19,6 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) struct FollowUp<'a> {
     app: &'a App,
-    ledger: &'a Ledger,
     commands: Commands,
     /// One for all the payments of a command.
     deadline: Instant,
@@ -31,13 +30,13 @@ pub(super) struct News {
 }
 
 impl<'a> FollowUp<'a> {
-    pub(super) fn from_now(app: &'a App, ledger: &'a Ledger, commands: Commands) -> Self {
-        Self { app, ledger, commands, deadline: Instant::now() + PATIENCE }
+    pub(super) fn from_now(app: &'a App, commands: Commands) -> Self {
+        Self { app, commands, deadline: Instant::now() + PATIENCE }
     }
 
     pub(super) async fn of(&self, session: Session) -> Result<News> {
         let agent = session.agent.clone();
-        let freeze = on_ledger(self.ledger, move |ledger| ledger.freeze_on(&agent)).await?;
+        let freeze = self.app.payments.operator().freeze_on(agent).await?;
         let session = if freeze.is_some() { session } else { self.watch(session).await? };
         let (expires_at, needs_call) = (session.expires_at, !session.terms.kind.runs_unattended());
 
@@ -80,7 +79,7 @@ impl<'a> FollowUp<'a> {
     async fn watch(&self, mut session: Session) -> Result<Session> {
         while is_for_a_server(&session) {
             let id = session.id.clone();
-            let stored = on_ledger(self.ledger, move |ledger| ledger.session(&id)).await?;
+            let stored = self.app.payments.operator().find(id).await?;
             session = stored.unwrap_or(session);
             if Instant::now() >= self.deadline {
                 break;

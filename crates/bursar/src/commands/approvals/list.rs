@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use errors_core::Result;
+use runtime::wiring::App;
 use serde_json::json;
 
 use super::card::Card;
@@ -11,7 +12,6 @@ use crate::commands::Invocation;
 use crate::commands::on_books::on_books;
 use crate::commands::typed_agent::TypedAgent;
 use crate::terminal::{count, say, say_json};
-use crate::wiring::App;
 
 #[derive(clap::Args)]
 #[command(after_help = "It lists every agent's, unless --agent is typed.")]
@@ -50,11 +50,12 @@ impl List {
     }
 
     async fn cards(&self, app: &App) -> Result<Vec<Card>> {
-        let Some(ledger) = app.resources.ledger_if_any().await? else { return Ok(Vec::new()) };
-        let mut cards = Vec::new();
-        for session in app.payments.operator().waiting().await? {
+        // So that a key that cannot be read is not taken for a ledger with nothing in it.
+        app.has_ledger().await?;
+        let (mut cards, operator) = (Vec::new(), app.payments.operator());
+        for session in operator.waiting().await? {
             if self.agent.0.as_ref().is_none_or(|agent| *agent == session.agent) {
-                cards.push(Card::of(session, &ledger).await?);
+                cards.push(Card::of(session, &operator).await?);
             }
         }
         Ok(cards)

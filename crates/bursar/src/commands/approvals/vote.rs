@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use errors_core::{Result, excerpt, printable};
 use ledger::{Actor, Session, SessionId};
+use runtime::wiring::App;
 
 use super::card::Card;
 use super::follow_up::FollowUp;
@@ -14,7 +15,6 @@ use crate::commands::failure::fail;
 use crate::commands::on_books::on_books;
 use crate::commands::{Invocation, exit_status};
 use crate::terminal::{GREEN, RED, say};
-use crate::wiring::App;
 
 const REASON_CHARS: usize = 500;
 
@@ -89,10 +89,7 @@ impl Ballot {
             }
         }
 
-        let Some(ledger) = app.resources.ledger_if_any().await? else {
-            return Ok(exit_status(all_is_well));
-        };
-        let follow_up = FollowUp::from_now(app, &ledger, commands);
+        let follow_up = FollowUp::from_now(app, commands);
         let verdict = match choice {
             Choice::Approve => format!("{GREEN}Approved{GREEN:#}"),
             Choice::Reject { .. } => format!("{RED}Rejected{RED:#}"),
@@ -100,7 +97,7 @@ impl Ballot {
         // Every card is drawn before a wait, during which its own payment could settle.
         let mut cards = Vec::new();
         for session in counted {
-            cards.push(Card::of(session, &ledger).await?);
+            cards.push(Card::of(session, &app.payments.operator()).await?);
         }
         for (index, card) in cards.into_iter().enumerate() {
             let (gap, by) = (if index == 0 { "" } else { "\n" }, by.to_string());

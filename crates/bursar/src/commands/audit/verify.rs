@@ -6,13 +6,13 @@ use errors_core::printable;
 use ledger::Inspection;
 use payments::Comparison;
 use policy::Timestamp;
+use runtime::wiring::App;
 use serde_json::json;
 
 use crate::commands::on_books::on_books;
 use crate::commands::payments::moment;
 use crate::commands::{Invocation, exit_status};
 use crate::terminal::{GREEN, RED, YELLOW, count, say, say_json};
-use crate::wiring::App;
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {

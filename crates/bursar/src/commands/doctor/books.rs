@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use errors_core::{ErrorCode, Result};
-use ledger::{Ledger, Session, State};
+use ledger::{Session, State};
+use payments::Operator;
 use payments::Resources;
+use runtime::wiring::App;
 
 use super::clock::CLOCK;
 use super::{Finding, Verdict};
 use crate::advice::{self, Commands};
 use crate::elapsed::since;
 use crate::payment_view::{self, Remedy};
-use crate::wiring::{App, on_ledger};
 
 const LEDGER: &str = "ledger";
 const POLICY: &str = "policy";
@@ -20,24 +21,26 @@ const PAYMENTS: &str = "payments";
 const STUCK_AFTER: Duration = Duration::from_mins(3);
 
 pub(super) async fn check(app: &App, may_start_one: bool, commands: &Commands) -> Vec<Finding> {
-    let (ledger, is_new) = match open(app, may_start_one).await {
+    let operator = app.payments.operator();
+    let is_new = match open(app, may_start_one).await {
         Ok(Some(opened)) => opened,
         Ok(None) => return without_ledger(Finding::new(Verdict::Skipped, LEDGER, "There is none")),
         Err(error) => return without_ledger(Finding::failed(LEDGER, &error)),
     };
-    let mut findings = soundness(&ledger, is_new).await;
-    findings.push(super::clock::check(&ledger, app.settings.postgres().is_some(), commands).await);
+    let mut findings = soundness(&operator, is_new).await;
+    findings
+        .push(super::clock::check(&operator, app.settings.postgres().is_some(), commands).await);
     findings.extend(shared_policy(app, commands).await);
-    match on_ledger(&ledger, Ledger::under_way).await {
+    match operator.under_way().await {
         Ok(sessions) if sessions.is_empty() => {
             findings.push(Finding::new(Verdict::Ok, PAYMENTS, "None is under way"));
         }
         Ok(sessions) => findings.extend(sessions.iter().map(|it| unfinished(it, app, commands))),
         Err(error) => findings.push(Finding::failed(PAYMENTS, &error)),
     }
-    findings.extend(super::holds::check(&ledger, commands).await);
-    findings.extend(super::deliveries::check(&ledger, commands).await);
-    findings.extend(super::outbox::check(app, &ledger, commands).await);
+    findings.extend(super::holds::check(&operator, commands).await);
+    findings.extend(super::deliveries::check(&operator, commands).await);
+    findings.extend(super::outbox::check(app, &operator, commands).await);
     findings
 }
 
@@ -61,10 +64,10 @@ async fn shared_policy(app: &App, commands: &Commands) -> Option<Finding> {
 }
 
 /// The ledger, and whether it had to be started: nothing else shows that it can be.
-async fn open(app: &App, may_start_one: bool) -> Result<Option<(Ledger, bool)>> {
-    match app.resources.ledger_if_any().await? {
-        None if may_start_one => Ok(app.resources.ledger().await?.map(|ledger| (ledger, true))),
-        found => Ok(found.map(|ledger| (ledger, false))),
+async fn open(app: &App, may_start_one: bool) -> Result<Option<bool>> {
+    match app.has_ledger().await? {
+        false if may_start_one => Ok(app.resources.ledger().await?.map(|_| true)),
+        exists => Ok(exists.then_some(false)),
     }
 }
 
@@ -73,9 +76,9 @@ fn without_ledger(why: Finding) -> Vec<Finding> {
     vec![why, skipped(CLOCK), skipped(PAYMENTS)]
 }
 
-async fn soundness(ledger: &Ledger, is_new: bool) -> Vec<Finding> {
+async fn soundness(operator: &Operator, is_new: bool) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Err(error) = &on_ledger(ledger, Ledger::verify).await {
+    if let Err(error) = &operator.verify_ledger().await {
         // A database that went away has not been altered.
         if error.retryable {
             return vec![Finding::failed(LEDGER, error)];
@@ -85,7 +88,7 @@ async fn soundness(ledger: &Ledger, is_new: bool) -> Vec<Finding> {
              it with the wallet's history on the cluster before anything more is paid.",
         ));
     }
-    if let Err(error) = on_ledger(ledger, Ledger::check_writable).await {
+    if let Err(error) = operator.check_writable().await {
         findings.push(Finding::failed(LEDGER, &error));
     }
     if findings.is_empty() {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use ledger::{Clock, Ledger, SystemClock};
+use ledger::{Clock, SystemClock};
+use payments::Operator;
 use policy::Timestamp;
 use serde_json::json;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
 use crate::elapsed::span;
-use crate::wiring::on_ledger;
 
 pub(super) const CLOCK: &str = "clock";
 /// A clock that keeps itself in time is off by less than this.
@@ -23,12 +23,18 @@ struct Readings {
     here: [Timestamp; 2],
 }
 
-pub(super) async fn check(ledger: &Ledger, is_on_postgres: bool, commands: &Commands) -> Finding {
-    let read = |it: &Ledger| {
-        let (ledger, before) = (it.now()?, SystemClock.now());
-        Ok(Readings { ledger, clock: it.clock_time()?, here: [before, SystemClock.now()] })
+pub(super) async fn check(
+    operator: &Operator,
+    is_on_postgres: bool,
+    commands: &Commands,
+) -> Finding {
+    let read = async {
+        let ledger = operator.owner_and_time().await?.map(|(_, time)| time);
+        let before = SystemClock.now();
+        let clock = operator.clock_time().await?.unwrap_or(before);
+        Ok(Readings { ledger: ledger.unwrap_or(clock), clock, here: [before, SystemClock.now()] })
     };
-    match on_ledger(ledger, read).await {
+    match read.await {
         Ok(readings) => {
             let finding = judge(&readings, is_on_postgres)
                 .with_details(json!({"ledger_time": readings.ledger}));

@@ -1,22 +1,22 @@
 //! Purchases that were paid and not delivered.
 
-use ledger::{Filter, Ledger};
+use ledger::Filter;
+use payments::Operator;
 use serde_json::json;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
 use crate::elapsed::{since, span};
 use crate::terminal::count;
-use crate::wiring::on_ledger;
 
 const DELIVERY: &str = "delivery";
 const MOST_COUNTED: u32 = 1000;
 
 /// Nothing, unless there is one. It is a seller's fault, and stops no payment.
-pub(super) async fn check(ledger: &Ledger, commands: &Commands) -> Option<Finding> {
+pub(super) async fn check(operator: &Operator, commands: &Commands) -> Option<Finding> {
     let mut filter = Filter::newest(MOST_COUNTED);
     filter.undelivered = true;
-    let sessions = match on_ledger(ledger, move |ledger| ledger.all_sessions(&filter)).await {
+    let sessions = match operator.sessions(filter).await {
         Ok(sessions) => sessions,
         Err(error) => return Some(Finding::failed(DELIVERY, &error)),
     };

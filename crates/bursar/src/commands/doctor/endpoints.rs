@@ -1,12 +1,12 @@
 //! Each RPC endpoint: whether it answers, serves the right network, keeps up and has history.
 
 use payments::Resources;
+use runtime::settings::Settings;
+use runtime::wiring::App;
 use serde_json::json;
 use wallet::{Cluster, Health, Vitals};
 
 use super::{Finding, Verdict};
-use crate::settings::Settings;
-use crate::wiring::App;
 
 const CHECK: &str = "rpc";
 /// Nodes that are asked at the same moment differ by a few slots.
@@ -23,7 +23,7 @@ pub(super) async fn check(app: &App, is_configured: bool) -> (Vec<Finding>, Opti
     }
     let cluster = match app.resources.cluster().await {
         Ok(cluster) => cluster,
-        Err(error) if crate::trust::is_refusal(&error) => {
+        Err(error) if runtime::trust::is_refusal(&error) => {
             return (vec![Finding::new(Verdict::Skipped, CHECK, "Needs a trusted config")], None);
         }
         Err(error) => return (vec![Finding::failed(CHECK, &error)], None),

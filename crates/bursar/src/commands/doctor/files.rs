@@ -1,14 +1,14 @@
 //! The config, the policy and the tools, in one line. `bursar check` has the rest.
 
 use config_file::{Document, Report};
+use runtime::project::POLICY_FILE;
+use runtime::wiring::App;
 use serde_json::json;
 use wallet::Network;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
-use crate::project::POLICY_FILE;
 use crate::terminal::count;
-use crate::wiring::App;
 
 const CHECK: &str = "files";
 

@@ -1,13 +1,13 @@
 //! The wallet's key, and whether the wallet can pay fees.
 
 use policy::{Amount, Lamports};
+use runtime::settings::LOW_BALANCE;
+use runtime::wiring::App;
 use serde_json::json;
 use wallet::{Cluster, Pubkey};
 
 use super::{Finding, Verdict};
-use crate::settings::LOW_BALANCE;
 use crate::terminal::shell_word;
-use crate::wiring::App;
 
 const WALLET: &str = "wallet";
 const BALANCE: &str = "balance";

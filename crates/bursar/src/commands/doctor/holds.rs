@@ -1,25 +1,25 @@
 //! What people have stopped, or have yet to let through. Neither is a fault.
 
-use ledger::{Filter, Freeze, Ledger, Status};
+use ledger::{Filter, Freeze, Status};
+use payments::Operator;
 use serde_json::json;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
 use crate::elapsed::{since, span};
 use crate::terminal::count;
-use crate::wiring::on_ledger;
 
 const FREEZE: &str = "freeze";
 const APPROVAL: &str = "approval";
 const MOST_COUNTED: u32 = 1000;
 
 /// Nothing, unless there is a freeze or a payment that waits.
-pub(super) async fn check(ledger: &Ledger, commands: &Commands) -> Vec<Finding> {
-    let mut findings = match on_ledger(ledger, Ledger::freezes).await {
+pub(super) async fn check(operator: &Operator, commands: &Commands) -> Vec<Finding> {
+    let mut findings = match operator.freezes().await {
         Ok(freezes) => freezes.iter().map(|freeze| frozen(freeze, commands)).collect(),
         Err(error) => vec![Finding::failed(FREEZE, &error)],
     };
-    findings.extend(waiting(ledger, commands).await);
+    findings.extend(waiting(operator, commands).await);
     findings
 }
 
@@ -36,10 +36,10 @@ fn frozen(freeze: &Freeze, commands: &Commands) -> Finding {
     .with_details(json!({"agent": freeze.agent, "frozen_at": freeze.at}))
 }
 
-async fn waiting(ledger: &Ledger, commands: &Commands) -> Option<Finding> {
+async fn waiting(operator: &Operator, commands: &Commands) -> Option<Finding> {
     let mut filter = Filter::newest(MOST_COUNTED);
     (filter.status, filter.oldest_first) = (Some(Status::PendingApproval), true);
-    let sessions = match on_ledger(ledger, move |ledger| ledger.all_sessions(&filter)).await {
+    let sessions = match operator.sessions(filter).await {
         Ok(sessions) => sessions,
         Err(error) => return Some(Finding::failed(APPROVAL, &error)),
     };

@@ -2,31 +2,30 @@
 
 use std::time::Duration;
 
-use ledger::{Backlog, Ledger};
+use ledger::Backlog;
+use payments::Operator;
+use runtime::settings::Hook;
+use runtime::wiring::App;
 use serde_json::json;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
 use crate::elapsed::{since, span};
-use crate::settings::Hook;
 use crate::terminal::count;
-use crate::wiring::{App, on_ledger};
 
 const WEBHOOK: &str = "webhook";
 /// By now a server would have sent it, even if one had died holding the lease.
 const LATE_AFTER: Duration = Duration::from_mins(1);
 const LOSS_SHOWN_FOR: Duration = Duration::from_hours(7 * 24);
 
-pub(super) async fn check(app: &App, ledger: &Ledger, commands: &Commands) -> Vec<Finding> {
+pub(super) async fn check(app: &App, operator: &Operator, commands: &Commands) -> Vec<Finding> {
     let mut findings = Vec::new();
     for hook in &app.settings.hooks.receivers {
         let subscription = app.resources.subscription(hook);
-        findings.push(
-            match on_ledger(ledger, move |it| it.outbox().backlog(&subscription)).await {
-                Ok(backlog) => finding(hook, backlog, commands),
-                Err(error) => Finding::failed(WEBHOOK, &error),
-            },
-        );
+        findings.push(match operator.backlog(subscription).await {
+            Ok(backlog) => finding(hook, backlog, commands),
+            Err(error) => Finding::failed(WEBHOOK, &error),
+        });
     }
     findings
 }

@@ -1,10 +1,10 @@
 //! Whether the HSM or Vault signs for the wallet.
 
+use runtime::wiring::App;
 use serde_json::json;
 use wallet::{Pubkey, Signer};
 
 use super::{Finding, Verdict};
-use crate::wiring::App;
 
 const CHECK: &str = "signer";
 

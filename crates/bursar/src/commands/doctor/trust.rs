@@ -1,12 +1,12 @@
 //! Whether the files that the operator sees are those that serve.
 
+use runtime::trust::{TrustState, changes};
+use runtime::wiring::App;
 use serde_json::json;
 use wallet::Pubkey;
 
 use super::{Finding, Verdict};
 use crate::advice::Commands;
-use crate::trust::{TrustState, changes};
-use crate::wiring::App;
 
 const CHECK: &str = "trust";
 

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use clap::ArgGroup;
 use errors_core::printable;
 use ledger::{ManualResolution, SessionId};
+use runtime::wiring::App;
 
 use crate::commands::Invocation;
 use crate::commands::actor::ActingAs;
 use crate::commands::on_books::on_books;
 use crate::payment_view;
 use crate::terminal::{GREEN, YELLOW, complain, say};
-use crate::wiring::App;
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("resolution").required(true))]

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use chain_exec::{Pinned, Toolbox};
 use config_file::Report;
+use runtime::project::CONFIG_FILE;
+use runtime::settings::{Settings, environment};
+use runtime::trust::{Files, Program, Record, Referred};
+use runtime::wiring::App;
 
 use crate::commands::Invocation;
-use crate::project::CONFIG_FILE;
-use crate::settings::{Settings, environment};
-use crate::trust::{Files, Program, Record, Referred};
-use crate::wiring::App;
 
 pub(super) struct Proposal {
     /// Runs with the proposed config.
@@ -30,7 +30,8 @@ impl Proposal {
             return Err(report.clone());
         }
         let settings =
-            Settings::of(&files, project.clone(), &invocation.flags, &environment).strict()?;
+            Settings::of(&files, project.clone(), &invocation.flags.overrides(), &environment)
+                .strict()?;
         if settings.spells_out_secret() {
             let problem = "a database's password, a PIN, a Vault token, and a webhook's secret or \
                            a URL of one that cannot be hidden, must be written as \

@@ -1,12 +1,12 @@
 //! What the operator reads last, so that a long difference cannot push it out of sight.
 
 use errors_core::printable;
+use runtime::project::{CONFIG_FILE, POLICY_FILE};
+use runtime::settings::{ChosenSigner, LedgerPlace, Settings};
+use runtime::trust::Record;
 use wallet::Pubkey;
 
-use crate::project::{CONFIG_FILE, POLICY_FILE};
-use crate::settings::{ChosenSigner, LedgerPlace, Settings};
 use crate::terminal::{YELLOW, count};
-use crate::trust::Record;
 
 pub(super) struct Summary<'a> {
     /// As proposed.

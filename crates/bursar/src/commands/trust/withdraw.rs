@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use config_file::Report;
 use errors_core::Result;
+use runtime::trust::Store;
+use runtime::wiring::App;
 use serde_json::json;
 
 use super::{Invocation, audit, finish};
-use crate::trust::Store;
-use crate::wiring::App;
 
 pub(super) async fn run(invocation: &Invocation, release: bool) -> anyhow::Result<ExitCode> {
     let (app, report) = invocation.start_anyway();

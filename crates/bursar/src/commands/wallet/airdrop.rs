@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use errors_core::{ErrorCode, Fix, Result, ToolChainError, printable};
 use payments::{Resources, holdings, token};
 use policy::{Amount, Assets};
+use runtime::wiring::{App, mint_on_sandbox};
 use serde_json::json;
 use wallet::{Network, Pubkey};
 
@@ -12,7 +13,6 @@ use crate::commands::Invocation;
 use crate::commands::failure::misuse;
 use crate::commands::on_books::on_app;
 use crate::terminal::{GREEN, say, say_json};
-use crate::wiring::{App, mint_on_sandbox};
 
 #[derive(clap::Args)]
 pub(crate) struct Airdrop {

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 use directories::BaseDirs;
 use errors_core::{ErrorCode, Fix, Redactor, Result, ToolChainError, printable};
+use runtime::settings::{WalletPlace, values};
 use serde_json::json;
 use wallet::{KeyFile, Keypair, Network, Pubkey, Signer};
 
 use crate::commands::Invocation;
 use crate::commands::failure::fail;
-use crate::settings::{WalletPlace, values};
 use crate::terminal::{BOLD, GREEN, YELLOW, complain, printable_json, say, say_json};
 
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! Searching the wallet's history for transactions that the books lack.
 
 use errors_core::Result;
-use ledger::TxSignature;
+use ledger::{Lane, TxSignature};
 use policy::Timestamp;
 use wallet::{Cluster, Lookup, Mention, Signature};
 
@@ -61,7 +61,11 @@ pub(super) async fn search_history(
 async fn is_booked(ledger: &AsyncLedger, signatures: &[Signature]) -> Result<bool> {
     for signature in signatures {
         let signature = TxSignature::new(signature.to_string());
-        if ledger.run(move |ledger| ledger.session_by_signature(&signature)).await?.is_some() {
+        if ledger
+            .run(Lane::Read, move |ledger| ledger.session_by_signature(&signature))
+            .await?
+            .is_some()
+        {
             return Ok(true);
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use chain_exec::http::{Guard, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::Lane;
 use policy::Amount;
 use serde_json::{Value, json};
 
@@ -52,6 +53,6 @@ impl Call {
             "amount": amount.map(Amount::to_string),
             "rule": detail("policy_name"),
         });
-        ledger.run(move |ledger| ledger.audit("purchase_refused", facts)).await.ok();
+        ledger.run(Lane::Write, move |ledger| ledger.audit("purchase_refused", facts)).await.ok();
     }
 }

@@ -1,9 +1,11 @@
 //! Keeping what a seller answers to a payment.
 
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chain_exec::http::{Followed, Reply};
 use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
-use ledger::{Content, Extent, Session};
+use ledger::{Content, Extent, Lane, Session};
 
 use super::PAYMENT_REQUIRED;
 use super::seller::Seller;
@@ -46,10 +48,14 @@ impl Seller<'_> {
             // A receipt is the seller's word, and `payment` has the cluster's.
             reply.headers.retain(|name, _| !paywall::HEADERS.contains(&name.as_str()));
         }
-        let Reply { status, headers, body, .. } = scrubbed(&reply, self.call.context.redactor());
-        let (id, content) = (session.id.clone(), Content::new(headers, body));
-        let extent = extent(&reply);
-        let storing = ledger.run(move |it| it.store_response(&id, status, extent, &content));
+        let reply = Arc::new(reply);
+        let (id, context, received) =
+            (session.id.clone(), self.call.context.clone(), reply.clone());
+        let storing = ledger.run(Lane::Write, move |it| {
+            // Here, a large body does not stall the thread on which other calls read theirs.
+            let Reply { status, headers, body, .. } = scrubbed(&received, context.redactor());
+            it.store_response(&id, status, extent(&received), &Content::new(headers, body))
+        });
         // A ledger that is locked must not use up the time in which the content can be returned.
         let stored = tokio::time::timeout(self.call.deadline.remaining(), storing).await;
         match stored.unwrap_or_else(|_| Err(timed_out("the ledger", self.call.time_limit))) {

@@ -26,7 +26,7 @@ impl Seller<'_> {
         result
     }
 
-    /// `error` is what stopped the driver. Content, or the end of the session, is the better news.
+    /// `error` is what stopped the driver. Word from the seller, or the session's end, says more.
     pub(super) async fn conclude(
         &self,
         ledger: &AsyncLedger,
@@ -35,9 +35,10 @@ impl Seller<'_> {
         replay: Replay,
     ) -> Result<Value> {
         let Self { fault, unstored, unpaid, .. } = self;
-        let has_content = unstored.is_some() || unpaid.is_some() || session.is_delivered();
+        let was_asked =
+            unstored.is_some() || unpaid.is_some() || fault.is_some() || session.response.is_some();
         let is_open = session.state.is_live() || session.lacks_response();
-        if let Some(error) = error.filter(|_| is_open && !has_content) {
+        if let Some(error) = error.filter(|_| is_open && !was_asked) {
             return Err(error);
         }
 

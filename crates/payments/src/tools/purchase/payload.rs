@@ -1,9 +1,10 @@
 //! What is stored for a purchase's attempt: the very header that the seller gets.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chain_exec::http::Reply;
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, TxSignature};
-use paywall::Header;
+use paywall::{Header, Receipt};
 use serde::{Deserialize, Serialize};
 use wallet::Signature;
 
@@ -36,9 +37,10 @@ impl PaymentPayload {
         })
     }
 
-    /// `claimed`, if it really is an id of this transaction.
-    pub(super) fn proves(&self, claimed: &str) -> Option<TxSignature> {
-        let id: Signature = claimed.parse().ok()?;
+    /// The id in the receipt of `reply`, if it really is an id of this transaction.
+    pub(super) fn proven_by(&self, reply: &Reply) -> Option<TxSignature> {
+        // Only a header names the transaction, and the body may be large.
+        let id: Signature = Receipt::read(&reply.headers, &[]).transaction?.parse().ok()?;
         let transaction = BASE64_STANDARD.decode(&self.transaction).ok()?;
         wallet::is_id_of(&id, &transaction).then(|| TxSignature::new(id.to_string()))
     }

@@ -6,8 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Attempt, Session, TxSignature};
-use paywall::Receipt;
+use ledger::{Attempt, Lane, Session, TxSignature};
 use tokio::time::Instant;
 
 use super::PAYMENT_REQUIRED;
@@ -33,7 +32,7 @@ pub(super) struct Seller<'a> {
     /// Why it gave no response, or why its redirect was not followed.
     pub(super) fault: Option<ToolChainError>,
     /// A response that the ledger could not take. It was paid for, so it is returned anyway.
-    pub(super) unstored: Option<Reply>,
+    pub(super) unstored: Option<Arc<Reply>>,
     /// What it gave without asking for payment. Nothing shows that it is what was bought.
     pub(super) unpaid: Option<Reply>,
 }
@@ -108,18 +107,18 @@ impl<'a> Seller<'a> {
             Err(fault) => {
                 self.fault = Some(fault);
                 let id = session.id.clone();
-                *session = ledger.run(move |it| it.note_unanswered(&id)).await?;
+                *session = ledger.run(Lane::Write, move |it| it.note_unanswered(&id)).await?;
                 return Ok(None);
             }
         };
 
-        let receipt = Receipt::read(&reply.headers, &reply.body);
+        let transaction = payload.proven_by(&reply);
         let redirect = reply.is_redirect().then(|| reply.clone());
         self.store(ledger, session, self.fetch.located(reply)).await?;
         if let Some(redirect) = redirect {
             self.chase(ledger, session, &redirect).await?;
         }
-        Ok(receipt.transaction.and_then(|id| payload.proves(&id)))
+        Ok(transaction)
     }
 
     /// Keeps a response that needed no payment only if its receipt names this purchase's transaction.
@@ -130,8 +129,7 @@ impl<'a> Seller<'a> {
         payload: &PaymentPayload,
         reply: Reply,
     ) -> Result<Option<TxSignature>> {
-        let receipt = Receipt::read(&reply.headers, &reply.body);
-        let transaction = receipt.transaction.and_then(|id| payload.proves(&id));
+        let transaction = payload.proven_by(&reply);
         match transaction {
             Some(_) => self.store(ledger, session, reply).await?,
             None => self.unpaid = Some(reply),
