@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use async_trait::async_trait;
 use chain_exec::Caller;
 use errors_core::{Effect, ErrorCode, Result};
-use ledger::{Agent, Commit, Cost, Ledger, OpenRequest, Owner, SessionId, SystemClock, Terms};
+use ledger::{
+    Actor, Agent, Attempt, Commit, Cost, Ledger, OpenRequest, Owner, SessionId, SystemClock, Terms,
+    TxSignature,
+};
 use policy::{Assets, Lamports, Policy};
 use sandbox::Sandbox;
 use serde_json::{Value, json};
@@ -143,4 +146,22 @@ async fn the_reconciler_never_asks_the_signer() {
         rig.payments.reconciler().pass().await.unwrap();
         assert_eq!(rig.counts(), (1, 1));
     }
+}
+
+#[tokio::test]
+async fn a_call_is_told_why_a_replacement_that_was_approved_cannot_be_signed() {
+    let rig = Rig::new(Commit::Kept);
+    let (id, ops, dead) = (rig.open(true), Actor::new("ops", "root"), TxSignature::new("dead"));
+    let attempt = Attempt::new(dead.clone(), 0, 0, "genesis", Cost::default());
+    rig.sound.store_attempt(&id, None, attempt, b"bytes", &policy()).unwrap();
+    let stricter = "{limits: [{max: 5 SOL}], approvals: [{above: 0.5 SOL}]}";
+    let stricter = Policy::parse("policy.yaml", stricter, &Assets::default()).unwrap();
+    rig.sound.clear_to_sign(&id, Some(&dead), Cost::default(), &stricter).unwrap();
+    rig.sound.approve(&id, &ops, Some(&stricter)).unwrap();
+    rig.sound.freeze(None, &ops).unwrap();
+
+    let error =
+        rig.call("x402_authorize_transaction", &json!({"session_id": id})).await.unwrap_err();
+
+    assert_eq!((error.code, rig.counts()), (ErrorCode::PolicyViolation, (0, 0)));
 }
