@@ -7,7 +7,7 @@
 use std::sync::{Arc, LazyLock};
 
 use chain_exec::errors_core::{ErrorCode, Result};
-use chain_exec::{CallContext, Caller, HttpClient, Confirmation, Primitive, Toolbox, async_trait};
+use chain_exec::{CallContext, Caller, HttpClient, Landing, Primitive, Toolbox, async_trait};
 use regex::Regex;
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
@@ -39,7 +39,7 @@ impl Primitive for Echo {
         false
     }
 
-    fn encode(&self, landing: &Confirmation<'_>) -> Result<Value, String> {
+    fn encode(&self, landing: &Landing<'_>) -> Result<Value, String> {
         self.0.encode(landing)
     }
 
