@@ -17,6 +17,9 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
+    /// With the policy whose budget it is, once that is known.
+    #[error("a budget has yet to be added up")]
+    Behind(Option<Box<policy::Policy>>),
     #[error("{0}")]
     Database(DatabaseErrorKind, #[source] Source),
     #[error("a write was not confirmed, and may or may not have been kept")]

@@ -2,14 +2,14 @@
 
 use policy::{Decision, Policy};
 
-use crate::error::Result;
+use crate::error::{Result, StoreError};
 use crate::machine::Verdict;
 use crate::write_tx::WriteTx;
 use crate::{Approval, Cost, Session};
 
 impl WriteTx<'_> {
     /// What `policy` says to `session` now, were it to cost `cost`. `stored` is the session as the
-    /// books have it, whose hold is left out.
+    /// ledger has it, whose hold is left out.
     pub(crate) fn judge(
         self,
         session: &Session,
@@ -25,7 +25,11 @@ impl WriteTx<'_> {
             let answered = session.approval.as_ref().filter(|it| !it.given.is_empty());
             answered.is_some_and(|it| !it.needs.exceeding.contains(limit))
         };
-        Ok(match policy.evaluate(&session.request(cost), &mut past, self.window_end)? {
+        let decision = match policy.evaluate(&session.request(cost), &mut past, self.window_end) {
+            Err(StoreError::Behind(_)) => Err(StoreError::Behind(Some(Box::new(policy.clone())))),
+            decision => decision,
+        };
+        Ok(match decision? {
             Decision::Allow => Verdict::Clear,
             Decision::Approve(needs) if needs.exceeding.iter().any(is_news) => {
                 Verdict::AskAgain(needs)

@@ -140,11 +140,23 @@ impl Ledger {
         Ok(answer)
     }
 
+    /// As [`Self::write`], for work that asks the policy. A new budget is first added up in short
+    /// transactions, so that other writers do not wait while the whole journal is read.
+    fn write_judging<T>(&self, work: impl Fn(WriteTx) -> Result<T>) -> Result<T, LedgerError> {
+        match self.write(|tx| work(WriteTx { may_defer: true, ..tx })) {
+            Err(LedgerError(StoreError::Behind(Some(policy)))) => {
+                self.standings_at_leisure(&policy)?;
+                self.write(work)
+            }
+            done => done,
+        }
+    }
+
     /// Moves the ledger's time on, at the start of a write.
     fn tx<'a>(&self, tables: Tables<'a>) -> Result<WriteTx<'a>> {
         let (now, window_end) = self.times(tables)?;
         tables.set_time(now)?;
-        Ok(WriteTx { tables, now, window_end })
+        Ok(WriteTx { tables, now, window_end, may_defer: false })
     }
 
     /// The ledger's time, and the [end of limits' windows](WriteTx::window_end).

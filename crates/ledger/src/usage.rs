@@ -12,6 +12,8 @@ use policy::{Address, Budget, Request, Tally, Timestamp, Usage};
 use crate::error::{Result, StoreError};
 use crate::tables::{Cursor, Entry, Kind, Tables};
 
+/// As many entries of the journal as other writers can be made to wait for.
+pub(crate) const ENTRIES_AT_ONCE: u64 = 1000;
 const END_OF_TIME: Timestamp = Timestamp::from_millis(i64::MAX);
 
 pub(crate) struct LedgerUsage<'a> {
@@ -22,6 +24,8 @@ pub(crate) struct LedgerUsage<'a> {
     pub(crate) counts_nothing: bool,
     /// False in a transaction that only reads.
     pub(crate) stores_totals: bool,
+    /// Whether to fail with [`StoreError::Behind`] rather than read a long stretch of the journal.
+    pub(crate) may_defer: bool,
 }
 
 /// How a budget's totals now differ from those that are stored.
@@ -36,7 +40,13 @@ struct Update {
 
 impl<'a> LedgerUsage<'a> {
     pub(crate) fn read_only(tables: Tables<'a>) -> Self {
-        Self { tables, own_hold: None, counts_nothing: false, stores_totals: false }
+        Self {
+            tables,
+            own_hold: None,
+            counts_nothing: false,
+            stores_totals: false,
+            may_defer: false,
+        }
     }
 
     /// Brings the budget's totals up to the start of its window, and over at most `most` new entries
@@ -101,7 +111,11 @@ impl Usage for LedgerUsage<'_> {
         if self.counts_nothing {
             return Ok(Tally::default());
         }
-        let (key, update) = (&budget.key, self.update(budget, u64::MAX)?);
+        let most = if self.may_defer { ENTRIES_AT_ONCE } else { u64::MAX };
+        let (key, update) = (&budget.key, self.update(budget, most)?);
+        if !update.is_complete {
+            return Err(StoreError::Behind(None));
+        }
         if self.stores_totals {
             self.store(key, &update)?;
         }

@@ -16,6 +16,8 @@ pub(crate) struct WriteTx<'a> {
     /// The time at which limits' windows end. It is the clock's if that is far behind `now`, for
     /// spend must not leave a window just because a clock once ran fast.
     pub(crate) window_end: Timestamp,
+    /// Whether the transaction will be tried again if a budget's totals are far behind.
+    pub(crate) may_defer: bool,
 }
 
 impl<'a> WriteTx<'a> {
@@ -77,6 +79,7 @@ impl<'a> WriteTx<'a> {
             own_hold: judged.and_then(Session::hold),
             counts_nothing: false,
             stores_totals: true,
+            may_defer: self.may_defer,
         }
     }
 }

@@ -58,7 +58,7 @@ impl Ledger {
         cost: Cost,
         policy: &impl PolicySource,
     ) -> Result<SignDecision, LedgerError> {
-        self.write(|tx| {
+        self.write_judging(|tx| {
             let sign_decision = sign_decision(tx, id, dead, cost, policy)?;
             if matches!(sign_decision, SignDecision::Granted(_)) {
                 tx.audit("cleared", json!({"id": id, "proven_dead": dead}))?;
@@ -82,7 +82,7 @@ impl Ledger {
         bytes: &[u8],
         policy: &impl PolicySource,
     ) -> Result<SignDecision, LedgerError> {
-        self.write(|tx| {
+        self.write_judging(|tx| {
             let before = match sign_decision(tx, id, dead, attempt.cost, policy)? {
                 SignDecision::Granted(session) => session,
                 refused => return Ok(refused),
@@ -106,7 +106,7 @@ impl Ledger {
         id: &SessionId,
         policy: &impl PolicySource,
     ) -> Result<Session, LedgerError> {
-        self.write(|tx| {
+        self.write_judging(|tx| {
             let before = existing(tx, id)?;
             let is_due = matches!(before.state, State::Scheduled { .. })
                 && before.terms.execute_at.is_none_or(|at| at <= tx.now);

@@ -147,7 +147,8 @@ impl Ledger {
         new: OpenRequest,
         policy: &impl PolicySource,
     ) -> Result<Opened, LedgerError> {
-        self.write(|tx| {
+        self.write_judging(|tx| {
+            let new = new.clone();
             let policy = &*tx.policy(policy, &new.origin)?;
             let session = Session {
                 is_due: new.terms.execute_at.is_none_or(|at| at <= tx.now),

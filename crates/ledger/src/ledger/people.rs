@@ -78,9 +78,9 @@ impl Ledger {
         id: &SessionId,
         by: &Actor,
         policy: Option<&impl PolicySource>,
-        cast: impl FnOnce(WriteTx, Session) -> Result<Vote>,
+        cast: impl Fn(WriteTx, Session) -> Result<Vote>,
     ) -> Result<Vote, LedgerError> {
-        self.write(|tx| {
+        self.write_judging(|tx| {
             let mut session = existing(tx, id)?;
             if let (State::PendingApproval { .. }, Some(policy)) = (&session.state, policy) {
                 match tx.policy(policy, &session.origin) {

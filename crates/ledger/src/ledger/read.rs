@@ -93,7 +93,7 @@ impl Ledger {
         work: impl FnOnce(&mut LedgerUsage, Timestamp) -> Result<T>,
     ) -> Result<T, LedgerError> {
         if self.is_far_behind(policy)? {
-            return self.write(|tx| work(&mut tx.past(None), tx.window_end));
+            self.standings_at_leisure(policy)?;
         }
         self.read_current(|tables| {
             let (_, window_end) = self.times(tables)?;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use policy::{Meter, Policy, Standing, Timestamp};
 
+use crate::usage::ENTRIES_AT_ONCE;
 use crate::{Agent, Ledger, LedgerError};
 
 const DAY_MILLIS: i64 = 86_400_000;
-const ENTRIES_AT_ONCE: u64 = 1000;
 /// Neither a mutex nor SQLite's lock is fair, so a writer that waits needs a gap.
 const GAP: Duration = Duration::from_millis(3);
 

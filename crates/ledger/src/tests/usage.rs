@@ -5,6 +5,25 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 #[test]
+fn a_payment_that_meets_a_new_budget_adds_it_up_in_several_transactions() {
+    let mut desk =
+        Desk::new("{limits: [{max: 1 SOL}], rate_limits: unlimited, fees: {max: 9 SOL}}");
+    // Each leaves a hold, its release and the spend in the journal.
+    for _ in 0..400 {
+        desk.settle(&desk.sign(&desk.open("1 SOL")));
+    }
+    let commits = Arc::new(AtomicU64::new(0));
+    let counter = Arc::clone(&commits);
+    desk.ledger = desk.ledger.unless(move || counter.fetch_add(1, Ordering::SeqCst) == u64::MAX);
+    desk.policy = policy("{limits: [{max: 401 SOL, window: 1h}], rate_limits: unlimited}");
+
+    assert!(matches!(desk.try_open("2 SOL"), Opened::Denied(_)));
+
+    assert!(commits.load(Ordering::SeqCst) >= 3, "{commits:?}");
+    desk.open("1 SOL");
+}
+
+#[test]
 fn spend_is_dated_at_signing() {
     let desk = Desk::new(POLICY);
     let signed = desk.sign(&desk.open("10 SOL"));

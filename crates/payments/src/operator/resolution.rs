@@ -12,8 +12,8 @@ use crate::evidence::observe;
 impl Operator {
     /// Ends a payment that the cluster cannot decide, or as not paid one that it shows to be dead.
     ///
-    /// The cluster is asked once more first, and what it can show beats any ruling. If it does not
-    /// answer, the ruling must be [`unchecked`](ManualResolution::unchecked). Nothing is signed or sent.
+    /// The cluster is asked once more first, and what it can show beats any resolution. If it does not
+    /// answer, the resolution must be [`unchecked`](ManualResolution::unchecked). Nothing is signed or sent.
     pub async fn resolve(
         &self,
         id: &SessionId,

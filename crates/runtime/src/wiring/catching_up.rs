@@ -1,5 +1,5 @@
-//! Adds up new budgets ahead of the first payment that meets them, which would else read the whole
-//! journal while it holds the ledger's write lock. It also takes an edit to the other servers.
+//! Adds up new budgets ahead of the first payment that meets them, which would else wait for
+//! that. It also takes an edit to the other servers.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -11,9 +11,9 @@ use super::RequestFailure;
 
 /// A stretch of time in which a node is taken to be one and the same. Answers end with it.
 #[derive(Clone, Default)]
-pub(super) struct CacheEpoch(Arc<AtomicU64>);
+pub(super) struct Generation(Arc<AtomicU64>);
 
-impl CacheEpoch {
+impl Generation {
     pub(super) fn end(&self) {
         self.0.fetch_add(1, Ordering::AcqRel);
     }
@@ -25,7 +25,7 @@ impl CacheEpoch {
 
 pub(super) struct Cached<T> {
     lifetime: Duration,
-    epoch: CacheEpoch,
+    generation: Generation,
     /// Held for the whole of a fetch.
     last: Mutex<Option<Fetched<T>>>,
     /// How many fetches have ended. Written only under the lock.
@@ -34,13 +34,18 @@ pub(super) struct Cached<T> {
 
 struct Fetched<T> {
     asked_at: Instant,
-    epoch: u64,
+    generation: u64,
     outcome: Result<T, RequestFailure>,
 }
 
 impl<T: Clone> Cached<T> {
-    pub(super) fn new(lifetime: Duration, epoch: &CacheEpoch) -> Self {
-        Self { lifetime, epoch: epoch.clone(), last: Mutex::new(None), fetches: AtomicU64::new(0) }
+    pub(super) fn new(lifetime: Duration, generation: &Generation) -> Self {
+        Self {
+            lifetime,
+            generation: generation.clone(),
+            last: Mutex::new(None),
+            fetches: AtomicU64::new(0),
+        }
     }
 
     /// The kept answer, or the outcome of the fetch in flight, or that of `fetch`.
@@ -53,16 +58,17 @@ impl<T: Clone> Cached<T> {
     ) -> Result<T, RequestFailure> {
         let on_arrival = self.fetches.load(Ordering::Acquire);
         let mut last = self.last.lock().await;
-        if let Some(Fetched { asked_at, epoch, outcome }) = &*last {
+        if let Some(Fetched { asked_at, generation, outcome }) = &*last {
             let waited_for_it = self.fetches.load(Ordering::Acquire) != on_arrival;
-            let is_fresh = *epoch == self.epoch.number() && asked_at.elapsed() < self.lifetime;
+            let is_fresh =
+                *generation == self.generation.number() && asked_at.elapsed() < self.lifetime;
             if waited_for_it || (outcome.is_ok() && is_fresh) {
                 return outcome.clone();
             }
         }
-        let (asked_at, epoch) = (Instant::now(), self.epoch.number());
+        let (asked_at, generation) = (Instant::now(), self.generation.number());
         let outcome = fetch.await;
-        *last = Some(Fetched { asked_at, epoch, outcome: outcome.clone() });
+        *last = Some(Fetched { asked_at, generation, outcome: outcome.clone() });
         self.fetches.fetch_add(1, Ordering::Release);
         outcome
     }

@@ -11,7 +11,7 @@ use solana_client::rpc_response::EncodedTransaction;
 use solana_sdk::message::VersionedMessage;
 use solana_sdk::signature::Signature;
 
-use super::cache::{CacheEpoch, Cached};
+use super::cache::{Cached, Generation};
 use super::{Node, RequestFailure};
 
 /// More than one scan can list. Forgetting one costs a request, and changes no answer.
@@ -40,7 +40,7 @@ impl Cosigners {
         {
             kept.answers.remove(&oldest);
         }
-        let answer = Arc::new(Cached::new(Duration::MAX, &CacheEpoch::default()));
+        let answer = Arc::new(Cached::new(Duration::MAX, &Generation::default()));
         kept.answers.insert(id, Arc::clone(&answer));
         kept.oldest_first.push_back(id);
         answer

@@ -15,7 +15,7 @@ use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
 use url::Url;
 
 use super::RequestFailure;
-use super::cache::CacheEpoch;
+use super::cache::Generation;
 use super::http::HttpSender;
 
 /// How often a request that has had no answer is made again.
@@ -90,7 +90,7 @@ fn bad_url(name: &str, reason: &str) -> ToolChainError {
 }
 
 /// An endpoint's sender, under its timeout.
-pub(super) struct Timed(pub(super) Endpoint, pub(super) CacheEpoch);
+pub(super) struct Timed(pub(super) Endpoint, pub(super) Generation);
 
 impl Timed {
     /// A request that was lost in an outage stays unanswered when the endpoint is back, and would

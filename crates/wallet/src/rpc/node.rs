@@ -17,7 +17,7 @@ use solana_sdk::pubkey::Pubkey;
 use tokio::sync::Mutex;
 
 use super::breaker::EndpointBreaker;
-use super::cache::{CacheEpoch, Cached};
+use super::cache::{Cached, Generation};
 use super::cosigners::Cosigners;
 use super::endpoint::Timed;
 use super::{Endpoint, RequestFailure, Via};
@@ -39,7 +39,7 @@ pub(crate) struct Node {
     pub(crate) bookmarks: std::sync::Mutex<BTreeMap<Pubkey, Status>>,
     pub(crate) network: Network,
     timeout: Duration,
-    epoch: CacheEpoch,
+    generation: Generation,
     genesis: Cached<Hash>,
     /// What tells a change of cluster from a mere second reading.
     last_genesis: std::sync::Mutex<Option<Hash>>,
@@ -59,21 +59,21 @@ pub(crate) struct Blockhash {
 impl Node {
     pub(crate) fn new(endpoint: Endpoint, network: Network) -> Self {
         let config = RpcClientConfig::with_commitment(CommitmentConfig::confirmed());
-        let epoch = CacheEpoch::default();
+        let generation = Generation::default();
         Self {
             via: endpoint.via.clone(),
             breaker: EndpointBreaker::new(endpoint.via.clone()),
             timeout: endpoint.timeout,
-            client: RpcClient::new_sender(Timed(endpoint, epoch.clone()), config),
+            client: RpcClient::new_sender(Timed(endpoint, generation.clone()), config),
             cosigners: Cosigners::default(),
             bookmarks: std::sync::Mutex::default(),
             network,
-            genesis: Cached::new(GENESIS_LIFETIME, &epoch),
+            genesis: Cached::new(GENESIS_LIFETIME, &generation),
             last_genesis: std::sync::Mutex::default(),
-            blockhash: Cached::new(BLOCKHASH_LIFETIME, &epoch),
-            price: Cached::new(PRICE_LIFETIME, &epoch),
+            blockhash: Cached::new(BLOCKHASH_LIFETIME, &generation),
+            price: Cached::new(PRICE_LIFETIME, &generation),
             rent_by_size: Mutex::default(),
-            epoch,
+            generation,
         }
     }
 
@@ -102,7 +102,7 @@ impl Node {
             return Ok(genesis);
         }
         if before.is_some() {
-            self.epoch.end();
+            self.generation.end();
             self.bookmarks.lock().unwrap_or_else(PoisonError::into_inner).clear();
         }
         let Via { name: rpc_name, endpoint: rpc_endpoint } = &self.via;
@@ -156,7 +156,7 @@ impl Node {
 
     /// The least that an account with `size` bytes of data may hold, unless it holds nothing.
     pub(crate) async fn rent_minimum(&self, size: usize) -> Result<u64, RequestFailure> {
-        let new = || Arc::new(Cached::new(RENT_LIFETIME, &self.epoch));
+        let new = || Arc::new(Cached::new(RENT_LIFETIME, &self.generation));
         let cached = Arc::clone(self.rent_by_size.lock().await.entry(size).or_insert_with(new));
         cached
             .get(async { Ok(self.client.get_minimum_balance_for_rent_exemption(size).await?) })

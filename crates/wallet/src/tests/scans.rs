@@ -142,7 +142,7 @@ async fn a_busy_account_is_read_to_the_end_before_anything_is_called_dead() {
 #[tokio::test(start_paused = true)]
 async fn a_node_that_cannot_show_a_payment_never_calls_it_dead() {
     let doubt = |reason| TxOutcome::Undecidable { reason };
-    let observed: [(Trouble, TxOutcome); 6] = [
+    let cases: [(Trouble, TxOutcome); 6] = [
         (|tap| tap.edit(List, |page| *page = json!([])), doubt(Indeterminate::NoAddressHistory)),
         (|tap| tap.refuse(List, -32011), doubt(Indeterminate::NoAddressHistory)),
         (|tap| tap.refuse(List, -32601), doubt(Indeterminate::NoAddressHistory)),
@@ -166,7 +166,7 @@ async fn a_node_that_cannot_show_a_payment_never_calls_it_dead() {
     let (world, (signed, payment)) = (&market.world, market.hand_over(&usdc(), "paid").await);
     let id = market.seller.settle(&payment).unwrap();
     world.skip(PROVABLE);
-    for (row, (trouble, expected)) in observed.into_iter().enumerate() {
+    for (row, (trouble, expected)) in cases.into_iter().enumerate() {
         trouble(&world.first);
         assert_eq!(outcome(&world.alone(), &signed).await, expected, "row {row}");
         assert_eq!(settled_as(&outcome(&world.cluster, &signed).await), Some(id), "row {row}");
