@@ -78,6 +78,22 @@ fn payments_at_once_to_a_new_recipient_do_not_each_hold_its_rent() {
     assert_eq!(project.cluster().usdc(vendor), 12_000_000);
 }
 
+#[test]
+fn sixteen_large_replies_at_once_fit_in_little_memory() {
+    const BYTES: usize = 15 << 20;
+    let (project, api) =
+        (Project::new(), Upstream::new(|_| Reply::of("200 OK", vec![b'a'; BYTES])));
+    let config = json!({"url": api.url(), "method": "POST", "timeout": 300});
+    project.configure("tools/large.yaml", &format!("executor_id: http_client\nconfig: {config}\n"));
+    let mut server = project.bursar().serve_under(SMALL_MEMORY);
+
+    let calls = Vec::from_iter((0..16).map(|_| server.start("large", json!({}))));
+
+    for id in calls {
+        assert_eq!(server.finish(id).result()["body"].text().len(), BYTES);
+    }
+}
+
 /// A server under `ulimit`, once `arrived` of 300 calls wait for an API that never answers.
 fn with_slow_calls(project: &Project, ulimit: &str, arrived: usize) -> Client {
     let api = Upstream::new(|_| Reply::Never);

@@ -8,6 +8,7 @@ use resilience::Retry;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::http::Reservation;
 use crate::{Annotations, limits};
 
 /// Who makes a call.
@@ -15,12 +16,21 @@ use crate::{Annotations, limits};
 pub struct Caller {
     pub(crate) agent: String,
     cancel: CancellationToken,
+    reply_memory: Option<Reservation>,
 }
 
 impl Caller {
     /// The agent with this name.
     pub fn new(agent: impl Into<String>) -> Self {
-        Self { agent: agent.into(), cancel: CancellationToken::new() }
+        Self { agent: agent.into(), cancel: CancellationToken::new(), reply_memory: None }
+    }
+
+    /// For one call, whose share of the memory for large replies is then held for as long as the
+    /// caller keeps a clone of `reservation`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_reservation(self, reservation: Reservation) -> Self {
+        Self { reply_memory: Some(reservation), ..self }
     }
 
     /// Lets the caller say that it no longer wants the answer.
@@ -48,12 +58,14 @@ pub struct CallContext {
     pub(crate) share: Option<Duration>,
     /// The called tool's, for a primitive that does its own recovery.
     pub(crate) retry: Retry,
+    pub(crate) reply_memory: Reservation,
 }
 
 impl CallContext {
     /// A call that starts now, with a new request id and the default time limit.
     pub fn new(caller: Caller, chain: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
+            reply_memory: caller.reply_memory.clone().unwrap_or_default(),
             caller,
             request_id: format!("req_{:016x}", fastrand::u64(..)),
             chain: chain.into_iter().map(Into::into).collect(),

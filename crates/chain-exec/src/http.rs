@@ -14,6 +14,7 @@ mod failure;
 mod fetch;
 mod follow;
 pub(crate) mod json;
+mod memory;
 mod reader;
 mod reply;
 mod review;
@@ -38,6 +39,8 @@ pub use ::http::{Request, Response};
 pub use self::fetch::{Fetch, Unanswered};
 #[doc(hidden)]
 pub use self::follow::Followed;
+#[doc(hidden)]
+pub use self::memory::Reservation;
 pub use self::reply::Reply;
 pub use self::review::CONFIG_KEYS;
 pub use self::wire::{Guard, Site};
@@ -65,13 +68,19 @@ pub struct HttpClient {
     project: PathBuf,
     pool: wire::Pool,
     sites: wire::Sites,
+    memory: memory::ReplyMemory,
 }
 
 impl HttpClient {
     /// A client whose `ca_file` and `file_sink` paths start at `project`. It reads and opens
     /// nothing until it is called.
     pub fn new(project: impl Into<PathBuf>) -> Self {
-        Self { project: project.into(), pool: wire::Pool::default(), sites: wire::Sites::new() }
+        Self {
+            project: project.into(),
+            pool: wire::Pool::default(),
+            sites: wire::Sites::new(),
+            memory: memory::ReplyMemory::default(),
+        }
     }
 
     /// Has `site` answer every request to the host of this name, whatever its scheme and port.

@@ -38,6 +38,12 @@ pub(crate) const REDIRECTS: usize = 10;
 /// The most bytes, after decompression, in an HTTP body, in one event, and in the events returned.
 pub const RESPONSE_BYTES: usize = 16 * 1024 * 1024;
 
+/// A body of up to this many bytes is read at once, whatever other calls hold.
+pub(crate) const SMALL_REPLY_BYTES: usize = 256 * 1024;
+
+/// The most bytes in the larger bodies that calls hold at once. Others wait for their turn.
+pub(crate) const LARGE_REPLIES_BYTES: usize = 3 * RESPONSE_BYTES;
+
 /// The most values in a JSON body that is parsed, and in the events returned. A map counts as four.
 pub(crate) const JSON_VALUES: usize = 1_000_000;
 

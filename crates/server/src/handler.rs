@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::request::Parts;
+use chain_exec::http::Reservation;
 use chain_exec::{Caller, CancellationToken, ToolInfo, Toolbox};
 use errors_core::{Effect, Envelope, ErrorCode, ToolChainError};
 use rmcp::model::{
@@ -32,6 +33,8 @@ pub(crate) struct Handler {
     pub(crate) closing: CancellationToken,
     /// Cancels every call.
     pub(crate) giving_up: CancellationToken,
+    /// Free once the messages that are queued for the client have been written.
+    pub(crate) writing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Handler {
@@ -44,7 +47,9 @@ impl Handler {
         // rmcp also fires its token after a normal answer. Work that outlives the answer must not
         // take that for a cancellation, so the call gets a token of its own.
         let cancel = self.giving_up.child_token();
-        let caller = Caller::new(&self.agent).with_cancel(cancel.clone());
+        let memory = Reservation::default();
+        let caller =
+            Caller::new(&self.agent).with_cancel(cancel.clone()).with_reservation(memory.clone());
         let toolbox = Arc::clone(&self.toolbox);
         let arguments = request.arguments.map_or(Value::Null, Value::Object);
         let call = async move {
@@ -60,6 +65,10 @@ impl Handler {
                 task.await
             }
         };
+        // Large results would pile up if they were made faster than the client reads them.
+        if memory.is_held() {
+            drop(self.writing.lock().await);
+        }
         joined.unwrap_or_else(|_| {
             tracing::error!("a call ended without an outcome");
             Err(ToolChainError::new(ErrorCode::InternalError, "The call ended without an outcome")

@@ -73,7 +73,13 @@ impl Server {
             closing.clone().run_until_cancelled_owned(async move { watched.watch().await }),
         );
         let giving_up = in_flight.giving_up.clone();
-        let handler = Handler { toolbox: Arc::clone(&toolbox), agent, closing, giving_up };
+        let handler = Handler {
+            toolbox: Arc::clone(&toolbox),
+            agent,
+            closing,
+            giving_up,
+            writing: in_flight.writing.clone(),
+        };
         let stopped = Arc::clone(&toolbox);
         let shutdown = async move {
             shutdown.await;

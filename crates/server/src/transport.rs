@@ -13,6 +13,7 @@ use rmcp::model::{
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite, Empty};
+use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -31,6 +32,8 @@ pub(crate) struct InFlight {
     pub(crate) closing: CancellationToken,
     /// Fires when the calls are to be cancelled.
     pub(crate) giving_up: CancellationToken,
+    /// Messages take it in turn to be written, so whoever gets it knows that the earlier ones are out.
+    pub(crate) writing: Arc<Mutex<()>>,
 }
 
 impl InFlight {
@@ -109,7 +112,11 @@ where
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.send(message)
+        let (writing, send) = (Arc::clone(&self.in_flight.writing), self.output.send(message));
+        async move {
+            let _turn = writing.lock().await;
+            send.await
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

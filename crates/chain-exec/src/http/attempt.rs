@@ -132,7 +132,7 @@ impl<'a> Attempt<'a> {
             return Ok(response);
         }
         let (mut response, mut body) = (response, Vec::new());
-        let reading = wire::read(&mut response, content::EXCERPT_SOURCE_BYTES, &mut body);
+        let reading = wire::read(&mut response, content::EXCERPT_SOURCE_BYTES, &mut body, async {});
         let read = timeout(ERROR_BODY_WAIT, self.in_time(reading)).await;
         let is_whole = matches!(read, Ok(Ok(Ok(true))));
         let body = content::excerpt(&body, is_whole, self.fetch.call.redactor());
@@ -187,7 +187,14 @@ impl<'a> Attempt<'a> {
     }
 
     async fn fill(&self, reply: &mut Reply, mut response: Response, most: usize) -> Result<()> {
-        let read = self.in_time(wire::read(&mut response, most, &mut reply.body)).await?;
+        let (Fetch { client, call, .. }, length) = (self.fetch, response.content_length());
+        let turn = async {
+            // What was paid for may be given only once, so it never waits.
+            if self.patience != Patience::Committed {
+                client.memory.reserve(length, &call.reply_memory).await;
+            }
+        };
+        let read = self.in_time(wire::read(&mut response, most, &mut reply.body, turn)).await?;
         reply.is_whole = read.map_err(|fault| self.progress.broken(fault))?;
         Ok(())
     }

@@ -76,8 +76,14 @@ pub(super) async fn read(
     response: &mut Response,
     limit: usize,
     body: &mut Vec<u8>,
+    before_large: impl Future<Output = ()>,
 ) -> Result<bool, WireError> {
+    let mut before_large = Some(before_large);
     while let Some(chunk) = response.chunk().await? {
+        if let Some(turn) = before_large.take_if(|_| body.len() > crate::limits::SMALL_REPLY_BYTES)
+        {
+            turn.await;
+        }
         let room = limit.saturating_sub(body.len());
         body.extend_from_slice(&chunk[..chunk.len().min(room)]);
         if chunk.len() > room {

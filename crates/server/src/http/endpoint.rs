@@ -128,7 +128,13 @@ impl Endpoint {
 
         let closing = lease.as_ref().map_or(&self.in_flight.closing, |it| &it.ended).clone();
         let giving_up = self.in_flight.giving_up.clone();
-        let handler = Handler { toolbox: Arc::clone(&self.toolbox), agent, closing, giving_up };
+        let handler = Handler {
+            toolbox: Arc::clone(&self.toolbox),
+            agent,
+            closing,
+            giving_up,
+            writing: Arc::default(),
+        };
         let mut response = self.dispatch(handler, Request::from_parts(head, body.into())).await;
         if let Some(id) = started.filter(|_| response.status().is_success()).and_then(|it| it.id())
         {

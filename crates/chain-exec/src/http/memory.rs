@@ -1,0 +1,39 @@
+//! Bounding the bytes of the large replies that calls hold at once.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::limits::{LARGE_REPLIES_BYTES, RESPONSE_BYTES};
+
+/// What the large replies of one client share.
+#[derive(Debug)]
+pub(super) struct ReplyMemory(Arc<Semaphore>);
+
+/// One call's share. It lasts until the call ends, since the result is as large as the reply.
+#[derive(Clone, Debug, Default)]
+pub struct Reservation(Arc<Mutex<Option<OwnedSemaphorePermit>>>);
+
+impl Reservation {
+    /// Whether the call has read a large reply.
+    pub fn is_held(&self) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+    }
+}
+
+impl Default for ReplyMemory {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(LARGE_REPLIES_BYTES)))
+    }
+}
+
+impl ReplyMemory {
+    /// Waits until there is room for a body of `length`, or for the largest if that is not known.
+    pub(super) async fn reserve(&self, length: Option<u64>, into: &Reservation) {
+        let set = |share| *into.0.lock().unwrap_or_else(PoisonError::into_inner) = share;
+        // No call waits while it holds an earlier attempt's share, so none waits for itself.
+        set(None);
+        let bytes = length.unwrap_or(u64::MAX).min(RESPONSE_BYTES as u64);
+        set(self.0.clone().acquire_many_owned(u32::try_from(bytes).unwrap_or(0)).await.ok());
+    }
+}
