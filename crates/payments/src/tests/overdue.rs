@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use chain_exec::{Caller, Toolbox};
 use errors_core::{Effect, ErrorCode, ToolChainError};
+use ledger::machine::Event;
 use ledger::{
     Agent, Commit, Cost, Ledger, OpenRequest, Owner, SessionId, State, SystemClock, Terms,
 };
@@ -109,7 +110,8 @@ async fn a_write_whose_call_is_gone_by_its_turn_is_undone() {
     let _in_front = rig.start("x402_pay", payment("2 SOL"));
     rig.stalled.notified().await;
 
-    let authorize = ledger.authorize(&rig.ready, vec![opening.begin(&name)]);
+    let (id, names) = (rig.ready.clone(), vec![opening.begin(&name)]);
+    let authorize = ledger.run_while_awaited(names, move |it| it.apply(&id, &Event::Authorize));
     tokio::time::timeout(Duration::ZERO, authorize).await.unwrap_err();
     assert!(opening.has(&name));
     rig.hold.take();
