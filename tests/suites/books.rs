@@ -74,7 +74,7 @@ impl Firm {
 
     /// Runs `sql` on the ledger's file, as someone who can write it could.
     fn alter(&self, sql: &str) -> Connection {
-        let ledger = Connection::open(self.ledger_file()).unwrap();
+        let ledger = tests::open_database(self.ledger_file());
         let unguard = "PRAGMA foreign_keys = OFF; DROP TRIGGER IF EXISTS audit_is_never_changed;
             DROP TRIGGER IF EXISTS audit_is_never_removed";
         ledger.execute_batch(&format!("{unguard}; {sql}")).unwrap();
@@ -87,14 +87,23 @@ impl Firm {
             ("audit", "record"),
             ("sessions", "record"),
             ("sessions", "payee"),
-            ("sessions", "likeness"),
-            ("journal", "subject"),
+            ("subjects", "subject"),
             ("attempts", "signature"),
         ];
         let edits = columns.map(|(table, column)| {
-            format!("UPDATE {table} SET {column} = replace({column}, '{from}', '{to}');")
+            format!("UPDATE {table} SET {column} = replace(plain({column}), '{from}', '{to}');")
         });
         let ledger = self.alter(&edits.concat());
+        let sql =
+            "SELECT seq, json_array(payee, coalesce(record ->> '$.terms.amount.asset.mint', 'SOL'),
+                record -> '$.terms.amount.units', agent, NULL)
+            FROM sessions WHERE record -> '$.terms.purchase' IS NULL";
+        let mut transfers = ledger.prepare(sql).unwrap();
+        for row in transfers.query_map([], |row| <(i64, String)>::try_from(row)).unwrap() {
+            let (seq, shared) = row.unwrap();
+            let sql = "UPDATE sessions SET likeness = ?1 WHERE seq = ?2";
+            ledger.execute(sql, (&link("", &shared)[..32], seq)).unwrap();
+        }
         let mut select = ledger.prepare("SELECT seq, record FROM audit ORDER BY seq").unwrap();
         let rows = select.query_map([], |row| <(i64, String)>::try_from(row)).unwrap();
         let mut hash = String::new();

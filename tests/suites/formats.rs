@@ -104,7 +104,7 @@ impl Site {
     }
 
     fn database(&self, name: &str) -> Connection {
-        Connection::open(self.path(name)).unwrap()
+        tests::open_database(self.path(name))
     }
 
     fn trust(&self) -> Value {
@@ -166,7 +166,15 @@ fn texts(database: &Connection, sql: &str) -> Vec<String> {
 
 /// Each table after those that it refers to.
 fn tables(database: &Connection) -> Vec<String> {
-    texts(database, "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rowid")
+    texts(
+        database,
+        "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name <> 'sessions', rowid",
+    )
+}
+
+/// What reads `column` as it was written.
+fn plain(column: &str) -> &str {
+    if column == "record" { "plain(record)" } else { column }
 }
 
 fn columns(database: &Connection, table: &str) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use solana_sdk::pubkey::Pubkey;
-use tests::{Client, Json, Project, Reply, Upstream, payment, stranger};
+use tests::{Client, Json, Project, Reply, Shop, Upstream, payment, stranger};
 
 const POLICY: &str = "limits: [{name: budget, max: 10 SOL, window: 24h}]
 duplicate_window: 0s
@@ -92,6 +92,75 @@ fn sixteen_large_replies_at_once_fit_in_little_memory() {
     for id in calls {
         assert_eq!(server.finish(id).result()["body"].text().len(), BYTES);
     }
+}
+
+#[test]
+fn twelve_large_purchases_at_once_fit_in_little_memory_and_none_is_lost() {
+    const BYTES: usize = 50_000_000;
+    let policy = "limits: [{max: 1 USDC}]\nduplicate_window: 0s\nhosts: {allow: [127.0.0.1]}";
+    let project = Project::with_policy(policy);
+    let mut server = project.bursar().serve_under(SMALL_MEMORY);
+    server.call("x402_query_balance", json!({})).result();
+    let cluster = project.cluster();
+    let shop = Shop::new(cluster.sandbox(), |sale| {
+        sale.settle_and(sale.goods("application/octet-stream", vec![0xff; BYTES]))
+    });
+    let order = |number| shop.order(&format!("order-{number}")).with(json!({"timeout": 120}));
+
+    let calls = Vec::from_iter((0..12).map(|number| server.start("x402_fetch", order(number))));
+
+    for id in calls {
+        let bought = server.finish(id).result();
+        bought.assert_has(json!({"total_bytes": BYTES, "payment": {"delivered": true}}));
+    }
+    assert_eq!(cluster.transactions(), 12);
+}
+
+#[test]
+fn large_content_that_is_not_stored_by_the_deadline_is_stored_after_it() {
+    const BYTES: usize = 3_000_000;
+    let project = Project::with_policy("limits: [{max: 1 USDC}]\nhosts: {allow: [127.0.0.1]}");
+    let (ledger, (keep, locks)) = (project.path("ledger.db"), std::sync::mpsc::channel());
+    let mut server = project.bursar().flag("--ledger", &ledger).serve();
+    server.call("x402_query_balance", json!({})).result();
+    let cluster = project.cluster();
+    let shop = Shop::new(cluster.sandbox(), move |sale| {
+        let lock = tests::open_database(&ledger);
+        lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+        keep.send(lock).unwrap();
+        sale.settle_and(sale.goods("text/plain", vec![b'a'; BYTES]))
+    });
+
+    let late = server.call("x402_fetch", shop.order("k").with(json!({"timeout": 6})));
+    assert!(late.error("TIMEOUT")["hint"].text().contains("is being stored"));
+    drop(locks);
+    server.close().exits(0);
+
+    let repeat = project.bursar().flag("--ledger", project.path("ledger.db"));
+    let bought = repeat.call("x402_fetch", shop.order("k")).result();
+    bought.assert_has(json!({"total_bytes": BYTES, "payment": {"delivered": true}}));
+    assert_eq!((shop.payments().len(), cluster.transactions()), (1, 1));
+}
+
+#[test]
+fn a_flood_of_interim_replies_is_cut_off() {
+    let replies = |count| {
+        [b"HTTP/1.1 100 Continue\r\n\r\n".repeat(count), b"HTTP/1.1 204 Done\r\n\r\n".into()]
+    };
+    let api = Upstream::new(move |request| {
+        Reply::Raw(replies(request.target()[1..].parse().unwrap()).concat())
+    });
+    let project = Project::new();
+    for count in [1000, 1_000_000] {
+        let config = json!({"url": format!("http://{}/{count}", api.address()), "method": "POST"});
+        let manifest = format!("executor_id: http_client\nconfig: {config}\n");
+        project.configure(&format!("tools/after_{count}.yaml"), &manifest);
+    }
+    let mut server = project.serve();
+
+    assert_eq!(server.call("after_1000", json!({})).result()["status_code"], 204);
+    let flooded = server.call("after_1000000", json!({})).error("NETWORK_ERROR");
+    assert!(flooded.to_string().contains("interim (1xx) replies"), "{flooded:#}");
 }
 
 /// A server under `ulimit`, once `arrived` of 300 calls wait for an API that never answers.

@@ -1,5 +1,6 @@
 //! `cargo xtask tidy`: the house rules that the compiler does not know.
 
+mod circles;
 mod guarantees;
 
 use std::fs;
@@ -74,6 +75,9 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let root = workspace.root();
     for folder in ["crates", "tests", "xtask"] {
         check_files(&root, &root.join(folder), &mut problems)?;
+    }
+    for folder in fs::read_dir(root.join("crates"))? {
+        problems.extend(circles::in_crate(&folder?.path().join("src"))?);
     }
     problems.extend(guarantees::missing_tests(&root)?);
     ensure!(problems.is_empty(), "tidy found problems:\n  {}", problems.join("\n  "));

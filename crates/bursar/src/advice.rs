@@ -101,15 +101,13 @@ fn by_code(error: &ToolChainError) -> &str {
     }
 }
 
-fn for_database(error: &ToolChainError) -> &str {
+fn for_database(error: &ToolChainError) -> &'static str {
     if error.retryable {
         "Check that PostgreSQL is up, is the primary, and can be reached at the host and port in \
          `ledger`. Then try again."
-    } else if error.hint == error.code.explain().action {
+    } else {
         "Check the user, password, database and `sslmode` in `ledger`, and that this role may \
          write the ledger's tables. Never drop a ledger: it is what keeps a payment from being \
          made twice."
-    } else {
-        &error.hint
     }
 }

@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod call;
 mod check;
+mod cli;
 mod completions;
 mod console;
 mod demo;
@@ -40,6 +41,7 @@ use runtime::settings::{Reading, Settings, environment};
 use runtime::wiring::App;
 use web_console::CallMetrics;
 
+pub(crate) use self::cli::Cli;
 use crate::flags::Flags;
 use crate::logs::Logs;
 
@@ -137,7 +139,9 @@ impl Command {
             Self::Init => init::run(&invocation),
             Self::Wallet(wallet) => wallet.run(&invocation).await,
             Self::Sandbox(sandbox) => sandbox.run(&invocation).await,
-            Self::Completions(completions) => completions.run(),
+            Self::Completions(completions) => {
+                completions.run(<Cli as clap::CommandFactory>::command())
+            }
             Self::Serve(serve) => serve.run(&invocation).await,
             Self::Console(console) => console.run(&invocation).await,
             Self::Call(call) => call.run(&invocation).await,

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
-use runtime::project::resolve_path;
 use runtime::settings::{LedgerPlace, Overrides, Rpc, WalletPlace, values};
 use wallet::{Endpoint, Network};
 
 use crate::logs::LogFlags;
+use crate::path_argument::path;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -98,11 +98,6 @@ impl Flags {
         let twin = self.rpc().into_iter().find(|rpc| !names.insert(rpc.name.clone()))?;
         Some(format!("two values of '--rpc-url' are named `{}`", twin.name))
     }
-}
-
-/// An absolute path. MCP hosts start a server with no shell to expand `~`.
-pub(crate) fn path() -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().try_map(|path| resolve_path(&path, Path::new(".")))
 }
 
 fn existing_folder(path: PathBuf) -> Result<PathBuf, &'static str> {

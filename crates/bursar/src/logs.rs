@@ -47,7 +47,7 @@ pub(crate) struct LogFlags {
 
     /// Append the log to this file [default: stderr]
     #[arg(long, global = true, env = "BURSAR_LOG_FILE", value_name = "FILE")]
-    #[arg(value_parser = crate::flags::path())]
+    #[arg(value_parser = crate::path_argument::path())]
     log_file: Option<PathBuf>,
 
     /// The form of a log line

@@ -9,12 +9,12 @@
 //! ```
 
 mod advice;
-mod cli;
 mod commands;
 mod elapsed;
 mod flags;
 mod logs;
 mod open_files;
+mod path_argument;
 mod payment_view;
 mod table;
 mod terminal;
@@ -26,7 +26,7 @@ use std::sync::Arc;
 use runtime::project::Project;
 use tokio::runtime::Builder;
 
-use crate::cli::Cli;
+use crate::commands::Cli;
 use crate::commands::Invocation;
 use crate::logs::Logs;
 

@@ -15,25 +15,28 @@ use errors_core::{ErrorCode, Result, ToolChainError, excerpt, nearest_names, pri
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
-use tokio_util::task::TaskTracker;
 use tracing::{Instrument, field};
 
 use self::blame::Blame;
 use self::prepare::{Prepared, prepare};
-use crate::chain::Chain;
 use crate::load::Snapshot;
+use crate::load::chain::Chain;
 use crate::{CallContext, Caller, EndedCall, GatedTool, ToolInfo, Toolbox, limits};
 
 /// How much of a name that a caller made up is repeated.
 const NAME_CHARS: usize = 100;
 
-pub(crate) async fn call(
-    toolbox: &Toolbox,
-    name: &str,
-    arguments: Value,
-    caller: Caller,
-) -> Result<Value> {
-    let (snapshot, spending) = (&toolbox.snapshot(), &toolbox.spending);
+impl Toolbox {
+    /// Calls a tool by its id or an alias. `arguments` is an object, or null for none.
+    ///
+    /// Dropping the future stops the work, unless the primitive [spends](crate::Primitive::spends).
+    pub async fn call(&self, name: &str, arguments: Value, caller: Caller) -> Result<Value> {
+        call(self, name, arguments, caller).await
+    }
+}
+
+async fn call(toolbox: &Toolbox, name: &str, arguments: Value, caller: Caller) -> Result<Value> {
+    let snapshot = &toolbox.snapshot();
     let found = snapshot.find(&caller.agent, name);
     let is_hidden = found.is_none() && snapshot.callable.contains_key(name);
     let found =
@@ -46,6 +49,7 @@ pub(crate) async fn call(
         Ok(chain) => chain.redactor(&snapshot.redactor),
         Err(_) => Arc::clone(&snapshot.redactor),
     };
+    context.spending = toolbox.spending.clone();
     context.stopping = toolbox.stopping.clone();
     if found.is_err() {
         context.missing_tool = snapshot.id_of(name).to_owned();
@@ -69,7 +73,7 @@ pub(crate) async fn call(
             tracing::warn!("the tool exists, but this agent is not given it");
         }
         match found {
-            Ok(chain) => call.serve(chain, arguments, spending).await,
+            Ok(chain) => call.serve(chain, arguments).await,
             Err(error) => call.conclude(Err(call.with_effect_of_key(error, arguments).await)),
         }
     }
@@ -87,12 +91,7 @@ struct Call {
 }
 
 impl Call {
-    async fn serve(
-        mut self,
-        chain: Arc<Chain>,
-        given: Value,
-        spending: &TaskTracker,
-    ) -> Result<Value> {
+    async fn serve(mut self, chain: Arc<Chain>, given: Value) -> Result<Value> {
         let prepared = guard::catch(&chain, async {
             let mut prepared = prepare(&chain, given, &self.snapshot.redactor)?;
             let tool = GatedTool { id: &chain.tool.id, fallbacks: &self.fallbacks(&chain) };
@@ -119,7 +118,7 @@ impl Call {
         let answer = if chain.primitive().spends() {
             // A task of its own: neither a caller who leaves nor the deadline can stop it halfway.
             let (sender, receiver) = oneshot::channel();
-            spending.spawn(async move { sender.send(work.await).is_ok() }.in_current_span());
+            self.context.finish_before_stopping(async move { drop(sender.send(work.await)) });
             timeout_at(give_up, receiver).await.ok().and_then(Result::ok)
         } else {
             timeout_at(give_up, work).await.ok()

@@ -7,8 +7,10 @@ use errors_core::Redactor;
 use resilience::Retry;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
 
-use crate::http::Reservation;
+use crate::reply_memory::Reservation;
 use crate::{Annotations, limits};
 
 /// Who makes a call.
@@ -49,6 +51,8 @@ pub struct CallContext {
     /// The id or name of a called tool that has no chain.
     pub(crate) missing_tool: String,
     pub(crate) stopping: CancellationToken,
+    /// What a server waits for before it stops.
+    pub(crate) spending: TaskTracker,
     deadline: Instant,
     pub(crate) is_last_attempt: bool,
     pub(crate) redactor: Arc<Redactor>,
@@ -62,6 +66,11 @@ pub struct CallContext {
 }
 
 impl CallContext {
+    /// Runs `work` to its end, even if the call ends first. A server waits for it before it stops.
+    #[doc(hidden)]
+    pub fn finish_before_stopping(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.spending.spawn(work.in_current_span());
+    }
     /// A call that starts now, with a new request id and the default time limit.
     pub fn new(caller: Caller, chain: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
@@ -72,6 +81,7 @@ impl CallContext {
             deadline: Instant::now() + limits::CALL_TIME,
             missing_tool: String::new(),
             stopping: CancellationToken::new(),
+            spending: TaskTracker::new(),
             is_last_attempt: true,
             redactor: Arc::default(),
             declared: Annotations::default(),

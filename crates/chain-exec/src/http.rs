@@ -13,14 +13,13 @@ mod events;
 mod failure;
 mod fetch;
 mod follow;
-pub(crate) mod json;
-mod memory;
 mod reader;
 mod reply;
 mod review;
 mod secrets;
 mod settings;
 mod sink;
+mod spool;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -39,11 +38,14 @@ pub use ::http::{Request, Response};
 pub use self::fetch::{Fetch, Unanswered};
 #[doc(hidden)]
 pub use self::follow::Followed;
-#[doc(hidden)]
-pub use self::memory::Reservation;
 pub use self::reply::Reply;
 pub use self::review::CONFIG_KEYS;
+#[doc(hidden)]
+pub use self::spool::Received;
 pub use self::wire::{Guard, Site};
+use crate::reply_memory::ReplyMemory;
+#[doc(hidden)]
+pub use crate::reply_memory::Reservation;
 use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 
 /// The primitive `http_client`: it sends the request that a config describes, and answers with
@@ -68,7 +70,7 @@ pub struct HttpClient {
     project: PathBuf,
     pool: wire::Pool,
     sites: wire::Sites,
-    memory: memory::ReplyMemory,
+    memory: ReplyMemory,
 }
 
 impl HttpClient {
@@ -79,7 +81,7 @@ impl HttpClient {
             project: project.into(),
             pool: wire::Pool::default(),
             sites: wire::Sites::new(),
-            memory: memory::ReplyMemory::default(),
+            memory: ReplyMemory::default(),
         }
     }
 

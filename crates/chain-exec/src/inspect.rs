@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::call::not_found;
-use crate::chain::Chain;
+use crate::load::chain::Chain;
 use crate::load::merged_config;
 use crate::{Annotations, Toolbox};
 

@@ -46,13 +46,13 @@
 //! ```
 
 mod call;
-mod chain;
 mod client_schema;
 mod context;
 mod credentials;
 mod gate;
 pub mod http;
 mod inspect;
+mod json;
 pub mod limits;
 mod listing;
 mod load;
@@ -60,6 +60,7 @@ mod misspelling;
 mod observer;
 mod primitive;
 mod reload;
+mod reply_memory;
 mod seconds;
 mod subprocess;
 mod template;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 #[doc(hidden)]
-pub use crate::http::json::values as json_values;
+pub use crate::json::values as json_values;
 
 /// The most manifests in one chain.
 pub(crate) const CHAIN_LINKS: usize = 16;
@@ -35,6 +35,9 @@ pub(crate) const HEADERS: usize = 100;
 /// The most redirects that one attempt follows.
 pub(crate) const REDIRECTS: usize = 10;
 
+/// The most interim (1xx) replies before a final one.
+pub(crate) const INTERIM_REPLIES: usize = 1000;
+
 /// The most bytes, after decompression, in an HTTP body, in one event, and in the events returned.
 pub const RESPONSE_BYTES: usize = 16 * 1024 * 1024;
 
@@ -43,6 +46,12 @@ pub(crate) const SMALL_REPLY_BYTES: usize = 256 * 1024;
 
 /// The most bytes in the larger bodies that calls hold at once. Others wait for their turn.
 pub(crate) const LARGE_REPLIES_BYTES: usize = 3 * RESPONSE_BYTES;
+
+/// A reply that may be given only once is written to a temporary file in parts of this many bytes.
+pub(crate) const SPOOL_PART_BYTES: usize = 1024 * 1024;
+
+/// The most bytes of such replies that are read back into memory at once.
+pub(crate) const SPOOLED_REPLIES_BYTES: u32 = 64 * 1024 * 1024;
 
 /// The most values in a JSON body that is parsed, and in the events returned. A map counts as four.
 pub(crate) const JSON_VALUES: usize = 1_000_000;

@@ -1,5 +1,6 @@
 //! From folders of files to a set of compiled chains.
 
+pub(crate) mod chain;
 mod discover;
 mod file;
 mod format;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use config_file::{Mistake, Report, pointer_keys};
 use errors_core::{Redactor, ToolChainError};
 
+use self::chain::Chain;
 pub(crate) use self::discover::Stamp;
 use self::file::File;
 pub(crate) use self::manifest::Manifest;
@@ -27,7 +29,6 @@ pub(crate) use self::parameters::Parameters;
 pub use self::pinned::Pinned;
 pub(crate) use self::recovery::Recovery;
 use self::resolve::Resolver;
-use crate::chain::Chain;
 use crate::client_schema::client_schema;
 use crate::template::{Environment, Piece};
 use crate::{Draft, Gate, Observer, Primitive, ToolInfo};

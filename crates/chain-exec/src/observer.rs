@@ -4,9 +4,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use errors_core::ToolChainError;
-use resilience::BreakerState;
-
-use crate::Toolbox;
 
 /// Hears of calls as they end. See [`ToolboxBuilder::observer`](crate::ToolboxBuilder::observer).
 pub trait Observer: Send + Sync + 'static {
@@ -30,13 +27,4 @@ pub struct EndedCall<'a> {
     pub duration: Duration,
     /// What the caller was told, if it failed.
     pub error: Option<&'a ToolChainError>,
-}
-
-impl Toolbox {
-    /// The state of each tool's circuit breaker, by id. A tool that spends has none.
-    pub fn breakers(&self) -> Vec<(String, BreakerState)> {
-        let snapshot = self.snapshot();
-        let guarded = snapshot.chains.iter().filter(|(_, chain)| !chain.primitive().spends());
-        guarded.map(|(id, chain)| (id.clone(), chain.recovery.breaker.state())).collect()
-    }
 }

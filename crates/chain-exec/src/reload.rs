@@ -6,11 +6,9 @@ use std::time::Duration;
 use config_file::Report;
 use tokio::sync::{Mutex, watch};
 
+use crate::ToolInfo;
 use crate::load::{Snapshot, Sources, Stamp};
-use crate::{ToolInfo, Toolbox};
 
-/// Looking works on every file system, through links, and for a folder that does not exist yet.
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 /// Files must be still for this long. Half of a file that narrows a tool may be a wider tool.
 const SETTLING_TIME: Duration = Duration::from_millis(40);
 
@@ -22,7 +20,7 @@ pub(crate) struct Live {
     loaded: Mutex<Stamp>,
 }
 
-/// Tells when the tools on offer change. See [`Toolbox::changes`].
+/// Tells when the tools on offer change. See [`Toolbox::changes`](crate::Toolbox::changes).
 pub struct Changes {
     snapshots: watch::Receiver<Arc<Snapshot>>,
     agent: String,
@@ -42,13 +40,19 @@ impl Live {
         Arc::clone(&self.current.borrow())
     }
 
+    pub(crate) fn changes(&self, agent: &str) -> Changes {
+        let mut snapshots = self.current.subscribe();
+        let listed = snapshots.borrow_and_update().offered(agent).cloned().collect();
+        Changes { snapshots, agent: agent.to_owned(), listed }
+    }
+
     /// `None` if it panicked, and then the last snapshot keeps serving.
     async fn read<T: Send + 'static>(&self, read: fn(&Sources) -> T) -> Option<T> {
         let sources = Arc::clone(&self.sources);
         tokio::task::spawn_blocking(move || read(&sources)).await.ok()
     }
 
-    async fn refresh(&self) -> Option<()> {
+    pub(crate) async fn refresh(&self) -> Option<()> {
         let mut loaded = self.loaded.lock().await;
         let stamp = self.read(Stamp::of).await.filter(|stamp| *stamp != *loaded)?;
         tokio::time::sleep(SETTLING_TIME).await;
@@ -68,37 +72,6 @@ impl Live {
         snapshot.announce();
         self.current.send_replace(Arc::new(snapshot));
         Some(())
-    }
-}
-
-impl Toolbox {
-    /// Reads the manifests again if any was added, changed or removed, and is no longer being
-    /// written. Calls in flight keep the version that they began with.
-    pub async fn refresh(&self) {
-        self.live.refresh().await;
-    }
-
-    /// Refreshes unless the tool `name` loads already, so that a file can be called as soon as it
-    /// is saved or corrected.
-    pub async fn refresh_for(&self, name: &str) {
-        if !matches!(self.snapshot().callable.get(name), Some(Ok(_))) {
-            self.refresh().await;
-        }
-    }
-
-    /// Refreshes twice a second, until it is dropped.
-    pub async fn watch(&self) {
-        loop {
-            tokio::time::sleep(LOOK_INTERVAL).await;
-            self.refresh().await;
-        }
-    }
-
-    /// Follows what [`list`](Self::list) gives `agent`, from now on.
-    pub fn changes(&self, agent: &str) -> Changes {
-        let mut snapshots = self.live.current.subscribe();
-        let listed = snapshots.borrow_and_update().offered(agent).cloned().collect();
-        Changes { snapshots, agent: agent.to_owned(), listed }
     }
 }
 

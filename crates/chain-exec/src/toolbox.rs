@@ -5,14 +5,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use config_file::Report;
-use errors_core::{Redactor, Result};
-use serde_json::Value;
+use errors_core::Redactor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::Changes;
 use crate::load::{Snapshot, Sources};
 use crate::reload::Live;
-use crate::{Caller, Gate, Observer, Pinned, Primitive, ToolInfo, call};
+use crate::{Gate, Observer, Pinned, Primitive, ToolInfo};
+use resilience::BreakerState;
+use std::time::Duration;
+
+/// Looking works on every file system, through links, and for a folder that does not exist yet.
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Every tool of a project, its user and the program, compiled and ready to call. Cheap to clone.
 #[derive(Clone)]
@@ -38,13 +43,6 @@ impl Toolbox {
     #[doc(hidden)]
     pub fn has_tool(&self, name: &str) -> bool {
         self.snapshot().callable.contains_key(name)
-    }
-
-    /// Calls a tool by its id or an alias. `arguments` is an object, or null for none.
-    ///
-    /// Dropping the future stops the work, unless the primitive [spends](Primitive::spends).
-    pub async fn call(&self, name: &str, arguments: Value, caller: Caller) -> Result<Value> {
-        call::call(self, name, arguments, caller).await
     }
 
     /// Says that the process is about to end. The programs that calls run are killed, and each
@@ -161,5 +159,43 @@ impl ToolboxBuilder {
 impl fmt::Debug for ToolboxBuilder {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("ToolboxBuilder").finish_non_exhaustive()
+    }
+}
+
+impl Toolbox {
+    /// Reads the manifests again if any was added, changed or removed, and is no longer being
+    /// written. Calls in flight keep the version that they began with.
+    pub async fn refresh(&self) {
+        self.live.refresh().await;
+    }
+
+    /// Refreshes unless the tool `name` loads already, so that a file can be called as soon as it
+    /// is saved or corrected.
+    pub async fn refresh_for(&self, name: &str) {
+        if !matches!(self.snapshot().callable.get(name), Some(Ok(_))) {
+            self.refresh().await;
+        }
+    }
+
+    /// Refreshes twice a second, until it is dropped.
+    pub async fn watch(&self) {
+        loop {
+            tokio::time::sleep(LOOK_INTERVAL).await;
+            self.refresh().await;
+        }
+    }
+
+    /// Follows what [`list`](Self::list) gives `agent`, from now on.
+    pub fn changes(&self, agent: &str) -> Changes {
+        self.live.changes(agent)
+    }
+}
+
+impl Toolbox {
+    /// The state of each tool's circuit breaker, by id. A tool that spends has none.
+    pub fn breakers(&self) -> Vec<(String, BreakerState)> {
+        let snapshot = self.snapshot();
+        let guarded = snapshot.chains.iter().filter(|(_, chain)| !chain.primitive().spends());
+        guarded.map(|(id, chain)| (id.clone(), chain.recovery.breaker.state())).collect()
     }
 }

@@ -47,7 +47,7 @@ pub use document::Document;
 pub use duration::{DurationError, parse_duration};
 pub use mistake::Mistake;
 pub use pointer::{field_name, pointer, pointer_keys};
-pub use report::{Report, is_shortage};
+pub use report::{Report, is_shortage, shortage};
 pub use schema::{Schema, SchemaError, Violation};
 pub use suggestion_budget::SuggestionBudget;
 pub use wording::did_you_mean;

@@ -28,6 +28,15 @@ pub fn is_shortage(error: &io::Error) -> bool {
         || (cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24)))
 }
 
+/// The error for a [shortage](is_shortage). `what` says what could not be done.
+pub fn shortage(what: &str) -> ToolChainError {
+    let reason = "there are too many open files, or too little memory";
+    ToolChainError::new(ErrorCode::StorageError, format!("{what}: {reason}"))
+        .with_detail("reason", reason)
+        .with_retryable(true)
+        .with_hint("Repeat the same call, once other calls have ended.")
+}
+
 impl Report {
     pub(crate) fn new(label: Arc<str>, text: Option<Arc<str>>, mut mistakes: Vec<Mistake>) -> Self {
         mistakes.sort_by_key(|mistake| mistake.place.start);
@@ -122,13 +131,8 @@ impl From<Report> for ToolChainError {
     fn from(report: Report) -> Self {
         let label = report.label();
         if report.is_transient {
-            let reason = "there are too many open files, or too little memory";
-            let message = format!("`{}` cannot be read just now: {reason}", printable(label));
-            return Self::new(ErrorCode::StorageError, message)
-                .with_detail("reason", reason)
-                .in_file(label, None)
-                .with_retryable(true)
-                .with_hint("Repeat the same call, once other calls have ended.");
+            let what = format!("`{}` cannot be read just now", printable(label));
+            return shortage(&what).in_file(label, None);
         }
         let mut message = format!("`{}` is not valid", printable(label));
         let first = report.errors().next();

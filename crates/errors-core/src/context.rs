@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ErrorCode, ToolChainError, excerpt, printable};
+use crate::{excerpt, printable};
 
 /// The link of a chain that failed, and the file whose content decided it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,24 +145,6 @@ impl ConfigValidationError {
     pub fn in_file(mut self, config_path: impl Into<String>) -> Self {
         self.config_path = Some(config_path.into());
         self
-    }
-}
-
-impl From<ConfigValidationError> for ToolChainError {
-    fn from(invalid: ConfigValidationError) -> Self {
-        Self::new(ErrorCode::ConfigValidationError, invalid.to_string()).with_failed_at(
-            FailedToolContext {
-                config_path: invalid.config_path,
-                validation_errors: invalid.errors,
-                ..FailedToolContext::new(invalid.tool_id)
-            },
-        )
-    }
-}
-
-impl From<ValidationError> for ToolChainError {
-    fn from(problem: ValidationError) -> Self {
-        Self::invalid_input(vec![problem])
     }
 }
 

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Category, ErrorCode, FailedToolContext, ValidationError};
+use crate::{ConfigValidationError, printable};
+use std::fmt;
 
 /// A failed call. Its fields are those of [`ErrorObject`], reached with a dot: `error.code`.
 ///
@@ -321,6 +323,52 @@ impl Error for ToolChainError {
 impl PartialEq for ToolChainError {
     fn eq(&self, other: &Self) -> bool {
         serde_json::to_value(self).ok() == serde_json::to_value(other).ok()
+    }
+}
+
+/// `[CODE] message`, then the failed tool, the file, each validation error and the cause on
+/// indented lines. The alternate form (`{:#}`) adds the hint.
+impl fmt::Display for ToolChainError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let at = &self.failed_at;
+        write!(f, "[{}] {}", self.code, printable(&self.message))?;
+        if let Some(tool) = &at.tool_id {
+            write!(f, "\n  Failed at: {}", printable(tool))?;
+        }
+        if let Some(path) = &at.config_path {
+            write!(f, "\n  Config: {}", printable(path))?;
+            if let Some(line) = at.line {
+                write!(f, ":{line}")?;
+            }
+        }
+        for problem in &at.validation_errors {
+            write!(f, "\n  - {problem}")?;
+        }
+        if let Some(cause) = &self.cause {
+            write!(f, "\n  Cause: [{}] {}", printable(&cause.code), printable(&cause.message))?;
+        }
+        if f.alternate() {
+            write!(f, "\n  Hint: {}", printable(&self.hint))?;
+        }
+        Ok(())
+    }
+}
+
+impl From<ConfigValidationError> for ToolChainError {
+    fn from(invalid: ConfigValidationError) -> Self {
+        Self::new(ErrorCode::ConfigValidationError, invalid.to_string()).with_failed_at(
+            FailedToolContext {
+                config_path: invalid.config_path,
+                validation_errors: invalid.errors,
+                ..FailedToolContext::new(invalid.tool_id)
+            },
+        )
+    }
+}
+
+impl From<ValidationError> for ToolChainError {
+    fn from(problem: ValidationError) -> Self {
+        Self::invalid_input(vec![problem])
     }
 }
 

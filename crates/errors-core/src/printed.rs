@@ -1,9 +1,6 @@
-//! Errors, and the foreign text inside them, as people read them in a terminal or a log.
+//! Foreign text, as people read it in a terminal or a log.
 
 use std::borrow::Cow;
-use std::fmt;
-
-use crate::ToolChainError;
 
 /// `text` with every character that could move a cursor, start a line or reorder what is shown
 /// replaced by its escape, so that it stays text in a terminal or a log.
@@ -30,34 +27,6 @@ pub fn excerpt(text: &str, max_chars: usize) -> Cow<'_, str> {
     match text.char_indices().nth(max_chars) {
         Some((cut, _)) => Cow::Owned(format!("{}…", &text[..cut])),
         None => Cow::Borrowed(text),
-    }
-}
-
-/// `[CODE] message`, then the failed tool, the file, each validation error and the cause on
-/// indented lines. The alternate form (`{:#}`) adds the hint.
-impl fmt::Display for ToolChainError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let at = &self.failed_at;
-        write!(f, "[{}] {}", self.code, printable(&self.message))?;
-        if let Some(tool) = &at.tool_id {
-            write!(f, "\n  Failed at: {}", printable(tool))?;
-        }
-        if let Some(path) = &at.config_path {
-            write!(f, "\n  Config: {}", printable(path))?;
-            if let Some(line) = at.line {
-                write!(f, ":{line}")?;
-            }
-        }
-        for problem in &at.validation_errors {
-            write!(f, "\n  - {problem}")?;
-        }
-        if let Some(cause) = &self.cause {
-            write!(f, "\n  Cause: [{}] {}", printable(&cause.code), printable(&cause.message))?;
-        }
-        if f.alternate() {
-            write!(f, "\n  Hint: {}", printable(&self.hint))?;
-        }
-        Ok(())
     }
 }
 

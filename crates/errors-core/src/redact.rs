@@ -130,8 +130,8 @@ impl Redactor {
     /// `text` without secrets. Paths are left alone, as suits a log or a tool's result.
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let places = |spelling: &String| {
-            let matches = text.match_indices(spelling.as_str());
-            Vec::from_iter(matches.map(|(start, matched)| start..start + matched.len()))
+            let starts = memchr::memmem::find_iter(text.as_bytes(), spelling);
+            Vec::from_iter(starts.map(|start| start..start + spelling.len()))
         };
         let words = self.words.iter().flat_map(places).filter(|place| is_word(text, place));
         let mut found = Vec::from_iter(self.spellings.iter().flat_map(places).chain(words));

@@ -5,6 +5,7 @@ use std::fmt;
 use policy::{Approver, Needs, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::TxSignature;
 use crate::{Agent, TokenId};
 
 /// Starts the account of someone at the console. No OS user's name has a colon.
@@ -98,5 +99,28 @@ impl From<Freeze> for errors_core::ToolChainError {
             .with_detail("policy_name", "frozen")
             .with_detail("frozen_at", freeze.at.millis())
             .with_hint("Stop paying, and tell the user. Only the operator can lift the freeze.")
+    }
+}
+
+/// The operator's word on a payment that the cluster cannot decide.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct ManualResolution {
+    /// Whether the money moved.
+    pub paid: bool,
+    /// Who says so.
+    pub by: Actor,
+    /// How they know.
+    pub reason: String,
+    /// Whether it is to stand though the cluster could not be asked first.
+    pub unchecked: bool,
+    /// The attempt that the cluster has just shown to be dead, if it has.
+    pub proven_dead: Option<TxSignature>,
+}
+
+impl ManualResolution {
+    /// `by` says, for `reason`, that the payment was or was not made.
+    pub fn new(paid: bool, by: Actor, reason: impl Into<String>) -> Self {
+        Self { paid, by, reason: reason.into(), unchecked: false, proven_dead: None }
     }
 }

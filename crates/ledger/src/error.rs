@@ -17,9 +17,10 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
-    /// With the policy whose budget it is, once that is known.
     #[error("a budget has yet to be added up")]
-    Behind(Option<Box<policy::Policy>>),
+    Behind,
+    #[error("a question turned out to need a write")]
+    NeedsWriter,
     #[error("{0}")]
     Database(DatabaseErrorKind, #[source] Source),
     #[error("a write was not confirmed, and may or may not have been kept")]
@@ -84,9 +85,19 @@ impl StoreError {
         matches!(self, Self::Database(DatabaseErrorKind::Unreachable, _))
     }
 
+    fn has_own_remedy(&self) -> bool {
+        matches!(
+            self,
+            Self::Database(DatabaseErrorKind::Untrusted, _) | Self::Moved(_) | Self::Occupied(_)
+        )
+    }
+
     /// Whether the remedy lies with a database server, and not with a file.
     fn concerns_postgres(&self) -> bool {
         match self {
+            Self::Database(DatabaseErrorKind::Locked | DatabaseErrorKind::Undone, source) => {
+                source.is::<tokio_postgres::Error>()
+            }
             Self::Database(_, source) => !source.is::<rusqlite::Error>(),
             Self::Unconfirmed(source) => source.downcast_ref().is_some_and(Self::concerns_postgres),
             Self::Url(_) | Self::Moved(_) | Self::Occupied(_) => true,
@@ -115,6 +126,9 @@ impl From<LedgerError> for ToolChainError {
             let hint = "Repeat the same call, with the same idempotency key, in a moment.";
             error.with_retryable(true).with_hint(hint)
         };
+        if fault.concerns_postgres() && fault.has_own_remedy() {
+            error = error.with_extension(Fix::Hint);
+        }
         match &fault {
             StoreError::Unconfirmed(_) => passing(error).with_effect(Effect::Unknown),
             StoreError::Database(

@@ -7,7 +7,6 @@ use rusqlite::ffi;
 use crate::database::Transaction;
 use crate::database::sqlite::commit_fault;
 use crate::error::StoreError;
-use crate::{Clock, Ledger};
 
 /// How one write ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,22 +24,9 @@ pub enum Commit {
 
 pub(crate) type Hook = Arc<dyn Fn() -> Commit + Send + Sync>;
 
-impl Ledger {
-    /// A handle on the same ledger as another process would have: with a clock of its own, and
-    /// with `commit` asked how each of its writes ends.
-    #[must_use]
-    pub fn with_faults(
-        &self,
-        clock: Arc<dyn Clock>,
-        commit: impl Fn() -> Commit + Send + Sync + 'static,
-    ) -> Self {
-        Self { clock: Some(clock), faults: Some(Arc::new(commit)), ..self.clone() }
-    }
-}
-
 impl Commit {
     /// Ends `transaction` in this way, with the errors that SQLite would give.
-    pub(crate) fn end(self, transaction: Box<dyn Transaction + '_>) -> Result<(), StoreError> {
+    pub(crate) fn end(self, transaction: Box<dyn Transaction>) -> Result<(), StoreError> {
         if matches!(self, Self::Kept | Self::Unconfirmed) {
             transaction.commit()?;
         }

@@ -1,6 +1,7 @@
 //! The names of things in the ledger.
 
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 
 use policy::Address;
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,26 @@ impl SessionId {
     /// The session that `text` names, by its id or its approval token.
     pub fn from_id_or_token(text: &str) -> Self {
         Self(text.trim().replacen("appr_", "sess_", 1))
+    }
+}
+
+/// Makes session ids in runs that share their first three random bytes. A run's ids are neighbours
+/// in the ledger's indexes, so a large ledger need not read a page from disk for each.
+#[derive(Debug, Default)]
+pub struct SessionIds(Mutex<([u8; 3], u16)>);
+
+impl SessionIds {
+    const RUN: u16 = 4096;
+
+    /// A new id, of which at least nine bytes are those of `random`.
+    pub fn next(&self, mut random: [u8; 12]) -> SessionId {
+        let (prefix, made) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if *made == 0 {
+            prefix.copy_from_slice(&random[..3]);
+        }
+        *made = (*made + 1) % Self::RUN;
+        random[..3].copy_from_slice(prefix);
+        SessionId::from_random(random)
     }
 }
 

@@ -12,8 +12,9 @@ use sha2::{Digest, Sha256};
 
 use self::tokens::LoggedTokens;
 use crate::audit::{attempts_in, session_in};
+use crate::entry::Kind;
 use crate::error::{Result, StoreError};
-use crate::tables::{Kind, Tables};
+use crate::tables::Tables;
 use crate::{Agent, AuditHead, Freeze, Session};
 
 /// Past this many, more problems tell nothing new.

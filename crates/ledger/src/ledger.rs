@@ -4,6 +4,7 @@ mod advance;
 mod auditing;
 mod clock_repair;
 mod counts;
+mod lanes;
 mod leases;
 mod moving;
 mod open;
@@ -15,6 +16,7 @@ mod responses;
 mod sign_ins;
 mod spending;
 mod tokens;
+mod writer;
 
 use std::fmt;
 use std::path::Path;
@@ -22,22 +24,24 @@ use std::sync::Arc;
 
 use policy::Timestamp;
 
-pub use advance::{ManualResolution, SignDecision};
+pub use advance::SignDecision;
 pub use counts::PaymentCounts;
+pub use lanes::Lane;
 pub use leases::{DeliveryFailure, Lease};
 pub use open::{Duplicate, OpenRequest, Opened};
 pub use people::Vote;
 pub use receivers::{Backlog, Subscription};
-pub use spending::DailySpend;
 
+use self::lanes::Lanes;
+use self::writer::{GAP, SharedBatch};
+use crate::batch::{Batch, IsAbandoned};
 use crate::database::postgres::Postgres;
 use crate::database::sqlite::Sqlite;
-use crate::database::{Access, Database, Transaction};
+use crate::database::{Access, Database};
 use crate::error::{Result, StoreError};
-use crate::lanes::Lanes;
 use crate::tables::Tables;
 use crate::write_tx::WriteTx;
-use crate::{Clock, ClockLag, LedgerError, Owner, PostgresUrl};
+use crate::{Clock, LedgerError, Owner, PostgresUrl};
 
 /// One wallet's payments. Clones share their connections, and processes may share the database.
 #[derive(Clone)]
@@ -47,7 +51,11 @@ pub struct Ledger {
     pub(crate) lanes: Arc<Lanes>,
     /// `None` goes by the database's.
     pub(crate) clock: Option<Arc<dyn Clock>>,
-    pub(crate) is_abandoned: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    pub(crate) is_abandoned: Option<IsAbandoned>,
+    /// The writer's open transaction, in the handle that it gives to the work it runs.
+    pub(crate) batch: Option<SharedBatch>,
+    /// In the handle of a thread that answers questions, and leaves writes to the writer.
+    pub(crate) only_reads: bool,
     #[cfg(feature = "faults")]
     pub(crate) faults: Option<crate::faults::Hook>,
 }
@@ -91,6 +99,8 @@ impl Ledger {
             lanes: Arc::default(),
             clock,
             is_abandoned: None,
+            batch: None,
+            only_reads: false,
             #[cfg(feature = "faults")]
             faults: None,
         }
@@ -118,83 +128,102 @@ impl Ledger {
         &self.owner
     }
 
-    /// Runs `work` alone among all processes. What it wrote is on disk when this returns.
+    /// Runs `work` alone among all processes. What it wrote is on disk when this returns, or under
+    /// [`Self::run`] when that does.
     pub(crate) fn write<T>(
         &self,
         work: impl FnOnce(WriteTx) -> Result<T>,
     ) -> Result<T, LedgerError> {
-        let transaction = self.begin(Access::Write)?;
-        let tx = self.tx(Tables(&*transaction))?;
-        // First, so that no operation ever sees a session that should have expired.
-        tx.expire_idle()?;
-        let answer = work(tx)?;
-        if self.is_abandoned.as_ref().is_some_and(|is_abandoned| is_abandoned()) {
-            return Err(StoreError::Abandoned.into());
+        let caller = self.is_abandoned.as_ref();
+        if let Some(shared) = &self.batch {
+            return Ok(shared.with(|batch| batch.write(caller, work))?);
         }
+        if self.only_reads {
+            return Err(StoreError::NeedsWriter.into());
+        }
+        let mut batch = self.begin(Access::Write)?;
+        let answer = batch.write(caller, work);
+        if matches!(answer, Ok(_) | Err(StoreError::Behind)) {
+            self.commit(batch)?;
+        }
+        Ok(answer?)
+    }
+
+    /// As [`Self::write`], for work that asks the policy. A budget that is far behind is added up
+    /// in short transactions, and other writers have their turns between them.
+    fn write_judging<T>(&self, work: impl Fn(WriteTx) -> Result<T>) -> Result<T, LedgerError> {
+        loop {
+            match self.write(&work) {
+                Err(LedgerError(StoreError::Behind)) if self.batch.is_none() => {
+                    std::thread::sleep(GAP);
+                }
+                done => return done,
+            }
+        }
+    }
+
+    fn commit(&self, batch: Batch) -> Result<()> {
+        let transaction = batch.finish()?;
         #[cfg(feature = "faults")]
         if let Some(commit) = &self.faults {
-            commit().end(transaction)?;
-            return Ok(answer);
+            return commit().end(transaction);
         }
-        transaction.commit()?;
-        Ok(answer)
-    }
-
-    /// As [`Self::write`], for work that asks the policy. A new budget is first added up in short
-    /// transactions, so that other writers do not wait while the whole journal is read.
-    fn write_judging<T>(&self, work: impl Fn(WriteTx) -> Result<T>) -> Result<T, LedgerError> {
-        match self.write(|tx| work(WriteTx { may_defer: true, ..tx })) {
-            Err(LedgerError(StoreError::Behind(Some(policy)))) => {
-                self.standings_at_leisure(&policy)?;
-                self.write(work)
-            }
-            done => done,
-        }
-    }
-
-    /// Moves the ledger's time on, at the start of a write.
-    fn tx<'a>(&self, tables: Tables<'a>) -> Result<WriteTx<'a>> {
-        let (now, window_end) = self.times(tables)?;
-        tables.set_time(now)?;
-        Ok(WriteTx { tables, now, window_end, may_defer: false })
-    }
-
-    /// The ledger's time, and the [end of limits' windows](WriteTx::window_end).
-    fn times(&self, tables: Tables) -> Result<(Timestamp, Timestamp)> {
-        let clock = self.read_clock(tables)?;
-        let now = clock.max(tables.latest_time()?);
-        Ok((now, ClockLag::between(clock, now).map_or(now, |lag| lag.clock)))
+        transaction.commit()
     }
 
     /// Runs `work` on one consistent view.
     fn read<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
-        Ok(work(Tables(&*self.begin(Access::Read)?))?)
+        self.view(Access::Read, |view| work(view.tables()))
+    }
+
+    /// As [`Self::read`], with the ledger's time.
+    fn read_now<T>(
+        &self,
+        work: impl FnOnce(Tables, Timestamp) -> Result<T>,
+    ) -> Result<T, LedgerError> {
+        self.view(Access::Read, |view| work(view.tables(), view.now()?))
     }
 
     /// As [`Self::read`], for a question that may be slow. No payment waits for it.
     fn browse<T>(&self, work: impl FnOnce(Tables) -> Result<T>) -> Result<T, LedgerError> {
-        Ok(work(Tables(&*self.begin(Access::Browse)?))?)
+        self.view(Access::Browse, |view| work(view.tables()))
+    }
+
+    fn view<T>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&Batch) -> Result<T>,
+    ) -> Result<T, LedgerError> {
+        Ok(match &self.batch {
+            Some(shared) => shared.with(|batch| batch.attempt(work))?,
+            None => work(&self.begin(access)?)?,
+        })
     }
 
     /// A ledger that was moved is not even read, for it would deny what has been paid since. Nor is
     /// one whose format has become a later release's.
-    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
-        let transaction = self.database.begin(access)?;
-        Tables(&*transaction).moved_to()?.map_or(Ok(transaction), |to| Err(StoreError::Moved(to)))
-    }
-
-    /// The clock's time, unless an earlier write has used a later one.
-    fn time(&self, tables: Tables) -> Result<Timestamp> {
-        Ok(self.read_clock(tables)?.max(tables.latest_time()?))
-    }
-
-    fn read_clock(&self, tables: Tables) -> Result<Timestamp> {
-        self.clock.as_ref().map_or_else(|| tables.0.now(), |clock| Ok(clock.now()))
+    fn begin(&self, access: Access) -> Result<Batch> {
+        let batch = Batch::begin(&*self.database, access, self.clock.as_deref())?;
+        batch.tables().moved_to()?.map_or(Ok(batch), |to| Err(StoreError::Moved(to)))
     }
 }
 
 impl fmt::Debug for Ledger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Ledger").field("owner", self.owner()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(feature = "faults")]
+impl Ledger {
+    /// A handle on the same ledger as another process would have: with a clock of its own, and
+    /// with `commit` asked how each of its writes ends.
+    #[must_use]
+    pub fn with_faults(
+        &self,
+        clock: Arc<dyn Clock>,
+        commit: impl Fn() -> crate::Commit + Send + Sync + 'static,
+    ) -> Self {
+        Self { clock: Some(clock), faults: Some(Arc::new(commit)), ..self.clone() }
     }
 }

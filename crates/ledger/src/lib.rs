@@ -28,11 +28,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod announcing;
 mod approval;
 mod attempt;
 mod audit;
+mod batch;
 mod clock;
+mod daily_spend;
 mod database;
+mod entry;
 mod error;
 mod event;
 #[cfg(feature = "faults")]
@@ -42,7 +46,6 @@ mod ids;
 mod inspect;
 mod judge;
 mod kind;
-mod lanes;
 mod ledger;
 pub mod machine;
 mod outbox;
@@ -58,23 +61,23 @@ mod token;
 mod usage;
 mod write_tx;
 
-pub use approval::{Actor, Approval, Freeze};
+pub use approval::{Actor, Approval, Freeze, ManualResolution};
 pub use attempt::{Attempt, Confirmation, Cost, Route};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, ClockLag, SystemClock};
+pub use daily_spend::DailySpend;
 pub use database::postgres::PostgresUrl;
 pub use error::{LedgerError, OnPostgres};
 pub use event::{EventData, Topic};
 #[cfg(feature = "faults")]
 pub use faults::Commit;
 pub use filter::Filter;
-pub use ids::{Agent, IdempotencyKey, Owner, SessionId, TokenId, TxSignature};
+pub use ids::{Agent, IdempotencyKey, Owner, SessionId, SessionIds, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
-pub use lanes::Lane;
 pub use ledger::{
-    Backlog, Credentials, DailySpend, DeliveryFailure, Duplicate, Lease, Ledger, ManualResolution,
-    OpenRequest, Opened, Outbox, PaymentCounts, SignDecision, Subscription, Vote,
+    Backlog, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger, OpenRequest, Opened,
+    Outbox, PaymentCounts, SignDecision, Subscription, Vote,
 };
 
 pub use outbox::{Event, ReceiverStatus};

@@ -6,9 +6,7 @@ use policy::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::link;
-use crate::error::Result;
-use crate::write_tx::WriteTx;
-use crate::{EventData, Session, Topic};
+use crate::{EventData, Topic};
 
 /// An event is given up once this many later ones have been queued for its receiver.
 pub(crate) const MOST_QUEUED: i64 = 10_000;
@@ -72,7 +70,7 @@ impl Event {
     }
 }
 
-fn id(topic: Topic, cause: &str) -> String {
+pub(crate) fn id(topic: Topic, cause: &str) -> String {
     format!("msg_{:.32}", link(cause, topic.as_str()))
 }
 
@@ -88,64 +86,5 @@ impl Receiver {
             self.status.given_up += events;
             self.status.gave_up_at = Some(now);
         }
-    }
-}
-
-impl WriteTx<'_> {
-    /// Queues what a session's change means. The change must be the last thing audited.
-    pub(crate) fn announce_change(self, before: Option<&Session>, after: &Session) -> Result<()> {
-        for topic in Topic::of_change(before.map(|it| &it.state), &after.state) {
-            self.announce(topic, || EventData::payment(after))?;
-        }
-        self.announce_undelivered(before, after)
-    }
-
-    /// Queues an event about the last thing audited.
-    pub(crate) fn announce(self, topic: Topic, data: impl Fn() -> EventData) -> Result<()> {
-        for receiver in &mut self.receivers_of(topic)? {
-            let cause = self.tables.audit_head()?.hash;
-            self.queue(receiver, &Event::new(topic, &cause, self.now, data()))?;
-        }
-        Ok(())
-    }
-
-    /// A call that dies while it waits for the seller writes nothing more. So the event is queued
-    /// at once, dated at the end of that wait, and taken back if the call has something to say.
-    fn announce_undelivered(self, before: Option<&Session>, after: &Session) -> Result<()> {
-        let standing = |it: &Session| it.is_undelivered().then(|| it.awaited_until());
-        let (was, is) = (before.and_then(standing), standing(after));
-        if was == is {
-            return Ok(());
-        }
-        let (topic, cause) = (Topic::PaymentUndelivered, after.id.as_str());
-        for receiver in &mut self.receivers_of(topic)? {
-            self.tables.delete_delivery(&receiver.id, &id(topic, cause))?;
-            if let Some(awaited_until) = is {
-                let at = awaited_until.unwrap_or(self.now).max(self.now);
-                self.queue(receiver, &Event::new(topic, cause, at, EventData::payment(after)))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Also saves `receiver`.
-    pub(crate) fn queue(self, receiver: &mut Receiver, event: &Event) -> Result<()> {
-        receiver.queued += 1;
-        self.tables.insert_delivery(&receiver.id, receiver.queued, event)?;
-        let dropped = self.tables.delete_up_to(&receiver.id, receiver.queued - MOST_QUEUED)?;
-        if dropped > 0 {
-            tracing::error!(
-                events = dropped,
-                "gave up on the oldest webhooks: too many are waiting"
-            );
-        }
-        receiver.note_given_up(dropped, self.now);
-        self.tables.save_receiver(receiver)
-    }
-
-    fn receivers_of(self, topic: Topic) -> Result<Vec<Receiver>> {
-        let mut receivers = self.tables.receivers()?;
-        receivers.retain(|receiver| receiver.topics.contains(&topic));
-        Ok(receivers)
     }
 }

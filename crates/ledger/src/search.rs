@@ -3,7 +3,7 @@
 use crate::Session;
 
 /// Of one session. Its purpose comes last, and so is what a very long one loses.
-pub(crate) const MOST_WORDS: usize = 48;
+const MOST_WORDS: usize = 48;
 const MOST_WORDS_SOUGHT: usize = 8;
 /// Enough for an address.
 const LONGEST_WORD: usize = 44;

@@ -4,11 +4,13 @@
 
 mod attempts;
 mod audit;
+mod cache;
 mod contents;
 mod controls;
 mod copying;
 mod counts;
 mod daily_spend;
+mod head;
 mod journal;
 mod listing;
 mod outbox;
@@ -16,37 +18,51 @@ mod redating;
 mod sessions;
 mod sign_ins;
 mod tokens;
+mod totals;
 
-use policy::Timestamp;
+use std::cell::RefMut;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use journal::{Cursor, Entry, Kind};
-
-use crate::database::{FromRow, Params, Transaction};
+use self::cache::Cache;
+pub(crate) use self::cache::CachedTransaction;
+pub(crate) use self::sessions::Repeats;
+use crate::database::{FromRow, Params};
 use crate::error::Result;
 
 /// The tables, inside a transaction.
 #[derive(Clone, Copy)]
-pub(crate) struct Tables<'a>(pub(crate) &'a dyn Transaction);
+pub(crate) struct Tables<'a>(pub(crate) &'a CachedTransaction);
 
-impl Tables<'_> {
-    /// The latest time that any write has used.
-    pub(crate) fn latest_time(self) -> Result<Timestamp> {
-        Ok(self.first("SELECT clock FROM ledger", ())?.unwrap_or(Timestamp::from_millis(0)))
+impl<'a> Tables<'a> {
+    /// Writes out the rows that have changed in the cache, and forgets all that it has read.
+    pub(crate) fn flush(self) -> Result<()> {
+        self.flush_totals()?;
+        self.flush_status_counts()?;
+        self.flush_head()?;
+        self.0.cache.take();
+        self.0.database.wait()
     }
 
-    pub(crate) fn set_time(self, now: Timestamp) -> Result<()> {
-        self.execute("UPDATE ledger SET clock = ?1", [now])
+    fn cache(self) -> RefMut<'a, Cache> {
+        self.0.cache.borrow_mut()
     }
 
     fn execute(self, sql: &str, params: impl Params) -> Result<()> {
-        self.changes(sql, params).map(drop)
+        self.0.has_written.set(true);
+        self.0.database.execute(sql, &params.values())
     }
 
-    /// Whether the statement changed any row.
-    fn changes(self, sql: &str, params: impl Params) -> Result<bool> {
-        Ok(self.0.execute(sql, &params.values())? > 0)
+    fn insert(self, table: &'static str, row: impl Params) -> Result<()> {
+        self.0.has_written.set(true);
+        self.0.database.insert(table, &row.values())
+    }
+
+    /// How many rows the statement changed.
+    fn changes(self, sql: &str, params: impl Params) -> Result<u64> {
+        self.0.has_written.set(true);
+        Ok(self.all::<i64>(&format!("{sql} RETURNING 1"), params)?.len() as u64)
     }
 
     /// JSON can be written more deeply nested than it can be read, and one record that cannot be
@@ -54,7 +70,7 @@ impl Tables<'_> {
     fn readable(record: &impl Serialize) -> Result<String> {
         let text = serde_json::to_string(record)?;
         // With fewer brackets than the reader's limit on depth, there is no need to try.
-        if text.bytes().filter(|byte| b"[{".contains(byte)).count() >= 127 {
+        if text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() >= 127 {
             serde_json::from_str::<serde_json::Value>(&text)?;
         }
         Ok(text)
@@ -72,7 +88,7 @@ impl Tables<'_> {
     }
 
     fn all<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        self.0.query(sql, &params.values())?.into_iter().map(T::from_row).collect()
+        self.0.database.query(sql, &params.values())?.into_iter().map(T::from_row).collect()
     }
 
     /// Streams rows to `visit` for as long as it returns true.
@@ -82,10 +98,10 @@ impl Tables<'_> {
         params: impl Params,
         mut visit: impl FnMut(T) -> Result<bool>,
     ) -> Result<()> {
-        self.0.scan(sql, &params.values(), &mut |row| visit(T::from_row(row)?))
+        self.0.database.scan(sql, &params.values(), &mut |row| visit(T::from_row(row)?))
     }
 
     fn exists(self, sql: &str, params: impl Params) -> Result<bool> {
-        Ok(!self.0.query(sql, &params.values())?.is_empty())
+        Ok(!self.0.database.query(sql, &params.values())?.is_empty())
     }
 }

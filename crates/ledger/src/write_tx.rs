@@ -3,9 +3,9 @@
 use policy::{Meter, Request, Subject, Timestamp};
 use serde_json::Value;
 
+use crate::entry::Kind;
 use crate::error::{Result, StoreError};
-use crate::tables::{Kind, Tables};
-use crate::usage::LedgerUsage;
+use crate::tables::Tables;
 use crate::{Session, State, audit, machine};
 
 /// A write transaction, at one moment of the ledger's time.
@@ -16,31 +16,34 @@ pub(crate) struct WriteTx<'a> {
     /// The time at which limits' windows end. It is the clock's if that is far behind `now`, for
     /// spend must not leave a window just because a clock once ran fast.
     pub(crate) window_end: Timestamp,
-    /// Whether the transaction will be tried again if a budget's totals are far behind.
-    pub(crate) may_defer: bool,
 }
 
-impl<'a> WriteTx<'a> {
+impl WriteTx<'_> {
     /// The only way in which a session is written. Holds and spend follow from the difference.
     pub(crate) fn save(self, before: Option<&Session>, after: &Session, event: &str) -> Result<()> {
-        self.tables.save_session(after)?;
+        let seq = self.tables.save_session(after, before.is_none())?;
         if before.is_none() {
-            self.tables.index_words(after)?;
+            self.tables.index_words(seq, after)?;
         }
-        self.tables.count_status(before.map(|it| it.state.status()), after.state.status())?;
+        self.tables.count_change(before, after);
 
         let (old_hold, new_hold) = (before.and_then(Session::hold), after.hold());
+        if let Some(subject) = new_hold.as_ref().map(Request::subject)
+            && old_hold.as_ref().map(Request::subject) != Some(subject)
+        {
+            self.tables.insert_subject(seq, subject, before.is_none())?;
+        }
         let spend = after.spend().filter(|_| before.is_some_and(|before| before.state.is_live()));
         let (released, held) = (charges(old_hold.as_ref()), charges(new_hold.as_ref()));
         for &charge in released.iter().filter(|charge| !held.contains(charge)) {
-            self.tables.append_entry(&after.id, Kind::Release, charge, self.now)?;
+            self.tables.append_entry(seq, Kind::Release, charge, self.now)?;
         }
         for &charge in held.iter().filter(|charge| !released.contains(charge)) {
-            self.tables.append_entry(&after.id, Kind::Hold, charge, self.now)?;
+            self.tables.append_entry(seq, Kind::Hold, charge, self.now)?;
         }
         for charge in charges(spend.as_ref()) {
             let signed_at = after.signed_at.unwrap_or(self.now);
-            self.tables.append_entry(&after.id, Kind::Spend, charge, signed_at)?;
+            self.tables.append_entry(seq, Kind::Spend, charge, signed_at)?;
             let (meter, units, _) = charge;
             self.tables.add_daily_spend(&after.agent, meter, units, signed_at)?;
         }
@@ -66,21 +69,10 @@ impl<'a> WriteTx<'a> {
 
     /// Ends the sessions that were not approved or signed in time.
     pub(crate) fn expire_idle(self) -> Result<()> {
-        for session in &self.tables.due_sessions(self.now)? {
+        for session in &self.tables.take_due_sessions(self.now)? {
             self.save(Some(session), &machine::timed_out(session), "expired")?;
         }
         Ok(())
-    }
-
-    /// The past, without the hold of `judged`.
-    pub(crate) fn past(self, judged: Option<&Session>) -> LedgerUsage<'a> {
-        LedgerUsage {
-            tables: self.tables,
-            own_hold: judged.and_then(Session::hold),
-            counts_nothing: false,
-            stores_totals: true,
-            may_defer: self.may_defer,
-        }
     }
 }
 

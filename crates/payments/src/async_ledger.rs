@@ -1,10 +1,11 @@
 //! A wallet's ledger, as the payment tools and the driver use it.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::machine::{Action, Event};
-use ledger::{Attempt, Lane, Ledger, LedgerError, Owner, Session, SessionId};
+use ledger::{Attempt, Lane, Ledger, LedgerError, Session, SessionId};
 use wallet::{Pubkey, Signer};
 
 use crate::Resources;
@@ -13,6 +14,14 @@ use crate::transfer::{address, pubkey};
 
 #[derive(Clone)]
 pub(crate) struct AsyncLedger(Ledger);
+
+impl Deref for AsyncLedger {
+    type Target = Ledger;
+
+    fn deref(&self) -> &Ledger {
+        &self.0
+    }
+}
 
 impl AsyncLedger {
     /// `None` if nothing was ever paid, and no wallet can be read to say whose ledger to start.
@@ -40,35 +49,24 @@ impl AsyncLedger {
         }
     }
 
-    pub(crate) fn owner(&self) -> &Owner {
-        self.0.owner()
-    }
-
     /// The address that signs every payment in them.
     pub(crate) fn wallet(&self) -> Pubkey {
         pubkey(self.owner().wallet)
     }
 
-    pub(crate) async fn run<T: Send + 'static>(
-        &self,
-        lane: Lane,
-        work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
-    ) -> Result<T> {
-        self.0.run(lane, work).await
-    }
-
-    /// As [`Self::run`], for a write after which the reconciler would pay. A call that has timed out
+    /// As [`Ledger::run`], for a write after which the reconciler would pay. A call that has timed out
     /// may be followed by one that finds nothing and says `effect: none`. So the write is undone if
     /// its caller is gone by its turn, and holds the payment's `names` until it has ended.
     pub(crate) async fn run_while_awaited<T: Send + 'static>(
         &self,
+        lane: Lane,
         names: Vec<InFlightGuard<Name>>,
-        work: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
+        work: impl Fn(&Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T> {
         let caller = Arc::new(());
         let awaited = Arc::downgrade(&caller);
-        self.run(Lane::Write, move |ledger| {
-            let _names = names;
+        self.run(lane, move |ledger| {
+            let (_names, awaited) = (&names, awaited.clone());
             work(&ledger.unless(move || awaited.strong_count() == 0))
         })
         .await
@@ -76,20 +74,8 @@ impl AsyncLedger {
 
     /// Puts `event` to the state machine, and records what it decides.
     pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Action)> {
-        if let Some(unchanged) = self.if_unchanged(id, event.clone()).await? {
-            return Ok(unchanged);
-        }
         let id = id.clone();
-        self.run(Lane::Write, move |ledger| ledger.apply(&id, &event)).await
-    }
-
-    async fn if_unchanged(
-        &self,
-        id: &SessionId,
-        event: Event,
-    ) -> Result<Option<(Session, Action)>> {
-        let id = id.clone();
-        self.run(Lane::Read, move |ledger| ledger.if_unchanged(&id, &event)).await
+        self.run(Lane::Read, move |ledger| ledger.apply(&id, &event)).await
     }
 
     /// Applies [`Event::Authorize`], [while it is awaited](Self::run_while_awaited).
@@ -98,11 +84,11 @@ impl AsyncLedger {
         id: &SessionId,
         names: Vec<InFlightGuard<Name>>,
     ) -> Result<(Session, Action)> {
-        if let Some(unchanged) = self.if_unchanged(id, Event::Authorize).await? {
-            return Ok(unchanged);
-        }
         let id = id.clone();
-        self.run_while_awaited(names, move |ledger| ledger.apply(&id, &Event::Authorize)).await
+        self.run_while_awaited(Lane::Read, names, move |ledger| {
+            ledger.apply(&id, &Event::Authorize)
+        })
+        .await
     }
 
     /// What was stored with `attempt`. Only these bytes are sent, so none leave before they are on

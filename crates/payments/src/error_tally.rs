@@ -7,7 +7,7 @@ use chain_exec::{EndedCall, Observer};
 use errors_core::{ErrorCode, Result};
 use ledger::Lane;
 
-use crate::Payments;
+use crate::Resources;
 use crate::async_ledger::AsyncLedger;
 
 type Counts = BTreeMap<ErrorCode, u32>;
@@ -39,20 +39,16 @@ impl Observer for ErrorTally {
     }
 }
 
-impl Payments {
-    /// Adds the calls that have failed since the last save, of any tool, to the ledger's
-    /// [counts](crate::Operator::error_counts). With none, it does not look at the ledger. With no
-    /// ledger or after an error, it keeps them for the next time.
-    pub async fn save_error_counts(&self) -> Result<()> {
-        let tally = &self.errors;
-        let _saving = tally.saving.lock().await;
-        if tally.unsaved().is_empty() {
+impl ErrorTally {
+    pub(crate) async fn save(&self, resources: &dyn Resources) -> Result<()> {
+        let _saving = self.saving.lock().await;
+        if self.unsaved().is_empty() {
             return Ok(());
         }
-        let Some(ledger) = AsyncLedger::existing(&*self.resources).await? else { return Ok(()) };
-        let taken = std::mem::take(&mut *tally.unsaved());
+        let Some(ledger) = AsyncLedger::existing(resources).await? else { return Ok(()) };
+        let taken = std::mem::take(&mut *self.unsaved());
         let counts = Vec::from_iter(taken.iter().map(|(code, count)| (code.as_str(), *count)));
         let saved = ledger.run(Lane::Write, move |ledger| ledger.count_errors(&counts)).await;
-        saved.inspect_err(|_| taken.into_iter().for_each(|(code, count)| tally.add(code, count)))
+        saved.inspect_err(|_| taken.into_iter().for_each(|(code, count)| self.add(code, count)))
     }
 }

@@ -34,11 +34,14 @@ pub struct Operator {
     payments: Payments,
 }
 
-impl Operator {
-    pub(crate) fn new(payments: Payments) -> Self {
-        Self { payments }
+impl Payments {
+    /// The operator's powers. No tool is given them.
+    pub fn operator(&self) -> Operator {
+        Operator { payments: self.clone() }
     }
+}
 
+impl Operator {
     /// Every payment that can move on with nobody's help. One that the
     /// cluster cannot decide has a [`doubt`](ledger::State::doubt).
     pub async fn under_way(&self) -> Result<Vec<Session>> {
@@ -56,7 +59,7 @@ impl Operator {
             return Err(refusal(&session));
         }
         let facts = serde_json::json!({"session": id, "by": by});
-        ledger.run(Lane::Write, move |ledger| ledger.audit("cancel_asked", facts)).await?;
+        ledger.run(Lane::Write, move |ledger| ledger.audit("cancel_asked", facts.clone())).await?;
         let (after, _) = ledger.apply(id, Event::Cancel).await?;
         if after.state == State::Cancelled { Ok(after) } else { Err(refusal(&after)) }
     }
@@ -69,14 +72,13 @@ impl Operator {
             // There is no wallet to freeze, and this says why.
             None => AsyncLedger::with_signer(&*self.payments.resources).await?.0,
         };
-        ledger.run(Lane::Urgent, move |ledger| ledger.freeze(agent, &by)).await
+        ledger.run(Lane::Urgent, move |ledger| ledger.freeze(agent.clone(), &by)).await
     }
 
     /// Lifts that very freeze, and no other. False if there was none.
     pub async fn unfreeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
         self.check_may_unfreeze(&by)?;
-        let Some(ledger) = self.ledger().await? else { return Ok(false) };
-        ledger.run(Lane::Urgent, move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
+        self.ask(Lane::Urgent, move |ledger| ledger.unfreeze(agent.as_ref(), &by)).await
     }
 
     /// Anyone may stop payments. To let them go again takes the operator, or someone whose vote
@@ -97,14 +99,12 @@ impl Operator {
 
     /// Whether any agent that matches `pattern` has opened a payment.
     pub async fn knows_agent(&self, pattern: Agent) -> Result<bool> {
-        let Some(ledger) = self.ledger().await? else { return Ok(false) };
-        ledger.run(Lane::Browse, move |ledger| ledger.knows_agent(&pattern)).await
+        self.ask(Lane::Browse, move |ledger| ledger.knows_agent(&pattern)).await
     }
 
     /// The freezes in force.
     pub async fn freezes(&self) -> Result<Vec<Freeze>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(Lane::Read, Ledger::freezes).await
+        self.ask(Lane::Read, Ledger::freezes).await
     }
 
     async fn session(&self, id: &SessionId) -> Result<(AsyncLedger, Session)> {

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use chain_exec::{HttpClient, ToolboxBuilder};
-use ledger::SessionId;
+use chain_exec::HttpClient;
+use ledger::{SessionId, SessionIds};
 use tokio::sync::Semaphore;
 use wallet::Pubkey;
 
+use crate::Resources;
 use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
 use crate::in_flight::{InFlight, Name};
-use crate::tools::{MANIFESTS, PAYMENTS_AT_ONCE, PaymentPrimitive};
-use crate::{Operator, Reconciler, Resources};
+
+pub(crate) const PAYMENTS_AT_ONCE: usize = 128;
 
 /// One wallet's payments. Cheap to clone.
 #[derive(Clone)]
@@ -28,6 +29,7 @@ pub struct Payments {
     /// The token accounts that a call is about to create.
     pub(crate) new_accounts: InFlight<Pubkey>,
     pub(crate) errors: Arc<ErrorTally>,
+    pub(crate) ids: Arc<SessionIds>,
 }
 
 impl Payments {
@@ -46,6 +48,7 @@ impl Payments {
             places,
             new_accounts: InFlight::default(),
             errors: Arc::default(),
+            ids: Arc::default(),
         }
     }
 
@@ -55,21 +58,10 @@ impl Payments {
         Self { http, ..self }
     }
 
-    /// Adds the `payment` primitive and the tools that resolve to it, and counts failed calls for
-    /// [`save_error_counts`](Self::save_error_counts).
-    pub fn install(&self, toolbox: ToolboxBuilder) -> ToolboxBuilder {
-        let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive(self.clone())));
-        let toolbox = toolbox.observer(self.errors.clone());
-        MANIFESTS.iter().fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))
-    }
-
-    /// What finishes the payments that no call is waiting for.
-    pub fn reconciler(&self) -> Reconciler {
-        Reconciler::new(self.clone())
-    }
-
-    /// The operator's powers. No tool is given them.
-    pub fn operator(&self) -> Operator {
-        Operator::new(self.clone())
+    /// Adds the calls that have failed since the last save, of any tool, to the ledger's
+    /// [counts](crate::Operator::error_counts). With none, it does not look at the ledger. With no
+    /// ledger or after an error, it keeps them for the next time.
+    pub async fn save_error_counts(&self) -> errors_core::Result<()> {
+        self.errors.save(&*self.resources).await
     }
 }

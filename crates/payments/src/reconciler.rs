@@ -54,10 +54,6 @@ pub struct Pass {
 }
 
 impl Reconciler {
-    pub(crate) fn new(payments: Payments) -> Self {
-        Self { payments, turns: Mutex::default() }
-    }
-
     /// Makes a pass twice a second, until it is dropped. With nothing under way it only reads the
     /// ledger, and a fault is logged once for as long as it lasts.
     pub async fn run(&self) {
@@ -209,5 +205,12 @@ fn log_change(before: &Session, after: &Session) {
         tracing::info!(attempt = after.attempts, "payment signed");
     } else if let (None, Some(why)) = (before.state.doubt(), after.state.doubt()) {
         tracing::warn!("payment stays held, because {why}; `bursar doctor` says what to do");
+    }
+}
+
+impl Payments {
+    /// What finishes the payments that no call is waiting for.
+    pub fn reconciler(&self) -> Reconciler {
+        Reconciler { payments: self.clone(), turns: Mutex::default() }
     }
 }

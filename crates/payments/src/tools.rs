@@ -22,22 +22,21 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
-use chain_exec::{Annotations, CallContext, Draft, Finding, HttpClient, Landing, Primitive};
+use chain_exec::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 use errors_core::{Effect, Result, ToolChainError};
 use futures::future::BoxFuture;
 use ledger::{Agent, Lane, Session, SessionId};
 use serde_json::Value;
-use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit};
 use tokio::time::Instant;
 use wallet::Pubkey;
 
-pub(crate) use self::admission::PAYMENTS_AT_ONCE;
 use self::arguments::{Arguments, Operation};
+use crate::Payments;
 use crate::async_ledger::AsyncLedger;
-use crate::current_policy::CurrentPolicy;
 use crate::deadline::{CALL_TIME, Deadline, timed_out};
-use crate::in_flight::{InFlight, InFlightGuard, Name};
-use crate::{Payments, Resources};
+use crate::in_flight::{InFlightGuard, Name};
+use chain_exec::ToolboxBuilder;
 
 macro_rules! manifests {
     ($($file:literal),* $(,)?) => {
@@ -66,14 +65,9 @@ pub(crate) struct PaymentPrimitive(pub(crate) Payments);
 
 /// One call by one agent.
 struct Call {
-    resources: Arc<dyn Resources>,
-    policy: CurrentPolicy,
-    in_flight: InFlight<SessionId>,
-    opening: InFlight<Name>,
-    places: Arc<Semaphore>,
+    payments: Payments,
     /// This call's place among the payments at once, from when it is admitted.
     place: OnceCell<OwnedSemaphorePermit>,
-    new_accounts: InFlight<Pubkey>,
     /// The token account that this call goes first to create, if there is one.
     new_account: OnceLock<InFlightGuard<Pubkey>>,
     /// The called tool first.
@@ -82,9 +76,16 @@ struct Call {
     arguments: Arguments,
     deadline: Deadline,
     time_limit: Duration,
-    http: Arc<HttpClient>,
     /// With the deadline that a seller has.
     context: CallContext,
+}
+
+impl std::ops::Deref for Call {
+    type Target = Payments;
+
+    fn deref(&self) -> &Payments {
+        &self.payments
+    }
 }
 
 impl PaymentPrimitive {
@@ -98,15 +99,9 @@ impl PaymentPrimitive {
                 false => Deadline::starting_now(),
             },
             time_limit,
-            http: self.0.http.clone(),
             context: context.clone().with_deadline(Instant::now() + (time_limit - kept)),
-            resources: self.0.resources.clone(),
-            policy: self.0.policy.clone(),
-            in_flight: self.0.in_flight.clone(),
-            opening: self.0.opening.clone(),
-            places: self.0.places.clone(),
+            payments: self.0.clone(),
             place: OnceCell::new(),
-            new_accounts: self.0.new_accounts.clone(),
             new_account: OnceLock::new(),
             chain: context.chain().to_vec(),
             agent: Agent::new(context.agent()),
@@ -282,4 +277,14 @@ impl Call {
 /// Puts the session's id on the call's log lines.
 fn log_as(session: &Session) {
     tracing::Span::current().record("session", session.id.as_str());
+}
+
+impl Payments {
+    /// Adds the `payment` primitive and the tools that resolve to it, and counts failed calls for
+    /// [`save_error_counts`](Self::save_error_counts).
+    pub fn install(&self, toolbox: ToolboxBuilder) -> ToolboxBuilder {
+        let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive(self.clone())));
+        let toolbox = toolbox.observer(self.errors.clone());
+        MANIFESTS.iter().fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))
+    }
 }

@@ -3,6 +3,7 @@
 use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
 use serde_json::Value;
 
+use crate::limits::MAX_OFFERS;
 use crate::{
     Header, Headers, Network, Offer,
     object::Object,
@@ -11,8 +12,6 @@ use crate::{
     unreadable::Unreadable,
     wire::{self, Version},
 };
-
-pub(crate) const MAX_OFFERS: usize = 64;
 
 /// What a 402 response asks for.
 #[derive(Debug, Clone)]
@@ -34,7 +33,9 @@ impl Challenge {
     /// `malformed_challenge`.
     pub fn read(headers: &Headers, body: &[u8]) -> Result<Self> {
         let message = wire::find_challenge(headers, body)?;
-        let message = message.ok_or_else(|| Unreadable::instead(headers))?;
+        let message = message.ok_or_else(|| {
+            Unreadable::instead(headers.get("www-authenticate").map(String::as_str))
+        })?;
         let entries = message.items("accepts");
         // Offers that cannot be judged can still be shown.
         let refuse = |error: Unreadable, version| {

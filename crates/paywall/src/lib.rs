@@ -29,11 +29,13 @@
 //! ```
 
 mod challenge;
+mod limits;
 mod network;
 mod object;
 mod offer;
 mod payment;
 mod problem;
+mod quoting;
 mod receipt;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::{Value, value::RawValue};
 
-use crate::wire::quoted;
+use crate::quoting::quoted;
 
 /// One level of an object: each key once, with the JSON text of its value.
 ///

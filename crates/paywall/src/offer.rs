@@ -7,7 +7,8 @@ use crate::{
     Network,
     object::Object,
     problem::Problem,
-    wire::{MAX_SHOWN_CHARS, Version, base58, quoted},
+    quoting::{MAX_SHOWN_CHARS, quoted},
+    wire::{Version, base58},
 };
 
 const MAX_MEMO_BYTES: usize = 256;

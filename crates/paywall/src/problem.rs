@@ -2,7 +2,7 @@
 
 use errors_core::printable;
 
-use crate::wire::quoted;
+use crate::quoting::quoted;
 
 /// In the order in which they are looked for, so the greatest belongs to the offer that came
 /// nearest to being paid. Each completes "The offer cannot be paid:".

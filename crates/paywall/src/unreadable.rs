@@ -3,12 +3,9 @@
 use errors_core::{ErrorCode, ToolChainError};
 use serde_json::json;
 
-use crate::{
-    Headers,
-    challenge::MAX_OFFERS,
-    object::Flaw,
-    wire::{MAX_BYTES, quoted},
-};
+use crate::limits::{MAX_BYTES, MAX_OFFERS};
+use crate::object::Flaw;
+use crate::quoting::quoted;
 
 /// Other payment protocols, by their scheme in `WWW-Authenticate`.
 const PROTOCOLS: [(&str, &str); 3] =
@@ -33,9 +30,9 @@ pub(crate) enum Unreadable {
 }
 
 impl Unreadable {
-    /// What a 402 with no x402 challenge is instead.
-    pub(crate) fn instead(headers: &Headers) -> Self {
-        let header = headers.get("www-authenticate").map_or("", String::as_str);
+    /// What a 402 with no x402 challenge is instead, by its `WWW-Authenticate`.
+    pub(crate) fn instead(authenticate: Option<&str>) -> Self {
+        let header = authenticate.unwrap_or_default();
         // Every other piece is inside quotes, where a comma starts nothing.
         let unquoted = header.replace(r"\\", "").replace(r#"\""#, "");
         let unquoted: String = unquoted.split('"').step_by(2).collect();

@@ -6,8 +6,8 @@ use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
-use errors_core::{excerpt, printable};
 
+use crate::limits::MAX_BYTES;
 use crate::{
     object::{Flaw, Object},
     unreadable::Unreadable,
@@ -21,11 +21,6 @@ pub const HEADERS: &[&str] = &[CHALLENGE, RESULTS[0], RESULTS[1]];
 
 const CHALLENGE: &str = "payment-required";
 pub(crate) const RESULTS: [&str; 2] = ["payment-response", "x-payment-response"];
-
-/// The most that is read of a header or a body, as sent.
-pub(crate) const MAX_BYTES: usize = 256 * 1024;
-/// Enough for any chain's addresses and network ids.
-pub(crate) const MAX_SHOWN_CHARS: usize = 80;
 
 pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
@@ -78,9 +73,4 @@ pub(crate) fn decode_header(value: &str) -> Result<Object, Unreadable> {
 pub(crate) fn base58<const N: usize>(text: &str) -> Option<[u8; N]> {
     let mut bytes = [0; N];
     (bs58::decode(text).onto(&mut bytes).ok()? == N).then_some(bytes)
-}
-
-/// A seller's text, made fit for one line of a message.
-pub(crate) fn quoted(text: &str) -> String {
-    format!("`{}`", printable(&excerpt(text, MAX_SHOWN_CHARS)).replace('`', "'"))
 }

@@ -30,6 +30,7 @@ pub struct Needs {
     /// One for each rule that asks.
     pub requirements: Vec<Requirement>,
     /// For [`Subject::exceeding`](crate::Subject::exceeding).
+    #[serde(deserialize_with = "crate::budget_key::read_all")]
     pub exceeding: Vec<String>,
 }
 

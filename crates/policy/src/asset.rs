@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Amount, AmountError, Meter};
+use crate::{Address, Meter};
 
 /// SOL, or a token.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,15 +105,6 @@ impl Assets {
     /// Every asset, SOL first.
     pub fn iter(&self) -> impl Iterator<Item = &Asset> {
         self.0.iter()
-    }
-
-    /// Reads an amount to pay, such as `4.02 USDC`. Nothing is rounded or guessed.
-    pub fn parse_amount(&self, text: &str) -> Result<Amount, AmountError> {
-        let amount = crate::amount::parse(text, self)?;
-        if amount.units() == 0 {
-            return Err(AmountError::Zero { least: Amount::new(amount.asset().clone(), 1) });
-        }
-        Ok(amount)
     }
 }
 

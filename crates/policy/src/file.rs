@@ -118,5 +118,18 @@ impl Reader<'_> {
     }
 }
 
+impl Policy {
+    /// Reads the text of a policy file. `path` is the name under which errors show it.
+    pub fn parse(path: &str, text: &str, assets: &Assets) -> Result<Self, Report> {
+        Self::from_document(&Document::parse(path, text)?, assets)
+    }
+
+    /// Reads a policy file that is already parsed as YAML. The report has every mistake.
+    #[doc(hidden)]
+    pub fn from_document(document: &Document, assets: &Assets) -> Result<Self, Report> {
+        read(document, assets)
+    }
+}
+
 #[cfg(test)]
 mod tests;

@@ -29,6 +29,7 @@ mod advice;
 mod amount;
 mod approval;
 mod asset;
+mod budget_key;
 mod conditions;
 mod contacts;
 mod denial;

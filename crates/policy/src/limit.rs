@@ -33,11 +33,9 @@ impl Limit {
 
     /// A soft limit leaves out the holds that wait to exceed it, so it shares its total with no
     /// other. In particular a limit that denies counts every hold.
-    ///
-    /// Stores keep totals and holds under it, so its spelling must never change.
     pub(crate) fn key(&self) -> String {
         let soft_at = self.is_soft.then_some(self.max.units());
-        json!([self.meter.to_string(), self.window.in_words(), self.scope, soft_at]).to_string()
+        json!([self.meter.to_string(), self.window.key(), self.scope, soft_at]).to_string()
     }
 
     /// What it covers: `in 24 hours for each agent`.

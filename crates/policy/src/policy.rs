@@ -3,16 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use config_file::{Document, Report};
-
 use crate::approval::Tier;
 use crate::contacts::Contacts;
 use crate::limit::Limit;
 use crate::scope::Scope;
 use crate::window::Window;
-use crate::{
-    Address, Amount, Approver, Asset, Assets, Lamports, Meter, RateLimits, RecipientError,
-};
+use crate::{Address, Amount, Approver, Asset, Lamports, Meter, RateLimits, RecipientError};
 
 /// An operator's rules for spending.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,17 +59,6 @@ impl Policy {
 
     /// The JSON Schema of a policy file.
     pub const SCHEMA: &'static str = include_str!("file/schema.json");
-
-    /// Reads the text of a policy file. `path` is the name under which errors show it.
-    pub fn parse(path: &str, text: &str, assets: &Assets) -> Result<Self, Report> {
-        Self::from_document(&Document::parse(path, text)?, assets)
-    }
-
-    /// Reads a policy file that is already parsed as YAML. The report has every mistake.
-    #[doc(hidden)]
-    pub fn from_document(document: &Document, assets: &Assets) -> Result<Self, Report> {
-        crate::file::read(document, assets)
-    }
 
     /// The policy of a project with no file at `path`. It allows nothing.
     pub fn missing(path: &str) -> Self {

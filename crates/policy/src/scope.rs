@@ -28,7 +28,10 @@ pub struct Subject {
     pub host: Option<String>,
     /// The [budgets](crate::Budget::key) that it waits for leave to exceed. Until it has that, its
     /// hold does not count in them, or asking would be enough to use them up.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "crate::budget_key::read_all"
+    )]
     pub exceeding: Vec<String>,
 }
 

@@ -6,8 +6,10 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, ToSpan};
 
-use crate::Timestamp;
+use serde_json::Value;
+
 use crate::time::in_words;
+use crate::{Timestamp, budget_key};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Window {
@@ -69,8 +71,19 @@ impl Window {
         }
     }
 
-    /// How a sentence goes on after the limit's amount: `in 24 hours`. No two windows read alike.
-    /// It is part of a budget's key, which is stored.
+    /// Its part of a budget's key.
+    pub(crate) fn key(&self) -> Value {
+        match self {
+            Self::Payment => budget_key::rolling(Duration::ZERO),
+            Self::Rolling(length) => budget_key::rolling(*length),
+            Self::Calendar(period, zone) => {
+                budget_key::calendar(period.as_str(), zone.iana_name().unwrap_or("UTC"))
+            }
+            Self::Total => Value::Null,
+        }
+    }
+
+    /// How a sentence goes on after the limit's amount: `in 24 hours`.
     pub(crate) fn in_words(&self) -> String {
         match self {
             Self::Payment => "for one payment".to_owned(),

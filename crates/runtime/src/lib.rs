@@ -31,9 +31,10 @@ pub mod settings;
 #[doc(hidden)]
 pub mod state;
 #[doc(hidden)]
-#[expect(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "only Bursar uses it")]
+#[expect(clippy::exhaustive_structs, reason = "only Bursar uses it")]
 pub mod trust;
 #[doc(hidden)]
+#[expect(clippy::exhaustive_enums, reason = "only Bursar uses it")]
 pub mod wiring;
 
 pub use agent::{Agent, Fetch, Fetched, Pay, Payment};

@@ -175,21 +175,15 @@ pub(crate) fn if_found<T>(outcome: io::Result<T>) -> Result<Option<T>> {
 
 /// Only the kind of `error` is shown, since its text may name a path.
 pub(crate) fn unusable(error: io::Error) -> ToolChainError {
-    let is_transient = config_file::is_shortage(&error);
-    let (reason, hint) = match is_transient {
-        true => (
-            "there are too many open files, or too little memory".to_owned(),
-            "Repeat the same call, once other calls have ended.",
-        ),
-        false => (
-            error.kind().to_string(),
-            "Ask the operator to make the state folder writable, or to choose another.",
-        ),
-    };
-    ToolChainError::new(ErrorCode::StorageError, format!("Bursar cannot use its state: {reason}"))
+    const WHAT: &str = "Bursar cannot use its state";
+    if config_file::is_shortage(&error) {
+        return config_file::shortage(WHAT).with_source(error);
+    }
+    let reason = error.kind().to_string();
+    ToolChainError::new(ErrorCode::StorageError, format!("{WHAT}: {reason}"))
         .with_detail("reason", reason)
-        .with_retryable(is_transient)
-        .with_hint(hint)
+        .with_retryable(false)
+        .with_hint("Ask the operator to make the state folder writable, or to choose another.")
         .with_source(error)
 }
 

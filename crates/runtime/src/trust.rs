@@ -5,18 +5,14 @@
 
 mod drift;
 mod files;
-mod guard;
 mod imports;
 mod programs;
-mod record;
+pub(crate) mod record;
 mod referred;
-mod refusal;
+pub(crate) mod refusal;
 
-pub(crate) use self::drift::watch;
-pub use self::drift::{Notice, changes};
+pub use self::drift::changes;
 pub use self::files::{Files, digest};
-pub use self::guard::TrustGuard;
-pub use self::guard::TrustState;
 pub use self::programs::Program;
 pub(crate) use self::programs::SUBPROCESS;
 pub use self::record::{Record, Store};

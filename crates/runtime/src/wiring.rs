@@ -5,6 +5,7 @@ mod bearers;
 mod call_rate;
 mod catching_up;
 mod database;
+mod drift;
 mod error_counts;
 mod gate;
 mod grants;
@@ -19,6 +20,7 @@ mod resources;
 mod seller;
 #[cfg(test)]
 mod tests;
+mod trust_guard;
 
 use std::sync::Arc;
 
@@ -31,17 +33,18 @@ use wallet::Network;
 pub use self::announcing::{announce_once, keep_announcing};
 pub(crate) use self::catching_up::keep_catching_up;
 pub use self::database::move_ledger;
+pub use self::drift::Notice;
 pub(crate) use self::error_counts::keep_saving_error_counts;
 pub use self::error_counts::save_last_error_counts;
 use self::gate::CallGate;
 use self::grants::Grants;
 pub(crate) use self::grants::keep_following_agents;
-pub(crate) use self::ledger_file::LedgerLocator;
 pub use self::play_money::{mint_on_sandbox, reset_sandbox};
 pub use self::policy_file::PolicyFile;
 pub use self::reconciling::keep_reconciling;
 pub use self::resources::LazyResources;
 use self::seller::Shop;
+pub use self::trust_guard::{TrustGuard, TrustState};
 use crate::project::user_tools;
 use crate::settings::{Environment, Settings};
 
@@ -77,7 +80,7 @@ impl App {
     /// stopped is in the ledger, for the next process to take up.
     pub fn start_background_work(&self) -> JoinSet<()> {
         let (mut tasks, Self { resources, payments, grants, .. }) = (JoinSet::new(), self);
-        tasks.spawn(crate::trust::watch(resources.trust_guard().clone()));
+        tasks.spawn(drift::watch(resources.trust_guard().clone()));
         tasks.spawn(keep_reconciling(payments.clone()));
         tasks.spawn(keep_catching_up(resources.clone(), payments.operator()));
         tasks.spawn(keep_following_agents(grants.clone(), resources.clone()));
@@ -99,7 +102,7 @@ impl App {
         facts: serde_json::Value,
     ) -> errors_core::Result<()> {
         let ledger = self.resources.own_ledger().await?;
-        ledger.run(ledger::Lane::Write, move |ledger| ledger.audit(event, facts)).await
+        ledger.run(ledger::Lane::Write, move |ledger| ledger.audit(event, facts.clone())).await
     }
 
     fn wire(

@@ -4,11 +4,10 @@ use std::{fs::File, path::Path, time::Duration};
 
 use rusqlite::{Connection, TransactionBehavior, config::DbConfig};
 
+use crate::format::{FILE_NAME, VERSION};
 use crate::{SandboxError, blocks::Tip, genesis::Genesis, store::Store};
 
-pub(crate) const FILE_NAME: &str = "sandbox.db";
 const LOCK_NAME: &str = "sandbox.lock";
-pub(crate) const VERSION: u32 = 1;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Opens the cluster in `dir`. `genesis` and `tip` are used only if there is none.

@@ -5,7 +5,7 @@ use std::io;
 use errors_core::{ErrorCode, Fix, ToolChainError};
 use solana_sdk::pubkey::Pubkey;
 
-use crate::database::{FILE_NAME, VERSION};
+use crate::format::{FILE_NAME, VERSION};
 
 /// A failure to open, read or arrange a sandbox. No message names a path.
 #[derive(Debug, thiserror::Error)]

@@ -1,28 +1,16 @@
-//! What is fixed when a sandbox is created, and the accounts it starts with.
+//! What is fixed when a sandbox is created.
 
 use solana_sdk::{
-    account::Account,
     hash::{Hash, hashv},
-    native_token::LAMPORTS_PER_SOL,
     pubkey::Pubkey,
     signature::Keypair,
-    signer::Signer,
 };
 
-use crate::{
-    SandboxError, TokenProgram,
-    blocks::Height,
-    store::Store,
-    token::{create_mint, mint_to},
-};
+use crate::blocks::Height;
 
 /// Devnet's address, so that one asset table serves every network without real money.
 pub(crate) const USDC_MINT: Pubkey =
     Pubkey::from_str_const("4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU");
-const USDC_DECIMALS: u8 = 6;
-const WALLET_USDC: u64 = 50_000 * 1_000_000;
-const WALLET_LAMPORTS: u64 = 100 * LAMPORTS_PER_SOL;
-const FAUCET_LAMPORTS: u64 = 1_000_000 * LAMPORTS_PER_SOL;
 
 /// A cluster's identity. Its keys and hashes all derive from `seed`.
 #[derive(Clone, Copy)]
@@ -66,15 +54,6 @@ impl Genesis {
     pub(crate) fn height_of(&self, blockhash: &Hash) -> Option<Height> {
         let height = Height(u64::from_be_bytes(*blockhash.to_bytes().last_chunk()?));
         (self.blockhash(height) == *blockhash).then_some(height)
-    }
-
-    pub(crate) fn create_accounts(&self, store: &Store<'_>) -> Result<(), SandboxError> {
-        let wallet = self.wallet().pubkey();
-        let holding = |lamports| Account { lamports, rent_epoch: u64::MAX, ..Account::default() };
-        store.put_account(&wallet, &holding(WALLET_LAMPORTS))?;
-        store.put_account(&self.faucet().pubkey(), &holding(FAUCET_LAMPORTS))?;
-        create_mint(store, &USDC_MINT, TokenProgram::Token, USDC_DECIMALS, &wallet)?;
-        mint_to(store, &wallet, &USDC_MINT, WALLET_USDC).map(drop)
     }
 
     fn derive(&self, purpose: &[u8]) -> Hash {

@@ -20,16 +20,18 @@ use solana_commitment_config::CommitmentConfig;
 use solana_sdk::{hash::Hash, pubkey::Pubkey, signature::Keypair};
 
 use crate::{
-    Executor, Options, SandboxError,
+    Executor, SandboxError,
     bank::Bank,
     database,
     genesis::{Genesis, USDC_MINT},
     lock::SharedLock,
-    options::Clock,
     rpc::{self, RequestError},
     store::Store,
     threads::Threads,
 };
+
+/// The time in Unix milliseconds.
+pub(crate) type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
 
 /// A private cluster. Clones are handles to the same one.
 #[derive(Clone)]
@@ -46,19 +48,10 @@ struct Cluster {
 }
 
 impl Sandbox {
-    /// Opens the cluster in `dir` with the default options; see [`Options::open`].
-    pub fn open(dir: impl AsRef<Path>) -> Result<Self, SandboxError> {
-        Self::options().open(dir)
-    }
-
-    /// Creates a throwaway cluster with the default options; see [`Options::in_memory`].
-    pub fn in_memory() -> Result<Self, SandboxError> {
-        Self::options().in_memory()
-    }
-
-    /// The default options, to change before opening.
-    pub fn options() -> Options {
-        Options::default()
+    /// Deletes the cluster in `dir`, in whatever state it is, and no other file. It fails with
+    /// [`SandboxError::InUse`] while any process has a handle to it. This blocks.
+    pub fn remove(dir: impl AsRef<Path>) -> Result<crate::ExclusiveLock, SandboxError> {
+        crate::ExclusiveLock::remove(dir)
     }
 
     pub(crate) fn new(

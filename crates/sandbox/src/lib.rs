@@ -36,8 +36,10 @@
 mod bank;
 mod blocks;
 mod database;
+mod endowment;
 mod error;
 mod executor;
+mod format;
 mod genesis;
 mod handle;
 mod lock;

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use crate::{Sandbox, SandboxError, database::FILE_NAME};
+use crate::{SandboxError, format::FILE_NAME};
 
 /// Never deleted: a process that waits for it would else lock a file that nobody else can see.
 const LOCK_NAME: &str = "tenants.lock";
@@ -30,10 +30,13 @@ impl SharedLock {
     }
 }
 
-impl Sandbox {
-    /// Deletes the cluster in `dir`, in whatever state it is, and no other file. It fails with
-    /// [`SandboxError::InUse`] while any process has a handle to it. This blocks.
-    pub fn remove(dir: impl AsRef<Path>) -> Result<ExclusiveLock, SandboxError> {
+fn lock_file(dir: &Path) -> io::Result<File> {
+    fs::create_dir_all(dir)?;
+    File::options().read(true).append(true).create(true).open(dir.join(LOCK_NAME))
+}
+
+impl ExclusiveLock {
+    pub(crate) fn remove(dir: impl AsRef<Path>) -> Result<Self, SandboxError> {
         let lock = lock_file(dir.as_ref())?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => SandboxError::InUse,
@@ -46,11 +49,6 @@ impl Sandbox {
                 _ => {}
             }
         }
-        Ok(ExclusiveLock { _lock: lock })
+        Ok(Self { _lock: lock })
     }
-}
-
-fn lock_file(dir: &Path) -> io::Result<File> {
-    fs::create_dir_all(dir)?;
-    File::options().read(true).append(true).create(true).open(dir.join(LOCK_NAME))
 }

@@ -9,6 +9,7 @@ use std::{
 
 use solana_sdk::hash::hash;
 
+use crate::handle::Clock;
 use crate::{
     Executor, Sandbox, SandboxError,
     blocks::{Height, Tip},
@@ -16,9 +17,6 @@ use crate::{
     genesis::Genesis,
     lock::SharedLock,
 };
-
-/// The time in Unix milliseconds.
-pub(crate) type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
 
 /// Settings for a sandbox. The seed and the block time are fixed when a cluster is created, and
 /// have no effect on one that is opened again.
@@ -108,4 +106,21 @@ impl fmt::Debug for Options {
 
 fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl Sandbox {
+    /// Opens the cluster in `dir` with the default options; see [`Options::open`].
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, SandboxError> {
+        Self::options().open(dir)
+    }
+
+    /// Creates a throwaway cluster with the default options; see [`Options::in_memory`].
+    pub fn in_memory() -> Result<Self, SandboxError> {
+        Self::options().in_memory()
+    }
+
+    /// The default options, to change before opening.
+    pub fn options() -> Options {
+        Options::default()
+    }
 }

@@ -16,8 +16,6 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tracing::Instrument;
 
-use crate::http::Cancellation;
-
 /// Clients put this before the model on every turn, so it says only what no tool can.
 const INSTRUCTIONS: &str = "Every result is {success, result} or {success, error}. \
     On an error, follow `hint`, and make the call in `next` if there is one. \
@@ -168,4 +166,15 @@ fn describe(ToolInfo { name, description, input_schema, annotations: is, .. }: T
         ToolAnnotations::from_raw(None, is.read_only, is.destructive, is.idempotent, is.open_world)
     });
     tool
+}
+
+/// Fires when the client says that it no longer wants an answer. In a session, a connection that
+/// drops does not say so.
+#[derive(Clone, Default)]
+pub(crate) struct Cancellation(pub(crate) Arc<CancellationToken>);
+
+impl Cancellation {
+    pub(crate) fn token(&self) -> &CancellationToken {
+        &self.0
+    }
 }

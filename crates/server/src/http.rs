@@ -23,7 +23,6 @@ use self::endpoint::Endpoint;
 pub(crate) use self::limits::Limits;
 use self::names::Names;
 pub use self::names::{InvalidOrigin, Origin};
-pub(crate) use self::session::Cancellation;
 use crate::ServeError;
 
 /// An MCP server that offers a toolbox at `/mcp`, to each agent as its bearer token says.

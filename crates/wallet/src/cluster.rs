@@ -5,24 +5,12 @@ use std::sync::Arc;
 
 use errors_core::Result;
 use resilience::BreakerState;
-use serde::{Deserialize, Serialize};
 use solana_sdk::hash::Hash;
 
+use crate::Commitment;
 use crate::rpc::{Node, Patience, Remedy, RequestFailure, Round};
 use crate::status_poller::StatusPoller;
 use crate::{Endpoint, Network};
-
-/// How sure the cluster must be of a transfer before it counts as settled.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Commitment {
-    /// A supermajority has voted for its block.
-    #[default]
-    Confirmed,
-    /// Its block can no longer be rolled back.
-    Finalized,
-}
 
 /// A Solana cluster, reached through one or more endpoints. Clones share connections, caches and
 /// circuit breakers.

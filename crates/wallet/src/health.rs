@@ -9,8 +9,8 @@ use solana_sdk::signature::Signature;
 use tokio::time::Instant;
 
 use crate::rpc::{Node, RequestFailure};
-use crate::status::statuses_on;
-use crate::{Cluster, Network, Via, listing};
+use crate::statuses::statuses_on;
+use crate::{Cluster, Via, listing};
 
 /// How one endpoint is doing.
 #[derive(Debug, Clone)]
@@ -48,7 +48,7 @@ pub struct Vitals {
 impl Cluster {
     /// Asks all endpoints at once, resting or not, and lists them in order of preference.
     pub async fn health(&self) -> Vec<Health> {
-        let mut all = join_all(self.nodes.iter().map(|node| health_of(node, self.network()))).await;
+        let mut all = join_all(self.nodes.iter().map(|node| health_of(node))).await;
         let answered = all.iter().filter_map(|health| health.vitals.as_ref().ok());
         let tips: Vec<_> = answered.map(|vitals| (vitals.genesis, vitals.slot)).collect();
         for vitals in all.iter_mut().filter_map(|health| health.vitals.as_mut().ok()) {
@@ -64,7 +64,7 @@ async fn probe_history(node: &Node) -> Result<(), RequestFailure> {
     listing::probe(node).await
 }
 
-async fn health_of(node: &Node, network: Network) -> Health {
+async fn health_of(node: &Node) -> Health {
     let asked_at = Instant::now();
     let genesis = node.read_genesis().await;
     let latency = asked_at.elapsed();
@@ -80,7 +80,7 @@ async fn health_of(node: &Node, network: Network) -> Health {
         );
         Ok::<_, RequestFailure>(Vitals {
             genesis,
-            wrong_network: network.check(&genesis).err().map(|fault| node.error(fault)),
+            wrong_network: node.check_network(&genesis).err().map(|fault| node.error(fault)),
             unhealthy: health.err().map(|error| node.error(error.into())),
             slot: slot?,
             lag: 0,

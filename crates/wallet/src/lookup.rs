@@ -13,7 +13,7 @@ use spl_token_2022_interface::instruction::TokenInstruction;
 use crate::Cluster;
 use crate::accounts::TOKEN_PROGRAMS;
 use crate::rpc::{Node, Record, RequestFailure};
-use crate::status::statuses_on;
+use crate::statuses::statuses_on;
 
 /// What one node has of a transaction.
 #[derive(Debug, Clone, PartialEq, Eq)]

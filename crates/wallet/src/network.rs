@@ -8,7 +8,6 @@ use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 
 use crate::Token;
-use crate::rpc::RequestFailure;
 
 const MAINNET_USDC: Pubkey = Pubkey::from_str_const("EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v");
 const MAINNET_BONK: Pubkey = Pubkey::from_str_const("DezXAZ8z7PnrnRJjz3wXBoRgixCa6xjnB7YaB1pPB263");
@@ -85,13 +84,13 @@ impl Network {
         self.genesis().is_none()
     }
 
-    /// Succeeds if a node with this genesis hash serves this network.
-    pub(crate) fn check(self, genesis: &Hash) -> Result<(), RequestFailure> {
+    /// Succeeds if a node with this genesis hash serves this network, and else gives the one it does.
+    pub(crate) fn check(self, genesis: &Hash) -> Result<(), Self> {
         let genesis = genesis.to_string();
         let public = Self::ALL.into_iter().find(|network| network.genesis() == Some(&genesis));
         match public.unwrap_or(Self::Localnet) {
             found if found.genesis() == self.genesis() => Ok(()),
-            found => Err(RequestFailure::WrongNetwork { expected: self, found }),
+            found => Err(found),
         }
     }
 }

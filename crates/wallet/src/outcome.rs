@@ -1,16 +1,10 @@
-//! Deciding what became of a transaction, from what each node can show.
+//! A transaction that was sent, and what can become of it.
 
-use std::sync::{Mutex, PoisonError};
-
-use errors_core::Result;
 use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::finding::{Inquiry, examine};
-use crate::observations::Observations;
-use crate::rpc::{Node, Patience, RequestFailure};
-use crate::{Cluster, Status};
+use crate::{Commitment, Level, Status};
 
 /// What must be remembered of a signed transaction to learn its outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -136,49 +130,21 @@ pub enum Indeterminate {
     HistoryIncomplete,
 }
 
-impl Cluster {
-    /// The outcome of one transaction. Fails if no node said anything of it.
-    pub async fn outcome(&self, sent: Sent) -> Result<TxOutcome> {
-        self.each_outcome(&[sent]).await.pop().unwrap_or(Ok(TxOutcome::Unseen))
-    }
-
-    /// The outcome of each transaction in order, or why no node said anything of it. Costs one request
-    /// for each 256 if all have landed under a known id. The others that are sponsored or long
-    /// expired share one scan for each of our accounts.
-    pub async fn each_outcome<'a>(&'a self, sent: &[Sent]) -> Vec<Result<TxOutcome>> {
-        // Several nodes may be at work on them at once.
-        let shared = Mutex::new(vec![Observations::new(self.commitment()); sent.len()]);
-        let observed = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-        let open = || {
-            let observed = observed();
-            Vec::from_iter((0..sent.len()).filter(|&at| !observed[at].is_closed()))
+impl Status {
+    /// What this means for a payment that settles at `commitment`.
+    pub(crate) fn outcome(&self, commitment: Commitment) -> TxOutcome {
+        let settles_at = match commitment {
+            Commitment::Confirmed => Level::Confirmed,
+            Commitment::Finalized => Level::Finalized,
         };
-        let question = |node: &'a Node| async move {
-            let open = open();
-            let mut inquiries = Vec::from_iter(open.iter().map(|&at| Inquiry::new(sent[at])));
-            let outcome = examine(node, &mut inquiries).await;
-            // A node on another network is no witness, so its silence means nothing.
-            if !matches!(outcome, Err(RequestFailure::WrongNetwork { .. })) {
-                for (at, Inquiry { finding, .. }) in open.into_iter().zip(inquiries) {
-                    observed()[at].hear(&node.via.endpoint, finding);
-                }
+        let Self { slot, transaction, .. } = *self;
+        match &self.error {
+            None if self.level >= settles_at => TxOutcome::Settled { slot, transaction },
+            // Until a failure is finalized, the same bytes can still succeed on another fork.
+            Some(reason) if self.level == Level::Finalized => {
+                TxOutcome::Failed { slot, transaction, reason: reason.clone() }
             }
-            outcome
-        };
-        let mut round = self.round();
-        while !open().is_empty() {
-            let all_answered = observed()
-                .iter()
-                .all(|observations| observations.is_closed() || observations.is_answered());
-            let patience = if all_answered { Patience::Brief } else { Patience::Full };
-            if round.next(patience, question).await.is_none() {
-                break;
-            }
+            _ => TxOutcome::Seen(self.clone()),
         }
-        let unanswered = round.unanswered();
-        observed()
-            .iter()
-            .map(|observations| observations.verdict().ok_or_else(|| unanswered.clone()))
-            .collect()
     }
 }

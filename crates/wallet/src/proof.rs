@@ -14,7 +14,7 @@ use crate::Sent;
 use crate::finding::{Finding, Inquiry, is_far_behind};
 use crate::rpc::{Node, RequestFailure, unless_refused};
 use crate::scan::{Finalized, Trace, Wanted, scan};
-use crate::status::{Statuses, recall};
+use crate::statuses::{Statuses, recall};
 
 /// Blocks to wait past a blockhash's expiry. A transaction can land one block late, and a node
 /// that ignores the commitment reports a height that is 31 blocks short of being finalized.

@@ -3,30 +3,12 @@
 use errors_core::Result;
 use solana_sdk::pubkey::Pubkey;
 
+use crate::Transfer;
 use crate::accounts::{Accounts, Associated};
 use crate::mint::{Mint, Unusable};
 use crate::recipient::{EXAMPLE_RECIPIENT, Unpayable};
 use crate::rpc::{Node, RequestFailure};
 use crate::{Cluster, Network, Token, fees, recipient};
-
-/// An amount of one asset, to go to one address.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Transfer {
-    /// The asset, or `None` for SOL.
-    pub token: Option<Token>,
-    /// The amount in the asset's smallest unit.
-    pub units: u64,
-    /// A wallet, or a token account of the asset's mint.
-    pub recipient: Pubkey,
-}
-
-impl Transfer {
-    /// A transfer of `units` of `token`, or of lamports if there is no token.
-    pub fn new(token: Option<Token>, units: u64, recipient: Pubkey) -> Self {
-        Self { token, units, recipient }
-    }
-}
 
 /// A transfer that passed the checks on its asset and recipient, with its costs at that moment.
 #[derive(Debug, Clone)]

@@ -4,7 +4,7 @@ use errors_core::Result;
 use solana_sdk::signature::Signature;
 
 use crate::rpc::{Node, Record, RequestFailure};
-use crate::status::statuses_on;
+use crate::statuses::statuses_on;
 use crate::{Cluster, execution};
 
 /// A node that shows a transaction this many slots deep, and has no receipt for it, keeps none.

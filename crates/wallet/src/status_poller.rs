@@ -1,15 +1,14 @@
 //! One request for the outcomes of all the transactions that callers are waiting on.
 
-use std::future::pending;
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use errors_core::Result;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
-use crate::{Cluster, Sent, TxOutcome};
+use crate::{Sent, TxOutcome};
 
 /// How long a look is followed by no other, for each caller in it but the first. That gives its
 /// callers time to come back for the next, and never holds up one who is alone.
@@ -30,47 +29,9 @@ struct Next {
 
 type Waiter = (Sent, oneshot::Sender<Result<TxOutcome>>);
 
-impl Cluster {
-    /// The outcome of `sent`, about `pause` from now, for a caller who keeps asking until it is final.
-    ///
-    /// All who are waiting share one request. The more they are, the sooner it is made, so that
-    /// together they ask about as often as they would apart, up to twenty times a second.
-    pub async fn outcome_after(&self, pause: Duration, sent: Sent) -> Result<TxOutcome> {
-        // A sponsored transfer may take a search of history, which nobody else should wait for.
-        if sent.watch.is_some() {
-            sleep_until(Instant::now() + pause).await;
-            return self.outcome(sent).await;
-        }
-        let (sender, answer) = oneshot::channel();
-        let (number, due) = self.poller.join((sent, sender), pause);
-        let look_for_all = async {
-            if due > Instant::now() {
-                sleep_until(due).await;
-            }
-            if let Some(waiting) = self.poller.begin(number) {
-                let (sent, senders): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
-                for (sender, outcome) in senders.into_iter().zip(self.each_outcome(&sent).await) {
-                    sender.send(outcome).ok();
-                }
-            }
-            pending().await
-        };
-        let answer = tokio::select! {
-            biased;
-            never = look_for_all => never,
-            answer = answer => answer,
-        };
-        match answer {
-            Ok(outcome) => outcome,
-            // The caller who was asking for all has left.
-            Err(_) => self.outcome(sent).await,
-        }
-    }
-}
-
 impl StatusPoller {
     /// The number of the look that `waiter` is now in, and when this caller would have it begin.
-    fn join(&self, waiter: Waiter, pause: Duration) -> (u64, Instant) {
+    pub(crate) fn join(&self, waiter: Waiter, pause: Duration) -> (u64, Instant) {
         let (mut next, now) = (self.next(), Instant::now());
         next.waiting.retain(|(_, sender)| !sender.is_closed());
         next.waiting.push(waiter);
@@ -80,7 +41,7 @@ impl StatusPoller {
     }
 
     /// Those who wait for look `number`, unless another of them has begun it.
-    fn begin(&self, number: u64) -> Option<Vec<Waiter>> {
+    pub(crate) fn begin(&self, number: u64) -> Option<Vec<Waiter>> {
         let mut next = Some(self.next()).filter(|next| next.number == number)?;
         let last = Some((Instant::now(), u32::try_from(next.waiting.len()).unwrap_or(u32::MAX)));
         let after = Next { number: number + 1, waiting: Vec::new(), last };

@@ -15,6 +15,7 @@
 mod app;
 mod monitoring;
 mod serve;
+mod wrong_host;
 
 pub use listener::HostName;
 pub use monitoring::CallMetrics;

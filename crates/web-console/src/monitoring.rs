@@ -21,7 +21,7 @@ use serde_json::{Map, json};
 
 pub use self::calls::CallMetrics;
 use self::sensors::Sensors;
-use crate::serve::WRONG_HOST;
+use crate::wrong_host::WRONG_HOST;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

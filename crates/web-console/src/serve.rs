@@ -14,9 +14,6 @@ use crate::monitoring::{self, CallMetrics, Tools};
 /// With the MCP listener's, the connections stay below the usual limit of 1024 open files.
 const LIMITS: Limits = Limits::new(128);
 
-pub(crate) const WRONG_HOST: &str =
-    "This host name is not allowed. Start Bursar with --allow-host NAME.";
-
 /// The web app. It speaks plain HTTP/1.1, and leaves TLS to a reverse proxy.
 #[must_use]
 pub struct Console {

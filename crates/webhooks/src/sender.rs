@@ -67,7 +67,7 @@ impl Sender {
     pub async fn send_due(&self, ledger: &Ledger) -> Result<usize> {
         let subscription = self.subscription.clone();
         let Some(lease) =
-            ledger.run(Lane::Write, move |ledger| ledger.outbox().lease(&subscription)).await?
+            ledger.run(Lane::Read, move |ledger| ledger.outbox().lease(&subscription)).await?
         else {
             return Ok(0);
         };
@@ -86,7 +86,9 @@ impl Sender {
             }
         }
         match ledger
-            .run(Lane::Write, move |ledger| ledger.outbox().release(lease, taken, failure))
+            .run(Lane::Write, move |ledger| {
+                ledger.outbox().release(&lease, taken, failure.as_ref())
+            })
             .await?
         {
             0 => {}

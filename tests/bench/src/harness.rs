@@ -17,3 +17,8 @@ pub(crate) use self::node::{Node, USDC, USDC_DECIMALS};
 pub(crate) use self::postgres::Postgres;
 pub(crate) use self::process::Process;
 pub(crate) use self::toolbox::Toolbox;
+
+/// As a server on stdio has.
+pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

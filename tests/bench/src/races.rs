@@ -6,7 +6,9 @@ mod endurance;
 mod history;
 mod payments;
 mod purchases;
+mod servers;
 mod sessions;
+mod size;
 mod start;
 
 use anyhow::Result;
@@ -27,6 +29,10 @@ pub(crate) enum Race {
     Purchases,
     /// Payments a second on Surfpool, and RPC requests for each.
     Payments,
+    /// Payments a second of three servers on one PostgreSQL database.
+    Servers,
+    /// The ledger's bytes for each payment.
+    Size,
     /// Durable sessions a second, on each database.
     Sessions,
     /// Opening a session after a million payments, on each database.
@@ -42,6 +48,8 @@ impl Race {
             Self::Calls => calls::run(programs),
             Self::Purchases => purchases::run(programs),
             Self::Payments => payments::run(programs),
+            Self::Servers => servers::run(programs),
+            Self::Size => size::run(programs),
             Self::Sessions => sessions::run(programs),
             Self::History => history::run(programs),
             Self::Endurance => endurance::run(programs),

@@ -29,8 +29,8 @@ pub(super) fn all() -> Vec<Scenario> {
             AUTHORIZE,
             |scene| {
                 let session = scene.open();
-                let edit = "UPDATE sessions SET record = json_set(record, '$.attempts', ?1)";
-                Connection::open(scene.ledger()).unwrap().execute(edit, [u32::MAX]).unwrap();
+                let edit = "UPDATE sessions SET record = json_set(plain(record), '$.attempts', ?1)";
+                tests::open_database(scene.ledger()).execute(edit, [u32::MAX]).unwrap();
                 let error = scene.fail("x402_authorize_transaction", session);
                 scene.client().call("x402_query_balance", json!({})).result();
                 error

@@ -17,7 +17,7 @@ impl Firm {
 
     /// The fee and rent of the only payment.
     fn cost(&self) -> Value {
-        let select = "SELECT record FROM sessions";
+        let select = "SELECT plain(record) FROM sessions";
         let record: String = self.alter("").query_row(select, [], |row| row.get(0)).unwrap();
         serde_json::from_str::<Value>(&record).unwrap()["state"]["landing"]["cost"].clone()
     }

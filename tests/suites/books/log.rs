@@ -45,7 +45,10 @@ fn the_export_has_every_decision_and_can_be_checked_alone() {
 #[test]
 fn verify_names_what_was_altered() {
     let cases = [
-        ("UPDATE audit SET record = replace(record, 'x402', 'y402') WHERE seq = 2", "2 was edited"),
+        (
+            "UPDATE audit SET record = replace(plain(record), 'x402', 'y402') WHERE seq = 2",
+            "2 was edited",
+        ),
         ("DELETE FROM audit WHERE seq = 3", "record 3 is missing"),
         (
             "UPDATE audit SET seq = -seq WHERE seq IN (2, 3);
@@ -55,7 +58,10 @@ fn verify_names_what_was_altered() {
         ("DELETE FROM audit WHERE seq > 3", "cut after record 3"),
         ("DELETE FROM audit", "cut after record 0"),
         ("DELETE FROM sessions", "was removed from the payments"),
-        ("UPDATE sessions SET record = replace(record, 'x402', 'y402')", "differs from its audit"),
+        (
+            "UPDATE sessions SET record = replace(plain(record), 'x402', 'y402')",
+            "differs from its audit",
+        ),
         ("UPDATE sessions SET key = 'another'", "differs from its audit"),
         ("DELETE FROM attempts", "the transactions of"),
         ("UPDATE journal SET at = 0 WHERE kind = 'spend'", "the journal and the payments differ"),

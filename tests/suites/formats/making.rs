@@ -158,24 +158,29 @@ fn rename_the_operator(site: &Site) {
 
 /// Makes the payments this project's. A project is known by its folder, which no copy has.
 pub(super) fn adopt_the_payments(site: &Site) {
-    let origin = &texts(&site.database(LEDGER), "SELECT record ->> '$.origin' FROM sessions")[0];
+    let origin =
+        &texts(&site.database(LEDGER), "SELECT plain(record) ->> '$.origin' FROM sessions")[0];
     rewrite(site, [origin, &site.id()].map(|id| format!(r#""origin":"{id}""#)));
 }
 
 /// Replaces one text with another in every record.
-fn rewrite(site: &Site, names: [String; 2]) {
+pub(super) fn rewrite(site: &Site, names: [String; 2]) {
     let ledger = site.database(LEDGER);
     let guard = "SELECT sql FROM sqlite_schema WHERE name = 'audit_is_never_changed'";
     let guard = &texts(&ledger, guard)[0];
     ledger.execute_batch("BEGIN; DROP TRIGGER audit_is_never_changed").unwrap();
     for table in tables(&ledger) {
         if columns(&ledger, &table).contains(&"record".to_owned()) {
-            let sql = format!("UPDATE {table} SET record = replace(record, ?1, ?2)");
+            let sql = format!(
+                "UPDATE {table} SET record = replace(plain(record), ?1, ?2) WHERE instr(plain(record), ?1)"
+            );
             ledger.execute(&sql, (&names[0], &names[1])).unwrap();
         }
     }
     let mut head = String::new();
-    for (seq, record) in (1_i64..).zip(texts(&ledger, "SELECT record FROM audit ORDER BY seq")) {
+    for (seq, record) in
+        (1_i64..).zip(texts(&ledger, "SELECT plain(record) FROM audit ORDER BY seq"))
+    {
         head = sha256(head + &record);
         ledger.execute("UPDATE audit SET hash = ?1 WHERE seq = ?2", (&head, seq)).unwrap();
     }
@@ -195,7 +200,8 @@ pub(super) fn keep(site: &Site, notes: &Value, folder: &Path) -> Fixture {
         // The copy has what the write-ahead log holds, and none of what was overwritten.
         let copy = site.project.path(name);
         site.database(name).execute("VACUUM INTO ?1", [copy.to_str().unwrap()]).unwrap();
-        files.push((name, fs::read(copy).unwrap()));
+        files.push((name, fs::read(&copy).unwrap()));
+        assert!(!String::from_utf8_lossy(&tests::stored_bytes(copy)).contains(&site.root()));
     }
     let temporary = site.project.path("");
     let temporary = temporary.file_name().unwrap().to_str().unwrap();

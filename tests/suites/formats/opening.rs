@@ -98,6 +98,34 @@ pub(super) fn goes_on(site: &Site, notes: &Value) {
 }
 
 #[test]
+fn a_hold_that_waits_to_exceed_a_budget_of_format_1_keeps_waiting_under_its_new_key() {
+    let fixture = Fixture(fixtures().join("ledger1-sandbox1-trust1"));
+    let (site, usdc) = (fixture.restore(), "4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU");
+    making::adopt_the_payments(&site);
+    let all = json!({"each": null, "agents": [], "recipients": [], "hosts": [], "tools": []});
+    let keys = json!([json!([usdc, "in 24 hours", all, 300 * USDC]).to_string()]);
+    making::rewrite(&site, [json!([]), keys.clone()].map(|it| format!(r#""exceeding":{it}"#)));
+    let waits = "UPDATE journal SET subject = json_set(subject, '$.exceeding', json(?1))
+        WHERE session_id = (SELECT id FROM sessions WHERE key = 'pending')";
+    site.database(LEDGER).execute(waits, [keys.to_string()]).unwrap();
+    let policy = "limits: [{name: soft, max: 300 USDC, window: 24h, on_exceed: approve}]";
+    site.project.configure("policy.yaml", policy);
+    site.run(&["trust", "--yes", "--allow-subprocess"]);
+
+    // Without the 200 USDC that wait.
+    site.bursar.serve().budget("soft").assert_has(json!({"held": "5.01 USDC"}));
+
+    let stored = "SELECT plain(record) FROM sessions UNION ALL SELECT subject FROM journal WHERE subject <> ''";
+    let stored = texts(&site.database(LEDGER), stored).concat();
+    assert!(stored.contains("86400000") && !stored.contains("in 24 hours"));
+    let pending =
+        &texts(&site.database(LEDGER), "SELECT id FROM sessions WHERE key = 'pending'")[0];
+    site.bursar.call("x402_cancel_payment", json!({"session_id": pending})).result();
+    site.bursar.serve().budget("soft").assert_has(json!({"held": "5.01 USDC"}));
+    site.run(&["audit", "verify"]);
+}
+
+#[test]
 fn a_token_a_sign_in_and_the_words_of_a_search_still_work() {
     on_each_fixture(|site, notes| {
         let console = Console::start(&site.project, &[]);

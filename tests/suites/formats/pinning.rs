@@ -11,7 +11,7 @@ const RULE: &str = "A stored format changed, and its number did not. See docs/fo
 /// Anything may be under these names.
 const FREE: [&str; 2] = ["details", "metadata"];
 
-/// The digest of every file of SQL in the crates, by its path.
+/// The digest of every file of SQL in the crates, and of the dictionary of compression, by its path.
 pub(super) fn schemas() -> Value {
     let files = WalkDir::new(checkout().join("crates")).sort_by_file_name().into_iter();
     let files = files.map(|entry| entry.unwrap().into_path());
@@ -19,7 +19,10 @@ pub(super) fn schemas() -> Value {
         let name = path.strip_prefix(checkout()).unwrap().to_str().unwrap().to_owned();
         (name, sha256(fs::read(path).unwrap()))
     };
-    files.filter(|path| path.extension().is_some_and(|it| it == "sql")).map(digest).collect()
+    files
+        .filter(|path| path.extension().is_some_and(|it| it == "sql" || it == "bin"))
+        .map(digest)
+        .collect()
 }
 
 #[test]
@@ -59,8 +62,9 @@ fn shape(site: &Site) -> BTreeSet<String> {
                 continue;
             }
             for column in columns(&database, &table) {
+                let text = plain(&column);
                 let records = format!(
-                    "SELECT {column} FROM {table} WHERE typeof({column}) = 'text' AND {column} LIKE '{{%'"
+                    "SELECT {text} FROM {table} WHERE typeof({text}) = 'text' AND {text} LIKE '{{%'"
                 );
                 for record in texts(&database, &records) {
                     let record = serde_json::from_str(&record).unwrap();

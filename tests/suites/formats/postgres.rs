@@ -57,7 +57,9 @@ impl Schema {
 fn rows(ledger: &Connection) -> String {
     let mut script = String::new();
     for table in tables(ledger) {
-        let mut statement = ledger.prepare(&format!("SELECT * FROM {table}")).unwrap();
+        let columns = Vec::from_iter(columns(ledger, &table).iter().map(|it| plain(it).to_owned()));
+        let sql = format!("SELECT {} FROM {table}", columns.join(", "));
+        let mut statement = ledger.prepare(&sql).unwrap();
         let (width, mut rows) = (statement.column_count(), statement.raw_query());
         while let Some(row) = rows.next().unwrap() {
             let values = Vec::from_iter((0..width).map(|at| literal(row.get_ref_unwrap(at))));

@@ -1,7 +1,5 @@
 //! What the console's overview says of payments that do not end.
 
-use rusqlite::Connection;
-
 use super::{Mood, Shop};
 use crate::console::browser::Console;
 
@@ -30,8 +28,8 @@ fn a_payment_that_is_long_under_way_is_stuck_until_it_lands() {
     shop.lose_payment();
     shop.node.set(Mood::LosesTransactions);
     let backdate = "UPDATE sessions
-        SET record = json_set(record, '$.created_at', created_at - 4 * 60 * 1000)";
-    Connection::open(shop.ledger()).unwrap().execute_batch(backdate).unwrap();
+        SET record = json_set(plain(record), '$.created_at', created_at - 4 * 60 * 1000)";
+    tests::open_database(shop.ledger()).execute_batch(backdate).unwrap();
     let console = Console::start(&shop.project, &[]);
     let ops = console.sign_in(&token(&shop));
     ops.get("/").says(200, &["SOLStuck"]);

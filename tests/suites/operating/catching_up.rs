@@ -6,8 +6,8 @@ use super::{Shop, eventually};
 
 const A_LONG_PAST: &str = "
     WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 2500)
-    INSERT INTO journal (session_id, meter, kind, units, at, subject)
-    SELECT session_id, meter, kind, '1', at, subject FROM copies, journal WHERE kind = 'spend'";
+    INSERT INTO journal (session, meter, kind, units, at, subject)
+    SELECT session, meter, kind, '1', at, subject FROM copies, journal WHERE kind = 'spend'";
 
 #[test]
 fn a_server_catches_up_when_it_starts_and_when_the_policy_changes() {

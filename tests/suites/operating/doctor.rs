@@ -3,7 +3,6 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use rusqlite::Connection;
 use sandbox::Sandbox;
 use serde_json::json;
 use solana_sdk::signature::Keypair;
@@ -81,7 +80,7 @@ fn finds_an_edited_ledger_and_a_clock_that_is_behind_it() {
     for (edit, expected) in edits {
         let shop = Shop::new();
         shop.bursar().call("x402_pay", shop.invoice()).result();
-        Connection::open(shop.ledger()).unwrap().execute_batch(edit).unwrap();
+        tests::open_database(shop.ledger()).execute_batch(edit).unwrap();
         assert_eq!(complaints(&shop, 1), [expected]);
     }
 }
@@ -90,8 +89,8 @@ fn finds_an_edited_ledger_and_a_clock_that_is_behind_it() {
 fn finds_a_payment_that_has_not_moved_for_long() {
     let shop = Shop::new();
     let session = shop.lose_payment();
-    let backdate = "UPDATE sessions SET record = json_set(record, '$.signed_at', 0)";
-    Connection::open(shop.ledger()).unwrap().execute_batch(backdate).unwrap();
+    let backdate = "UPDATE sessions SET record = json_set(plain(record), '$.signed_at', 0)";
+    tests::open_database(shop.ledger()).execute_batch(backdate).unwrap();
     shop.run(&["doctor"]).exits(1).says(&[&format!("FAIL  payments  Stuck {session}")]);
 }
 

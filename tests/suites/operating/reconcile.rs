@@ -104,7 +104,7 @@ fn the_operator_resolves_what_a_reset_node_cannot() {
             ["payments", "resolve", &session, resolution, "--reason", "an explorer says so"];
         let output = shop.bursar().flag("--as", "ada").run(&resolve).exits(0);
         assert_eq!(output.stderr.contains("pay again"), status == "expired");
-        let books = fs::read(shop.ledger()).unwrap();
+        let books = tests::stored_bytes(shop.ledger());
         assert!(String::from_utf8_lossy(&books).contains(r#"{"name":"ada","account":""#));
 
         let mut agent = shop.project.serve();

@@ -52,7 +52,7 @@ fn a_manual_resolution_without_the_cluster_needs_a_flag_and_an_earlier_doubt() {
     shop.node.set(Mood::Echoes(None));
     resolve(&shop, &session, &["--not-paid"]).exits(1).says(&["could not be asked", "--unchecked"]);
     resolve(&shop, &session, &["--not-paid", "--unchecked"]).exits(0);
-    let books = std::fs::read(shop.ledger()).unwrap();
+    let books = tests::stored_bytes(shop.ledger());
     assert!(String::from_utf8_lossy(&books).contains(r#""unchecked":true"#));
 
     let shop = Shop::new();

@@ -38,7 +38,7 @@ fn no_output_or_log_holds_a_key_from_a_url() {
         }
     }
     assert_eq!(shop.paid(), (ONE_SOL, 1));
-    let books = std::fs::read(shop.ledger()).unwrap();
+    let books = tests::stored_bytes(shop.ledger());
     assert!(!SECRETS.iter().any(|secret| String::from_utf8_lossy(&books).contains(secret)));
 }
 

@@ -102,7 +102,11 @@ fn a_secret_that_a_seller_echoes_is_neither_returned_nor_stored() {
         let files = market.project.files("state");
         assert!(files.contains(&ledger), "{files:?}");
         for file in files {
-            assert!(!holds_the_token(&fs::read(&file).unwrap()), "seller {n}: {}", file.display());
+            assert!(
+                !holds_the_token(&tests::stored_bytes(&file)),
+                "seller {n}: {}",
+                file.display()
+            );
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use rusqlite::Connection;
 use serde_json::json;
 use tests::Json;
 
@@ -118,9 +117,9 @@ fn trust_is_withdrawn_at_once_and_every_act_is_audited() {
     firm.pay("1.5 SOL").result();
     assert_eq!(firm.paid(), 2 * ONE_SOL);
 
-    let ledger = Connection::open(&firm.project.files("state/ledgers")[0]).unwrap();
-    let query = "SELECT group_concat(record ->> 'event') FROM audit
-        WHERE record ->> 'event' LIKE 'trust%'";
+    let ledger = tests::open_database(&firm.project.files("state/ledgers")[0]);
+    let query = "SELECT group_concat(plain(record) ->> 'event') FROM audit
+        WHERE plain(record) ->> 'event' LIKE 'trust%'";
     let events: String = ledger.query_row(query, [], |row| row.get(0)).unwrap();
     assert_eq!(events, "trusted,trust_revoked,trust_released");
 }

@@ -53,7 +53,7 @@ fn a_redirect_is_a_failure_that_doctor_shows_and_a_server_repeats() {
     assert_eq!(finding["status"], "warning");
     finding["details"].assert_has(json!({"waiting": 1, "failures": 1}));
 
-    let kept = desk.project.files("state").into_iter().map(|file| fs::read(file).unwrap());
+    let kept = desk.project.files("state").into_iter().map(tests::stored_bytes);
     let kept = String::from_utf8_lossy(&kept.flatten().collect::<Vec<_>>()).into_owned();
     assert!(kept.contains("HTTP 307"));
     for text in [kept, first.stdout, first.stderr, finding.to_string()] {

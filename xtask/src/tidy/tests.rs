@@ -33,3 +33,14 @@ fn unit_tests_are_in_a_file_called_tests() {
 
     assert_eq!(items.map(is_fine), [true, true, false, false]);
 }
+
+#[test]
+fn finds_modules_that_import_each_other_through_the_root() {
+    let circle = |last: &str| {
+        let texts = [("top", "use crate::{A, b::B};"), ("a", "crate::b::f()"), ("b", last)];
+        let modules = texts.map(|(name, text)| (name.to_owned(), text.to_owned())).into();
+        Vec::from_iter(circles::in_circles("pub use a::{A, Other};", &modules).unwrap()).join(" ")
+    };
+    assert_eq!(circle("use crate::Other;"), "a b");
+    assert_eq!(circle("/// See [`crate::A`]."), "");
+}

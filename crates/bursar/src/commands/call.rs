@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use chain_exec::{CallContext, Caller, CancellationToken};
 use clap::Args;
 use errors_core::{Effect, Result, ToolChainError, ValidationError};
-use runtime::trust::Notice;
+use runtime::wiring::Notice;
 use serde_json::Value;
 
 use super::stop_signal::stop_signal;

@@ -2,10 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::cli::Cli;
 use crate::terminal::pour;
 
 #[derive(clap::Args)]
@@ -16,10 +14,10 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+    pub(super) fn run(self, mut program: clap::Command) -> anyhow::Result<ExitCode> {
         // The generator panics if it cannot write, as to a pipe that was closed.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "bursar", &mut script);
+        clap_complete::generate(self.shell, &mut program, "bursar", &mut script);
         pour(&String::from_utf8_lossy(&script))?;
         Ok(ExitCode::SUCCESS)
     }

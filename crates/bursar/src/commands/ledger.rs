@@ -10,7 +10,7 @@ use super::Invocation;
 use super::actor::ActingAs;
 use super::failure::misuse;
 use super::on_books::{on_app, on_books};
-use crate::flags;
+use crate::path_argument;
 use crate::terminal::{GREEN, say, say_json};
 
 #[derive(clap::Subcommand)]
@@ -18,7 +18,7 @@ pub(crate) enum Ledger {
     /// Copy the wallet's SQLite ledger into the database that `ledger` names, and retire the file
     Move {
         /// The SQLite file [default: the wallet's, in the state folder]
-        #[arg(long, value_name = "FILE", value_parser = flags::path())]
+        #[arg(long, value_name = "FILE", value_parser = path_argument::path())]
         from: Option<PathBuf>,
         /// Print one JSON object
         #[arg(long)]

@@ -1,6 +1,6 @@
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::cli::Cli;
+use crate::commands::Cli;
 
 #[test]
 fn an_endpoint_without_a_name_is_called_after_its_position() {

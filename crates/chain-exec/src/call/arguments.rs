@@ -8,7 +8,7 @@ use errors_core::{Redactor, ValidationError, excerpt, printable};
 use serde_json::{Map, Value};
 
 use super::NAME_CHARS;
-use crate::http::json;
+use crate::json;
 use crate::limits;
 use crate::load::Parameters;
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::render::is_left_out;
-use crate::chain::{Chain, Origin};
+use crate::load::chain::{Chain, Origin};
 use crate::template::{Piece, Shape, Template};
 
 pub(super) struct Blame<'a> {

@@ -7,7 +7,7 @@ use errors_core::{Effect, ErrorCode, Result, ToolChainError};
 use futures::FutureExt;
 use serde_json::json;
 
-use crate::chain::Chain;
+use crate::load::chain::Chain;
 
 /// Turns a panic in `work` into an error for this call alone.
 pub(super) async fn catch<T>(chain: &Chain, work: impl Future<Output = Result<T>>) -> Result<T> {

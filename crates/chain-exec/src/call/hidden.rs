@@ -6,9 +6,9 @@ use errors_core::Result;
 use serde_json::Value;
 
 use super::Call;
-use crate::chain::Chain;
 use crate::listing::is_tool_name;
 use crate::load::Snapshot;
+use crate::load::chain::Chain;
 
 /// In place of a hint that leads to a `next` which was taken out.
 const NO_NEXT: &str = "The next step needs a tool that this agent does not have. Ask the operator, and do not pay again.";

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::arguments::{Arguments, problem, with_help};
 use super::blame::{self, Blame, Source};
 use super::render::{Gap, render};
-use crate::chain::{Chain, LazySchema};
+use crate::load::chain::{Chain, LazySchema};
 
 pub(super) struct Prepared {
     pub(super) arguments: Arguments,

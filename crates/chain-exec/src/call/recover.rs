@@ -13,7 +13,7 @@ use super::blame::{self, Blame};
 use super::prepare::{Prepared, prepare};
 use super::{Call, guard};
 use crate::CallContext;
-use crate::chain::Chain;
+use crate::load::chain::Chain;
 
 impl Call {
     /// The answer of the tool, or else of one of its fallbacks, by the call's one deadline.

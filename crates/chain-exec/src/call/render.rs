@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use crate::Landing;
-use crate::chain::Chain;
+use crate::load::chain::Chain;
 use crate::template::{Piece, Shape, Template, spell};
 
 /// A value that could not be filled in.

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use errors_core::host::Reach;
 use errors_core::{Result, ToolChainError, ValidationError};
-use reqwest::{Certificate, Response};
+use futures::StreamExt;
+use hyper::body::Body;
 use tokio::time::{Instant, timeout};
 use url::{Position, Url};
 
 use super::failure::Progress;
+use super::spool::Received;
 use super::wire::redirect::{self, Refusal};
-use super::wire::{self, ConnectOptions, Request, inward};
-use super::{Fetch, Reply, content, secrets};
+use super::wire::{self, ConnectOptions, Request, Response, inward};
+use super::{Fetch, Reply, content, secrets, spool};
 use crate::limits;
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -72,7 +74,7 @@ impl<'a> Attempt<'a> {
             let next = self.redirect(&request, &head)?;
             // A guard judges each address itself.
             if !self.fetch.pool().is_guarded() {
-                let sender = inward::reach_of_sender(&request.url, response.remote_addr());
+                let sender = inward::reach_of_sender(&request.url, wire::sender(&response));
                 self.least_reach = self.in_time(sender).await?;
                 if self.in_time(inward::leads_inside(&next.url, self.least_reach)).await? {
                     let target = host_of(self.fetch, &next.url);
@@ -131,18 +133,21 @@ impl<'a> Attempt<'a> {
         if Reply::head(&response).is_success() {
             return Ok(response);
         }
-        let (mut response, mut body) = (response, Vec::new());
-        let reading = wire::read(&mut response, content::EXCERPT_SOURCE_BYTES, &mut body, async {});
+        let (status, headers, mut body) =
+            (response.status(), response.headers().clone(), Vec::new());
+        let reading = wire::read(response, content::EXCERPT_SOURCE_BYTES, &mut body, async {});
         let read = timeout(ERROR_BODY_WAIT, self.in_time(reading)).await;
         let is_whole = matches!(read, Ok(Ok(Ok(true))));
         let body = content::excerpt(&body, is_whole, self.fetch.call.redactor());
-        Err(self.progress.status(response.status(), response.headers(), body))
+        Err(self.progress.status(status, &headers, body))
     }
 
     /// Reads up to `most_bytes` of the body, and fails if they do not come.
     pub(super) async fn read(&self, response: Response, most_bytes: usize) -> Result<Reply> {
-        let mut reply = Reply::head(&response);
-        self.fill(&mut reply, response, most_bytes).await?;
+        let (Fetch { client, call, .. }, mut reply) = (self.fetch, Reply::head(&response));
+        let turn = client.memory.reserve(response.body().size_hint().exact(), &call.reply_memory);
+        let read = self.in_time(wire::read(response, most_bytes, &mut reply.body, turn)).await?;
+        reply.is_whole = read.map_err(|fault| self.progress.broken(fault))?;
         Ok(reply)
     }
 
@@ -156,12 +161,25 @@ impl<'a> Attempt<'a> {
     }
 
     /// Reads up to `most_bytes` of the body, and keeps whatever comes.
-    pub(super) async fn salvage(&self, response: Response, most_bytes: usize) -> Reply {
-        let mut reply = Reply::head(&response);
-        if let Err(error) = self.fill(&mut reply, response, most_bytes).await {
-            tracing::debug!(code = %error.code, bytes = reply.body.len(), "a reply was cut short");
+    pub(super) async fn salvage(&self, response: Response, most_bytes: usize) -> Result<Received> {
+        let memory = self.fetch.client.memory.spooled.clone();
+        let mut received = Received::new(Reply::head(&response), memory);
+        let mut chunks = wire::chunks(response);
+        loop {
+            let chunk = match self.in_time(chunks.next()).await {
+                Ok(Some(Ok(chunk))) => chunk,
+                end => {
+                    received.head.is_whole = matches!(end, Ok(None));
+                    return Ok(received);
+                }
+            };
+            let room = most_bytes.saturating_sub(received.bytes());
+            let pushed = received.push(&chunk[..chunk.len().min(room)]).await;
+            received = pushed.map_err(spool::unread)?;
+            if chunk.len() > room {
+                return Ok(received);
+            }
         }
-        reply
     }
 
     /// Runs `work` unless the caller leaves or time runs out. Dropping it closes the connection.
@@ -186,19 +204,6 @@ impl<'a> Attempt<'a> {
         self.patience != Patience::Committed
     }
 
-    async fn fill(&self, reply: &mut Reply, mut response: Response, most: usize) -> Result<()> {
-        let (Fetch { client, call, .. }, length) = (self.fetch, response.content_length());
-        let turn = async {
-            // What was paid for may be given only once, so it never waits.
-            if self.patience != Patience::Committed {
-                client.memory.reserve(length, &call.reply_memory).await;
-            }
-        };
-        let read = self.in_time(wire::read(&mut response, most, &mut reply.body, turn)).await?;
-        reply.is_whole = read.map_err(|fault| self.progress.broken(fault))?;
-        Ok(())
-    }
-
     async fn roots(&self) -> Result<Option<Vec<u8>>> {
         let Some(path) = self.fetch.settings.ca_file else { return Ok(None) };
         let invalid =
@@ -206,9 +211,9 @@ impl<'a> Attempt<'a> {
         let pem = tokio::fs::read(self.fetch.client.project.join(path)).await;
         let pem = pem.map_err(|error| invalid(format!("cannot be read: {}", error.kind())))?;
         let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
-        match Certificate::from_pem_bundle(pem) {
-            Ok(roots) if !roots.is_empty() => Ok(Some(pem.to_vec())),
-            _ => Err(invalid("must hold certificates in PEM".into())),
+        match wire::certificates(pem) {
+            Some(_) => Ok(Some(pem.to_vec())),
+            None => Err(invalid("must hold certificates in PEM".into())),
         }
     }
 

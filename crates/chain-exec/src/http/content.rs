@@ -7,7 +7,7 @@ use errors_core::Redactor;
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
-use super::json;
+use crate::json;
 use crate::limits;
 
 /// How much of a body is scrubbed to make an excerpt.

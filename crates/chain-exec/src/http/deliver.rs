@@ -1,8 +1,8 @@
 //! Makes a result of a reply, and takes a stream's events to their destinations.
 
+use super::wire::{self, Response};
 use errors_core::Result;
 use futures::FutureExt;
-use reqwest::Response;
 use serde_json::{Map, Value};
 
 use super::attempt::{Attempt, Patience};
@@ -69,8 +69,10 @@ impl Fetch<'_> {
 
     /// The events of a stream that has been read already, if it is a well-formed one.
     fn events_in(&self, reply: &Reply) -> Option<Returned> {
-        let body = reply.is_event_stream().then(|| http::Response::new(reply.body.clone()))?;
-        let mut events = Events::new(body.into());
+        let body = reply
+            .is_event_stream()
+            .then(|| wire::whole(http::Response::new(reply.body.clone())))?;
+        let mut events = Events::new(body);
         let mut returned = Returned::new(self.settings.destinations.returned);
         while let Some(event) = events.next().now_or_never()?.ok()? {
             returned.offer(&event.to_string(), event);

@@ -4,14 +4,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::wire::{self, Response};
 use futures::{Stream, StreamExt};
-use reqwest::Response;
 use serde_json::{Map, Value, json};
 use sse_stream::{Sse, SseByteStream};
 
 use super::content::json_or_text;
-use super::json::values;
 use super::wire::{WireError, WireErrorKind};
+use crate::json::values;
 use crate::limits;
 
 /// Why a stream was not read to its end.
@@ -35,8 +35,8 @@ impl Events {
     pub(super) fn new(response: Response) -> Self {
         let pending = Arc::new(AtomicUsize::new(0));
         let (counter, mut total) = (Arc::clone(&pending), 0);
-        let bytes = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|error| Break::Wire(error.into()))?;
+        let bytes = wire::chunks(response).map(move |chunk| {
+            let chunk = chunk.map_err(Break::Wire)?;
             total += chunk.len();
             if total > limits::STREAM_BYTES {
                 Err(Break::TooLarge(limits::STREAM_BYTES))

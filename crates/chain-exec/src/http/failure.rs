@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use errors_core::{Category, Effect, ErrorCode, ToolChainError, excerpt, printable};
+use http::StatusCode;
+use http::header::{HeaderMap, RETRY_AFTER};
 use jiff::Timestamp;
-use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
 use super::settings::Settings;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use errors_core::{Result, ToolChainError, ValidationError};
-use reqwest::header::{HeaderName, HeaderValue};
+use http::header::{HeaderName, HeaderValue};
 use resilience::{Deadline, Failure};
 use serde_json::{Value, json};
 use url::Position;
@@ -13,7 +13,7 @@ use url::Position;
 use super::attempt::{Attempt, Patience};
 use super::settings::Settings;
 use super::wire::{self, Guard, Pool, Request};
-use super::{HttpClient, Reply, content, failure, reader, secrets};
+use super::{HttpClient, Received, Reply, content, failure, reader, secrets};
 use crate::value::as_text;
 use crate::{CallContext, credentials, limits};
 
@@ -138,6 +138,18 @@ impl<'a> Fetch<'a> {
         value: &str,
         most_bytes: usize,
     ) -> Result<Reply, Unanswered> {
+        let loaded = self.receive_with(header_name, value, most_bytes).await?.load().await;
+        loaded.map(|(reply, _)| reply).map_err(|error| Unanswered { error, may_have_arrived: true })
+    }
+
+    /// As [`send_with`](Self::send_with), but a large body stays on disk until it is loaded.
+    #[doc(hidden)]
+    pub async fn receive_with(
+        &self,
+        header_name: &str,
+        value: &str,
+        most_bytes: usize,
+    ) -> Result<Received, Unanswered> {
         let header = HeaderName::try_from(header_name).ok().zip(HeaderValue::try_from(value).ok());
         let Some((name, mut value)) = header else {
             let problem = ValidationError::new("headers", "cannot hold the header to be added");
@@ -149,10 +161,11 @@ impl<'a> Fetch<'a> {
         request.headers.insert(name, value);
 
         let mut attempt = Attempt::new(self, Patience::Committed);
-        match attempt.send(&request).await {
-            Ok(response) => Ok(attempt.salvage(response, most_bytes).await),
-            Err(error) => Err(Unanswered { error, may_have_arrived: attempt.may_have_arrived }),
-        }
+        let received = match attempt.send(&request).await {
+            Ok(response) => attempt.salvage(response, most_bytes).await,
+            Err(error) => Err(error),
+        };
+        received.map_err(|error| Unanswered { error, may_have_arrived: attempt.may_have_arrived })
     }
 
     /// The result that `http_client` makes of a reply, without secrets. If `response_transform`

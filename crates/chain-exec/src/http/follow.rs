@@ -4,7 +4,7 @@ use errors_core::Result;
 use url::{Position, Url};
 
 use super::attempt::{Attempt, Patience};
-use super::{Fetch, Reply};
+use super::{Fetch, Received, Reply};
 
 const LOCATION: &str = "location";
 
@@ -15,7 +15,7 @@ pub struct Followed {
     /// The last of any further redirects, [located](Fetch::located) and without its body.
     pub onward: Option<Reply>,
     /// The reply at the end of the way, or what stood in it.
-    pub end: Result<Reply>,
+    pub end: Result<Received>,
 }
 
 impl Fetch<'_> {
@@ -32,7 +32,7 @@ impl Fetch<'_> {
                 let response = attempt.send(&request).await?;
                 let head = Reply::head(&response);
                 if !head.is_redirect() {
-                    return Ok(attempt.salvage(response, most_bytes).await);
+                    return attempt.salvage(response, most_bytes).await;
                 }
                 let bare = Reply { is_whole: true, ..head.clone() };
                 onward = Some(self.located_from(&request.url, bare));

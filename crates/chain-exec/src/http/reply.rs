@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use errors_core::Redactor;
-use reqwest::Response;
 use serde_json::{Map, Value};
 
 use super::content;
+use super::wire::Response;
 
 /// A reply as it arrived. It may echo a secret, so store only its [`scrubbed`](Self::scrubbed) form.
 #[derive(Clone, PartialEq, Eq)]

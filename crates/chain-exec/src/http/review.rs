@@ -1,7 +1,7 @@
 //! What can be said of a config before any call: its mistakes, and how it behaves.
 
 use config_file::pointer;
-use reqwest::Method;
+use http::Method;
 
 use super::encode::is_in_host;
 use super::reader::{Problem, REQUIRED, Reader};

@@ -1,9 +1,12 @@
 //! Sends one request and reads a bounded reply. It knows nothing of manifests, and decides nothing:
 //! it never follows a redirect or repeats a request by itself.
 
+mod client;
+mod connect;
 mod error;
 mod guard;
 pub(super) mod inward;
+mod message;
 mod pool;
 pub(super) mod redirect;
 mod site;
@@ -13,25 +16,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use errors_core::host::Reach;
-use reqwest::header::HeaderMap;
-use reqwest::{Method, Response};
 use url::Url;
 
+pub(super) use self::client::certificates;
 pub(super) use self::error::{WireError, WireErrorKind};
 pub use self::guard::Guard;
+pub(super) use self::message::{Request, Response, chunks, read, sender, whole};
 pub(super) use self::pool::Pool;
 pub use self::site::Site;
 
 /// By [`host_name`].
 pub(super) type Sites = HashMap<String, Arc<dyn Site>>;
-
-#[derive(Clone)]
-pub(super) struct Request {
-    pub(super) method: Method,
-    pub(super) url: Url,
-    pub(super) headers: HeaderMap,
-    pub(super) body: Option<Vec<u8>>,
-}
 
 /// How connections are made. Requests share a connection only if this is the same.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -57,40 +52,7 @@ pub(super) async fn send(
     if let Some(site) = sites.get(host_name(&request.url)) {
         return site::visit(&**site, request).await;
     }
-    let client = pool.client(&request.url, dial).await?;
-    let mut outgoing = client
-        .request(request.method.clone(), request.url.clone())
-        .headers(request.headers.clone());
-    if let Some(body) = &request.body {
-        outgoing = outgoing.body(body.clone());
-    } else if [Method::POST, Method::PUT, Method::PATCH].contains(&request.method) {
-        // Some servers answer 411 when these come without a length.
-        outgoing = outgoing.header(reqwest::header::CONTENT_LENGTH, 0);
-    }
-    Ok(outgoing.send().await?)
-}
-
-/// Reads the body into `body`, up to `limit` bytes after decompression, and says whether that was
-/// all of it. What has arrived stays in `body` if this fails or is dropped.
-pub(super) async fn read(
-    response: &mut Response,
-    limit: usize,
-    body: &mut Vec<u8>,
-    before_large: impl Future<Output = ()>,
-) -> Result<bool, WireError> {
-    let mut before_large = Some(before_large);
-    while let Some(chunk) = response.chunk().await? {
-        if let Some(turn) = before_large.take_if(|_| body.len() > crate::limits::SMALL_REPLY_BYTES)
-        {
-            turn.await;
-        }
-        let room = limit.saturating_sub(body.len());
-        body.extend_from_slice(&chunk[..chunk.len().min(room)]);
-        if chunk.len() > room {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    pool.client(&request.url, dial).await?.send(request.outgoing()?).await
 }
 
 /// The host and any port: all of a URL that may appear in an error or a log.

@@ -3,8 +3,8 @@
 use config_file::{Document, Mistake, SchemaError, did_you_mean};
 use serde_json::Value;
 
+use super::chain::LazySchema;
 use super::{Manifest, keys, parameters, recovery};
-use crate::chain::LazySchema;
 use crate::listing::is_tool_name;
 
 /// It holds the schema of a manifest, so that one load compiles that once.

@@ -8,9 +8,9 @@ use config_file::{
 };
 use serde_json::Value;
 
+use super::chain::Chain;
 use super::parameters::idle_keywords;
 use super::{keys, merge};
-use crate::chain::Chain;
 use crate::misspelling::misspelling;
 use crate::template::{Piece, is_identifier};
 use crate::{Draft, Finding};

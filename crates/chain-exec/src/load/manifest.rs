@@ -6,8 +6,8 @@ use config_file::{Document, Mistake, pointer};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::{LazySchema, Origin};
 use crate::Annotations;
-use crate::chain::{LazySchema, Origin};
 
 /// The config keys whose values leave as text, whatever their type.
 const SENT_AS_TEXT: [&str; 5] = ["args", "auth", "env", "headers", "query"];

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::chain::{Chain, Executor, LazySchema};
 use super::{Manifest, Parameters, Recovery};
-use crate::chain::{Chain, Executor, LazySchema};
 use crate::template::{Environment, Scope, Shape, Template};
 use crate::{Annotations, Draft};
 

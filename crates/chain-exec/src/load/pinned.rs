@@ -7,8 +7,8 @@ use std::sync::Arc;
 use config_file::Report;
 use errors_core::{ErrorCode, ToolChainError};
 
+use super::chain::Chain;
 use super::discover;
-use crate::chain::Chain;
 
 /// A fixed set of manifests. See [`ToolboxBuilder::pinned`](crate::ToolboxBuilder::pinned).
 #[derive(Clone, Default, PartialEq, Eq)]

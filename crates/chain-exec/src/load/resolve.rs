@@ -6,9 +6,9 @@ use std::sync::Arc;
 use config_file::{Document, Mistake, SuggestionBudget, did_you_mean};
 use errors_core::{ErrorCode, ToolChainError};
 
+use super::chain::{Chain, Executor, LazySchema};
 use super::file::{File, Space};
 use super::{Manifest, Sources, lint, merge, recovery};
-use crate::chain::{Chain, Executor, LazySchema};
 use crate::limits;
 use crate::template::Environment;
 

@@ -1,4 +1,4 @@
-use super::*;
+use crate::ToolChainError;
 use crate::{ErrorCode, FailedToolContext, ValidationError};
 
 #[test]

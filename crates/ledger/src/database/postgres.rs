@@ -7,20 +7,23 @@ mod codec;
 mod link;
 mod target;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use deadpool_postgres::{Manager, Pool};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use self::link::{Link, PATIENCE};
+use self::link::Link;
 pub use self::target::PostgresUrl;
-use super::{Access, Database, FORMAT, FromRow, Params, Transaction, claim, missing};
+use super::schema::{FORMAT, claim, is_current, migrate};
+use super::slot::Slot;
+use super::transaction::{Access, Database, Transaction};
+use super::value::{FromRow, Params};
 use crate::Owner;
 use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../migrations/postgres/001_sessions.sql"),
-    include_str!("../migrations/postgres/002_totals.sql"),
+    include_str!("../migrations/postgres/002_compact.sql"),
 ];
 
 const CONNECTIONS: usize = 8;
@@ -33,16 +36,21 @@ const WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '7s';
     SELECT set_config('synchronous_commit', 'on', true)
       WHERE current_setting('synchronous_commit') = 'off';";
-const LOCK_LEDGER: &str = "SELECT FROM ledger FOR UPDATE";
+/// Each statement of a write finds its rows by an index. Planning one takes longer than running it,
+/// and a plan that was made for an empty table must still serve when the table has grown.
+const LOCK_LEDGER: &str = "SET LOCAL plan_cache_mode = force_generic_plan;
+    SET LOCAL enable_seqscan = off;
+    SET LOCAL jit = off;
+    SELECT FROM ledger FOR UPDATE";
 /// There is no row to lock yet. The number is "BRSR".
 const LOCK_FORMAT: &str = "SELECT pg_advisory_xact_lock(1112691538)";
 
 pub(crate) struct Postgres {
     pool: Pool,
     /// Writers queue here, so that they do not take every connection to wait in the database.
-    writing: Mutex<()>,
+    writing: Arc<Slot<()>>,
     /// Likewise for [`Access::Browse`].
-    browsing: Mutex<()>,
+    browsing: Arc<Slot<()>>,
     executor: Executor,
 }
 
@@ -57,14 +65,14 @@ impl Postgres {
     pub(crate) fn open(url: &PostgresUrl, owner: &Owner) -> Result<Self> {
         let database = Self::new(url)?;
         let mut link = database.link(READ)?;
-        if !missing(&MIGRATIONS, format_of(&link)?)?.is_empty() {
+        if !is_current(format_of(&link)?)? {
             drop(link);
             link = database.link(&format!("{WRITE} {LOCK_FORMAT}"))?;
             // Another server may have migrated while this one waited for the lock.
-            for migration in missing(&MIGRATIONS, format_of(&link)?)? {
-                link.run(migration)?;
-                link.execute("UPDATE bursar_format SET format = ?1", &[FORMAT].values())?;
-            }
+            migrate(&link, format_of(&link)?, MIGRATIONS, |migration| {
+                link.run_at_length(migration)?;
+                link.execute("UPDATE bursar_format SET format = ?1", &[FORMAT].values())
+            })?;
         }
         claim(&link, owner)?;
         Box::new(link).commit()?;
@@ -75,7 +83,8 @@ impl Postgres {
     pub(crate) fn owner_at(url: &PostgresUrl) -> Result<Option<Owner>> {
         let database = Self::new(url)?;
         let link = database.link(READ)?;
-        if missing(&MIGRATIONS, format_of(&link)?)?.len() == MIGRATIONS.len() {
+        let format = format_of(&link)?;
+        if !is_current(format)? && format == 0 {
             return Ok(None);
         }
         let row = link.query("SELECT network, wallet FROM ledger", &[])?.pop();
@@ -93,27 +102,24 @@ impl Postgres {
         let runtime = builder.worker_threads(1).thread_name("ledger").enable_all().build();
         let runtime = runtime.map_err(|error| unstarted(error.into()))?;
         let executor = Executor { handle: runtime.handle().clone(), runtime: Some(runtime) };
-        Ok(Self { pool, writing: Mutex::default(), browsing: Mutex::default(), executor })
+        Ok(Self { pool, writing: Slot::new(()), browsing: Slot::new(()), executor })
     }
 
-    fn link(&self, begin: &str) -> Result<Link<'_>> {
+    fn link(&self, begin: &str) -> Result<Link> {
         Link::begin(&self.pool, &self.executor.handle, begin)
     }
 }
 
 impl Database for Postgres {
-    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
+    fn begin(&self, access: Access) -> Result<Box<dyn Transaction>> {
         let (queue, begin) = match access {
             Access::Read => return Ok(Box::new(self.link(READ)?)),
             Access::Browse => (&self.browsing, READ.to_owned()),
             Access::Write => (&self.writing, format!("{WRITE} {LOCK_LEDGER}")),
+            Access::WriteIfFree => (&self.writing, format!("{WRITE} {LOCK_LEDGER} NOWAIT")),
         };
-        let asked = std::time::Instant::now();
-        let turn = queue.lock().unwrap_or_else(PoisonError::into_inner);
         // Behind a database that hangs, each in the queue would wait all over again.
-        if asked.elapsed() >= PATIENCE {
-            return Err(StoreError::Database(DatabaseErrorKind::Locked, "no turn came".into()));
-        }
+        let turn = queue.take(if access == Access::Browse { Access::Write } else { access })?;
         Ok(Box::new(self.link(&begin)?.holding(turn)))
     }
 }

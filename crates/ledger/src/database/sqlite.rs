@@ -1,23 +1,28 @@
 //! A SQLite file that other processes share.
 
-mod line;
+mod compression;
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
+use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+use sha2::{Digest, Sha256};
 
-use self::line::{Line, Turn};
-use super::{Access, Database, FORMAT, FromRow, Row, Transaction, Value, claim, missing};
+use super::schema::{FORMAT, claim, is_current, migrate};
+use super::slot::{Slot, Taken};
+use super::transaction::{Access, Database, Transaction};
+use super::value::{FromRow, Row, Value};
 use crate::Owner;
 use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../migrations/sqlite/001_sessions.sql"),
-    include_str!("../migrations/sqlite/002_totals.sql"),
+    include_str!("../migrations/sqlite/002_compact.sql"),
 ];
 
 /// "BRSR", in the file's header.
@@ -29,17 +34,22 @@ const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 /// More than the ledger has, so that each is compiled once.
 const STATEMENTS: usize = 128;
 
+/// In KiB. It holds the inner pages of every index of a million payments.
+const WRITERS_CACHE: i64 = 16 * 1024;
+
 pub(crate) struct Sqlite {
-    writing: Line,
+    writing: Arc<Slot<Connection>>,
     /// A ledger in memory cannot have more than the one connection.
     readers: Option<Readers>,
 }
 
 /// These see only what is on disk, and never wait for a writer.
 struct Readers {
-    reading: Line,
-    browsing: Line,
+    reading: Arc<Slot<Connection>>,
+    browsing: Arc<Slot<Connection>>,
 }
+
+struct SqliteTransaction(Taken<Connection>);
 
 impl Sqlite {
     pub(crate) fn open(path: &Path, owner: &Owner) -> Result<Self> {
@@ -47,8 +57,7 @@ impl Sqlite {
         let mut connection = Connection::open_with_flags(path, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
         // Before anything is written, so that a file that is not ours to change stays untouched.
-        if let Err(refusal) = format_of(&connection).and_then(|format| missing(&MIGRATIONS, format))
-        {
+        if let Err(refusal) = format_of(&connection).and_then(is_current) {
             // Closing would fold a log that its owner left behind into the file.
             let log = connection.path().and_then(|path| fs::metadata(format!("{path}-wal")).ok());
             let has_log = log.is_some_and(|log| log.len() > 0);
@@ -65,53 +74,59 @@ impl Sqlite {
             waits += 1;
         }
         connection.execute_batch(DURABLE)?;
-        let writing = prepared(connection, Line::for_writers, owner)?;
-        let reader = || -> Result<Line> {
+        connection.pragma_update(None, "cache_size", -WRITERS_CACHE)?;
+        let writing = prepared(connection, owner)?;
+        let reader = || -> Result<_> {
             let mut connection =
                 Connection::open_with_flags(path, flags - OpenFlags::SQLITE_OPEN_CREATE)?;
             connection.busy_handler(Some(wait_for_lock))?;
             // The last connection to close folds the log into the file, and may be this one.
             connection.execute_batch(DURABLE)?;
             connection.set_prepared_statement_cache_capacity(STATEMENTS);
-            Ok(Line::new(connection))
+            Ok(Slot::new(connection))
         };
         Ok(Self { writing, readers: Some(Readers { reading: reader()?, browsing: reader()? }) })
     }
 
     pub(crate) fn in_memory(owner: &Owner) -> Result<Self> {
-        let writing = prepared(Connection::open_in_memory()?, Line::new, owner)?;
-        Ok(Self { writing, readers: None })
+        Ok(Self { writing: prepared(Connection::open_in_memory()?, owner)?, readers: None })
     }
 }
 
-/// The line that `make` makes of `connection`, once the ledger there is up to date and `owner`'s.
-fn prepared(connection: Connection, make: fn(Connection) -> Line, owner: &Owner) -> Result<Line> {
+/// Brings the ledger up to date, and makes sure that it is `owner`'s.
+fn prepared(connection: Connection, owner: &Owner) -> Result<Arc<Slot<Connection>>> {
     connection.set_prepared_statement_cache_capacity(STATEMENTS);
-    connection.pragma_update(None, "foreign_keys", true)?;
-    let access = if format_of(&connection)? == FORMAT { Access::Read } else { Access::Write };
-    let line = make(connection);
+    let needs_migration = !is_current(format_of(&connection)?)?;
+    // A migration replaces tables that others refer to.
+    connection.pragma_update(None, "foreign_keys", false)?;
+    connection.create_scalar_function("sha256", 1, FunctionFlags::default(), |call| {
+        Ok(hex::encode(Sha256::digest(call.get::<String>(0)?)))
+    })?;
+    let slot = Slot::new(connection);
 
-    let turn = line.begin(access)?;
-    let connection = turn.connection();
+    let access = if needs_migration { Access::Write } else { Access::Read };
+    let transaction = SqliteTransaction::begin(&slot, access)?;
+    let connection = transaction.0.get()?;
     // Another process may have migrated while this one waited for the lock.
-    for migration in missing(&MIGRATIONS, format_of(connection)?)? {
+    migrate(&transaction, format_of(connection)?, MIGRATIONS, |migration| {
         connection.execute_batch(migration)?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-        connection.pragma_update(None, "user_version", FORMAT)?;
-    }
-    claim(&turn, owner)?;
-    turn.keep()?;
-    Ok(line)
+        Ok(connection.pragma_update(None, "user_version", FORMAT)?)
+    })?;
+    claim(&transaction, owner)?;
+    Box::new(transaction).commit()?;
+    slot.take(access)?.get()?.pragma_update(None, "foreign_keys", true)?;
+    Ok(slot)
 }
 
 impl Database for Sqlite {
-    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
-        let line = match (&self.readers, access) {
+    fn begin(&self, access: Access) -> Result<Box<dyn Transaction>> {
+        let slot = match (&self.readers, access) {
             (Some(readers), Access::Read) => &readers.reading,
             (Some(readers), Access::Browse) => &readers.browsing,
-            (None, _) | (_, Access::Write) => &self.writing,
+            _ => &self.writing,
         };
-        Ok(Box::new(line.begin(access)?))
+        Ok(Box::new(SqliteTransaction::begin(slot, access)?))
     }
 
     fn is_in_memory(&self) -> bool {
@@ -119,9 +134,32 @@ impl Database for Sqlite {
     }
 }
 
-impl Transaction for Turn<'_> {
-    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
-        Ok(self.connection().prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
+impl SqliteTransaction {
+    fn begin(slot: &Arc<Slot<Connection>>, access: Access) -> Result<Self> {
+        let mut transaction = Self(slot.take(access)?);
+        let (begin, wait): (_, fn(i32) -> bool) = match access {
+            Access::Read | Access::Browse => ("BEGIN", wait_for_lock),
+            Access::Write => ("BEGIN IMMEDIATE", wait_for_lock),
+            Access::WriteIfFree => ("BEGIN IMMEDIATE", |_| false),
+        };
+        transaction.0.get_mut()?.busy_handler(Some(wait))?;
+        transaction.execute(begin, &[]).map(|()| transaction)
+    }
+}
+
+impl Drop for SqliteTransaction {
+    fn drop(&mut self) {
+        if self.0.get().is_ok_and(|connection| !connection.is_autocommit()) {
+            // If even this fails, the next transaction cannot begin, and says why.
+            self.execute("ROLLBACK", &[]).ok();
+        }
+    }
+}
+
+impl Transaction for SqliteTransaction {
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<()> {
+        self.0.get()?.prepare_cached(sql)?.execute(params_from_iter(params))?;
+        Ok(())
     }
 
     fn scan(
@@ -130,7 +168,7 @@ impl Transaction for Turn<'_> {
         params: &[Value],
         visit: &mut dyn FnMut(Row) -> Result<bool>,
     ) -> Result<()> {
-        let mut statement = self.connection().prepare_cached(sql)?;
+        let mut statement = self.0.get()?.prepare_cached(sql)?;
         let columns = 0..statement.column_count();
         let mut rows = statement.query(params_from_iter(params))?;
         while let Some(row) = rows.next()?
@@ -147,7 +185,7 @@ impl Transaction for Turn<'_> {
     }
 
     fn commit(self: Box<Self>) -> Result<()> {
-        self.keep()
+        self.0.get()?.prepare_cached("COMMIT")?.execute([]).map(drop).map_err(commit_fault)
     }
 }
 
@@ -158,6 +196,7 @@ impl ToSql for Value<'_> {
             Self::Integer(number) => ValueRef::Integer(*number),
             Self::Text(text) => ValueRef::Text(text.as_bytes()),
             Self::Bytes(bytes) => ValueRef::Blob(bytes),
+            Self::Record(json) => return compression::compress(json).to_sql(assign),
         };
         value.to_sql(assign)
     }
@@ -167,6 +206,10 @@ fn value(row: &rusqlite::Row, at: usize) -> Result<Value<'static>> {
     Ok(match row.get_ref(at)? {
         ValueRef::Null => Value::Null,
         ValueRef::Text(_) => Value::Text(row.get::<_, String>(at)?.into()),
+        // A damaged record reads as one that is no JSON, so that `audit verify` can name it.
+        ValueRef::Blob(bytes) if row.as_ref().column_name(at)? == "record" => {
+            Value::Text(compression::decompress(bytes).unwrap_or_default().into())
+        }
         ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec().into()),
         _ => Value::Integer(row.get(at)?),
     })

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use policy::Timestamp;
 
-use super::Row;
 use crate::error::{Result, StoreError};
+
+pub(crate) type Row = Vec<Value<'static>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Value<'a> {
@@ -13,6 +14,20 @@ pub(crate) enum Value<'a> {
     Integer(i64),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
+    /// JSON for a column named `record`, which a database may compress. It is read back as text.
+    Record(Cow<'a, str>),
+}
+
+impl Value<'_> {
+    pub(super) fn to_owned(&self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Integer(number) => Value::Integer(*number),
+            Self::Text(text) => Value::Text(text.to_string().into()),
+            Self::Bytes(bytes) => Value::Bytes(bytes.to_vec().into()),
+            Self::Record(json) => Value::Record(json.to_string().into()),
+        }
+    }
 }
 
 pub(crate) trait Param {

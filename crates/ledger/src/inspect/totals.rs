@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use policy::{Budget, Tally};
 
+use crate::entry::{Cursor, Kind};
 use crate::error::Result;
-use crate::tables::{Cursor, Kind, Tables};
+use crate::tables::Tables;
 
 /// Whether the totals of `budget` are what the journal adds up to as far as their cursor.
 pub(super) fn add_up(tables: Tables, budget: &Budget) -> Result<bool> {
@@ -24,11 +25,6 @@ pub(super) fn add_up(tables: Tables, budget: &Budget) -> Result<bool> {
         Ok(true)
     })?;
     expected.retain(|_, tally| *tally != Tally::default());
-    for (group, tally) in &expected {
-        if tables.tally(&budget.key, group)? != *tally {
-            return Ok(false);
-        }
-    }
     // A cursor beyond the journal's end would skip the entries that are yet to come.
-    Ok(last == head && tables.tallies(&budget.key)?.len() == expected.len())
+    Ok(last == head && tables.tallies(&budget.key)? == expected)
 }

@@ -2,11 +2,14 @@
 
 use serde_json::json;
 
+use crate::ManualResolution;
+use crate::batch::Batch;
+use crate::database::Access;
 use crate::error::{Result, StoreError};
 use crate::machine::{self, Action, Event, Step, Verdict};
 use crate::write_tx::WriteTx;
 use crate::{
-    Actor, Attempt, Cost, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
+    Attempt, Cost, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
     TxSignature,
 };
 
@@ -21,29 +24,6 @@ pub enum SignDecision {
     Withheld(Session),
     /// It may not for now, and stays as it is.
     Frozen(Freeze),
-}
-
-/// The operator's word on a payment that the cluster cannot decide.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct ManualResolution {
-    /// Whether the money moved.
-    pub paid: bool,
-    /// Who says so.
-    pub by: Actor,
-    /// How they know.
-    pub reason: String,
-    /// Whether it is to stand though the cluster could not be asked first.
-    pub unchecked: bool,
-    /// The attempt that the cluster has just shown to be dead, if it has.
-    pub proven_dead: Option<TxSignature>,
-}
-
-impl ManualResolution {
-    /// `by` says, for `reason`, that the payment was or was not made.
-    pub fn new(paid: bool, by: Actor, reason: impl Into<String>) -> Self {
-        Self { paid, by, reason: reason.into(), unchecked: false, proven_dead: None }
-    }
 }
 
 impl Ledger {
@@ -121,21 +101,20 @@ impl Ledger {
         })
     }
 
-    /// What [`Self::apply`] would give, if `event` changes nothing. Most do not, and then need not wait
-    /// for the right to write.
-    pub fn if_unchanged(
-        &self,
-        id: &SessionId,
-        event: &Event,
-    ) -> Result<Option<(Session, Action)>, LedgerError> {
-        let Some(session) = self.session(id)? else { return Ok(None) };
-        let Step { next, action } = machine::step(&session, event, self.now()?);
-        Ok(next.is_none().then_some((session, action)))
-    }
-
     /// Puts `event` to the [machine], records what it decides, and says what there is to do next.
     /// Holds and spend follow from the new state.
     pub fn apply(&self, id: &SessionId, event: &Event) -> Result<(Session, Action), LedgerError> {
+        // Most events change nothing, and then need not wait for the right to write.
+        let unchanged = |view: &Batch| {
+            let Some(session) = view.tables().session(id)? else { return Ok(None) };
+            let Step { next, action } = machine::step(&session, event, view.now()?);
+            Ok(next.is_none().then_some((session, action)))
+        };
+        if self.batch.is_none()
+            && let Some(answer) = self.view_current(Access::Read, unchanged)?
+        {
+            return Ok(answer);
+        }
         self.write(|tx| {
             let session = existing(tx, id)?;
             let Step { next, action } = machine::step(&session, event, tx.now);

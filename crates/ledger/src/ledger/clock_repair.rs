@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
+use crate::database::Access;
 use crate::write_tx::WriteTx;
 use crate::{Actor, ClockLag, Ledger, LedgerError, Session, State};
 
 impl Ledger {
     /// By how much the clock is behind the ledger's time, if by enough to matter.
     pub fn clock_lag(&self) -> Result<Option<ClockLag>, LedgerError> {
-        self.read(|tables| Ok(ClockLag::between(self.read_clock(tables)?, tables.latest_time()?)))
+        self.view(Access::Read, |view| Ok(ClockLag::between(view.clock(), view.now()?)))
     }
 
     /// Sets the ledger's time to the clock's, which must be right, and audits it. `None`, with

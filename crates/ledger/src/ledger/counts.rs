@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use policy::Timestamp;
 
+use crate::database::Access;
 use crate::{Ledger, LedgerError, Session, Status};
 
 const HOUR_MILLIS: i64 = 60 * 60 * 1000;
@@ -49,8 +50,9 @@ impl Ledger {
 
     /// Counts the payments. It reads only those that are under way.
     pub fn payment_counts(&self) -> Result<PaymentCounts, LedgerError> {
-        self.read_current(|tables| {
-            let (now, counts) = (self.time(tables)?, tables.status_counts()?);
+        self.view_current(Access::Read, |view| {
+            let (tables, now) = (view.tables(), view.now()?);
+            let counts = tables.status_counts()?;
             let count_of = |status: Status| {
                 let found = counts.iter().find(|(name, _)| name == status.as_str());
                 (status, found.map_or(0, |(_, total)| unsigned(*total)))

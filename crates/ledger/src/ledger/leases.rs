@@ -58,8 +58,7 @@ impl Outbox<'_> {
     /// Takes the events that are due, unless the receiver rests or another process has it. While
     /// there are none this only reads, but for one write a day that keeps the receiver known.
     pub fn lease(&self, to: &Subscription) -> Result<Option<Lease>, LedgerError> {
-        let is_idle = self.0.read(|tables| {
-            let now = self.0.time(tables)?;
+        let is_idle = self.0.read_now(|tables, now| {
             let Some(receiver) = to.find(tables)? else { return Ok(false) };
             Ok(receiver.is_fresh(now) && due(tables, &receiver, now, 1)?.is_empty())
         })?;
@@ -83,9 +82,9 @@ impl Outbox<'_> {
     /// if it was tried. Gives the number of events that are now given up.
     pub fn release(
         &self,
-        lease: Lease,
+        lease: &Lease,
         taken: usize,
-        failure: Option<DeliveryFailure>,
+        failure: Option<&DeliveryFailure>,
     ) -> Result<u64, LedgerError> {
         self.0.write(|WriteTx { tables, now, .. }| {
             let to = &lease.receiver;
@@ -106,7 +105,7 @@ impl Outbox<'_> {
                 let rest = pause_after(receiver.status.failures).min(LONGEST_REST);
                 receiver.free_at = now.plus(rest.max(failure.wait.min(LONGEST_PAUSE)));
                 receiver.status.failures = receiver.status.failures.saturating_add(1);
-                receiver.status.problem = Some(failure.problem);
+                receiver.status.problem = Some(failure.problem.clone());
                 tables.mark_failing(to, now)?;
                 given_up = tables.delete_failing_since(to, now.minus(PATIENCE))?;
                 receiver.note_given_up(given_up, now);

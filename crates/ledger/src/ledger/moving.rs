@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::batch::Batch;
+use crate::database::Access;
 use crate::database::postgres::Postgres;
-use crate::database::{Access, Database};
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
 use crate::{AuditHead, Filter, Ledger, LedgerError, PostgresUrl, inspect};
@@ -12,8 +13,8 @@ impl Ledger {
     /// Whether a ledger started in its place would lose nothing that limits or admits anyone.
     /// One that was moved is not blank, for the move may not have been finished.
     pub fn is_blank(&self) -> Result<bool, LedgerError> {
-        let transaction = self.database.begin(Access::Read)?;
-        let tables = Tables(&*transaction);
+        let view = Batch::begin(&*self.database, Access::Read, self.clock.as_deref())?;
+        let tables = view.tables();
         Ok(tables.moved_to()?.is_none()
             && tables.list_sessions(None, &Filter::newest(1))?.is_empty()
             && tables.freezes()?.is_empty()
@@ -27,20 +28,20 @@ impl Ledger {
     /// neither does, and calling it again finishes the move. It gives the head of the copy's log.
     pub fn move_to(&self, url: &PostgresUrl) -> Result<AuditHead, LedgerError> {
         let (name, target) = (url.to_string(), Postgres::open(url, self.owner())?);
-        let leaving = self.database.begin(Access::Write)?;
-        let source = Tables(&*leaving);
+        let leaving = Batch::begin(&*self.database, Access::Write, self.clock.as_deref())?;
+        let source = leaving.tables();
         let moved_to = source.moved_to()?;
         match &moved_to {
             Some(elsewhere) if *elsewhere != name => Err(StoreError::Moved(elsewhere.clone()))?,
             Some(_) => {}
             None => {
-                self.tx(source)?.audit("moved", json!({"to": name}))?;
+                leaving.start_write()?.audit("moved", json!({"to": name}))?;
             }
         }
         let head = sound_head(source)?;
 
-        let arriving = target.begin(Access::Write)?;
-        let copy = Tables(&*arriving);
+        let arriving = Batch::begin(&target, Access::Write, None)?;
+        let copy = arriving.tables();
         if moved_to.is_some() && copy.audit_hash(head.records)?.as_ref() == Some(&head.hash) {
             return Ok(copy.audit_head()?);
         }
@@ -53,7 +54,8 @@ impl Ledger {
         }
 
         source.retire(&name)?;
-        leaving.commit()?;
+        let arriving = arriving.finish()?;
+        leaving.finish()?.commit()?;
         arriving.commit()?;
         Ok(head)
     }

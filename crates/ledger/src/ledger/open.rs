@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::error::{Result, StoreError};
 use crate::machine::{self, Verdict};
+use crate::tables::Repeats;
 use crate::write_tx::WriteTx;
 use crate::{
     Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, PolicySource, Session,
@@ -263,28 +264,19 @@ fn repeats(
     policy: &Policy,
     allow_duplicate: bool,
 ) -> Result<Option<Opened>> {
-    let tables = tx.tables;
-    if tables.session(&new.id)?.is_some() {
+    let window = policy.duplicate_window();
+    let since = (!allow_duplicate && !window.is_zero()).then(|| tx.now.minus(window));
+    let Repeats { same_id, same_key, same_invoice, lookalike } = tx.tables.repeats(new, since)?;
+    if same_id.is_some() {
         return Err(StoreError::Inconsistent(format!("the id {} is taken", new.id)));
     }
-    if let Some(key) = &new.key
-        && let Some(earlier) = tables.session_by_key(&new.agent, key)?
-    {
+    if let Some(earlier) = same_key {
         match earlier.claim(&new.terms, Some(new.destination)) {
             KeyClaim::Replay => return Ok(Some(Opened::Replay(earlier))),
             KeyClaim::Conflict(fields) => return Ok(Some(Opened::Conflict(earlier, fields))),
             KeyClaim::Released => {}
         }
     }
-    if let Some(earlier) = tables.same_invoice(new)? {
-        return Ok(Some(Opened::Duplicate(earlier, Duplicate::Reference)));
-    }
-    let window = policy.duplicate_window();
-    if !allow_duplicate
-        && !window.is_zero()
-        && let Some(earlier) = tables.lookalike(new, tx.now.minus(window))?
-    {
-        return Ok(Some(Opened::Duplicate(earlier, Duplicate::Lookalike)));
-    }
-    Ok(None)
+    let same_invoice = same_invoice.map(|earlier| Opened::Duplicate(earlier, Duplicate::Reference));
+    Ok(same_invoice.or(lookalike.map(|earlier| Opened::Duplicate(earlier, Duplicate::Lookalike))))
 }

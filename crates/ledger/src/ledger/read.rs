@@ -2,6 +2,8 @@
 
 use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 
+use crate::batch::Batch;
+use crate::database::Access;
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
 use crate::usage::LedgerUsage;
@@ -10,12 +12,12 @@ use crate::{Agent, Filter, IdempotencyKey, Ledger, LedgerError, Session, Session
 impl Ledger {
     /// The ledger's time, which never runs backwards.
     pub fn now(&self) -> Result<Timestamp, LedgerError> {
-        self.read(|tables| self.time(tables))
+        self.view(Access::Read, Batch::now)
     }
 
     /// What the clock that it goes by says. On PostgreSQL that is the database's.
     pub fn clock_time(&self) -> Result<Timestamp, LedgerError> {
-        self.read(|tables| self.read_clock(tables))
+        self.view(Access::Read, |view| Ok(view.clock()))
     }
 
     /// The session with this id, whichever agent's it is.
@@ -39,14 +41,12 @@ impl Ledger {
 
     /// The sessions of `agent`.
     pub fn sessions(&self, agent: &Agent, filter: &Filter) -> Result<Vec<Session>, LedgerError> {
-        self.catch_up()?;
-        self.browse(|tables| tables.list_sessions(Some(agent), filter))
+        self.view_current(Access::Browse, |view| view.tables().list_sessions(Some(agent), filter))
     }
 
     /// The sessions of every agent.
     pub fn all_sessions(&self, filter: &Filter) -> Result<Vec<Session>, LedgerError> {
-        self.catch_up()?;
-        self.browse(|tables| tables.list_sessions(None, filter))
+        self.view_current(Access::Browse, |view| view.tables().list_sessions(None, filter))
     }
 
     /// Whether any payment to `payee` has settled.
@@ -61,7 +61,7 @@ impl Ledger {
 
     /// Every session that can move on with nobody's help: signed, authorized and ready, or due.
     pub fn under_way(&self) -> Result<Vec<Session>, LedgerError> {
-        self.read_current(|tables| tables.sessions_under_way(self.time(tables)?))
+        self.view_current(Access::Read, |view| view.tables().sessions_under_way(view.now()?))
     }
 
     /// A stored attempt's transaction. Send only bytes that came from here: they are on disk.
@@ -72,7 +72,7 @@ impl Ledger {
 
     /// What `policy` would say to `request` now. Nothing is held.
     pub fn assess(&self, request: &Request, policy: &Policy) -> Result<Decision, LedgerError> {
-        self.with_usage(policy, |usage, window_end| policy.evaluate(request, usage, window_end))
+        self.with_usage(|usage, window_end| policy.evaluate(request, usage, window_end))
     }
 
     /// What is left of each of the limits of `policy`, for one agent or for all.
@@ -81,52 +81,69 @@ impl Ledger {
         policy: &Policy,
         agent: Option<&Agent>,
     ) -> Result<Vec<Standing>, LedgerError> {
-        self.with_usage(policy, |usage, window_end| {
+        self.with_usage(|usage, window_end| {
             policy.standings(agent.map(Agent::as_str), usage, window_end)
+        })
+    }
+
+    /// Whether a budget of `policy` has so much to add up that a payment should not be the one to
+    /// do it. [`Self::standings`] then does.
+    pub fn is_far_behind(&self, policy: &Policy) -> Result<bool, LedgerError> {
+        self.view(Access::Read, |view| {
+            let (usage, mut budgets) =
+                (LedgerUsage::new(view.tables()), policy.budgets(view.window_end()?));
+            match budgets.try_for_each(|(_, budget)| usage.catch_up(&budget)) {
+                Err(StoreError::Behind) => Ok(true),
+                caught_up => caught_up.map(|()| false),
+            }
         })
     }
 
     /// It only reads, unless a budget's totals are so far behind that the sum is worth storing.
     fn with_usage<T>(
         &self,
-        policy: &Policy,
-        work: impl FnOnce(&mut LedgerUsage, Timestamp) -> Result<T>,
+        work: impl Fn(&mut LedgerUsage, Timestamp) -> Result<T>,
     ) -> Result<T, LedgerError> {
-        if self.is_far_behind(policy)? {
-            self.standings_at_leisure(policy)?;
-        }
-        self.read_current(|tables| {
-            let (_, window_end) = self.times(tables)?;
-            work(&mut LedgerUsage::read_only(tables), window_end)
-        })
-    }
-
-    /// Ends the sessions that were not signed in time. It writes only if there are some.
-    fn expire_idle(&self) -> Result<(), LedgerError> {
-        let due = self.read(|tables| tables.due_sessions(self.time(tables)?))?;
-        // A queue of writes ends them soon enough, and no read waits in it.
-        if due.is_empty() || self.lanes.has_queued_writes() {
-            Ok(())
-        } else {
-            self.write(|_| Ok(()))
+        let read = |view: &Batch| work(&mut LedgerUsage::new(view.tables()), view.window_end()?);
+        match self.view_current(Access::Read, read) {
+            Err(LedgerError(StoreError::Behind)) => {
+                self.write_judging(|tx| work(&mut LedgerUsage::new(tx.tables), tx.window_end))
+            }
+            done => done,
         }
     }
 
     pub(super) fn read_current<T>(
         &self,
-        work: impl FnOnce(Tables) -> Result<T>,
+        work: impl Fn(Tables) -> Result<T>,
     ) -> Result<T, LedgerError> {
-        self.catch_up()?;
-        self.read(work)
+        self.view_current(Access::Read, |view| work(view.tables()))
     }
 
-    fn catch_up(&self) -> Result<(), LedgerError> {
-        // A ledger that cannot be written must still say what was paid. A session that it then
-        // shows as ready, though its time is up, cannot be signed either.
-        match self.expire_idle() {
+    /// First ends the sessions that were not signed in time, if there are any.
+    pub(super) fn view_current<T>(
+        &self,
+        access: Access,
+        work: impl Fn(&Batch) -> Result<T>,
+    ) -> Result<T, LedgerError> {
+        let answer =
+            self.view(access, |view| match view.tables().has_due_sessions(view.now()?)? {
+                true => Ok(None),
+                false => work(view).map(Some),
+            })?;
+        if let Some(answer) = answer {
+            return Ok(answer);
+        }
+        // No read waits for a writer, which ends them anyway. And a ledger that cannot be written
+        // must still say what was paid: a session that it shows as ready cannot be signed either.
+        let expired = self.begin(Access::WriteIfFree).and_then(|mut batch| {
+            batch.write(None, |_| Ok(()))?;
+            self.commit(batch)
+        });
+        match expired {
             // Asking again would double the wait for a database that hangs.
-            Err(error) if error.0.is_unreachable() => Err(error),
-            _ => Ok(()),
+            Err(fault) if fault.is_unreachable() => Err(fault.into()),
+            _ => self.view(access, work),
         }
     }
 }

@@ -84,8 +84,7 @@ impl Outbox<'_> {
     /// From now on, every process queues events for these receivers. Those that nobody has named
     /// for a week are forgotten. Nothing is written if nothing changes.
     pub fn subscribe(&self, subscriptions: &[Subscription]) -> Result<(), LedgerError> {
-        let is_current = self.0.read(|tables| {
-            let now = self.0.time(tables)?;
+        let is_current = self.0.read_now(|tables, now| {
             for wanted in subscriptions {
                 let stored = wanted.find(tables)?;
                 if !stored.is_some_and(|it| it.topics == wanted.topics && it.is_fresh(now)) {
@@ -142,9 +141,9 @@ impl Outbox<'_> {
 
     /// What a receiver has yet to get.
     pub fn backlog(&self, of: &Subscription) -> Result<Backlog, LedgerError> {
-        self.0.read(|tables| {
+        self.0.read_now(|tables, now| {
             let Some(receiver) = of.find(tables)? else { return Ok(Backlog::default()) };
-            let (waiting, oldest) = tables.waiting(&receiver.id, self.0.time(tables)?)?;
+            let (waiting, oldest) = tables.waiting(&receiver.id, now)?;
             Ok(Backlog { waiting, oldest, status: receiver.status })
         })
     }

@@ -33,8 +33,7 @@ impl Credentials<'_> {
 
     /// Whom `secret` speaks for. Nothing is cached, so a revocation holds at once in every process.
     pub fn signed_in(&self, secret: &str) -> Result<Option<Actor>, LedgerError> {
-        let token =
-            self.0.read(|tables| tables.signed_in_with(&hash_of(secret), self.0.time(tables)?));
+        let token = self.0.read_now(|tables, now| tables.signed_in_with(&hash_of(secret), now));
         Ok(token?.and_then(at_console))
     }
 

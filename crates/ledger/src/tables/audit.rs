@@ -1,28 +1,27 @@
 //! The hash-chained audit log.
 
-use policy::Timestamp;
-use serde_json::Value;
-
 use super::Tables;
 use crate::audit::link;
+use crate::database::Value;
 use crate::error::{Result, StoreError};
 use crate::{AuditHead, AuditLine, AuditRecord, SessionId};
+use policy::Timestamp;
 
 impl Tables<'_> {
-    pub(crate) fn audit_head(self) -> Result<AuditHead> {
-        let head = self.first("SELECT audit_seq, audit_hash FROM ledger", ())?;
-        let (records, hash) = head.unwrap_or_default();
-        Ok(AuditHead { records, hash })
-    }
-
-    pub(crate) fn append_audit(self, at: Timestamp, event: &str, facts: Value) -> Result<()> {
-        let head = self.audit_head()?;
-        let record = AuditRecord { seq: head.records + 1, at, event: event.to_owned(), facts };
+    pub(crate) fn append_audit(
+        self,
+        at: Timestamp,
+        event: &str,
+        facts: serde_json::Value,
+    ) -> Result<()> {
+        let last = self.audit_head()?;
+        let record = AuditRecord { seq: last.records + 1, at, event: event.to_owned(), facts };
         let text = Self::readable(&record)?;
-        let hash = link(&head.hash, &text);
-        let row = (record.seq, record.session(), text, &hash);
-        self.execute("INSERT INTO audit VALUES (?1, ?2, ?3, ?4)", row)?;
-        self.execute("UPDATE ledger SET audit_seq = ?1, audit_hash = ?2", (record.seq, &hash))
+        let hash = link(&last.hash, &text);
+        let row = (record.seq, record.session(), Value::Record(text.into()), &hash);
+        self.insert("audit", row)?;
+        let audit = AuditHead { records: record.seq, hash };
+        self.head(|head| (head.audit, head.is_changed) = (audit, true))
     }
 
     pub(crate) fn audit_records(self, after: i64, limit: u32) -> Result<Vec<AuditRecord>> {

@@ -16,16 +16,21 @@ fn server_key(server: &str) -> String {
 
 impl Tables<'_> {
     pub(crate) fn insert_freeze(self, freeze: &Freeze) -> Result<()> {
+        self.cache().freezes = None;
         let sql = "INSERT INTO freezes VALUES (?1, ?2)";
         self.execute(sql, (key(freeze.agent.as_ref()), serde_json::to_string(freeze)?))
     }
 
     pub(crate) fn delete_freeze(self, agent: Option<&Agent>) -> Result<()> {
+        self.cache().freezes = None;
         self.execute("DELETE FROM freezes WHERE agent = ?1", [key(agent)])
     }
 
     pub(crate) fn freezes(self) -> Result<Vec<Freeze>> {
-        self.records("SELECT record FROM freezes ORDER BY agent", ())
+        let cached = self.cache().freezes.take();
+        let read = || self.records("SELECT record FROM freezes ORDER BY agent", ());
+        let freezes = cached.map_or_else(read, Ok)?;
+        Ok(self.cache().freezes.insert(freezes).clone())
     }
 
     pub(crate) fn freeze_on(self, agent: &Agent) -> Result<Option<Freeze>> {
@@ -38,9 +43,15 @@ impl Tables<'_> {
         origin: &str,
         server: &str,
     ) -> Result<(Option<String>, Option<String>)> {
-        let sql = "SELECT (SELECT source FROM policies WHERE origin = ?1),
-                          (SELECT source FROM policies WHERE origin = ?2)";
-        Ok(self.first(sql, (origin, server_key(server)))?.unwrap_or_default())
+        Ok((self.policy_of(origin)?, self.policy_of(&server_key(server))?))
+    }
+
+    fn policy_of(self, origin: &str) -> Result<Option<String>> {
+        if let Some(source) = self.cache().policies.get(origin) {
+            return Ok(source.clone());
+        }
+        let source = self.first("SELECT source FROM policies WHERE origin = ?1", [origin])?;
+        Ok(self.cache().policies.entry(origin.to_owned()).or_insert(source).clone())
     }
 
     pub(crate) fn has_servers(self) -> Result<bool> {
@@ -53,10 +64,12 @@ impl Tables<'_> {
 
     /// Whether `source` differs from the origin's last.
     pub(crate) fn replace_policy(self, origin: &str, source: &str) -> Result<bool> {
-        self.changes(
-            "INSERT INTO policies VALUES (?1, ?2)
-             ON CONFLICT (origin) DO UPDATE SET source = ?2 WHERE policies.source <> ?2",
-            [origin, source],
-        )
+        if self.policy_of(origin)?.as_deref() == Some(source) {
+            return Ok(false);
+        }
+        self.cache().policies.remove(origin);
+        let sql = "INSERT INTO policies VALUES (?1, ?2)
+             ON CONFLICT (origin) DO UPDATE SET source = ?2";
+        self.execute(sql, [origin, source]).map(|()| true)
     }
 }

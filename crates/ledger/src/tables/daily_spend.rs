@@ -3,7 +3,7 @@
 use policy::{Meter, Timestamp};
 
 use super::Tables;
-use super::journal::units;
+use crate::entry::units;
 use crate::error::Result;
 use crate::{Agent, DailySpend};
 

@@ -1,58 +1,17 @@
-//! The journal of holds and spend, and the running totals over it.
+//! The journal of holds and spend.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use policy::{Meter, Subject, Tally, Timestamp};
-use sha2::{Digest, Sha256};
+use policy::{Meter, Subject, Timestamp};
 
 use super::Tables;
-use crate::SessionId;
+use super::cache::Tail;
+use crate::entry::{Entry, Kind, units};
 use crate::error::{Result, StoreError};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Hold,
-    Release,
-    Spend,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub(crate) seq: i64,
-    pub(crate) kind: Kind,
-    pub(crate) units: u128,
-    pub(crate) at: Timestamp,
-    pub(crate) subject: Subject,
-}
-
-/// A budget's tallies are of the entries up to `head`, leaving out spend from before `since`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Cursor {
-    pub(crate) head: i64,
-    pub(crate) since: Timestamp,
-}
-
-impl Kind {
-    const ALL: [Self; 3] = [Self::Hold, Self::Release, Self::Spend];
-
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Hold => "hold",
-            Self::Release => "release",
-            Self::Spend => "spend",
-        }
-    }
-}
-
-pub(super) fn units(text: &str) -> Result<u128> {
-    text.parse().map_err(|_| StoreError::Inconsistent("an amount is not a number".to_owned()))
-}
-
-/// A budget's key lists its scope, which can be longer than an index allows.
-fn short(budget: &str) -> String {
-    hex::encode(&Sha256::digest(budget)[..16])
-}
+const ENTRIES: &str = "SELECT seq, kind, units, at, coalesce(journal.subject,
+       (SELECT subject FROM subjects WHERE subjects.session = journal.session), '') AS subject
+     FROM journal WHERE meter = ?1";
 
 fn entry(row: (i64, String, String, Timestamp, String)) -> Result<Entry> {
     let (seq, kind, amount, at, subject) = row;
@@ -64,25 +23,38 @@ fn entry(row: (i64, String, String, Timestamp, String)) -> Result<Entry> {
 }
 
 impl Tables<'_> {
+    /// Stores once what all of a session's entries share, before the first that needs it.
+    pub(crate) fn insert_subject(
+        self,
+        session: i64,
+        subject: &Subject,
+        is_new: bool,
+    ) -> Result<()> {
+        let is_stored = || self.exists("SELECT 1 FROM subjects WHERE session = ?1", [session]);
+        if !is_shared(subject) || (!is_new && is_stored()?) {
+            return Ok(());
+        }
+        self.insert("subjects", (session, serde_json::to_string(subject)?))
+    }
+
+    /// `session` is the session's `seq`.
     pub(crate) fn append_entry(
         self,
-        session: &SessionId,
+        session: i64,
         kind: Kind,
         (meter, units, subject): (Meter, u64, &Subject),
         at: Timestamp,
     ) -> Result<()> {
-        self.execute(
-            "INSERT INTO journal (session_id, meter, kind, units, at, subject)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            (
-                session.as_str(),
-                meter.to_string(),
-                kind.as_str(),
-                units.to_string(),
-                at.millis(),
-                serde_json::to_string(subject)?,
-            ),
-        )
+        let seq = self.head(|head| {
+            head.last_entry += 1;
+            head.last_entry
+        })?;
+        if let Some(Tail { entries, .. }) = self.cache().tails.get_mut(&meter) {
+            entries.push(Entry { seq, kind, units: units.into(), at, subject: subject.clone() });
+        }
+        let own = (!is_shared(subject)).then(|| serde_json::to_string(subject)).transpose()?;
+        let (meter, units) = (meter.to_string(), units.to_string());
+        self.insert("journal", (seq, meter, kind.as_str(), units, at, own, session))
     }
 
     /// Visits the entries on `meter` that were appended after `head`, in that order, while `visit`
@@ -93,12 +65,28 @@ impl Tables<'_> {
         head: i64,
         mut visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
+        let cached = self.cache().tails.get(&meter).filter(|tail| tail.after <= head).map(|tail| {
+            Vec::from_iter(tail.entries.iter().filter(|entry| entry.seq > head).cloned())
+        });
+        if let Some(entries) = cached {
+            let stop = entries.into_iter().map(visit).find(|goes_on| !matches!(goes_on, Ok(true)));
+            return stop.transpose().map(drop);
+        }
+        let (mut after, mut goes_on) = (head, true);
         self.scan(
-            "SELECT seq, kind, units, at, subject FROM journal
-             WHERE meter = ?1 AND seq > ?2 ORDER BY seq",
+            &format!("{ENTRIES} AND seq > ?2 ORDER BY seq"),
             (meter.to_string(), head),
-            |row| visit(entry(row)?),
-        )
+            |row| {
+                let entry = entry(row)?;
+                after = entry.seq;
+                goes_on = visit(entry)?;
+                Ok(goes_on)
+            },
+        )?;
+        if goes_on {
+            self.cache().tails.entry(meter).or_insert(Tail { after, entries: Vec::new() });
+        }
+        Ok(())
     }
 
     /// Visits the spend on `meter` dated in `dates`, oldest first, while `visit` returns true.
@@ -108,58 +96,18 @@ impl Tables<'_> {
         dates: Range<Timestamp>,
         mut visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
+        if dates.is_empty() {
+            return Ok(());
+        }
         self.scan(
-            "SELECT seq, kind, units, at, subject FROM journal
-             WHERE kind = 'spend' AND meter = ?1 AND at >= ?2 AND at < ?3 ORDER BY at",
-            (meter.to_string(), dates.start.millis(), dates.end.millis()),
+            &format!("{ENTRIES} AND kind = 'spend' AND at >= ?2 AND at < ?3 ORDER BY at"),
+            (meter.to_string(), dates.start, dates.end),
             |row| visit(entry(row)?),
         )
     }
-
-    pub(crate) fn cursor(self, budget: &str) -> Result<Option<Cursor>> {
-        let row =
-            self.first("SELECT head, since FROM cursors WHERE budget = ?1", [short(budget)])?;
-        Ok(row.map(|(head, since)| Cursor { head, since }))
-    }
-
-    pub(crate) fn set_cursor(self, budget: &str, Cursor { head, since }: Cursor) -> Result<()> {
-        self.execute(
-            "INSERT INTO cursors VALUES (?1, ?2, ?3)
-             ON CONFLICT (budget) DO UPDATE SET head = ?2, since = ?3",
-            (short(budget), head, since),
-        )
-    }
-
-    pub(crate) fn tally(self, budget: &str, group: &str) -> Result<Tally> {
-        let sql = "SELECT spent, held FROM tallies WHERE budget = ?1 AND grp = ?2";
-        self.first(sql, (short(budget), group))?.map_or(Ok(Tally::default()), tally)
-    }
-
-    pub(crate) fn tallies(self, budget: &str) -> Result<BTreeMap<String, Tally>> {
-        let sql = "SELECT grp, spent, held FROM tallies WHERE budget = ?1";
-        let rows = self.all(sql, [short(budget)])?.into_iter();
-        rows.map(|(group, spent, held)| Ok((group, tally((spent, held))?))).collect()
-    }
-
-    pub(crate) fn set_tally(self, budget: &str, group: &str, tally: Tally) -> Result<()> {
-        if tally == Tally::default() {
-            return self.execute(
-                "DELETE FROM tallies WHERE budget = ?1 AND grp = ?2",
-                (short(budget), group),
-            );
-        }
-        self.execute(
-            "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4)
-             ON CONFLICT (budget, grp) DO UPDATE SET spent = ?3, held = ?4",
-            (short(budget), group, tally.spent.to_string(), tally.held.to_string()),
-        )
-    }
-
-    pub(crate) fn forget_tallies(self, budget: &str) -> Result<()> {
-        self.execute("DELETE FROM tallies WHERE budget = ?1", [short(budget)])
-    }
 }
 
-fn tally((spent, held): (String, String)) -> Result<Tally> {
-    Ok(Tally { spent: units(&spent)?, held: units(&held)? })
+/// The budgets that a hold waits to exceed are all that changes in a session's subject.
+fn is_shared(subject: &Subject) -> bool {
+    subject.exceeding.is_empty()
 }

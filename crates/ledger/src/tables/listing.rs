@@ -5,26 +5,20 @@ use std::ops::RangeInclusive;
 use super::Tables;
 use crate::database::Value;
 use crate::error::Result;
-use crate::search::{self, MOST_WORDS};
+use crate::search;
 use crate::{Agent, Filter, IdempotencyKey, Session, Status};
 
-/// A word in more sessions than this is not counted further.
+/// Words are indexed in blocks of this many sessions, so that new ones go into a few pages that are
+/// in memory however large the ledger is. It is part of the ledger's format.
+const BLOCK: i64 = 16_384;
+/// A word in more sessions of a block than this is not counted further.
 const COMMON: u32 = 2000;
 
 impl Tables<'_> {
     /// For a session that has just been saved for the first time.
-    pub(crate) fn index_words(self, session: &Session) -> Result<()> {
-        // Always as many places, so that one prepared statement serves.
-        let places = Vec::from_iter((2..MOST_WORDS + 2).map(|number| format!("(?{number})")));
-        let mut values = vec![Some(session.id.to_string())];
-        values.extend(search::words_of(session).into_iter().map(Some));
-        values.resize(MOST_WORDS + 1, None);
-        let sql = format!(
-            "INSERT INTO words SELECT column1, seq FROM sessions CROSS JOIN (VALUES {}) AS given
-             WHERE id = ?1 AND column1 IS NOT NULL",
-            places.join(", ")
-        );
-        self.execute(&sql, values)
+    pub(crate) fn index_words(self, seq: i64, session: &Session) -> Result<()> {
+        let mut words = search::words_of(session).into_iter();
+        words.try_for_each(|word| self.insert("words", (seq / BLOCK, word, seq)))
     }
 
     pub(crate) fn list_sessions(
@@ -33,14 +27,47 @@ impl Tables<'_> {
         filter: &Filter,
     ) -> Result<Vec<Session>> {
         let Some(span) = self.span(filter)? else { return Ok(Vec::new()) };
-        let words = self.rarest_first(filter.search.as_deref().map(search::words_in))?;
-        // SQLite takes a cross join in the order given, and so starts from the rarest word.
-        let (source, seq) = match words.as_deref() {
-            None => ("sessions WHERE", "seq"),
-            Some([]) => return Ok(Vec::new()),
-            Some(_) => {
-                ("words AS hit CROSS JOIN sessions WHERE seq = hit.session AND", "hit.session")
+        let Some(words) = filter.search.as_deref().map(search::words_in) else {
+            return self.list_span(agent, filter, span, &[], filter.limit.into());
+        };
+        let (first, last) = (*span.start(), self.head(|head| head.last_session)?.min(*span.end()));
+        let mut blocks = Vec::from_iter(first / BLOCK..=last / BLOCK);
+        if !filter.oldest_first {
+            blocks.reverse();
+        }
+        let mut found = Vec::new();
+        for block in blocks {
+            let room = i64::from(filter.limit) - i64::try_from(found.len()).unwrap_or(i64::MAX);
+            if room <= 0 {
+                break;
             }
+            let words = self.rarest_first(block, &words)?;
+            if !words.is_empty() {
+                let span = first.max(block * BLOCK)..=last;
+                found.extend(self.list_span(agent, filter, span, &words, room)?);
+            }
+        }
+        Ok(found)
+    }
+
+    /// With `words`, only in the block in which `span` starts.
+    fn list_span(
+        self,
+        agent: Option<&Agent>,
+        filter: &Filter,
+        span: RangeInclusive<i64>,
+        words: &[&str],
+        limit: i64,
+    ) -> Result<Vec<Session>> {
+        let mut values = vec![Value::Integer(*span.start()), Value::Integer(*span.end())];
+        let (source, seq) = if words.is_empty() {
+            ("sessions WHERE", "seq")
+        } else {
+            values.push(Value::Integer(span.start() / BLOCK));
+            // SQLite takes a cross join in the order given, and so starts from the rarest word.
+            let hits =
+                "words AS hit CROSS JOIN sessions WHERE hit.block = ?3 AND seq = hit.session AND";
+            (hits, "hit.session")
         };
         let mut sql = format!("SELECT record FROM {source} {seq} BETWEEN ?1 AND ?2");
         if filter.undelivered {
@@ -48,7 +75,7 @@ impl Tables<'_> {
         }
 
         let payee = filter.payee.map(String::from);
-        let mut words = words.iter().flatten().map(String::as_str);
+        let mut words = words.iter().copied();
         let conditions = [
             ("agent = ?", agent.map(Agent::as_str)),
             ("status = ?", filter.status.map(Status::as_str)),
@@ -57,16 +84,17 @@ impl Tables<'_> {
             ("payee = ?", payee.as_deref()),
             ("hit.word = ?", words.next()),
         ];
-        let also = "EXISTS (SELECT 1 FROM words WHERE word = ? AND session = hit.session)";
-        let mut values = vec![Value::Integer(*span.start()), Value::Integer(*span.end())];
+        let also = "EXISTS (SELECT 1 FROM words WHERE block = hit.block AND word = ? AND session = hit.session)";
         for (test, value) in conditions.into_iter().chain(words.map(|word| (also, Some(word)))) {
             if let Some(value) = value {
                 values.push(Value::Text(value.into()));
                 sql += &format!(" AND {}", test.replace('?', &format!("?{}", values.len())));
             }
         }
-        values.push(Value::Integer(filter.limit.into()));
+        values.push(Value::Integer(limit));
         let order = if filter.oldest_first { "ASC" } else { "DESC" };
+        // Few sessions have one key, so their index is the better one though it is in no order.
+        let seq = if filter.key.is_some() && seq == "seq" { "seq + 0" } else { seq };
         self.records(&format!("{sql} ORDER BY {seq} {order} LIMIT ?{}", values.len()), values)
     }
 
@@ -94,12 +122,18 @@ impl Tables<'_> {
         }))
     }
 
-    fn rarest_first(self, words: Option<Vec<String>>) -> Result<Option<Vec<String>>> {
-        let Some(words) = words else { return Ok(None) };
-        let sql = "SELECT count(*) FROM (SELECT 1 FROM words WHERE word = ?1 LIMIT ?2) AS found";
-        let count = |word: String| Ok((self.first::<u32>(sql, (&word, COMMON))?, word));
-        let mut counted = words.into_iter().map(count).collect::<Result<Vec<_>>>()?;
-        counted.sort();
-        Ok(Some(counted.into_iter().map(|(_, word)| word).collect()))
+    /// It is empty if one of `words` is not in the block.
+    fn rarest_first(self, block: i64, words: &[String]) -> Result<Vec<&str>> {
+        let sql = "SELECT count(*)
+             FROM (SELECT 1 FROM words WHERE block = ?1 AND word = ?2 LIMIT ?3) AS found";
+        let mut counted = Vec::new();
+        for word in words {
+            match self.first::<u32>(sql, (block, word, COMMON))? {
+                None | Some(0) => return Ok(Vec::new()),
+                Some(count) => counted.push((count, word.as_str())),
+            }
+        }
+        counted.sort_unstable();
+        Ok(counted.into_iter().map(|(_, word)| word).collect())
     }
 }

@@ -4,13 +4,15 @@ use policy::Timestamp;
 
 use super::Tables;
 use crate::Event;
-use crate::database::Params;
 use crate::error::Result;
 use crate::outbox::{Receiver, ReceiverId};
 
 impl Tables<'_> {
     pub(crate) fn receivers(self) -> Result<Vec<Receiver>> {
-        self.records("SELECT record FROM receivers ORDER BY id", ())
+        let cached = self.cache().receivers.take();
+        let read = || self.records("SELECT record FROM receivers ORDER BY id", ());
+        let receivers = cached.map_or_else(read, Ok)?;
+        Ok(self.cache().receivers.insert(receivers).clone())
     }
 
     pub(crate) fn receiver(self, id: &ReceiverId) -> Result<Option<Receiver>> {
@@ -18,6 +20,7 @@ impl Tables<'_> {
     }
 
     pub(crate) fn save_receiver(self, receiver: &Receiver) -> Result<()> {
+        self.cache().receivers = None;
         self.execute(
             "INSERT INTO receivers VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
             (receiver.id.as_str(), serde_json::to_string(receiver)?),
@@ -26,6 +29,7 @@ impl Tables<'_> {
 
     /// Its deliveries go with it.
     pub(crate) fn delete_receiver(self, id: &ReceiverId) -> Result<()> {
+        self.cache().receivers = None;
         self.execute("DELETE FROM receivers WHERE id = ?1", [id.as_str()])
     }
 
@@ -43,7 +47,7 @@ impl Tables<'_> {
     /// How many there were.
     pub(crate) fn delete_up_to(self, to: &ReceiverId, number: i64) -> Result<u64> {
         let sql = "DELETE FROM deliveries WHERE receiver = ?1 AND number <= ?2";
-        self.0.execute(sql, &(to.as_str(), number).values())
+        self.changes(sql, (to.as_str(), number))
     }
 
     pub(crate) fn due_events(
@@ -83,7 +87,7 @@ impl Tables<'_> {
     /// How many there were.
     pub(crate) fn delete_failing_since(self, to: &ReceiverId, since: Timestamp) -> Result<u64> {
         let sql = "DELETE FROM deliveries WHERE receiver = ?1 AND failing_since <= ?2";
-        self.0.execute(sql, &(to.as_str(), since).values())
+        self.changes(sql, (to.as_str(), since))
     }
 
     /// How many events have happened and wait, and when the first of them did.

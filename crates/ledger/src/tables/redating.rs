@@ -10,12 +10,14 @@ impl Tables<'_> {
     /// Every session that may have a date after `now`. One that has ended left a journal entry.
     pub(crate) fn sessions_dated_after(self, now: Timestamp) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE created_at > ?1 OR alike_until > ?1
-                   UNION SELECT session_id FROM journal WHERE at > ?1 ORDER BY 1";
+                   UNION SELECT id FROM journal JOIN sessions ON sessions.seq = session
+                   WHERE at > ?1 ORDER BY 1";
         Ok(self.all::<String>(sql, [now])?.into_iter().map(SessionId::new).collect())
     }
 
     /// Dates at `now` what is dated later, apart from the sessions' records and the audit log.
     pub(crate) fn redate(self, now: Timestamp) -> Result<()> {
+        self.flush()?;
         for (table, column) in [
             ("ledger", "clock"),
             ("sessions", "created_at"),

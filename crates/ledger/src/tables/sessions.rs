@@ -5,20 +5,38 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::Tables;
-use crate::database::Params;
-use crate::error::Result;
+use crate::database::{Params, Value};
+use crate::error::{Result, StoreError};
 use crate::{Agent, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature};
 
+/// Any older session with this key has released it. The sum keeps the planner to the key's index.
+const NEWEST_WITH_KEY: &str =
+    "sessions WHERE seq = (SELECT max(seq + 0) FROM sessions WHERE agent = ?1 AND key = ?2)";
+
+/// The earlier sessions that a new one may be a repeat of.
+#[derive(Default)]
+pub(crate) struct Repeats {
+    pub(crate) same_id: Option<Session>,
+    /// The newest that its agent opened with its key.
+    pub(crate) same_key: Option<Session>,
+    /// A live or settled payment of the same invoice to the same payee, by any agent.
+    pub(crate) same_invoice: Option<Session>,
+    /// An equal payment that is live or recent, unless both have a reference.
+    pub(crate) lookalike: Option<Session>,
+}
+
 fn likeness(session: &Session) -> String {
-    if let Some(Purchase { method, url, origin, body, .. }) = session.terms.kind.request() {
-        // Hashed, because a URL can be longer than an index allows.
-        let request = json!([session.agent, method, url, origin, body]);
-        return hex::encode(Sha256::digest(request.to_string()));
-    }
-    let amount = &session.terms.amount;
-    let meter = amount.asset().meter().to_string();
-    json!([session.payee, meter, amount.units(), session.agent, session.terms.execute_at])
-        .to_string()
+    let (agent, amount) = (&session.agent, &session.terms.amount);
+    let shared = match session.terms.kind.request() {
+        Some(Purchase { method, url, origin, body, .. }) => {
+            json!([agent, method, url, origin, body])
+        }
+        None => {
+            let meter = amount.asset().meter().to_string();
+            json!([session.payee, meter, amount.units(), agent, session.terms.execute_at])
+        }
+    };
+    hex::encode(&Sha256::digest(shared.to_string())[..16])
 }
 
 fn invoice(session: &Session) -> Option<String> {
@@ -26,7 +44,8 @@ fn invoice(session: &Session) -> Option<String> {
 }
 
 impl Tables<'_> {
-    pub(crate) fn save_session(self, session: &Session) -> Result<()> {
+    /// Gives its `seq`.
+    pub(crate) fn save_session(self, session: &Session, is_new: bool) -> Result<i64> {
         let sponsored = session.state.attempt().and_then(|attempt| attempt.sponsored.as_ref());
         let alike_until = match &session.state {
             _ if session.is_delivered() => None,
@@ -39,46 +58,61 @@ impl Tables<'_> {
             State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
             _ => None,
         };
+        let due_at = session.state.is_unsigned().then_some(session.expires_at);
+        self.head(|head| head.next_due = due_at.map_or(head.next_due, |at| at.min(head.next_due)))?;
+        let changing = (
+            session.id.as_str(),
+            !session.has_released_key(),
+            session.state.status().as_str(),
+            due_at,
+            alike_until.and_then(|_| invoice(session)),
+            alike_until,
+            wake_at,
+            sponsored.and_then(|it| it.transaction.as_ref()).map(TxSignature::as_str),
+            session.is_undelivered(),
+            Value::Record(Self::readable(session)?.into()),
+        );
+        if !is_new {
+            let sql = "UPDATE sessions SET holds_key = ?2, status = ?3, due_at = ?4, invoice = ?5,
+                   alike_until = ?6, wake_at = ?7, sponsored_id = ?8, undelivered = ?9, record = ?10
+                 WHERE id = ?1 RETURNING seq";
+            self.0.has_written.set(true);
+            let missing = || StoreError::Inconsistent(format!("{} is missing", session.id));
+            return self.first(sql, changing)?.ok_or_else(missing);
+        }
+        let seq = self.head(|head| {
+            head.last_session += 1;
+            head.last_session
+        })?;
+        let fixed = (
+            session.agent.as_str(),
+            session.key.as_ref().map(IdempotencyKey::as_str),
+            likeness(session),
+            session.payee.to_string(),
+            session.created_at,
+            session.tools.first(),
+            seq,
+        );
         self.execute(
-            "INSERT INTO sessions (id, agent, key, holds_key, status, due_at, invoice, likeness,
-               alike_until, record, wake_at, payee, created_at, tool, sponsored_id, undelivered)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
-             ON CONFLICT (id) DO UPDATE SET
-               holds_key = ?4, status = ?5, due_at = ?6, invoice = ?7, alike_until = ?9, record = ?10,
-               wake_at = ?11, sponsored_id = ?15, undelivered = ?16",
-            (
-                session.id.as_str(),
-                session.agent.as_str(),
-                session.key.as_ref().map(IdempotencyKey::as_str),
-                !session.has_released_key(),
-                session.state.status().as_str(),
-                session.state.is_unsigned().then_some(session.expires_at.millis()),
-                alike_until.and_then(|_| invoice(session)),
-                likeness(session),
-                alike_until,
-                Self::readable(session)?,
-                wake_at,
-                session.payee.to_string(),
-                session.created_at.millis(),
- session.tools.first(),
- sponsored.and_then(|it| it.transaction.as_ref()).map(TxSignature::as_str),
- session.is_undelivered(),
-            ),
-        )
+            "INSERT INTO sessions (id, holds_key, status, due_at, invoice, alike_until, wake_at,
+               sponsored_id, undelivered, record, agent, key, likeness, payee, created_at, tool, seq)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
+            [changing.values(), fixed.values()].concat(),
+        )?;
+        Ok(seq)
     }
 
     pub(crate) fn session(self, id: &SessionId) -> Result<Option<Session>> {
         self.one_session("SELECT record FROM sessions WHERE id = ?1", [id.as_str()])
     }
 
-    /// The newest session with this key. Any older one has released it.
     pub(crate) fn session_by_key(
         self,
         agent: &Agent,
         key: &IdempotencyKey,
     ) -> Result<Option<Session>> {
         self.one_session(
-            "SELECT record FROM sessions WHERE agent = ?1 AND key = ?2 ORDER BY seq DESC LIMIT 1",
+            &format!("SELECT record FROM {NEWEST_WITH_KEY}"),
             [agent.as_str(), key.as_str()],
         )
     }
@@ -91,22 +125,45 @@ impl Tables<'_> {
         )
     }
 
-    /// A live or settled payment of the same invoice to the same payee, by any agent.
-    pub(crate) fn same_invoice(self, new: &Session) -> Result<Option<Session>> {
-        self.one_session("SELECT record FROM sessions WHERE invoice = ?1", [invoice(new)])
+    /// In one statement, since each costs a round trip under the lock. A lookalike is sought only
+    /// with `since`, after which it must have been live.
+    pub(crate) fn repeats(self, new: &Session, since: Option<Timestamp>) -> Result<Repeats> {
+        const ALIKE: &str = "SELECT record FROM sessions
+             WHERE likeness = ?4 AND alike_until > ?6 AND (invoice IS NULL)";
+        let sql = format!(
+            "SELECT 0, record FROM {NEWEST_WITH_KEY}
+             UNION ALL SELECT 1, record FROM sessions WHERE invoice = ?3
+             UNION ALL SELECT 2, record FROM ({ALIKE} = TRUE LIMIT 1) AS without_reference
+             UNION ALL SELECT 2, record FROM ({ALIKE} = FALSE AND ?5 = 0 LIMIT 1) AS with_one
+             UNION ALL SELECT 3, record FROM sessions WHERE id = ?7"
+        );
+        let (key, has_reference) = (new.key.as_ref(), new.terms.reference.is_some());
+        let (agent, key) = (new.agent.as_str(), key.map(IdempotencyKey::as_str));
+        let params =
+            (agent, key, invoice(new), likeness(new), has_reference, since, new.id.as_str());
+        let mut repeats = Repeats::default();
+        for (found_by, record) in self.all::<(u32, String)>(&sql, params)? {
+            *match found_by {
+                0 => &mut repeats.same_key,
+                1 => &mut repeats.same_invoice,
+                2 => &mut repeats.lookalike,
+                _ => &mut repeats.same_id,
+            } = Some(serde_json::from_str(&record)?);
+        }
+        Ok(repeats)
     }
 
-    /// An equal payment that is live or settled after `since`, unless both have a reference.
-    pub(crate) fn lookalike(self, new: &Session, since: Timestamp) -> Result<Option<Session>> {
-        self.one_session(
-            "SELECT record FROM sessions
-             WHERE likeness = ?1 AND (invoice IS NULL) IN (TRUE, ?2 = 1) AND alike_until > ?3 LIMIT 1",
-            (likeness(new), new.terms.reference.is_some(), since.millis()),
-        )
+    pub(crate) fn has_due_sessions(self, now: Timestamp) -> Result<bool> {
+        self.head(|head| head.next_due <= now)
     }
 
-    pub(crate) fn due_sessions(self, now: Timestamp) -> Result<Vec<Session>> {
-        self.records("SELECT record FROM sessions WHERE due_at <= ?1", [now.millis()])
+    /// The sessions whose time is up, which the caller must end.
+    pub(crate) fn take_due_sessions(self, now: Timestamp) -> Result<Vec<Session>> {
+        if !self.has_due_sessions(now)? {
+            return Ok(Vec::new());
+        }
+        self.head(|head| head.next_due = Timestamp::from_millis(now.millis().saturating_add(1)))?;
+        self.records("SELECT record FROM sessions WHERE due_at <= ?1", [now])
     }
 
     /// Oldest first.
@@ -129,26 +186,6 @@ impl Tables<'_> {
     pub(crate) fn has_paid(self, payee: Address) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE payee = ?1 AND status = 'settled' LIMIT 1";
         self.exists(sql, [payee.to_string()])
-    }
-
-    /// When the agent's `nth` newest session opened, if that was after `since`.
-    pub(crate) fn nth_opened(
-        self,
-        agent: &Agent,
-        nth: u32,
-        since: Timestamp,
-    ) -> Result<Option<Timestamp>> {
-        self.first(
-            "SELECT created_at FROM sessions WHERE agent = ?1 AND created_at > ?2
-             ORDER BY created_at DESC LIMIT 1 OFFSET ?3",
-            (agent.as_str(), since, nth.saturating_sub(1)),
-        )
-    }
-
-    pub(crate) fn count_live(self, agent: &Agent) -> Result<u32> {
-        let sql = "SELECT count(*) FROM sessions
-             WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') AND agent = ?1";
-        Ok(self.first(sql, [agent.as_str()])?.unwrap_or(0))
     }
 
     /// When the next of the agent's sessions expires. `None` if one is signed, and may end sooner.

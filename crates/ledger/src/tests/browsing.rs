@@ -89,6 +89,43 @@ fn spend_is_added_up_by_the_day_of_its_signing() {
 }
 
 #[test]
+fn a_search_goes_through_every_block_of_sessions_in_order() {
+    let desk = Desk::new("limits: [{max: 9 SOL}]");
+    let mut ids = Vec::new();
+    for (amount, next_seq) in
+        [("1 SOL", 16_382), ("1 SOL", 0), ("1 SOL", 50_000), ("2 SOL", 0), ("1 SOL", 0)]
+    {
+        ids.push(desk.open(amount).id);
+        if next_seq > 0 {
+            // A session that is numbered further on stands for all those between.
+            let filler = desk.open("3 SOL");
+            let transaction = desk.ledger.database.begin(Access::Write).unwrap();
+            for table in ["journal", "subjects", "sessions"] {
+                let column = if table == "sessions" { "seq" } else { "session" };
+                let sql = format!(
+                    "UPDATE {table} SET {column} = {next_seq}
+                    WHERE {column} = (SELECT seq FROM sessions WHERE id = '{}')",
+                    filler.id
+                );
+                transaction.execute(&sql, &[]).unwrap();
+            }
+            transaction.commit().unwrap();
+        }
+    }
+    let found = |limit, oldest_first, after: Option<&SessionId>| {
+        let (search, after) = (Some("1 sol".to_owned()), after.cloned());
+        let filter = Filter { search, oldest_first, after, ..Filter::newest(limit) };
+        let sessions = desk.ledger.all_sessions(&filter).unwrap().into_iter();
+        Vec::from_iter(sessions.map(|it| ids.iter().position(|id| *id == it.id).unwrap()))
+    };
+
+    assert_eq!(found(9, false, None), [4, 2, 1, 0]);
+    assert_eq!(found(3, true, None), [0, 1, 2]);
+    assert_eq!(found(9, true, Some(&ids[1])), [2, 4]);
+    assert_eq!(found(1, false, Some(&ids[2])), [1]);
+}
+
+#[test]
 fn a_payment_does_not_wait_for_a_slow_list() {
     let (mut desk, folder) = (Desk::new(POLICY), tempfile::tempdir().unwrap());
     if desk.ledger.database.is_in_memory() {
@@ -112,7 +149,7 @@ fn a_new_budget_that_is_added_up_in_parts_comes_to_the_same() {
     desk.open("0.5 SOL");
     desk.policy = policy(POLICY);
     assert!(desk.ledger.is_far_behind(&desk.policy).unwrap());
-    let standings = desk.ledger.standings_at_leisure(&desk.policy).unwrap();
+    let standings = desk.ledger.standings(&desk.policy, None).unwrap();
     assert!(!desk.ledger.is_far_behind(&desk.policy).unwrap());
     assert_eq!(format!("{} + {}", standings[0].spent, standings[0].held), "3.4 SOL + 0.5 SOL");
     assert_eq!(standings, desk.ledger.standings(&desk.policy, None).unwrap());

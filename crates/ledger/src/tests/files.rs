@@ -116,7 +116,10 @@ fn verify_finds_tampering() {
         "DROP TRIGGER audit_is_never_changed;
          UPDATE audit SET seq = 9 WHERE seq = 2; UPDATE audit SET seq = 2 WHERE seq = 3;
          UPDATE audit SET seq = 3 WHERE seq = 9",
-        "UPDATE sessions SET record = replace(record, 'vendor', 'other')",
+        "UPDATE sessions SET record = (SELECT record FROM sessions WHERE seq = 1)",
+        "UPDATE sessions SET record = substr(record, 1, 60)",
+        "UPDATE sessions SET record = x'ffffffff00'",
+        "DELETE FROM subjects",
         "UPDATE journal SET units = '1' WHERE seq = 1",
     ];
     for tampering in cases {

@@ -26,7 +26,7 @@ fn events(desk: &Desk, to: &Subscription) -> Vec<Event> {
     while let Some(lease) = desk.ledger.outbox().lease(to).unwrap() {
         let taken = lease.events().len();
         events.extend_from_slice(lease.events());
-        desk.ledger.outbox().release(lease, taken, None).unwrap();
+        desk.ledger.outbox().release(&lease, taken, None).unwrap();
     }
     events
 }
@@ -39,7 +39,7 @@ fn topics(desk: &Desk, to: &Subscription) -> Vec<&'static str> {
 fn fail(desk: &Desk, to: &Subscription, wait: Duration) -> Option<String> {
     let lease = desk.ledger.outbox().lease(to).unwrap()?;
     let id = lease.events()[0].id.clone();
-    desk.ledger.outbox().release(lease, 0, Some(DeliveryFailure::new("HTTP 500", wait))).unwrap();
+    desk.ledger.outbox().release(&lease, 0, Some(&DeliveryFailure::new("HTTP 500", wait))).unwrap();
     Some(id)
 }
 
@@ -133,9 +133,9 @@ fn a_lease_is_sole_until_it_runs_out() {
     desk.wait(Lease::TERM);
     let second = desk.ledger.outbox().lease(&to).unwrap().unwrap();
     assert_eq!(second.events(), first.events());
-    desk.ledger.outbox().release(first, 0, None).unwrap();
+    desk.ledger.outbox().release(&first, 0, None).unwrap();
     assert!(desk.ledger.outbox().lease(&to).unwrap().is_none());
-    desk.ledger.outbox().release(second, 1, None).unwrap();
+    desk.ledger.outbox().release(&second, 1, None).unwrap();
     assert_eq!(desk.ledger.outbox().backlog(&to).unwrap(), Backlog::default());
 }
 
@@ -179,12 +179,12 @@ fn storage_is_bounded() {
     let (kept, gone) = (subscribed(&desk, "a", Topic::ALL), subscribed(&desk, "b", Topic::ALL));
     (0..2).for_each(|_| freeze(&desk));
     // As if all but two of the most that are queued had been delivered since.
-    let transaction = desk.ledger.database.begin(database::Access::Write).unwrap();
-    let tables = tables::Tables(&*transaction);
-    let receiver = tables.receivers().unwrap().remove(0);
     let queued = crate::outbox::MOST_QUEUED;
-    tables.save_receiver(&crate::outbox::Receiver { queued, ..receiver }).unwrap();
-    transaction.commit().unwrap();
+    let skip = |tx: write_tx::WriteTx| {
+        let receiver = tx.tables.receivers()?.remove(0);
+        tx.tables.save_receiver(&crate::outbox::Receiver { queued, ..receiver })
+    };
+    desk.ledger.write(skip).unwrap();
     freeze(&desk);
     let backlog = desk.ledger.outbox().backlog(&kept).unwrap();
     assert_eq!((backlog.waiting, backlog.status.given_up), (2, 1));
@@ -215,7 +215,7 @@ fn an_idle_receiver_costs_no_write() {
     let to = subscribed(&desk, "a", Topic::ALL);
     let last_write = || {
         let transaction = desk.ledger.database.begin(database::Access::Read).unwrap();
-        tables::Tables(&*transaction).latest_time().unwrap()
+        transaction.query("SELECT clock FROM ledger", &[]).unwrap()
     };
     let before = last_write();
     desk.wait(MINUTE);

@@ -24,6 +24,22 @@ fn a_payment_that_meets_a_new_budget_adds_it_up_in_several_transactions() {
 }
 
 #[test]
+fn a_long_stretch_of_spend_leaves_its_window_in_several_transactions() {
+    let desk = Desk::new("{limits: [{max: 9000 SOL, window: 1h}], rate_limits: unlimited}");
+    for number in 0..1100 {
+        // In threes, so that a part would end inside one moment.
+        desk.wait(Duration::from_millis((number % 3 == 0).into()));
+        desk.settle(&desk.sign(&desk.open("1 SOL")));
+    }
+    desk.open("1 SOL");
+    desk.wait(MINUTE * 60 - Duration::from_millis(1));
+
+    assert!(desk.ledger.is_far_behind(&desk.policy).unwrap());
+    assert_eq!(desk.standings()[0], "2 SOL + 0 SOL");
+    assert!(!desk.ledger.is_far_behind(&desk.policy).unwrap());
+}
+
+#[test]
 fn spend_is_dated_at_signing() {
     let desk = Desk::new(POLICY);
     let signed = desk.sign(&desk.open("10 SOL"));

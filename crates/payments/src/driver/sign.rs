@@ -132,9 +132,10 @@ impl Driver {
     ) -> Result<SignDecision> {
         let stored = self.policy.decide(session.payee, self.deadline, |policy| {
             let (id, dead, bytes) = (session.id.clone(), dead.cloned(), bytes.to_vec());
-            let (mut attempt, readiness) = (attempt.clone(), readiness.clone());
+            let (attempt, readiness) = (attempt.clone(), readiness.clone());
             let wait = self.deadline.remaining();
             self.ledger.run(Lane::Write, move |ledger| {
+                let (mut attempt, readiness) = (attempt.clone(), readiness.clone());
                 if let Some(sponsored) = &mut attempt.sponsored {
                     sponsored.awaited_until = ledger.now()?.plus(wait);
                 }

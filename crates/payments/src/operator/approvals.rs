@@ -37,13 +37,12 @@ impl Operator {
     /// One payment, whether or not it still waits.
     pub async fn case(&self, id: &SessionId) -> Result<ApprovalRequest> {
         let (ledger, session) = self.session(id).await?;
-        ledger.run(Lane::Read, move |ledger| ApprovalRequest::of(session, ledger)).await
+        ledger.run(Lane::Read, move |ledger| ApprovalRequest::of(session.clone(), ledger)).await
     }
 
     /// The payments that wait for approval, oldest first.
     pub async fn waiting(&self) -> Result<Vec<Session>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(Lane::Browse, |ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
+        self.ask(Lane::Browse, |ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
     }
 
     /// Adds one person's approval. The session that comes back still waits if more are needed.

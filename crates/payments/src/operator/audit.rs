@@ -10,25 +10,22 @@ impl Operator {
     /// Checks the log's chain, and the books against the log. `kept` is the hash of an earlier
     /// head, which must still be in the chain. `None` if there is no ledger.
     pub async fn inspect(&self, kept: Option<String>) -> Result<Option<Inspection>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let policy = self.payments.resources.policy().ok();
-        ledger
-            .run(Lane::Browse, move |ledger| ledger.inspect(kept.as_deref(), policy.as_deref()))
-            .await
-            .map(Some)
+        self.ask(Lane::Browse, move |ledger| {
+            ledger.inspect(kept.as_deref(), policy.as_deref()).map(Some)
+        })
+        .await
     }
 
     /// Up to `limit` records that follow number `after`, exactly as they were hashed.
     pub async fn audit_lines(&self, after: i64, limit: u32) -> Result<Vec<AuditLine>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(Lane::Browse, move |ledger| ledger.audit_lines(after, limit)).await
+        self.ask(Lane::Browse, move |ledger| ledger.audit_lines(after, limit)).await
     }
 
     /// Which of this project's past payments `draft` would have decided differently.
     pub async fn replay(&self, draft: Policy) -> Result<Replay> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Replay::default()) };
         let resources = &self.payments.resources;
         let origin = resources.server().is_none().then(|| resources.origin().to_owned());
-        ledger.run(Lane::Browse, move |ledger| ledger.replay(&draft, origin.as_deref())).await
+        self.ask(Lane::Browse, move |ledger| ledger.replay(&draft, origin.as_deref())).await
     }
 }

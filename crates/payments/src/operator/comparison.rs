@@ -61,7 +61,7 @@ impl Operator {
             }
             let attempts = ledger.run(Lane::Read, move |ledger| {
                 let mut all = Vec::new();
-                for session in sessions.into_iter().filter(|session| session.attempts > 0) {
+                for session in sessions.iter().filter(|session| session.attempts > 0) {
                     // One signed since the page was read is not the business of this check.
                     let known = ledger.attempts(&session.id)?.into_iter().zip(0..session.attempts);
                     all.extend(known.map(|(attempt, _)| (session.clone(), attempt)));

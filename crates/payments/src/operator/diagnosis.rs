@@ -49,10 +49,10 @@ impl Operator {
         self.ask(Lane::Write, Ledger::check_writable).await
     }
 
-    async fn ask<T: Default + Send + 'static>(
+    pub(super) async fn ask<T: Default + Send + 'static>(
         &self,
         lane: Lane,
-        question: impl FnOnce(&Ledger) -> Result<T, LedgerError> + Send + 'static,
+        question: impl Fn(&Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T> {
         match self.ledger().await? {
             Some(ledger) => ledger.run(lane, question).await,

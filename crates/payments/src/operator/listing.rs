@@ -41,8 +41,8 @@ impl Pages {
     pub(super) async fn next(&mut self) -> Result<Vec<Session>> {
         let Some(ledger) = &self.ledger else { return Ok(Vec::new()) };
         let (agent, filter) = (self.agent.clone(), self.filter.clone());
-        let page = ledger.run(Lane::Browse, move |ledger| match agent {
-            Some(agent) => ledger.sessions(&agent, &filter),
+        let page = ledger.run(Lane::Browse, move |ledger| match &agent {
+            Some(agent) => ledger.sessions(agent, &filter),
             None => ledger.all_sessions(&filter),
         });
         let page = page.await?;

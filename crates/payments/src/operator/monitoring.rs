@@ -42,14 +42,12 @@ impl Operator {
     /// the ledger. Counts are by the hour, so they start with the hour of `since`, and are kept for
     /// 30 days.
     pub async fn error_counts(&self, since: Timestamp) -> Result<Vec<(String, u64)>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        ledger.run(Lane::Browse, move |ledger| ledger.error_counts(since)).await
+        self.ask(Lane::Browse, move |ledger| ledger.error_counts(since)).await
     }
 
     /// Every agent's payments in figures.
     pub async fn payment_counts(&self) -> Result<PaymentCounts> {
-        let Some(ledger) = self.ledger().await? else { return Ok(PaymentCounts::default()) };
-        ledger.run(Lane::Browse, Ledger::payment_counts).await
+        self.ask(Lane::Browse, Ledger::payment_counts).await
     }
 
     /// What the wallet holds of each asset, SOL first.

@@ -11,8 +11,7 @@ use crate::deadline::Deadline;
 impl Operator {
     /// Whose ledger it is, and the time by it. `None` if there is no ledger yet.
     pub async fn owner_and_time(&self) -> Result<Option<(Owner, Timestamp)>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(None) };
-        ledger.run(Lane::Read, |ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
+        self.ask(Lane::Read, |ledger| Ok(Some((ledger.owner().clone(), ledger.now()?)))).await
     }
 
     /// The assets that can be paid.
@@ -27,16 +26,15 @@ impl Operator {
         let policy = self.payments.policy.as_known().policy()?;
         let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
         let mut standings =
-            ledger.run(Lane::Write, move |ledger| ledger.standings_at_leisure(&policy)).await?;
+            ledger.run(Lane::Browse, move |ledger| ledger.standings(&policy, None)).await?;
         standings.retain(|standing| standing.has_window);
         Ok(standings)
     }
 
     /// What each agent spent of `asset` on each day that starts at or after `since`.
     pub async fn daily_spend(&self, asset: &Asset, since: Timestamp) -> Result<Vec<DailySpend>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
         let meter = asset.meter();
-        ledger.run(Lane::Browse, move |ledger| ledger.daily_spend(meter, since)).await
+        self.ask(Lane::Browse, move |ledger| ledger.daily_spend(meter, since)).await
     }
 
     /// Asks every endpoint how it is. It takes as long as the slowest.

@@ -16,24 +16,20 @@ impl Operator {
         secret: &str,
         lifetime: Duration,
     ) -> Result<Option<Actor>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let (token, secret) = (token.to_owned(), secret.to_owned());
-        ledger
-            .run(Lane::Write, move |ledger| ledger.credentials().sign_in(&token, &secret, lifetime))
+        self.ask(Lane::Write, move |ledger| ledger.credentials().sign_in(&token, &secret, lifetime))
             .await
     }
 
     /// Whom `secret` speaks for just now.
     pub async fn signed_in(&self, secret: &str) -> Result<Option<Actor>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let secret = secret.to_owned();
-        ledger.run(Lane::Read, move |ledger| ledger.credentials().signed_in(&secret)).await
+        self.ask(Lane::Read, move |ledger| ledger.credentials().signed_in(&secret)).await
     }
 
     /// Ends that one sign-in.
     pub async fn sign_out(&self, secret: &str) -> Result<()> {
-        let Some(ledger) = self.ledger().await? else { return Ok(()) };
         let secret = secret.to_owned();
-        ledger.run(Lane::Write, move |ledger| ledger.credentials().sign_out(&secret)).await
+        self.ask(Lane::Write, move |ledger| ledger.credentials().sign_out(&secret)).await
     }
 }

@@ -35,17 +35,15 @@ impl Operator {
     /// Fails unless this server's policy is the one that all on its ledger enforce, or an edit of
     /// it, which they must then take up.
     pub async fn share_policy(&self) -> Result<()> {
-        let Some(ledger) = self.ledger().await? else { return Ok(()) };
         let policy = self.payments.policy.as_known();
-        ledger.run(Lane::Write, move |ledger| ledger.share_policy(&policy)).await
+        self.ask(Lane::Write, move |ledger| ledger.share_policy(&policy)).await
     }
 
     /// Fails as [`Self::share_policy`] would, and changes nothing. False for an edit that is not yet
     /// in force.
     pub async fn check_policy(&self) -> Result<bool> {
-        let Some(ledger) = self.ledger().await? else { return Ok(false) };
         let policy = self.payments.policy.as_known();
-        ledger.run(Lane::Read, move |ledger| ledger.check_policy(&policy)).await
+        self.ask(Lane::Read, move |ledger| ledger.check_policy(&policy)).await
     }
 
     /// Makes this server's policy the one that all must have, if they share one.

@@ -111,7 +111,8 @@ async fn a_write_whose_call_is_gone_by_its_turn_is_undone() {
     rig.stalled.notified().await;
 
     let (id, names) = (rig.ready.clone(), vec![opening.begin(&name)]);
-    let authorize = ledger.run_while_awaited(names, move |it| it.apply(&id, &Event::Authorize));
+    let authorize = ledger
+        .run_while_awaited(ledger::Lane::Write, names, move |it| it.apply(&id, &Event::Authorize));
     tokio::time::timeout(Duration::ZERO, authorize).await.unwrap_err();
     assert!(opening.has(&name));
     rig.hold.take();

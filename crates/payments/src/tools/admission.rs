@@ -6,8 +6,7 @@
 use errors_core::{ErrorCode, Result, ToolChainError};
 
 use super::Call;
-
-pub(crate) const PAYMENTS_AT_ONCE: usize = 128;
+use crate::payments::PAYMENTS_AT_ONCE;
 
 impl Call {
     /// Waits for a place, for up to half of the call's time, and keeps it until the call ends.

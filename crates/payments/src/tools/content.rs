@@ -70,12 +70,14 @@ pub(super) async fn read(
     bytes: Range<u64>,
 ) -> Result<Content> {
     let id = session.id.clone();
-    ledger.run(Lane::Read, move |ledger| ledger.content(&id, bytes)).await?.ok_or_else(|| {
-        let days = Response::KEPT.as_secs() / (24 * 60 * 60);
-        let message = format!("The response is no longer stored: one is kept for {days} days");
-        refusals::about(session, ErrorCode::InvalidSessionState, message)
-            .with_hint("To have the content again, buy it with a new idempotency key.")
-    })
+    ledger.run(Lane::Read, move |ledger| ledger.content(&id, bytes.clone())).await?.ok_or_else(
+        || {
+            let days = Response::KEPT.as_secs() / (24 * 60 * 60);
+            let message = format!("The response is no longer stored: one is kept for {days} days");
+            refusals::about(session, ErrorCode::InvalidSessionState, message)
+                .with_hint("To have the content again, buy it with a new idempotency key.")
+        },
+    )
 }
 
 pub(super) fn read_call(session: &Session, offset: u64) -> NextCall {

@@ -1,9 +1,7 @@
 //! Opening a session, or finding the one that the key already stands for.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{
-    Cost, IdempotencyKey, KeyClaim, Lane, Ledger, OpenRequest, Opened, Session, SessionId, Terms,
-};
+use ledger::{Cost, IdempotencyKey, KeyClaim, Lane, Ledger, OpenRequest, Opened, Session, Terms};
 use policy::{Address, Request, Subject, Timestamp};
 use wallet::Quote;
 
@@ -88,7 +86,7 @@ impl Call {
         ledger: AsyncLedger,
         Draft { terms, destination, quote, cost, funds }: Draft,
     ) -> Result<Opening> {
-        let id = SessionId::from_random(self.resources.random()?);
+        let id = self.payments.ids.next(self.resources.random()?);
         let payee = quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee()));
         let open_request = OpenRequest::new(id, self.agent.clone(), terms, destination, cost)
             .with_payee(payee)
@@ -102,8 +100,9 @@ impl Call {
         let open = |policy: Source| {
             let (names, open_request) =
                 (Vec::from_iter(self.begin_opening()), open_request.clone());
-            ledger
-                .run_while_awaited(names, move |it: &Ledger| it.open_session(open_request, &policy))
+            ledger.run_while_awaited(Lane::Write, names, move |it: &Ledger| {
+                it.open_session(open_request.clone(), &policy)
+            })
         };
         let opened = match quote {
             Some(_) => self.policy.decide(payee, self.deadline, open).await?,

@@ -1,7 +1,7 @@
 use errors_core::ErrorCode;
 
 use super::*;
-use crate::{Receipt, wire::MAX_BYTES};
+use crate::{Receipt, limits::MAX_BYTES};
 
 #[test]
 fn says_why_a_response_has_no_challenge() {

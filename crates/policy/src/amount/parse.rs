@@ -147,3 +147,14 @@ pub(super) fn scale(number: &str, asset: &Asset) -> Result<Amount, AmountError> 
     }
     Ok(amount(units))
 }
+
+impl Assets {
+    /// Reads an amount to pay, such as `4.02 USDC`. Nothing is rounded or guessed.
+    pub fn parse_amount(&self, text: &str) -> Result<Amount, AmountError> {
+        let amount = parse(text, self)?;
+        if amount.units() == 0 {
+            return Err(AmountError::Zero { least: Amount::new(amount.asset().clone(), 1) });
+        }
+        Ok(amount)
+    }
+}

@@ -30,7 +30,7 @@ const LOADS: [&str; 11] = [
     "source",
 ];
 /// In a script with one of these, any word may be a folder in which modules are looked for.
-pub(super) const SEARCH_PATHS: [&str; 8] = [
+pub(crate) const SEARCH_PATHS: [&str; 8] = [
     "LOAD_PATH",
     "NODE_PATH",
     "PERL5LIB",
@@ -42,14 +42,14 @@ pub(super) const SEARCH_PATHS: [&str; 8] = [
 ];
 
 /// A script's text, and where it is.
-pub(super) struct Script<'a> {
-    pub(super) text: &'a str,
-    pub(super) path: &'a Path,
+pub(crate) struct Script<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) path: &'a Path,
 }
 
 impl Script<'_> {
     /// The folders under `bases` that it may add to where modules are looked for.
-    pub(super) fn search_paths(&self, bases: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    pub(crate) fn search_paths(&self, bases: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         // The folder may be named on any line, and reach the search path in a variable.
         let adds_one = SEARCH_PATHS.iter().any(|it| self.text.contains(it));
         let named = Vec::from_iter(self.lines().filter(|_| adds_one).flat_map(words));
@@ -61,7 +61,7 @@ impl Script<'_> {
     }
 
     /// The files under `bases` that it may load or run, and the folders of installed packages.
-    pub(super) fn imports(&self, bases: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    pub(crate) fn imports(&self, bases: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         let mut found = BTreeSet::new();
         let mut continues_import = false;
         for line in self.lines() {
@@ -131,7 +131,7 @@ impl Script<'_> {
     }
 }
 
-pub(super) fn is_script(path: &Path) -> bool {
+pub(crate) fn is_script(path: &Path) -> bool {
     // A package's manifest says which of its files a name stands for.
     path.ends_with("package.json")
         || path.extension().is_some_and(|end| SCRIPTS.iter().any(|script| end == *script))

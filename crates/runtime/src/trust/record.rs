@@ -16,7 +16,7 @@ use crate::project::Project;
 use crate::state::{self, StateFolder};
 
 /// Of a record's file. It goes up with any change to what is stored.
-pub(super) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 1;
 
 /// One project, as the operator last trusted it.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,11 +106,11 @@ impl Store<'_> {
     }
 
     /// False if no wallet was ever put under trust, so that no key need be read to ask.
-    pub(super) fn is_in_use(&self) -> Result<bool> {
+    pub(crate) fn is_in_use(&self) -> Result<bool> {
         self.has(Path::new(WALLETS))
     }
 
-    pub(super) fn is_under_trust(&self, wallet: Pubkey) -> Result<bool> {
+    pub(crate) fn is_under_trust(&self, wallet: Pubkey) -> Result<bool> {
         self.has(&Path::new(WALLETS).join(wallet.to_string()))
     }
 
@@ -119,7 +119,7 @@ impl Store<'_> {
         Ok(if_present(root.join(path).metadata())?.is_some())
     }
 
-    pub(super) fn record_path(&self, project: &Path) -> Option<PathBuf> {
+    pub(crate) fn record_path(&self, project: &Path) -> Option<PathBuf> {
         Some(self.0.root()?.join(PROJECTS).join(state::id(project)))
     }
 }
@@ -128,7 +128,7 @@ const PROJECTS: &str = "trust/projects";
 const WALLETS: &str = "trust/wallets";
 
 /// Changes when the record at `path` does. `None` if there is none.
-pub(super) fn stamp(path: &Path) -> Result<Option<(u64, SystemTime)>> {
+pub(crate) fn stamp(path: &Path) -> Result<Option<(u64, SystemTime)>> {
     if_present(path.metadata().and_then(|file| Ok((file.len(), file.modified()?))))
 }
 

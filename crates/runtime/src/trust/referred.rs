@@ -32,7 +32,7 @@ pub struct Referred {
     /// Relative to the project, or starting with `user:`.
     pub name: String,
     path: PathBuf,
-    pub(super) is_program: bool,
+    pub(crate) is_program: bool,
     /// A program's text. For any other file, which may hold secrets, its digest. A folder that is no
     /// program holds installed packages, and one that is a program is searched for modules.
     pub content: String,
@@ -95,13 +95,14 @@ impl Referred {
     }
 
     /// The name of a file that the programs among `known` may load, and that is not among them.
-    pub(super) fn first_unreviewed(known: &[Self], project: &Project) -> Option<String> {
+    pub(crate) fn first_unreviewed(known: &[Self], project: &Project) -> Option<String> {
         name(Self::unreviewed(known, project).first()?, project)
     }
 
     fn unreviewed(known: &[Self], project: &Project) -> BTreeSet<PathBuf> {
         let programs = || known.iter().filter(|it| it.is_program).map(|it| &*it.path);
-        let texts = Vec::from_iter(programs().filter_map(|path| Some((path, text_of(path)?))));
+        let texts =
+            Vec::from_iter(programs().filter_map(|path| Some((path, text_of(path).ok()??))));
         let scripts = || texts.iter().map(|(path, text)| Script { text, path });
         let folders = programs().flat_map(Path::ancestors).chain([project.root()]);
         let folders = folders.filter(|it| name(it, project).is_some() && it.is_dir());
@@ -114,14 +115,18 @@ impl Referred {
         let path: PathBuf = path.components().collect();
         Some(Self {
             name: name(&path, project)?,
-            content: content(&path, is_program),
+            content: content(&path, is_program).unwrap_or_else(|error| unreadable(&error)),
             path,
             is_program,
         })
     }
 
-    pub(super) fn has_changed(&self) -> bool {
-        content(&self.path, self.is_program) != self.content
+    /// It fails if there is no telling just now, for lack of memory or of open files.
+    pub(crate) fn has_changed(&self) -> io::Result<bool> {
+        match content(&self.path, self.is_program) {
+            Err(error) if config_file::is_shortage(&error) => Err(error),
+            found => Ok(found.unwrap_or_else(|error| unreadable(&error)) != self.content),
+        }
     }
 }
 
@@ -155,9 +160,9 @@ fn is_code(path: &Path) -> bool {
     path.is_file() && (is_script(path) || has_shebang)
 }
 
-fn text_of(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|it| it.is_file() && it.len() <= LONGEST_SHOWN_BYTES)?;
-    fs::read_to_string(path).ok()
+fn text_of(path: &Path) -> io::Result<Option<String>> {
+    let is_short = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_SHOWN_BYTES);
+    Ok(if is_short { String::from_utf8(fs::read(path)?).ok() } else { None })
 }
 
 /// The user's tools run in the project, so they name their own scripts from the home folder.
@@ -176,31 +181,38 @@ fn name(path: &Path, project: &Project) -> Option<String> {
     }
 }
 
-fn content(path: &Path, is_program: bool) -> String {
+fn content(path: &Path, is_program: bool) -> io::Result<String> {
     if path.is_dir() {
-        return if is_program { SEARCHED.to_owned() } else { packages(path) };
+        return if is_program { Ok(SEARCHED.to_owned()) } else { packages(path) };
     }
     if !path.is_file() {
-        return ABSENT.to_owned();
+        return Ok(ABSENT.to_owned());
     }
     // A text that reads like one of the notes here could pass for another file.
-    if is_program && let Some(text) = text_of(path).filter(|text| !text.starts_with('(')) {
-        return text;
+    if is_program && let Some(text) = text_of(path)?.filter(|text| !text.starts_with('(')) {
+        return Ok(text);
     }
     let mut hasher = Sha256::new();
-    match File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)) {
-        Ok(bytes) => format!("({bytes} bytes, SHA-256 {})\n", hex::encode(hasher.finalize())),
-        Err(error) => format!("(cannot be read: {})\n", error.kind()),
-    }
+    let bytes = io::copy(&mut File::open(path)?, &mut hasher)?;
+    Ok(format!("({bytes} bytes, SHA-256 {})\n", hex::encode(hasher.finalize())))
+}
+
+fn unreadable(error: &io::Error) -> String {
+    format!("(cannot be read: {})\n", error.kind())
 }
 
 /// Installed packages are too many to read at each call, so their sizes and times stand for them.
-fn packages(folder: &Path) -> String {
+fn packages(folder: &Path) -> io::Result<String> {
     let is_cache = |name: &std::ffi::OsStr| name == "__pycache__" || name == ".cache";
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter();
-    let entries = entries.filter_entry(|it| !is_cache(it.file_name())).flatten();
+    let entries = entries.filter_entry(|it| !is_cache(it.file_name()));
     let (mut hasher, mut files) = (Sha256::new(), 0);
-    for entry in entries.filter(|it| !it.file_type().is_dir()) {
+    for entry in entries {
+        let entry = match entry.map_err(walkdir::Error::into_io_error) {
+            Ok(entry) if !entry.file_type().is_dir() => entry,
+            Err(Some(error)) if config_file::is_shortage(&error) => return Err(error),
+            _ => continue,
+        };
         let facts = entry.metadata().ok().map(|it| {
             let changed =
                 it.modified().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
@@ -210,8 +222,6 @@ fn packages(folder: &Path) -> String {
         hasher.update(format!("{} {bytes} {changed}\n", entry.path().display()));
         files += 1;
     }
-    format!(
-        "({files} installed files, SHA-256 of their sizes and times {})\n",
-        hex::encode(hasher.finalize())
-    )
+    let digest = hex::encode(hasher.finalize());
+    Ok(format!("({files} installed files, SHA-256 of their sizes and times {digest})\n"))
 }

@@ -8,7 +8,7 @@ use crate::project::CONFIG_FILE;
 
 const ASK: &str = "No change of arguments or files will help. Ask the operator to run `bursar \
                    trust` in this project, then repeat the call.";
-pub(super) const ABOUT_TOOLS: &str = "A tool file takes effect here only once it is trusted: ask \
+pub(crate) const ABOUT_TOOLS: &str = "A tool file takes effect here only once it is trusted: ask \
                                       the operator to run `bursar trust`.";
 
 struct NotTrusted;
@@ -18,24 +18,24 @@ pub fn is_refusal(error: &ToolChainError) -> bool {
     error.extension::<NotTrusted>().is_some()
 }
 
-pub(super) fn on_mainnet() -> ToolChainError {
+pub(crate) fn on_mainnet() -> ToolChainError {
     refusal("Nothing is spent on mainnet until the operator has trusted this project's files")
 }
 
-pub(super) fn for_wallet(wallet: Pubkey) -> ToolChainError {
+pub(crate) fn for_wallet(wallet: Pubkey) -> ToolChainError {
     refusal(format!("The operator has not trusted this project's files for {wallet}"))
 }
 
-pub(super) fn withdrawn() -> ToolChainError {
+pub(crate) fn withdrawn() -> ToolChainError {
     refusal("The operator has withdrawn trust from this project's files")
 }
 
-pub(super) fn stale_config() -> ToolChainError {
+pub(crate) fn stale_config() -> ToolChainError {
     refusal("Bursar started with another config than the one that is now trusted")
         .with_hint("Ask the operator to restart Bursar, then repeat the call.")
 }
 
-pub(super) fn changed(tool: &str, file: &str) -> ToolChainError {
+pub(crate) fn changed(tool: &str, file: &str) -> ToolChainError {
     let message =
         format!("`{tool}` uses `{}`, which changed after it was trusted", printable(file));
     ToolChainError::new(ErrorCode::PermissionDenied, message).with_hint(
@@ -43,20 +43,20 @@ pub(super) fn changed(tool: &str, file: &str) -> ToolChainError {
     )
 }
 
-pub(super) fn unreviewed(tool: &str, file: &str) -> ToolChainError {
+pub(crate) fn unreviewed(tool: &str, file: &str) -> ToolChainError {
     let message = format!("`{tool}` may load `{}`, which was not trusted with it", printable(file));
     ToolChainError::new(ErrorCode::PermissionDenied, message)
         .with_hint("Remove the file if it is new, or ask the operator to run `bursar trust`.")
 }
 
-pub(super) fn damaged(error: serde_json::Error) -> ToolChainError {
+pub(crate) fn damaged(error: serde_json::Error) -> ToolChainError {
     ToolChainError::new(ErrorCode::StorageError, "The record of what was trusted is damaged")
         .with_detail("reason", "the record of trust is damaged")
         .with_hint(ASK)
         .with_source(error)
 }
 
-pub(super) fn too_new(found: u64) -> ToolChainError {
+pub(crate) fn too_new(found: u64) -> ToolChainError {
     let reason = format!("it has format {found}, and this version of Bursar reads up to {FORMAT}");
     let message = format!("The record of what was trusted cannot be used: {reason}");
     ToolChainError::new(ErrorCode::StorageError, message)

@@ -102,7 +102,7 @@ impl LazyResources {
             let wanted = Vec::from_iter(hooks.map(|hook| self.subscription(hook)));
             let has_none = wanted.is_empty();
             if ledger
-                .run(Lane::Write, move |ledger| ledger.outbox().subscribe(&wanted))
+                .run(Lane::Read, move |ledger| ledger.outbox().subscribe(&wanted))
                 .await
                 .is_ok()
                 || has_none
@@ -158,7 +158,7 @@ impl LazyResources {
         let wallet = Pubkey::new_from_array(ledger.owner().wallet.to_bytes());
         let balances = payments::holdings(&self.cluster().await?, wallet, &assets).await?;
         ledger
-            .run(Lane::Write, move |ledger| {
+            .run(Lane::Read, move |ledger| {
                 for (balance, threshold) in balances.iter().zip(&thresholds) {
                     watchers
                         .iter()

@@ -24,7 +24,9 @@ impl LazyResources {
             Some(ledger) => ledger,
             None => self.own_ledger().await?,
         };
-        ledger.run(Lane::Urgent, move |it| it.credentials().issue_token(&token, bearer, &by)).await
+        ledger
+            .run(Lane::Urgent, move |it| it.credentials().issue_token(&token, bearer.clone(), &by))
+            .await
     }
 
     pub async fn tokens(&self) -> Result<Vec<IssuedToken>> {
@@ -39,6 +41,8 @@ impl LazyResources {
 
     pub async fn revoke_tokens_of(&self, bearer: Bearer, by: Actor) -> Result<Vec<IssuedToken>> {
         let Some(ledger) = self.ledger_if_any().await? else { return Ok(Vec::new()) };
-        ledger.run(Lane::Urgent, move |it| it.credentials().revoke_tokens_of(bearer, &by)).await
+        ledger
+            .run(Lane::Urgent, move |it| it.credentials().revoke_tokens_of(bearer.clone(), &by))
+            .await
     }
 }

@@ -53,7 +53,7 @@ async fn catch_up(
     let asked = Arc::clone(&policy);
     if ledger.run(Lane::Read, move |ledger| ledger.is_far_behind(&asked)).await? {
         tracing::info!("adding up past payments for a new budget");
-        ledger.run(Lane::Write, move |ledger| ledger.standings_at_leisure(&policy)).await?;
+        ledger.run(Lane::Browse, move |ledger| ledger.standings(&policy, None)).await?;
         tracing::info!("the budgets are up to date");
     }
     Ok(true)

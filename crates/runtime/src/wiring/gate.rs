@@ -70,7 +70,8 @@ impl CallGate {
         let resources = Arc::clone(&self.resources);
         tokio::spawn(async move {
             let Ok(Some(ledger)) = resources.existing_ledger().await else { return };
-            if let Err(error) = ledger.run(Lane::Write, |it| it.audit("calls_limited", facts)).await
+            if let Err(error) =
+                ledger.run(Lane::Write, move |it| it.audit("calls_limited", facts.clone())).await
             {
                 tracing::warn!(code = %error.code, "A refusal could not be audited");
             }

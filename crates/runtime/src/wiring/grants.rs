@@ -6,10 +6,10 @@ use std::time::Duration;
 use config_file::Document;
 use serde_json::Value;
 
+use super::TrustState;
 use super::resources::LazyResources;
 use crate::project::CONFIG_FILE;
 use crate::settings::{Agents, Settings, agents_in, environment};
-use crate::trust::TrustState;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 

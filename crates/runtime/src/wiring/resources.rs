@@ -15,11 +15,12 @@ use tokio::sync::OnceCell;
 use wallet::{Cluster, Endpoint, Pubkey, Signer};
 
 use super::PolicyFile;
+use super::TrustGuard;
 use super::ledger_file::{self, LedgerLocator};
 use super::lost_ledger::OpenFile;
 use crate::settings::Settings;
 use crate::state;
-use crate::trust::{TrustGuard, digest, is_refusal};
+use crate::trust::{digest, is_refusal};
 
 pub struct LazyResources {
     pub(super) settings: Arc<Settings>,

@@ -5,7 +5,7 @@ use futures::future::join_all;
 use rusqlite::Connection;
 
 use super::*;
-use crate::{SandboxError, database::FILE_NAME};
+use crate::{SandboxError, format::FILE_NAME};
 
 fn run_sql(dir: &Path, sql: &str) {
     Connection::open(dir.join(FILE_NAME)).unwrap().execute_batch(sql).unwrap();

@@ -12,6 +12,7 @@ use rmcp::model::RequestId;
 use sha2::{Digest, Sha256};
 
 use super::refusal::Refusal;
+use crate::handler::Cancellation;
 
 pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
@@ -39,17 +40,6 @@ impl Session {
     pub(super) fn id(&self) -> Option<HeaderValue> {
         let seal = Sha256::new().chain_update(self.nonce.to_be_bytes()).chain_update(&self.agent);
         format!("{:032x}{:.32x}", self.nonce, seal.finalize()).try_into().ok()
-    }
-}
-
-/// Fires when the client says that it no longer wants an answer. In a session, a connection that
-/// drops does not say so.
-#[derive(Clone, Default)]
-pub(crate) struct Cancellation(Arc<CancellationToken>);
-
-impl Cancellation {
-    pub(crate) fn token(&self) -> &CancellationToken {
-        &self.0
     }
 }
 

@@ -136,8 +136,8 @@ impl RequestFailure {
                     .with_hint(format!("Wait {seconds} s, then repeat the same call."))
             }
             Self::Http(status) => {
-                let error = rpc_error(None, &format!("HTTP {status}"))
-                    .with_detail("status_code", status.as_u16());
+                let error =
+                    rpc_error(None, &format!("HTTP {status}")).with_http_status(status.as_u16());
                 match *status {
                     StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => error
                         .with_category(Category::Permission)

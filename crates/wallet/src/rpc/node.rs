@@ -84,13 +84,18 @@ impl Node {
     /// The genesis hash of some seconds ago at most, which must be that of the configured network.
     pub(crate) async fn recent_genesis(&self) -> Result<Hash, RequestFailure> {
         let genesis = self.genesis.get(self.read_genesis()).await?;
-        self.network.check(&genesis).map(|()| genesis)
+        self.check_network(&genesis).map(|()| genesis)
+    }
+
+    pub(crate) fn check_network(&self, genesis: &Hash) -> Result<(), RequestFailure> {
+        let expected = self.network;
+        expected.check(genesis).map_err(|found| RequestFailure::WrongNetwork { expected, found })
     }
 
     /// The genesis hash now, which must be that of the configured network.
     pub(crate) async fn checked_genesis(&self) -> Result<Hash, RequestFailure> {
         let genesis = self.read_genesis().await?;
-        self.network.check(&genesis).map(|()| genesis)
+        self.check_network(&genesis).map(|()| genesis)
     }
 
     /// The genesis hash now. If it has changed, all that the node said before is dropped.
@@ -106,7 +111,7 @@ impl Node {
             self.bookmarks.lock().unwrap_or_else(PoisonError::into_inner).clear();
         }
         let Via { name: rpc_name, endpoint: rpc_endpoint } = &self.via;
-        if let Err(fault) = self.network.check(&genesis) {
+        if let Err(fault) = self.check_network(&genesis) {
             tracing::warn!(rpc_name, rpc_endpoint, "an RPC endpoint is not used, as it {fault}");
         } else if before.is_some() {
             tracing::warn!(rpc_name, rpc_endpoint, "an RPC endpoint has been reset or replaced");

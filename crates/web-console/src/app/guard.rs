@@ -7,7 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::{Problem, Shared};
-use crate::serve::WRONG_HOST;
+use crate::wrong_host::WRONG_HOST;
 
 const HEADERS: [(&str, &str); 7] = [
     (

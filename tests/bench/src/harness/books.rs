@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use ledger::machine::{Event, Evidence};
 use ledger::{
-    Agent, Attempt, Cost, IdempotencyKey, Ledger, OpenRequest, Opened, Owner, SessionId,
-    SystemClock, Terms, TxSignature,
+    Agent, Attempt, Cost, IdempotencyKey, Lane, Ledger, OpenRequest, Opened, Owner, SessionId,
+    SessionIds, SystemClock, Terms, TxSignature,
 };
 use policy::{Address, Amount, Asset, Assets, Lamports, Policy};
 
@@ -20,8 +20,9 @@ const AGENTS: u8 = 10;
 
 pub(crate) struct Books {
     ledger: Ledger,
-    policy: Policy,
+    policy: Arc<Policy>,
     usdc: Asset,
+    ids: SessionIds,
 }
 
 impl Books {
@@ -36,14 +37,14 @@ impl Books {
     fn new(ledger: Ledger) -> Result<Self> {
         let usdc = Asset::token("USDC", Address::from_bytes(USDC.to_bytes()), USDC_DECIMALS)?;
         let policy = Policy::parse("policy.yaml", Project::POLICY, &Assets::new([usdc.clone()])?)?;
-        Ok(Self { ledger, policy, usdc })
+        Ok(Self { ledger, policy: Arc::new(policy), usdc, ids: SessionIds::default() })
     }
 
     /// Opens a session under a new key, and says how long that took.
-    pub(crate) fn open_session(&self) -> Result<(SessionId, Duration)> {
+    pub(crate) async fn open_session(&self) -> Result<(SessionId, Duration)> {
         let payee = Address::from_bytes([fastrand::u8(1..); 32]);
         let amount = Amount::new(self.usdc.clone(), UNITS);
-        let id = SessionId::from_random(std::array::from_fn(|_| fastrand::u8(..)));
+        let id = self.ids.next(std::array::from_fn(|_| fastrand::u8(..)));
         let agent = Agent::new(format!("agent-{}", fastrand::u8(..AGENTS)));
         let mut terms = Terms::new(amount, payee.to_string());
         terms.reference = Some(format!("{:016x}", fastrand::u64(..)));
@@ -52,8 +53,9 @@ impl Books {
             .through(vec!["x402_pay".to_owned(), "payment".to_owned()])
             .authorized(true);
 
-        let started = Instant::now();
-        match self.ledger.open_session(open_request, &self.policy)? {
+        let (started, policy) = (Instant::now(), Arc::clone(&self.policy));
+        let open = move |ledger: &Ledger| ledger.open_session(open_request.clone(), &policy);
+        match self.ledger.run(Lane::Write, open).await? {
             Opened::New(session) => Ok((session.id, started.elapsed())),
             other => bail!("a session did not open: {other:?}"),
         }

@@ -46,6 +46,12 @@ impl Project {
         Ok(self)
     }
 
+    /// `place` is a file, or the URL of a database.
+    pub(crate) fn with_ledger(mut self, place: &str) -> Self {
+        self.flags.extend(["--ledger", place].map(String::from));
+        self
+    }
+
     pub(crate) fn on_localnet(mut self, rpc_url: &str, wallet: &Keypair) -> Result<Self> {
         let path = self.folder.path().join("wallet.json");
         let mut file = File::options().create_new(true).write(true).mode(0o600).open(&path)?;

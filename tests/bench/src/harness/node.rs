@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::{Keypair, Signer};
 use spl_associated_token_account_interface::address::get_associated_token_address;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use super::Process;
 use crate::Programs;
@@ -34,7 +34,7 @@ impl Node {
         let mut process = Process::spawn(Command::new(&programs.surfnode).arg(slot_ms))?;
         let node = Self {
             url: process.read()?["rpc"].as_str().context("no URL")?.to_owned(),
-            runtime: Builder::new_current_thread().enable_all().build()?,
+            runtime: super::runtime()?,
             http: reqwest::Client::builder().no_proxy().build()?,
             _process: process,
         };

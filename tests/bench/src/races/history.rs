@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use crate::Programs;
-use crate::harness::{Books, Postgres};
+use crate::harness::{Books, Postgres, runtime};
 use crate::report::{Figure, Row, Target};
 
 /// Turns a thousand payments into a million.
@@ -22,7 +22,7 @@ fn on_sqlite() -> Result<Row> {
     let in_bulk = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -2000000;";
     let multiply = MULTIPLY.replace("{random}", "lower(hex(randomblob(12)))");
     rusqlite::Connection::open(&large)?.execute_batch(&format!("{in_bulk} {multiply}"))?;
-    race("SQLite", &Books::on_sqlite(&large)?, &with_a_thousand(Books::on_sqlite(&small)?)?)
+    race("SQLite", 1.25, &Books::on_sqlite(&large)?, &with_a_thousand(Books::on_sqlite(&small)?)?)
 }
 
 fn on_postgres(programs: &Programs) -> Result<Row> {
@@ -32,24 +32,24 @@ fn on_postgres(programs: &Programs) -> Result<Row> {
     let multiply = MULTIPLY.replace("{random}", "left(md5(random()::text), 24)");
     // The first setting skips the checks of foreign keys.
     server.sql(&large, &format!("SET session_replication_role = replica; {multiply}"))?;
-    let count_on =
-        "SELECT setval(pg_get_serial_sequence('sessions', 'seq'), max(seq)) FROM sessions";
     let small_books = with_a_thousand(Books::on_postgres(&small)?)?;
     // What the server would otherwise do in the middle of the race.
-    let chores = [(&large, count_on), (&large, "VACUUM ANALYZE"), (&small, "VACUUM ANALYZE")];
+    let chores = [(&large, "VACUUM ANALYZE"), (&small, "VACUUM ANALYZE")];
     chores.into_iter().try_for_each(|(url, chore)| server.sql(url, chore))?;
     server.sql(&large, "CHECKPOINT")?;
-    race("PostgreSQL", &Books::on_postgres(&large)?, &small_books)
+    race("PostgreSQL", 1.5, &Books::on_postgres(&large)?, &small_books)
 }
 
 fn with_a_thousand(books: Books) -> Result<Books> {
-    (0..1000).try_for_each(|_| books.settle(&books.open_session()?.0))?;
+    let runtime = runtime()?;
+    (0..1000).try_for_each(|_| books.settle(&runtime.block_on(books.open_session())?.0))?;
     Ok(books)
 }
 
-fn race(database: &str, large: &Books, small: &Books) -> Result<Row> {
+fn race(database: &str, target: f64, large: &Books, small: &Books) -> Result<Row> {
+    let runtime = runtime()?;
     // The running totals have yet to see the copies, as they would have seen real payments.
-    let (_, catching_up) = large.open_session()?;
+    let (_, catching_up) = runtime.block_on(large.open_session())?;
     eprintln!("  {database}: adding up a million payments, once, took {catching_up:.1?}");
     let counted = [large.payments_in_window()?, small.payments_in_window()?];
     ensure!(counted == [1_000_000, 1000], "the limits count {counted:?} payments");
@@ -57,12 +57,12 @@ fn race(database: &str, large: &Books, small: &Books) -> Result<Row> {
     let (mut late, mut early) = (Vec::new(), Vec::new());
     for _ in 0..TURNS {
         for (books, times) in [(large, &mut late), (small, &mut early)] {
-            let (id, time) = books.open_session()?;
+            let (id, time) = runtime.block_on(books.open_session())?;
             times.push(time);
             books.settle(&id)?;
         }
     }
     let work = format!("Opening a session after 1,000,000 payments, on {database}");
     let row = Row::new(work, Figure::median_time(late));
-    Ok(row.beside("after 1,000", Figure::median_time(early)).aiming(Target::AtMost(1.5)))
+    Ok(row.beside("after 1,000", Figure::median_time(early)).aiming(Target::AtMost(target)))
 }

@@ -12,16 +12,20 @@ FROM rounds CROSS JOIN sessions;
 INSERT INTO sessions (seq, id, agent, key, holds_key, status, payee, tool, created_at, invoice,
                       likeness, alike_until, undelivered, record)
 SELECT new_seq, new_id, agent, new_key, holds_key, status, payee, tool, created_at,
-       payee || ' ' || new_key, likeness || new_key, alike_until, undelivered,
-       replace(record, old_id, new_id)
+       payee || ' ' || new_key, new_key || '00000000', alike_until, undelivered, record
 FROM copies JOIN sessions ON seq = old_seq;
 
+INSERT INTO subjects SELECT new_seq, subject FROM copies JOIN subjects ON session = old_seq;
+
 CREATE TEMP TABLE spend AS SELECT * FROM journal WHERE kind = 'spend';
-INSERT INTO journal (session_id, meter, kind, units, at, subject)
-SELECT new_id, meter, kind, units, at, subject FROM copies JOIN spend ON session_id = old_id;
+INSERT INTO journal
+SELECT (SELECT max(seq) FROM spend) + row_number() OVER (ORDER BY new_seq, meter),
+       meter, kind, units, at, subject, new_seq
+FROM copies JOIN spend ON session = old_seq;
 
 INSERT INTO words
-SELECT new_id, new_seq FROM copies UNION ALL SELECT new_key, new_seq FROM copies ORDER BY 1;
+SELECT new_seq / 16384, new_id, new_seq FROM copies
+UNION ALL SELECT new_seq / 16384, new_key, new_seq FROM copies ORDER BY 1, 2;
 
 CREATE TEMP TABLE openings AS
 SELECT * FROM audit WHERE seq IN (SELECT min(seq) FROM audit GROUP BY session_id);

@@ -18,10 +18,10 @@ use crate::harness::{Client, Loopback, Node, Project};
 use crate::report::{Figure, Row, Target};
 
 /// Surfpool's default, which is that of the public clusters.
-const SLOT_TIME: Duration = Duration::from_millis(400);
+pub(super) const SLOT_TIME: Duration = Duration::from_millis(400);
 const TURNS: u32 = 3;
 const PAYMENTS_A_TURN: u32 = 1280;
-const FUNDS: u64 = 1 << 40;
+pub(super) const FUNDS: u64 = 1 << 40;
 
 pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     let node = Node::start(programs, SLOT_TIME)?;
@@ -83,16 +83,18 @@ fn counting_proxy(upstream: String, asked: Arc<Mutex<BTreeMap<String, u32>>>) ->
 }
 
 /// Each payment has an amount of its own, so that none is taken for a repeat of another.
-fn units(number: u32) -> u64 {
+pub(super) fn units(number: u32) -> u64 {
     u64::from(number) + 1
 }
 
 pub(super) fn pay(bursar: &mut Client, payee: &Pubkey, numbers: Range<u32>) -> Result<()> {
-    bursar.pay(numbers, IN_FLIGHT, |number| {
-        json!({
-            "amount": format!("0.{:06} USDC", units(number)),
-            "recipient": payee.to_string(),
-            "idempotency_key": format!("order-{number}"),
-        })
+    bursar.pay(numbers, IN_FLIGHT, |number| order(payee, number))
+}
+
+pub(super) fn order(payee: &Pubkey, number: u32) -> Value {
+    json!({
+        "amount": format!("0.{:06} USDC", units(number)),
+        "recipient": payee.to_string(),
+        "idempotency_key": format!("order-{number}"),
     })
 }

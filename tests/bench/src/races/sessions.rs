@@ -1,16 +1,16 @@
 //! How many sessions the ledger opens in a second, each on disk before it is answered.
 
 use std::os::unix::fs::FileExt;
-use std::thread;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use futures::future::try_join_all;
 use tempfile::TempDir;
 
 use super::IN_FLIGHT;
 use crate::Programs;
-use crate::harness::{Books, Postgres};
-use crate::report::{Figure, Row};
+use crate::harness::{Books, Postgres, runtime};
+use crate::report::{Figure, Row, Target};
 
 const SESSIONS: u32 = 1920;
 
@@ -19,25 +19,28 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for callers in [1, IN_FLIGHT] {
         let name = format!("callers_{callers}");
-        for (database, books) in [
-            ("SQLite", Books::on_sqlite(&folder.path().join(&name))?),
-            ("PostgreSQL", Books::on_postgres(&postgres.database(&name)?)?),
+        for (database, target, books) in [
+            ("SQLite", 0.35, Books::on_sqlite(&folder.path().join(&name))?),
+            ("PostgreSQL", 0.12, Books::on_postgres(&postgres.database(&name)?)?),
         ] {
             let work = format!("Durable sessions on {database}, {callers} at a time");
             let row = Row::new(work, open_sessions(&books, callers)?);
-            rows.push(row.beside("the disk's syncs", sync_rate()?));
+            let target = if callers == 1 { Target::None } else { Target::AtLeast(target) };
+            rows.push(row.beside("the disk's syncs", sync_rate()?).aiming(target));
         }
     }
     Ok(rows)
 }
 
 fn open_sessions(books: &Books, callers: usize) -> Result<Figure> {
-    let share = || (0..SESSIONS).step_by(callers).try_for_each(|_| books.open_session().map(drop));
-    let started = Instant::now();
-    thread::scope(|scope| {
-        let callers = Vec::from_iter((0..callers).map(|_| scope.spawn(share)));
-        callers.into_iter().try_for_each(|it| it.join().map_err(|_| anyhow!("a panic"))?)
-    })?;
+    let share = async |_| {
+        for _ in (0..SESSIONS).step_by(callers) {
+            books.open_session().await?;
+        }
+        anyhow::Ok(())
+    };
+    let (runtime, started) = (runtime()?, Instant::now());
+    runtime.block_on(try_join_all((0..callers).map(share)))?;
     Ok(Figure::rate(SESSIONS, started.elapsed()))
 }
 

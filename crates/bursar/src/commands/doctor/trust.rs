@@ -1,7 +1,8 @@
 //! Whether the files that the operator sees are those that serve.
 
-use runtime::trust::{TrustState, changes};
+use runtime::trust::changes;
 use runtime::wiring::App;
+use runtime::wiring::TrustState;
 use serde_json::json;
 use wallet::Pubkey;
 

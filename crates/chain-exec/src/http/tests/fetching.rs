@@ -37,7 +37,7 @@ async fn the_added_header_goes_only_to_where_the_request_ended() {
 
     let paid = fetch.send_with("X-Pay", "signed", 99).await.unwrap();
     assert!(paid.is_redirect() && shelf.requests().is_empty());
-    assert_eq!(fetch.follow(&paid, 99).await.end.unwrap().body, b"goods");
+    assert_eq!(fetch.follow(&paid, 99).await.end.unwrap().head.body, b"goods");
     assert_eq!((fetch.host(), fetch.origin()), ("127.0.0.1", seller.origin.clone()));
     let second = &seller.requests()[1];
     assert!(second.starts_with("GET /a ") && second.contains("x-pay: signed"), "{second}");

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::{io, iter};
 
 use errors_core::ToolChainError;
+use hyper_util::client::legacy;
 
 use super::guard::Refused;
 
@@ -54,8 +55,9 @@ impl WireError {
     }
 }
 
-impl From<reqwest::Error> for WireError {
-    fn from(error: reqwest::Error) -> Self {
+impl From<legacy::Error> for WireError {
+    fn from(error: legacy::Error) -> Self {
+        let io_causes = || causes(&error).filter_map(|cause| cause.downcast_ref::<io::Error>());
         // rustls reports through I/O errors, of kinds that connecting a socket never gives.
         let is_handshake = |cause: &io::Error| {
             matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
@@ -66,14 +68,14 @@ impl From<reqwest::Error> for WireError {
             if is_too_large { WireErrorKind::HeadTooLarge } else { WireErrorKind::Reset }
         } else if causes(&error).any(|cause| cause.is::<Unresolved>()) {
             WireErrorKind::Dns
-        } else if error.is_timeout() {
+        } else if io_causes().any(|cause| cause.kind() == io::ErrorKind::TimedOut) {
             WireErrorKind::ConnectTimeout
-        } else if causes(&error).filter_map(|cause| cause.downcast_ref()).any(is_handshake) {
+        } else if io_causes().any(is_handshake) {
             WireErrorKind::Tls
         } else {
             WireErrorKind::Connect
         };
-        Self::new(kind, error.without_url())
+        Self::new(kind, error)
     }
 }
 

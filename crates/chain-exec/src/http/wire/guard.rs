@@ -2,10 +2,13 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use errors_core::host::Reach;
 use errors_core::{Result, ToolChainError};
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use futures::future::BoxFuture;
+use hyper_util::client::legacy::connect::dns::Name;
+use tower::{BoxError, Service};
 use url::{Host, Url};
 
 use super::error::Unresolved;
@@ -40,13 +43,22 @@ pub(super) fn admit_url(guard: &dyn Guard, url: &Url) -> Result<()> {
 
 /// The system's resolver. The addresses that the guard sees are the very ones that are connected
 /// to, so a name cannot change its meaning in between.
+#[derive(Clone)]
 pub(super) struct Resolver {
     pub(super) guard: Option<Arc<dyn Guard>>,
     pub(super) least_reach: Reach,
 }
 
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
+impl Service<Name> for Resolver {
+    type Response = std::vec::IntoIter<SocketAddr>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Self::Future {
         let (guard, least_reach) = (self.guard.clone(), self.least_reach);
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
@@ -56,7 +68,7 @@ impl Resolve for Resolver {
                 let host = name.as_str().trim_end_matches('.');
                 found = admitted(&*guard, host, found).map_err(Refused)?;
             }
-            Ok(Box::new(found.into_iter()) as Addrs)
+            Ok(found.into_iter())
         })
     }
 }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use errors_core::host::Reach;
 use errors_core::host::may_be_loopback;
-use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use url::Url;
 
 use super::host_name;
@@ -27,7 +27,12 @@ pub(in crate::http) async fn leads_inside(url: &Url, least: Reach) -> bool {
 pub(super) fn is_proxied(url: &Url) -> bool {
     let origin = url.origin().ascii_serialization().parse();
     !url.host_str().is_some_and(may_be_loopback)
-        && origin.is_ok_and(|uri| Matcher::from_system().intercept(&uri).is_some())
+        && origin.is_ok_and(|uri| proxy_for(&uri).is_some())
+}
+
+/// The proxy that the environment names for `target`.
+pub(super) fn proxy_for(target: &http::Uri) -> Option<Intercept> {
+    Matcher::from_system().intercept(target)
 }
 
 /// Empty for a name that does not resolve here.

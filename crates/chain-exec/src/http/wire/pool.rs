@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use errors_core::host::Reach;
 use errors_core::host::may_be_loopback;
-use reqwest::{Certificate, Client};
 use tokio::sync::OnceCell;
+use tower::BoxError;
 use url::Url;
 
+use super::client::{Client, tls};
+use super::connect::Connector;
 use super::guard::{Guard, Resolver};
 use super::{ConnectOptions, WireError, WireErrorKind, inward};
 
@@ -71,24 +73,14 @@ impl Pool {
 }
 
 impl Route {
-    fn build(&self, guard: Option<Arc<dyn Guard>>) -> reqwest::Result<Client> {
-        let is_guarded = guard.is_some();
-        let mut builder = Client::builder()
-            .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(self.dial.timeout)
-            .tls_built_in_native_certs(self.is_tls)
-            .dns_resolver(Arc::new(Resolver { guard, least_reach: self.dial.least_reach }));
-        for root in Certificate::from_pem_bundle(self.dial.roots.as_deref().unwrap_or_default())? {
-            builder = builder.add_root_certificate(root);
-        }
-        if is_guarded {
-            // Each request is then admitted afresh, and none is lost on a connection that the
-            // server had already given up, where nobody could say whether it arrived.
-            builder = builder.pool_max_idle_per_host(0);
-        }
+    fn build(&self, guard: Option<Arc<dyn Guard>>) -> Result<Client, BoxError> {
+        let (is_guarded, dial) = (guard.is_some(), &self.dial);
+        let resolver = Resolver { guard, least_reach: dial.least_reach };
         // A proxy would choose the address itself, out of the guard's sight.
-        if self.is_loopback || is_guarded { builder.no_proxy() } else { builder }.build()
+        let uses_proxies = !self.is_loopback && !is_guarded;
+        let tls = tls(dial.roots.as_deref(), self.is_tls)?;
+        // A guarded request is admitted afresh, and is never lost on a connection that the server
+        // had already given up, where nobody could say whether it arrived.
+        Ok(Client::new(Connector::new(resolver, tls, uses_proxies, dial.timeout), !is_guarded))
     }
 }

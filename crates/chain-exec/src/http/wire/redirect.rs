@@ -1,8 +1,8 @@
 //! Works out the request that a redirect asks for, without sending it.
 
 use errors_core::host::may_be_loopback;
-use reqwest::Method;
-use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use http::Method;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use url::Url;
 
 use super::Request;

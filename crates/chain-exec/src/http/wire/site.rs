@@ -3,11 +3,9 @@
 use std::io;
 
 use async_trait::async_trait;
-use reqwest::Response;
-use reqwest::header::HOST;
-use url::Position;
+use http::header::{HOST, HeaderValue};
 
-use super::{Request, WireError, WireErrorKind, host};
+use super::{Request, Response, WireError, WireErrorKind, host};
 
 /// A host that answers inside this process, with no socket, thread or clock of its own.
 #[async_trait]
@@ -19,15 +17,11 @@ pub trait Site: Send + Sync + 'static {
 }
 
 pub(super) async fn visit(site: &dyn Site, request: &Request) -> Result<Response, WireError> {
-    let Request { method, url, headers, body } = request;
-    let target = &url[Position::BeforePath..Position::AfterQuery];
-    let mut outgoing = http::Request::builder()
-        .method(method)
-        .uri(format!("{}://{}{target}", url.scheme(), host(url)))
-        .header(HOST, host(url))
-        .body(body.clone().unwrap_or_default())
-        .map_err(|error| WireError::new(WireErrorKind::Connect, error))?;
-    outgoing.headers_mut().extend(headers.clone());
+    let mut outgoing = request.outgoing()?;
+    if let Ok(host) = HeaderValue::try_from(host(&request.url)) {
+        outgoing.headers_mut().entry(HOST).or_insert(host);
+    }
     let response = site.respond(outgoing).await;
-    Ok(response.map_err(|error| WireError::new(WireErrorKind::Reset, error))?.into())
+    let response = response.map_err(|error| WireError::new(WireErrorKind::Reset, error))?;
+    Ok(super::whole(response))
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use bytes::BytesMut;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::database::{Row, Value};
+use crate::database::value::{Row, Value};
 
 type Failure = Box<dyn Error + Sync + Send>;
 
@@ -34,6 +34,7 @@ impl ToSql for Value<'_> {
                 ESCAPES.into_iter().fold(text.to_string(), escape).to_sql_checked(kind, out)
             }
             Self::Bytes(bytes) => (&**bytes).to_sql_checked(kind, out),
+            Self::Record(json) => (&**json).to_sql_checked(kind, out),
         }
     }
 

@@ -1,38 +1,57 @@
 //! One transaction, on a connection from the pool.
+//!
+//! A statement that gives no rows is sent without waiting for its answer, so a write costs a round
+//! trip only where it asks something. The database runs statements in the order they were sent.
 
-use std::cell::Cell;
-use std::sync::MutexGuard;
+use std::cell::{Cell, RefCell};
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Object, Pool, PoolError};
+use futures::FutureExt;
+use futures::future::{BoxFuture, join};
 use policy::Timestamp;
 use tokio::runtime::Handle;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::{Error, Statement};
 
 use super::codec::{bound, decoded};
-use crate::database::{FromRow, Row, Transaction, Value};
+use crate::database::slot::Taken;
+use crate::database::transaction::{Transaction, insertion};
+use crate::database::value::{FromRow, Row, Value};
 use crate::error::{DatabaseErrorKind, Result, StoreError};
 
 /// How long the database may take over one step. It gives up on a lock sooner than this.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A migration rewrites whole tables.
+const MIGRATION_PATIENCE: Duration = Duration::from_hours(1);
 /// A failure that comes this soon leaves the caller time for a second try.
 const QUICKLY: Duration = Duration::from_secs(2);
 const BATCH_ROWS: usize = 256;
+/// The numbers of rows that one statement inserts. They are few, since each is prepared.
+const ROWS_AT_ONCE: [usize; 4] = [64, 16, 4, 1];
+/// Each keeps a copy of its parameters.
+const MOST_UNANSWERED: usize = 16;
 
-pub(super) struct Link<'a> {
+pub(super) struct Link {
     /// Present until the link is dropped.
-    client: Option<Object>,
-    runtime: &'a Handle,
+    client: Option<Arc<Object>>,
+    runtime: Handle,
+    /// The statements that were sent and whose answers have not been read, the oldest first.
+    unanswered: RefCell<Vec<BoxFuture<'static, Result<u64, Error>>>>,
+    /// New rows that wait for more of their table, in the order in which the tables were first used.
+    unsent: RefCell<Vec<(&'static str, Vec<Row>)>>,
     is_open: Cell<bool>,
-    /// Whether an answer is outstanding, so that the connection is of no use to anyone.
+    /// Whether an answer never came, so that the connection is of no use to anyone.
     is_lost: Cell<bool>,
     /// How many scans are under way, one inside the other.
     depth: Cell<u32>,
-    turn: Option<MutexGuard<'a, ()>>,
+    turn: Option<Taken<()>>,
 }
 
-impl<'a> Link<'a> {
-    pub(super) fn begin(pool: &Pool, runtime: &'a Handle, begin: &str) -> Result<Self> {
+impl Link {
+    pub(super) fn begin(pool: &Pool, runtime: &Handle, begin: &str) -> Result<Self> {
         let asked = Instant::now();
         match Self::try_begin(pool, runtime, begin) {
             // A pooled connection may not know that its server has gone, and then none of them
@@ -49,8 +68,8 @@ impl<'a> Link<'a> {
         }
     }
 
-    fn try_begin(pool: &Pool, runtime: &'a Handle, begin: &str) -> Result<Self> {
-        let client = in_time(runtime, pool.get())?.map_err(|error| match error {
+    fn try_begin(pool: &Pool, runtime: &Handle, begin: &str) -> Result<Self> {
+        let client = in_time(runtime, PATIENCE, pool.get())?.map_err(|error| match error {
             PoolError::Backend(error)
                 if error.code().is_none() && kind(&error) == DatabaseErrorKind::Refused =>
             {
@@ -60,8 +79,10 @@ impl<'a> Link<'a> {
             other => StoreError::Database(DatabaseErrorKind::Unreachable, other.into()),
         })?;
         let link = Self {
-            client: Some(client),
-            runtime,
+            client: Some(Arc::new(client)),
+            runtime: runtime.clone(),
+            unanswered: RefCell::default(),
+            unsent: RefCell::default(),
             is_open: Cell::new(true),
             is_lost: Cell::new(false),
             depth: Cell::new(0),
@@ -71,41 +92,107 @@ impl<'a> Link<'a> {
     }
 
     /// Keeps this process's turn until the transaction ends.
-    pub(super) fn holding(mut self, turn: MutexGuard<'a, ()>) -> Self {
+    pub(super) fn holding(mut self, turn: Taken<()>) -> Self {
         self.turn = Some(turn);
         self
     }
 
     /// Runs statements that have no parameters.
-    pub(super) fn run(&self, statements: &str) -> Result<()> {
-        self.ask(async |client| client.batch_execute(statements).await)
+    fn run(&self, statements: &str) -> Result<()> {
+        self.ask(PATIENCE, self.client()?.batch_execute(statements))
     }
 
+    pub(super) fn run_at_length(&self, migration: &str) -> Result<()> {
+        self.ask(MIGRATION_PATIENCE, self.client()?.batch_execute(migration))
+    }
+
+    fn client(&self) -> Result<&Arc<Object>> {
+        self.client.as_ref().filter(|_| !self.is_lost.get()).ok_or_else(silence)
+    }
+
+    fn send_rows(&self) -> Result<()> {
+        for (table, rows) in self.unsent.take() {
+            let (columns, mut rest) = (rows.first().map_or(0, Vec::len), &rows[..]);
+            while let Some(count) = ROWS_AT_ONCE.into_iter().find(|count| *count <= rest.len()) {
+                self.execute(&insertion(table, columns, count), &rest[..count].concat())?;
+                rest = &rest[count..];
+            }
+        }
+        Ok(())
+    }
+
+    /// First sends the new rows, if `sql` could be about them.
+    fn prepare(&self, sql: &str) -> Result<Statement> {
+        if self.unsent.borrow().iter().any(|(table, _)| sql.contains(table)) {
+            self.send_rows()?;
+        }
+        let sql = sql.replace('?', "$");
+        let mut preparing = pin!(self.client()?.prepare_cached(&sql));
+        match preparing.as_mut().now_or_never() {
+            Some(cached) => Ok(cached?),
+            None => self.ask(PATIENCE, preparing),
+        }
+    }
+
+    /// Also reads the answers that are outstanding. The first failure is the cause of the rest.
     fn ask<T>(
         &self,
-        question: impl AsyncFnOnce(&Object) -> Result<T, tokio_postgres::Error>,
+        patience: Duration,
+        question: impl Future<Output = Result<T, Error>>,
     ) -> Result<T> {
-        let client = self.client.as_ref().filter(|_| !self.is_lost.replace(true));
-        let answer = in_time(self.runtime, question(client.ok_or_else(silence)?))?;
+        let earlier = async {
+            for statement in self.unanswered.take() {
+                statement.await?;
+            }
+            Ok(())
+        };
+        self.is_lost.set(true);
+        let (earlier, answer) = in_time(&self.runtime, patience, join(earlier, question))?;
+        let answer = earlier.and(answer);
         self.is_lost
             .set(answer.as_ref().is_err_and(|it| kind(it) == DatabaseErrorKind::Unreachable));
         Ok(answer?)
     }
 }
 
-impl Transaction for Link<'_> {
-    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
-        self.ask(async |client| {
-            let statement = client.prepare_cached(&sql.replace('?', "$")).await?;
-            client.execute(&statement, &bound(params)).await
-        })
+impl Transaction for Link {
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<()> {
+        if self.unanswered.borrow().len() >= MOST_UNANSWERED {
+            self.ask(PATIENCE, async { Ok(()) })?;
+        }
+        let (statement, client) = (self.prepare(sql)?, Arc::clone(self.client()?));
+        let params = Vec::from_iter(params.iter().map(Value::to_owned));
+        let mut running = async move { client.execute(&statement, &bound(&params)).await }.boxed();
+        // The first poll sends it.
+        match running.as_mut().now_or_never() {
+            Some(ended) => drop(ended?),
+            None => self.unanswered.borrow_mut().push(running),
+        }
+        Ok(())
+    }
+
+    fn insert(&self, table: &'static str, row: &[Value]) -> Result<()> {
+        let mut unsent = self.unsent.borrow_mut();
+        let place = unsent.iter().position(|it| it.0 == table).unwrap_or_else(|| {
+            unsent.push((table, Vec::new()));
+            unsent.len() - 1
+        });
+        unsent[place].1.push(row.iter().map(Value::to_owned).collect());
+        let is_full = unsent[place].1.len() == ROWS_AT_ONCE[0];
+        drop(unsent);
+        if is_full { self.send_rows() } else { Ok(()) }
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.client()?;
+        self.send_rows()?;
+        self.ask(PATIENCE, async { Ok(()) })
     }
 
     fn query(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
-        self.ask(async |client| {
-            let statement = client.prepare_cached(&sql.replace('?', "$")).await?;
-            client.query(&statement, &bound(params)).await?.iter().map(decoded).collect()
-        })
+        let statement = self.prepare(sql)?;
+        let rows = self.ask(PATIENCE, self.client()?.query(&statement, &bound(params)))?;
+        Ok(rows.iter().map(decoded).collect::<Result<_, _>>()?)
     }
 
     fn scan(
@@ -129,7 +216,7 @@ impl Transaction for Link<'_> {
         self.execute(&format!("DECLARE {cursor} NO SCROLL CURSOR FOR {sql}"), params)?;
         let fetch = format!("FETCH {BATCH_ROWS} FROM {cursor}");
         'batches: loop {
-            let rows = self.ask(async |client| client.query_typed(&fetch, &[]).await)?;
+            let rows = self.ask(PATIENCE, self.client()?.query_typed(&fetch, &[]))?;
             for row in &rows {
                 if !visit(decoded(row)?)? {
                     break 'batches;
@@ -153,25 +240,27 @@ impl Transaction for Link<'_> {
         Timestamp::from_row(self.query(sql, &[])?.pop().unwrap_or_default())
     }
 
-    /// Whatever goes wrong here, the commit may have been made and only its answer lost.
     fn commit(self: Box<Self>) -> Result<()> {
+        self.wait()?;
+        // Whatever goes wrong here, the commit may have been made and only its answer lost.
         self.run("COMMIT").map_err(|fault| StoreError::Unconfirmed(fault.into()))?;
         self.is_open.set(false);
         Ok(())
     }
 }
 
-impl Drop for Link<'_> {
+impl Drop for Link {
     fn drop(&mut self) {
+        self.unanswered.take();
         if self.is_open.get() && self.run("ROLLBACK").is_err() {
             // Closing the connection ends its transaction.
-            drop(self.client.take().map(Object::take));
+            drop(self.client.take().and_then(Arc::into_inner).map(Object::take));
         }
     }
 }
 
-fn in_time<T>(runtime: &Handle, work: impl Future<Output = T>) -> Result<T> {
-    runtime.block_on(async { tokio::time::timeout(PATIENCE, work).await }).map_err(|_| silence())
+fn in_time<T>(runtime: &Handle, patience: Duration, work: impl Future<Output = T>) -> Result<T> {
+    runtime.block_on(async { tokio::time::timeout(patience, work).await }).map_err(|_| silence())
 }
 
 fn silence() -> StoreError {
@@ -181,7 +270,7 @@ fn silence() -> StoreError {
     )
 }
 
-fn kind(error: &tokio_postgres::Error) -> DatabaseErrorKind {
+fn kind(error: &Error) -> DatabaseErrorKind {
     let Some(state) = error.code() else {
         let io =
             std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
@@ -213,8 +302,8 @@ fn kind(error: &tokio_postgres::Error) -> DatabaseErrorKind {
     }
 }
 
-impl From<tokio_postgres::Error> for StoreError {
-    fn from(error: tokio_postgres::Error) -> Self {
+impl From<Error> for StoreError {
+    fn from(error: Error) -> Self {
         match error.code() {
             Some(&SqlState::DUPLICATE_TABLE) => Self::Foreign,
             _ => Self::Database(kind(&error), error.into()),

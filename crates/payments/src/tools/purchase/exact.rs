@@ -19,8 +19,8 @@ const PRICES: u64 = 10_000;
 impl Scheme for Offers<'_> {
     type Quote = QuotedOffer;
 
-    async fn quote(&self, session: &Session, _payer: Pubkey) -> Result<(QuotedOffer, Cost)> {
-        Ok((self.same_offer(session).await?, Cost::default()))
+    async fn quote(&self, session: &Session, payer: Pubkey) -> Result<(QuotedOffer, Cost)> {
+        Ok((self.same_offer(session, payer).await?, Cost::default()))
     }
 
     async fn sign(

@@ -53,6 +53,9 @@ impl Call {
             "amount": amount.map(Amount::to_string),
             "rule": detail("policy_name"),
         });
-        ledger.run(Lane::Write, move |ledger| ledger.audit("purchase_refused", facts)).await.ok();
+        ledger
+            .run(Lane::Write, move |ledger| ledger.audit("purchase_refused", facts.clone()))
+            .await
+            .ok();
     }
 }

@@ -1,19 +1,30 @@
 //! Keeping what a seller answers to a payment.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chain_exec::http::{Followed, Reply};
+use chain_exec::CallContext;
+use chain_exec::http::{Followed, Received, Reply};
 use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
-use ledger::{Content, Extent, Lane, Session};
+use ledger::{Content, Extent, Lane, Session, SessionId};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::PAYMENT_REQUIRED;
 use super::seller::Seller;
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::timed_out;
+use crate::tools::refusals;
 
 /// The most that is kept of one response.
 pub(super) const STORED_BYTES: usize = 64 * 1024 * 1024;
+/// How long a response that no call waits for any more is offered to a ledger that is busy.
+const PATIENCE: Duration = Duration::from_mins(2);
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// The session with its response, or why that was not stored, with the response if it was loaded.
+type Stored = Result<Session, (ToolChainError, Option<Arc<Reply>>)>;
 
 impl Seller<'_> {
     /// Keeps the content that `redirect` leads to, or else the last word on where it is.
@@ -25,15 +36,15 @@ impl Seller<'_> {
     ) -> Result<()> {
         let Followed { onward, end, .. } = self.fetch.follow(redirect, STORED_BYTES).await;
         let fault = match end {
-            Ok(reply) if reply.is_success() && extent(&reply) != Extent::Cut => {
-                return self.store(ledger, session, reply).await;
+            Ok(end) if end.head.is_success() && extent(&end) != Extent::Cut => {
+                return self.store(ledger, session, end).await;
             }
-            Ok(reply) => dead_end(&reply),
+            Ok(end) => dead_end(&end.head),
             Err(fault) => fault,
         };
         self.fault = Some(fault);
         match onward.filter(|it| it.headers.contains_key("location")) {
-            Some(onward) => self.store(ledger, session, onward).await,
+            Some(onward) => self.store(ledger, session, onward.into()).await,
             None => Ok(()),
         }
     }
@@ -42,29 +53,85 @@ impl Seller<'_> {
         &mut self,
         ledger: &AsyncLedger,
         session: &mut Session,
-        mut reply: Reply,
+        mut received: Received,
     ) -> Result<()> {
-        if reply.status < PAYMENT_REQUIRED {
+        if received.head.status < PAYMENT_REQUIRED {
             // A receipt is the seller's word, and `payment` has the cluster's.
-            reply.headers.retain(|name, _| !paywall::HEADERS.contains(&name.as_str()));
+            received.head.headers.retain(|name, _| !paywall::HEADERS.contains(&name.as_str()));
         }
-        let reply = Arc::new(reply);
-        let (id, context, received) =
-            (session.id.clone(), self.call.context.clone(), reply.clone());
-        let storing = ledger.run(Lane::Write, move |it| {
-            // Here, a large body does not stall the thread on which other calls read theirs.
-            let Reply { status, headers, body, .. } = scrubbed(&received, context.redactor());
-            it.store_response(&id, status, extent(&received), &Content::new(headers, body))
-        });
+        let (call, (caller, stored)) = (self.call, oneshot::channel());
+        let small = received.in_memory().cloned().map(Arc::new);
+        // A task of its own, so that the response is stored even if the call runs out of time.
+        let keeping =
+            keep(ledger.clone(), session.id.clone(), received, call.context.clone(), caller);
+        call.context.finish_before_stopping(keeping);
         // A ledger that is locked must not use up the time in which the content can be returned.
-        let stored = tokio::time::timeout(self.call.deadline.remaining(), storing).await;
-        match stored.unwrap_or_else(|_| Err(timed_out("the ledger", self.call.time_limit))) {
+        let stored = match (timeout(call.deadline.remaining(), stored).await, small) {
+            (Ok(Ok(stored)), _) => stored,
+            (_, None) => Err((still_storing(call.time_limit), None)),
+            (_, small) => Err((timed_out("the ledger", call.time_limit), small)),
+        };
+        match stored {
             Ok(stored) => (*session, self.unstored) = (stored, None),
-            Err(_) if reply.is_success() || reply.is_redirect() => self.unstored = Some(reply),
-            Err(error) => return Err(error),
+            Err((_, Some(it))) if it.is_success() || it.is_redirect() => self.unstored = Some(it),
+            Err((error, _)) => return Err(error),
         }
         Ok(())
     }
+}
+
+async fn keep(
+    ledger: AsyncLedger,
+    id: SessionId,
+    received: Received,
+    context: CallContext,
+    caller: oneshot::Sender<Stored>,
+) {
+    let stored = async {
+        let (extent, is_large) = (extent(&received), received.in_memory().is_none());
+        let (reply, _room) = received.load().await.map_err(|error| (error, None))?;
+        let reply = Arc::new(reply);
+        let (status, unscrubbed) = (reply.status, Arc::clone(&reply));
+        let scrub = move || {
+            let Reply { headers, body, .. } = scrubbed(&unscrubbed, context.redactor());
+            Arc::new(Content::new(headers, body))
+        };
+        let content = match is_large {
+            true => tokio::task::spawn_blocking(scrub).await.ok(),
+            false => Some(scrub()),
+        };
+        let content = content.ok_or_else(|| (refusals::impossible(), None))?;
+        let give_up = Instant::now() + PATIENCE;
+        loop {
+            let (id, content) = (id.clone(), Arc::clone(&content));
+            match ledger
+                .run(Lane::Write, move |it| it.store_response(&id, status, extent, &content))
+                .await
+            {
+                // This is then the only copy.
+                Err(error)
+                    if is_large
+                        && error.retryable
+                        && caller.is_closed()
+                        && Instant::now() < give_up =>
+                {
+                    sleep(PAUSE).await;
+                }
+                stored => return stored.map_err(|error| (error, Some(reply))),
+            }
+        }
+    };
+    let stored = stored.await;
+    if let Err(Err((error, _))) = caller.send(stored) {
+        tracing::error!(session = %id, "a seller's response was not stored: {}", error.message);
+    }
+}
+
+fn still_storing(time_limit: Duration) -> ToolChainError {
+    timed_out("the storing of the seller's response", time_limit).with_hint(
+        "The content has arrived and is being stored. In a moment, repeat the same call with the \
+         same idempotency key to get it. That does not pay again.",
+    )
 }
 
 /// The headers of x402 are base64. Scrubbed from outside, one with a secret could not be read.
@@ -81,9 +148,9 @@ fn scrubbed(reply: &Reply, redactor: &Redactor) -> Reply {
     scrubbed
 }
 
-fn extent(reply: &Reply) -> Extent {
-    match reply.body.len() {
-        _ if reply.is_whole => Extent::Whole,
+fn extent(received: &Received) -> Extent {
+    match received.bytes() {
+        _ if received.head.is_whole => Extent::Whole,
         STORED_BYTES.. => Extent::Capped,
         _ => Extent::Cut,
     }

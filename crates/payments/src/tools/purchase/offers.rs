@@ -80,7 +80,7 @@ impl<'a> Offers<'a> {
     }
 
     /// The offer that pays what `session` was opened for, at no higher price.
-    pub(super) async fn same_offer(&self, session: &Session) -> Result<QuotedOffer> {
+    pub(super) async fn same_offer(&self, session: &Session, payer: Pubkey) -> Result<QuotedOffer> {
         let agreed = &session.terms.amount;
         let host = session.terms.kind.request().map(|purchase| &purchase.host);
         let is_same = |(offer, price): &(Offer, Amount)| {
@@ -92,7 +92,7 @@ impl<'a> Offers<'a> {
             return Err(self.listed_in(changed(session)));
         };
         self.check_max_amount(&price).await?;
-        let quote = self.quote_for(&offer, &price).await?;
+        let quote = self.quote_for(&offer, &price, payer).await?;
         Ok(QuotedOffer { offer, quote })
     }
 
@@ -107,7 +107,7 @@ impl<'a> Offers<'a> {
         let policy = self.call.resources.policy()?;
         let mut quote = None;
         if policy.could_allow(&self.request(&price)) {
-            quote = Some(self.quote_for(&offer, &price).await?);
+            quote = Some(self.quote_for(&offer, &price, ledger.wallet()).await?);
         }
         let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_tokens);
 
@@ -125,10 +125,9 @@ impl<'a> Offers<'a> {
         ))
     }
 
-    async fn quote_for(&self, offer: &Offer, price: &Amount) -> Result<Quote> {
-        let wallet = self.call.resources.signer().await?.address();
+    async fn quote_for(&self, offer: &Offer, price: &Amount, payer: Pubkey) -> Result<Quote> {
         let transfer = transfer::transfer(price, Address::from_bytes(offer.recipient));
-        let quote = self.call.deadline.bound(self.cluster.quote(wallet, &transfer)).await?;
+        let quote = self.call.deadline.bound(self.cluster.quote(payer, &transfer)).await?;
         quote.check_sponsored(Pubkey::new_from_array(offer.fee_payer))?;
         Ok(quote)
     }

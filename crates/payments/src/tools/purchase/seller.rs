@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use chain_exec::http::{Fetch, Reply};
+use chain_exec::http::{Fetch, Received, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Lane, Session, TxSignature};
 use tokio::time::Instant;
@@ -102,8 +102,8 @@ impl<'a> Seller<'a> {
             self.fault = Some(moved(&payload.origin, &self.fetch.origin()));
             return Ok(None);
         }
-        let reply = match self.request_with(payload).await {
-            Ok(reply) => reply,
+        let mut received = match self.request_with(payload).await {
+            Ok(received) => received,
             Err(fault) => {
                 self.fault = Some(fault);
                 let id = session.id.clone();
@@ -112,9 +112,10 @@ impl<'a> Seller<'a> {
             }
         };
 
-        let transaction = payload.proven_by(&reply);
-        let redirect = reply.is_redirect().then(|| reply.clone());
-        self.store(ledger, session, self.fetch.located(reply)).await?;
+        let transaction = payload.proven_by(&received.head);
+        let redirect = received.head.is_redirect().then(|| received.head.clone());
+        received.head = self.fetch.located(received.head);
+        self.store(ledger, session, received).await?;
         if let Some(redirect) = redirect {
             self.chase(ledger, session, &redirect).await?;
         }
@@ -131,15 +132,15 @@ impl<'a> Seller<'a> {
     ) -> Result<Option<TxSignature>> {
         let transaction = payload.proven_by(&reply);
         match transaction {
-            Some(_) => self.store(ledger, session, reply).await?,
+            Some(_) => self.store(ledger, session, reply.into()).await?,
             None => self.unpaid = Some(reply),
         }
         Ok(transaction)
     }
 
-    async fn request_with(&self, payload: &PaymentPayload) -> Result<Reply> {
+    async fn request_with(&self, payload: &PaymentPayload) -> Result<Received> {
         self.readiness()()?;
-        let sent = self.fetch.send_with(&payload.header, &payload.value, STORED_BYTES).await;
+        let sent = self.fetch.receive_with(&payload.header, &payload.value, STORED_BYTES).await;
         sent.map_err(|unanswered| unanswered.error)
     }
 }

@@ -18,8 +18,8 @@ impl Guard for OnlyV4 {
 #[tokio::test]
 async fn a_name_that_turns_inward_after_it_was_checked_leads_nowhere() {
     for (least_reach, leads_somewhere) in [(Reach::Local, true), (Reach::Private, false)] {
-        let resolver = Resolver { guard: None, least_reach };
-        let mut found = resolver.resolve("localhost".parse().unwrap()).await.unwrap();
+        let mut resolver = Resolver { guard: None, least_reach };
+        let mut found = resolver.call("localhost".parse().unwrap()).await.unwrap();
         assert_eq!(found.next().is_some(), leads_somewhere);
     }
 }

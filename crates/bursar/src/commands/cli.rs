@@ -5,7 +5,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 use runtime::wiring::CALLER;
 
-use crate::commands::Command;
+use super::Command;
 use crate::flags::Flags;
 use crate::usage;
 

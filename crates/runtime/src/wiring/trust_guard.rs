@@ -11,9 +11,9 @@ use serde_json::Value;
 use tokio::task::spawn_blocking;
 use wallet::{Network, Pubkey};
 
-use super::{Record, Referred, SUBPROCESS, Store, record, refusal};
+use super::ledger_file::LedgerLocator;
 use crate::settings::Settings;
-use crate::wiring::LedgerLocator;
+use crate::trust::{Record, Referred, SUBPROCESS, Store, record, refusal};
 
 /// Which files are in force.
 pub enum TrustState {
@@ -118,7 +118,8 @@ impl TrustGuard {
         files.sort_by_key(|(_, file)| file.is_program);
         for (id, file) in files {
             let copy = file.clone();
-            if spawn_blocking(move || copy.has_changed()).await.unwrap_or(true) {
+            let has_changed = spawn_blocking(move || copy.has_changed()).await.unwrap_or(Ok(true));
+            if has_changed.map_err(crate::state::unusable)? {
                 return Err(refusal::changed(id, &file.name));
             }
         }

@@ -6,7 +6,7 @@ use config_file::{Schema, SchemaError};
 use errors_core::Redactor;
 use serde_json::Value;
 
-use crate::load::{Manifest, Parameters, Recovery};
+use super::{Manifest, Parameters, Recovery};
 use crate::template::{Shape, Template};
 use crate::{Annotations, Primitive};
 

@@ -8,7 +8,7 @@ use serde_json::Number;
 use serde_json::value::RawValue;
 
 /// Where each string is, with its quotes.
-pub(super) fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut bytes = text.bytes().enumerate();
     iter::from_fn(move || {
         let (start, _) = bytes.find(|(_, byte)| *byte == b'"')?;
@@ -36,7 +36,7 @@ pub fn values(text: &str) -> usize {
 }
 
 /// `text` with quotes around each number that parsing would round.
-pub(super) fn with_exact_numbers(text: &str) -> Cow<'_, str> {
+pub(crate) fn with_exact_numbers(text: &str) -> Cow<'_, str> {
     let (mut quoted, mut done, mut start) = (String::new(), 0, 0);
     for string in strings(text).chain(iter::once(text.len()..text.len())) {
         let is_mark = |c: char| !c.is_ascii_digit() && !"+-.eE".contains(c);

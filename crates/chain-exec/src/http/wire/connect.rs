@@ -1,0 +1,148 @@
+//! Opens connections, directly or through a proxy.
+
+use std::cell::Cell;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use http::Uri;
+use http::uri::Scheme;
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::legacy::connect::{self, Connected, HttpConnector};
+use hyper_util::client::proxy::matcher::Intercept;
+use hyper_util::rt::TokioIo;
+use rustls::ClientConfig;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tower::{BoxError, Service, ServiceExt};
+
+use super::guard::Resolver;
+use super::inward;
+
+const KEEPALIVE: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub(super) struct Connector {
+    direct: HttpsConnector<HttpConnector<Resolver>>,
+    tls: Arc<ClientConfig>,
+    uses_proxies: bool,
+    timeout: Duration,
+}
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+/// A stream that can be made to fail from outside, even while hyper is busy reading it.
+pub(super) struct Connection {
+    stream: Box<dyn Stream>,
+    /// Until hyper, which asks once, has taken them.
+    facts: Cell<Option<Connected>>,
+    is_flooded: Flooded,
+}
+
+/// Set once a connection's server has sent too many interim replies.
+#[derive(Clone, Default)]
+pub(super) struct Flooded(pub(super) Arc<AtomicBool>);
+
+impl Connector {
+    pub(super) fn new(
+        resolver: Resolver,
+        tls: ClientConfig,
+        uses_proxies: bool,
+        timeout: Duration,
+    ) -> Self {
+        let (mut tcp, tls) = (HttpConnector::new_with_resolver(resolver), Arc::new(tls));
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_keepalive(Some(KEEPALIVE));
+        // It is divided among a name's addresses, so that a dead one does not use it all.
+        tcp.set_connect_timeout(Some(timeout));
+        Self { direct: (tcp, Arc::clone(&tls)).into(), tls, uses_proxies, timeout }
+    }
+
+    pub(super) fn proxy_for(&self, target: &Uri) -> Option<Intercept> {
+        self.uses_proxies.then(|| inward::proxy_for(target)).flatten()
+    }
+
+    async fn connect(self, target: Uri) -> Result<Connection, BoxError> {
+        let Some(proxy) = self.proxy_for(&target) else {
+            return Ok(Connection::new(self.direct.oneshot(target).await?, false));
+        };
+        if target.scheme() != Some(&Scheme::HTTPS) {
+            return Ok(Connection::new(self.direct.oneshot(proxy.uri().clone()).await?, true));
+        }
+        let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct);
+        if let Some(credentials) = proxy.basic_auth() {
+            tunnel = tunnel.with_auth(credentials.clone());
+        }
+        Ok(Connection::new(HttpsConnector::from((tunnel, self.tls)).oneshot(target).await?, false))
+    }
+}
+
+impl Service<Uri> for Connector {
+    type Response = TokioIo<Connection>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, target: Uri) -> Self::Future {
+        let connecting = tokio::time::timeout(self.timeout, self.clone().connect(target));
+        Box::pin(async { Ok(TokioIo::new(connecting.await.map_err(io::Error::from)??)) })
+    }
+}
+
+impl Connection {
+    fn new<S>(stream: S, is_to_proxy: bool) -> Self
+    where
+        S: hyper::rt::Read + hyper::rt::Write + connect::Connection + Send + Unpin + 'static,
+    {
+        let is_flooded = Flooded::default();
+        let facts = stream.connected().proxy(is_to_proxy).extra(is_flooded.clone());
+        Self { stream: Box::new(TokioIo::new(stream)), facts: Cell::new(Some(facts)), is_flooded }
+    }
+}
+
+impl connect::Connection for Connection {
+    fn connected(&self) -> Connected {
+        self.facts.take().unwrap_or_else(Connected::new)
+    }
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        if self.is_flooded.0.load(Ordering::Relaxed) {
+            return Poll::Ready(Err(io::Error::other("it sent nothing but interim (1xx) replies")));
+        }
+        Pin::new(&mut self.stream).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

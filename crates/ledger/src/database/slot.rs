@@ -1,0 +1,62 @@
+//! A lock whose guard is owned and may move between threads, as a transaction must.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use super::transaction::Access;
+use crate::error::{DatabaseErrorKind, Result, StoreError};
+
+/// Behind a database that hangs, each thread in the queue would else wait all over again.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+/// Holds a value that one thread at a time takes out.
+pub(super) struct Slot<T> {
+    value: Mutex<Option<T>>,
+    returned: Condvar,
+}
+
+/// Puts the value back when it is dropped.
+pub(super) struct Taken<T> {
+    value: Option<T>,
+    slot: Arc<Slot<T>>,
+}
+
+impl<T> Slot<T> {
+    pub(super) fn new(value: T) -> Arc<Self> {
+        Arc::new(Self { value: Mutex::new(Some(value)), returned: Condvar::new() })
+    }
+
+    pub(super) fn take(self: &Arc<Self>, access: Access) -> Result<Taken<T>> {
+        let wait = match access {
+            Access::WriteIfFree => Duration::ZERO,
+            Access::Write => LONGEST_WAIT,
+            // An audit takes as long as the ledger is large.
+            Access::Read | Access::Browse => Duration::MAX,
+        };
+        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = self.returned.wait_timeout_while(value, wait, |value| value.is_none());
+        let value = waited.unwrap_or_else(PoisonError::into_inner).0.take();
+        Ok(Taken { value: Some(value.ok_or_else(no_turn)?), slot: Arc::clone(self) })
+    }
+}
+
+impl<T> Taken<T> {
+    pub(super) fn get(&self) -> Result<&T> {
+        self.value.as_ref().ok_or_else(no_turn)
+    }
+
+    pub(super) fn get_mut(&mut self) -> Result<&mut T> {
+        self.value.as_mut().ok_or_else(no_turn)
+    }
+}
+
+impl<T> Drop for Taken<T> {
+    fn drop(&mut self) {
+        *self.slot.value.lock().unwrap_or_else(PoisonError::into_inner) = self.value.take();
+        self.slot.returned.notify_one();
+    }
+}
+
+fn no_turn() -> StoreError {
+    StoreError::Database(DatabaseErrorKind::Locked, "no turn came".into())
+}

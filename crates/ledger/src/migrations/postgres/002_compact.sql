@@ -1,0 +1,47 @@
+-- The SQLite migration of this name explains these steps. Records stay text here.
+
+-- Waits for a write of the release before.
+SELECT FROM ledger FOR UPDATE;
+
+DELETE FROM cursors;
+DELETE FROM tallies;
+
+CREATE TABLE subjects (session BIGINT PRIMARY KEY, subject TEXT NOT NULL);
+
+CREATE TABLE new_words (
+    block   BIGINT NOT NULL,
+    word    TEXT COLLATE "C" NOT NULL,
+    session BIGINT NOT NULL,
+    PRIMARY KEY (block, word, session)
+);
+
+-- The roles that serve keep working.
+DO $$
+DECLARE given RECORD;
+BEGIN
+    FOR given IN SELECT acl.* FROM pg_class, aclexplode(relacl) AS acl
+                 WHERE pg_class.oid = 'journal'::regclass AND grantee <> 0
+    LOOP
+        EXECUTE format('GRANT %s ON subjects, new_words TO %s', given.privilege_type, given.grantee::regrole);
+    END LOOP;
+END $$;
+
+INSERT INTO new_words SELECT session / 16384, word, session FROM words;
+DROP TABLE words;
+ALTER TABLE new_words RENAME TO words;
+
+INSERT INTO subjects
+SELECT sessions.seq, min(subject) FROM journal JOIN sessions ON id = session_id
+WHERE subject NOT LIKE '%,"exceeding":%' GROUP BY sessions.seq;
+
+ALTER TABLE journal ADD session BIGINT, ALTER subject DROP NOT NULL, ALTER seq DROP IDENTITY;
+UPDATE journal SET session = sessions.seq, subject = nullif(journal.subject, subjects.subject)
+FROM sessions LEFT JOIN subjects ON subjects.session = sessions.seq WHERE id = session_id;
+ALTER TABLE journal DROP session_id, ALTER session SET NOT NULL;
+
+ALTER TABLE sessions ALTER seq DROP IDENTITY;
+DROP INDEX one_payment_per_key, sessions_by_key;
+UPDATE sessions SET likeness = left(CASE WHEN likeness LIKE '[%'
+    THEN encode(sha256(convert_to(likeness, 'UTF8')), 'hex') ELSE likeness END, 32);
+CREATE UNIQUE INDEX one_payment_per_key ON sessions (agent, key, ((1 - holds_key) * seq))
+    WHERE key IS NOT NULL;

@@ -1,6 +1,0 @@
--- Waits for a write of the release before.
-SELECT FROM ledger FOR UPDATE;
-
--- Both routes of a transfer count in one budget, so the running totals are added up afresh.
-DELETE FROM cursors;
-DELETE FROM tallies;

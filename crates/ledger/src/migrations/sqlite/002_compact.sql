@@ -1,0 +1,108 @@
+-- Both routes of a transfer count in one budget, and budgets have new keys, so the running totals
+-- are added up afresh.
+DELETE FROM cursors;
+DELETE FROM tallies;
+
+-- Who pays whom through which tools, as JSON: what limits choose by. `session` is its `seq`.
+CREATE TABLE subjects (session INTEGER PRIMARY KEY, subject TEXT NOT NULL) STRICT;
+
+INSERT INTO subjects
+SELECT sessions.seq, min(subject) FROM journal JOIN sessions ON id = session_id
+WHERE subject NOT LIKE '%,"exceeding":%' GROUP BY sessions.seq;
+
+CREATE TABLE new_journal (
+    seq     INTEGER PRIMARY KEY,
+    meter   TEXT NOT NULL,
+    kind    TEXT NOT NULL CHECK (kind IN ('hold', 'release', 'spend')),
+    units   TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    -- Only if it differs from the session's, as it does while a hold waits to exceed a budget.
+    subject TEXT,
+    session INTEGER NOT NULL
+) STRICT;
+
+INSERT INTO new_journal
+SELECT journal.seq, meter, kind, units, at, nullif(journal.subject, subjects.subject),
+       coalesce(sessions.seq, 0)
+FROM journal LEFT JOIN sessions ON id = session_id LEFT JOIN subjects ON session = sessions.seq;
+DROP TABLE journal;
+ALTER TABLE new_journal RENAME TO journal;
+CREATE INDEX journal_by_meter ON journal (meter);
+CREATE INDEX spend_by_date ON journal (meter, at) WHERE kind = 'spend';
+
+-- The columns are those of format 1, but `record` may be compressed and `likeness` is a hash.
+CREATE TABLE new_sessions (
+    seq          INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    agent        TEXT NOT NULL,
+    key          TEXT,
+    holds_key    INTEGER NOT NULL,
+    status       TEXT NOT NULL,
+    payee        TEXT NOT NULL,
+    tool         TEXT,
+    created_at   INTEGER NOT NULL,
+    wake_at      INTEGER,
+    due_at       INTEGER,
+    invoice      TEXT,
+    likeness     TEXT NOT NULL,
+    alike_until  INTEGER,
+    sponsored_id TEXT,
+    undelivered  INTEGER NOT NULL,
+    record       ANY NOT NULL
+) STRICT;
+
+INSERT INTO new_sessions
+SELECT seq, id, agent, key, holds_key, status, payee, tool, created_at, wake_at, due_at, invoice,
+       substr(iif(likeness LIKE '[%', sha256(likeness), likeness), 1, 32),
+       alike_until, sponsored_id, undelivered, record
+FROM sessions;
+DROP TABLE sessions;
+ALTER TABLE new_sessions RENAME TO sessions;
+
+-- The two unique indexes hold even if the code that checks first is wrong. The last term is 0 for
+-- the one session that holds a key, and tells apart those that have released it.
+CREATE UNIQUE INDEX one_payment_per_key ON sessions (agent, key, (1 - holds_key) * seq)
+    WHERE key IS NOT NULL;
+CREATE UNIQUE INDEX one_payment_per_invoice ON sessions (invoice) WHERE invoice IS NOT NULL;
+CREATE INDEX sessions_by_agent ON sessions (agent);
+CREATE INDEX sessions_by_status ON sessions (status, agent);
+CREATE INDEX sessions_in_status ON sessions (status);
+CREATE INDEX sessions_by_opening ON sessions (created_at);
+CREATE INDEX sessions_by_wake ON sessions (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX sessions_by_payee ON sessions (payee);
+CREATE INDEX settled_by_payee ON sessions (payee) WHERE status = 'settled';
+CREATE INDEX sessions_by_tool ON sessions (agent, tool);
+CREATE INDEX sessions_by_date ON sessions (agent, created_at);
+CREATE INDEX sessions_by_due ON sessions (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX sessions_by_sponsored_id ON sessions (sponsored_id) WHERE sponsored_id IS NOT NULL;
+CREATE INDEX undelivered_sessions ON sessions (seq) WHERE undelivered = 1;
+CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
+    WHERE alike_until IS NOT NULL;
+
+CREATE TABLE new_words (
+    block   INTEGER NOT NULL,
+    word    TEXT NOT NULL,
+    session INTEGER NOT NULL,
+    PRIMARY KEY (block, word, session)
+) STRICT, WITHOUT ROWID;
+
+INSERT INTO new_words SELECT session / 16384, word, session FROM words;
+DROP TABLE words;
+ALTER TABLE new_words RENAME TO words;
+
+-- The same rows, in a table whose `record` may be compressed. `hash` is that of the text.
+CREATE TABLE new_audit (
+    seq        INTEGER PRIMARY KEY,
+    session_id TEXT,
+    record     ANY NOT NULL,
+    hash       TEXT NOT NULL
+) STRICT;
+
+INSERT INTO new_audit SELECT * FROM audit;
+DROP TABLE audit;
+ALTER TABLE new_audit RENAME TO audit;
+CREATE INDEX audit_by_session ON audit (session_id) WHERE session_id IS NOT NULL;
+CREATE TRIGGER audit_is_never_changed BEFORE UPDATE ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER audit_is_never_removed BEFORE DELETE ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;

@@ -1,0 +1,65 @@
+//! The one row of the table `ledger`.
+
+use super::Tables;
+use super::cache::Head;
+use crate::AuditHead;
+use crate::database::FORMAT;
+use crate::error::{Result, StoreError};
+use policy::Timestamp;
+
+impl Tables<'_> {
+    /// The latest time that any write has used.
+    pub(crate) fn latest_time(self) -> Result<Timestamp> {
+        self.head(|head| head.clock)
+    }
+
+    pub(crate) fn set_time(self, now: Timestamp) -> Result<()> {
+        self.head(|head| (head.clock, head.is_changed) = (now, true))
+    }
+
+    pub(crate) fn audit_head(self) -> Result<AuditHead> {
+        self.head(|head| head.audit.clone())
+    }
+
+    /// Fails if a later release has migrated the ledger since this process opened it.
+    pub(crate) fn moved_to(self) -> Result<Option<String>> {
+        match self.0.database.format_and_move()? {
+            (found, _) if found > FORMAT => Err(StoreError::TooNew { found, known: FORMAT }),
+            (_, moved_to) => Ok(moved_to),
+        }
+    }
+
+    pub(crate) fn retire(self, moved_to: &str) -> Result<()> {
+        self.execute("UPDATE ledger SET moved_to = ?1", [moved_to])
+    }
+
+    pub(super) fn head<T>(self, with: impl FnOnce(&mut Head) -> T) -> Result<T> {
+        let cached = self.cache().head.take();
+        let head = cached.map_or_else(|| self.read_head(), Ok)?;
+        Ok(with(self.cache().head.insert(head)))
+    }
+
+    fn read_head(self) -> Result<Head> {
+        let sql = "SELECT clock, audit_seq, audit_hash, (SELECT max(seq) FROM journal),
+               (SELECT max(seq) FROM sessions), (SELECT min(due_at) FROM sessions WHERE due_at IS NOT NULL)
+             FROM ledger";
+        let (clock, records, hash, last_entry, last_session, next_due) = self
+            .first::<(_, _, _, Option<i64>, Option<i64>, Option<i64>)>(sql, ())?
+            .ok_or(StoreError::Foreign)?;
+        Ok(Head {
+            clock,
+            audit: AuditHead { records, hash },
+            is_changed: false,
+            last_session: last_session.unwrap_or(0),
+            last_entry: last_entry.unwrap_or(0),
+            next_due: Timestamp::from_millis(next_due.unwrap_or(i64::MAX)),
+        })
+    }
+
+    pub(super) fn flush_head(self) -> Result<()> {
+        let changed = self.cache().head.take().filter(|head| head.is_changed);
+        let Some(Head { clock, audit, .. }) = changed else { return Ok(()) };
+        let sql = "UPDATE ledger SET clock = ?1, audit_seq = ?2, audit_hash = ?3";
+        self.execute(sql, (clock, audit.records, audit.hash))
+    }
+}
