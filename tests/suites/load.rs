@@ -133,6 +133,9 @@ fn large_content_that_is_not_stored_by_the_deadline_is_stored_after_it() {
 
     let late = server.call("x402_fetch", shop.order("k").with(json!({"timeout": 6})));
     assert!(late.error("TIMEOUT")["hint"].text().contains("is being stored"));
+    // This outlasts the ledger's wait for its lock, so the first try to store it has failed.
+    let early = server.call("x402_fetch", shop.order("k").with(json!({"timeout": 8})));
+    assert!(early.error("TIMEOUT")["hint"].text().contains("is being stored"));
     drop(locks);
     server.close().exits(0);
 
@@ -140,6 +143,33 @@ fn large_content_that_is_not_stored_by_the_deadline_is_stored_after_it() {
     let bought = repeat.call("x402_fetch", shop.order("k")).result();
     bought.assert_has(json!({"total_bytes": BYTES, "payment": {"delivered": true}}));
     assert_eq!((shop.payments().len(), cluster.transactions()), (1, 1));
+}
+
+#[test]
+fn content_that_a_locked_ledger_did_not_take_is_stored_once_it_is_free() {
+    let project = Project::with_policy("limits: [{max: 1 USDC}]\nhosts: {allow: [127.0.0.1]}");
+    let (ledger, (keep, locks)) = (project.path("ledger.db"), std::sync::mpsc::channel());
+    let mut server = project.bursar().flag("--ledger", &ledger).serve();
+    server.call("x402_query_balance", json!({})).result();
+    let (cluster, watcher) = (project.cluster(), tests::open_database(&ledger));
+    let shop = Shop::new(cluster.sandbox(), move |sale| {
+        let lock = tests::open_database(&ledger);
+        lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+        keep.send(lock).unwrap();
+        sale.settle_and(sale.goods("text/plain", "clear"))
+    });
+    server.call("x402_fetch", shop.order("k").with(json!({"timeout": 60}))).result();
+
+    drop(locks);
+
+    let started = Instant::now();
+    while watcher.query_row("SELECT count(*) = 0 FROM contents", [], |row| row.get(0)).unwrap() {
+        assert!(started.elapsed() < Duration::from_mins(1), "it was never stored");
+        sleep(Duration::from_millis(50));
+    }
+    let repeat = server.call("x402_fetch", shop.order("k")).result();
+    repeat.assert_has(json!({"body": "clear", "payment": {"delivered": true}}));
+    assert_eq!(shop.payments().len(), 1);
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub(crate) const TOKIO: Topic = Topic("tokio", &["tokio"]);
 pub(crate) const SOLANA: Topic = Topic("Solana", &["solana-", "spl-", "agave-", "litesvm"]);
 const SQL: Topic = Topic("SQL", &["rusqlite", "postgres", "tokio-postgres", "deadpool-postgres"]);
 pub(crate) const MCP: Topic = Topic("MCP", &["rmcp"]);
-const HTTP: Topic = Topic("HTTP", &["reqwest", "hyper", "axum"]);
+const HTTP: Topic = Topic("HTTP", &["http-wire", "reqwest", "hyper", "axum"]);
 const FILES: Topic = Topic("files", &["directories", "notify", "tempfile", "walkdir"]);
 const KEYS: Topic = Topic("keys", &["cryptoki", "solana-keychain", "solana-keypair"]);
 const ANYHOW: Topic = Topic("untyped errors", &["anyhow"]);
@@ -42,8 +42,9 @@ const LIBRARIES: &[Rule] = &[
     Rule("config-file", &[&["errors-core"]], &[SOLANA, SQL, MCP, HTTP]),
     Rule("policy", &[CORE], &[TOKIO, SOLANA, SQL, MCP, HTTP]),
     Rule("ledger", &[CORE, &["policy"]], &[SOLANA, MCP]),
-    Rule("chain-exec", &[CORE], &[SOLANA, SQL, MCP]),
-    Rule("wallet", &[CORE], &[SQL, MCP]),
+    Rule("http-wire", &[&["errors-core"]], &[SOLANA, SQL, MCP]),
+    Rule("chain-exec", &[CORE, &["http-wire"]], &[SOLANA, SQL, MCP]),
+    Rule("wallet", &[CORE, &["http-wire"]], &[SQL, MCP]),
     Rule("sandbox", &[CORE], &[MCP]),
     Rule("paywall", &[&["errors-core"]], &[TOKIO, SOLANA, KEYS, SQL, MCP, HTTP]),
     Rule(
@@ -63,7 +64,7 @@ const LIBRARIES: &[Rule] = &[
         &[CORE, &["policy", "ledger", "chain-exec", "wallet", "sandbox", "payments", "webhooks"]],
         &[SQL, MCP],
     ),
-    Rule("webhooks", &[&["errors-core", "ledger"]], &[SOLANA, SQL, MCP]),
+    Rule("webhooks", &[&["errors-core", "http-wire", "ledger"]], &[SOLANA, SQL, MCP]),
 ];
 
 /// These sit on top, and may use anything.

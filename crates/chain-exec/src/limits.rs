@@ -35,9 +35,6 @@ pub(crate) const HEADERS: usize = 100;
 /// The most redirects that one attempt follows.
 pub(crate) const REDIRECTS: usize = 10;
 
-/// The most interim (1xx) replies before a final one.
-pub(crate) const INTERIM_REPLIES: usize = 1000;
-
 /// The most bytes, after decompression, in an HTTP body, in one event, and in the events returned.
 pub const RESPONSE_BYTES: usize = 16 * 1024 * 1024;
 

@@ -35,6 +35,10 @@ pub(crate) enum StoreError {
     Url(String),
     #[error("it has format {found}, and this version of Bursar reads up to {known}")]
     TooNew { found: u32, known: u32 },
+    #[error(
+        "its format is not yet this release's, and only the role that owns its tables can migrate it"
+    )]
+    Unmigrated,
     #[error("it belongs to {found}, not to {expected}")]
     WrongOwner { found: String, expected: String },
     #[error("it was moved to {0}")]
@@ -88,7 +92,11 @@ impl StoreError {
     fn has_own_remedy(&self) -> bool {
         matches!(
             self,
-            Self::Database(DatabaseErrorKind::Untrusted, _) | Self::Moved(_) | Self::Occupied(_)
+            Self::Database(DatabaseErrorKind::Untrusted, _)
+                | Self::WrongOwner { .. }
+                | Self::Moved(_)
+                | Self::Occupied(_)
+                | Self::Unmigrated
         )
     }
 
@@ -100,7 +108,7 @@ impl StoreError {
             }
             Self::Database(_, source) => !source.is::<rusqlite::Error>(),
             Self::Unconfirmed(source) => source.downcast_ref().is_some_and(Self::concerns_postgres),
-            Self::Url(_) | Self::Moved(_) | Self::Occupied(_) => true,
+            Self::Url(_) | Self::Moved(_) | Self::Occupied(_) | Self::Unmigrated => true,
             _ => false,
         }
     }
@@ -126,7 +134,7 @@ impl From<LedgerError> for ToolChainError {
             let hint = "Repeat the same call, with the same idempotency key, in a moment.";
             error.with_retryable(true).with_hint(hint)
         };
-        if fault.concerns_postgres() && fault.has_own_remedy() {
+        if fault.has_own_remedy() {
             error = error.with_extension(Fix::Hint);
         }
         match &fault {
@@ -147,6 +155,9 @@ impl From<LedgerError> for ToolChainError {
                 .with_hint("Ask the operator to upgrade Bursar."),
             StoreError::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
+            StoreError::Unmigrated => error.with_hint(
+                "The operator must run `bursar doctor` once with the owner's `ledger` URL.",
+            ),
             StoreError::Moved(_) => error
                 .with_hint("The operator must set `ledger` to that database, and restart Bursar."),
             StoreError::Occupied(_) => error.with_hint("Nothing was moved. Use an empty database."),

@@ -22,6 +22,8 @@ pub struct Payments {
     pub(crate) http: Arc<HttpClient>,
     /// The sessions that a call is taking forward, which the reconciler can leave alone.
     pub(crate) in_flight: InFlight<SessionId>,
+    /// The purchases whose response is on its way into the ledger, and is nowhere else.
+    pub(crate) storing: InFlight<SessionId>,
     /// The payments that a call may be about to open or authorize.
     pub(crate) opening: InFlight<Name>,
     /// One for each payment that calls may work on at once.
@@ -49,6 +51,7 @@ impl Payments {
             new_accounts: InFlight::default(),
             errors: Arc::default(),
             ids: Arc::default(),
+            storing: InFlight::default(),
         }
     }
 

@@ -52,7 +52,12 @@ pub enum SandboxError {
 
 impl From<io::Error> for SandboxError {
     fn from(error: io::Error) -> Self {
-        Self::Storage { reason: error.kind().to_string() }
+        // The system's own words name no path, and tell apart what has no kind, such as too many
+        // open files.
+        let system = error.raw_os_error().map(io::Error::from_raw_os_error);
+        Self::Storage {
+            reason: system.map_or_else(|| error.kind().to_string(), |it| it.to_string()),
+        }
     }
 }
 

@@ -13,7 +13,6 @@ mod secrets;
 
 pub use endpoint::{Endpoint, Via};
 pub(crate) use failure::{Remedy, RequestFailure, unless_refused};
-pub(crate) use http::client_builder;
 pub(crate) use node::{Blockhash, Node};
 pub(crate) use record::Record;
 pub(crate) use round::{Patience, Round, no_endpoint};

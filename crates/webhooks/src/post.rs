@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use errors_core::host::may_be_loopback;
+use http::HeaderValue;
+use http::header::RETRY_AFTER;
+use http_wire::{Client, Options, Request, Response, WireError};
 use ledger::{Clock, DeliveryFailure, SystemClock};
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, Response, redirect, retry};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -27,28 +27,24 @@ impl Target {
     }
 
     pub(crate) async fn post(&self, id: &str, body: String) -> Result<(), DeliveryFailure> {
-        let client = self.client.get_or_try_init(async || self.connect()).await.map_err(unheard)?;
+        let connect = async || Client::new(&self.url, Options::default());
+        let client = self.client.get_or_try_init(connect).await.map_err(unheard)?;
         let seconds = SystemClock.now().millis() / 1000;
-        let mut request = (client.post(self.url.clone()))
-            .header(CONTENT_TYPE, "application/json")
-            .header("webhook-id", id)
-            .header("webhook-timestamp", seconds);
-        if let Some(secret) = &self.secret {
-            request = request.header("webhook-signature", secret.sign(id, seconds, &body));
+        let signature = self.secret.as_ref().map(|secret| secret.sign(id, seconds, &body));
+        let mut request = Request::post_json(self.url.clone(), body.into());
+        for (name, value) in [
+            ("webhook-id", Some(id.to_owned())),
+            ("webhook-timestamp", Some(seconds.to_string())),
+            ("webhook-signature", signature),
+        ] {
+            if let Some(value) = value.and_then(|value| HeaderValue::try_from(value).ok()) {
+                request.headers.insert(name, value);
+            }
         }
-        let response = request.body(body).send().await.map_err(unheard)?;
+        let response = tokio::time::timeout(TIMEOUT, client.send(&request)).await;
+        let late = |_| failure(format!("it did not answer in {} s", TIMEOUT.as_secs()));
+        let response = response.map_err(late)?.map_err(unheard)?;
         if response.status().is_success() { Ok(()) } else { Err(refused(&response)) }
-    }
-
-    fn connect(&self) -> reqwest::Result<Client> {
-        let builder = Client::builder()
-            .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .timeout(TIMEOUT)
-            .tls_built_in_native_certs(self.url.scheme() == "https");
-        if self.url.host_str().is_some_and(may_be_loopback) { builder.no_proxy() } else { builder }
-            .build()
     }
 }
 
@@ -60,13 +56,13 @@ fn refused(response: &Response) -> DeliveryFailure {
     DeliveryFailure::new(problem, Duration::from_secs(wait.unwrap_or(0)))
 }
 
-fn unheard(error: reqwest::Error) -> DeliveryFailure {
-    let problem = if error.is_timeout() {
-        format!("it did not answer in {} s", TIMEOUT.as_secs())
-    } else if error.is_connect() {
-        "no connection could be made: check its name, port and certificate".to_owned()
-    } else {
-        "the exchange broke off before an answer".to_owned()
-    };
+fn unheard(error: WireError) -> DeliveryFailure {
+    failure(match error.kind.may_have_arrived() {
+        true => "the exchange broke off before an answer".to_owned(),
+        false => "no connection could be made: check its name, port and certificate".to_owned(),
+    })
+}
+
+fn failure(problem: String) -> DeliveryFailure {
     DeliveryFailure::new(problem, Duration::ZERO)
 }

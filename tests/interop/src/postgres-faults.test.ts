@@ -90,7 +90,8 @@ describe("a database that fails", { concurrency: 4 }, () => {
   test("connections that went stale in the pool fail no call", async (t) => {
     const { proxy, agent, repeatPaysOnce } = await setUp(t);
     const list = async () => succeeded(await agent.call("x402_list_payments"));
-    await Promise.all(Array.from({ length: 20 }, list));
+    const look = () => agent.call("x402_verify_settlement", { session_id: "sess_0" });
+    await Promise.all([list(), ...Array.from({ length: 20 }, look)]);
 
     assert.ok(proxy.forgetConnections() > 1);
     await list();

@@ -1,7 +1,5 @@
 //! Payments that outlive their call, and those that only the operator can end.
 
-use std::fs;
-
 use serde_json::json;
 use tests::{Json, Project};
 

@@ -1,7 +1,7 @@
 //! A paid API as a tool of its own, with credentials that stay the operator's.
 
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};

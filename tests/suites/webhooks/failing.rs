@@ -1,6 +1,5 @@
 //! Receivers that refuse, hang or redirect.
 
-use std::fs;
 use std::sync::{Arc, Barrier};
 
 use super::*;

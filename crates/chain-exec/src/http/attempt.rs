@@ -5,7 +5,6 @@ use std::time::Duration;
 use errors_core::host::Reach;
 use errors_core::{Result, ToolChainError, ValidationError};
 use futures::StreamExt;
-use hyper::body::Body;
 use tokio::time::{Instant, timeout};
 use url::{Position, Url};
 
@@ -109,7 +108,7 @@ impl<'a> Attempt<'a> {
         let sending = wire::send(self.fetch.pool(), &client.sites, &dial, request);
         self.in_time(sending).await?.map_err(|fault| {
             self.may_have_arrived = earlier || fault.kind.may_have_arrived();
-            let refusal = fault.refusal().map(|it| self.progress.refused(it.clone()));
+            let refusal = fault.cause().map(|wire::Refused(it)| self.progress.refused(it.clone()));
             self.was_refused = refusal.is_some();
             refusal.unwrap_or_else(|| self.progress.broken(fault))
         })
@@ -145,7 +144,7 @@ impl<'a> Attempt<'a> {
     /// Reads up to `most_bytes` of the body, and fails if they do not come.
     pub(super) async fn read(&self, response: Response, most_bytes: usize) -> Result<Reply> {
         let (Fetch { client, call, .. }, mut reply) = (self.fetch, Reply::head(&response));
-        let turn = client.memory.reserve(response.body().size_hint().exact(), &call.reply_memory);
+        let turn = client.memory.reserve(wire::length(&response), &call.reply_memory);
         let read = self.in_time(wire::read(response, most_bytes, &mut reply.body, turn)).await?;
         reply.is_whole = read.map_err(|fault| self.progress.broken(fault))?;
         Ok(reply)

@@ -1,12 +1,8 @@
-//! Sends one request and reads a bounded reply. It knows nothing of manifests, and decides nothing:
+//! Sends one request where it may go, and reads a bounded reply. It knows nothing of manifests, and decides nothing:
 //! it never follows a redirect or repeats a request by itself.
 
-mod client;
-mod connect;
-mod error;
 mod guard;
 pub(super) mod inward;
-mod message;
 mod pool;
 pub(super) mod redirect;
 mod site;
@@ -18,12 +14,14 @@ use std::time::Duration;
 use errors_core::host::Reach;
 use url::Url;
 
-pub(super) use self::client::certificates;
-pub(super) use self::error::{WireError, WireErrorKind};
 pub use self::guard::Guard;
-pub(super) use self::message::{Request, Response, chunks, read, sender, whole};
+pub(super) use self::guard::Refused;
 pub(super) use self::pool::Pool;
 pub use self::site::Site;
+use futures::StreamExt;
+pub(super) use http_wire::{
+    Request, Response, WireError, WireErrorKind, certificates, chunks, length, sender, whole,
+};
 
 /// By [`host_name`].
 pub(super) type Sites = HashMap<String, Arc<dyn Site>>;
@@ -52,7 +50,7 @@ pub(super) async fn send(
     if let Some(site) = sites.get(host_name(&request.url)) {
         return site::visit(&**site, request).await;
     }
-    pool.client(&request.url, dial).await?.send(request.outgoing()?).await
+    pool.client(&request.url, dial).await?.send(request).await
 }
 
 /// The host and any port: all of a URL that may appear in an error or a log.
@@ -63,4 +61,27 @@ pub(super) fn host(url: &Url) -> &str {
 /// The host alone, without the final dot or the brackets that would make it look like another.
 pub(super) fn host_name(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.')
+}
+
+/// Reads the body into `body`, up to `limit` bytes after decompression, and says whether that was
+/// all of it. What has arrived stays in `body` if this fails or is dropped.
+pub(super) async fn read(
+    response: Response,
+    limit: usize,
+    body: &mut Vec<u8>,
+    before_large: impl Future<Output = ()>,
+) -> Result<bool, WireError> {
+    let (mut chunks, mut before_large) = (chunks(response), Some(before_large));
+    while let Some(chunk) = chunks.next().await.transpose()? {
+        if let Some(turn) = before_large.take_if(|_| body.len() > crate::limits::SMALL_REPLY_BYTES)
+        {
+            turn.await;
+        }
+        let room = limit.saturating_sub(body.len());
+        body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        if chunk.len() > room {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

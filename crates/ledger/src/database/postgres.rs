@@ -69,9 +69,16 @@ impl Postgres {
             drop(link);
             link = database.link(&format!("{WRITE} {LOCK_FORMAT}"))?;
             // Another server may have migrated while this one waited for the lock.
-            migrate(&link, format_of(&link)?, MIGRATIONS, |migration| {
+            let format = format_of(&link)?;
+            let migrated = migrate(&link, format, MIGRATIONS, |migration| {
                 link.run_at_length(migration)?;
                 link.execute("UPDATE bursar_format SET format = ?1", &[FORMAT].values())
+            });
+            migrated.map_err(|fault| match fault {
+                StoreError::Database(DatabaseErrorKind::ReadOnly, _) if format > 0 => {
+                    StoreError::Unmigrated
+                }
+                fault => fault,
             })?;
         }
         claim(&link, owner)?;

@@ -10,6 +10,7 @@ mod offers;
 mod outcome;
 mod payload;
 mod seller;
+mod storing;
 
 use std::sync::Arc;
 
@@ -81,6 +82,7 @@ impl Seller<'_> {
     /// Goes on with a purchase that an earlier call opened.
     async fn resume(mut self, ledger: &AsyncLedger, session: Session) -> Result<Value> {
         super::log_as(&session);
+        let session = self.after_storing(session).await?;
         if !matches!(session.state, State::Ready { .. }) {
             let progress = self.call.driver(ledger).follow(session, &mut self).await;
             return self

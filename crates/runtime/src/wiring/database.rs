@@ -188,5 +188,5 @@ fn refusal(reason: &str) -> ToolChainError {
         .with_retryable(false)
         .with_detail("reason", reason)
         .with_detail("database", "postgres")
-        .with_extension(ledger::OnPostgres)
+        .with_extension(errors_core::Fix::Hint)
 }

@@ -20,7 +20,7 @@ use url::Url;
 use zeroize::Zeroizing;
 
 use super::{Holder, SignerFailure};
-use crate::rpc::client_builder;
+use errors_core::host::may_be_loopback;
 
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
 const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -180,4 +180,14 @@ impl From<reqwest::Error> for SignerFailure {
         let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
         Self::passing(format!("Vault cannot be reached{cause}"))
     }
+}
+
+/// For a client that follows no redirect, repeats nothing, and has no proxy on the way to loopback.
+fn client_builder(url: &Url) -> ClientBuilder {
+    let builder = Client::builder()
+        .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .tls_built_in_root_certs(url.scheme() == "https");
+    if url.host_str().is_some_and(may_be_loopback) { builder.no_proxy() } else { builder }
 }

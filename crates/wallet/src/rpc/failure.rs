@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use errors_core::{Category, ErrorCode, Fix, ToolChainError, excerpt};
-use reqwest::StatusCode;
+use http::StatusCode;
 use serde_json::Value;
 use solana_client::client_error::{ClientError, ClientErrorKind};
 use solana_client::rpc_request::RpcError;

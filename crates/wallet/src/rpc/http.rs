@@ -2,15 +2,13 @@
 //!
 //! solana-client's own sender prints the URL in its errors and sleeps through a 429.
 
-use std::error::Error;
-use std::sync::{Arc, OnceLock};
-use std::{io, iter};
+use std::sync::OnceLock;
 
 use async_trait::async_trait;
-use errors_core::host::may_be_loopback;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, ClientBuilder, Response, StatusCode};
+use futures::TryStreamExt;
+use http::StatusCode;
+use http::header::RETRY_AFTER;
+use http_wire::{Client, Options, Request, Response, WireError, WireErrorKind};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use solana_client::client_error::Result as ClientResult;
@@ -47,11 +45,11 @@ impl HttpSender {
     async fn call(&self, request: RpcRequest, params: Value) -> Result<Value, RequestFailure> {
         let client = self
             .client
-            .get_or_init(|| client_for(&self.url))
+            .get_or_init(|| Ok(Client::new(&self.url, Options::default())?))
             .as_ref()
             .map_err(RequestFailure::clone)?;
-        let body = request.build_request_json(1, params);
-        let response = client.post(self.url.clone()).json(&body).send().await?;
+        let body = request.build_request_json(1, params).to_string();
+        let response = client.send(&Request::post_json(self.url.clone(), body.into())).await?;
         let status = response.status();
         if status == StatusCode::TOO_MANY_REQUESTS {
             return Err(RequestFailure::RateLimited { retry_after: retry_after(&response) });
@@ -93,24 +91,9 @@ impl RpcSender for HttpSender {
     }
 }
 
-fn client_for(url: &Url) -> Result<Client, RequestFailure> {
-    client_builder(url).build().map_err(|_| RequestFailure::Transport(Transport::Tls))
-}
-
-/// For a client that follows no redirect, repeats nothing, and has no proxy on the way to loopback.
-pub(crate) fn client_builder(url: &Url) -> ClientBuilder {
-    let builder = Client::builder()
-        .user_agent(concat!("bursar/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .tls_built_in_root_certs(url.scheme() == "https")
-        .dns_resolver(Arc::new(SystemResolver));
-    if url.host_str().is_some_and(may_be_loopback) { builder.no_proxy() } else { builder }
-}
-
-async fn read(mut response: Response) -> Result<Vec<u8>, RequestFailure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
+async fn read(response: Response) -> Result<Vec<u8>, RequestFailure> {
+    let (mut chunks, mut body) = (http_wire::chunks(response), Vec::new());
+    while let Some(chunk) = chunks.try_next().await? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
             return Err(RequestFailure::Oversized(MAX_REPLY_BYTES));
         }
@@ -123,50 +106,14 @@ fn retry_after(response: &Response) -> Option<u64> {
     response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()
 }
 
-/// The system's resolver, with a failure that can be recognised by its type.
-struct SystemResolver;
-
-#[derive(Debug, thiserror::Error)]
-#[error("the host name did not resolve")]
-struct Unresolved;
-
-impl Resolve for SystemResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let host = (name.as_str().to_owned(), 0);
-            let addresses = tokio::net::lookup_host(host).await.map_err(|_| Unresolved)?;
-            Ok(Box::new(addresses) as Addrs)
+impl From<WireError> for RequestFailure {
+    fn from(error: WireError) -> Self {
+        Self::Transport(match error.kind {
+            WireErrorKind::Dns => Transport::Dns,
+            WireErrorKind::Connect => Transport::Connect,
+            WireErrorKind::ConnectTimeout => Transport::Timeout,
+            WireErrorKind::Tls => Transport::Tls,
+            WireErrorKind::Reset | WireErrorKind::HeadTooLarge => Transport::Reset,
         })
     }
 }
-
-impl From<reqwest::Error> for RequestFailure {
-    fn from(error: reqwest::Error) -> Self {
-        // rustls reports through I/O errors, of kinds that connecting a socket never gives.
-        let is_handshake = |cause: &io::Error| {
-            matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
-        };
-        Self::Transport(if causes(&error).any(|cause| cause.is::<Unresolved>()) {
-            Transport::Dns
-        } else if error.is_timeout() {
-            Transport::Timeout
-        } else if !error.is_connect() {
-            Transport::Reset
-        } else if causes(&error).filter_map(|cause| cause.downcast_ref()).any(is_handshake) {
-            Transport::Tls
-        } else {
-            Transport::Connect
-        })
-    }
-}
-
-/// Everything beneath `error`, including what an I/O error wraps, which its `source` skips.
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
-        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
-        None => error.source(),
-    })
-}
-
-#[cfg(test)]
-mod tests;

@@ -77,7 +77,7 @@ async fn failure(scheme: &str, port: u16, timeout: Duration) -> ToolChainError {
     shown += &format!("{cluster:?} {error} {error:?} {}", json!(error));
     log.rewind().unwrap();
     log.read_to_string(&mut shown).unwrap();
-    assert!(shown.contains("reqwest::connect"), "the libraries' log is missing: {shown}");
+    assert!(shown.contains("hyper_util::client"), "the libraries' log is missing: {shown}");
     assert_no_secret(&shown);
     assert_eq!(error.details["rpc_endpoint"], format!("{scheme}://127.0.0.1:{port}"));
     assert_eq!(error.details["rpc_name"], "main");

@@ -2,16 +2,12 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use errors_core::host::Reach;
 use errors_core::{Result, ToolChainError};
-use futures::future::BoxFuture;
-use hyper_util::client::legacy::connect::dns::Name;
-use tower::{BoxError, Service};
+use http_wire::AddressFilter;
 use url::{Host, Url};
 
-use super::error::Unresolved;
 use super::host_name;
 
 /// Decides which hosts and addresses a [`Fetch`](crate::http::Fetch) may reach.
@@ -28,7 +24,7 @@ pub trait Guard: Send + Sync + 'static {
 /// A guard's error on its way through the layers of a connection.
 #[derive(Debug, thiserror::Error)]
 #[error("the guard refused")]
-pub(super) struct Refused(pub(super) ToolChainError);
+pub(in crate::http) struct Refused(pub(in crate::http) ToolChainError);
 
 /// Covers an address that is written in the URL, which no resolver sees.
 pub(super) fn admit_url(guard: &dyn Guard, url: &Url) -> Result<()> {
@@ -41,36 +37,15 @@ pub(super) fn admit_url(guard: &dyn Guard, url: &Url) -> Result<()> {
     }
 }
 
-/// The system's resolver. The addresses that the guard sees are the very ones that are connected
-/// to, so a name cannot change its meaning in between.
-#[derive(Clone)]
-pub(super) struct Resolver {
-    pub(super) guard: Option<Arc<dyn Guard>>,
-    pub(super) least_reach: Reach,
-}
-
-impl Service<Name> for Resolver {
-    type Response = std::vec::IntoIter<SocketAddr>;
-    type Error = BoxError;
-    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, name: Name) -> Self::Future {
-        let (guard, least_reach) = (self.guard.clone(), self.least_reach);
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await;
-            let mut found: Vec<_> = found.map_err(Unresolved)?.collect();
-            found.retain(|address| Reach::of(address.ip()) >= least_reach);
-            if let Some(guard) = guard {
-                let host = name.as_str().trim_end_matches('.');
-                found = admitted(&*guard, host, found).map_err(Refused)?;
-            }
-            Ok(found.into_iter())
-        })
-    }
+/// Judges the very addresses that are connected to, so a name cannot turn inward after a check.
+pub(super) fn filter(guard: Option<Arc<dyn Guard>>, least_reach: Reach) -> AddressFilter {
+    Arc::new(move |host, mut found| {
+        found.retain(|address| Reach::of(address.ip()) >= least_reach);
+        match &guard {
+            Some(guard) => Ok(admitted(&**guard, host, found).map_err(Refused)?),
+            None => Ok(found),
+        }
+    })
 }
 
 fn admitted(guard: &dyn Guard, host: &str, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>> {

@@ -2,15 +2,15 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use errors_core::host::Reach;
-use errors_core::host::may_be_loopback;
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use errors_core::host::{Reach, may_be_loopback};
+use http_wire::is_proxied;
 use url::Url;
 
 use super::host_name;
 
 /// Where the server at `url` is. `peer` is the other end of the connection on which it answered.
 pub(in crate::http) async fn reach_of_sender(url: &Url, peer: Option<SocketAddr>) -> Reach {
+    // Through a proxy, the address that is connected to says nothing of the host.
     match peer {
         Some(peer) if !is_proxied(url) => Reach::of(peer.ip()),
         Some(_) => reaches(url).await.into_iter().max().unwrap_or(Reach::Public),
@@ -21,18 +21,6 @@ pub(in crate::http) async fn reach_of_sender(url: &Url, peer: Option<SocketAddr>
 /// Whether any address of `url` lies further inside than `least`.
 pub(in crate::http) async fn leads_inside(url: &Url, least: Reach) -> bool {
     least > Reach::Local && reaches(url).await.into_iter().any(|reach| reach < least)
-}
-
-/// Through a proxy, the address that is connected to says nothing of the host.
-pub(super) fn is_proxied(url: &Url) -> bool {
-    let origin = url.origin().ascii_serialization().parse();
-    !url.host_str().is_some_and(may_be_loopback)
-        && origin.is_ok_and(|uri| proxy_for(&uri).is_some())
-}
-
-/// The proxy that the environment names for `target`.
-pub(super) fn proxy_for(target: &http::Uri) -> Option<Intercept> {
-    Matcher::from_system().intercept(target)
 }
 
 /// Empty for a name that does not resolve here.

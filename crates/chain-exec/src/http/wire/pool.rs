@@ -5,14 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use errors_core::host::Reach;
 use errors_core::host::may_be_loopback;
+use http_wire::{Client, Options, is_proxied};
 use tokio::sync::OnceCell;
-use tower::BoxError;
 use url::Url;
 
-use super::client::{Client, tls};
-use super::connect::Connector;
-use super::guard::{Guard, Resolver};
-use super::{ConnectOptions, WireError, WireErrorKind, inward};
+use super::guard::{self, Guard};
+use super::{ConnectOptions, WireError, WireErrorKind};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
 const MOST_CLIENTS: usize = 64;
@@ -48,7 +46,7 @@ impl Pool {
         let is_tls = url.scheme() == "https";
         let mut dial = dial.clone();
         // The one name that is resolved for a proxied request is the proxy's.
-        if dial.least_reach > Reach::Local && inward::is_proxied(url) {
+        if dial.least_reach > Reach::Local && is_proxied(url) {
             dial.least_reach = Reach::Local;
         }
         let route =
@@ -56,9 +54,10 @@ impl Pool {
         let (cell, guard) = (self.cell(&route), self.guard.clone());
         let build = || async move {
             // Reading the system's roots takes many milliseconds.
-            let built = tokio::task::spawn_blocking(move || route.build(guard)).await;
-            let built = built.map_err(|error| WireError::new(WireErrorKind::Connect, error))?;
-            built.map_err(|error| WireError::new(WireErrorKind::Tls, error))
+            let url = url.clone();
+            let built =
+                tokio::task::spawn_blocking(move || Client::new(&url, route.options(guard)));
+            built.await.map_err(|error| WireError::new(WireErrorKind::Connect, error))?
         };
         cell.get_or_try_init(build).await.cloned()
     }
@@ -73,14 +72,16 @@ impl Pool {
 }
 
 impl Route {
-    fn build(&self, guard: Option<Arc<dyn Guard>>) -> Result<Client, BoxError> {
-        let (is_guarded, dial) = (guard.is_some(), &self.dial);
-        let resolver = Resolver { guard, least_reach: dial.least_reach };
-        // A proxy would choose the address itself, out of the guard's sight.
-        let uses_proxies = !self.is_loopback && !is_guarded;
-        let tls = tls(dial.roots.as_deref(), self.is_tls)?;
-        // A guarded request is admitted afresh, and is never lost on a connection that the server
-        // had already given up, where nobody could say whether it arrived.
-        Ok(Client::new(Connector::new(resolver, tls, uses_proxies, dial.timeout), !is_guarded))
+    fn options(self, guard: Option<Arc<dyn Guard>>) -> Options {
+        Options {
+            connect_timeout: self.dial.timeout,
+            roots: self.dial.roots,
+            // A proxy would choose the address itself, out of the guard's sight.
+            uses_proxies: guard.is_none(),
+            // A guarded request is admitted afresh, and is never lost on a connection that the
+            // server had already given up, where nobody could say whether it arrived.
+            reuses_connections: guard.is_none(),
+            filter: Some(guard::filter(guard, self.dial.least_reach)),
+        }
     }
 }

@@ -3,28 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use chain_exec::CallContext;
 use chain_exec::http::{Followed, Received, Reply};
-use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
-use ledger::{Content, Extent, Lane, Session, SessionId};
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{Extent, Session};
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 use super::PAYMENT_REQUIRED;
 use super::seller::Seller;
+use super::storing::Storing;
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::timed_out;
-use crate::tools::refusals;
 
 /// The most that is kept of one response.
 pub(super) const STORED_BYTES: usize = 64 * 1024 * 1024;
-/// How long a response that no call waits for any more is offered to a ledger that is busy.
-const PATIENCE: Duration = Duration::from_mins(2);
-const PAUSE: Duration = Duration::from_secs(1);
-
-/// The session with its response, or why that was not stored, with the response if it was loaded.
-type Stored = Result<Session, (ToolChainError, Option<Arc<Reply>>)>;
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 impl Seller<'_> {
     /// Keeps the content that `redirect` leads to, or else the last word on where it is.
@@ -61,10 +54,12 @@ impl Seller<'_> {
         }
         let (call, (caller, stored)) = (self.call, oneshot::channel());
         let small = received.in_memory().cloned().map(Arc::new);
+        let (id, context) = (session.id.clone(), call.context.clone());
+        let mark = small.is_none().then(|| call.storing.begin(&id));
+        let storing =
+            Storing { ledger: ledger.clone(), id, extent: extent(&received), context, mark };
         // A task of its own, so that the response is stored even if the call runs out of time.
-        let keeping =
-            keep(ledger.clone(), session.id.clone(), received, call.context.clone(), caller);
-        call.context.finish_before_stopping(keeping);
+        call.context.finish_before_stopping(storing.run(received, caller));
         // A ledger that is locked must not use up the time in which the content can be returned.
         let stored = match (timeout(call.deadline.remaining(), stored).await, small) {
             (Ok(Ok(stored)), _) => stored,
@@ -78,74 +73,31 @@ impl Seller<'_> {
         }
         Ok(())
     }
-}
 
-async fn keep(
-    ledger: AsyncLedger,
-    id: SessionId,
-    received: Received,
-    context: CallContext,
-    caller: oneshot::Sender<Stored>,
-) {
-    let stored = async {
-        let (extent, is_large) = (extent(&received), received.in_memory().is_none());
-        let (reply, _room) = received.load().await.map_err(|error| (error, None))?;
-        let reply = Arc::new(reply);
-        let (status, unscrubbed) = (reply.status, Arc::clone(&reply));
-        let scrub = move || {
-            let Reply { headers, body, .. } = scrubbed(&unscrubbed, context.redactor());
-            Arc::new(Content::new(headers, body))
-        };
-        let content = match is_large {
-            true => tokio::task::spawn_blocking(scrub).await.ok(),
-            false => Some(scrub()),
-        };
-        let content = content.ok_or_else(|| (refusals::impossible(), None))?;
-        let give_up = Instant::now() + PATIENCE;
-        loop {
-            let (id, content) = (id.clone(), Arc::clone(&content));
-            match ledger
-                .run(Lane::Write, move |it| it.store_response(&id, status, extent, &content))
-                .await
-            {
-                // This is then the only copy.
-                Err(error)
-                    if is_large
-                        && error.retryable
-                        && caller.is_closed()
-                        && Instant::now() < give_up =>
-                {
-                    sleep(PAUSE).await;
-                }
-                stored => return stored.map_err(|error| (error, Some(reply))),
-            }
+    /// `session` once this process has stored the response that an earlier call received.
+    pub(super) async fn after_storing(&self, session: Session) -> Result<Session> {
+        let call = self.call;
+        if !call.storing.has(&session.id) {
+            return Ok(session);
         }
-    };
-    let stored = stored.await;
-    if let Err(Err((error, _))) = caller.send(stored) {
-        tracing::error!(session = %id, "a seller's response was not stored: {}", error.message);
+        while call.storing.has(&session.id) {
+            if !call.deadline.outlasts(LOOK_INTERVAL) {
+                return Err(still_storing(call.time_limit));
+            }
+            sleep(LOOK_INTERVAL).await;
+        }
+        Ok(call.find_session(&session.id).await?.map_or(session, |(_, stored)| stored))
     }
 }
 
 fn still_storing(time_limit: Duration) -> ToolChainError {
-    timed_out("the storing of the seller's response", time_limit).with_hint(
+    let mut error = timed_out("the ledger", time_limit);
+    error.message =
+        format!("The seller's response was not yet stored after {} s", time_limit.as_secs());
+    error.with_hint(
         "The content has arrived and is being stored. In a moment, repeat the same call with the \
          same idempotency key to get it. That does not pay again.",
     )
-}
-
-/// The headers of x402 are base64. Scrubbed from outside, one with a secret could not be read.
-fn scrubbed(reply: &Reply, redactor: &Redactor) -> Reply {
-    let mut scrubbed = reply.scrubbed(redactor);
-    for &name in paywall::HEADERS {
-        let decoded = reply.headers.get(name).and_then(|value| BASE64_STANDARD.decode(value).ok());
-        if let Some(mut message) = decoded.and_then(|json| serde_json::from_slice(&json).ok()) {
-            redactor.scrub_json(&mut message);
-            let value = BASE64_STANDARD.encode(message.to_string());
-            scrubbed.headers.insert(name.to_owned(), redactor.scrub(&value).into_owned());
-        }
-    }
-    scrubbed
 }
 
 fn extent(received: &Received) -> Extent {

@@ -15,12 +15,11 @@ impl Guard for OnlyV4 {
     }
 }
 
-#[tokio::test]
-async fn a_name_that_turns_inward_after_it_was_checked_leads_nowhere() {
+#[test]
+fn a_name_that_turns_inward_after_it_was_checked_leads_nowhere() {
     for (least_reach, leads_somewhere) in [(Reach::Local, true), (Reach::Private, false)] {
-        let mut resolver = Resolver { guard: None, least_reach };
-        let mut found = resolver.call("localhost".parse().unwrap()).await.unwrap();
-        assert_eq!(found.next().is_some(), leads_somewhere);
+        let found = filter(None, least_reach)("a.test", vec![([127, 0, 0, 1], 0).into()]);
+        assert_eq!(!found.unwrap().is_empty(), leads_somewhere);
     }
 }
 

@@ -3,24 +3,29 @@
 use std::error::Error;
 use std::{io, iter};
 
-use errors_core::ToolChainError;
 use hyper_util::client::legacy;
 
-use super::guard::Refused;
+/// Why a request has no reply, or its body broke off.
 
 #[derive(Debug, thiserror::Error)]
 #[error("the exchange failed")]
-pub(in crate::http) struct WireError {
-    pub(in crate::http) kind: WireErrorKind,
+pub struct WireError {
+    /// How far it got.
+    pub kind: WireErrorKind,
     /// It never holds the URL.
     source: Box<dyn Error + Send + Sync>,
 }
 
+/// The step at which an exchange broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::http) enum WireErrorKind {
+pub enum WireErrorKind {
+    /// The name did not resolve.
     Dns,
+    /// No connection was made.
     Connect,
+    /// None was made in time.
     ConnectTimeout,
+    /// The handshake failed.
     Tls,
     /// The connection ended early, or what came over it was not HTTP.
     Reset,
@@ -30,26 +35,24 @@ pub(in crate::http) enum WireErrorKind {
 
 impl WireErrorKind {
     /// Whether any of the request can have reached the server.
-    pub(in crate::http) fn may_have_arrived(self) -> bool {
+    pub fn may_have_arrived(self) -> bool {
         matches!(self, Self::Reset | Self::HeadTooLarge)
     }
 }
 
 impl WireError {
-    pub(in crate::http) fn new(
-        kind: WireErrorKind,
-        source: impl Into<Box<dyn Error + Send + Sync>>,
-    ) -> Self {
+    /// A failure of this kind, caused by `source`.
+    pub fn new(kind: WireErrorKind, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self { kind, source: source.into() }
     }
 
-    /// The guard's error, if that is what stopped the request.
-    pub(in crate::http) fn refusal(&self) -> Option<&ToolChainError> {
-        causes(&*self.source).find_map(|cause| cause.downcast_ref()).map(|Refused(error)| error)
+    /// The cause of this type, if there is one beneath it.
+    pub fn cause<E: Error + 'static>(&self) -> Option<&E> {
+        causes(&*self.source).find_map(|cause| cause.downcast_ref())
     }
 
     /// The words of whatever noticed it first, such as the system or the check of a certificate.
-    pub(in crate::http) fn reason(&self) -> String {
+    pub fn reason(&self) -> String {
         let reasons = causes(&*self.source).map(ToString::to_string);
         reasons.last().unwrap_or_default()
     }
@@ -90,7 +93,7 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 /// A resolver's failure, which can be recognised by its type.
 #[derive(Debug, thiserror::Error)]
 #[error("the name did not resolve")]
-pub(super) struct Unresolved(#[source] pub(super) io::Error);
+pub(crate) struct Unresolved(#[source] pub(crate) io::Error);
 
 #[cfg(test)]
 mod tests;

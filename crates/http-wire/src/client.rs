@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
+use errors_core::host::may_be_loopback;
 use http::header::PROXY_AUTHORIZATION;
 use http::uri::Scheme;
 use http_body_util::{BodyExt, Full};
@@ -16,34 +17,71 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tower::{BoxError, ServiceExt};
 use tower_http::decompression::Decompression;
+use url::Url;
 
-use super::connect::{Connector, Flooded};
-use super::error::WireError;
-use super::message::Response;
-use crate::limits;
+use crate::connect::{Connector, Flooded};
+use crate::error::{WireError, WireErrorKind};
+use crate::message::{Request, Response};
+use crate::resolver::{AddressFilter, Resolver};
 
 const IDLE: Duration = Duration::from_secs(90);
+/// The most interim (1xx) replies before a final one.
+const INTERIM_REPLIES: usize = 1000;
 
+/// How a client connects.
+pub struct Options {
+    /// For the name, the socket and the handshake together.
+    pub connect_timeout: Duration,
+    /// Certificates in PEM to trust, besides the system's.
+    pub roots: Option<Vec<u8>>,
+    /// Asked about every name that is resolved.
+    pub filter: Option<AddressFilter>,
+    /// Whether the environment's proxies are used for hosts other than loopback.
+    pub uses_proxies: bool,
+    /// Whether a connection is kept for the next request.
+    pub reuses_connections: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let connect_timeout = Duration::from_mins(1);
+        Self {
+            connect_timeout,
+            roots: None,
+            filter: None,
+            uses_proxies: true,
+            reuses_connections: true,
+        }
+    }
+}
+
+/// Clones share their connections.
 #[derive(Clone)]
-pub(super) struct Client {
+pub struct Client {
     connector: Connector,
     inner: legacy::Client<Connector, Full<Bytes>>,
 }
 
 impl Client {
-    pub(super) fn new(connector: Connector, reuses_connections: bool) -> Self {
+    /// A client for `url`, and for any other that has its scheme and is on loopback if it is.
+    /// For `https` this reads the system's certificates, which takes many milliseconds.
+    pub fn new(url: &Url, options: Options) -> Result<Self, WireError> {
+        let tls = tls(options.roots.as_deref(), url.scheme() == "https");
+        let tls = tls.map_err(|error| WireError::new(WireErrorKind::Tls, error))?;
+        let uses_proxies = options.uses_proxies && !url.host_str().is_some_and(may_be_loopback);
+        let resolver = Resolver(options.filter);
+        let connector = Connector::new(resolver, tls, uses_proxies, options.connect_timeout);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE);
-        if !reuses_connections {
+        if !options.reuses_connections {
             builder.pool_max_idle_per_host(0);
         }
-        Self { inner: builder.build(connector.clone()), connector }
+        Ok(Self { inner: builder.build(connector.clone()), connector })
     }
 
-    pub(super) async fn send(
-        &self,
-        mut request: http::Request<Vec<u8>>,
-    ) -> Result<Response, WireError> {
+    /// Returns as soon as the head of the reply is in.
+    pub async fn send(&self, request: &Request) -> Result<Response, WireError> {
+        let mut request = request.outgoing()?;
         // A tunnel has been given these already, and the host behind it must not see them.
         if request.uri().scheme() == Some(&Scheme::HTTP)
             && let Some(proxy) = self.connector.proxy_for(request.uri())
@@ -61,7 +99,7 @@ impl Client {
 fn limit_interim_replies<B>(request: &mut http::Request<B>) {
     let (connection, count) = (capture_connection(request), AtomicUsize::new(0));
     hyper::ext::on_informational(request, move |_| {
-        if count.fetch_add(1, Ordering::Relaxed) == limits::INTERIM_REPLIES {
+        if count.fetch_add(1, Ordering::Relaxed) == INTERIM_REPLIES {
             let mut extras = http::Extensions::new();
             connection.connection_metadata().iter().for_each(|it| it.get_extras(&mut extras));
             if let Some(Flooded(is_flooded)) = extras.get() {
@@ -72,7 +110,7 @@ fn limit_interim_replies<B>(request: &mut http::Request<B>) {
 }
 
 /// `None` unless `pem` holds certificates and nothing that is broken.
-pub(in crate::http) fn certificates(pem: &[u8]) -> Option<Vec<CertificateDer<'static>>> {
+pub fn certificates(pem: &[u8]) -> Option<Vec<CertificateDer<'static>>> {
     CertificateDer::pem_slice_iter(pem)
         .collect::<Result<_, _>>()
         .ok()
@@ -80,7 +118,7 @@ pub(in crate::http) fn certificates(pem: &[u8]) -> Option<Vec<CertificateDer<'st
 }
 
 /// Trusts the public authorities, those in `pem`, and if asked the system's, which are slow to read.
-pub(super) fn tls(pem: Option<&[u8]>, with_system_roots: bool) -> Result<ClientConfig, BoxError> {
+fn tls(pem: Option<&[u8]>, with_system_roots: bool) -> Result<ClientConfig, BoxError> {
     let mut roots = RootCertStore::from_iter(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
     if with_system_roots {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

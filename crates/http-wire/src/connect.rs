@@ -8,25 +8,28 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use errors_core::host::may_be_loopback;
 use futures::future::BoxFuture;
 use http::Uri;
+use http::header::{HeaderMap, USER_AGENT};
 use http::uri::Scheme;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::legacy::connect::{self, Connected, HttpConnector};
-use hyper_util::client::proxy::matcher::Intercept;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tower::{BoxError, Service, ServiceExt};
+use url::Url;
 
-use super::guard::Resolver;
-use super::inward;
+use crate::message::BURSAR;
+use crate::resolver::Resolver;
 
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
-pub(super) struct Connector {
+pub(crate) struct Connector {
     direct: HttpsConnector<HttpConnector<Resolver>>,
     tls: Arc<ClientConfig>,
     uses_proxies: bool,
@@ -38,7 +41,7 @@ trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 /// A stream that can be made to fail from outside, even while hyper is busy reading it.
-pub(super) struct Connection {
+pub(crate) struct Connection {
     stream: Box<dyn Stream>,
     /// Until hyper, which asks once, has taken them.
     facts: Cell<Option<Connected>>,
@@ -47,10 +50,10 @@ pub(super) struct Connection {
 
 /// Set once a connection's server has sent too many interim replies.
 #[derive(Clone, Default)]
-pub(super) struct Flooded(pub(super) Arc<AtomicBool>);
+pub(crate) struct Flooded(pub(crate) Arc<AtomicBool>);
 
 impl Connector {
-    pub(super) fn new(
+    pub(crate) fn new(
         resolver: Resolver,
         tls: ClientConfig,
         uses_proxies: bool,
@@ -65,8 +68,8 @@ impl Connector {
         Self { direct: (tcp, Arc::clone(&tls)).into(), tls, uses_proxies, timeout }
     }
 
-    pub(super) fn proxy_for(&self, target: &Uri) -> Option<Intercept> {
-        self.uses_proxies.then(|| inward::proxy_for(target)).flatten()
+    pub(crate) fn proxy_for(&self, target: &Uri) -> Option<Intercept> {
+        self.uses_proxies.then(|| Matcher::from_system().intercept(target)).flatten()
     }
 
     async fn connect(self, target: Uri) -> Result<Connection, BoxError> {
@@ -76,7 +79,8 @@ impl Connector {
         if target.scheme() != Some(&Scheme::HTTPS) {
             return Ok(Connection::new(self.direct.oneshot(proxy.uri().clone()).await?, true));
         }
-        let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct);
+        let headers = HeaderMap::from_iter([(USER_AGENT, BURSAR)]);
+        let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct).with_headers(headers);
         if let Some(credentials) = proxy.basic_auth() {
             tunnel = tunnel.with_auth(credentials.clone());
         }
@@ -145,4 +149,11 @@ impl AsyncWrite for Connection {
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_shutdown(context)
     }
+}
+
+/// Whether the environment names a proxy for `url`. There is none on the way to loopback.
+pub fn is_proxied(url: &Url) -> bool {
+    let origin = url.origin().ascii_serialization().parse();
+    !url.host_str().is_some_and(may_be_loopback)
+        && origin.is_ok_and(|uri| Matcher::from_system().intercept(&uri).is_some())
 }

@@ -1,0 +1,14 @@
+use super::*;
+use crate::{Client, Options, Request};
+
+#[tokio::test]
+async fn a_name_that_does_not_resolve_is_a_dns_error() {
+    // No query can hold so long a label, so none leaves the machine.
+    let url: url::Url = format!("http://{}.invalid/", "a".repeat(64)).parse().unwrap();
+    // A proxy that the machine names would do the resolving itself.
+    let client = Client::new(&url, Options { uses_proxies: false, ..Options::default() });
+
+    let error = client.unwrap().send(&Request::post_json(url, vec![])).await.unwrap_err();
+
+    assert_eq!(error.kind, WireErrorKind::Dns);
+}
