@@ -1,9 +1,11 @@
 //! JSON-RPC as a Solana node speaks it, for an [`Upstream`](crate::Upstream) that stands in for one.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use sandbox::Sandbox;
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest::{self, *};
 use solana_client::rpc_sender::RpcSender;
+use solana_sdk::signature::Signature;
 
 use crate::{Reply, Request};
 
@@ -63,6 +65,14 @@ impl RpcCall {
     /// An answer with this result.
     pub fn result(&self, value: Value) -> Reply {
         self.response("result", value)
+    }
+
+    /// What a node answers to a transaction that it takes, whatever it then does with it.
+    pub fn acknowledge(&self) -> Reply {
+        let bytes = BASE64_STANDARD.decode(self.params[0].as_str().expect("a transaction"));
+        // One byte counts the signatures, and the first follows.
+        let signature = Signature::try_from(&bytes.expect("base64")[1..65]).expect("a signature");
+        self.result(signature.to_string().into())
     }
 
     /// An answer with this error.

@@ -8,6 +8,7 @@ mod catching_up;
 mod doctor;
 mod emergency;
 mod node;
+mod providers;
 mod reconcile;
 mod resolve;
 mod secrets;

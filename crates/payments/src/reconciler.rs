@@ -24,8 +24,10 @@ const INTERVAL: Duration = Duration::from_millis(500);
 const HEAD_START: Duration = Duration::from_secs(1);
 /// How often the cluster is asked about a payment, and its bytes are sent again.
 const TURN_INTERVAL: Duration = Duration::from_secs(2);
-/// The same for a payment that the cluster cannot decide, which may stay so for days.
+/// The same for a payment that the cluster cannot decide, which may stay so for days. It grows to a
+/// tenth of the time for which this reconciler has known the payment.
 const DOUBT_INTERVAL: Duration = Duration::from_secs(8);
+const LONGEST_DOUBT_INTERVAL: Duration = Duration::from_mins(5);
 /// A pass that hangs on a dead endpoint must not keep the next from finding it alive again, so
 /// after this long another begins beside it. Passes end by their deadline, which bounds how many.
 const OVERDUE: Duration = Duration::from_secs(4);
@@ -37,8 +39,8 @@ const AT_ONCE: usize = 16;
 /// Any number may run at once, beside any number of calls. It may be dropped at any point.
 pub struct Reconciler {
     payments: Payments,
-    /// When [`Self::run`] will next see to each payment.
-    turns: Mutex<BTreeMap<SessionId, Instant>>,
+    /// When [`Self::run`] first saw each payment, and when it will next see to it.
+    turns: Mutex<BTreeMap<SessionId, (Instant, Instant)>>,
 }
 
 /// What one pass over the ledger came to.
@@ -88,18 +90,12 @@ impl Reconciler {
         let next_turns = sessions.iter().map(|session| {
             let has_waited = session.approval.is_some() || session.terms.execute_at.is_some();
             let first_turn = if has_waited { now } else { now + HEAD_START };
-            let turn = match turns.get(&session.id).copied().unwrap_or(first_turn) {
-                turn if turn <= now => {
-                    due.insert(session.id.clone());
-                    now + if session.state.doubt().is_some() {
-                        DOUBT_INTERVAL
-                    } else {
-                        TURN_INTERVAL
-                    }
-                }
-                turn => turn,
-            };
-            (session.id.clone(), turn)
+            let (since, mut turn) = turns.get(&session.id).copied().unwrap_or((now, first_turn));
+            if turn <= now {
+                due.insert(session.id.clone());
+                turn = now + interval(session, now - since);
+            }
+            (session.id.clone(), (since, turn))
         });
         *turns = next_turns.collect();
         due
@@ -170,6 +166,13 @@ impl Reconciler {
             driver.step(session, outcome, &scheme, &mut nodes).instrument(span.clone()).await;
         span.in_scope(|| log_change(&before, &progress.session));
         progress
+    }
+}
+
+fn interval(session: &Session, known_for: Duration) -> Duration {
+    match session.state.doubt() {
+        Some(_) => (known_for / 10).clamp(DOUBT_INTERVAL, LONGEST_DOUBT_INTERVAL),
+        None => TURN_INTERVAL,
     }
 }
 

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use crate::{Offer, object::Object, wire::BASE64};
 
 const IDENTIFIER: &str = "payment-identifier";
+/// Coinbase's facilitator refuses a payment that echoes a longer one.
+const DESCRIPTION_CHARS: usize = 500;
 
 /// A request header that pays. Whoever holds it can spend it, so `Debug` hides the value.
 #[derive(Clone, PartialEq, Eq)]
@@ -43,7 +45,10 @@ pub(crate) fn v1(offer: &Offer, transaction: &[u8]) -> Header {
 pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str) -> Header {
     let mut message = Object::default().with("x402Version", 2).with("accepted", &offer.json);
     if let Some(resource) = challenge.raw("resource") {
-        message = message.with("resource", resource);
+        message = match shortened(resource) {
+            Some(resource) => message.with("resource", resource),
+            None => message.with("resource", resource),
+        };
     }
     if let Some(extensions) = challenge.raw("extensions") {
         message = match identified(extensions, id) {
@@ -52,6 +57,18 @@ pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str
         };
     }
     Header::new("payment-signature", message, transaction)
+}
+
+/// `resource` with only the start of its description, if that is too long. The length is counted
+/// as JavaScript counts it, which is the stricter way.
+fn shortened(resource: &str) -> Option<Object> {
+    let resource = Object::parse(resource).ok()?;
+    let (description, mut length) = (resource.text("description")?, 0);
+    let (cut, _) = description.char_indices().find(|(_, character)| {
+        length += character.len_utf16();
+        length > DESCRIPTION_CHARS
+    })?;
+    Some(resource.with("description", Value::from(&description[..cut])))
 }
 
 /// `extensions` with our identifier, if they have a place for it. A payer may add to what the

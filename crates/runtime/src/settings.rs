@@ -48,6 +48,8 @@ pub struct Settings {
     pub rpc: Vec<Rpc>,
     pub ledger: Option<Setting<LedgerPlace>>,
     pub(crate) commitment: Commitment,
+    /// In micro-lamports for a compute unit.
+    pub(crate) max_priority_price: u64,
     pub assets: Assets,
     pub agents: Agents,
     pub hooks: Hooks,

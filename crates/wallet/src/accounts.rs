@@ -1,9 +1,9 @@
 //! Reading accounts so that "absent" is never confused with "could not ask".
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 use solana_client::rpc_config::{RpcAccountInfoConfig, UiAccountEncoding, UiDataSliceConfig};
-use solana_client::rpc_request::MAX_MULTIPLE_ACCOUNTS;
 use solana_sdk::account::Account;
 use solana_sdk::pubkey::Pubkey;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
@@ -28,10 +28,18 @@ impl Accounts {
             data_slice: Some(UiDataSliceConfig { offset: 0, length: MAX_DATA_BYTES }),
             ..RpcAccountInfoConfig::default()
         };
-        let mut accounts = BTreeMap::new();
-        for batch in addresses.chunks(MAX_MULTIPLE_ACCOUNTS) {
-            let reply =
-                node.client.get_multiple_ui_accounts_with_config(batch, config.clone()).await?;
+        let (mut accounts, mut rest) = (BTreeMap::new(), addresses);
+        while !rest.is_empty() {
+            let (batch, later) = rest.split_at(rest.len().min(node.accounts_at_once.load(Relaxed)));
+            let reply = node.client.get_multiple_ui_accounts_with_config(batch, config.clone());
+            let reply = match reply.await.map_err(RequestFailure::from) {
+                Err(fault) if fault.is_too_large() && batch.len() > 1 => {
+                    node.accounts_at_once.fetch_min(batch.len().div_ceil(2), Relaxed);
+                    continue;
+                }
+                reply => reply?,
+            };
+            rest = later;
             if reply.value.len() != batch.len() {
                 return Err(RequestFailure::Malformed);
             }

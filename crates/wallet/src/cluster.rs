@@ -23,10 +23,13 @@ pub struct Cluster {
     commitment: Commitment,
     pub(crate) nodes: Arc<[Arc<Node>]>,
     insists_on_first: bool,
+    pub(crate) max_price: u64,
     pub(crate) poller: Arc<StatusPoller>,
 }
 
 impl Cluster {
+    /// The highest priority price that is offered, unless another is given.
+    pub const DEFAULT_MAX_PRIORITY_PRICE: u64 = 50_000;
     /// Takes the endpoints in order of preference. Nothing is contacted until it is needed.
     pub fn new(
         network: Network,
@@ -34,7 +37,14 @@ impl Cluster {
         commitment: Commitment,
     ) -> Self {
         let nodes = endpoints.into_iter().map(|it| Arc::new(Node::new(it, network))).collect();
-        Self { network, commitment, nodes, insists_on_first: false, poller: Arc::default() }
+        let (max_price, poller) = (Self::DEFAULT_MAX_PRIORITY_PRICE, Arc::default());
+        Self { network, commitment, nodes, insists_on_first: false, max_price, poller }
+    }
+
+    /// Sets the highest priority price that is offered, in micro-lamports for a compute unit.
+    #[must_use]
+    pub fn with_max_priority_price(self, max_price: u64) -> Self {
+        Self { max_price, ..self }
     }
 
     /// The network that every endpoint must serve.
@@ -95,6 +105,25 @@ impl Cluster {
             }
         }
         Err(round.unanswered())
+    }
+
+    /// Puts `question` to every node at once, and gives the answers in order of preference. Once
+    /// there is one, the others have a second to come. Fails if there is none.
+    pub(crate) async fn ask_all<'a, T, F>(
+        &'a self,
+        question: impl Fn(&'a Node) -> F,
+    ) -> Result<Vec<T>>
+    where
+        F: Future<Output = Result<T, RequestFailure>>,
+    {
+        let checked = |node: &'a Node| {
+            let answer = question(node);
+            async move {
+                node.recent_genesis().await?;
+                answer.await
+            }
+        };
+        self.round().all(checked).await
     }
 
     pub(crate) fn round<T, F: Future<Output = Result<T, RequestFailure>>>(&self) -> Round<'_, F> {

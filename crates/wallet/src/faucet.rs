@@ -66,7 +66,7 @@ impl Cluster {
             let verdict = match &fault {
                 RequestFailure::RateLimited { .. } => "has reached its limit for now",
                 RequestFailure::Rpc { .. } => "refused",
-                RequestFailure::Http(status) if status.is_client_error() => "refused",
+                RequestFailure::Http(status, _) if status.is_client_error() => "refused",
                 _ => return Err(unknown(node.error(fault))),
             };
             let mut error = node.error(fault);

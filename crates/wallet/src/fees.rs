@@ -1,8 +1,8 @@
 //! What a transfer pays the network.
 
 const SIGNATURE_LAMPORTS: u64 = 5_000;
-/// The highest priority price ever offered, in micro-lamports for a compute unit.
-pub(crate) const MAX_PRICE: u64 = 50_000;
+/// The least that is offered for a transfer whose last transaction did not land.
+const LEAST_RAISED_PRICE: u64 = 10_000;
 
 /// The memo program's cost grows with the text, so the text is bounded.
 pub(crate) const MAX_MEMO_BYTES: usize = 64;
@@ -12,14 +12,20 @@ pub(crate) const TOKEN_TRANSFER_UNITS: u32 = 20_000;
 /// Creating an account includes a search for its address, whose length is a matter of luck.
 pub(crate) const CREATE_ACCOUNT_UNITS: u32 = 80_000;
 
-/// A price that would have got into three recent blocks out of four, within the cap.
+/// A price that would have got into three recent blocks out of four.
 pub(crate) fn price(recent: impl Iterator<Item = u64>) -> u64 {
     let mut recent: Vec<u64> = recent.collect();
     recent.sort_unstable();
-    recent.get(recent.len() * 3 / 4).map_or(0, |price| MAX_PRICE.min(*price))
+    recent.get(recent.len() * 3 / 4).copied().unwrap_or(0)
+}
+
+/// Twice the price that made up `lost_fee`, for a transaction of as many units.
+pub(crate) fn raised_price(units: u32, lost_fee: u64) -> u64 {
+    let priority = lost_fee.saturating_sub(SIGNATURE_LAMPORTS);
+    (priority.saturating_mul(2_000_000) / u64::from(units)).max(LEAST_RAISED_PRICE)
 }
 
 /// The whole fee in lamports. The network charges for the units requested, not those used.
 pub(crate) fn fee(units: u32, price: u64) -> u64 {
-    SIGNATURE_LAMPORTS + (u64::from(units) * price).div_ceil(1_000_000)
+    SIGNATURE_LAMPORTS + u64::from(units).saturating_mul(price).div_ceil(1_000_000)
 }

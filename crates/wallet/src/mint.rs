@@ -38,6 +38,8 @@ pub(crate) enum Unusable {
     TransferFee,
     #[error("its mint runs a transfer hook")]
     TransferHook,
+    #[error("its mint scales amounts or adds interest, so wallets would show another amount")]
+    Scaled,
     #[error("its mint does not allow transfers")]
     NonTransferable,
     #[error("its issuer has paused transfers")]
@@ -70,6 +72,10 @@ impl Mint {
 
         if transfer_hook::get_program_id(&mint).is_some() {
             return Err(Unusable::TransferHook);
+        }
+        let scaling = [ExtensionType::ScaledUiAmount, ExtensionType::InterestBearingConfig];
+        if mint.get_extension_types().is_ok_and(|all| all.iter().any(|it| scaling.contains(it))) {
+            return Err(Unusable::Scaled);
         }
         if mint.get_extension::<NonTransferable>().is_ok() {
             return Err(Unusable::NonTransferable);

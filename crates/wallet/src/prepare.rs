@@ -1,5 +1,7 @@
 //! Trying a transfer on a node before it is signed.
 
+use std::time::Duration;
+
 use errors_core::{ErrorCode, Result, ToolChainError};
 use serde_json::Value;
 use solana_client::rpc_config::RpcSimulateTransactionConfig;
@@ -11,7 +13,38 @@ use crate::quote::quote_on;
 use crate::rpc::{Blockhash, Node, RequestFailure};
 use crate::{Cluster, Quote, Unsigned, execution, transaction};
 
+/// A blockhash that is this many slots older than another endpoint's has lost much of its life.
+const STALE_SLOTS: u64 = 32;
+/// The pause before each simulation. Behind a load balancer, the node that simulates may be a few
+/// slots behind the one that gave the blockhash.
+const PAUSES_MS: [u64; 5] = [0, 0, 200, 400, 800];
+
 impl Cluster {
+    /// As [`Self::ask`], of the nodes that are not far behind another.
+    pub(crate) async fn ask_current<'a, T, F>(
+        &'a self,
+        question: impl Fn(&'a Node) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<T, RequestFailure>>,
+    {
+        let others =
+            if self.nodes.len() > 1 { self.ask_all(Node::blockhash).await? } else { vec![] };
+        let (others, question) = (&others, &question);
+        self.ask(|node| async move {
+            if !others.is_empty() {
+                let ours = node.blockhash().await?;
+                let is_ahead = |it: &Blockhash| {
+                    it.genesis == ours.genesis && it.slot > ours.slot.saturating_add(STALE_SLOTS)
+                };
+                if others.iter().any(is_ahead) {
+                    return Err(RequestFailure::Lagging);
+                }
+            }
+            question(node).await
+        })
+        .await
+    }
     /// Checks the quote's funds, builds its transaction and simulates it without a signature.
     ///
     /// `memo` is public, and is what keeps two equal payments from being one transaction, so it
@@ -19,7 +52,7 @@ impl Cluster {
     pub async fn prepare(&self, quote: &Quote, memo: &str) -> Result<Unsigned> {
         quote.check_funds()?;
         let instructions = transaction::instructions(quote, memo)?;
-        self.ask(|node| prepare_on(node, quote, &instructions)).await?
+        self.ask_current(|node| prepare_on(node, quote, &instructions)).await?
     }
 }
 
@@ -62,7 +95,10 @@ pub(crate) async fn simulate(
         ..RpcSimulateTransactionConfig::default()
     };
     // The first blockhash may be a shared one that has gone stale, which is not the node's fault.
-    for _ in 0..2 {
+    for pause in PAUSES_MS {
+        if pause > 0 {
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+        }
         let blockhash = node.blockhash().await?;
         let unsigned = match build(blockhash) {
             Ok(unsigned) => unsigned,
@@ -84,7 +120,7 @@ pub(crate) async fn simulate(
 /// The quote with today's balances, to tell whether the funds have gone since. A program's error
 /// code has no amounts in it.
 pub(crate) async fn requote(node: &Node, quote: &Quote) -> Option<Quote> {
-    let fresh = quote_on(node, quote.payer, &quote.transfer).await.ok()?.ok()?;
+    let fresh = quote_on(node, quote.payer, &quote.transfer, quote.max_price).await.ok()?.ok()?;
     Some(Quote { price: quote.price, ..fresh })
 }
 

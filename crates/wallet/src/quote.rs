@@ -18,6 +18,7 @@ pub struct Quote {
     pub(crate) route: Option<TokenRoute>,
     /// Micro-lamports for a compute unit.
     pub(crate) price: u64,
+    pub(crate) max_price: u64,
     pub(crate) payer_lamports: u64,
     /// The least SOL that the payer may be left with, other than none.
     pub(crate) reserve: u64,
@@ -61,7 +62,15 @@ impl Quote {
 
     /// The most that the fee can be under a later quote with no more rent, in lamports.
     pub fn max_fee(&self) -> u64 {
-        fees::fee(self.compute_units(), fees::MAX_PRICE)
+        fees::fee(self.compute_units(), self.max_price)
+    }
+
+    /// The quote for replacing a transaction that offered `lost_fee` and did not land. It offers
+    /// at least twice that one's priority price, within the cap.
+    #[must_use]
+    pub fn outbidding(self, lost_fee: u64) -> Self {
+        let raised = fees::raised_price(self.compute_units(), lost_fee);
+        Self { price: self.price.max(raised).min(self.max_price), ..self }
     }
 
     /// The lamports it takes to create the recipient's token account, or zero if none is needed.
@@ -84,7 +93,7 @@ impl Cluster {
         if transfer.recipient == EXAMPLE_RECIPIENT && self.network() != Network::Sandbox {
             return Err(Unpayable::Example.at(&transfer.recipient));
         }
-        self.ask(|node| quote_on(node, payer, transfer)).await?
+        self.ask(|node| quote_on(node, payer, transfer, self.max_price)).await?
     }
 }
 
@@ -93,6 +102,7 @@ pub(crate) async fn quote_on(
     node: &Node,
     payer: Pubkey,
     transfer: &Transfer,
+    max_price: u64,
 ) -> Result<Result<Quote>, RequestFailure> {
     let recipient = transfer.recipient;
     let mut addresses = vec![payer, recipient];
@@ -102,15 +112,26 @@ pub(crate) async fn quote_on(
         addresses.extend([token.mint].into_iter().chain(ours.0).chain(theirs.0));
         (token, ours, theirs)
     });
+    // Which of the two token programs is the mint's is not known yet. The other's accounts are idle.
+    let is_written =
+        |address: &Pubkey| transfer.token.as_ref().is_none_or(|it| it.mint != *address);
+    let written = Vec::from_iter(addresses.iter().copied().filter(is_written));
     let (accounts, reserve, price) = tokio::try_join!(
         biased;
         Accounts::read(node, &addresses),
         node.rent_minimum(0),
-        node.priority_price(),
+        node.priority_price(&written),
     )?;
-    let payer_lamports = accounts.lamports(&payer);
-    let quote =
-        |route| Quote { payer, transfer: transfer.clone(), route, price, payer_lamports, reserve };
+    let (payer_lamports, price) = (accounts.lamports(&payer), price.min(max_price));
+    let quote = |route| Quote {
+        payer,
+        transfer: transfer.clone(),
+        route,
+        price,
+        max_price,
+        payer_lamports,
+        reserve,
+    };
 
     let Some((token, ours, theirs)) = token else {
         let checked = recipient::check_for_sol(&payer, transfer, &accounts, reserve);

@@ -7,6 +7,7 @@ mod endpoint;
 mod failure;
 mod http;
 mod node;
+mod pacer;
 mod record;
 mod round;
 mod secrets;

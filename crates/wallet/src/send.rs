@@ -10,11 +10,12 @@ use solana_sdk::signature::Signature;
 use solana_sdk::transaction::{TransactionError, VersionedTransaction};
 
 use crate::receipt::receipt_on;
-use crate::rpc::{Node, RequestFailure};
+use crate::rpc::{Node, RequestFailure, no_endpoint};
 use crate::{Cluster, Via};
 
 impl Cluster {
-    /// Submits a signed transaction, and names the endpoint that took it or already had it.
+    /// Submits a signed transaction to every endpoint, since one may take it and then drop it. It
+    /// names the most preferred of those that took it or already had it.
     ///
     /// The same bytes land at most once, however often they are sent. Success does not mean that
     /// they will land, nor failure that they will not: every error has effect `unknown`.
@@ -22,7 +23,8 @@ impl Cluster {
         let sent = async {
             let signature = signature_of(bytes)?;
             let encoded = BASE64_STANDARD.encode(bytes);
-            self.ask(|node| send_on(node, &encoded, signature)).await
+            let takers = self.ask_all(|node| send_on(node, &encoded, signature)).await?;
+            takers.into_iter().next().ok_or_else(no_endpoint)
         };
         sent.await.map_err(|error| error.with_effect(Effect::Unknown))
     }

@@ -134,7 +134,7 @@ impl Cluster {
         }
         quote.check_tokens()?;
         let draft = Draft { quote, route, sponsorship };
-        self.ask(|node| draft.prepare_on(node)).await?
+        self.ask_current(|node| draft.prepare_on(node)).await?
     }
 }
 

@@ -27,6 +27,8 @@ impl Scheme for TransferScheme<'_> {
             let message = format!("`{}` now belongs to {is}, not to {was}", session.destination);
             return Err(ToolChainError::new(ErrorCode::InvalidRecipient, message));
         }
+        // Once there has been an attempt, the session's cost is that one's.
+        let quote = if session.attempts > 0 { quote.outbidding(session.cost.fee.0) } else { quote };
         let cost = transfer::largest_cost(&quote);
         Ok((quote, cost))
     }

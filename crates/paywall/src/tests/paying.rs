@@ -9,6 +9,20 @@ fn sent(header: &Header) -> Value {
 }
 
 #[test]
+fn a_long_description_is_echoed_only_as_far_as_facilitators_take_it() {
+    for (given, echoed) in [
+        ("é".repeat(500), "é".repeat(500)),
+        ("é".repeat(501), "é".repeat(500)),
+        (format!("a{}", "🌧".repeat(250)), format!("a{}", "🌧".repeat(249))),
+    ] {
+        let resource = |description| json!({"url": "https://a.test/", "description": description});
+        let challenge =
+            json!({"x402Version": 2, "resource": resource(given), "accepts": [offer()]});
+        assert_eq!(sent(&pay(&read(challenge)))["resource"], resource(echoed));
+    }
+}
+
+#[test]
 fn pays_in_the_version_that_was_asked() {
     let (resource, payload) =
         (json!({ "url": "https://a.test/" }), json!({"transaction": "d2lyZQ=="}));

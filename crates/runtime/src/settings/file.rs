@@ -50,6 +50,8 @@ pub(super) fn read(
             }
         },
         commitment: file.value("/commitment", Need::Used, values::commitment).unwrap_or_default(),
+        max_priority_price: (file.get("/max_priority_price").and_then(Value::as_u64))
+            .unwrap_or(wallet::Cluster::DEFAULT_MAX_PRIORITY_PRICE),
         assets: file.assets(network.value),
         agents: Agents::read(document, |at| file.value(at, Need::Used, values::name)),
         hooks: Hooks::default(),

@@ -190,7 +190,7 @@ impl LazyResources {
     }
 
     async fn open_cluster(&self) -> Result<Cluster> {
-        let Settings { network, rpc, commitment, .. } = &*self.settings;
+        let Settings { network, rpc, commitment, max_priority_price, .. } = &*self.settings;
         let endpoints = match network.value.default_rpc_url() {
             None => {
                 let sandbox = self.sandbox().await?;
@@ -202,7 +202,8 @@ impl LazyResources {
             Some(_) => (rpc.iter().map(|rpc| Endpoint::http(&rpc.name, &rpc.url, rpc.timeout)))
                 .collect::<Result<_>>()?,
         };
-        Ok(Cluster::new(network.value, endpoints, *commitment))
+        Ok(Cluster::new(network.value, endpoints, *commitment)
+            .with_max_priority_price(*max_priority_price))
     }
 
     /// Runs `work` off the runtime's threads, with the call's fields on what it logs.

@@ -17,9 +17,15 @@ use url::Url;
 use super::RequestFailure;
 use super::cache::Generation;
 use super::http::HttpSender;
+use super::pacer::{PERIOD, Pacer};
 
 /// How often a request that has had no answer is made again.
 const REPEAT_INTERVAL: Duration = Duration::from_secs(4);
+
+/// How often a request is made again after a 429, before the call is told of it.
+const REPEATS_WHEN_LIMITED: u32 = 3;
+/// An endpoint that asks for a longer pause than this is not waited for.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// An endpoint as results and errors name it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,15 +95,62 @@ fn bad_url(name: &str, reason: &str) -> ToolChainError {
         .with_hint("Give the endpoint a whole URL, such as https://rpc.example.com/path.")
 }
 
-/// An endpoint's sender, under its timeout.
-pub(super) struct Timed(pub(super) Endpoint, pub(super) Generation);
+/// An endpoint's sender, under its timeout and at its pace.
+pub(super) struct Timed {
+    endpoint: Endpoint,
+    generation: Generation,
+    requests: Pacer,
+    /// Providers allow far fewer of these.
+    sends: Pacer,
+}
 
 impl Timed {
+    pub(super) fn new(endpoint: Endpoint, generation: Generation) -> Self {
+        Self { endpoint, generation, requests: Pacer::default(), sends: Pacer::default() }
+    }
+
+    async fn paced(&self, request: RpcRequest, params: &Value) -> Result<Value, RequestFailure> {
+        let pacer = match request {
+            RpcRequest::SendTransaction => &self.sends,
+            // A faucet's limit is by the day, and says nothing of other requests.
+            RpcRequest::RequestAirdrop => return self.in_time(request, params).await,
+            _ => &self.requests,
+        };
+        let mut refusals = 0;
+        loop {
+            pacer.turn().await;
+            let reply = self.in_time(request, params).await;
+            let Err(RequestFailure::RateLimited { retry_after }) = reply else {
+                return reply.inspect(|_| pacer.note_answer());
+            };
+            let pause = retry_after.map_or(PERIOD, Duration::from_secs).max(PERIOD);
+            if pause > LONGEST_PAUSE {
+                return reply;
+            }
+            pacer.note_refusal(pause);
+            refusals += 1;
+            if refusals > REPEATS_WHEN_LIMITED {
+                return reply;
+            }
+        }
+    }
+
+    async fn in_time(&self, request: RpcRequest, params: &Value) -> Result<Value, RequestFailure> {
+        let reply =
+            tokio::time::timeout(self.endpoint.timeout, self.persist(request, params)).await;
+        let reply = reply.unwrap_or_else(|late| Err(io::Error::from(late).into()));
+        reply.map_err(RequestFailure::from).inspect_err(|fault| {
+            // Whatever answers next may be another node. Behind a proxy, a restart is a 5xx.
+            if matches!(fault, RequestFailure::Transport(_) | RequestFailure::Http(..)) {
+                self.generation.end();
+            }
+        })
+    }
     /// A request that was lost in an outage stays unanswered when the endpoint is back, and would
     /// hold its payment up for the whole timeout. So it is repeated beside the first, which may
     /// only be slow. That is safe because a request reads, or sends bytes that land at most once.
-    async fn persist(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
-        let ask = || self.0.sender.send(request, params.clone());
+    async fn persist(&self, request: RpcRequest, params: &Value) -> ClientResult<Value> {
+        let ask = || self.endpoint.sender.send(request, params.clone());
         // Each of these is a new transfer.
         if request == RpcRequest::RequestAirdrop {
             return ask().await;
@@ -122,23 +175,15 @@ impl Timed {
 #[async_trait]
 impl RpcSender for Timed {
     async fn send(&self, request: RpcRequest, params: Value) -> ClientResult<Value> {
-        let reply = tokio::time::timeout(self.0.timeout, self.persist(request, params)).await;
-        reply.unwrap_or_else(|late| Err(io::Error::from(late).into())).map_err(|error| {
-            let fault = RequestFailure::from(error);
-            // Whatever answers next may be another node. Behind a proxy, a restart is a 5xx.
-            if matches!(fault, RequestFailure::Transport(_) | RequestFailure::Http(_)) {
-                self.1.end();
-            }
-            fault.into()
-        })
+        Ok(self.paced(request, &params).await?)
     }
 
     fn get_transport_stats(&self) -> RpcTransportStats {
-        self.0.sender.get_transport_stats()
+        self.endpoint.sender.get_transport_stats()
     }
 
     fn url(&self) -> String {
-        self.0.via.endpoint.clone()
+        self.endpoint.via.endpoint.clone()
     }
 }
 

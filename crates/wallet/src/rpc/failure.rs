@@ -25,8 +25,8 @@ pub(crate) enum RequestFailure {
     Transport(Transport),
     #[error("is limiting the rate of requests")]
     RateLimited { retry_after: Option<u64> },
-    #[error("answered HTTP {0}")]
-    Http(StatusCode),
+    #[error("answered HTTP {}", with_reason(*.0, .1.as_ref()))]
+    Http(StatusCode, Option<Reason>),
     #[error("answered error {code}: {message}")]
     Rpc { code: i64, message: String, rejection: Option<TransactionError> },
     #[error("gave a reply that is not Solana JSON-RPC")]
@@ -39,6 +39,23 @@ pub(crate) enum RequestFailure {
     NoReceipt,
     #[error("serves {found}, but the configured network is {expected}")]
     WrongNetwork { expected: Network, found: Network },
+}
+
+/// The JSON-RPC error in the body of an HTTP failure.
+#[derive(Debug, Clone)]
+pub(crate) struct Reason {
+    code: i64,
+    message: String,
+}
+
+impl Reason {
+    pub(super) fn new(code: i64, message: &str) -> Self {
+        Self { code, message: excerpt(message, MAX_MESSAGE_CHARS).into_owned() }
+    }
+}
+
+fn with_reason(status: StatusCode, reason: Option<&Reason>) -> String {
+    reason.map_or(status.to_string(), |reason| format!("{status}: {}", reason.message))
 }
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]
@@ -82,9 +99,9 @@ impl RequestFailure {
         match self {
             Self::Transport(_) | Self::RateLimited { .. } | Self::Malformed => Remedy::Retry,
             Self::Lagging | Self::NoReceipt => Remedy::Retry,
-            Self::Http(status) if status.is_server_error() => Remedy::Retry,
-            Self::Http(StatusCode::REQUEST_TIMEOUT) => Remedy::Retry,
-            Self::Http(_) | Self::Oversized(_) | Self::WrongNetwork { .. } => Remedy::AskAnother,
+            Self::Http(status, _) if status.is_server_error() => Remedy::Retry,
+            Self::Http(StatusCode::REQUEST_TIMEOUT, _) => Remedy::Retry,
+            Self::Http(..) | Self::Oversized(_) | Self::WrongNetwork { .. } => Remedy::AskAnother,
             Self::Rpc { rejection: Some(TransactionError::BlockhashNotFound), .. } => Remedy::Retry,
             Self::Rpc { code, .. } => match code {
                 -32004 | -32005 | -32012 | -32014 | -32016 | -32017 | -32019 | -32603 => {
@@ -99,6 +116,14 @@ impl RequestFailure {
                 _ => Remedy::AskAnother,
             },
         }
+    }
+
+    /// Whether the request asked for more at once than the provider's plan allows.
+    pub(crate) fn is_too_large(&self) -> bool {
+        matches!(
+            self,
+            Self::Http(StatusCode::PAYLOAD_TOO_LARGE, _) | Self::Rpc { code: -32615, .. }
+        )
     }
 
     /// Whether the node will not serve this request, however often it is asked.
@@ -135,9 +160,10 @@ impl RequestFailure {
                     .with_retry_after(seconds)
                     .with_hint(format!("Wait {seconds} s, then repeat the same call."))
             }
-            Self::Http(status) => {
-                let error =
-                    rpc_error(None, &format!("HTTP {status}")).with_http_status(status.as_u16());
+            Self::Http(status, reason) => {
+                let message = format!("HTTP {}", with_reason(*status, reason.as_ref()));
+                let error = rpc_error(reason.as_ref().map(|reason| reason.code), &message)
+                    .with_http_status(status.as_u16());
                 match *status {
                     StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => error
                         .with_category(Category::Permission)

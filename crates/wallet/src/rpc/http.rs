@@ -16,7 +16,7 @@ use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_sender::{RpcSender, RpcTransportStats};
 use url::Url;
 
-use super::failure::{RequestFailure, Transport};
+use super::failure::{Reason, RequestFailure, Transport};
 use super::secrets::Secrets;
 
 const MAX_REPLY_BYTES: usize = 4 * 1024 * 1024;
@@ -55,7 +55,13 @@ impl HttpSender {
             return Err(RequestFailure::RateLimited { retry_after: retry_after(&response) });
         }
         if !status.is_success() {
-            return Err(RequestFailure::Http(status));
+            let body = read(response).await.unwrap_or_default();
+            let error = serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"].take();
+            // Anything else, such as a gateway's page, says no more than the status.
+            let reason = ErrorObject::deserialize(error)
+                .ok()
+                .map(|error| Reason::new(error.code, &self.secrets.scrub(&error.message)));
+            return Err(RequestFailure::Http(status, reason));
         }
         let mut reply: Map<String, Value> = serde_json::from_slice(&read(response).await?)
             .map_err(|_| RequestFailure::Malformed)?;

@@ -1,6 +1,7 @@
 //! One endpoint in use: its client, whether it can be trusted, and what it said lately.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use resilience::BreakerState;
 use serde_json::json;
 use solana_client::nonblocking::rpc_client::RpcClient;
 use solana_client::rpc_client::RpcClientConfig;
-use solana_client::rpc_request::RpcRequest;
+use solana_client::rpc_request::{MAX_MULTIPLE_ACCOUNTS, RpcRequest};
 use solana_client::rpc_response::{Response, RpcBlockhash};
 use solana_commitment_config::CommitmentConfig;
 use solana_sdk::hash::Hash;
@@ -27,6 +28,8 @@ use crate::{Network, Status, fees};
 const BLOCKHASH_LIFETIME: Duration = Duration::from_millis(250);
 const GENESIS_LIFETIME: Duration = Duration::from_secs(5);
 const PRICE_LIFETIME: Duration = Duration::from_secs(10);
+/// Past this many sets of accounts, the kept prices are dropped.
+const MOST_PRICES: usize = 1024;
 const RENT_LIFETIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct Node {
@@ -38,13 +41,15 @@ pub(crate) struct Node {
     /// For each of our token accounts, where a listing of its history ran out of pages.
     pub(crate) bookmarks: std::sync::Mutex<BTreeMap<Pubkey, Status>>,
     pub(crate) network: Network,
+    /// How many accounts one request may name. It falls when the endpoint refuses as many.
+    pub(crate) accounts_at_once: AtomicUsize,
     timeout: Duration,
     generation: Generation,
     genesis: Cached<Hash>,
     /// What tells a change of cluster from a mere second reading.
     last_genesis: std::sync::Mutex<Option<Hash>>,
     blockhash: Cached<Blockhash>,
-    price: Cached<u64>,
+    price_by_accounts: Mutex<BTreeMap<Vec<Pubkey>, Arc<Cached<u64>>>>,
     rent_by_size: Mutex<BTreeMap<usize, Arc<Cached<u64>>>>,
 }
 
@@ -64,14 +69,15 @@ impl Node {
             via: endpoint.via.clone(),
             breaker: EndpointBreaker::new(endpoint.via.clone()),
             timeout: endpoint.timeout,
-            client: RpcClient::new_sender(Timed(endpoint, generation.clone()), config),
+            client: RpcClient::new_sender(Timed::new(endpoint, generation.clone()), config),
             cosigners: Cosigners::default(),
             bookmarks: std::sync::Mutex::default(),
             network,
             genesis: Cached::new(GENESIS_LIFETIME, &generation),
             last_genesis: std::sync::Mutex::default(),
             blockhash: Cached::new(BLOCKHASH_LIFETIME, &generation),
-            price: Cached::new(PRICE_LIFETIME, &generation),
+            accounts_at_once: AtomicUsize::new(MAX_MULTIPLE_ACCOUNTS),
+            price_by_accounts: Mutex::default(),
             rent_by_size: Mutex::default(),
             generation,
         }
@@ -141,12 +147,12 @@ impl Node {
         self.blockhash.forget(stale).await;
     }
 
-    /// The priority price to offer, in micro-lamports for a compute unit.
-    pub(crate) async fn priority_price(&self) -> Result<u64, RequestFailure> {
+    /// The going price of writing to `accounts`, in micro-lamports for a compute unit.
+    pub(crate) async fn priority_price(&self, accounts: &[Pubkey]) -> Result<u64, RequestFailure> {
         let fetch = async {
             match self
                 .client
-                .get_recent_prioritization_fees(&[])
+                .get_recent_prioritization_fees(accounts)
                 .await
                 .map_err(RequestFailure::from)
             {
@@ -156,7 +162,15 @@ impl Node {
                 Err(fault) => Err(fault),
             }
         };
-        self.price.get(fetch).await
+        let cached = {
+            let mut prices = self.price_by_accounts.lock().await;
+            if prices.len() > MOST_PRICES {
+                prices.clear();
+            }
+            let new = || Arc::new(Cached::new(PRICE_LIFETIME, &self.generation));
+            Arc::clone(prices.entry(accounts.to_vec()).or_insert_with(new))
+        };
+        cached.get(fetch).await
     }
 
     /// The least that an account with `size` bytes of data may hold, unless it holds nothing.

@@ -90,6 +90,39 @@ impl<'a, T, F: Future<Output = Result<T, RequestFailure>>> Round<'a, F> {
         }
     }
 
+    /// Asks every node at once, and gives the answers in the order of the nodes. After the first,
+    /// a node that rests is not waited for, and any other for a head start.
+    pub(crate) async fn all(
+        mut self,
+        question: impl Fn(&'a Node) -> F,
+    ) -> Result<Vec<T>, ToolChainError> {
+        while let Some((node, permit)) = self.take_turn() {
+            self.pending.push(Pending { node, permit, answer: Box::pin(question(node)) });
+        }
+        let order = Vec::from_iter(self.pending.iter().map(|pending| pending.node));
+        let (mut answers, mut last_call) = (Vec::new(), None);
+        while self.pending.iter().any(|it| answers.is_empty() || it.permit.is_some()) {
+            let arrived = match last_call {
+                None => Ok(self.first_outcome().await),
+                Some(last_call) => timeout_at(last_call, self.first_outcome()).await,
+            };
+            let Ok((position, outcome)) = arrived else {
+                self.pending.iter().for_each(|slower| slower.node.breaker.overtaken());
+                break;
+            };
+            let node = self.end(position, outcome.as_ref().err());
+            if let Ok(answer) = outcome {
+                answers.push((order.iter().position(|it| std::ptr::eq(*it, node)), answer));
+                last_call.get_or_insert_with(|| Instant::now() + HEAD_START);
+            }
+        }
+        answers.sort_by_key(|(place, _)| *place);
+        match answers.is_empty() {
+            true => Err(self.unanswered()),
+            false => Ok(answers.into_iter().map(|(_, answer)| answer).collect()),
+        }
+    }
+
     /// The error if no node answered: the first fault that may pass, or else the first.
     pub(crate) fn unanswered(self) -> ToolChainError {
         let describe =
@@ -129,18 +162,24 @@ impl<'a, T, F: Future<Output = Result<T, RequestFailure>>> Round<'a, F> {
     }
 
     fn record(&mut self, position: usize, fault: Option<&RequestFailure>) -> &'a Node {
-        let Pending { node, permit, .. } = self.pending.remove(position);
-        node.breaker.record(permit, fault);
+        let node = self.end(position, fault);
         if position == self.pending.len() {
             // The node whose head start was running has no more use for it.
             self.next_turn = Instant::now();
         }
+        if fault.is_none() {
+            self.pending[..position].iter().for_each(|slower| slower.node.breaker.overtaken());
+        }
+        node
+    }
+
+    fn end(&mut self, position: usize, fault: Option<&RequestFailure>) -> &'a Node {
+        let Pending { node, permit, .. } = self.pending.remove(position);
+        node.breaker.record(permit, fault);
         if let Some(fault) = fault {
             let (rpc_name, rpc_endpoint) = (&node.via.name, &node.via.endpoint);
             tracing::debug!(rpc_name, rpc_endpoint, "an RPC endpoint {fault}");
             self.faults.push((node, fault.clone()));
-        } else {
-            self.pending[..position].iter().for_each(|slower| slower.node.breaker.overtaken());
         }
         node
     }

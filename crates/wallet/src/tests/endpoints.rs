@@ -51,7 +51,7 @@ async fn an_unreachable_endpoint_is_checked_when_it_returns() {
     world.second.go_down();
     let error = world.cluster.balances(world.payer, &[]).await.unwrap_err();
     assert_eq!((error.code, error.retryable), (ErrorCode::NetworkError, true));
-    assert!(error.details["endpoints_tried"][0].as_str().unwrap().contains("serves mainnet-beta"));
+    assert!(error.details["endpoints_tried"].to_string().contains("serves mainnet-beta"));
 }
 
 #[tokio::test(start_paused = true)]

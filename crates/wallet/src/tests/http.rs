@@ -101,7 +101,6 @@ async fn each_bad_reply_is_classified_after_one_request() {
             "retry_after",
             json!(7),
         ),
-        (refusal(429), RateLimitExceeded, true, "retry_after", json!(1)),
         (response("503 Down", &echo), RpcError, true, "status_code", json!(503)),
         (response("404 Gone", &echo), RpcError, false, "status_code", json!(404)),
         (response(&redirect, &echo), RpcError, false, "status_code", json!(307)),
@@ -121,6 +120,15 @@ async fn each_bad_reply_is_classified_after_one_request() {
         );
         assert_eq!(connections.load(Ordering::SeqCst), 1, "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_rate_limit_in_the_body_of_a_success_is_tried_again_and_then_reported() {
+    let refusal = response("200 OK", json!({"error": {"code": 429, "message": echo()}}));
+    let (port, connections) = serve(refusal).await;
+    let error = failure("http", port, Duration::from_secs(60)).await;
+    assert_eq!((error.code, error.retryable), (ErrorCode::RateLimitExceeded, true));
+    assert_eq!(connections.load(Ordering::SeqCst), 4);
 }
 
 #[tokio::test]

@@ -21,8 +21,8 @@ async fn a_transfer_settles_at_the_commitment() {
         Cluster::new(Network::Sandbox, [world.first.endpoint("first")], Commitment::Finalized);
     let signed = world.signed().await;
     assert_eq!(outcome(&world.cluster, &signed).await, TxOutcome::Unseen);
-    let while_unseen = world.second.total();
     world.cluster.send(signed.bytes()).await.unwrap();
+    let while_unseen = world.second.total();
     world.skip(1);
     assert!(matches!(outcome(&world.cluster, &signed).await, TxOutcome::Settled { .. }));
     assert!(matches!(

@@ -27,7 +27,7 @@ async fn each_kind_of_fault_rests_an_endpoint_after_its_own_count() {
         (
             |tap| {
                 tap.rewrite(|_, _| {
-                    Err(RequestFailure::Http(reqwest::StatusCode::BAD_GATEWAY).into())
+                    Err(RequestFailure::Http(reqwest::StatusCode::BAD_GATEWAY, None).into())
                 })
             },
             3,
@@ -58,8 +58,8 @@ async fn each_kind_of_fault_rests_an_endpoint_after_its_own_count() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rate_limit_is_honoured_up_to_a_cap_and_never_waited_for() {
-    for (retry_after, rest) in [(Some(2), 2), (None, 5), (Some(u64::MAX), 8)] {
+async fn a_long_rate_limit_is_honoured_up_to_a_cap_and_never_waited_for() {
+    for (retry_after, rest) in [(Some(3), 3), (Some(u64::MAX), 8)] {
         let world = World::new();
         let signed = world.signed().await;
         limit(&world.first, retry_after);

@@ -55,8 +55,8 @@ async fn kept_answers_end_with_a_failed_connection_or_with_age() {
     use RpcRequest::*;
     let world = World::new();
     let cluster = world.alone();
+    let transfer = Transfer::new(None, SOL, stranger());
     let reads = async || {
-        let transfer = Transfer::new(None, SOL, stranger());
         let quote = cluster.quote(world.payer, &transfer).await.unwrap();
         cluster.prepare(&quote, "memo").await.unwrap();
         [GetLatestBlockhash, GetMinimumBalanceForRentExemption, GetRecentPrioritizationFees]

@@ -5,7 +5,8 @@ use solana_sdk::instruction::Instruction;
 use solana_system_interface::instruction::create_account;
 use spl_associated_token_account_interface::instruction::create_associated_token_account;
 use spl_token_2022_interface::extension::{
-    ExtensionType, default_account_state, memo_transfer, pausable, transfer_fee, transfer_hook,
+    ExtensionType, default_account_state, interest_bearing_mint, memo_transfer, pausable,
+    scaled_ui_amount, transfer_fee, transfer_hook,
 };
 use spl_token_2022_interface::state::{AccountState, Mint};
 use spl_token_2022_interface::{ID, instruction};
@@ -21,6 +22,8 @@ enum With {
     Pausable,
     FrozenByDefault,
     NonTransferable,
+    Scaled,
+    Interest,
 }
 
 impl With {
@@ -36,6 +39,14 @@ impl With {
             Self::Hook(program) => (
                 ExtensionType::TransferHook,
                 transfer_hook::instruction::initialize(&ID, mint, Some(*boss), program),
+            ),
+            Self::Scaled => (
+                ExtensionType::ScaledUiAmount,
+                scaled_ui_amount::instruction::initialize(&ID, mint, Some(*boss), 2.0),
+            ),
+            Self::Interest => (
+                ExtensionType::InterestBearingConfig,
+                interest_bearing_mint::instruction::initialize(&ID, mint, Some(*boss), 500),
             ),
             Self::Pausable => {
                 (ExtensionType::Pausable, pausable::instruction::initialize(&ID, mint, boss))
@@ -92,6 +103,8 @@ async fn mints_that_cannot_deliver_the_amount_are_refused() {
         (With::Fee(50), ErrorCode::UnsupportedPayment, "takes a fee"),
         (With::Hook(Some(stranger())), ErrorCode::UnsupportedPayment, "transfer hook"),
         (With::NonTransferable, ErrorCode::UnsupportedPayment, "does not allow"),
+        (With::Scaled, ErrorCode::UnsupportedPayment, "scales amounts"),
+        (With::Interest, ErrorCode::UnsupportedPayment, "adds interest"),
         (With::FrozenByDefault, ErrorCode::InvalidRecipient, "freezes new"),
     ] {
         let error =

@@ -119,7 +119,7 @@ async fn a_stale_shared_blockhash_is_replaced() {
         world.signed().await.sent().last_valid_block_height,
         old.sent().last_valid_block_height + 200
     );
-    assert_eq!(world.second.total(), 0);
+    assert!(world.second.params(RpcRequest::SimulateTransaction).is_empty());
 }
 
 #[tokio::test(start_paused = true)]
@@ -160,7 +160,7 @@ async fn an_unexplained_rejection_is_a_duplicate_only_if_the_node_has_the_transa
     });
     assert_eq!(world.cluster.send(landed.bytes()).await.unwrap().name, "first");
     world.skip(200);
-    assert_eq!(world.cluster.send(expired.bytes()).await.unwrap_err().details["rpc_code"], -32002);
+    assert_eq!(world.alone().send(expired.bytes()).await.unwrap_err().details["rpc_code"], -32002);
 }
 
 #[tokio::test(start_paused = true)]
