@@ -4,11 +4,29 @@ use std::path::Path;
 
 use sandbox::Sandbox;
 use solana_sdk::pubkey::Pubkey;
-use solana_sdk::signature::{Keypair, Signer};
+use solana_sdk::signature::{Keypair, Signature, Signer};
+use solana_sdk::transaction::Transaction;
+use spl_memo_interface::instruction::build_memo;
 
 /// The address of a wallet that has no account.
 pub fn stranger() -> Pubkey {
     Keypair::new().pubkey()
+}
+
+/// Sends 1 SOL from the sandbox's wallet to a stranger, as another program with its key would.
+pub fn pay_as_another_program(sandbox: &Sandbox, memo: &str) -> Signature {
+    let (key, client) = (sandbox.keypair(), sandbox.client());
+    let instructions = [
+        solana_system_interface::instruction::transfer(&key.pubkey(), &stranger(), 1_000_000_000),
+        build_memo(&spl_memo_interface::v3::ID, memo.as_bytes(), &[]),
+    ];
+    futures::executor::block_on(async {
+        let (payer, blockhash) = (key.pubkey(), client.get_latest_blockhash().await?);
+        let signed =
+            Transaction::new_signed_with_payer(&instructions, Some(&payer), &[&key], blockhash);
+        client.send_transaction(&signed).await
+    })
+    .expect("the transfer lands")
 }
 
 /// A project's sandbox, opened beside the server.

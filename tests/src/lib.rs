@@ -27,7 +27,7 @@ mod shop;
 mod upstream;
 
 pub use answer::Answer;
-pub use cluster::{Cluster, stranger};
+pub use cluster::{Cluster, pay_as_another_program, stranger};
 pub use command::{Bursar, Output};
 pub use json::{Json, payment};
 pub use ledger::{open_database, stored_bytes};

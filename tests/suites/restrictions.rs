@@ -220,10 +220,9 @@ fn the_starters_contact_is_paid_on_the_sandbox_alone() {
     let order = json!({"amount": "0.5 SOL", "idempotency_key": "key"});
     project.call("pay_vendor", order.clone()).result();
 
-    let cluster = project.cluster();
-    let node = crate::node::serving(cluster.sandbox(), "devnet");
-    let key = project
-        .write("key.json", json!(cluster.sandbox().keypair().to_bytes().as_slice()).to_string());
+    let cluster = sandbox::Sandbox::in_memory().unwrap();
+    let node = crate::node::serving(&cluster, "devnet");
+    let key = project.write("key.json", json!(cluster.keypair().to_bytes().as_slice()).to_string());
     let devnet = project
         .bursar()
         .flag("--network", "devnet")
@@ -233,7 +232,7 @@ fn the_starters_contact_is_paid_on_the_sandbox_alone() {
         devnet.call("pay_vendor", order).error("INVALID_RECIPIENT")["details"]["reason"],
         "sandbox_only"
     );
-    assert_eq!(cluster.transactions(), 1);
+    assert_eq!((project.cluster().transactions(), cluster.transaction_count().unwrap()), (1, 0));
 
     let contact = "contacts: {vendor@example.com: 9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM}";
     project.configure("policy.yaml", &format!("{ROOMY}{contact}"));

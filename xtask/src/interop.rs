@@ -26,7 +26,10 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     let needs_client = suites.iter().any(|suite| suite.ends_with("python.test.js"));
     let client = needs_client.then(|| Installed::after_checks(workspace, &python)).transpose()?;
 
-    let programs = [
+    let (agave, suites): (Vec<_>, Vec<_>) =
+        suites.iter().partition(|it| it.ends_with("agave.test.js"));
+
+    let mut programs = vec![
         ("INTEROP_PYTHON", python),
         ("INTEROP_POSTGRES", peers::postgres(&sh)?),
         ("INTEROP_SOFTHSM", peers::softhsm(&sh)?),
@@ -39,11 +42,29 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
         ("INTEROP_LEDGER_TESTS", workspace.unit_tests("ledger")?),
         ("INTEROP_WALLET_TESTS", workspace.unit_tests("wallet")?),
     ];
-    cmd!(sh, "node --enable-source-maps --test --test-reporter=spec {suites...}")
-        .envs(programs)
-        .envs(client.as_ref().map(|client| ("INTEROP_PYTHON_CLIENT", client.python())))
-        .run()?;
+    programs.extend(client.as_ref().map(|client| ("INTEROP_PYTHON_CLIENT", client.python())));
+    let node = ["node", "--enable-source-maps", "--test", "--test-reporter=spec"];
+    if !suites.is_empty() {
+        cmd!(sh, "env {node...} {suites...}").envs(programs.clone()).run()?;
+    }
+    if !agave.is_empty() {
+        let rocksdb = peers::rocksdb(&sh)?;
+        programs.extend([
+            ("INTEROP_AGAVENODE", peers::agavenode(workspace, &rocksdb)?),
+            ("INTEROP_ROCKSDB", rocksdb),
+            ("INTEROP_SANDBOX_TESTS", workspace.unit_tests("sandbox")?),
+        ]);
+        let isolated = own_network(&sh);
+        cmd!(sh, "env {isolated...} {node...} {agave...}").envs(programs).run()?;
+    }
     Ok(())
+}
+
+/// The words that give a command a network of its own, if this system lets them. Agave listens on
+/// every interface.
+fn own_network(sh: &Shell) -> &'static [&'static str] {
+    let words = &["unshare", "-rn", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"];
+    if cmd!(sh, "env {words...} true").quiet().ignore_stderr().run().is_ok() { words } else { &[] }
 }
 
 fn suites(sh: &Shell, filter: &str) -> Result<Vec<PathBuf>> {

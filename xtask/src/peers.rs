@@ -10,7 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-pub(crate) use self::installed::{chromium, node_22, postgres, softhsm, vault};
+pub(crate) use self::installed::{chromium, node_22, postgres, rocksdb, softhsm, vault};
 use crate::workspace::{Workspace, cargo};
 
 const OLDEST_NODE: u32 = 20;
@@ -18,18 +18,37 @@ const TOOLBOX_VERSION: &str = "1.15.0";
 
 /// Builds the Surfpool launcher, and returns its path.
 pub(crate) fn surfnode(workspace: &Workspace) -> Result<PathBuf> {
+    launcher(workspace, "surfnode", &[])
+}
+
+/// Builds the Agave launcher against the RocksDB in the folder `rocksdb`, and returns its path.
+pub(crate) fn agavenode(workspace: &Workspace, rocksdb: &Path) -> Result<PathBuf> {
     let sh = &workspace.sh;
-    let target = cache()?.join("surfnode-target");
-    let binary = target.join("debug/surfnode");
-    let _here = sh.push_dir("tests/surfnode");
+    require(sh, &["clang", "--version"], "Clang", "clang libclang-dev", "llvm")?;
+    require(
+        sh,
+        &["protoc", "--version"],
+        "protoc",
+        "protobuf-compiler libprotobuf-dev",
+        "protobuf",
+    )?;
+    launcher(workspace, "agavenode", &[("ROCKSDB_LIB_DIR", rocksdb)])
+}
+
+/// Builds the package `tests/{name}` with the variables in `env`.
+fn launcher(workspace: &Workspace, name: &str, env: &[(&str, &Path)]) -> Result<PathBuf> {
+    let sh = &workspace.sh;
+    let target = cache()?.join(format!("{name}-target"));
+    let binary = target.join("debug").join(name);
+    let _here = sh.push_dir(Path::new("tests").join(name));
     let mut sources = sh.read_dir("src")?;
     sources.extend(["Cargo.toml", "Cargo.lock"].map(PathBuf::from));
     unless_fresh(sh, &binary, &sources, || {
         require(sh, &["pkg-config", "--version"], "pkg-config", "pkg-config", "pkgconf")?;
         require(sh, &["pkg-config", "--exists", "openssl"], "OpenSSL", "libssl-dev", "openssl")?;
-        eprintln!("Building Surfpool in {}. The first time takes minutes.", target.display());
+        eprintln!("Building {name} in {}. The first time takes minutes.", target.display());
         let build = cargo(sh).args(["build", "--locked", "--target-dir"]).arg(&target);
-        Ok(build.env("OPENSSL_NO_VENDOR", "1").run()?)
+        Ok(build.env("OPENSSL_NO_VENDOR", "1").envs(env.iter().copied()).run()?)
     })?;
     Ok(binary)
 }

@@ -3,7 +3,7 @@
 use policy::{Lamports, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Sponsored, TxSignature};
+use crate::{Sequence, SessionId, Sponsored, TxSignature};
 
 /// One signed transaction. Its bytes are kept apart: see [`Ledger::signed_bytes`].
 ///
@@ -28,6 +28,44 @@ pub struct Attempt {
     /// Present if it pays for a purchase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sponsored: Option<Sponsored>,
+    /// Whether it was once confirmed, in a block that the cluster then abandoned.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_rolled_back: bool,
+}
+
+/// An attempt that has just been signed, with all that is stored for it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct SignedAttempt {
+    /// The attempt.
+    pub attempt: Attempt,
+    /// What it does to the wallet's sequence accounts, if anything.
+    pub sequence: Option<Sequence>,
+    /// What is sent: a transaction, or for a purchase the header that carries one.
+    pub bytes: Vec<u8>,
+}
+
+/// A settled payment whose block may yet be abandoned.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unfinalized {
+    /// Its session.
+    pub id: SessionId,
+    /// Its id on the cluster.
+    pub transaction: TxSignature,
+    /// The slot of its block.
+    pub slot: u64,
+    /// The genesis hash of its cluster.
+    pub genesis: String,
+    /// What it did to the wallet's sequence accounts.
+    pub sequence: Option<Sequence>,
+}
+
+impl SignedAttempt {
+    /// One that uses no sequence account.
+    pub fn new(attempt: Attempt, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { attempt, sequence: None, bytes: bytes.into() }
+    }
 }
 
 /// What a payment costs beyond its amount.
@@ -80,6 +118,7 @@ impl Attempt {
             route: None,
             doubt: None,
             sponsored: None,
+            was_rolled_back: false,
         }
     }
 

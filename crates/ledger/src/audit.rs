@@ -8,6 +8,9 @@ use sha2::{Digest, Sha256};
 use crate::error::Result;
 use crate::{Attempt, Session};
 
+/// The event of a payment that was read back from the cluster.
+pub(crate) const RECOVERED: &str = "recovered";
+
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -80,6 +83,6 @@ pub(crate) fn session_in(timeline: Vec<AuditRecord>) -> Option<Session> {
 
 /// The attempts that one session's records say were signed.
 pub(crate) fn attempts_in(timeline: &[AuditRecord]) -> Result<Vec<Attempt>> {
-    let signed = timeline.iter().filter(|record| record.event == "signed");
+    let signed = timeline.iter().filter(|it| matches!(it.event.as_str(), "signed" | RECOVERED));
     signed.map(|record| Ok(Attempt::deserialize(&record.facts["state"]["attempt"])?)).collect()
 }

@@ -43,12 +43,27 @@ text_id! {
     TxSignature;
     /// Names a bearer token, and grants nothing.
     TokenId;
+    /// With the wallet's address, it gives the address of a sequence account.
+    Seed;
+}
+
+impl Agent {
+    /// Stands for the agent of a recovered payment, if that could not be told.
+    pub fn unknown() -> Self {
+        Self::new("(unknown)")
+    }
 }
 
 impl SessionId {
     /// A new id. It goes into a public memo, so it is random and says nothing.
     pub fn from_random(bytes: [u8; 12]) -> Self {
         Self(format!("sess_{}", hex::encode(bytes)))
+    }
+
+    /// The session that a transfer's memo names, if it has the form of an id.
+    pub fn from_memo(memo: &str) -> Option<Self> {
+        let bytes = hex::decode(memo.strip_prefix("sess_")?).ok()?;
+        Some(Self::from_random(bytes.try_into().ok()?))
     }
 
     /// What people call the session when they approve it. It is a reference, and grants nothing.

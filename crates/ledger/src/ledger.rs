@@ -4,6 +4,8 @@ mod advance;
 mod auditing;
 mod clock_repair;
 mod counts;
+mod finality;
+mod history;
 mod lanes;
 mod leases;
 mod moving;
@@ -12,7 +14,9 @@ mod people;
 mod policies;
 mod read;
 mod receivers;
+mod recover;
 mod responses;
+mod sequences;
 mod sign_ins;
 mod spending;
 mod tokens;
@@ -31,6 +35,7 @@ pub use leases::{DeliveryFailure, Lease};
 pub use open::{Duplicate, OpenRequest, Opened};
 pub use people::Vote;
 pub use receivers::{Backlog, Subscription};
+pub use recover::MissingPayment;
 
 use self::lanes::Lanes;
 use self::writer::{GAP, SharedBatch};
@@ -225,5 +230,14 @@ impl Ledger {
         commit: impl Fn() -> crate::Commit + Send + Sync + 'static,
     ) -> Self {
         Self { clock: Some(clock), faults: Some(Arc::new(commit)), ..self.clone() }
+    }
+
+    /// A second ledger, in memory, with all that this one has now: a backup that was restored.
+    pub fn copy_in_memory(&self) -> Result<Self, LedgerError> {
+        let database = Sqlite::in_memory(self.owner())?;
+        let copy = Self::new(database, self.owner().clone(), self.clock.clone());
+        let arriving = copy.begin(Access::Write)?;
+        self.begin(Access::Read)?.tables().copy_to(arriving.tables())?;
+        Ok(copy.commit(arriving).map(|()| copy)?)
     }
 }

@@ -36,6 +36,7 @@ mod batch;
 mod clock;
 mod daily_spend;
 mod database;
+mod digest_key;
 mod entry;
 mod error;
 mod event;
@@ -53,6 +54,7 @@ mod policy_source;
 mod purchase;
 mod replay;
 mod search;
+mod sequence;
 mod session;
 mod state;
 mod tables;
@@ -62,28 +64,30 @@ mod usage;
 mod write_tx;
 
 pub use approval::{Actor, Approval, Freeze, ManualResolution};
-pub use attempt::{Attempt, Confirmation, Cost, Route};
+pub use attempt::{Attempt, Confirmation, Cost, Route, SignedAttempt, Unfinalized};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, ClockLag, SystemClock};
 pub use daily_spend::DailySpend;
 pub use database::postgres::PostgresUrl;
+pub use digest_key::{ComputeMark, DigestKey, Digests};
 pub use error::{LedgerError, OnPostgres};
 pub use event::{EventData, Topic};
 #[cfg(feature = "faults")]
 pub use faults::Commit;
 pub use filter::Filter;
-pub use ids::{Agent, IdempotencyKey, Owner, SessionId, SessionIds, TokenId, TxSignature};
+pub use ids::{Agent, IdempotencyKey, Owner, Seed, SessionId, SessionIds, TokenId, TxSignature};
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
 pub use ledger::{
-    Backlog, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger, OpenRequest, Opened,
-    Outbox, PaymentCounts, SignDecision, Subscription, Vote,
+    Backlog, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger, MissingPayment,
+    OpenRequest, Opened, Outbox, PaymentCounts, SignDecision, Subscription, Vote,
 };
 
 pub use outbox::{Event, ReceiverStatus};
 pub use policy_source::{PolicySource, SHARED_ORIGIN};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
 pub use replay::{Difference, Judgement, Replay};
+pub use sequence::{BookedAccount, Reservation, Sequence, SequenceAccount};
 pub use session::{KeyClaim, Session};
 pub use state::{Authorization, State, Status};
 pub use terms::Terms;

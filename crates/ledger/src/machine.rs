@@ -24,6 +24,10 @@ const LATEST_RETRY: Duration = Duration::from_hours(24);
 /// How long after signing a dead attempt is left for a process of its own project to replace.
 const LEFT_TO_ITS_ORIGIN: Duration = Duration::from_mins(15);
 
+/// An agent has been told that such a payment was made, so a person decides what follows.
+const ROLLED_BACK: &str = "the cluster confirmed the transaction and then abandoned its block, and \
+                           it can no longer land";
+
 /// Something that was asked, or learnt.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -56,6 +60,8 @@ pub enum Event {
     },
     /// The cluster was asked about this transaction.
     Observed(TxSignature, Evidence),
+    /// The block of the transaction with this id has been abandoned.
+    RolledBack(TxSignature),
 }
 
 /// What the cluster says of a transaction.
@@ -74,6 +80,8 @@ pub enum Evidence {
         slot: u64,
         /// What was paid, if a node gave a receipt.
         cost: Option<Cost>,
+        /// Whether that block is finalized.
+        is_final: bool,
     },
     /// It failed, in a finalized block.
     Reverted {
@@ -178,6 +186,12 @@ pub(crate) fn step(session: &Session, event: &Event, now: Timestamp) -> Step {
         (State::Ready { authorization: Some(_) }, Event::Unpayable { dead: None, error }) => {
             Step::end(State::Failed { error: error.clone() })
         }
+        (State::Settled { attempt, .. }, Event::RolledBack(transaction))
+            if attempt.transaction() == Some(transaction) && !session.is_ruled =>
+        {
+            let attempt = Attempt { was_rolled_back: true, ..attempt.clone() };
+            Step { next: Some(State::Submitted { attempt }), action: Action::Watch }
+        }
         (State::Submitted { attempt }, event) => match event {
             Event::Unpayable { dead: Some(dead), error } if *dead == attempt.signature => {
                 Step::end(State::Failed { error: error.clone() })
@@ -222,8 +236,8 @@ fn unsigned(session: &Session, state: &State, now: Timestamp) -> Action {
 fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timestamp) -> Step {
     let (was_in_doubt, mut attempt) = (attempt.doubt.is_some(), attempt.clone());
     attempt.doubt = None;
-    let still_live = |mut attempt: Attempt, doubt: Option<&String>, action| {
-        attempt.doubt = doubt.cloned();
+    let still_live = |mut attempt: Attempt, doubt: Option<&str>, action| {
+        attempt.doubt = doubt.map(str::to_owned);
         let next = (was_in_doubt != doubt.is_some()).then_some(State::Submitted { attempt });
         Step { next, action }
     };
@@ -231,7 +245,10 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         Evidence::Unseen => still_live(attempt, None, Action::if_unseen(session)),
         Evidence::Pending => still_live(attempt, None, Action::Watch),
         Evidence::Undecidable(why) => still_live(attempt, Some(why), Action::Watch),
-        &Evidence::Settled { ref transaction, slot, cost } => {
+        Evidence::Dead if attempt.was_rolled_back => {
+            still_live(attempt, Some(ROLLED_BACK), Action::Watch)
+        }
+        &Evidence::Settled { ref transaction, slot, cost, .. } => {
             let attempt = attempt.known_as(transaction);
             // The attempt's fee is exact. Its rent is too high if another created the account.
             let cost = cost.unwrap_or(attempt.cost);

@@ -46,6 +46,10 @@ pub struct Sponsored {
     pub awaited_until: Timestamp,
     /// Its id on the cluster, once that is proven.
     pub transaction: Option<TxSignature>,
+    /// What `account` held when it was signed, and the slot at which that was read. A ledger of
+    /// format 1 has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub balance: Option<(u64, u64)>,
 }
 
 /// What is known of the seller's response without reading it.
@@ -103,13 +107,19 @@ impl Purchase {
             host: String::new(),
         }
     }
+
+    /// That of a recovered purchase, of which the cluster shows nothing.
+    pub fn unknown() -> Self {
+        let [method, url, origin, body, host] = [""; 5].map(String::from);
+        Self { method, url, origin, body, headers: None, host }
+    }
 }
 
 impl Sponsored {
     /// One that nobody waits for, and whose id is not known yet.
     pub fn new(account: Address, message: String, units: u64) -> Self {
         let awaited_until = Timestamp::from_millis(0);
-        Self { account, message, units, awaited_until, transaction: None }
+        Self { account, message, units, awaited_until, transaction: None, balance: None }
     }
 }
 

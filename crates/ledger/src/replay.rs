@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 use self::asked::Asked;
 pub use self::judgement::Judgement;
 use self::running::Running;
+use crate::audit::RECOVERED;
 use crate::error::Result;
 use crate::{Agent, AuditRecord, IdempotencyKey, Ledger, LedgerError, Session, SessionId};
 
@@ -125,6 +126,12 @@ impl Replayer<'_> {
         let (Some(id), Some(changes)) = (record.session(), record.session_changes()) else {
             return Ok(());
         };
+        if record.event == RECOVERED
+            && let Ok(session) = Session::deserialize(changes)
+            && let Some(spend) = session.spend()
+        {
+            self.usage.spend(&spend, session.signed_at.unwrap_or(record.at));
+        }
         let opens = record.event == "opened";
         let Some(mut live) = self.live.remove(id).or_else(|| opens.then(Live::default)) else {
             return Ok(());

@@ -1,11 +1,12 @@
 //! One payment, and what it means for its idempotency key.
 
 use errors_core::ErrorCode;
-use policy::{Address, Request, Subject, Timestamp};
+use policy::{Address, Lamports, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Approval, Cost, IdempotencyKey, PaymentKind, Purchase, Response, SessionId, State, Terms,
+    Agent, Approval, Cost, IdempotencyKey, PaymentKind, Purchase, Response, Sequence, SessionId,
+    State, Terms,
 };
 
 /// One payment as the ledger has it.
@@ -54,6 +55,13 @@ pub struct Session {
     pub is_awaited: bool,
     /// For a purchase, the best response that the seller has given.
     pub response: Option<Response>,
+    /// What its last transaction does to the wallet's sequence accounts. A purchase has none, and
+    /// nor has a transfer that was signed in a ledger of format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<Sequence>,
+    /// Whether its transaction was read back from the cluster, so that its bytes are not stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_recovered: bool,
 }
 
 /// What an earlier session means for a call that brings its key again.
@@ -78,8 +86,14 @@ impl Session {
         let ours = &self.terms;
         let same_recipient = ours.kind == terms.kind
             && (ours.recipient == terms.recipient || destination == Some(self.destination));
+        let same_amount = ours.amount.is_same_as(&terms.amount);
+        if self.is_partial() {
+            let credits_it = destination.is_some() && destination == self.account;
+            return self
+                .claim_if([("amount", same_amount), ("recipient", same_recipient || credits_it)]);
+        }
         self.claim_if([
-            ("amount", ours.amount.is_same_as(&terms.amount)),
+            ("amount", same_amount),
             ("recipient", same_recipient),
             ("reference", ours.invoice() == terms.invoice()),
             ("execute_at", ours.execute_at == terms.execute_at),
@@ -94,6 +108,9 @@ impl Session {
         let PaymentKind::Purchase(ours) = &self.terms.kind else {
             return self.claim_if([("url", false)]);
         };
+        if self.is_partial() {
+            return KeyClaim::Replay;
+        }
         self.claim_if([
             ("url", ours.url == purchase.url && ours.origin == purchase.origin),
             ("method", ours.method == purchase.method),
@@ -115,11 +132,24 @@ impl Session {
         }
     }
 
-    /// Whether it has been paid or still may be, for a response that has not come.
+    /// What it has added to the wallet's sequence accounts, if it is paid.
+    pub fn deposit(&self) -> Option<Lamports> {
+        let deposit = self.sequence.as_ref().map_or(Lamports(0), Sequence::deposit);
+        matches!(self.state, State::Settled { .. }).then_some(deposit)
+    }
+
+    /// Whether no more is known of it than the cluster shows.
+    pub fn is_partial(&self) -> bool {
+        self.is_recovered && self.tools.is_empty()
+    }
+
+    /// Whether it has been paid or still may be, for a response that has not come and can be asked
+    /// for again.
     pub fn lacks_response(&self) -> bool {
         matches!(self.state, State::Submitted { .. } | State::Settled { .. })
             && self.terms.kind.request().is_some()
             && !self.is_delivered()
+            && !self.is_recovered
     }
 
     /// Whether it is a purchase whose seller has given a good response.
@@ -176,7 +206,17 @@ impl Session {
         if let (State::PendingApproval { .. }, Some(approval)) = (&self.state, &self.approval) {
             subject.exceeding.clone_from(&approval.needs.exceeding);
         }
+        subject.is_partial = self.is_partial();
+        if subject.is_partial && self.agent == Agent::unknown() {
+            subject.agent.clear();
+        }
         subject
+    }
+
+    /// Whether it may keep a sequence account from other payments.
+    pub(crate) fn may_reserve(&self) -> bool {
+        matches!(self.state, State::Ready { authorization: Some(_) } | State::Submitted { .. })
+            && self.terms.kind.runs_unattended()
     }
 
     /// What is set aside for it.

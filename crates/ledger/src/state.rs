@@ -211,21 +211,25 @@ impl State {
         match (self, next) {
             _ if next.is_unsigned() && calls(next) < calls(self) => "withdrawn",
             _ if next.is_unsigned() => "authorized",
+            (Self::Settled { .. }, _) => "rolled_back",
             (_, Self::Submitted { attempt }) if attempt.doubt.is_some() => "undecidable",
             _ => next.status().as_str(),
         }
     }
 
     /// Whether `next` may follow without the policy, a person or a new signature. Nothing follows
-    /// a final state.
+    /// a final state, but that a settled payment's block can be abandoned.
     pub(crate) fn may_become(&self, next: &Self) -> bool {
         match (self, next) {
             (_, Self::Cancelled) => self.is_unsigned(),
             _ if next.is_unsigned() => self.status() == next.status(),
             (_, Self::Failed { .. } | Self::Expired) => self.is_live(),
-            (Self::Submitted { attempt }, _) => next.attempt().is_some_and(|same| {
-                (&same.signature, same.cost) == (&attempt.signature, attempt.cost)
-            }),
+            (Self::Submitted { attempt }, _)
+            | (Self::Settled { attempt, .. }, Self::Submitted { .. }) => {
+                next.attempt().is_some_and(|same| {
+                    (&same.signature, same.cost) == (&attempt.signature, attempt.cost)
+                })
+            }
             _ => false,
         }
     }

@@ -14,11 +14,15 @@ mod head;
 mod journal;
 mod listing;
 mod outbox;
+mod recovered;
 mod redating;
+mod sequence_accounts;
 mod sessions;
 mod sign_ins;
 mod tokens;
 mod totals;
+mod unfinalized;
+mod wallet_state;
 
 use std::cell::RefMut;
 

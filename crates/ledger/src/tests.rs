@@ -100,7 +100,14 @@ impl Desk {
 
     fn try_sign(&self, session: &Session, dead: Option<&TxSignature>) -> SignDecision {
         let attempt = Attempt::new(TxSignature::new(self.next("tx")), 150, 1, "genesis", COST);
-        self.ledger.store_attempt(&session.id, dead, attempt, b"bytes", &self.policy).unwrap()
+        self.ledger
+            .store_attempt(
+                &session.id,
+                dead,
+                &crate::SignedAttempt::new(attempt, b"bytes"),
+                &self.policy,
+            )
+            .unwrap()
     }
 
     fn sign(&self, session: &Session) -> Session {

@@ -27,13 +27,22 @@ impl WriteTx<'_> {
         }
         self.tables.count_change(before, after);
 
+        self.journal(seq, before, after)?;
+        self.book_sequence(before, after)?;
+        self.audit(event, audit::changes(before, after))?;
+        // Whoever made a recovered payment has already told of it.
+        if event == audit::RECOVERED { Ok(()) } else { self.announce_change(before, after) }
+    }
+
+    /// `seq` is the session's.
+    fn journal(self, seq: i64, before: Option<&Session>, after: &Session) -> Result<()> {
         let (old_hold, new_hold) = (before.and_then(Session::hold), after.hold());
-        if let Some(subject) = new_hold.as_ref().map(Request::subject)
-            && old_hold.as_ref().map(Request::subject) != Some(subject)
+        let (old_spend, new_spend) = (before.and_then(Session::spend), after.spend());
+        if let Some(subject) = new_hold.as_ref().or(new_spend.as_ref()).map(Request::subject)
+            && old_hold.as_ref().or(old_spend.as_ref()).map(Request::subject) != Some(subject)
         {
             self.tables.insert_subject(seq, subject, before.is_none())?;
         }
-        let spend = after.spend().filter(|_| before.is_some_and(|before| before.state.is_live()));
         let (released, held) = (charges(old_hold.as_ref()), charges(new_hold.as_ref()));
         for &charge in released.iter().filter(|charge| !held.contains(charge)) {
             self.tables.append_entry(seq, Kind::Release, charge, self.now)?;
@@ -41,18 +50,25 @@ impl WriteTx<'_> {
         for &charge in held.iter().filter(|charge| !released.contains(charge)) {
             self.tables.append_entry(seq, Kind::Hold, charge, self.now)?;
         }
-        for charge in charges(spend.as_ref()) {
+        if old_spend == new_spend {
+            return Ok(());
+        }
+        // Spend is taken back only when its block is abandoned, or recovery corrects it.
+        for (meter, units, _) in charges(old_spend.as_ref()) {
+            let signed_at = before.and_then(|before| before.signed_at).unwrap_or(self.now);
+            self.tables.remove_spend(seq, meter, signed_at)?;
+            self.tables.add_daily_spend(&after.agent, meter, -i128::from(units), signed_at)?;
+        }
+        for charge @ (meter, units, _) in charges(new_spend.as_ref()) {
             let signed_at = after.signed_at.unwrap_or(self.now);
             self.tables.append_entry(seq, Kind::Spend, charge, signed_at)?;
-            let (meter, units, _) = charge;
-            self.tables.add_daily_spend(&after.agent, meter, units, signed_at)?;
+            self.tables.add_daily_spend(&after.agent, meter, units.into(), signed_at)?;
         }
-        self.audit(event, audit::changes(before, after))?;
-        self.announce_change(before, after)
+        Ok(())
     }
 
-    /// Saves a change of state. One that would bring in another signature, or leave a final state,
-    /// is refused whatever the machine says.
+    /// Saves a change of state. One that would bring in another signature, or leave a final state
+    /// other than by a rollback, is refused whatever the machine says.
     pub(crate) fn change(self, before: &Session, next: State) -> Result<Session> {
         let (from, to) = (before.state.status(), next.status());
         if !before.state.may_become(&next) {

@@ -29,7 +29,7 @@ parameters:
   - {name: method, type: string, description: "GET unless given."}
   - {name: headers, type: object, description: "Request headers."}
   - {name: body, type: [string, object, array], description: "Text is sent as it is, and anything else as JSON."}
-  - {name: timeout, type: number, minimum: 1, maximum: 300, description: "Seconds for the whole call; 30 unless given."}
+  - {name: timeout, type: number, minimum: 1, maximum: 300, description: "Seconds for the whole call. Unless given: 30, or as long as a paid seller needs."}
   - {name: max_amount, type: string, description: "The most that you will pay: 0.05 USDC."}
   - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
   - {name: allow_duplicate, type: boolean, description: "True only to pay again for a request whose last purchase is not delivered."}

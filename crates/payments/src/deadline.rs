@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use tokio::time::Instant;
+use wallet::Signer;
 
 /// No payment tool takes longer, whatever hangs.
 pub(crate) const CALL_TIME: Duration = Duration::from_millis(24_500);
@@ -44,6 +45,17 @@ impl Deadline {
     pub(crate) async fn bound<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let answer = tokio::time::timeout_at(self.at, work).await;
         answer.unwrap_or_else(|_| Err(timed_out("the cluster or the signer", self.allowed)))
+    }
+
+    /// The same for `work` that waits for nothing slow but `signer`.
+    pub(crate) async fn bound_signer<T>(
+        self,
+        signer: &dyn Signer,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let late = "it did not answer in the call's time";
+        let answer = tokio::time::timeout_at(self.at, work).await;
+        answer.unwrap_or_else(|_| Err(wallet::signature_failed(signer.service(), late, true)))
     }
 }
 

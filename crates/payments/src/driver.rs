@@ -8,8 +8,6 @@ mod pace;
 mod sign;
 mod watch;
 
-use std::sync::Arc;
-
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::machine::{Action, Event, Evidence};
 use ledger::{Attempt, Session, State, TxSignature};
@@ -17,18 +15,15 @@ use wallet::{Cluster, TxOutcome};
 
 use self::pace::Pace;
 pub(crate) use self::watch::ONE_LOOK;
-use crate::Resources;
+use crate::Payments;
 use crate::async_ledger::AsyncLedger;
-use crate::current_policy::CurrentPolicy;
 use crate::deadline::Deadline;
-use crate::evidence::evidence;
 use crate::in_flight::{InFlight, Name};
 use crate::scheme::{Scheme, TransferScheme};
 use crate::transport::{Delivery, Transport};
 
 pub(crate) struct Driver {
-    pub(crate) resources: Arc<dyn Resources>,
-    pub(crate) policy: CurrentPolicy,
+    pub(crate) payments: Payments,
     pub(crate) ledger: AsyncLedger,
     /// The cluster to watch, if the caller has it at hand. Otherwise it is opened when needed.
     pub(crate) cluster: Option<Cluster>,
@@ -115,15 +110,20 @@ impl Driver {
         scheme: &impl Scheme,
         transport: &mut dyn Transport,
     ) -> Progress {
-        let may_sign = self.resources.governs(&session);
+        let may_sign = self.payments.resources.governs(&session);
         let mut progress = Progress::new(session);
         let stepped = async {
             let mut action = match (progress.session.state.attempt().cloned(), outcome) {
                 (None, _) => self.apply(&mut progress, Event::Proceed).await?,
                 (Some(_), None) => Action::if_unseen(&progress.session),
                 (Some(attempt), Some(outcome)) => {
-                    let weighed =
-                        async { Ok(evidence(&self.cluster().await?, &attempt, outcome).await) };
+                    let weighed = async {
+                        let (cluster, session) = (&self.cluster().await?, &progress.session);
+                        Ok(self
+                            .payments
+                            .evidence(&self.ledger, cluster, session, &attempt, outcome)
+                            .await)
+                    };
                     let evidence = self.deadline.bound(weighed).await?;
                     self.apply(&mut progress, Event::Observed(attempt.signature, evidence)).await?
                 }
@@ -163,7 +163,9 @@ impl Driver {
         loop {
             action = match (action, progress.session.state.attempt().cloned(), scheme) {
                 (Action::Activate, ..) => self.activate(progress).await?,
-                (Action::Sign { .. }, ..) if !self.resources.governs(&progress.session) => {
+                (Action::Sign { .. }, ..)
+                    if !self.payments.resources.governs(&progress.session) =>
+                {
                     return Err(foreign(&progress.session));
                 }
                 (Action::Sign { dead }, _, Some(scheme)) => {
@@ -230,7 +232,7 @@ impl Driver {
     async fn cluster(&self) -> Result<Cluster> {
         match &self.cluster {
             Some(cluster) => Ok(cluster.clone()),
-            None => self.resources.cluster().await,
+            None => self.payments.resources.cluster().await,
         }
     }
 }

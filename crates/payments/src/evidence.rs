@@ -1,24 +1,44 @@
 //! Turning a transaction's outcome into what the state machine weighs.
 
 use errors_core::Result;
-use ledger::{Attempt, Cost, TxSignature};
-use policy::Lamports;
-use wallet::{Cluster, Pubkey, Signature, TxOutcome};
-
-use crate::transfer;
 use ledger::machine::Evidence;
+use ledger::{Attempt, Cost, Session, TxSignature};
+use policy::Lamports;
+use wallet::{Cluster, Signature, TxOutcome};
 
-/// Asks the cluster about one attempt of `wallet`.
-pub(crate) async fn observe(
-    cluster: &Cluster,
-    wallet: Pubkey,
-    attempt: &Attempt,
-) -> Result<Evidence> {
-    let outcome = cluster.outcome(transfer::sent(wallet, attempt)?).await?;
-    Ok(evidence(cluster, attempt, outcome).await)
+use crate::async_ledger::AsyncLedger;
+use crate::{LedgerBehind, Payments};
+
+const BEHIND: &str = "the ledger is behind the cluster, until `bursar ledger recover` is run";
+
+impl Payments {
+    /// What `outcome` shows of `attempt`, which is that of `session`.
+    pub(crate) async fn evidence(
+        &self,
+        ledger: &AsyncLedger,
+        cluster: &Cluster,
+        session: &Session,
+        attempt: &Attempt,
+        outcome: TxOutcome,
+    ) -> Evidence {
+        // Its one account is absent too if it paid, and a payment that the ledger lacks came after.
+        let starts_sequence = session.sequence.as_ref().is_some_and(|it| it.closes.is_none());
+        if outcome == TxOutcome::Dead
+            && starts_sequence
+            && let Err(fault) = self.check_current(ledger, cluster).await
+        {
+            let is_behind = fault.extension::<LedgerBehind>().is_some();
+            return if is_behind {
+                Evidence::Undecidable(BEHIND.to_owned())
+            } else {
+                Evidence::Pending
+            };
+        }
+        with_receipt(cluster, attempt, outcome).await
+    }
 }
 
-pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) -> Evidence {
+async fn with_receipt(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) -> Evidence {
     let id = |transaction: Signature| TxSignature::new(transaction.to_string());
     // The fee in a sponsored transaction's receipt is not ours.
     let is_sponsored = attempt.sponsored.is_some();
@@ -27,17 +47,21 @@ pub(crate) async fn evidence(cluster: &Cluster, attempt: &Attempt, outcome: TxOu
         TxOutcome::Seen(_) => Evidence::Pending,
         TxOutcome::Dead => Evidence::Dead,
         TxOutcome::Undecidable { reason, .. } => Evidence::Undecidable(reason.to_string()),
-        TxOutcome::Settled { slot, transaction, .. } if is_sponsored => {
-            Evidence::Settled { transaction: id(transaction), slot, cost: None }
+        TxOutcome::Settled { slot, transaction, is_final, .. } if is_sponsored => {
+            Evidence::Settled { transaction: id(transaction), slot, cost: None, is_final }
         }
-        TxOutcome::Settled { slot, transaction, .. } => match receipt(cluster, transaction).await {
-            // Only the receipt says whether the rent was paid, or another created the account.
-            Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 => Evidence::Pending,
-            receipt => {
-                let cost = receipt.ok().flatten().map(|(cost, _)| cost);
-                Evidence::Settled { transaction: id(transaction), slot, cost }
+        TxOutcome::Settled { slot, transaction, is_final, is_inferred, .. } => {
+            match receipt(cluster, transaction).await {
+                // Only the receipt says whether the rent was paid, or another created the account.
+                Err(fault) if fault.retryable && attempt.cost.rent.0 > 0 && !is_inferred => {
+                    Evidence::Pending
+                }
+                receipt => {
+                    let cost = receipt.ok().flatten().map(|(cost, _)| cost);
+                    Evidence::Settled { transaction: id(transaction), slot, cost, is_final }
+                }
             }
-        },
+        }
         TxOutcome::Failed { slot, transaction, reason, .. } => {
             let (cost, logs) = receipt(cluster, transaction).await.ok().flatten().unzip();
             let fee_alone = Cost::new(attempt.cost.fee, Lamports(0));

@@ -42,19 +42,23 @@ mod deadline;
 mod driver;
 mod error_tally;
 mod evidence;
+mod finality;
+mod history;
 mod in_flight;
 mod operator;
 mod payments;
 mod reconciler;
 mod resources;
 mod scheme;
+mod sequence;
 mod tools;
 mod transfer;
 mod transport;
 
+pub use history::LedgerBehind;
 pub use operator::{
     ApprovalRequest, Comparison, Entry, Export, Format, Operator, Prerequisite, PurchaseEntry,
-    Selection, Step, Timeline,
+    Reclaimed, Recovery, Selection, Step, Timeline,
 };
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use chain_exec::HttpClient;
 use ledger::{SessionId, SessionIds};
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 use wallet::Pubkey;
 
 use crate::Resources;
 use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
+use crate::history::HistoryCheck;
 use crate::in_flight::{InFlight, Name};
 
 pub(crate) const PAYMENTS_AT_ONCE: usize = 128;
@@ -30,6 +31,9 @@ pub struct Payments {
     pub(crate) places: Arc<Semaphore>,
     /// The token accounts that a call is about to create.
     pub(crate) new_accounts: InFlight<Pubkey>,
+    /// Where calls wait for a sequence account.
+    pub(crate) line_for_accounts: Arc<Mutex<()>>,
+    pub(crate) history: Arc<HistoryCheck>,
     pub(crate) errors: Arc<ErrorTally>,
     pub(crate) ids: Arc<SessionIds>,
 }
@@ -49,6 +53,8 @@ impl Payments {
             opening,
             places,
             new_accounts: InFlight::default(),
+            line_for_accounts: Arc::default(),
+            history: Arc::default(),
             errors: Arc::default(),
             ids: Arc::default(),
             storing: InFlight::default(),

@@ -17,7 +17,7 @@ use crate::deadline::Deadline;
 use crate::driver::{Driver, Progress};
 use crate::scheme::TransferScheme;
 use crate::transport::ClusterTransport;
-use crate::{Payments, transfer};
+use crate::{Payments, finality, transfer};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// A call in another process is probably about to finish a payment that is new to a reconciler.
@@ -34,7 +34,7 @@ const OVERDUE: Duration = Duration::from_secs(4);
 const AT_ONCE: usize = 16;
 
 /// Resends stored bytes while they can land, signs again on proof that they cannot, records what
-/// the cluster shows, and expires idle sessions.
+/// the cluster shows, follows settled payments until they are final, and expires idle sessions.
 ///
 /// Any number may run at once, beside any number of calls. It may be dropped at any point.
 pub struct Reconciler {
@@ -56,9 +56,35 @@ pub struct Pass {
 }
 
 impl Reconciler {
-    /// Makes a pass twice a second, until it is dropped. With nothing under way it only reads the
+    /// Makes a pass twice a second, until it is dropped. With every payment final it only reads the
     /// ledger, and a fault is logged once for as long as it lasts.
     pub async fn run(&self) {
+        let following = async {
+            loop {
+                sleep(TURN_INTERVAL).await;
+                self.follow_to_finality(Deadline::starting_now()).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.keep_passing() => {}
+            () = following => {}
+        }
+    }
+
+    /// A fault here stops no payment, and what it left undone is seen to next time.
+    async fn follow_to_finality(&self, deadline: Deadline) {
+        let resources = &*self.payments.resources;
+        let followed = deadline.bound(async {
+            let Some(ledger) = AsyncLedger::existing(resources).await? else { return Ok(()) };
+            finality::follow(resources, &ledger).await
+        });
+        if let Err(fault) = followed.await {
+            tracing::debug!(code = %fault.code, "following: {}", printable(&fault.message));
+        }
+    }
+
+    async fn keep_passing(&self) {
         let mut passes = FuturesUnordered::new();
         let mut last_fault: Option<ErrorCode> = None;
         loop {
@@ -80,6 +106,7 @@ impl Reconciler {
 
     /// Takes every payment that is under way one step further.
     pub async fn pass(&self) -> Result<Pass> {
+        self.follow_to_finality(Deadline::after(OVERDUE)).await;
         self.pass_over(|sessions| sessions.iter().map(|session| session.id.clone()).collect()).await
     }
 
@@ -144,10 +171,9 @@ impl Reconciler {
         session: Session,
         outcome: Option<TxOutcome>,
     ) -> Progress {
-        let (resources, deadline) = (&self.payments.resources, Deadline::starting_now());
+        let (payments, deadline) = (&self.payments, Deadline::starting_now());
         let driver = Driver {
-            resources: resources.clone(),
-            policy: self.payments.policy.clone(),
+            payments: payments.clone(),
             ledger: ledger.clone(),
             cluster: Some(cluster.clone()),
             deadline,
@@ -160,8 +186,9 @@ impl Reconciler {
         );
         let before = session.clone();
         // The machine has nothing else signed or sent without a call.
-        let (scheme, mut nodes) =
-            (TransferScheme { cluster, deadline }, ClusterTransport { cluster, deadline });
+        // To wait for a sequence account would hold up the very payments that have them.
+        let scheme = TransferScheme { payments, ledger, cluster, deadline, waits: false };
+        let mut nodes = ClusterTransport { cluster, deadline };
         let progress =
             driver.step(session, outcome, &scheme, &mut nodes).instrument(span.clone()).await;
         span.in_scope(|| log_change(&before, &progress.session));
@@ -184,8 +211,8 @@ async fn outcomes(
     sessions: &[Session],
 ) -> BTreeMap<SessionId, Result<TxOutcome>> {
     let (mut outcomes, mut ids, mut sent) = (BTreeMap::new(), Vec::new(), Vec::new());
-    for Session { id, state, .. } in sessions {
-        match state.attempt().map(|attempt| transfer::sent(wallet, attempt)) {
+    for session @ Session { id, state, .. } in sessions {
+        match state.attempt().map(|attempt| transfer::sent(wallet, session, attempt)) {
             Some(Ok(one)) => {
                 ids.push(id.clone());
                 sent.push(one);

@@ -7,6 +7,7 @@ mod clock;
 mod content;
 mod effect;
 mod open;
+mod patience;
 mod plan;
 mod purchase;
 mod read;
@@ -23,7 +24,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
 use chain_exec::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
-use errors_core::{Effect, Result, ToolChainError};
+use errors_core::{Result, ToolChainError};
 use futures::future::BoxFuture;
 use ledger::{Agent, Lane, Session, SessionId};
 use serde_json::Value;
@@ -34,7 +35,7 @@ use wallet::Pubkey;
 use self::arguments::{Arguments, Operation};
 use crate::Payments;
 use crate::async_ledger::AsyncLedger;
-use crate::deadline::{CALL_TIME, Deadline, timed_out};
+use crate::deadline::{CALL_TIME, Deadline};
 use crate::in_flight::{InFlightGuard, Name};
 use chain_exec::ToolboxBuilder;
 
@@ -76,6 +77,8 @@ struct Call {
     arguments: Arguments,
     deadline: Deadline,
     time_limit: Duration,
+    /// When the call ends, if that has been put off for a slow seller.
+    extended_to: Arc<OnceLock<Instant>>,
     /// With the deadline that a seller has.
     context: CallContext,
 }
@@ -90,16 +93,14 @@ impl std::ops::Deref for Call {
 
 impl PaymentPrimitive {
     fn call(&self, config: Value, context: &CallContext) -> Call {
-        let time_limit = self.time_limit(&config);
-        // A seller that hangs must leave time to ask the cluster, and the cluster time to answer.
-        let kept = (time_limit / 5).min(Duration::from_secs(2));
+        let time_limit =
+            if is_fetch(&config) { self.0.http.time_limit(&config) } else { CALL_TIME };
+        let (deadline, for_seller) = patience::deadlines(time_limit);
         Call {
-            deadline: match is_fetch(&config) {
-                true => Deadline::after(time_limit - kept / 4),
-                false => Deadline::starting_now(),
-            },
+            deadline: if is_fetch(&config) { deadline } else { Deadline::starting_now() },
             time_limit,
-            context: context.clone().with_deadline(Instant::now() + (time_limit - kept)),
+            extended_to: Arc::default(),
+            context: context.clone().with_deadline(for_seller),
             payments: self.0.clone(),
             place: OnceCell::new(),
             new_account: OnceLock::new(),
@@ -167,7 +168,10 @@ impl Primitive for PaymentPrimitive {
     }
 
     fn time_limit(&self, config: &Value) -> Duration {
-        if is_fetch(config) { self.0.http.time_limit(config) } else { CALL_TIME }
+        match is_fetch(config) {
+            true => self.0.http.time_limit(config) + patience::most_added(config),
+            false => CALL_TIME,
+        }
     }
 
     fn holds_secrets(&self, key: &str) -> bool {
@@ -233,14 +237,6 @@ impl Call {
             Operation::ReadContent => Box::pin(self.read_content()),
         };
         operation.await
-    }
-
-    /// Only the ledger can hold a call past its [`Deadline`], and a write to it may yet finish.
-    async fn in_time<T>(&self, answer: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::time::timeout(self.time_limit, answer).await.unwrap_or_else(|_| {
-            let effect = if self.names_a_payment() { Effect::Unknown } else { Effect::None };
-            Err(timed_out("the ledger", self.time_limit).with_effect(effect))
-        })
     }
 
     fn key_name(&self) -> Option<Name> {

@@ -1,9 +1,11 @@
 //! The ledger's words for a payment, in the wallet's.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Attempt, Cost, TxSignature};
+use ledger::{Attempt, Cost, Session, TxSignature};
 use policy::{Address, Amount, Asset, Lamports};
-use wallet::{Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
+use wallet::{Balance, Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
+
+use crate::sequence;
 
 pub(crate) fn address(key: Pubkey) -> Address {
     Address::from_bytes(key.to_bytes())
@@ -52,13 +54,16 @@ pub(crate) fn signature(stored: &TxSignature) -> Result<Signature> {
     })
 }
 
-pub(crate) fn sent(wallet: Pubkey, attempt: &Attempt) -> Result<Sent> {
+/// `attempt` is the last of `session`, or else has no sequence accounts.
+pub(crate) fn sent(wallet: Pubkey, session: &Session, attempt: &Attempt) -> Result<Sent> {
     // No cluster has the default hash, so such an attempt can be found but never proved dead.
     let genesis = attempt.genesis.parse().unwrap_or_default();
     let Attempt { last_valid_block_height, slot, .. } = *attempt;
     let ours = signature(&attempt.signature)?;
     let sent = Sent::new(ours, wallet, last_valid_block_height, slot, genesis);
+    let sent = session.sequence.iter().fold(sent, |sent, it| sent.with_sequence(&sequence::of(it)));
     let Some(sponsored) = &attempt.sponsored else { return Ok(sent) };
     let claimed = sponsored.transaction.as_ref().map(signature).transpose()?;
-    Ok(sent.with_watch(Watch::new(pubkey(sponsored.account), claimed)))
+    let balance = sponsored.balance.map(|(units, slot)| Balance::new(units, slot));
+    Ok(sent.with_watch(Watch::new(pubkey(sponsored.account), claimed).with_balance(balance)))
 }

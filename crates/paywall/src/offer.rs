@@ -1,5 +1,7 @@
 //! One way to pay, and the checks that it passes to become one.
 
+use std::time::Duration;
+
 use errors_core::excerpt;
 use serde_json::{Map, Value};
 
@@ -27,6 +29,8 @@ pub struct Offer {
     pub fee_payer: [u8; 32],
     /// The memo that the transaction must carry, of 1 to 256 bytes. Without one it needs a nonce.
     pub memo: Option<String>,
+    /// How long the seller may take to answer a payment, if it says.
+    pub max_timeout: Option<Duration>,
     /// The seller takes the money before it does the work, and keeps it if the work fails.
     pub(crate) upfront: bool,
     pub(crate) network: String,
@@ -58,8 +62,9 @@ impl Offer {
         let memo = memo(&extra)?;
         check_transfer(&extra)?;
         let upfront = is_upfront(&extra)?;
-        let json = json.to_owned();
-        Ok(Self { mint, units, recipient, fee_payer, memo, upfront, network, json })
+        let seconds = entry.shown("maxTimeoutSeconds").and_then(|seconds| seconds.parse().ok());
+        let (max_timeout, json) = (seconds.map(Duration::from_secs), json.to_owned());
+        Ok(Self { mint, units, recipient, fee_payer, memo, max_timeout, upfront, network, json })
     }
 }
 

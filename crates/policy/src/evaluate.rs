@@ -177,7 +177,7 @@ fn measure<U: Usage>(
     now: Timestamp,
 ) -> Result<(u128, Option<Breach>), U::Error> {
     let budget = limit.budget(Some(group), now);
-    let tally = budget.as_ref().map(|budget| usage.tally(budget)).transpose()?.unwrap_or_default();
+    let tally = budget.as_ref().map(|budget| budget.used(usage)).transpose()?.unwrap_or_default();
     let (max, requested) = (u128::from(limit.max.units()), request.units_on(limit.meter));
     let room = max.saturating_sub(tally.used());
     let excess = tally.used().saturating_add(requested.into()).saturating_sub(max);

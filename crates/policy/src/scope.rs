@@ -33,7 +33,14 @@ pub struct Subject {
         deserialize_with = "crate::budget_key::read_all"
     )]
     pub exceeding: Vec<String>,
+    /// Whether it was read back from the cluster, which does not show its tools, its host or always
+    /// its agent. Those are then empty, and it counts wherever it could have.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
+
+/// The group of a partial subject that may belong to any. It counts in every other group too.
+pub(crate) const ANY_GROUP: &str = "(any)";
 
 impl Subject {
     /// A payment by `agent`, of which nothing else is known.
@@ -120,11 +127,13 @@ fn same_tools(tool: &str) -> impl Iterator<Item = &str> {
 impl Scope {
     /// The budget that `subject` counts in, or `None` if the limit is not about it.
     pub(crate) fn group(&self, subject: &Subject) -> Option<String> {
+        if subject.is_partial {
+            return self.group_of_partial(subject);
+        }
         let is_about = self.is_about(&subject.agent)
             && chosen(&self.hosts, &subject.host)
             && chosen(&self.tools, subject.tools.iter().flat_map(|tool| same_tools(tool)))
-            && (self.recipients.is_empty()
-                || subject.addresses().any(|it| self.recipients.contains(&it)));
+            && self.is_about_payee(subject);
         match self.each {
             _ if !is_about => None,
             None => Some(String::new()),
@@ -136,6 +145,28 @@ impl Scope {
                 Some(called.unwrap_or_default().to_owned())
             }
         }
+    }
+
+    fn group_of_partial(&self, subject: &Subject) -> Option<String> {
+        let (is_purchase, knows_agent) = (subject.host.is_some(), !subject.agent.is_empty());
+        let is_other_kind = |tool: &String| match is_purchase {
+            true => TRANSFER_TOOLS.contains(&tool.as_str()),
+            false => tool == "x402_fetch",
+        };
+        let may_be_about = (!knows_agent || self.is_about(&subject.agent))
+            && (is_purchase || (self.hosts.is_empty() && self.each != Some(Each::Host)))
+            && (self.tools.is_empty() || !self.tools.iter().all(is_other_kind))
+            && self.is_about_payee(subject);
+        may_be_about.then(|| match self.each {
+            None => String::new(),
+            Some(Each::Agent) if knows_agent => subject.agent.clone(),
+            Some(Each::Recipient) => subject.payee.map(String::from).unwrap_or_default(),
+            Some(_) => ANY_GROUP.to_owned(),
+        })
+    }
+
+    fn is_about_payee(&self, subject: &Subject) -> bool {
+        self.recipients.is_empty() || subject.addresses().any(|it| self.recipients.contains(&it))
     }
 
     /// Whether it is about transfers alone and about hosts, which only purchases have.

@@ -42,7 +42,7 @@ impl Policy {
         let limits = limits.filter(|it| agent.as_ref().is_none_or(|name| it.scope.is_about(name)));
         let standings = limits.map(|limit| {
             let group = agent.clone().filter(|_| limit.scope.each == Some(Each::Agent));
-            let tally = limit.budget(group, now).map(|budget| usage.tally(&budget)).transpose()?;
+            let tally = limit.budget(group, now).map(|budget| budget.used(usage)).transpose()?;
             Ok(Standing::new(limit, tally.unwrap_or_default()))
         });
         standings.collect()

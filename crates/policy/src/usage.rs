@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::scope::Scope;
+use crate::scope::{ANY_GROUP, Each, Scope};
 use crate::{Address, Subject, Timestamp};
 
 /// What a limit measures.
@@ -48,6 +48,16 @@ impl Budget {
     /// The group in which a payment counts, if it counts at all.
     pub fn group_of(&self, subject: &Subject) -> Option<String> {
         self.scope.group(subject).filter(|_| !subject.exceeding.contains(&self.key))
+    }
+
+    /// How much of it is used, with the spend that may have been any group's.
+    pub(crate) fn used<U: Usage>(&self, usage: &mut U) -> Result<Tally, U::Error> {
+        let own = usage.tally(self)?;
+        if self.group.is_none() || matches!(self.scope.each, None | Some(Each::Recipient)) {
+            return Ok(own);
+        }
+        let any = usage.tally(&Self { group: Some(ANY_GROUP.to_owned()), ..self.clone() })?;
+        Ok(Tally { spent: own.spent.saturating_add(any.spent), ..own })
     }
 }
 

@@ -95,6 +95,22 @@ impl App {
         Ok(self.resources.ledger_if_any().await?.is_some())
     }
 
+    /// As [`Operator::recover`](payments::Operator::recover), with the agents that the settings name,
+    /// and with a new ledger if the wallet's file was lost.
+    pub async fn recover_ledger(
+        &self,
+        mut agents: Vec<ledger::Agent>,
+        accepts_gaps: bool,
+        by: ledger::Actor,
+    ) -> errors_core::Result<payments::Recovery> {
+        let address = self.resources.address().await?;
+        let forget = move |settings: &Settings| ledger_file::forget_if_lost(settings, address);
+        self.resources.blocking(forget).await?;
+        agents
+            .extend(self.settings.agents.patterns().into_iter().flatten().map(ledger::Agent::new));
+        self.payments.operator().recover(agents, accepts_gaps, by).await
+    }
+
     /// Audits a change of trust in the wallet's own ledger, whatever has become of the record of trust.
     pub async fn audit_trust(
         &self,

@@ -9,6 +9,7 @@ use litesvm::{LiteSVM, types::TransactionMetadata};
 use solana_sdk::{
     account::Account,
     pubkey::Pubkey,
+    rent::Rent,
     transaction::{TransactionError, VersionedTransaction},
 };
 
@@ -57,7 +58,15 @@ impl Executor {
         // The bank checks signatures, blockhashes and duplicates; this LiteSVM checks none.
         self.0.get_or_init(|| {
             let svm = LiteSVM::default().with_mainnet_features().with_builtins().with_sysvars();
-            Mutex::new(svm.with_default_programs())
+            let mut svm = svm.with_default_programs();
+            // LiteSVM has a far cheaper program at this address than the one that mainnet runs.
+            let memo =
+                solana_program_binaries::by_id(&spl_memo_interface::v3::ID, &Rent::default());
+            for (address, program) in memo.into_iter().flatten() {
+                // It is the same bytes in every run, and a test shows that they load.
+                let _ = svm.set_account(address, program.into());
+            }
+            Mutex::new(svm)
         })
     }
 

@@ -1,5 +1,6 @@
 //! Everything here goes through the real `RpcClient`.
 
+mod agave;
 mod reading;
 mod selling;
 mod sending;

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use solana_client::rpc_config::{RpcAccountInfoConfig, UiAccountEncoding, UiDataSliceConfig};
+use solana_commitment_config::CommitmentConfig;
 use solana_sdk::account::Account;
 use solana_sdk::pubkey::Pubkey;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 use spl_token_2022_interface::extension::{StateWithExtensions, memo_transfer};
 use spl_token_2022_interface::state::Account as TokenAccount;
 
-use crate::rpc::{Node, RequestFailure};
+use crate::rpc::{Node, PAUSES_FOR_LAG, RequestFailure};
 
 pub(crate) const TOKEN_PROGRAMS: [Pubkey; 2] =
     [spl_token_interface::ID, spl_token_2022_interface::ID];
@@ -19,16 +20,45 @@ pub(crate) const TOKEN_PROGRAMS: [Pubkey; 2] =
 const MAX_DATA_BYTES: usize = 32 * 1024;
 
 /// Those of the accounts asked for that exist.
-pub(crate) struct Accounts(BTreeMap<Pubkey, Account>);
+pub(crate) struct Accounts {
+    existing: BTreeMap<Pubkey, Account>,
+    /// The node had reached at least this slot when it gave each.
+    pub(crate) slot: u64,
+}
 
 impl Accounts {
     pub(crate) async fn read(node: &Node, addresses: &[Pubkey]) -> Result<Self, RequestFailure> {
+        Self::read_at(node, addresses, node.client.commitment()).await
+    }
+
+    /// Waits a little for a node that has yet to reach `slot`.
+    pub(crate) async fn read_since(
+        node: &Node,
+        addresses: &[Pubkey],
+        slot: u64,
+    ) -> Result<Self, RequestFailure> {
+        for pause in PAUSES_FOR_LAG {
+            let accounts = Self::read(node, addresses).await?;
+            if accounts.slot >= slot {
+                return Ok(accounts);
+            }
+            tokio::time::sleep(pause).await;
+        }
+        Err(RequestFailure::Lagging)
+    }
+
+    pub(crate) async fn read_at(
+        node: &Node,
+        addresses: &[Pubkey],
+        commitment: CommitmentConfig,
+    ) -> Result<Self, RequestFailure> {
         let config = RpcAccountInfoConfig {
+            commitment: Some(commitment),
             encoding: Some(UiAccountEncoding::Base64),
             data_slice: Some(UiDataSliceConfig { offset: 0, length: MAX_DATA_BYTES }),
             ..RpcAccountInfoConfig::default()
         };
-        let (mut accounts, mut rest) = (BTreeMap::new(), addresses);
+        let (mut accounts, mut rest, mut slot) = (BTreeMap::new(), addresses, u64::MAX);
         while !rest.is_empty() {
             let (batch, later) = rest.split_at(rest.len().min(node.accounts_at_once.load(Relaxed)));
             let reply = node.client.get_multiple_ui_accounts_with_config(batch, config.clone());
@@ -39,7 +69,7 @@ impl Accounts {
                 }
                 reply => reply?,
             };
-            rest = later;
+            (rest, slot) = (later, slot.min(reply.context.slot));
             if reply.value.len() != batch.len() {
                 return Err(RequestFailure::Malformed);
             }
@@ -50,11 +80,11 @@ impl Accounts {
                 }
             }
         }
-        Ok(Self(accounts))
+        Ok(Self { existing: accounts, slot })
     }
 
     pub(crate) fn get(&self, address: &Pubkey) -> Option<&Account> {
-        self.0.get(address)
+        self.existing.get(address)
     }
 
     pub(crate) fn lamports(&self, address: &Pubkey) -> u64 {

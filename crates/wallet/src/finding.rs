@@ -14,9 +14,15 @@ pub(crate) enum Finding {
     Early,
     /// The node is on its cluster, but far from having reached its blockhash.
     Behind,
-    /// The node has passed its expiry, and it is missing from a record that is shown to cover its
-    /// life: the status cache, or else our account's history.
-    Absent { from_cache: bool },
+    /// The node has passed its expiry, and its sequence accounts are as they were before it.
+    Unmoved,
+    /// The node has passed its expiry, and another transaction has touched its sequence accounts.
+    Disturbed,
+    /// The node has passed its expiry, and it is missing from a history of our account that covers
+    /// its life. `is_whole` if that history is shown to have no gap.
+    Absent { is_whole: bool },
+    /// The node has passed its expiry, and its history does not explain our account's balance.
+    Unbalanced,
     /// The node has passed its expiry, and lacks the history.
     Pruned,
     /// The node has passed its expiry, and refuses a request that the proof needs.
@@ -35,11 +41,13 @@ pub(crate) enum Finding {
 pub(crate) struct Inquiry {
     pub(crate) sent: Sent,
     pub(crate) finding: Finding,
+    /// Its status, if that says that it failed and its sequence accounts have yet to agree.
+    pub(crate) failure: Option<Status>,
 }
 
 impl Inquiry {
     pub(crate) fn new(sent: Sent) -> Self {
-        Self { sent, finding: Finding::Silent }
+        Self { sent, finding: Finding::Silent, failure: None }
     }
 
     pub(crate) fn is_open(&self) -> bool {

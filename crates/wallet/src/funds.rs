@@ -6,8 +6,8 @@ use crate::Quote;
 use crate::token::sol;
 
 impl Quote {
-    /// Fails with `INSUFFICIENT_BALANCE` unless the payer, when quoted, had the amount, the fee
-    /// and the rent, and would be left with either no SOL or enough to keep its account.
+    /// Fails with `INSUFFICIENT_BALANCE` unless the payer, when quoted, had the amount, the fee,
+    /// the rent and the deposit, and would be left with either no SOL or enough to keep its account.
     pub fn check_funds(&self) -> Result<()> {
         self.check_tokens().map_err(|error| self.with_costs(error))?;
         let units = self.transfer.units;
@@ -16,15 +16,20 @@ impl Quote {
             (Some(_), 0) => (0, "for its network fee"),
             (Some(_), rent) => (rent, "for its network fee and the recipient's token account"),
         };
-        let cost = u128::from(lamports) + u128::from(self.fee());
+        let lamports = u128::from(lamports) + u128::from(self.deposit);
+        let cost = lamports + u128::from(self.fee());
         let (balance, reserve) = (u128::from(self.payer_lamports), u128::from(self.reserve));
         // The fee is taken first, and the account must be able to exist at that point too.
-        let empties_the_wallet = balance == cost && (lamports == 0 || lamports >= self.reserve);
+        let empties_the_wallet = balance == cost && (lamports == 0 || lamports >= reserve);
         if balance >= cost + reserve || empties_the_wallet {
             return Ok(());
         }
+        let deposit = match self.deposit {
+            0 => String::new(),
+            deposit => format!(" and a deposit of {}", sol(deposit)),
+        };
         let message = format!(
-            "The payment needs {} {parts}, an account must keep {} to exist, and the wallet has {}",
+            "The payment needs {} {parts}{deposit}, an account must keep {} to exist, and the wallet has {}",
             sol(cost),
             sol(reserve),
             sol(balance),

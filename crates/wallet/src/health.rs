@@ -9,7 +9,7 @@ use solana_sdk::signature::Signature;
 use tokio::time::Instant;
 
 use crate::rpc::{Node, RequestFailure};
-use crate::statuses::statuses_on;
+use crate::statuses::search_history;
 use crate::{Cluster, Via, listing};
 
 /// How one endpoint is doing.
@@ -38,10 +38,10 @@ pub struct Vitals {
     pub slot: u64,
     /// How many slots it is behind the best endpoint with the same genesis hash.
     pub lag: u64,
-    /// The slot at which its history starts. A node that will not say cannot prove a transaction dead.
+    /// The slot at which its history starts. A node that will not say cannot prove a purchase dead.
     pub first_available_block: Option<u64>,
     /// Set if it did not search its history for a signature, or list that of an address. Such a
-    /// node can decide a transaction only for a short while after it has expired.
+    /// node cannot decide a purchase that has expired, nor show that a ledger is behind.
     pub no_history: Option<ToolChainError>,
 }
 
@@ -60,7 +60,7 @@ impl Cluster {
 }
 
 async fn probe_history(node: &Node) -> Result<(), RequestFailure> {
-    statuses_on(node, &[Signature::from([1; 64])]).await?;
+    search_history(node, &[Signature::from([1; 64])]).await?;
     listing::probe(node).await
 }
 

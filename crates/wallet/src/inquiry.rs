@@ -4,9 +4,10 @@ use crate::Cluster;
 use crate::finding::{Finding, Inquiry, is_far_behind};
 use crate::observations::Observations;
 use crate::proof::search;
-use crate::rpc::{Node, Patience, RequestFailure};
+use crate::rpc::{Node, Patience, RequestFailure, unless_refused};
+use crate::sequence_proof::read_accounts;
 use crate::statuses::recall;
-use crate::{Sent, TxOutcome};
+use crate::{Commitment, Level, Sent, Status, TxOutcome};
 use errors_core::Result;
 use solana_client::rpc_request::MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS;
 use solana_sdk::signature::Signature;
@@ -16,6 +17,9 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
+/// Most transactions land within this many slots, and then their status says so. Only after them
+/// are sequence accounts worth reading.
+const USUAL_SLOTS: u64 = 8;
 /// A blockhash lives for 150 blocks, and every block takes a slot or more. So for this many slots
 /// there is no point in asking for the height.
 const SURELY_ALIVE: u64 = 100;
@@ -27,8 +31,8 @@ impl Cluster {
     }
 
     /// The outcome of each transaction in order, or why no node said anything of it. Costs one request
-    /// for each 256 if all have landed under a known id. The others that are sponsored or long
-    /// expired share one scan for each of our accounts.
+    /// for each 256 if all have landed under a known id. Of the others, those with sequence accounts
+    /// share one reading of them, and the rest share one scan for each of our accounts.
     pub async fn each_outcome<'a>(&'a self, sent: &[Sent]) -> Vec<Result<TxOutcome>> {
         // Several nodes may be at work on them at once.
         let shared = Mutex::new(vec![Observations::new(self.commitment()); sent.len()]);
@@ -40,7 +44,7 @@ impl Cluster {
         let question = |node: &'a Node| async move {
             let open = open();
             let mut inquiries = Vec::from_iter(open.iter().map(|&at| Inquiry::new(sent[at])));
-            let outcome = examine(node, &mut inquiries).await;
+            let outcome = examine(node, self.commitment(), &mut inquiries).await;
             // A node on another network is no witness, so its silence means nothing.
             if !matches!(outcome, Err(RequestFailure::WrongNetwork { .. })) {
                 for (at, Inquiry { finding, .. }) in open.into_iter().zip(inquiries) {
@@ -104,7 +108,11 @@ impl Cluster {
 }
 
 /// Writes each finding as soon as it is certain, so a fault costs only those that are still open.
-async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<(), RequestFailure> {
+async fn examine(
+    node: &Node,
+    commitment: Commitment,
+    inquiries: &mut [Inquiry],
+) -> Result<(), RequestFailure> {
     let mut genesis = node.recent_genesis().await?;
     if inquiries.iter().any(|it| it.sent.genesis != genesis) {
         // It may be the kept answer that is out of date.
@@ -112,9 +120,13 @@ async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<(), RequestFa
     }
     for batch in inquiries.chunks_mut(MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS) {
         let ids: Vec<Signature> = batch.iter().filter_map(|it| it.sent.id()).collect();
-        let seen = recall(node, &ids).await?;
-        for Inquiry { sent, finding } in batch {
+        let seen = unless_refused(recall(node, &ids).await)?;
+        for Inquiry { sent, finding, failure } in batch {
             *finding = match seen.as_ref().map(|seen| (seen.of(sent), seen.slot)) {
+                Some((Some(status), _)) if sent.sequence.is_some() && has_failed(status) => {
+                    *failure = Some(status.clone());
+                    continue;
+                }
                 Some((Some(status), _)) => Finding::Landed(status.clone()),
                 _ if sent.genesis != genesis => Finding::Reset,
                 Some((None, slot)) if is_far_behind(slot, sent) => Finding::Behind,
@@ -126,10 +138,27 @@ async fn examine(node: &Node, inquiries: &mut [Inquiry]) -> Result<(), RequestFa
             };
         }
     }
-    let unseen: Vec<_> = inquiries.iter_mut().filter(|it| it.is_open()).collect();
-    if unseen.is_empty() { Ok(()) } else { search(node, unseen).await }
+    let (mut with_accounts, mut without) = (Vec::new(), Vec::new());
+    for inquiry in inquiries.iter_mut().filter(|it| it.is_open()) {
+        match inquiry.sent.sequence {
+            Some(addresses) => with_accounts.push((inquiry, addresses)),
+            None => without.push(inquiry),
+        }
+    }
+    if !with_accounts.is_empty() {
+        read_accounts(node, commitment, with_accounts).await?;
+    }
+    if without.is_empty() { Ok(()) } else { search(node, without).await }
+}
+
+fn has_failed(status: &Status) -> bool {
+    status.error.is_some() && status.level == Level::Finalized
 }
 
 fn is_young(slot: u64, sent: &Sent) -> bool {
-    slot < sent.slot.saturating_add(SURELY_ALIVE)
+    slot < sent.slot.saturating_add(if sent.sequence.is_some() {
+        USUAL_SLOTS
+    } else {
+        SURELY_ALIVE
+    })
 }

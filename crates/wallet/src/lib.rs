@@ -9,6 +9,9 @@
 //! 4. [`Cluster::send`] submits the bytes, and may be repeated freely.
 //! 5. [`Cluster::outcome`] tells whether they landed, still may, or never will.
 //!
+//! A quote that is given [sequence accounts](Quote::with_sequence) makes transactions of which the
+//! cluster lets only one succeed, and whose outcome needs no node's history.
+//!
 //! When another party pays the fee, as in x402, the second step is
 //! [`Cluster::prepare_sponsored`] and the fourth is that party's.
 //!
@@ -37,17 +40,20 @@
 //! ```
 
 mod accounts;
+mod balance_proof;
 mod balances;
 mod clock;
 mod cluster;
 mod execution;
 mod faucet;
 mod fees;
+mod finality;
 mod finding;
 mod funds;
 mod health;
 mod inquiry;
 mod key_file;
+mod landed;
 mod listing;
 mod lookup;
 mod mentions;
@@ -62,10 +68,13 @@ mod proof;
 mod quote;
 mod receipt;
 mod recipient;
+mod reclaim;
 mod remote;
 mod rpc;
 mod scan;
 mod send;
+mod sequence;
+mod sequence_proof;
 mod signer;
 mod sponsor;
 mod status;
@@ -85,19 +94,23 @@ pub use solana_sdk::signature::{Keypair, Signature};
 
 pub use balances::Balances;
 pub use cluster::Cluster;
+pub use finality::Finality;
 pub use health::{Health, Vitals};
 pub use key_file::KeyFile;
-pub use lookup::{Landed, Lookup, Movement, Reach};
-pub use mentions::{Mention, Mentions};
+pub use landed::{Landed, Movement};
+pub use lookup::{Lookup, Reach};
+pub use mentions::Mention;
 pub use misconfigured::Misconfigured;
 pub use network::Network;
-pub use outcome::{Indeterminate, Sent, TxOutcome, Watch};
+pub use outcome::{Balance, Indeterminate, Sent, TxOutcome, Watch};
 pub use quote::Quote;
 pub use receipt::Receipt;
 pub use recipient::EXAMPLE_RECIPIENT;
+pub use reclaim::{RECLAIM_MEMO, RECLAIMED_AT_ONCE};
 pub use remote::{Pkcs11Key, RemoteKey, RemoteSigner, VaultKey};
 pub use rpc::{Endpoint, Via};
-pub use signer::{Signer, signature_failed};
+pub use sequence::{Sequence, SequenceAccount, SequenceMoved};
+pub use signer::{Signer, signature_failed, verified};
 pub use sponsor::{Sponsorship, is_id_of};
 pub use status::{Commitment, Level, Status};
 pub use token::Token;

@@ -98,6 +98,11 @@ impl Listing {
     }
 }
 
+/// The last few transactions that name `account`, newest first.
+pub(crate) async fn newest(node: &Node, account: Pubkey) -> Result<Vec<Status>, RequestFailure> {
+    read_page(node, account, 10, None, None).await
+}
+
 /// Whether the node lists any transaction for one of the programs that nearly all of them run.
 pub(crate) async fn lists_programs(node: &Node) -> Result<bool, RequestFailure> {
     let programs = [solana_compute_budget_interface::ID, solana_system_interface::program::ID];

@@ -1,4 +1,4 @@
-//! Paging through the transactions that mention an address, for an audit.
+//! Paging through the transactions that mention an address.
 
 use errors_core::Result;
 use serde::Deserialize;
@@ -10,18 +10,8 @@ use solana_sdk::signature::Signature;
 use crate::Cluster;
 use crate::rpc::{Node, RequestFailure};
 
-/// A page of the transactions that mention an address, newest first.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Mentions {
-    /// Empty once the node has no more.
-    pub page: Vec<Mention>,
-    /// The oldest slot that the node keeps.
-    pub first_slot: u64,
-}
-
 /// A transaction that mentions an address.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mention {
     /// Its id.
@@ -30,6 +20,8 @@ pub struct Mention {
     pub slot: u64,
     /// The time of its block in Unix seconds, if the node has it.
     pub time: Option<i64>,
+    /// Its memos. Anyone can mention an address, with any memo.
+    pub memo: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -38,12 +30,24 @@ struct WireMention {
     signature: String,
     slot: u64,
     block_time: Option<i64>,
+    memo: Option<String>,
 }
 
 impl Cluster {
-    /// The transactions that mention `address` and are older than `before`.
-    pub async fn mentions(&self, address: Pubkey, before: Option<Signature>) -> Result<Mentions> {
-        self.ask(|node| mentions_on(node, address, before)).await
+    /// Up to `limit` transactions that mention `address` and are older than `before`, newest first.
+    /// The page is empty once the node has no more.
+    pub async fn mentions(
+        &self,
+        address: Pubkey,
+        before: Option<Signature>,
+        limit: usize,
+    ) -> Result<Vec<Mention>> {
+        self.ask_current(|node| mentions_on(node, address, before, limit)).await
+    }
+
+    /// The oldest slot that the node keeps.
+    pub async fn first_slot(&self) -> Result<u64> {
+        self.ask(|node| async move { Ok(node.client.get_first_available_block().await?) }).await
     }
 }
 
@@ -51,20 +55,24 @@ async fn mentions_on(
     node: &Node,
     address: Pubkey,
     before: Option<Signature>,
-) -> Result<Mentions, RequestFailure> {
-    let config = json!({"commitment": "confirmed", "before": before.map(|it| it.to_string())});
+    limit: usize,
+) -> Result<Vec<Mention>, RequestFailure> {
+    let cursor = before.map(|it| it.to_string());
+    let config = json!({"commitment": "confirmed", "before": cursor, "limit": limit});
     let params = json!([address.to_string(), config]);
     let page: Vec<WireMention> =
         node.client.send(RpcRequest::GetSignaturesForAddress, params).await?;
-    let page = page.into_iter().map(|WireMention { signature, slot, block_time }| {
+    let page = page.into_iter().map(|WireMention { signature, slot, block_time, memo }| {
         // A node that ignores the cursor would be asked for the same page for ever.
         let signature = signature.parse().ok().filter(|&it| Some(it) != before);
+        // A node puts each memo's length before it, in brackets.
+        let memo = memo.map(|it| it.split_once("] ").map_or(&*it, |(_, text)| text).to_owned());
         Ok(Mention {
             signature: signature.ok_or(RequestFailure::Malformed)?,
             slot,
             time: block_time,
+            memo,
         })
     });
-    let page = page.collect::<Result<_, RequestFailure>>()?;
-    Ok(Mentions { page, first_slot: node.client.get_first_available_block().await? })
+    page.collect()
 }

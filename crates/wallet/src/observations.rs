@@ -28,7 +28,7 @@ impl<'a> Observations<'a> {
     /// say either for ever.
     pub(crate) fn is_closed(&self) -> bool {
         let is_final = |it: &Status| !matches!(it.outcome(self.commitment), TxOutcome::Seen(_));
-        self.sighting().is_some_and(is_final) || self.absences() >= 2
+        self.sighting().is_some_and(is_final) || self.is_proved_dead()
     }
 
     /// Whether there is a verdict that is not worth waiting long to improve.
@@ -39,7 +39,7 @@ impl<'a> Observations<'a> {
 
     /// Whether it is dead even if every other node stays silent.
     fn is_proved_dead(&self) -> bool {
-        self.has(&Finding::Absent { from_cache: true }) || self.absences() >= 2
+        self.has(&Finding::Unmoved) || self.absences() >= 2
     }
 
     /// `None` if no node answered.
@@ -57,9 +57,14 @@ impl<'a> Observations<'a> {
         let lacking = |reason| doubt(if is_behind { Indeterminate::NodeBehind } else { reason });
         Some(if self.is_proved_dead() {
             TxOutcome::Dead
+        } else if self.has(&Finding::Disturbed) {
+            doubt(Indeterminate::SequenceDisturbed)
+        } else if self.has(&Finding::Unbalanced) && self.absences() == 0 {
+            doubt(Indeterminate::Unbalanced)
         } else if self.absences() == 1 {
             // An archive's word alone is not taken while a second opinion may still come.
-            if self.has(&Early) || self.has(&Silent) || self.has(&Incomplete) {
+            let is_whole = self.has(&Finding::Absent { is_whole: true });
+            if !is_whole || self.has(&Early) || self.has(&Silent) || self.has(&Incomplete) {
                 doubt(Indeterminate::Unconfirmed)
             } else if is_behind {
                 doubt(Indeterminate::NodeBehind)

@@ -4,7 +4,8 @@ use solana_sdk::hash::Hash;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::{Commitment, Level, Status};
+use crate::sequence::Addresses;
+use crate::{Commitment, Level, Sequence, Status};
 
 /// What must be remembered of a signed transaction to learn its outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub struct Sent {
     pub genesis: Hash,
     /// Where to look for it, if another party pays its fee and so decides its id.
     pub watch: Option<Watch>,
+    pub(crate) sequence: Option<Addresses>,
 }
 
 /// Where to look for a sponsored transaction.
@@ -33,12 +35,37 @@ pub struct Watch {
     /// The id that the sponsor gave. If it has landed, so has the payment, so it must have passed
     /// [`is_id_of`](crate::is_id_of). If not, that proves nothing: a message has many valid ids.
     pub claimed: Option<Signature>,
+    /// What that account held before it was signed.
+    pub balance: Option<Balance>,
+}
+
+/// What a token account held at one moment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Balance {
+    /// In the token's smallest unit.
+    pub units: u64,
+    /// The slot at which it was read.
+    pub slot: u64,
+}
+
+impl Balance {
+    /// `units`, as read at `slot`.
+    pub fn new(units: u64, slot: u64) -> Self {
+        Self { units, slot }
+    }
 }
 
 impl Watch {
     /// `claimed` must have passed [`is_id_of`](crate::is_id_of).
     pub fn new(account: Pubkey, claimed: Option<Signature>) -> Self {
-        Self { account, claimed }
+        Self { account, claimed, balance: None }
+    }
+
+    /// Without a balance, it takes two providers to show that the transaction never landed.
+    #[must_use]
+    pub fn with_balance(self, balance: Option<Balance>) -> Self {
+        Self { balance, ..self }
     }
 }
 
@@ -51,7 +78,22 @@ impl Sent {
         slot: u64,
         genesis: Hash,
     ) -> Self {
-        Self { signature, payer, last_valid_block_height, slot, genesis, watch: None }
+        Self {
+            signature,
+            payer,
+            last_valid_block_height,
+            slot,
+            genesis,
+            watch: None,
+            sequence: None,
+        }
+    }
+
+    /// Names its sequence accounts. Without them, it takes two providers to show that the
+    /// transaction never landed.
+    #[must_use]
+    pub fn with_sequence(self, sequence: &Sequence) -> Self {
+        Self { sequence: Some(sequence.addresses(&self.payer)), ..self }
     }
 
     /// Marks it as sponsored.
@@ -81,6 +123,10 @@ pub enum TxOutcome {
         slot: u64,
         /// Its id on the cluster.
         transaction: Signature,
+        /// Whether that block is finalized.
+        is_final: bool,
+        /// Whether only its sequence accounts show it, so that there may never be a receipt.
+        is_inferred: bool,
     },
     /// It failed in a finalized block. The fee was paid, and nothing else moved.
     #[non_exhaustive]
@@ -128,6 +174,15 @@ pub enum Indeterminate {
     /// Some transactions that could be it cannot be listed or read.
     #[error("part of the wallet's history could not be read")]
     HistoryIncomplete,
+    /// Our token account's balance has changed by something that the node's history lacks.
+    #[error("the wallet's balance has changed in a way that the node's history does not explain")]
+    Unbalanced,
+    /// Its sequence accounts are not as it, alone, would have left them.
+    #[error(
+        "a transaction that the ledger lacks has touched its sequence accounts, which `bursar \
+         ledger recover` may find"
+    )]
+    SequenceDisturbed,
 }
 
 impl Status {
@@ -137,11 +192,14 @@ impl Status {
             Commitment::Confirmed => Level::Confirmed,
             Commitment::Finalized => Level::Finalized,
         };
-        let Self { slot, transaction, .. } = *self;
+        let Self { slot, transaction, is_inferred, .. } = *self;
+        let is_final = self.level == Level::Finalized;
         match &self.error {
-            None if self.level >= settles_at => TxOutcome::Settled { slot, transaction },
+            None if self.level >= settles_at => {
+                TxOutcome::Settled { slot, transaction, is_final, is_inferred }
+            }
             // Until a failure is finalized, the same bytes can still succeed on another fork.
-            Some(reason) if self.level == Level::Finalized => {
+            Some(reason) if is_final => {
                 TxOutcome::Failed { slot, transaction, reason: reason.clone() }
             }
             _ => TxOutcome::Seen(self.clone()),

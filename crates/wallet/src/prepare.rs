@@ -1,23 +1,20 @@
 //! Trying a transfer on a node before it is signed.
 
-use std::time::Duration;
-
 use errors_core::{ErrorCode, Result, ToolChainError};
 use serde_json::Value;
 use solana_client::rpc_config::RpcSimulateTransactionConfig;
-use solana_sdk::instruction::Instruction;
+use solana_client::rpc_response::Response;
 use solana_sdk::signature::Signature;
 use solana_sdk::transaction::TransactionError;
 
+use crate::accounts::Accounts;
 use crate::quote::quote_on;
-use crate::rpc::{Blockhash, Node, RequestFailure};
-use crate::{Cluster, Quote, Unsigned, execution, transaction};
+use crate::rpc::{Blockhash, Node, PAUSES_FOR_LAG, RequestFailure};
+use crate::sequence::Position;
+use crate::{Cluster, Quote, SequenceMoved, Unsigned, execution};
 
 /// A blockhash that is this many slots older than another endpoint's has lost much of its life.
 const STALE_SLOTS: u64 = 32;
-/// The pause before each simulation. Behind a load balancer, the node that simulates may be a few
-/// slots behind the one that gave the blockhash.
-const PAUSES_MS: [u64; 5] = [0, 0, 200, 400, 800];
 
 impl Cluster {
     /// As [`Self::ask`], of the nodes that are not far behind another.
@@ -45,36 +42,56 @@ impl Cluster {
         })
         .await
     }
-    /// Checks the quote's funds, builds its transaction and simulates it without a signature.
+    /// Checks the quote's funds, builds its transaction and simulates it without a signature. If
+    /// its sequence accounts are not as the quote says, the error has [`SequenceMoved`].
     ///
     /// `memo` is public, and is what keeps two equal payments from being one transaction, so it
     /// must be unique to the payment: 1 to 64 ASCII characters.
     pub async fn prepare(&self, quote: &Quote, memo: &str) -> Result<Unsigned> {
         quote.check_funds()?;
-        let instructions = transaction::instructions(quote, memo)?;
-        self.ask_current(|node| prepare_on(node, quote, &instructions)).await?
+        self.ask_current(|node| prepare_on(node, quote.clone(), memo)).await?
     }
 }
 
 /// The outer failure is the node's, and another may be asked. The inner one is a refusal.
 async fn prepare_on(
     node: &Node,
-    quote: &Quote,
-    instructions: &[Instruction],
+    mut quote: Quote,
+    memo: &str,
 ) -> Result<Result<Unsigned>, RequestFailure> {
-    let build = |blockhash| Ok(Unsigned::new(quote, instructions, blockhash));
-    Ok(match simulate(node, build).await? {
-        // Another process has sent this very message. Signing it again gives the same
-        // transaction, whereas an error would claim that the payment was not made.
-        Ok(Trial { error: None | Some(TransactionError::AlreadyProcessed), unsigned, .. }) => {
-            Ok(unsigned)
+    let mut may_correct = true;
+    loop {
+        let build = |blockhash| Unsigned::transfer(&quote, memo, blockhash);
+        let (error, logs) = match simulate(node, quote.sequence_slot, build).await? {
+            // Another process has sent this very message. Signing it again gives the same
+            // transaction, whereas an error would claim that the payment was not made.
+            Ok(Trial {
+                error: None | Some(TransactionError::AlreadyProcessed), unsigned, ..
+            }) => {
+                return Ok(Ok(unsigned));
+            }
+            Ok(Trial { error: Some(error), logs, .. }) => (error, logs),
+            Err(error) => return Ok(Err(error)),
+        };
+        if let Some(sequence) = &mut quote.sequence {
+            let addresses = sequence.addresses(&quote.payer);
+            let both = Vec::from_iter(addresses.both());
+            let accounts = Accounts::read_since(node, &both, quote.sequence_slot).await?;
+            if addresses.position(&accounts) != Position::Before {
+                return Ok(Err(SequenceMoved.into()));
+            }
+            // Anyone can add to an account, and it can be closed only by taking all that it has.
+            if let Some((closes, address)) = sequence.closes.as_mut().zip(addresses.closes)
+                && closes.lamports != accounts.lamports(&address)
+                && std::mem::take(&mut may_correct)
+            {
+                closes.lamports = accounts.lamports(&address);
+                continue;
+            }
         }
-        Ok(Trial { error: Some(error), logs, .. }) => {
-            let shortfall = requote(node, quote).await.and_then(|fresh| fresh.check_funds().err());
-            Err(shortfall.unwrap_or_else(|| failed(&error, logs)))
-        }
-        Err(error) => Err(error),
-    })
+        let shortfall = requote(node, &quote).await.and_then(|fresh| fresh.check_funds().err());
+        return Ok(Err(shortfall.unwrap_or_else(|| failed(&error, logs))));
+    }
 }
 
 /// A transaction, and how its simulation went.
@@ -85,9 +102,11 @@ pub(crate) struct Trial {
     pub(crate) units: Option<u64>,
 }
 
-/// Simulates what `build` makes of a live blockhash. The inner failure is that of `build`.
+/// Simulates what `build` makes of a live blockhash. It is not believed to fail on a node that has
+/// yet to reach `slot`. The inner failure is that of `build`.
 pub(crate) async fn simulate(
     node: &Node,
+    slot: u64,
     build: impl Fn(Blockhash) -> Result<Unsigned>,
 ) -> Result<Result<Trial>, RequestFailure> {
     let config = RpcSimulateTransactionConfig {
@@ -95,10 +114,7 @@ pub(crate) async fn simulate(
         ..RpcSimulateTransactionConfig::default()
     };
     // The first blockhash may be a shared one that has gone stale, which is not the node's fault.
-    for pause in PAUSES_MS {
-        if pause > 0 {
-            tokio::time::sleep(Duration::from_millis(pause)).await;
-        }
+    for pause in PAUSES_FOR_LAG {
         let blockhash = node.blockhash().await?;
         let unsigned = match build(blockhash) {
             Ok(unsigned) => unsigned,
@@ -106,13 +122,18 @@ pub(crate) async fn simulate(
         };
         let transaction = unsigned.transaction(Signature::default());
         let reply = node.client.simulate_transaction_with_config(&transaction, config.clone());
-        let reply = reply.await?.value;
-        let error = reply.err.map(TransactionError::from);
-        if error != Some(TransactionError::BlockhashNotFound) {
-            let (logs, units) = (reply.logs, reply.units_consumed);
-            return Ok(Ok(Trial { unsigned, error, logs, units }));
+        let Response { context, value: reply } = reply.await?;
+        match reply.err.map(TransactionError::from) {
+            Some(TransactionError::BlockhashNotFound) => node.forget_blockhash(&blockhash).await,
+            Some(_) if context.slot < slot => {}
+            error => {
+                let (logs, units) = (reply.logs, reply.units_consumed);
+                return Ok(Ok(Trial { unsigned, error, logs, units }));
+            }
         }
-        node.forget_blockhash(&blockhash).await;
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
     }
     Err(RequestFailure::Lagging)
 }
@@ -121,7 +142,7 @@ pub(crate) async fn simulate(
 /// code has no amounts in it.
 pub(crate) async fn requote(node: &Node, quote: &Quote) -> Option<Quote> {
     let fresh = quote_on(node, quote.payer, &quote.transfer, quote.max_price).await.ok()?.ok()?;
-    Some(Quote { price: quote.price, ..fresh })
+    Some(Quote { price: quote.price, deposit: quote.deposit, ..fresh })
 }
 
 pub(crate) fn failed(error: &TransactionError, logs: Option<Vec<String>>) -> ToolChainError {

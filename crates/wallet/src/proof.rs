@@ -1,7 +1,8 @@
-//! One node's proof that a transaction did not land, and never can.
+//! What one node's history shows of a transaction that has no sequence accounts: a purchase, or a
+//! transfer that a ledger of format 1 signed.
 //!
-//! A missing status is proof only from the status cache. Beyond it a node asks its archive, and
-//! says the same when that fails, so it must also list our account's history past the transaction.
+//! A missing status proves nothing, since an archive that fails says the same. So the node must
+//! also list our account's history back past the transaction.
 
 use std::collections::BTreeMap;
 
@@ -10,18 +11,15 @@ use solana_sdk::epoch_info::EpochInfo;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::Sent;
 use crate::finding::{Finding, Inquiry, is_far_behind};
 use crate::rpc::{Node, RequestFailure, unless_refused};
 use crate::scan::{Finalized, Trace, Wanted, scan};
-use crate::statuses::{Statuses, recall};
+use crate::statuses::search_history;
+use crate::{Network, Sent};
 
 /// Blocks to wait past a blockhash's expiry. A transaction can land one block late, and a node
 /// that ignores the commitment reports a height that is 31 blocks short of being finalized.
 const EXPIRY_MARGIN: u64 = 32;
-/// While its newest block is at most this far past expiry, a node's status cache covers the whole
-/// life of a blockhash. That is the cache's 300 blocks, less the 150 of that life and some slack.
-const STATUS_CACHE_REACH: u64 = 130;
 
 /// Closes every inquiry of `unseen`, unless there is a fault. The order of the requests is the
 /// proof: the status must be read after the height, then the accounts' histories, the extent of
@@ -32,7 +30,7 @@ pub(crate) async fn search(
 ) -> Result<(), RequestFailure> {
     let finalized =
         node.client.get_epoch_info_with_commitment(CommitmentConfig::finalized()).await?;
-    let has_expired = |sent: &Sent| past_expiry(&finalized, sent) > EXPIRY_MARGIN;
+    let has_expired = |sent: &Sent| has_expired(&finalized, sent);
     close(&mut unseen, |sent| {
         (sent.watch.is_none() && !has_expired(sent)).then_some(Finding::Early)
     });
@@ -41,11 +39,10 @@ pub(crate) async fn search(
     let ids: Vec<Signature> = (unseen.iter().filter(|it| has_expired(&it.sent)))
         .map(|it| it.sent.id().unwrap_or(it.sent.signature))
         .collect();
-    let seen = recall(node, &ids).await?;
+    let seen = unless_refused(search_history(node, &ids).await)?;
     close(&mut unseen, |sent| seen.as_ref()?.of(sent).cloned().map(Finding::Landed));
 
-    let is_cached = |sent: &Sent| seen.as_ref().is_some_and(|it| in_cache(it, &finalized, sent));
-    let to_list = unseen.iter().map(|it| &it.sent).filter(|sent| !is_cached(sent));
+    let to_list = unseen.iter().map(|it| &it.sent);
     let mut traces = BTreeMap::new();
     for (account, (wanted, proof)) in by_account(to_list, &finalized) {
         let found = scan(node, account, &wanted, proof).await?;
@@ -63,7 +60,10 @@ pub(crate) async fn search(
 
     let first_block = unless_refused(node.client.get_first_available_block().await)?;
     let genesis = node.checked_genesis().await?;
-    for Inquiry { sent, finding } in unseen {
+    for Inquiry { sent, finding, .. } in unseen {
+        // The sandbox keeps its history and its accounts in one database.
+        let is_whole =
+            sent.watch.is_some_and(|it| it.balance.is_some()) || node.network == Network::Sandbox;
         *finding = match (&seen, first_block, traces.get(&sent.signature)) {
             _ if sent.genesis != genesis => Finding::Reset,
             (None, ..) | (_, None, _) => Finding::Refused,
@@ -73,9 +73,9 @@ pub(crate) async fn search(
             (.., Some(Trace::Found(status))) => Finding::Landed(status.clone()),
             (.., Some(Trace::Unfinished)) => Finding::Early,
             (.., Some(Trace::Incomplete)) => Finding::Incomplete,
-            (.., Some(Trace::Unindexed)) => Finding::Unindexed,
-            (.., Some(Trace::Absent)) => Finding::Absent { from_cache: false },
-            (.., None) => Finding::Absent { from_cache: true },
+            (.., Some(Trace::Unindexed) | None) => Finding::Unindexed,
+            (.., Some(Trace::Unbalanced)) => Finding::Unbalanced,
+            (.., Some(Trace::Absent)) => Finding::Absent { is_whole },
         };
     }
     Ok(())
@@ -91,13 +91,9 @@ fn close(open: &mut Vec<&mut Inquiry>, find: impl Fn(&Sent) -> Option<Finding>) 
     });
 }
 
-/// Whether the node that gave `seen` had every block in which `sent` could be in its status cache.
-/// It may be far past `finalized`: it answered later, and may be another node behind the same URL.
-fn in_cache(seen: &Statuses, finalized: &EpochInfo, sent: &Sent) -> bool {
-    // Every block takes a slot or more, so there are at most this many blocks between the two.
-    let ahead = seen.latest_slot.saturating_sub(finalized.absolute_slot);
-    // A sponsored one could be there under an id that we do not know.
-    sent.watch.is_none() && past_expiry(finalized, sent).saturating_add(ahead) <= STATUS_CACHE_REACH
+/// Whether it can no longer land.
+pub(crate) fn has_expired(finalized: &EpochInfo, sent: &Sent) -> bool {
+    past_expiry(finalized, sent) > EXPIRY_MARGIN
 }
 
 /// What to look for in the history of each of our accounts.
@@ -123,7 +119,9 @@ fn by_account<'a>(
             }
         };
         let (signature, is_sponsored) = (sent.signature, sent.watch.is_some());
-        wanted.push(Wanted { signature, is_sponsored, slots: sent.slot..=last });
+        let balance = sent.watch.and_then(|watch| watch.balance);
+        let first = balance.map_or(sent.slot, |balance| balance.slot.min(sent.slot));
+        wanted.push(Wanted { signature, is_sponsored, slots: first..=last, balance });
     }
     by_account
 }

@@ -8,7 +8,7 @@ use crate::accounts::{Accounts, Associated};
 use crate::mint::{Mint, Unusable};
 use crate::recipient::{EXAMPLE_RECIPIENT, Unpayable};
 use crate::rpc::{Node, RequestFailure};
-use crate::{Cluster, Network, Token, fees, recipient};
+use crate::{Cluster, Network, Sequence, SequenceAccount, Token, fees, recipient};
 
 /// A transfer that passed the checks on its asset and recipient, with its costs at that moment.
 #[derive(Debug, Clone)]
@@ -22,6 +22,13 @@ pub struct Quote {
     pub(crate) payer_lamports: u64,
     /// The least SOL that the payer may be left with, other than none.
     pub(crate) reserve: u64,
+    /// What the transfer adds to the payer's sequence accounts.
+    pub(crate) deposit: u64,
+    pub(crate) sequence: Option<Sequence>,
+    /// A node must have reached this slot to know of the account that is closed.
+    pub(crate) sequence_slot: u64,
+    /// The slot at which the balances were read.
+    pub(crate) slot: u64,
 }
 
 /// The accounts that a token moves between.
@@ -78,6 +85,38 @@ impl Quote {
         self.route.as_ref().map_or(0, |route| route.rent)
     }
 
+    /// The lamports that it puts into a new sequence account, beyond what it takes out of one.
+    pub fn deposit(&self) -> u64 {
+        self.deposit
+    }
+
+    /// The quote for a payer that has no sequence account free, and so pays a deposit.
+    #[must_use]
+    pub fn with_deposit(self) -> Self {
+        Self { deposit: self.reserve, ..self }
+    }
+
+    /// The quote for a transaction that opens the sequence account of the seed `opens`. It closes
+    /// `closes`, which was open by `slot`.
+    #[must_use]
+    pub fn with_sequence(self, closes: Option<SequenceAccount>, slot: u64, opens: &str) -> Self {
+        let deposit = self.reserve.saturating_sub(closes.as_ref().map_or(0, |it| it.lamports));
+        let sequence = Some(Sequence::new(closes, SequenceAccount::new(opens, self.reserve)));
+        Self { deposit, sequence, sequence_slot: slot, ..self }
+    }
+
+    /// What it does to the payer's sequence accounts, if it has been [given some](Self::with_sequence).
+    pub fn sequence(&self) -> Option<&Sequence> {
+        self.sequence.as_ref()
+    }
+
+    /// How many deposits the SOL that is left after the transfer would pay for.
+    pub fn spare_deposits(&self) -> u64 {
+        let amount = if self.route.is_none() { self.transfer.units } else { 0 };
+        let spare = self.payer_lamports.saturating_sub(amount).saturating_sub(self.rent());
+        spare.checked_div(self.reserve).unwrap_or(u64::MAX)
+    }
+
     pub(crate) fn compute_units(&self) -> u32 {
         let transfer = if self.route.is_some() { fees::TOKEN_TRANSFER_UNITS } else { 0 };
         let create = if self.rent() > 0 { fees::CREATE_ACCOUNT_UNITS } else { 0 };
@@ -131,6 +170,10 @@ pub(crate) async fn quote_on(
         max_price,
         payer_lamports,
         reserve,
+        deposit: 0,
+        sequence: None,
+        sequence_slot: 0,
+        slot: accounts.slot,
     };
 
     let Some((token, ours, theirs)) = token else {

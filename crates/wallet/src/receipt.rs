@@ -4,7 +4,7 @@ use errors_core::Result;
 use solana_sdk::signature::Signature;
 
 use crate::rpc::{Node, Record, RequestFailure};
-use crate::statuses::statuses_on;
+use crate::statuses::search_history;
 use crate::{Cluster, execution};
 
 /// A node that shows a transaction this many slots deep, and has no receipt for it, keeps none.
@@ -38,7 +38,7 @@ async fn receipt_if_kept(
     if let Some(receipt) = receipt_on(node, signature).await? {
         return Ok(Some(receipt));
     }
-    let seen = statuses_on(node, &[signature]).await?;
+    let seen = search_history(node, &[signature]).await?;
     match seen.known.get(&signature) {
         Some(status) if seen.slot.saturating_sub(status.slot) >= RECEIPT_PATIENCE => Ok(None),
         _ => Err(RequestFailure::NoReceipt),
@@ -49,7 +49,7 @@ pub(crate) async fn receipt_on(
     node: &Node,
     signature: Signature,
 ) -> Result<Option<Receipt>, RequestFailure> {
-    let Some(Record { transaction, meta }) = node.transaction(signature).await? else {
+    let Some(Record { transaction, meta, .. }) = node.transaction(signature).await? else {
         return Ok(None);
     };
     let rent = transaction

@@ -2,7 +2,6 @@
 
 mod breaker;
 mod cache;
-mod cosigners;
 mod endpoint;
 mod failure;
 mod http;
@@ -11,9 +10,10 @@ mod pacer;
 mod record;
 mod round;
 mod secrets;
+mod summary;
 
 pub use endpoint::{Endpoint, Via};
 pub(crate) use failure::{Remedy, RequestFailure, unless_refused};
-pub(crate) use node::{Blockhash, Node};
+pub(crate) use node::{Blockhash, Node, PAUSES_FOR_LAG};
 pub(crate) use record::Record;
 pub(crate) use round::{Patience, Round, no_endpoint};

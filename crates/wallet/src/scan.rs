@@ -1,5 +1,5 @@
 //! Looking for transactions in the history of one of our accounts: the sponsored ones, whose ids we
-//! do not know, and those that are too old for a node's status cache.
+//! do not know, and the transfers that have no sequence accounts.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -7,12 +7,12 @@ use std::ops::RangeInclusive;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::Status;
 use crate::listing::{Listing, lists_programs};
 use crate::rpc::{Node, RequestFailure};
+use crate::{Balance, Status, balance_proof};
 
 /// The most transactions that one scan fetches. The next goes on where it stopped.
-const MAX_FETCHES: usize = 256;
+pub(crate) const MAX_FETCHES: usize = 256;
 
 /// A transaction to look for.
 pub(crate) struct Wanted {
@@ -21,6 +21,8 @@ pub(crate) struct Wanted {
     pub(crate) is_sponsored: bool,
     /// The slots in which it can have landed.
     pub(crate) slots: RangeInclusive<u64>,
+    /// What the account held before it was signed, if that is known.
+    pub(crate) balance: Option<Balance>,
 }
 
 /// What a scan that is to prove absence knows of the node's finalized blocks.
@@ -43,6 +45,8 @@ pub(crate) enum Trace {
     Incomplete,
     /// Nothing shows that the node has the account's history as far back as its slots.
     Unindexed,
+    /// The account's balance shows that the history has a gap in its slots.
+    Unbalanced,
 }
 
 /// One trace for each of `wanted`. A node's refusal is a trace too, so that it does not hold up
@@ -70,6 +74,23 @@ async fn search(
     let first = wanted.iter().map(|it| *it.slots.start()).min().unwrap_or(u64::MAX);
     let last = wanted.iter().map(|it| *it.slots.end()).max().unwrap_or(0);
     let listing = Listing::read(node, account, first..=last, finalized.map(|it| it.slot)).await?;
+    let mut traces = trace_all(node, &listing, wanted, finalized).await?;
+    for (trace, Wanted { balance, slots, .. }) in traces.iter_mut().zip(wanted) {
+        if let Some(start) = balance.filter(|_| *trace == Trace::Absent && *slots.end() < u64::MAX)
+        {
+            *trace =
+                balance_proof::check(node, account, &listing.entries, start, *slots.end()).await?;
+        }
+    }
+    Ok(traces)
+}
+
+async fn trace_all(
+    node: &Node,
+    listing: &Listing,
+    wanted: &[Wanted],
+    finalized: Option<Finalized>,
+) -> Result<Vec<Trace>, RequestFailure> {
     if listing.entries.is_empty() {
         let is_believed = match finalized {
             Some(finalized) => may_be_empty(node, finalized).await?,
@@ -78,7 +99,7 @@ async fn search(
         return Ok(vec![if is_believed { Trace::Absent } else { Trace::Unindexed }; wanted.len()]);
     }
 
-    let reading = Reading::of(node, &listing, wanted).await?;
+    let reading = Reading::of(node, listing, wanted).await?;
     let trace = |wanted: &Wanted| {
         let any_of = |slots: &[u64]| slots.iter().any(|slot| wanted.slots.contains(slot));
         match reading.found.get(&wanted.signature) {
@@ -135,8 +156,8 @@ impl Reading {
                 reading.postponed.push(entry.slot);
                 continue;
             }
-            match node.cosignature(entry.transaction, &mut fetches).await {
-                Ok(second) => reading.found.extend(second.map(|it| (it, entry.clone()))),
+            match node.summary(entry.transaction, &mut fetches).await {
+                Ok(read) => reading.found.extend(read.cosignature.map(|it| (it, entry.clone()))),
                 Err(RequestFailure::NoReceipt | RequestFailure::Rpc { .. }) => {
                     reading.unreadable.push(entry.slot)
                 }

@@ -37,11 +37,7 @@ impl Signer for Keypair {
 }
 
 /// Has `signer` sign, and verifies that the signature is that of `payer`.
-pub(crate) async fn verified(
-    signer: &dyn Signer,
-    payer: Pubkey,
-    message: &[u8],
-) -> Result<Signature> {
+pub async fn verified(signer: &dyn Signer, payer: Pubkey, message: &[u8]) -> Result<Signature> {
     let signature = signer.sign(message).await?;
     if signature.verify(payer.as_ref(), message) {
         return Ok(signature);

@@ -14,13 +14,13 @@ use crate::quote::TokenRoute;
 use crate::recipient::Unpayable;
 use crate::rpc::{Blockhash, Node, RequestFailure};
 use crate::transaction::{token_transfer, unbuildable};
-use crate::{Cluster, Quote, Unsigned, Watch};
+use crate::{Balance, Cluster, Quote, Unsigned, Watch};
 
 const MAX_MEMO_BYTES: usize = 256;
 /// The compute limit that sponsors expect. It is raised only for a transfer that needs more.
 const USUAL_UNITS: u32 = 20_000;
-/// Room for the longest memo. Some sponsors allow less, but it is their seller who sets the memo.
-const MAX_UNITS: u32 = 400_000;
+/// Hosted sponsors refuse 100,000.
+const MAX_UNITS: u32 = 99_999;
 /// Asked for on top of what a simulation used.
 const SPARE_UNITS: u64 = 1_000;
 /// Enough for any memo, so that a simulation measures the cost and does not run out.
@@ -36,12 +36,14 @@ pub struct Sponsorship {
     pub memo: String,
     /// Micro-lamports for a compute unit.
     pub price: u64,
+    /// If set, a modulus and what the compute limit must leave when it is divided by that.
+    pub limit_remainder: Option<(u32, u32)>,
 }
 
 impl Sponsorship {
     /// Equal transfers on equal terms can be one transaction, so vary the memo or the price.
     pub fn new(fee_payer: Pubkey, memo: impl Into<String>, price: u64) -> Self {
-        Self { fee_payer, memo: memo.into(), price }
+        Self { fee_payer, memo: memo.into(), price, limit_remainder: None }
     }
 }
 
@@ -122,7 +124,7 @@ impl Cluster {
     /// transaction of x402's `exact` scheme and simulates it without a signature.
     ///
     /// The compute limit is 20,000, or a little more than the simulation used. A memo that would
-    /// take it past 400,000 is refused.
+    /// take it to 100,000 is refused.
     pub async fn prepare_sponsored(
         &self,
         quote: &Quote,
@@ -148,14 +150,15 @@ struct Draft<'a> {
 impl Draft<'_> {
     /// The outer failure is the node's, and another may be asked. The inner one is a refusal.
     async fn prepare_on(&self, node: &Node) -> Result<Result<Unsigned>, RequestFailure> {
-        let trial = match simulate(node, |blockhash| self.build(TRIAL_UNITS, blockhash)).await? {
+        let trial = match simulate(node, 0, |blockhash| self.build(TRIAL_UNITS, blockhash)).await? {
             Ok(trial) => trial,
             Err(error) => return Ok(Err(error)),
         };
         Ok(match trial.error {
             None => {
                 let used = trial.units.ok_or(RequestFailure::Malformed)?;
-                limit(used).and_then(|limit| self.build(limit, trial.unsigned.blockhash))
+                limit(used, self.sponsorship)
+                    .and_then(|limit| self.build(limit, trial.unsigned.blockhash))
             }
             Some(
                 TransactionError::AccountNotFound
@@ -172,7 +175,7 @@ impl Draft<'_> {
     }
 
     fn build(&self, limit: u32, blockhash: Blockhash) -> Result<Unsigned> {
-        let Sponsorship { fee_payer, memo, price } = self.sponsorship;
+        let Sponsorship { fee_payer, memo, price, .. } = self.sponsorship;
         // Sponsors accept these four, in this order.
         let instructions = [
             ComputeBudgetInstruction::set_compute_unit_limit(limit),
@@ -182,19 +185,28 @@ impl Draft<'_> {
         ];
         let message = v0::Message::try_compile(fee_payer, &instructions, &[], blockhash.hash)
             .map_err(unbuildable)?;
+        let balance = Balance::new(self.route.source_units, self.quote.slot);
         Ok(Unsigned {
             message: VersionedMessage::V0(message),
             payer: self.quote.payer,
             blockhash,
             fee: 0,
-            watch: Some(Watch::new(self.route.source, None)),
+            watch: Some(Watch::new(self.route.source, None).with_balance(Some(balance))),
+            sequence: None,
         })
     }
 }
 
 /// The memo program's cost depends on each character, so it is measured and not estimated.
-fn limit(used: u64) -> Result<u32> {
-    let needed = used.saturating_add(SPARE_UNITS);
+fn limit(used: u64, sponsorship: &Sponsorship) -> Result<u32> {
+    let least = used.saturating_add(SPARE_UNITS).min(u32::MAX.into());
+    let needed = match sponsorship.limit_remainder {
+        Some((modulus, remainder)) if modulus > 0 => {
+            let remainder = u64::from(remainder);
+            least.saturating_sub(remainder).next_multiple_of(modulus.into()) + remainder
+        }
+        _ => least.max(USUAL_UNITS.into()),
+    };
     let limit = u32::try_from(needed).ok().filter(|limit| *limit <= MAX_UNITS);
-    Ok(limit.ok_or(Unsponsorable::Costly(needed))?.max(USUAL_UNITS))
+    Ok(limit.ok_or(Unsponsorable::Costly(needed))?)
 }

@@ -56,6 +56,14 @@ pub struct Status {
     pub slot: u64,
     /// Why it failed, if it did.
     pub error: Option<String>,
+    /// Whether only its sequence accounts show it. `slot` is then the one at which they were read.
+    pub is_inferred: bool,
+}
+
+impl Status {
+    pub(crate) fn inferred(transaction: Signature, level: Level, slot: u64) -> Self {
+        Self { transaction, level, confirmations: None, slot, error: None, is_inferred: true }
+    }
 }
 
 /// The client's own type refuses a whole batch over one error that it does not know.
@@ -77,6 +85,7 @@ impl WireStatus {
             confirmations: self.confirmations,
             slot: self.slot,
             error: (!self.err.is_null()).then(|| execution::reason_from_json(&self.err)),
+            is_inferred: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Asking a node about signatures.
 
-use crate::rpc::{Node, RequestFailure, unless_refused};
+use crate::rpc::{Node, RequestFailure};
 use crate::status::WireStatus;
 use crate::{Cluster, Sent};
 use crate::{Level, Status};
@@ -16,8 +16,6 @@ pub(crate) struct Statuses {
     pub(crate) known: BTreeMap<Signature, Status>,
     /// The node had reached at least this slot when it gave each answer.
     pub(crate) slot: u64,
-    /// And at most this one.
-    pub(crate) latest_slot: u64,
 }
 
 impl Statuses {
@@ -34,28 +32,22 @@ impl Cluster {
         if signatures.is_empty() {
             return Ok(Vec::new());
         }
-        let seen = self.ask(|node| statuses_on(node, signatures)).await?;
+        let seen = self.ask(|node| search_history(node, signatures)).await?;
         Ok(signatures.iter().map(|id| seen.known.get(id).cloned()).collect())
     }
 }
 
 /// From the node's status cache and its history.
-pub(crate) async fn statuses_on(
+pub(crate) async fn search_history(
     node: &Node,
     signatures: &[Signature],
 ) -> Result<Statuses, RequestFailure> {
     read(node, signatures, true).await
 }
 
-/// The same, but from the cache alone if the node refuses its history. `None` if it refuses both.
-pub(crate) async fn recall(
-    node: &Node,
-    ids: &[Signature],
-) -> Result<Option<Statuses>, RequestFailure> {
-    match unless_refused(statuses_on(node, ids).await)? {
-        None => unless_refused(read(node, ids, false).await),
-        seen => Ok(seen),
-    }
+/// From its cache alone, which has the last 300 blocks. Providers charge far more for the rest.
+pub(crate) async fn recall(node: &Node, ids: &[Signature]) -> Result<Statuses, RequestFailure> {
+    read(node, ids, false).await
 }
 
 async fn read(
@@ -63,7 +55,7 @@ async fn read(
     signatures: &[Signature],
     history: bool,
 ) -> Result<Statuses, RequestFailure> {
-    let mut all = Statuses { known: BTreeMap::new(), slot: u64::MAX, latest_slot: 0 };
+    let mut all = Statuses { known: BTreeMap::new(), slot: u64::MAX };
     for batch in signatures.chunks(MAX_GET_SIGNATURE_STATUSES_QUERY_ITEMS) {
         let ids: Vec<String> = batch.iter().map(Signature::to_string).collect();
         let params = json!([ids, {"searchTransactionHistory": history}]);
@@ -73,7 +65,6 @@ async fn read(
             return Err(RequestFailure::Malformed);
         }
         all.slot = all.slot.min(reply.context.slot);
-        all.latest_slot = all.latest_slot.max(reply.context.slot);
         let statuses = reply.value.into_iter().zip(batch);
         all.known
             .extend(statuses.filter_map(|(it, id)| Some((*id, it?.of(*id, Level::Processed)))));

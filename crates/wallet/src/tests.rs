@@ -9,6 +9,7 @@ mod proofs;
 mod refusals;
 mod resets;
 mod scans;
+mod sequences;
 mod sponsored;
 mod status_poller;
 mod tokens;
@@ -175,7 +176,7 @@ impl World {
         self.cluster.prepare(quote, memo).await.unwrap().sign(&self.key).await.unwrap()
     }
 
-    /// One SOL for a stranger, signed and not sent.
+    /// One SOL for a stranger, signed and not sent. It has no sequence accounts.
     async fn signed(&self) -> Signed {
         self.sign(&self.quote(None, SOL, stranger()).await.unwrap(), "memo").await
     }

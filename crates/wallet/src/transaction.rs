@@ -15,6 +15,7 @@ use spl_token_2022_interface::instruction::transfer_checked;
 use crate::fees::MAX_MEMO_BYTES;
 use crate::quote::TokenRoute;
 use crate::rpc::Blockhash;
+use crate::sequence::Addresses;
 use crate::signer::verified;
 use crate::{Quote, Sent, Signer, Watch};
 
@@ -27,6 +28,7 @@ pub struct Unsigned {
     pub(crate) blockhash: Blockhash,
     pub(crate) fee: u64,
     pub(crate) watch: Option<Watch>,
+    pub(crate) sequence: Option<Addresses>,
 }
 
 /// A transaction that moves money as soon as any node sees it. Store it before sending it.
@@ -38,7 +40,7 @@ pub struct Signed {
     fee: u64,
 }
 
-pub(crate) fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>> {
+fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>> {
     if memo.is_empty() || memo.len() > MAX_MEMO_BYTES || !memo.is_ascii() {
         return Err(unbuildable(format!(
             "its memo must be 1 to {MAX_MEMO_BYTES} ASCII characters"
@@ -50,6 +52,7 @@ pub(crate) fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>
     if quote.price > 0 {
         instructions.push(ComputeBudgetInstruction::set_compute_unit_price(quote.price));
     }
+    instructions.extend(quote.sequence.iter().flat_map(|sequence| sequence.instructions(payer)));
     let transfer = match &quote.route {
         None => {
             solana_system_interface::instruction::transfer(payer, &quote.transfer.recipient, units)
@@ -80,16 +83,20 @@ pub(crate) fn token_transfer(quote: &Quote, route: &TokenRoute) -> Result<Instru
 }
 
 impl Unsigned {
-    pub(crate) fn new(quote: &Quote, instructions: &[Instruction], blockhash: Blockhash) -> Self {
-        let message =
-            Message::new_with_blockhash(instructions, Some(&quote.payer), &blockhash.hash);
-        Self {
-            message: VersionedMessage::Legacy(message),
-            payer: quote.payer,
-            blockhash,
-            fee: quote.fee(),
-            watch: None,
-        }
+    pub(crate) fn new(
+        payer: Pubkey,
+        instructions: &[Instruction],
+        blockhash: Blockhash,
+        fee: u64,
+    ) -> Self {
+        let message = Message::new_with_blockhash(instructions, Some(&payer), &blockhash.hash);
+        let message = VersionedMessage::Legacy(message);
+        Self { message, payer, blockhash, fee, watch: None, sequence: None }
+    }
+
+    pub(crate) fn transfer(quote: &Quote, memo: &str, blockhash: Blockhash) -> Result<Self> {
+        let plain = Self::new(quote.payer, &instructions(quote, memo)?, blockhash, quote.fee());
+        Ok(Self { sequence: quote.sequence.as_ref().map(|it| it.addresses(&quote.payer)), ..plain })
     }
 
     /// The transaction with `ours` as our signature, and a sponsor's left as zeros.
@@ -104,9 +111,17 @@ impl Unsigned {
         let message = self.message.serialize();
         let signature = verified(signer, self.payer, &message).await?;
         let Blockhash { last_valid_block_height, slot, genesis, .. } = self.blockhash;
-        let Self { payer, watch, .. } = *self;
+        let Self { payer, watch, sequence, .. } = *self;
         Ok(Signed {
-            sent: Sent { signature, payer, last_valid_block_height, slot, genesis, watch },
+            sent: Sent {
+                signature,
+                payer,
+                last_valid_block_height,
+                slot,
+                genesis,
+                watch,
+                sequence,
+            },
             bytes: bincode::serialize(&self.transaction(signature)).map_err(unbuildable)?,
             message_hash: hash(&message),
             fee: self.fee,

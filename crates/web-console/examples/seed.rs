@@ -110,8 +110,14 @@ fn carry_out(
     }
     let signature = TxSignature::new(Signature::from(bytes::<64>(dice)).to_string());
     let attempt = Attempt::new(signature.clone(), 150, 1, "made up", COST);
-    ledger.store_attempt(id, None, attempt, &bytes::<250>(dice), policy)?;
-    let settled = Evidence::Settled { transaction: signature.clone(), slot: 1, cost: None };
+    ledger.store_attempt(
+        id,
+        None,
+        &ledger::SignedAttempt::new(attempt, bytes::<250>(dice)),
+        policy,
+    )?;
+    let settled =
+        Evidence::Settled { transaction: signature.clone(), slot: 1, cost: None, is_final: true };
     ledger.apply(id, &Event::Observed(signature, settled))?;
     Ok(())
 }

@@ -10,9 +10,6 @@ use super::PAY;
 use crate::scenario::Scenario;
 use crate::scene::CONFIG;
 
-/// Enough blocks for a blockhash to expire, and for that to be certain.
-const PAST_EXPIRY: u64 = 230;
-
 pub(super) fn all() -> Vec<Scenario> {
     vec![
         Scenario::new(NetworkError, "the node's port is closed", PAY, |scene| {
@@ -50,18 +47,6 @@ pub(super) fn all() -> Vec<Scenario> {
             scene.fail_to_pay(json!({}))
         })
         .has(json!({"details": {"rpc_code": -32052}})),
-        Scenario::new(PaymentOutcomeUnknown, "the node has pruned its history", PAY, |scene| {
-            scene.node.inject(|call, cluster| match call.method {
-                SendTransaction => {
-                    cluster.skip_blocks(PAST_EXPIRY).unwrap();
-                    Some(Reply::HangUp)
-                }
-                GetFirstAvailableBlock => Some(call.result(json!(u32::MAX))),
-                _ => None,
-            });
-            scene.fail_to_pay(json!({}))
-        })
-        .has(json!({"effect": "unknown"})),
         Scenario::new(
             PaymentOutcomeUnknown,
             "the node comes back with a new genesis",

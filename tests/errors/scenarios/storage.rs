@@ -22,6 +22,18 @@ pub(super) fn all() -> Vec<Scenario> {
         // The key did pay, and that can no longer be looked up.
         .has(json!({"effect": "unknown"}))
         .lands(1),
+        Scenario::new(StorageError, "the ledger is restored from a backup", PAY, |scene| {
+            scene.open();
+            let (ledger, checkpoint) = (scene.ledger(), "PRAGMA wal_checkpoint(TRUNCATE)");
+            Connection::open(&ledger).unwrap().execute_batch(checkpoint).unwrap();
+            let backup = fs::read(&ledger).unwrap();
+            scene.settle();
+            Connection::open(scene.ledger()).unwrap().execute_batch(checkpoint).unwrap();
+            fs::write(ledger, backup).unwrap();
+            scene.fail_to_pay(json!({}))
+        })
+        .has(json!({"effect": "unknown", "details": {"reason": "ledger_behind"}}))
+        .lands(1),
         // No run of Bursar leaves this count, so the checked addition to it panics.
         Scenario::new(
             InternalError,

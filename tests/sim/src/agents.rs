@@ -18,7 +18,7 @@ use wallet::Pubkey;
 pub(crate) use self::answer::Answer;
 use crate::faults::Fault;
 use crate::money::Money;
-use crate::world::World;
+use crate::world::{Machine, World};
 
 /// How long a call may take.
 pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(25);
@@ -33,6 +33,8 @@ const LATEST_SCHEDULE: Duration = Duration::from_mins(5);
 pub(crate) struct Agent<'a> {
     pub(crate) world: &'a Arc<World>,
     pub(crate) name: &'a str,
+    /// Where its calls go, if not to the machine that is in use.
+    pub(crate) machine: Option<&'a Arc<Machine>>,
 }
 
 /// A payment that an agent wants made.
@@ -78,8 +80,10 @@ pub(crate) struct Call {
 
 impl Agent<'_> {
     /// Calls any process that is running.
-    async fn call(self, tool: Tool, order: &Order) -> Option<Answer> {
-        let (world, process) = (self.world, self.world.any_process().await);
+    pub(crate) async fn call(self, tool: Tool, order: &Order) -> Option<Answer> {
+        let world = self.world;
+        let machine = self.machine.map_or_else(|| world.machine.lock().clone(), Arc::clone);
+        let process = world.process_on(&machine).await;
         let (life, began) = (&process.life, world.time.now());
         let (agent, order) = (self.name.to_owned(), order.clone());
         let limit = order.execute_at.map(|at| at.plus(LATEST_SCHEDULE));

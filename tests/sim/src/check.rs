@@ -44,6 +44,7 @@ const CHECKS: &[fn(&Facts) -> Result<()>] = &[
     holds::every_payment_has_ended,
     books::sessions_match_the_cluster,
     books::totals_match_the_cluster,
+    books::deposits_match_the_cluster,
 ];
 
 struct Facts<'a> {
@@ -58,26 +59,52 @@ struct Facts<'a> {
 /// An agent, and one of its idempotency keys.
 type Key<'a> = (&'a str, &'a str);
 
+/// Those that hold however many ledgers the wallet has had.
+const ACROSS_LEDGERS: &[fn(&Facts) -> Result<()>] = &[
+    once::a_key_pays_once,
+    once::a_reference_is_paid_once,
+    once::every_transfer_was_asked_for,
+    limits::no_limit_is_passed,
+    books::every_transfer_is_booked_once,
+];
+
+/// For a seed with several ledgers, once the last has been recovered.
+pub(crate) fn across_ledgers(world: &World) -> Result<()> {
+    let signed = world.wire.sightings().into_iter().map(|sighting| sighting.stored);
+    let facts = Facts::of(world, signed)?;
+    facts.count();
+    ACROSS_LEDGERS.iter().try_for_each(|check| check(&facts))?;
+    world.ledger().verify().map(drop).context("the ledger does not verify")
+}
+
 pub(crate) async fn all(world: &World) -> Result<()> {
-    let sightings = world.wire.sightings();
-    let facts = Facts {
-        world,
-        landed: cluster::history(&world.chain, &sightings)?,
-        sightings,
-        calls: world.calls.lock().clone(),
-        record: world.record.lock().clone(),
-        sessions: world.sessions()?.into_iter().map(|it| (it.id.clone(), it)).collect(),
-    };
+    let facts = Facts::of(world, world.sessions()?)?;
     for sighting in &facts.sightings {
         facts.session(&sighting.session)?;
     }
     facts.count();
     CHECKS.iter().try_for_each(|check| check(&facts))?;
     holds::the_operator_can_end_the_rest(&facts).await?;
-    world.ledger.verify().map(drop).context("the ledger does not verify")
+    world.ledger().verify().map(drop).context("the ledger does not verify")
 }
 
-impl Facts<'_> {
+impl<'a> Facts<'a> {
+    fn of(world: &'a World, sessions: impl IntoIterator<Item = Session>) -> Result<Self> {
+        let sightings = world.wire.sightings();
+        Ok(Self {
+            world,
+            landed: cluster::history(&world.chain, &sightings)?,
+            sightings,
+            calls: world.calls.lock().clone(),
+            record: world.record.lock().clone(),
+            sessions: sessions.into_iter().map(|it| (it.id.clone(), it)).collect(),
+        })
+    }
+
+    /// Whether a transaction for the key of `call` was confirmed in a block that was abandoned.
+    fn was_forked(&self, call: &Call) -> bool {
+        self.sightings.iter().any(|it| it.was_forked && self.concerns(call, &it.session))
+    }
     fn session(&self, id: &SessionId) -> Result<&Session> {
         self.sessions.get(id).with_context(|| format!("the ledger has never heard of {id}"))
     }
@@ -134,10 +161,12 @@ impl Facts<'_> {
             count(Outcome::Rejected, matches!(state, State::Rejected { .. }));
             count(Outcome::Cancelled, *state == State::Cancelled);
             count(Outcome::InDoubt, state.doubt().is_some());
+            count(Outcome::RolledBack, state.attempt().is_some_and(|it| it.was_rolled_back));
         }
         for call in &self.calls {
             let code = call.answer.as_ref().and_then(|answer| answer.code());
             count(Outcome::Call, true);
+            count(Outcome::Behind, call.answer.as_ref().is_some_and(|answer| answer.is_behind));
             count(Outcome::OverLimit, code == Some(ErrorCode::PolicyViolation));
             count(Outcome::Duplicate, code == Some(ErrorCode::DuplicatePayment));
             count(Outcome::Conflict, code == Some(ErrorCode::IdempotencyConflict));

@@ -42,6 +42,15 @@ faults! {
     DeliveredLate, 10, "transaction delivered late";
     DeliveredAtExpiry, 10, "transaction delivered around its expiry";
     LandsWithError, 14, "transaction lands with an error";
+    Forked, 14, "transaction confirmed in a block that is abandoned";
+    HistoryGap, 8, "transaction missing from an endpoint's history";
+    // For each request to an endpoint on a provider's free plan.
+    TooManyAccounts, 1, "413, too many accounts";
+    OverQuota, 1, "429, over the plan's rate";
+    // Between the rounds of a seed that has several ledgers.
+    LedgerRestored, 1, "ledger restored from a backup";
+    LedgerLost, 1, "ledger lost";
+    LedgerCopied, 1, "ledger copied to a second machine";
     // For each endpoint, every few seconds.
     EndpointDown, 30, "endpoint refuses connections";
     EndpointHangs, 50, "endpoint hangs";
@@ -105,6 +114,10 @@ impl Mix {
             dice.one_in(2).then(|| (fault, dice.pick(&[usual / 3, usual, usual, usual * 2])))
         };
         Self(Fault::ALL.iter().filter_map(rarity).collect())
+    }
+
+    pub(crate) fn leave_out(&mut self, faults: &[Fault]) {
+        self.0.retain(|fault, _| !faults.contains(fault));
     }
 
     pub(crate) fn strikes(&self, fault: Fault, dice: &Dice) -> bool {

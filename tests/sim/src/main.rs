@@ -10,6 +10,7 @@
 mod agents;
 mod batch;
 mod check;
+mod copies;
 mod dice;
 mod faults;
 mod money;

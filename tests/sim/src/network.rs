@@ -7,6 +7,7 @@
 mod chain;
 mod link;
 mod node;
+mod plan;
 mod shop;
 mod wire;
 

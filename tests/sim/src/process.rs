@@ -18,7 +18,7 @@ use crate::faults::Fault;
 use crate::network;
 use crate::shared::Shared;
 use crate::signer::FaultySigner;
-use crate::world::World;
+use crate::world::{Machine, World};
 
 pub(crate) struct Process {
     pub(crate) life: Arc<Life>,
@@ -32,6 +32,7 @@ pub(crate) struct Process {
 /// fail, its requests and signatures hang, and its answers reach nobody.
 pub(crate) struct Life {
     pub(crate) world: Arc<World>,
+    pub(crate) machine: Arc<Machine>,
     pub(crate) death: CancellationToken,
     name: String,
     /// How many milliseconds its clock is ahead.
@@ -46,9 +47,11 @@ struct Parts {
     signer: Arc<dyn Signer>,
 }
 
+/// Starts the processes of the machine that is in use.
 pub(crate) fn start(world: &Arc<World>) {
+    let machine = world.machine.lock().clone();
     for place in 0..world.scenario.processes {
-        world.spawn(supervise(world.clone(), place));
+        world.spawn(supervise(world.clone(), machine.clone(), place));
     }
 }
 
@@ -61,16 +64,18 @@ pub(crate) fn set_clocks(world: &World, ahead: Duration) -> anyhow::Result<()> {
 }
 
 fn ledger_lead(world: &World) -> anyhow::Result<i64> {
-    Ok((world.ledger.now()?.millis() - world.time.unix_millis().cast_signed()).max(0))
+    Ok((world.ledger().now()?.millis() - world.time.unix_millis().cast_signed()).max(0))
 }
 
 /// Keeps a process running, with its reconciler, as a service manager would.
-async fn supervise(world: Arc<World>, place: u64) -> anyhow::Result<()> {
-    for generation in 0_u32.. {
+async fn supervise(world: Arc<World>, machine: Arc<Machine>, place: u64) -> anyhow::Result<()> {
+    for generation in (0_u32..).take_while(|_| !machine.shutdown.is_cancelled()) {
         let skew = world.dice.roll(0..=4000).cast_signed() - 2000;
+        let skew = if world.scenario.has_copies { 0 } else { skew };
         let life = Arc::new(Life {
             world: world.clone(),
-            death: CancellationToken::new(),
+            machine: machine.clone(),
+            death: machine.shutdown.child_token(),
             name: format!("process{place}.{generation}"),
             clock_offset: Shared::new(if world.is_calm() { ledger_lead(&world)? } else { skew }),
             disk_full_until: Shared::default(),
@@ -97,7 +102,7 @@ impl Process {
         let (world, writer) = (life.world.clone(), life.clone());
         let endpoints = world.nodes.iter().map(|node| network::endpoint(life, node));
         let payments = Payments::new(Arc::new(Parts {
-            ledger: world.ledger.with_faults(life.clone(), move || writer.commit()),
+            ledger: life.machine.ledger.with_faults(life.clone(), move || writer.commit()),
             cluster: Cluster::new(Network::Sandbox, endpoints, world.scenario.commitment),
             signer: Arc::new(FaultySigner {
                 life: life.clone(),
@@ -117,7 +122,7 @@ impl Life {
 
     /// The time at which a write of its own would happen.
     pub(crate) fn ledger_time(&self) -> anyhow::Result<Timestamp> {
-        Ok(self.world.ledger.now()?.max(self.now()))
+        Ok(self.machine.ledger.now()?.max(self.now()))
     }
 
     /// Whether `crash` strikes, and ends the process.

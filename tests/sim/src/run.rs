@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use crate::agents::{ANSWER_TIME, Agent};
 use crate::tally::{Outcome, Tally};
 use crate::world::World;
-use crate::{check, network, operator, process};
+use crate::{check, copies, network, operator, process};
 
 /// How long after the faults stop every payment must have ended.
 const TIME_TO_CONVERGE: Duration = Duration::from_mins(5);
@@ -50,9 +50,12 @@ pub(crate) fn seed(seed: u64, executor: &Executor, is_traced: bool) -> Report {
 async fn play(world: &Arc<World>) -> Result<()> {
     network::start(world);
     process::start(world);
+    if world.scenario.has_copies {
+        return copies::play(world).await;
+    }
     operator::start(world);
-    let agents = world.scenario.agents.iter().map(|name| Agent { world, name });
-    join_all(agents.map(Agent::work)).await;
+    let agents = world.scenario.agents.iter().map(|name| Agent { world, name, machine: None });
+    join_all(agents.map(|agent| agent.work(0..world.dice.roll(3..=6)))).await;
 
     world.calm_down();
     process::set_clocks(world, Duration::ZERO)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use wallet::{Commitment, Pubkey};
 
 use crate::dice::Dice;
-use crate::faults::Mix;
+use crate::faults::{Fault, Mix};
 use crate::money::Coin;
 use crate::rules::Rules;
 
@@ -26,12 +26,24 @@ pub(crate) struct Scenario {
     /// The policy until the operator edits it.
     pub(crate) rules: Rules,
     pub(crate) mix: Mix,
+    /// For each endpoint, whether it has the limits of a provider's free plan.
+    pub(crate) is_metered: Vec<bool>,
+    /// Whether its ledger is restored, lost and copied.
+    pub(crate) has_copies: bool,
 }
 
 impl Scenario {
     pub(crate) fn draw(dice: &Dice) -> Self {
         let addresses = |count| (0..count).map(|_| Pubkey::new_from_array(dice.bytes())).collect();
+        let (has_copies, mut mix) = (dice.one_in(8), Mix::draw(dice));
+        if has_copies {
+            // A payment that is in neither the ledger nor any history cannot be recovered, and
+            // separate ledgers share no time but that of their clocks.
+            use Fault::{ClockBack, ClockForward, Forked, HistoryGap, NodePruned};
+            mix.leave_out(&[HistoryGap, NodePruned, Forked, ClockForward, ClockBack]);
+        }
         Self {
+            is_metered: (0..3).map(|_| dice.one_in(6)).collect(),
             agents: (0..dice.roll(3..=5)).map(|agent| format!("agent{agent}")).collect(),
             processes: dice.roll(1..=3),
             endpoints: dice.roll(1..=3),
@@ -42,7 +54,8 @@ impl Scenario {
             known: addresses(3),
             strangers: addresses(4),
             rules: Rules::draw(dice),
-            mix: Mix::draw(dice),
+            mix,
+            has_copies,
         }
     }
 }

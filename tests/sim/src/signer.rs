@@ -44,7 +44,7 @@ impl FaultySigner {
     /// Equal bytes may be signed several times. The time that counts is the one that was stored.
     fn note(&self, signature: &Signature) {
         let (world, signature) = (&self.life.world, TxSignature::new(signature.to_string()));
-        if world.ledger.signed_bytes(&signature).is_err() {
+        if self.life.machine.ledger.signed_bytes(&signature).is_err() {
             match self.life.ledger_time() {
                 Ok(at) => world.record.lock().note_signing(signature, at),
                 Err(error) => world.fail(error),

@@ -45,6 +45,10 @@ outcomes! {
     Rejected, "sessions rejected";
     Cancelled, "sessions cancelled";
     InDoubt, "sessions left to the operator";
+    RolledBack, "settled sessions whose fork was noticed";
+    Recovered, "payments recovered from the cluster";
+    Behind, "calls refused by a ledger that was behind";
+    Raced, "keys sent to two ledgers at once";
     OverLimit, "calls refused by a limit or a freeze";
     Duplicate, "calls refused as duplicates";
     Conflict, "calls refused for changing a key's terms";

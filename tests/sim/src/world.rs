@@ -10,6 +10,7 @@ use ledger::{Agent, Clock, Filter, Ledger, Owner, Session};
 use policy::{Address, Asset, Assets, Policy, Timestamp};
 use sandbox::Executor;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use crate::agents::Call;
 use crate::dice::Dice;
@@ -37,8 +38,8 @@ pub(crate) struct World {
     pub(crate) nodes: Vec<Arc<Node>>,
     pub(crate) wire: Wire,
     pub(crate) market: Market,
-    /// A handle without faults. Its clock is stopped, so looking expires nothing.
-    pub(crate) ledger: Ledger,
+    /// The one whose ledger the agents' calls now go to.
+    pub(crate) machine: Shared<Arc<Machine>>,
     pub(crate) processes: Shared<Vec<Arc<Process>>>,
     pub(crate) calls: Shared<Vec<Call>>,
     pub(crate) tally: Shared<Tally>,
@@ -46,6 +47,24 @@ pub(crate) struct World {
     /// The first thing that went wrong while the seed ran.
     pub(crate) failure: Shared<Option<Error>>,
     is_calm: AtomicBool,
+}
+
+/// A ledger, and the processes that share it.
+pub(crate) struct Machine {
+    /// A handle without faults. Its clock is stopped, so looking expires nothing.
+    pub(crate) ledger: Ledger,
+    /// Ends its processes for good.
+    pub(crate) shutdown: CancellationToken,
+}
+
+impl Machine {
+    pub(crate) fn new(ledger: Ledger) -> Arc<Self> {
+        Arc::new(Self { ledger, shutdown: CancellationToken::new() })
+    }
+
+    pub(crate) fn empty(owner: Owner) -> Result<Arc<Self>> {
+        Ok(Self::new(Ledger::in_memory(owner, Arc::new(Stopped))?))
+    }
 }
 
 /// The one true clock: that of the paused runtime.
@@ -66,8 +85,11 @@ impl World {
         Ok(Self {
             policy: Shared::new(Some(Arc::new(policy))),
             record: Shared::new(Record::new(scenario.rules.clone())),
-            nodes: (0..scenario.endpoints).map(Node::new).map(Arc::new).collect(),
-            ledger: Ledger::in_memory(owner, Arc::new(Stopped))?,
+            nodes: (0..scenario.endpoints)
+                .zip(&scenario.is_metered)
+                .map(|(number, &is_metered)| Arc::new(Node::new(number, is_metered)))
+                .collect(),
+            machine: Shared::new(Machine::empty(owner)?),
             trace: is_traced.then(|| Shared::new(Trace::new(&scenario))),
             wire: Wire::default(),
             market: Market::default(),
@@ -88,10 +110,19 @@ impl World {
     pub(crate) fn strikes(&self, fault: Fault, victim: impl Display) -> bool {
         let strikes = !self.is_calm() && self.scenario.mix.strikes(fault, &self.dice);
         if strikes {
-            self.tally.lock().fault(fault);
-            self.note(format_args!("{victim} FAULT: {}", fault.name()));
+            self.count(fault, victim);
         }
         strikes
+    }
+
+    /// Counts a fault that was not left to chance.
+    pub(crate) fn count(&self, fault: Fault, victim: impl Display) {
+        self.tally.lock().fault(fault);
+        self.note(format_args!("{victim} FAULT: {}", fault.name()));
+    }
+
+    pub(crate) fn ledger(&self) -> Ledger {
+        self.machine.lock().ledger.clone()
     }
 
     /// The first of `faults` that [strikes](Self::strikes).
@@ -138,9 +169,14 @@ impl World {
 
     /// Waits for one to be running, if need be.
     pub(crate) async fn any_process(&self) -> Arc<Process> {
+        let machine = self.machine.lock().clone();
+        self.process_on(&machine).await
+    }
+
+    pub(crate) async fn process_on(&self, machine: &Arc<Machine>) -> Arc<Process> {
         loop {
             let mut running = self.processes.lock().clone();
-            running.retain(|process| !process.life.is_dead());
+            running.retain(|it| !it.life.is_dead() && Arc::ptr_eq(&it.life.machine, machine));
             if !running.is_empty() {
                 return self.dice.pick(&running);
             }
@@ -151,7 +187,7 @@ impl World {
     pub(crate) fn sessions(&self) -> Result<Vec<Session>> {
         let mut sessions = Vec::new();
         for agent in &self.scenario.agents {
-            sessions.extend(self.ledger.sessions(&Agent::new(agent), &Filter::newest(u32::MAX))?);
+            sessions.extend(self.ledger().sessions(&Agent::new(agent), &Filter::newest(u32::MAX))?);
         }
         Ok(sessions)
     }

@@ -37,22 +37,13 @@ fn true_books_match_in_amount_fee_and_rent() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_transaction_that_the_wallet_signed_elsewhere_is_found() {
     let firm = Firm::new();
     firm.pay("1 USDC");
-    // Another state folder with the same sandbox, as another program has the same cluster.
-    let (state, other) = (firm.project.path("state"), firm.project.path("other"));
-    let sandbox =
-        firm.project.files("state").into_iter().find(|it| it.ends_with("sandbox.db")).unwrap();
-    let link = other.join(sandbox.strip_prefix(state).unwrap());
-    std::fs::create_dir_all(link.parent().unwrap()).unwrap();
-    std::os::unix::fs::symlink(sandbox, link).unwrap();
-    let elsewhere = firm.project.unconfigured().flag("--state-dir", other);
-    let stray = elsewhere.call("x402_pay", firm.invoice("2 USDC")).result();
+    let stray = tests::pay_as_another_program(firm.project.cluster().sandbox(), "rent for May");
     firm.pay("3 USDC");
 
-    firm.assert_contradicted(stray["tx_signature"].text());
+    firm.assert_contradicted(&stray.to_string());
     firm.run(&[VERIFY, &["--since", "2999-01-01"]].concat()).exits(0);
 }
 

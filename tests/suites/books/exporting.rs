@@ -33,7 +33,8 @@ fn the_columns_add_up_to_what_left_the_wallet() {
 
     let amounts: Vec<_> = rows.iter().map(|row| [&row["amount"], &row["asset"]]).collect();
     assert_eq!(amounts, [["4.02", "USDC"], ["0.5", "SOL"]]);
-    let costs = rows.iter().flat_map(|row| [&row["network_fee_sol"], &row["account_rent_sol"]]);
+    let columns = ["network_fee_sol", "account_rent_sol", "deposit_sol"];
+    let costs = rows.iter().flat_map(|row| columns.map(|column| &row[column]));
     let spent: u64 = costs.chain([&rows[1]["amount"]]).map(|sol| lamports(sol)).sum();
     assert_eq!(spent, before - cluster.lamports(cluster.wallet()));
 }

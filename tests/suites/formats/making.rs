@@ -49,6 +49,7 @@ pub(super) fn live() -> (Site, Value) {
         site.project.write(&format!("project/{name}"), text);
     }
     site.bursar.call("x402_query_balance", json!({})).result();
+    recover(&site);
     site.database(LEDGER).execute("UPDATE ledger SET clock = ?1", [START]).unwrap();
 
     end_unpaid(&site);
@@ -64,11 +65,22 @@ pub(super) fn live() -> (Site, Value) {
         "origin": site.id(),
         "files": Value::from_iter(FILES),
         "invoice": invoice,
+        "transactions": site.project.cluster().transactions(),
         "approver_token": token,
         "cookie": cookie,
         "readings": readings::of(&site),
     });
     (site, notes)
+}
+
+/// A payment that the ledger has lost and read back. It is too old to be in any limit's window.
+fn recover(site: &Site) {
+    let backup = site.project.path("backup");
+    site.database(LEDGER).execute("VACUUM INTO ?1", [backup.to_str().unwrap()]).unwrap();
+    site.bursar.call("x402_pay", payment("0.1 SOL", VENDOR, "recovered")).result();
+    site.database(LEDGER).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    fs::copy(backup, site.path(LEDGER)).unwrap();
+    site.run(&["ledger", "recover", "--as", "ops"]);
 }
 
 fn wait(site: &Site, minutes: i64) {

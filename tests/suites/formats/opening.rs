@@ -54,7 +54,10 @@ pub(super) fn reads_back(site: &Site, notes: &Value) {
 pub(super) fn remembers(site: &Site, notes: &Value) {
     let (cluster, invoice) = (site.project.cluster(), &notes["invoice"]);
     let pay = |arguments| site.bursar.call("x402_pay", arguments);
-    assert_eq!((cluster.transactions(), cluster.usdc(VENDOR.parse().unwrap())), (4, 154_020_000));
+    assert_eq!(
+        (cluster.transactions(), cluster.usdc(VENDOR.parse().unwrap())),
+        (landed(notes), 154_020_000)
+    );
 
     pay(invoice.clone()).result().assert_has(json!({"status": "settled", "replayed": true}));
     pay(invoice.with(json!({"amount": "5 USDC"}))).error("IDEMPOTENCY_CONFLICT");
@@ -73,7 +76,12 @@ pub(super) fn remembers(site: &Site, notes: &Value) {
     let stopped = site.bursar.clone().flag("--agent", "stopped");
     let refusal = stopped.call("x402_pay", payment("1 USDC", stranger(), "new"));
     assert_eq!(refusal.error("POLICY_VIOLATION")["details"]["policy_name"], "frozen");
-    assert_eq!(cluster.transactions(), 4);
+    assert_eq!(cluster.transactions(), landed(notes));
+}
+
+/// How many transactions the fixture's cluster has. The notes of the first do not say.
+fn landed(notes: &Value) -> u64 {
+    notes["transactions"].as_u64().unwrap_or(4)
 }
 
 pub(super) fn goes_on(site: &Site, notes: &Value) {
@@ -93,7 +101,7 @@ pub(super) fn goes_on(site: &Site, notes: &Value) {
     site.bursar.call("x402_pay", payment("7 USDC", newcomer, "new")).result();
 
     assert_eq!(cluster.usdc(VENDOR.parse().unwrap()), 154_020_000 + 205 * USDC);
-    assert_eq!((cluster.usdc(newcomer), cluster.transactions()), (7 * USDC, 7));
+    assert_eq!((cluster.usdc(newcomer), cluster.transactions()), (7 * USDC, landed(notes) + 3));
     site.run(&["audit", "verify", "--cluster"]);
 }
 

@@ -26,9 +26,9 @@ fn complaints(shop: &Shop, status: i32) -> Vec<String> {
 fn finds_nothing_wrong_with_a_sound_project() {
     Project::new().bursar().run(&["doctor"]).exits(0).says(&["0 failures, 0 warnings", "100 SOL"]);
     let report = Shop::new().json(&["doctor"], 0);
-    let checks = ["files", "wallet", "rpc", "ledger", "clock", "payments", "balance"];
+    let checks = ["files", "wallet", "rpc", "ledger", "clock", "payments", "history", "balance"];
     assert_eq!(report["checks"].each("check"), checks);
-    assert_eq!(report["checks"].each("status"), ["ok"; 7]);
+    assert_eq!(report["checks"].each("status"), ["ok"; 8]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ const MICRO_USDC: u64 = 1_000_000;
 
 impl Shop {
     /// An endpoint that answers as `habit` says, and otherwise as the cluster does.
-    fn provider(
+    pub(super) fn provider(
         &self,
         habit: impl Fn(&RpcCall) -> Option<Reply> + Send + Sync + 'static,
     ) -> Upstream {
@@ -25,18 +25,18 @@ impl Shop {
         })
     }
 
-    fn using(&self, providers: &[&Upstream], more: &str) {
+    pub(super) fn using(&self, providers: &[&Upstream], more: &str) {
         self.configure("localnet", &Vec::from_iter(providers.iter().map(|it| it.url())));
         let config = self.project.read("project/.ai/bursar.yaml") + more;
         self.project.configure("bursar.yaml", &config);
         self.project.configure("policy.yaml", "limits: [{max: 9 USDC}]\nduplicate_window: 0s");
     }
 
-    fn pay_usdc(&self, key: &str) -> tests::Answer {
+    pub(super) fn pay_usdc(&self, key: &str) -> tests::Answer {
         self.bursar().call("x402_pay", payment("1 USDC", self.vendor, key))
     }
 
-    fn vendors_usdc(&self) -> u64 {
+    pub(super) fn vendors_usdc(&self) -> u64 {
         let mint = "4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU".parse().unwrap();
         self.node.sandbox().token_balance(&self.vendor, &mint).unwrap() / MICRO_USDC
     }
@@ -198,5 +198,5 @@ fn a_transaction_that_replaces_one_that_never_landed_offers_more() {
     let outlay = shop.outlay(|| drop(shop.run(&["reconcile"]).exits(0)));
 
     // 40,000 compute units at 10,000 micro-lamports.
-    assert_eq!((outlay - ONE_SOL, shop.paid()), (5400, (ONE_SOL, 1)));
+    assert_eq!((outlay - ONE_SOL - super::sequences::DEPOSIT, shop.paid()), (5400, (ONE_SOL, 1)));
 }

@@ -76,9 +76,13 @@ fn the_agent_is_told_whose_word_it_is() {
 }
 
 #[test]
-fn a_node_that_refuses_history_is_shown_and_leaves_the_payment_to_the_operator() {
+fn a_node_that_refuses_history_is_shown_and_leaves_a_purchase_to_the_operator() {
     let shop = Shop::new();
-    let session = shop.lose_payment();
+    shop.project.configure("policy.yaml", "{hosts: {allow: [127.0.0.1]}, limits: [{max: 9 USDC}]}");
+    let seller = tests::Shop::new(&shop.node.sandbox(), |_| tests::Reply::of("503 Down", ""));
+    let error =
+        shop.bursar().call("x402_fetch", seller.order("k")).error("PAYMENT_OUTCOME_UNKNOWN");
+    let session = error["details"]["session_id"].text().to_owned();
     shop.node.set(Mood::KeepsNoHistory);
     shop.node.sandbox().skip_blocks(1_000).unwrap();
     shop.run(&["reconcile"]).exits(1).says(&["history", &format!("payments resolve {session}")]);

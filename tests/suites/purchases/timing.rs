@@ -31,6 +31,20 @@ fn nothing_is_signed_when_the_seller_would_have_no_time_to_answer() {
 }
 
 #[test]
+fn a_seller_has_as_long_to_answer_a_payment_as_its_offer_says() {
+    let mut market = Market::new();
+    let shop = market.shop(|sale| {
+        thread::sleep(Duration::from_secs(31));
+        sale.settle_and(sale.goods("application/json", FORECAST))
+    });
+    assert_eq!(shop.offer(Shop::PRICE)["maxTimeoutSeconds"], 60);
+
+    assert_bought(&market.fetch(shop.order("k")));
+
+    market.assert_paid(1, Shop::PRICE);
+}
+
+#[test]
 fn content_is_kept_for_a_client_that_cancels_and_quits_while_the_seller_works() {
     let mut market = Market::new();
     let ((arrive, arrived), (release, released)) = (mpsc::channel(), mpsc::channel());

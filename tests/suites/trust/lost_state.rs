@@ -46,11 +46,12 @@ fn a_ledger_that_is_gone_or_empty_is_not_a_new_one() {
             let error = firm.pay("1 SOL").error("STORAGE_ERROR");
             error.assert_has(json!({"effect": "unknown", "retryable": false}));
             assert_eq!(error["details"]["markers"].items().len(), markers.len() - deleted);
-            let name = marker.file_name().unwrap().to_str().unwrap();
-            assert!(firm.doctor("ledger")["fix"].text().contains(name));
+            assert!(firm.doctor("ledger")["fix"].text().contains("`bursar ledger recover`"));
             fs::remove_file(marker).unwrap();
         }
         assert_eq!((markers.len(), firm.paid()), (1 + usize::from(setting == outside), ONE_SOL));
+        assert_eq!(firm.pay("2 SOL").error("STORAGE_ERROR")["details"]["reason"], "ledger_behind");
+        firm.project.bursar().run(&["ledger", "recover"]).exits(0);
         firm.pay("2 SOL").result();
     }
 }

@@ -34,21 +34,26 @@ pub(crate) fn chromium() -> Result<PathBuf> {
 }
 
 pub(crate) fn vault(sh: &Shell) -> Result<PathBuf> {
-    on_path("vault").map_or_else(|| from_conda_forge(sh, "vault", "vault"), Ok)
+    on_path("vault").map_or_else(|| from_conda_forge(sh, "vault", "bin/vault", "vault"), Ok)
 }
 
 /// A Node.js that is new enough for the MCP conformance suite.
 pub(crate) fn node_22(sh: &Shell) -> Result<PathBuf> {
     match on_path("node") {
         Some(node) if major(&cmd!(sh, "{node} --version").read()?)? >= 22 => Ok(node),
-        _ => from_conda_forge(sh, "node", "nodejs=22"),
+        _ => from_conda_forge(sh, "node", "bin/node", "nodejs=22"),
     }
 }
 
-/// Installs `package` in the cache, and returns its `program`.
-fn from_conda_forge(sh: &Shell, program: &str, package: &str) -> Result<PathBuf> {
-    let prefix = cache()?.join(format!("conda-{program}"));
-    let installed = prefix.join("bin").join(program);
+/// The folder of the RocksDB library that Agave needs, which would take long to compile.
+pub(crate) fn rocksdb(sh: &Shell) -> Result<PathBuf> {
+    from_conda_forge(sh, "rocksdb", "lib", "rocksdb=10.9.1=*_default")
+}
+
+/// Installs `package` in the cache under `name`, and returns the path of `part` of it.
+fn from_conda_forge(sh: &Shell, name: &str, part: &str, package: &str) -> Result<PathBuf> {
+    let prefix = cache()?.join(format!("conda-{name}"));
+    let installed = prefix.join(part);
     if !installed.exists() {
         let micromamba = on_path("micromamba").with_context(|| {
             format!(

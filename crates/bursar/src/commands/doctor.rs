@@ -9,6 +9,7 @@ mod endpoints;
 mod files;
 mod finding;
 mod funds;
+mod history;
 mod holds;
 mod outbox;
 mod signer;
@@ -81,6 +82,7 @@ async fn examine(app: &App, config: Option<Report>, invocation: &Invocation) -> 
     let (endpoints, cluster) = endpoints::check(app, is_configured).await;
     findings.extend(endpoints);
     findings.extend(books::check(app, is_configured, &commands).await);
+    findings.extend(history::check(app, cluster.is_some(), &commands).await);
     findings.push(funds::balance(app, cluster, address).await);
     findings
 }

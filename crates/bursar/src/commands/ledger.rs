@@ -1,4 +1,6 @@
-//! `bursar ledger`: moving it from SQLite to PostgreSQL, and repairing its time.
+//! `bursar ledger`: recovering it from the cluster, moving it to PostgreSQL, and repairing its time.
+
+mod recover;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,6 +17,8 @@ use crate::terminal::{GREEN, say, say_json};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Ledger {
+    /// Book the payments that the cluster has and the ledger lacks, after a restore, loss or copy
+    Recover(recover::Recover),
     /// Copy the wallet's SQLite ledger into the database that `ledger` names, and retire the file
     Move {
         /// The SQLite file [default: the wallet's, in the state folder]
@@ -34,6 +38,7 @@ pub(crate) enum Ledger {
 impl Ledger {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Recover(recover) => recover.run(invocation).await,
             Self::Move { from, json } => {
                 on_app(invocation, json, async |app| move_from(app, from, json).await).await
             }

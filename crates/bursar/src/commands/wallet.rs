@@ -1,7 +1,8 @@
-//! `bursar wallet`: making a key, and finding and funding its address.
+//! `bursar wallet`: making a key, finding and funding its address, and taking deposits back.
 
 mod airdrop;
 mod new;
+mod reclaim;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ pub(crate) enum Wallet {
     },
     /// Get play money from the network's faucet, and wait for it
     Airdrop(airdrop::Airdrop),
+    /// Close the sequence accounts that no payment is using, and take their deposits back
+    Reclaim(reclaim::Reclaim),
 }
 
 impl Wallet {
@@ -35,6 +38,7 @@ impl Wallet {
                 on_app(invocation, json, async |app| address(app, json).await).await
             }
             Self::Airdrop(airdrop) => airdrop.run(invocation).await,
+            Self::Reclaim(reclaim) => reclaim.run(invocation).await,
         }
     }
 }

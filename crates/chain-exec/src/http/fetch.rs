@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use errors_core::{Result, ToolChainError, ValidationError};
 use http::header::{HeaderName, HeaderValue};
@@ -54,6 +55,15 @@ impl<'a> Fetch<'a> {
         settings.timeout = call.share.unwrap_or(settings.timeout);
         let guarded = guard.map(Pool::guarded);
         Ok(Self { client, config, call, settings, guarded, answered: None })
+    }
+
+    /// The same request, as far as it has come, under the deadline of `call`.
+    #[must_use]
+    pub fn within<'b>(self, call: &'b CallContext, timeout: Duration) -> Fetch<'b>
+    where
+        'a: 'b,
+    {
+        Fetch { call, settings: Settings { timeout, ..self.settings }, ..self }
     }
 
     /// The configured method, in upper case.

@@ -6,10 +6,10 @@ use crate::ManualResolution;
 use crate::batch::Batch;
 use crate::database::Access;
 use crate::error::{Result, StoreError};
-use crate::machine::{self, Action, Event, Step, Verdict};
+use crate::machine::{self, Action, Event, Evidence, Step, Verdict};
 use crate::write_tx::WriteTx;
 use crate::{
-    Attempt, Cost, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
+    Cost, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, SignedAttempt, State,
     TxSignature,
 };
 
@@ -47,7 +47,7 @@ impl Ledger {
         })
     }
 
-    /// Makes `attempt` the session's one live attempt, if the policy still allows the payment.
+    /// Makes `signed` the session's one live attempt, if the policy still allows the payment.
     ///
     /// `dead` is the attempt that it replaces, which the caller has proof can never land, or `None`
     /// for the first. Of several callers that race, one is granted. The others' bytes are not
@@ -58,10 +58,10 @@ impl Ledger {
         &self,
         id: &SessionId,
         dead: Option<&TxSignature>,
-        attempt: Attempt,
-        bytes: &[u8],
+        signed: &SignedAttempt,
         policy: &impl PolicySource,
     ) -> Result<SignDecision, LedgerError> {
+        let SignedAttempt { attempt, sequence, bytes } = signed;
         self.write_judging(|tx| {
             let before = match sign_decision(tx, id, dead, attempt.cost, policy)? {
                 SignDecision::Granted(session) => session,
@@ -69,12 +69,13 @@ impl Ledger {
             };
             // A lagging node can hand out a dead attempt's blockhash again, and a seller's fixed
             // memo can make two purchases one transaction.
-            let is_new = !tx.tables.has_attempt_like(&attempt)?;
-            let Some(after) = machine::signed(&before, &attempt, tx.now).filter(|_| is_new) else {
+            let is_sound = !tx.tables.has_attempt_like(attempt)?
+                && sequence.as_ref().map_or(Ok(true), |it| tx.has_reserved(id, it))?;
+            let Some(after) = machine::signed(&before, signed, tx.now).filter(|_| is_sound) else {
                 return Ok(SignDecision::Withheld(before));
             };
             tx.save(Some(&before), &after, "signed")?;
-            tx.tables.insert_attempt(&after, &attempt, bytes)?;
+            tx.tables.insert_attempt(&after, attempt, bytes)?;
             Ok(SignDecision::Granted(after))
         })
     }
@@ -118,15 +119,21 @@ impl Ledger {
         self.write(|tx| {
             let session = existing(tx, id)?;
             let Step { next, action } = machine::step(&session, event, tx.now);
-            match next {
-                Some(next) => Ok((tx.change(&session, next)?, action)),
-                None => Ok((session, action)),
+            let Some(next) = next else { return Ok((session, action)) };
+            let after = tx.change(&session, next)?;
+            match event {
+                Event::Observed(_, Evidence::Settled { is_final: false, .. }) => {
+                    tx.follow_to_finality(&after)?;
+                }
+                Event::RolledBack(_) => tx.tables.delete_unfinalized(id)?,
+                _ => {}
             }
+            Ok((after, action))
         })
     }
 
     /// Ends a session on the operator's word, and audits it. `None`, with nothing changed, unless
-    /// its attempt is in [doubt](Attempt::doubt), or is [dead](ManualResolution::proven_dead) and ruled unpaid.
+    /// its attempt is in [doubt](crate::Attempt::doubt), or is [dead](ManualResolution::proven_dead) and ruled unpaid.
     pub fn resolve(
         &self,
         id: &SessionId,

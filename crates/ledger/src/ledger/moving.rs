@@ -49,6 +49,7 @@ impl Ledger {
             Err(StoreError::Occupied(name.clone()))?;
         }
         source.copy_to(copy)?;
+        copy.analyze()?;
         if sound_head(copy)? != head {
             Err(StoreError::Inconsistent("the copy's audit log differs".to_owned()))?;
         }

@@ -173,6 +173,8 @@ impl Ledger {
                 is_ruled: false,
                 is_awaited: false,
                 response: None,
+                sequence: None,
+                is_recovered: false,
             };
             if let Some(earlier) = repeats(tx, &session, policy, new.allow_duplicate)? {
                 return turn_away(tx, &session, earlier);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use policy::{Amount, Denial, Needs, Timestamp};
 
 use crate::{
-    Actor, Attempt, Authorization, Confirmation, ManualResolution, Session, State, Terms,
+    Actor, Authorization, Confirmation, ManualResolution, Session, SignedAttempt, State, Terms,
     TxSignature,
 };
 
@@ -69,14 +69,17 @@ pub(crate) fn may_sign(session: &Session, dead: Option<&TxSignature>) -> bool {
     match &session.state {
         State::Ready { authorization } => authorization.is_some() && dead.is_none(),
         State::Submitted { attempt } => {
-            Some(&attempt.signature) == dead && session.terms.kind.runs_unattended()
+            Some(&attempt.signature) == dead
+                && !attempt.was_rolled_back
+                && session.terms.kind.runs_unattended()
         }
         _ => false,
     }
 }
 
 /// `session` with `attempt` as its one live attempt. `None` if that pays more than was allowed.
-pub(crate) fn signed(session: &Session, attempt: &Attempt, now: Timestamp) -> Option<Session> {
+pub(crate) fn signed(session: &Session, signed: &SignedAttempt, now: Timestamp) -> Option<Session> {
+    let SignedAttempt { attempt, sequence, .. } = signed;
     let allowed = &session.terms.amount;
     let units = attempt.sponsored.as_ref().map_or(allowed.units(), |it| it.units);
     (units <= allowed.units()).then(|| Session {
@@ -88,6 +91,7 @@ pub(crate) fn signed(session: &Session, attempt: &Attempt, now: Timestamp) -> Op
         cost: attempt.cost,
         attempts: session.attempts + 1,
         signed_at: Some(now),
+        sequence: sequence.clone(),
         state: State::Submitted { attempt: attempt.clone() },
         ..session.clone()
     })

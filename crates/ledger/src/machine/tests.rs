@@ -40,7 +40,7 @@ fn events(name: &str) -> Vec<Event> {
         Evidence::Pending,
         Evidence::Undecidable("pruned".to_owned()),
         Evidence::Dead,
-        Evidence::Settled { transaction: tx(name), slot: 5, cost: None },
+        Evidence::Settled { transaction: tx(name), slot: 5, cost: None, is_final: true },
         Evidence::Reverted {
             transaction: tx(name),
             slot: 5,

@@ -11,7 +11,7 @@ use policy::{Meter, Tally, Timestamp};
 use crate::database::Transaction;
 use crate::entry::{Cursor, Entry};
 use crate::outbox::Receiver;
-use crate::{Agent, AuditHead, Freeze};
+use crate::{Agent, AuditHead, DigestKey, Freeze};
 
 pub(crate) struct CachedTransaction {
     pub(crate) database: Box<dyn Transaction>,
@@ -47,6 +47,8 @@ pub(super) struct Head {
     pub(super) last_entry: i64,
     /// No session expires before this.
     pub(super) next_due: Timestamp,
+    pub(super) digest_key: Option<DigestKey>,
+    pub(super) has_recovered: bool,
 }
 
 /// One budget's running totals.

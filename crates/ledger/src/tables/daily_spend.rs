@@ -12,10 +12,10 @@ impl Tables<'_> {
         self,
         agent: &Agent,
         meter: Meter,
-        spent: u64,
+        spent: i128,
         at: Timestamp,
     ) -> Result<()> {
-        self.add_to_day(DailySpend::day_of(at), meter.to_string(), agent.as_str(), spent.into())
+        self.add_to_day(DailySpend::day_of(at), meter.to_string(), agent.as_str(), spent)
     }
 
     /// Moves the spend of later days to the day of `now`.
@@ -23,15 +23,15 @@ impl Tables<'_> {
         let today = DailySpend::day_of(now);
         let sql = "SELECT meter, agent, units FROM daily_spend WHERE day > ?1";
         for (meter, agent, spent) in self.all::<(String, String, String)>(sql, [today])? {
-            self.add_to_day(today, meter, &agent, units(&spent)?)?;
+            self.add_to_day(today, meter, &agent, units(&spent)?.cast_signed())?;
         }
         self.execute("DELETE FROM daily_spend WHERE day > ?1", [today])
     }
 
-    fn add_to_day(self, day: Timestamp, meter: String, agent: &str, spent: u128) -> Result<()> {
+    fn add_to_day(self, day: Timestamp, meter: String, agent: &str, spent: i128) -> Result<()> {
         let sql = "SELECT units FROM daily_spend WHERE day = ?1 AND meter = ?2 AND agent = ?3";
         let before = self.first::<String>(sql, (day, &meter, agent))?;
-        let total = before.as_deref().map_or(Ok(0), units)? + spent;
+        let total = before.as_deref().map_or(Ok(0), units)?.saturating_add_signed(spent);
         self.execute(
             "INSERT INTO daily_spend VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (day, meter, agent) DO UPDATE SET units = ?4",

@@ -2,9 +2,9 @@
 
 use super::Tables;
 use super::cache::Head;
-use crate::AuditHead;
 use crate::database::FORMAT;
 use crate::error::{Result, StoreError};
+use crate::{AuditHead, DigestKey};
 use policy::Timestamp;
 
 impl Tables<'_> {
@@ -41,11 +41,14 @@ impl Tables<'_> {
 
     fn read_head(self) -> Result<Head> {
         let sql = "SELECT clock, audit_seq, audit_hash, (SELECT max(seq) FROM journal),
-               (SELECT max(seq) FROM sessions), (SELECT min(due_at) FROM sessions WHERE due_at IS NOT NULL)
+               (SELECT max(seq) FROM sessions), (SELECT min(due_at) FROM sessions WHERE due_at IS NOT NULL),
+               (SELECT value FROM wallet_state WHERE name = 'digest_key'), (SELECT min(digest) FROM recovered)
              FROM ledger";
-        let (clock, records, hash, last_entry, last_session, next_due) = self
-            .first::<(_, _, _, Option<i64>, Option<i64>, Option<i64>)>(sql, ())?
-            .ok_or(StoreError::Foreign)?;
+        type Number = Option<i64>;
+        type Text = Option<String>;
+        let (clock, records, hash, last_entry, last_session, next_due, digest_key, recovered) =
+            self.first::<(_, _, _, Number, Number, Number, Text, Text)>(sql, ())?
+                .ok_or(StoreError::Foreign)?;
         Ok(Head {
             clock,
             audit: AuditHead { records, hash },
@@ -53,6 +56,8 @@ impl Tables<'_> {
             last_session: last_session.unwrap_or(0),
             last_entry: last_entry.unwrap_or(0),
             next_due: Timestamp::from_millis(next_due.unwrap_or(i64::MAX)),
+            digest_key: digest_key.map(DigestKey),
+            has_recovered: recovered.is_some(),
         })
     }
 

@@ -57,6 +57,16 @@ impl Tables<'_> {
         self.insert("journal", (seq, meter, kind.as_str(), units, at, own, session))
     }
 
+    /// Takes out a session's spend on `meter`, which is dated `at`. Every budget is added up afresh.
+    pub(crate) fn remove_spend(self, session: i64, meter: Meter, at: Timestamp) -> Result<()> {
+        self.flush()?;
+        let sql = "DELETE FROM journal
+             WHERE meter = ?1 AND kind = 'spend' AND at = ?2 AND session = ?3";
+        self.execute(sql, (meter.to_string(), at, session))?;
+        self.execute("DELETE FROM cursors", ())?;
+        self.execute("DELETE FROM tallies", ())
+    }
+
     /// Visits the entries on `meter` that were appended after `head`, in that order, while `visit`
     /// returns true.
     pub(crate) fn entries_after(

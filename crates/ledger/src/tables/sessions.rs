@@ -7,7 +7,9 @@ use sha2::{Digest, Sha256};
 use super::Tables;
 use crate::database::{Params, Value};
 use crate::error::{Result, StoreError};
-use crate::{Agent, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature};
+use crate::{
+    Agent, DigestKey, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
+};
 
 /// Any older session with this key has released it. The sum keeps the planner to the key's index.
 const NEWEST_WITH_KEY: &str =
@@ -111,10 +113,23 @@ impl Tables<'_> {
         agent: &Agent,
         key: &IdempotencyKey,
     ) -> Result<Option<Session>> {
-        self.one_session(
-            &format!("SELECT record FROM {NEWEST_WITH_KEY}"),
-            [agent.as_str(), key.as_str()],
-        )
+        let sql = format!("SELECT record FROM {NEWEST_WITH_KEY}");
+        let own = self.one_session(&sql, [agent.as_str(), key.as_str()])?;
+        self.or_recovered(own, |digests| [digests.of_key(agent, key)])
+    }
+
+    /// A recovered payment has paid, so it has a better claim to a key than one that cannot.
+    fn or_recovered<D: IntoIterator<Item = String>>(
+        self,
+        own: Option<Session>,
+        digests: impl FnOnce(&DigestKey) -> D,
+    ) -> Result<Option<Session>> {
+        match own {
+            Some(own) if matches!(own.state, State::Submitted { .. } | State::Settled { .. }) => {
+                Ok(Some(own))
+            }
+            own => Ok(self.recovered(digests)?.or(own)),
+        }
     }
 
     pub(crate) fn session_by_signature(self, signature: &TxSignature) -> Result<Option<Session>> {
@@ -150,7 +165,23 @@ impl Tables<'_> {
                 _ => &mut repeats.same_id,
             } = Some(serde_json::from_str(&record)?);
         }
+        repeats.same_key = self.or_recovered(repeats.same_key, |digests| digests.keys_of(new))?;
+        repeats.same_invoice =
+            self.or_recovered(repeats.same_invoice, |it| it.of_reference(new))?;
         Ok(repeats)
+    }
+
+    /// Every session that has not ended.
+    pub(crate) fn live_sessions(self) -> Result<Vec<Session>> {
+        let sql = "SELECT record FROM sessions
+             WHERE status IN ('pending_approval', 'scheduled', 'ready', 'submitted') ORDER BY seq";
+        self.records(sql, ())
+    }
+
+    /// The newest session that has settled.
+    pub(crate) fn last_settled(self) -> Result<Option<Session>> {
+        let sql = "SELECT record FROM sessions WHERE status = 'settled' ORDER BY seq DESC LIMIT 1";
+        self.one_session(sql, ())
     }
 
     pub(crate) fn has_due_sessions(self, now: Timestamp) -> Result<bool> {

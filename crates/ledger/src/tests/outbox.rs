@@ -101,7 +101,9 @@ fn a_purchase_is_undelivered_once_no_call_waits_for_it() {
         let mut sponsored = Sponsored::new(PAYEE, desk.next("message"), 1);
         sponsored.awaited_until = desk.clock.now().plus(MINUTE);
         attempt.sponsored = Some(sponsored);
-        desk.ledger.store_attempt(&id, None, attempt, b"bytes", &desk.policy).unwrap();
+        desk.ledger
+            .store_attempt(&id, None, &crate::SignedAttempt::new(attempt, b"bytes"), &desk.policy)
+            .unwrap();
         desk.settle(&desk.ledger.session(&id).unwrap().unwrap()).id
     };
     let told = || {

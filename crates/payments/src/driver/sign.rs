@@ -1,8 +1,10 @@
 //! Making a payment's next attempt.
 
+use std::time::Duration;
+
 use errors_core::{Effect, ErrorCode, Result, ToolChainError};
 use ledger::machine::{Action, Event};
-use ledger::{Attempt, Lane, Session, SignDecision, State, TxSignature};
+use ledger::{Lane, Session, SignDecision, SignedAttempt, State, TxSignature};
 
 use super::{Driver, Progress};
 use crate::async_ledger::AsyncLedger;
@@ -11,15 +13,18 @@ use crate::transport::Readiness;
 
 /// Under a memo that a seller fixes, a new transaction can come out the same as another payment's.
 const MOST_COLLISIONS: u32 = 8;
+/// After this there is likely to be a new blockhash, which tells them apart.
+const AFTER_COLLISION: Duration = Duration::from_millis(300);
 
 impl Driver {
     /// Lets a scheduled payment through, if the policy still does.
     pub(super) async fn activate(&self, progress: &mut Progress) -> Result<Action> {
         self.check_not_frozen(&progress.session).await?;
-        let activated = self.policy.decide(progress.session.payee, self.deadline, |policy| {
-            let id = progress.session.id.clone();
-            self.ledger.run(Lane::Write, move |ledger| ledger.activate(&id, &policy))
-        });
+        let activated =
+            self.payments.policy.decide(progress.session.payee, self.deadline, |policy| {
+                let id = progress.session.id.clone();
+                self.ledger.run(Lane::Write, move |ledger| ledger.activate(&id, &policy))
+            });
         progress.session = activated.await?;
         match progress.session.state {
             State::Scheduled { .. } => Ok(Action::Nothing),
@@ -85,36 +90,44 @@ impl Driver {
         quote: Option<S::Quote>,
         readiness: &Readiness,
     ) -> Result<SignDecision> {
-        let (_, signer) = AsyncLedger::with_signer(&*self.resources).await?;
+        let (_, signer) = AsyncLedger::with_signer(&*self.payments.resources).await?;
         let quote = match quote {
-            // Opening the session has just asked the policy and written to the ledger.
+            // Opening the session has just asked the policy and the wallet's history.
             Some(quote) => quote,
             None => {
                 self.check_not_frozen(session).await?;
                 // A broken policy is news sooner than anything that the cluster says.
-                self.resources.policy()?;
-                let (quote, cost) = scheme.quote(session, signer.address()).await?;
-                let decision = self.policy.decide(session.payee, self.deadline, |policy| {
-                    let (id, dead) = (session.id.clone(), dead.cloned());
-                    (self.ledger).run(Lane::Write, move |ledger| {
-                        ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy)
-                    })
-                });
+                self.payments.resources.policy()?;
+                let cluster = self.cluster().await?;
+                let checked =
+                    self.deadline.bound(self.payments.check_current(&self.ledger, &cluster));
+                let (checked, quoted) =
+                    tokio::join!(biased; checked, scheme.quote(session, signer.address()));
+                let (quote, cost) = checked.and(quoted)?;
+                let decision =
+                    self.payments.policy.decide(session.payee, self.deadline, |policy| {
+                        let (id, dead) = (session.id.clone(), dead.cloned());
+                        (self.ledger).run(Lane::Write, move |ledger| {
+                            ledger.clear_to_sign(&id, dead.as_ref(), cost, &policy)
+                        })
+                    });
                 match decision.await? {
                     SignDecision::Granted(_) => quote,
                     refused => return Ok(refused),
                 }
             }
         };
+        let key = self.payments.digest_key(&self.ledger);
+        let key = self.deadline.bound_signer(&*signer, key).await?;
         for _ in 0..MOST_COLLISIONS {
             readiness()?;
-            let (attempt, bytes) = scheme.sign(session, &quote, &*signer).await?;
+            let signed = scheme.sign(session, &quote, &*signer, &key).await?;
             readiness()?;
-            match self.store(session, dead, &attempt, &bytes, readiness).await? {
+            match self.store(session, dead, &signed, readiness).await? {
                 SignDecision::Withheld(Session {
                     state: State::Ready { authorization: Some(_) },
                     ..
-                }) => {}
+                }) => tokio::time::sleep(AFTER_COLLISION.min(self.deadline.remaining())).await,
                 decision => return Ok(decision),
             }
         }
@@ -126,22 +139,21 @@ impl Driver {
         &self,
         session: &Session,
         dead: Option<&TxSignature>,
-        attempt: &Attempt,
-        bytes: &[u8],
+        signed: &SignedAttempt,
         readiness: &Readiness,
     ) -> Result<SignDecision> {
-        let stored = self.policy.decide(session.payee, self.deadline, |policy| {
-            let (id, dead, bytes) = (session.id.clone(), dead.cloned(), bytes.to_vec());
-            let (attempt, readiness) = (attempt.clone(), readiness.clone());
+        let stored = self.payments.policy.decide(session.payee, self.deadline, |policy| {
+            let (id, dead) = (session.id.clone(), dead.cloned());
+            let (signed, readiness) = (signed.clone(), readiness.clone());
             let wait = self.deadline.remaining();
             self.ledger.run(Lane::Write, move |ledger| {
-                let (mut attempt, readiness) = (attempt.clone(), readiness.clone());
-                if let Some(sponsored) = &mut attempt.sponsored {
+                let (mut signed, readiness) = (signed.clone(), readiness.clone());
+                if let Some(sponsored) = &mut signed.attempt.sponsored {
                     sponsored.awaited_until = ledger.now()?.plus(wait);
                 }
                 // The transport may cease to be ready while this waits for its turn.
                 let ledger = ledger.unless(move || readiness().is_err());
-                ledger.store_attempt(&id, dead.as_ref(), attempt, &bytes, &policy)
+                ledger.store_attempt(&id, dead.as_ref(), &signed, &policy)
             })
         });
         stored.await.map_err(|error| match readiness() {

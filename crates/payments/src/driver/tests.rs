@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 

@@ -10,7 +10,6 @@ use wallet::TxOutcome;
 use super::pace::Pace;
 use super::{Driver, Progress};
 use crate::deadline::Deadline;
-use crate::evidence::evidence;
 use crate::transfer;
 
 /// The time for asking the cluster once, where the answer is not worth waiting for.
@@ -30,11 +29,12 @@ impl Driver {
         let (signature, transaction) = (attempt.signature.clone(), progress.transaction.take());
         let attempt = transaction.iter().fold(attempt, Attempt::known_as);
         let observed = async {
-            let (cluster, sent) =
-                (self.cluster().await?, transfer::sent(self.ledger.wallet(), &attempt)?);
+            let (cluster, session) = (self.cluster().await?, &progress.session);
+            let sent = transfer::sent(self.ledger.wallet(), session, &attempt)?;
             let outcome = cluster.outcome_after(pause, sent).await?;
             let has_settled = matches!(outcome, TxOutcome::Settled { .. });
-            let evidence = evidence(&cluster, &attempt, outcome).await;
+            let evidence =
+                self.payments.evidence(&self.ledger, &cluster, session, &attempt, outcome).await;
             // Its receipt was refused, and the next look would find it settled without waiting.
             if has_settled && evidence == Evidence::Pending && deadline.outlasts(pause) {
                 tokio::time::sleep(pause).await;

@@ -13,6 +13,8 @@ use wallet::{Cluster, Landed, Lookup, Pubkey, Reach, Signature, TxOutcome};
 
 use self::strays::search_history;
 use super::{Operator, Selection};
+use crate::async_ledger::AsyncLedger;
+use crate::sequence;
 use crate::transfer::{self, pubkey};
 
 const PAGE: u32 = 200;
@@ -29,6 +31,8 @@ pub struct Comparison {
     pub confirmed_dead: u64,
     /// How many have no outcome in the books yet, and were not compared.
     pub under_way: u64,
+    /// The deposits in the sequence accounts that the cluster confirms, in SOL.
+    pub deposits: String,
     /// Where the cluster contradicts the books.
     pub problems: Vec<String>,
     /// What the node could neither confirm nor contradict, and why.
@@ -84,6 +88,7 @@ impl Operator {
         let start = start.await?;
         let start = since.map_or(start, |since| since.max(start));
         search_history(&ledger, &cluster, start, first_slot, &mut found).await?;
+        found.compare_deposits(&ledger, &cluster).await?;
         Ok(found)
     }
 }
@@ -92,6 +97,18 @@ impl Comparison {
     /// Whether the node confirmed all that has an outcome, and contradicted nothing.
     pub fn agrees(&self) -> bool {
         self.problems.is_empty() && self.unconfirmed.is_empty()
+    }
+
+    async fn compare_deposits(&mut self, ledger: &AsyncLedger, cluster: &Cluster) -> Result<()> {
+        let genesis = cluster.genesis().await?.to_string();
+        let gone = sequence::unexplained(ledger, cluster, &genesis).await?;
+        self.problems.extend(gone.iter().map(|seed| {
+            format!("the sequence account of seed {seed} was moved by a transaction that is not in the books")
+        }));
+        let booked = sequence::accounts(ledger, &genesis).await?;
+        let open = booked.iter().filter(|it| !gone.contains(&it.seed)).filter_map(|it| it.open());
+        self.deposits = Lamports(open.map(|it| it.lamports.0).sum()).to_string();
+        Ok(())
     }
 
     fn add(&mut self, finding: Finding) {
@@ -138,7 +155,7 @@ async fn find_sponsored(
 ) -> Result<ControlFlow<Finding, Signature>> {
     let say =
         |what: &str| format!("{}: the payment signed as {} {what}", session.id, attempt.signature);
-    let outcome = cluster.outcome(transfer::sent(wallet, attempt)?).await?;
+    let outcome = cluster.outcome(transfer::sent(wallet, session, attempt)?).await?;
     Ok(ControlFlow::Break(match outcome {
         TxOutcome::Settled { transaction, .. } | TxOutcome::Failed { transaction, .. } => {
             return Ok(ControlFlow::Continue(transaction));
@@ -164,6 +181,11 @@ fn weigh(
 ) -> Finding {
     let say = |what: &str| format!("{}: transaction {id} {what}", session.id);
     let is_paid = matches!(session.state, State::Settled { .. });
+    let succeeded = match &lookup {
+        Lookup::Listed { succeeded, .. } => *succeeded,
+        Lookup::Found(landed) => landed.error.is_none(),
+        Lookup::Absent(_) => false,
+    };
     match (session.state.landing().filter(|_| is_last), lookup) {
         (landing, Lookup::Absent(reach)) => {
             let slot = landing.map_or(attempt.slot, |landing| landing.slot);
@@ -174,9 +196,7 @@ fn weigh(
             }
         }
         (None, _) => Finding::Problem(say("is on the cluster, and the books say it never landed")),
-        (_, Lookup::Listed { succeeded, .. } | Lookup::Found(Landed { succeeded, .. }))
-            if succeeded != is_paid =>
-        {
+        _ if succeeded != is_paid => {
             let outcome = if succeeded { "succeeded" } else { "failed" };
             let status = session.state.status();
             Finding::Problem(say(&format!("{outcome}, and the books say {status}")))
@@ -207,6 +227,14 @@ fn blind_spot(reach: Reach, attempt: &Attempt, slot: u64) -> Option<&'static str
     }
 }
 
+fn has_sequence(session: &Session, landed: &Landed) -> bool {
+    let booked = session.sequence.as_ref().map(sequence::of);
+    let (closes, opens) = booked.map(|it| (it.closes, it.opens)).unzip();
+    // A stranger may have added to the account that was closed.
+    let closed = landed.closed.iter().map(|it| &it.seed);
+    landed.opened.iter().eq(&opens) && closed.eq(closes.flatten().as_ref().map(|it| &it.seed))
+}
+
 fn mismatch(wallet: Pubkey, session: &Session, cost: Cost, landed: &Landed) -> Option<String> {
     let Session { terms, payee, destination, .. } = session;
     let booked = (terms.amount.asset().mint().map(pubkey), terms.amount.units());
@@ -217,6 +245,8 @@ fn mismatch(wallet: Pubkey, session: &Session, cost: Cost, landed: &Landed) -> O
     let (fee, rent) = (ours(landed.fee), ours(landed.rent));
     if !pays {
         Some(format!("is not a transfer of {} to {payee}, as the books say", terms.amount))
+    } else if !has_sequence(session, landed) {
+        Some("does not move the deposit that the books say".to_owned())
     } else if Cost::new(fee, rent) != cost {
         let Cost { fee: our_fee, rent: our_rent, .. } = cost;
         Some(format!("cost {fee} and {rent} in rent; the books say {our_fee} and {our_rent}"))

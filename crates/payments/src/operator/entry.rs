@@ -30,6 +30,8 @@ pub struct Entry {
     pub network_fee: Option<String>,
     /// The rent that was paid for the recipient's token account, likewise.
     pub account_rent: Option<String>,
+    /// What it put into a new sequence account, in SOL, once it is paid. That can be taken back.
+    pub deposit: Option<String>,
     /// When it was seen to be paid.
     pub settled_at: Option<Timestamp>,
     /// The transaction that landed or still can. A purchase has none until its id is proven.
@@ -76,6 +78,7 @@ impl PurchaseEntry {
 impl From<Session> for Entry {
     fn from(session: Session) -> Self {
         let purchase = PurchaseEntry::of(&session);
+        let deposit = session.deposit();
         let Session { state, terms, approval, .. } = session;
         let cost = state.landing().map(|landing| landing.cost);
         let sol = |lamports: Lamports| Amount::from(lamports).to_string();
@@ -92,6 +95,7 @@ impl From<Session> for Entry {
             recipient_address: session.payee,
             network_fee: cost.map(|cost| sol(cost.fee)),
             account_rent: cost.map(|cost| sol(cost.rent)),
+            deposit: deposit.map(sol),
             settled_at: match &state {
                 State::Settled { landing, .. } => Some(landing.seen_at),
                 _ => None,

@@ -36,6 +36,7 @@ const COLUMNS: &[Column] = &[
     ("host", |it| Some(it.purchase.as_ref()?.host.clone())),
     ("delivered", |it| Some(it.purchase.as_ref()?.delivered.to_string())),
     ("status_code", |it| Some(it.purchase.as_ref()?.status_code?.to_string())),
+    ("deposit_sol", |it| number(it.deposit.as_ref()?)),
 ];
 
 /// How an export is written.

@@ -7,7 +7,7 @@ use ledger::{Attempt, Lane, ManualResolution, Session, SessionId, State};
 use super::{Operator, wrong_state};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
-use crate::evidence::observe;
+use crate::transfer;
 
 impl Operator {
     /// Ends a payment that the cluster cannot decide, or as not paid one that it shows to be dead.
@@ -23,7 +23,7 @@ impl Operator {
         let State::Submitted { attempt } = &session.state else {
             return Err(not_in_doubt(&session));
         };
-        let look = self.look(&ledger, attempt).await;
+        let look = self.look(&ledger, &session, attempt).await;
         // The audit log says what happened, and not what was allowed for.
         (resolution.unchecked, resolution.proven_dead) =
             (resolution.unchecked && look.is_err(), None);
@@ -49,9 +49,20 @@ impl Operator {
         }
     }
 
-    async fn look(&self, ledger: &AsyncLedger, attempt: &Attempt) -> Result<Evidence> {
+    /// Asks the cluster about `attempt`, which is the live one of `session`.
+    pub(super) async fn look(
+        &self,
+        ledger: &AsyncLedger,
+        session: &Session,
+        attempt: &Attempt,
+    ) -> Result<Evidence> {
         let cluster = self.payments.resources.cluster().await?;
-        Deadline::starting_now().bound(observe(&cluster, ledger.wallet(), attempt)).await
+        let observed = async {
+            let outcome =
+                cluster.outcome(transfer::sent(ledger.wallet(), session, attempt)?).await?;
+            Ok(self.payments.evidence(ledger, &cluster, session, attempt, outcome).await)
+        };
+        Deadline::starting_now().bound(observed).await
     }
 }
 

@@ -2,8 +2,8 @@
 
 use errors_core::Result;
 use ledger::{
-    Actor, Approval, Attempt, AuditRecord, Confirmation, Extent, Lane, Response, SessionId, State,
-    TxSignature,
+    Actor, Approval, Attempt, AuditRecord, Confirmation, Extent, Lane, Response, Sequence,
+    SessionId, State, TxSignature,
 };
 use policy::{Approver, Requirement, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -83,6 +83,12 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
             let why = facts["because"].as_str().unwrap_or_default();
             format!("The agent's next payment was refused: {why}")
         }
+        ("rolled_back", _) => {
+            "The cluster abandoned its block, so it is under way again".to_owned()
+        }
+        ("recovered", Some(state)) => {
+            format!("Read back from the cluster. {}", standing(&state, facts))
+        }
         ("authorized", _) => "The agent authorized it".to_owned(),
         ("withdrawn", _) => "A call that failed took its authorization back".to_owned(),
         ("key_released", _) => "The agent was told, and may use its key again".to_owned(),
@@ -95,7 +101,11 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
             format!("Signed for the seller to submit, with our signature {}", attempt.signature)
         }
         ("signed", Some(State::Submitted { attempt })) => {
-            format!("Signed as {}", attempt.signature)
+            let sequence = Sequence::deserialize(&facts["sequence"]).ok();
+            let deposit = sequence.map(|it| it.deposit()).filter(|deposit| deposit.0 > 0);
+            let deposit =
+                deposit.map(|it| format!(", with a deposit of {it} for a sequence account"));
+            format!("Signed as {}{}", attempt.signature, deposit.unwrap_or_default())
         }
         ("opened", Some(state)) => {
             let and = if state.authorization().is_some() { " and authorized" } else { "" };

@@ -94,7 +94,7 @@ impl Rig {
         assert_eq!(self.counts(), (0, 0));
         self.mended.store(true, SeqCst);
         assert_eq!(self.call(tool, &arguments).await.unwrap()["status"], "settled");
-        assert_eq!(self.counts(), (1, 1));
+        assert_eq!(self.counts(), (2, 1), "the key of digests, and the transaction");
     }
 }
 
@@ -144,7 +144,7 @@ async fn the_reconciler_never_asks_the_signer() {
 
         rig.mended.store(true, SeqCst);
         rig.payments.reconciler().pass().await.unwrap();
-        assert_eq!(rig.counts(), (1, 1));
+        assert_eq!(rig.counts(), (2, 1), "the key of digests, and the transaction");
     }
 }
 
@@ -153,7 +153,9 @@ async fn a_call_is_told_why_a_replacement_that_was_approved_cannot_be_signed() {
     let rig = Rig::new(Commit::Kept);
     let (id, ops, dead) = (rig.open(true), Actor::new("ops", "root"), TxSignature::new("dead"));
     let attempt = Attempt::new(dead.clone(), 0, 0, "genesis", Cost::default());
-    rig.sound.store_attempt(&id, None, attempt, b"bytes", &policy()).unwrap();
+    rig.sound
+        .store_attempt(&id, None, &ledger::SignedAttempt::new(attempt, b"bytes"), &policy())
+        .unwrap();
     let stricter = "{limits: [{max: 5 SOL}], approvals: [{above: 0.5 SOL}]}";
     let stricter = Policy::parse("policy.yaml", stricter, &Assets::default()).unwrap();
     rig.sound.clear_to_sign(&id, Some(&dead), Cost::default(), &stricter).unwrap();

@@ -3,13 +3,13 @@
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Cost, IdempotencyKey, KeyClaim, Lane, Ledger, OpenRequest, Opened, Session, Terms};
 use policy::{Address, Request, Subject, Timestamp};
-use wallet::Quote;
+use wallet::{Cluster, Quote};
 
 use super::arguments::Operation;
 use super::{Call, clock, log_as, refusals};
 use crate::async_ledger::AsyncLedger;
 use crate::current_policy::{Source, edited};
-use crate::transfer;
+use crate::{LedgerBehind, sequence, transfer};
 
 pub(super) struct Opening {
     pub(super) ledger: AsyncLedger,
@@ -57,17 +57,36 @@ impl Call {
         }
         // What the policy is bound to refuse is refused without asking the cluster.
         let request = Request::new(terms.amount.clone()).about(self.subject(None));
-        let mut quote = None;
+        let (mut quote, mut funds) = (None, Err(edited()));
         if policy.could_allow(&request) {
             let cluster = self.chosen_cluster().await?;
             let transfer = transfer::transfer(&terms.amount, destination);
             let price = || self.deadline.bound(cluster.quote(signer.address(), &transfer));
-            let first = price().await?;
-            quote = Some(if self.wait_for_account(&first).await { price().await? } else { first });
+            let first = self.if_current(&ledger, &cluster, price()).await?;
+            let priced = if self.wait_for_account(&first).await { price().await? } else { first };
+            funds = priced.clone().with_deposit().check_funds();
+            if funds.is_err() {
+                let with_deposit = sequence::with_any_deposit(&ledger, &cluster, priced.clone());
+                funds = self.deadline.bound(with_deposit).await?.check_funds();
+            }
+            quote = Some(priced);
         }
-        let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_funds);
         let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
         self.submit(ledger, Draft { terms, destination, quote, cost, funds }).await
+    }
+
+    /// What `pricing` gives, unless the ledger is behind the cluster. Both are asked at once.
+    pub(super) async fn if_current<T>(
+        &self,
+        ledger: &AsyncLedger,
+        cluster: &Cluster,
+        pricing: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let checked = self.deadline.bound(self.check_current(ledger, cluster));
+        match tokio::join!(biased; checked, pricing) {
+            (Err(behind), _) if behind.extension::<LedgerBehind>().is_some() => Err(behind),
+            (checked, priced) => priced.and_then(|priced| checked.map(|()| priced)),
+        }
     }
 
     async fn check_schedule(&self, ledger: &AsyncLedger, at: Timestamp) -> Result<()> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Call, view};
 use crate::async_ledger::AsyncLedger;
-use crate::transfer;
+use crate::{sequence, transfer};
 
 impl Call {
     pub(super) async fn balance(&self) -> Result<Value> {
@@ -23,6 +23,7 @@ impl Call {
             .map(|amount| (amount.asset().symbol().to_owned(), amount.to_string().into()))
             .collect();
 
+        let deposits = self.deadline.bound(sequence::deposits(&ledger, &cluster)).await?;
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
         let agent = self.agent.clone();
         let read = ledger.run(Lane::Browse, move |ledger| {
@@ -34,6 +35,7 @@ impl Call {
             "address": ledger.owner().wallet,
             "network": ledger.owner().network,
             "balances": balances,
+            "deposits": deposits.to_string(),
             "budgets": Vec::from_iter(standings.iter().map(budget)),
             "approval_above": thresholds,
             "frozen": freeze.is_some(),
@@ -47,6 +49,8 @@ impl Call {
         let cluster = self.resources.cluster().await?;
         let transfer = transfer::transfer(&terms.amount, destination);
         let quote = self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?;
+        let quote =
+            self.deadline.bound(sequence::with_any_deposit(&ledger, &cluster, quote)).await?;
 
         // The estimate is of a payment by the plain tool, and rules on `x402_pay` should show.
         let payee = transfer::address(quote.payee());
@@ -73,6 +77,7 @@ impl Call {
             ("recipient_address", json!(payee)),
             ("network_fee", json!(Lamports(quote.fee()).to_string())),
             ("account_rent", json!(Lamports(quote.rent()).to_string())),
+            ("deposit", json!(Lamports(quote.deposit()).to_string())),
             ("funded", json!(quote.check_funds().is_ok())),
         ]);
         estimate.extend(match judged.await? {

@@ -103,22 +103,27 @@ impl Seller<'_> {
 
     /// `offer` is the one that this call has just opened the session for, if it has.
     async fn pay(
-        mut self,
+        self,
         ledger: &AsyncLedger,
         session: Session,
         offers: &Offers<'_>,
         offer: Option<QuotedOffer>,
     ) -> Result<Value> {
-        let (call, is_new) = (self.call, offer.is_some());
+        let extended = offers.answer_time().and_then(|time| self.call.extended_for(time));
+        let mut seller = match &extended {
+            Some(call) => Seller::new(call, self.fetch.within(&call.context, call.time_limit)),
+            None => self,
+        };
+        let (call, is_new) = (seller.call, offer.is_some());
         let _in_flight = call.in_flight.begin(&session.id);
         let progress =
-            call.driver(ledger).pay(session, offer, &call.opening, offers, &mut self).await;
+            call.driver(ledger).pay(session, offer, &call.opening, offers, &mut seller).await;
         let replay = match progress.session.attempts {
             _ if progress.has_signed => Replay::No,
             1.. => Replay::Joined,
             0 if is_new => Replay::No,
             0 => Replay::Repeated,
         };
-        self.conclude(ledger, &progress.session, progress.error, replay).await
+        seller.conclude(ledger, &progress.session, progress.error, replay).await
     }
 }

@@ -9,7 +9,6 @@ use wallet::{Level, Signature, Status, TxOutcome};
 use super::view::Replay;
 use super::{Call, log_as, view};
 use crate::async_ledger::AsyncLedger;
-use crate::evidence::evidence;
 use crate::transfer;
 
 const PAGE: u32 = 20;
@@ -74,13 +73,13 @@ impl Call {
         let mut status = None;
         if let State::Submitted { attempt } = &session.state {
             let cluster = self.resources.cluster().await?;
-            let sent = transfer::sent(ledger.wallet(), attempt)?;
+            let sent = transfer::sent(ledger.wallet(), &session, attempt)?;
             let observed = async {
                 let outcome = cluster.outcome(sent).await?;
                 if let TxOutcome::Seen(seen) = &outcome {
                     status = Some(seen.clone());
                 }
-                Ok(evidence(&cluster, attempt, outcome).await)
+                Ok(self.evidence(ledger, &cluster, &session, attempt, outcome).await)
             };
             let evidence = self.deadline.bound(observed).await?;
             let event = Event::Observed(attempt.signature.clone(), evidence);

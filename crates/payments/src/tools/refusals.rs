@@ -14,7 +14,7 @@ pub(super) fn about(session: &Session, code: ErrorCode, message: String) -> Tool
 /// `4 USDC to vendor, which is settled`.
 fn summary(session: &Session) -> String {
     let (terms, status) = (&session.terms, session.state.status());
-    let seller = terms.kind.request().map(|purchase| &purchase.host);
+    let seller = terms.kind.request().map(|purchase| &purchase.host).filter(|it| !it.is_empty());
     format!("{} to {}, which is {status}", terms.amount, seller.unwrap_or(&terms.recipient))
 }
 
@@ -46,6 +46,12 @@ pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
 
 pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> ToolChainError {
     let code = ErrorCode::DuplicatePayment;
+    if earlier.agent == Agent::unknown() {
+        let message = format!("This reference already has a payment of {}", summary(earlier));
+        return ToolChainError::new(code, message)
+            .with_detail("session_id", serde_json::Value::Null)
+            .with_hint("Do not pay it again. If that seems wrong, ask the operator.");
+    }
     if earlier.agent != *agent {
         let message = "Another agent has paid this reference to this recipient, or is paying it";
         return ToolChainError::new(code, message)

@@ -67,8 +67,9 @@ impl Call {
         let _in_flight = self.in_flight.begin(&session.id);
         let (cluster, deadline) = (&self.chosen_cluster().await?, self.deadline);
         let driver = Driver { cluster: Some(cluster.clone()), ..self.driver(&ledger) };
-        let (scheme, mut nodes) =
-            (TransferScheme { cluster, deadline }, ClusterTransport { cluster, deadline });
+        let scheme =
+            TransferScheme { payments: self, ledger: &ledger, cluster, deadline, waits: true };
+        let mut nodes = ClusterTransport { cluster, deadline };
         let Progress { session, evidence, error, outage, was_first, .. } =
             driver.pay(session, quote, &self.opening, &scheme, &mut nodes).await;
 
@@ -100,8 +101,7 @@ impl Call {
 
     pub(super) fn driver(&self, ledger: &AsyncLedger) -> Driver {
         Driver {
-            resources: self.resources.clone(),
-            policy: self.policy.clone(),
+            payments: self.payments.clone(),
             ledger: ledger.clone(),
             cluster: None,
             deadline: self.deadline,

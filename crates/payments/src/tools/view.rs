@@ -32,6 +32,7 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
     let route = attempt.and_then(|attempt| attempt.route.as_ref());
     let paid = matches!(state, State::Settled { .. });
     let rent = landing.map(|landing| landing.cost.rent).filter(|rent| rent.0 > 0);
+    let deposit = session.deposit().filter(|deposit| deposit.0 > 0);
     let rejection = if let State::Rejected { reason, .. } = state { reason.as_ref() } else { None };
 
     let mut view = object([
@@ -52,7 +53,7 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
         ("idempotency_key", json!(session.key)),
         ("reference", json!(terms.reference)),
         ("metadata", json!(terms.metadata)),
-        ("url", json!(terms.kind.request().map(|purchase| &purchase.url))),
+        ("url", json!(terms.kind.request().map(|it| &it.url).filter(|url| !url.is_empty()))),
         ("delivered", json!(terms.kind.request().map(|_| session.is_delivered()))),
         ("execute_at", json!(terms.execute_at)),
         ("approval_token", json!(session.approval.as_ref().map(|_| session.id.approval_token()))),
@@ -62,6 +63,8 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
         ("settled_at", json!(landing.filter(|_| paid).map(|landing| landing.seen_at))),
         ("network_fee", json!(landing.map(|landing| landing.cost.fee.to_string()))),
         ("account_rent", json!(rent.map(|rent| rent.to_string()))),
+        ("deposit", json!(deposit.map(|deposit| deposit.to_string()))),
+        ("recovered", json!(session.is_recovered.then_some(true))),
         ("rpc_endpoint", json!(route.map(|route| &route.endpoint))),
         ("rpc_name", json!(route.map(|route| &route.name))),
         ("hint", json!(hint(session, replay))),

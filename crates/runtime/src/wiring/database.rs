@@ -157,7 +157,7 @@ fn left(settings: &Settings, file: &Path, reason: &str) -> ToolChainError {
     let name = format!("state:{}", inside.unwrap_or(Path::new("")).display());
     let hint = format!(
         "The operator must set `ledger` to that database's URL, or else delete `{name}` to use \
-         another ledger. That one knows of no payment or spend in the database."
+         another ledger. `bursar ledger recover` then books the database's payments in that one."
     );
     lost(reason).with_detail("markers", vec![name]).with_extension(Fix::Hint).with_hint(hint)
 }

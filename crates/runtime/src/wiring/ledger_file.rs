@@ -93,6 +93,14 @@ pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<(Ledger, Opti
     }
 }
 
+/// Lets a new ledger be started in place of a file that was lost.
+pub(super) fn forget_if_lost(settings: &Settings, address: Pubkey) -> Result<()> {
+    match settings.postgres() {
+        Some(_) => Ok(()),
+        None => Markers::of(&path(settings, address)?, &settings.state).forget_if_lost(),
+    }
+}
+
 pub(super) fn open_file(
     settings: &Settings,
     path: &Path,

@@ -3,7 +3,7 @@
 //! SQLite takes a missing or empty file for a new database, in which every key is unpaid and every
 //! budget whole. So a marker says that the ledger was started.
 
-use std::fs::Metadata;
+use std::fs::{Metadata, remove_file};
 use std::path::{Path, PathBuf};
 
 use errors_core::{ErrorCode, Fix, Result, ToolChainError};
@@ -50,12 +50,17 @@ impl<'a> Markers<'a> {
             Some(file) if file.len() == 0 => "its file is empty",
             Some(_) => return Ok(()),
         };
-        let hint = format!(
-            "The operator must put the ledger's file back, or else delete `{}` to start an empty \
-             one. An empty one knows of no earlier payment or spend.",
-            present.join("` and `")
-        );
+        let hint = "The operator must put the ledger's file back, or else run `bursar ledger \
+                    recover`, which starts a new one from the payments on the cluster.";
         Err(lost(reason).with_detail("markers", present).with_extension(Fix::Hint).with_hint(hint))
+    }
+
+    /// If the ledger's file is gone or empty, lets a new one be started.
+    pub(super) fn forget_if_lost(&self) -> Result<()> {
+        if state::if_found(self.ledger.metadata())?.is_some_and(|file| file.len() > 0) {
+            return Ok(());
+        }
+        self.files.iter().try_for_each(|(marker, _)| state::if_found(remove_file(marker)).map(drop))
     }
 
     /// Notes that the ledger, which has just been opened, is on disk.

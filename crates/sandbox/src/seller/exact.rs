@@ -16,7 +16,8 @@ use spl_token_2022_interface::instruction::TokenInstruction;
 use super::{Refusal, Terms};
 
 const MAX_HEADER_BYTES: usize = 64 * 1024;
-const MAX_COMPUTE_UNITS: u32 = 400_000;
+/// Hosted facilitators refuse 100,000.
+const MAX_COMPUTE_UNITS: u32 = 99_999;
 /// In micro-lamports for a compute unit. The scheme sets this bound.
 const MAX_COMPUTE_PRICE: u64 = 5_000_000;
 /// 16 bytes in hex.

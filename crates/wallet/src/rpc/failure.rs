@@ -33,7 +33,7 @@ pub(crate) enum RequestFailure {
     Malformed,
     #[error("gave a reply of more than {0} bytes")]
     Oversized(usize),
-    #[error("is behind the cluster and does not know a recent blockhash")]
+    #[error("is behind the cluster")]
     Lagging,
     #[error("has no receipt for the transaction at present")]
     NoReceipt,

@@ -19,8 +19,8 @@ use tokio::sync::Mutex;
 
 use super::breaker::EndpointBreaker;
 use super::cache::{Cached, Generation};
-use super::cosigners::Cosigners;
 use super::endpoint::Timed;
+use super::summary::Summaries;
 use super::{Endpoint, RequestFailure, Via};
 use crate::{Network, Status, fees};
 
@@ -32,12 +32,22 @@ const PRICE_LIFETIME: Duration = Duration::from_secs(10);
 const MOST_PRICES: usize = 1024;
 const RENT_LIFETIME: Duration = Duration::from_secs(10);
 
+/// The pause after each answer from a node that is behind. Behind a load balancer, one node may be
+/// a few slots short of what another has just said.
+pub(crate) const PAUSES_FOR_LAG: [Duration; 5] = [
+    Duration::ZERO,
+    Duration::from_millis(200),
+    Duration::from_millis(400),
+    Duration::from_millis(800),
+    Duration::ZERO,
+];
+
 pub(crate) struct Node {
     pub(crate) via: Via,
     /// Reads at `confirmed` whatever settles a payment: finalized balances and blockhashes are old.
     pub(crate) client: RpcClient,
     pub(super) breaker: EndpointBreaker,
-    pub(super) cosigners: Cosigners,
+    pub(super) summaries: Summaries,
     /// For each of our token accounts, where a listing of its history ran out of pages.
     pub(crate) bookmarks: std::sync::Mutex<BTreeMap<Pubkey, Status>>,
     pub(crate) network: Network,
@@ -70,7 +80,7 @@ impl Node {
             breaker: EndpointBreaker::new(endpoint.via.clone()),
             timeout: endpoint.timeout,
             client: RpcClient::new_sender(Timed::new(endpoint, generation.clone()), config),
-            cosigners: Cosigners::default(),
+            summaries: Summaries::default(),
             bookmarks: std::sync::Mutex::default(),
             network,
             genesis: Cached::new(GENESIS_LIFETIME, &generation),

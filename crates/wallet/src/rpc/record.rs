@@ -1,11 +1,11 @@
 //! A node's record of a transaction that is in a block.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 use solana_client::rpc_response::EncodedTransaction;
 use solana_sdk::message::VersionedMessage;
+use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 use spl_associated_token_account_interface::program::ID as ASSOCIATED_TOKEN_PROGRAM;
 
@@ -15,6 +15,8 @@ use super::{Node, RequestFailure};
 pub(crate) struct Record {
     pub(crate) transaction: EncodedTransaction,
     pub(crate) meta: Meta,
+    #[serde(default)]
+    pub(crate) version: Value,
 }
 
 /// How running it went.
@@ -25,29 +27,76 @@ pub(crate) struct Meta {
     pub(crate) fee: u64,
     pre_balances: Vec<u64>,
     post_balances: Vec<u64>,
+    pre_token_balances: Option<Vec<TokenBalance>>,
+    post_token_balances: Option<Vec<TokenBalance>>,
+    loaded_addresses: Option<LoadedAddresses>,
     pub(crate) log_messages: Option<Vec<String>>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TokenBalance {
+    account_index: usize,
+    owner: Option<String>,
+    ui_token_amount: TokenAmount,
+}
+
+#[derive(Deserialize)]
+struct TokenAmount {
+    amount: String,
+}
+
+#[derive(Deserialize)]
+struct LoadedAddresses {
+    writable: Vec<String>,
+    readonly: Vec<String>,
+}
+
 impl Meta {
-    /// The lamports that the payer of `message` put into a new token account. `None` if the record
-    /// lacks the payer's balances.
+    /// The lamports that `message` put into new token accounts. `None` if the record lacks their
+    /// balances.
     pub(crate) fn rent(&self, message: &VersionedMessage) -> Option<u64> {
         let keys = message.static_account_keys();
-        let creates = (message.instructions().iter()).any(|it| {
+        let creations = (message.instructions().iter()).filter(|it| {
             keys.get(usize::from(it.program_id_index)) == Some(&ASSOCIATED_TOKEN_PROGRAM)
         });
-        // A token transfer takes nothing from the payer's SOL but the fee and the rent.
-        let outlay = self.pre_balances.first()?.saturating_sub(*self.post_balances.first()?);
-        Some(if creates { outlay.saturating_sub(self.fee) } else { 0 })
+        let gain = |index: usize| {
+            Some(self.post_balances.get(index)?.saturating_sub(*self.pre_balances.get(index)?))
+        };
+        creations.map(|creation| gain(usize::from(*creation.accounts.get(1)?))).sum()
+    }
+
+    /// The balance of each token account of `message`, before and after.
+    pub(crate) fn token_balances(&self, message: &VersionedMessage) -> Vec<(Pubkey, u64, u64)> {
+        let loaded =
+            self.loaded_addresses.iter().flat_map(|it| it.writable.iter().chain(&it.readonly));
+        let loaded = loaded.map(|address| address.parse().unwrap_or_default());
+        let keys = message.static_account_keys().iter().copied().chain(loaded);
+        let balances = keys.enumerate().filter_map(|(index, key)| {
+            let units = |balances| find(balances, index)?.ui_token_amount.amount.parse().ok();
+            let (before, after) =
+                (units(&self.pre_token_balances), units(&self.post_token_balances));
+            before.or(after).map(|_| (key, before.unwrap_or(0), after.unwrap_or(0)))
+        });
+        balances.collect()
+    }
+
+    /// Who owned the token account at `index` afterwards.
+    pub(crate) fn owner(&self, index: usize) -> Option<Pubkey> {
+        find(&self.post_token_balances, index)?.owner.as_ref()?.parse().ok()
     }
 }
 
+fn find(balances: &Option<Vec<TokenBalance>>, index: usize) -> Option<&TokenBalance> {
+    balances.iter().flatten().find(|balance| balance.account_index == index)
+}
+
 impl Node {
-    /// The confirmed transaction `id`, as a [`Record`] or as another part of the answer.
-    pub(crate) async fn transaction<T: DeserializeOwned>(
+    /// The confirmed transaction `id`.
+    pub(crate) async fn transaction(
         &self,
         id: Signature,
-    ) -> Result<Option<T>, RequestFailure> {
+    ) -> Result<Option<Record>, RequestFailure> {
         let config = json!({"encoding": "base64", "commitment": "confirmed", "maxSupportedTransactionVersion": 1});
         Ok(self.client.send(RpcRequest::GetTransaction, json!([id.to_string(), config])).await?)
     }

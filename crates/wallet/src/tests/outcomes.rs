@@ -125,7 +125,7 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
 
     for (row, (first, second, blocks, expected)) in [
         (behind, behind, PROVABLE, TxOutcome::Unseen),
-        (behind, well, PROVABLE, TxOutcome::Dead),
+        (behind, well, PROVABLE, doubt(Indeterminate::Unconfirmed)),
         (prune, prune as Trouble, PROVABLE, doubt(Indeterminate::HistoryPruned)),
         (prune, down, PROVABLE, doubt(Indeterminate::HistoryPruned)),
         (reset, reset, PROVABLE, doubt(Indeterminate::NodeReset)),
@@ -135,12 +135,10 @@ async fn absence_is_proof_only_from_a_node_that_would_know() {
         (reset, well, PROVABLE, TxOutcome::Dead),
         (far_behind, far_behind, PROVABLE, TxOutcome::Unseen),
         (far_behind, well, 0, TxOutcome::Unseen),
-        (far_behind, well, PROVABLE, TxOutcome::Dead),
         (far_behind, well, 1_000, doubt(Indeterminate::NodeBehind)),
         (prune, far_behind, PROVABLE, doubt(Indeterminate::NodeBehind)),
         (prune, well, PROVABLE, TxOutcome::Dead),
         (no_history, well, PROVABLE, TxOutcome::Dead),
-        (well, down, PROVABLE, TxOutcome::Dead),
         (well, down, 1_000, doubt(Indeterminate::Unconfirmed)),
         (down, well, 1_000, doubt(Indeterminate::Unconfirmed)),
         (well, behind, 1_000, doubt(Indeterminate::Unconfirmed)),

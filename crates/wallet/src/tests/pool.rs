@@ -176,10 +176,13 @@ async fn a_repeat_that_is_refused_does_not_spoil_a_slow_answer() {
 async fn a_hanging_endpoint_is_waited_for_only_if_the_proof_needs_it() {
     let unconfirmed = TxOutcome::Undecidable { reason: Indeterminate::Unconfirmed };
     for (blocks, expected, seconds) in
-        [(0, TxOutcome::Unseen, 1), (200, TxOutcome::Dead, 1), (1_000, unconfirmed, 10)]
+        [(0, TxOutcome::Unseen, 1), (200, TxOutcome::Dead, 0), (1_000, unconfirmed, 10)]
     {
         let world = World::new();
-        let signed = world.signed().await;
+        let signed = match expected {
+            TxOutcome::Dead => world.in_sequence(None, "first").await,
+            _ => world.signed().await,
+        };
         world.skip(blocks);
         world.first.hang();
         world.cluster.balances(world.payer, &[]).await.unwrap();

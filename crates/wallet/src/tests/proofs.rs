@@ -54,27 +54,25 @@ fn stick_on_processed(tap: &Tap, slot: u64) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_status_cache_is_judged_by_the_slot_of_the_status() {
-    let world = World::new();
-    let signed = world.signed().await;
-    world.cluster.send(signed.bytes()).await.unwrap();
-    world.skip(PROVABLE + LONG_AGO);
-    // The height comes from a node just past the expiry, and the status from one that has forgotten.
-    world.first.rewrite(|request, mut answer| {
-        match request {
-            GetEpochInfo => {
-                for field in ["absoluteSlot", "blockHeight"] {
-                    answer[field] = json!(answer[field].as_u64().unwrap() - LONG_AGO);
-                }
-            }
-            Statuses => answer["value"] = json!([null]),
-            List => answer = json!([]),
-            _ => {}
+async fn a_gap_in_history_shows_in_the_balance_of_the_token_account() {
+    for (later, is_paid) in [(0, true), (2, true), (0, false), (2, false)] {
+        let market = Market::new();
+        let world = &market.world;
+        let (signed, payment) = market.hand_over(&usdc(), "hidden").await;
+        market.seller.settle(&market.hand_over(&usdc(), "listed").await.1).unwrap();
+        if is_paid {
+            market.seller.settle(&payment).unwrap();
         }
-        Ok(answer)
-    });
-    world.second.go_down();
-    assert_eq!(outcome(&world.cluster, &signed).await, doubt(Indeterminate::NoAddressHistory));
+        world.skip(PROVABLE + 10);
+        bustle(world, later).await;
+        let hidden = payment.id().to_string();
+        world.first.edit(List, move |page| {
+            page.as_array_mut().unwrap().retain(|entry| entry["signature"] != hidden);
+        });
+
+        let expected = if is_paid { doubt(Indeterminate::Unbalanced) } else { TxOutcome::Dead };
+        assert_eq!(outcome(&world.alone(), &signed).await, expected, "with {later} later");
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -98,10 +96,11 @@ async fn on_a_public_cluster_only_history_from_before_it_proves_an_old_one_dead(
     let (own, (sponsored, _)) = (world.signed().await, market.hand_over(&usdc(), "kept").await);
     world.skip(LONG_AGO);
     bustle(world, 1).await;
-    for sent in [own.sent(), sponsored.sent()] {
+    // Only the purchase has a balance to show that the history has no gap.
+    let alone = doubt(Indeterminate::Unconfirmed);
+    for (sent, with_history) in [(own.sent(), &alone), (sponsored.sent(), &TxOutcome::Dead)] {
         let unproven = doubt(Indeterminate::NoAddressHistory);
-        for (oldest, expected) in
-            [(0, &TxOutcome::Dead), (sent.slot, &unproven), (u64::MAX, &unproven)]
+        for (oldest, expected) in [(0, with_history), (sent.slot, &unproven), (u64::MAX, &unproven)]
         {
             let (cluster, sent) = on_devnet(&world.first, oldest, sent);
             assert_eq!(&cluster.outcomes(&[sent]).await.unwrap()[0], expected, "from {oldest}");
@@ -124,16 +123,15 @@ async fn an_endpoint_that_is_listed_twice_is_one_witness() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_node_without_history_decides_from_its_cache_and_then_says_that_it_cannot() {
+async fn a_node_without_history_shows_what_landed_and_proves_nothing_absent() {
     for code in [-32011, -32601] {
         let world = World::new();
         let (paid, lost) = (world.signed().await, world.signed().await);
         world.cluster.send(paid.bytes()).await.unwrap();
         keep_no_history(&world.first, code);
         assert!(is_settled(&outcome(&world.alone(), &paid).await));
-        let later = doubt(Indeterminate::NoAddressHistory);
         for (blocks, expected) in
-            [(0, TxOutcome::Unseen), (PROVABLE, TxOutcome::Dead), (LONG_AGO, later)]
+            [(0, TxOutcome::Unseen), (PROVABLE, doubt(Indeterminate::HistoryRefused))]
         {
             world.skip(blocks);
             assert_eq!(outcome(&world.alone(), &lost).await, expected, "{code}");
@@ -194,15 +192,13 @@ async fn a_scan_that_breaks_off_keeps_what_it_found() {
 #[tokio::test(start_paused = true)]
 async fn an_endpoint_that_is_stuck_on_processed_does_not_speak_for_the_others() {
     let world = World::new();
-    let (paid, lost) = (world.signed().await, world.signed().await);
+    let (paid, lost) = (world.signed().await, world.in_sequence(None, "first").await);
     world.cluster.send(paid.bytes()).await.unwrap();
     stick_on_processed(&world.first, paid.sent().slot);
     assert!(is_settled(&outcome(&world.cluster, &paid).await));
     assert!(matches!(outcome(&world.cluster, &lost).await, TxOutcome::Seen(_)));
     world.skip(PROVABLE);
     assert_eq!(outcome(&world.cluster, &lost).await, TxOutcome::Dead, "its fork was left behind");
-    world.skip(LONG_AGO);
-    assert_eq!(outcome(&world.cluster, &lost).await, doubt(Indeterminate::NodeBehind));
 }
 
 #[tokio::test(start_paused = true)]

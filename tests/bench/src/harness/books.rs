@@ -72,8 +72,18 @@ impl Books {
     pub(crate) fn settle(&self, id: &SessionId) -> Result<()> {
         let signature = TxSignature::new(id.as_str());
         let attempt = Attempt::new(signature.clone(), 150, 1, "genesis", COST);
-        self.ledger.store_attempt(id, None, attempt, &[0; 300], &self.policy)?;
-        let settled = Evidence::Settled { transaction: signature.clone(), slot: 1, cost: None };
+        self.ledger.store_attempt(
+            id,
+            None,
+            &ledger::SignedAttempt::new(attempt, [0; 300]),
+            &self.policy,
+        )?;
+        let settled = Evidence::Settled {
+            transaction: signature.clone(),
+            slot: 1,
+            cost: None,
+            is_final: true,
+        };
         self.ledger.apply(id, &Event::Observed(signature, settled))?;
         Ok(())
     }

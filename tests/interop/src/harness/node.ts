@@ -12,6 +12,11 @@ const FIRST_USABLE_SLOT = 33;
 const NO_SIGNATURE = "1".repeat(64);
 const CONFIRMED = { commitment: "confirmed" };
 
+export interface Tokens {
+  amount?: number;
+  state?: "frozen";
+}
+
 /** An offline Surfpool node. Tests learn from it what was paid, never from Bursar. */
 export class SolanaNode {
   constructor(readonly url: string) {}
@@ -51,6 +56,17 @@ export class SolanaNode {
 
   async setLamports(address: Address, lamports: number): Promise<void> {
     await this.rpc("surfnet_setAccount", address, { lamports });
+  }
+
+  /** Makes `mint` an account of `program` that holds `data`. */
+  async createMint(mint: Address, program: Address, data: Buffer): Promise<void> {
+    const account = { lamports: await this.rentFor(data.length), owner: program };
+    await this.rpc("surfnet_setAccount", mint, { ...account, data: data.toString("hex") });
+  }
+
+  /** Creates or changes the associated token account of `owner`. */
+  async setTokens(owner: Address, mint: Address, program: Address, update: Tokens): Promise<void> {
+    await this.rpc("surfnet_setTokenAccount", owner, mint, update, program);
   }
 
   async rentFor(bytes: number): Promise<number> {

@@ -1,4 +1,5 @@
 type Program =
+  | "AGAVENODE"
   | "BLACK_BOX_TESTS"
   | "BURSAR"
   | "CHROMIUM"
@@ -7,6 +8,8 @@ type Program =
   | "POSTGRES"
   | "PYTHON"
   | "PYTHON_CLIENT"
+  | "ROCKSDB"
+  | "SANDBOX_TESTS"
   | "SOFTHSM"
   | "SURFNODE"
   | "VAULT"

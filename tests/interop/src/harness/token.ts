@@ -7,15 +7,15 @@ import {
 } from "@solana-program/token-2022";
 import { type Address, address } from "@solana/kit";
 import { stranger } from "./keys.js";
-import type { SolanaNode } from "./node.js";
+import type { SolanaNode, Tokens } from "./node.js";
 
-const TOKEN_PROGRAM = address("TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA");
+export const TOKEN_PROGRAM = address("TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA");
 /** Devnet's mint, which is also USDC on a local network. */
-const USDC_MINT = address("4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU");
+export const USDC_MINT = address("4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU");
 
 /** A mint with six decimals on the node. Setting it up leaves no transaction behind. */
 export class Token {
-  private constructor(
+  constructor(
     private readonly node: SolanaNode,
     readonly mint: Address,
     private readonly program: Address,
@@ -53,11 +53,7 @@ export class Token {
       isInitialized: true,
       extensions,
     });
-    await this.node.rpc("surfnet_setAccount", this.mint, {
-      lamports: await this.node.rentFor(data.length),
-      owner: this.program,
-      data: Buffer.from(data).toString("hex"),
-    });
+    await this.node.createMint(this.mint, this.program, Buffer.from(data));
     return this;
   }
 
@@ -69,8 +65,8 @@ export class Token {
   }
 
   /** Creates or changes `owner`'s associated token account, and returns its address. */
-  async set(owner: Address, update: { amount?: number; state?: "frozen" }): Promise<Address> {
-    await this.node.rpc("surfnet_setTokenAccount", owner, this.mint, update, this.program);
+  async set(owner: Address, update: Tokens): Promise<Address> {
+    await this.node.setTokens(owner, this.mint, this.program, update);
     return this.accountOf(owner);
   }
 

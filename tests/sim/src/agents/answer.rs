@@ -17,6 +17,7 @@ pub(crate) struct Answer {
     pub(crate) signature: Option<TxSignature>,
     /// The body of a response with status 200.
     pub(crate) content: Option<String>,
+    pub(crate) is_behind: bool,
 }
 
 impl Answer {
@@ -45,6 +46,7 @@ impl Answer {
             error: reply.as_ref().err().map(|error| (error.code, error.message.clone())),
             session: text("session_id").map(SessionId::new),
             signature: text("tx_signature").map(TxSignature::new),
+            is_behind: text("reason") == Some("ledger_behind"),
             effect,
             status,
         }

@@ -1,6 +1,8 @@
 //! The ways in which agents go about paying. To add one, write a method and give it odds in
 //! [`Agent::work`].
 
+use std::ops::Range;
+
 use errors_core::Effect;
 use futures::future::{join, join_all};
 use ledger::SessionId;
@@ -13,9 +15,10 @@ use crate::money::Coin;
 use crate::rules::MOST_STEPS;
 
 impl Agent<'_> {
-    pub(crate) async fn work(self) {
+    /// Each errand's number gives its key.
+    pub(crate) async fn work(self, errands: Range<u64>) {
         let dice = &self.world.dice;
-        for errand in 0..dice.roll(3..=6) {
+        for errand in errands {
             self.pause(4_000).await;
             if dice.one_in(4) {
                 self.shop(errand).await;
@@ -36,7 +39,7 @@ impl Agent<'_> {
         }
     }
 
-    fn order(self, errand: u64) -> Order {
+    pub(crate) fn order(self, errand: u64) -> Order {
         let (dice, scenario) = (&self.world.dice, &self.world.scenario);
         let steps = if dice.one_in(30) { MOST_STEPS + 1 } else { dice.roll(1..=MOST_STEPS) };
         Order {
@@ -58,7 +61,7 @@ impl Agent<'_> {
     /// The true time, unless a clock that jumped has taken the ledger's past it.
     fn clock(self) -> Timestamp {
         let truth = Timestamp::from_millis(self.world.time.unix_millis().cast_signed());
-        self.world.ledger.now().map_or(truth, |now| now.max(truth))
+        self.world.ledger().now().map_or(truth, |now| now.max(truth))
     }
 
     /// Pays, repeats the call as it should, and sometimes asks what came of it.
@@ -163,7 +166,7 @@ impl Agent<'_> {
         answer
     }
 
-    pub(super) async fn pause(self, longest_ms: u64) {
+    pub(crate) async fn pause(self, longest_ms: u64) {
         sleep(self.world.dice.millis(0..=longest_ms)).await;
     }
 }

@@ -22,6 +22,10 @@ fn is_sane(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     use ErrorCode::{DuplicatePayment, InternalError, InvalidInput, SessionNotFound};
     match (answer.code(), &answer.session) {
         (Some(InvalidInput), _) if call.is_overdue => {}
+        // After a fork a sequence account is missing, until the ledger has noticed.
+        _ if answer.is_behind => {
+            ensure!(facts.sightings.iter().any(|it| it.was_forked), "but the ledger is not behind");
+        }
         (Some(InternalError | InvalidInput | SessionNotFound), _) => {
             bail!("no fault explains that")
         }
@@ -36,6 +40,8 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     let mut transfers = facts.transfers().map(|(landed, _)| landed);
     let paid = transfers.find(|landed| Some(&landed.session) == answer.session.as_ref());
     match (answer.status, paid) {
+        // The cluster said so too. That the fork was noticed shows in the books at the end.
+        (Some(Status::Settled), _) if facts.was_forked(call) => {}
         (Some(Status::Settled), None) => bail!("but that session has no transfer"),
         (Some(Status::Settled), Some(landed)) => {
             let is_it = answer.signature.as_ref().is_none_or(|given| *given == landed.id);
@@ -53,6 +59,7 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
 fn effect_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     let mut transfers = facts.transfers().map(|(landed, _)| landed);
     match (answer.effect, transfers.find(|landed| facts.concerns(call, &landed.session))) {
+        (Effect::Applied, _) if facts.was_forked(call) => {}
         (Effect::Applied, paid) => {
             ensure!(paid.is_some_and(|it| facts.had_landed(call, it)), "but nothing had moved");
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use ledger::{SessionId, TxSignature};
+use ledger::{Seed, SessionId, TxSignature};
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 use wallet::Pubkey;
@@ -22,6 +22,8 @@ pub(super) struct Landed {
     /// Zero if another paid it.
     pub(super) fee: u64,
     pub(super) rent: u64,
+    /// What it added to the wallet's sequence accounts.
+    pub(super) deposit: u64,
     /// `None` if it failed.
     pub(super) transfer: Option<Transfer>,
 }
@@ -58,10 +60,23 @@ fn landed(chain: &Chain, sent: &[Sighting], entry: &Value) -> Result<Landed> {
         balance.map_or(Ok(0), |balance| Ok(text(&balance["uiTokenAmount"]["amount"])?.parse()?))
     };
 
-    let (mut rent, mut transfers) = (0, Vec::new());
+    let signature = list(&record["transaction"]["signatures"]).last().context("no signature")?;
+    let signature = TxSignature::new(text(signature)?);
+    let sighting = sent.iter().find(|sighting| sighting.signature == signature);
+    let Sighting { session, host, stored, .. } = sighting.cloned().context("it was never sent")?;
+    let sequence = stored.sequence.iter().flat_map(|it| it.closes.iter().chain([&it.opens]));
+    let sequence = sequence.map(|account| Ok(sequence_address(chain, &account.seed)?.to_string()));
+    let sequence = sequence.collect::<Result<Vec<_>>>()?;
+
+    let (mut rent, mut opened, mut closed, mut transfers) = (0, 0, 0, Vec::new());
     for (index, key) in keys.iter().enumerate() {
         let (before, after) = (&meta["preBalances"][index], &meta["postBalances"][index]);
         let lamports = number(after)?.saturating_sub(number(before)?);
+        if sequence.iter().any(|address| key == address) {
+            opened += lamports;
+            closed += number(before)?.saturating_sub(number(after)?);
+            continue;
+        }
         let (coin, gain, to) = match tokens("postTokenBalances", index) {
             None => (Coin::Sol, lamports, key),
             Some(after) => {
@@ -78,9 +93,6 @@ fn landed(chain: &Chain, sent: &[Sighting], entry: &Value) -> Result<Landed> {
     ensure!(transfers.len() == usize::from(meta["err"].is_null()), "{entry} made {transfers:?}");
 
     let ours = keys.iter().position(|key| *key == chain.wallet.to_string()).context("not ours")?;
-    let signature = TxSignature::new(text(&record["transaction"]["signatures"][ours])?);
-    let sighting = sent.iter().find(|sighting| sighting.signature == signature);
-    let Sighting { session, host, .. } = sighting.cloned().context("it was never sent")?;
     Ok(Landed {
         id: TxSignature::new(text(&entry["signature"])?),
         signature,
@@ -89,8 +101,13 @@ fn landed(chain: &Chain, sent: &[Sighting], entry: &Value) -> Result<Landed> {
         slot: number(&record["slot"])?,
         fee: if ours == 0 { number(&meta["fee"])? } else { 0 },
         rent,
+        deposit: opened - closed,
         transfer: transfers.pop(),
     })
+}
+
+pub(super) fn sequence_address(chain: &Chain, seed: &Seed) -> Result<Pubkey> {
+    Ok(Pubkey::create_with_seed(&chain.wallet, seed.as_str(), &Pubkey::default())?)
 }
 
 fn list(value: &Value) -> &[Value] {

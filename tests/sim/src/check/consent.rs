@@ -70,6 +70,7 @@ pub(super) fn what_was_promised_went_out(facts: &Facts) -> Result<()> {
     for session in &record.cleared {
         let calls = || facts.calls.iter().filter(|call| facts.concerns(call, session));
         let is_unwanted = record.ignores(session)
+            || facts.session(session)?.state.doubt().is_some()
             || record.opposed.contains(session)
             || calls().any(|call| matches!(call.tool, Tool::Cancel(_)));
         if !is_unwanted && let Some(call) = calls().find(|call| was_promised(call, session)) {

@@ -26,8 +26,16 @@ fn awaits_someone(world: &World, session: &Session) -> bool {
 /// The sessions that have not ended, but for those that no node can decide.
 fn unfinished(world: &World) -> Result<Vec<Session>> {
     let is_beyond_every_node = |session: &Session| {
-        let signed_in = session.state.attempt().map_or(u64::MAX, |attempt| attempt.slot);
-        session.state.doubt().is_some() && world.nodes.iter().all(|node| node.horizon() > signed_in)
+        let Some(attempt) = session.state.attempt().filter(|_| session.state.doubt().is_some())
+        else {
+            return false;
+        };
+        // Sequence accounts decide a transfer, whatever has become of history.
+        let Some((_, signed_in)) = attempt.sponsored.as_ref().and_then(|it| it.balance) else {
+            return attempt.was_rolled_back;
+        };
+        let signed_in = signed_in.max(attempt.slot);
+        world.nodes.iter().all(|node| node.horizon() > signed_in || node.has_gaps())
     };
     let sessions = world.sessions()?.into_iter();
     Ok(sessions.filter(|it| it.state.is_live() && !is_beyond_every_node(it)).collect())

@@ -74,6 +74,13 @@ impl Link {
             _ if strikes(Fault::ServerError) => return Err(server_error()),
             _ => {}
         }
+        let now = world.time.now();
+        if let Some((fault, code)) =
+            node.plan.as_ref().and_then(|it| it.refuses(request, &params, now))
+        {
+            world.count(fault, format_args!("{life} {request} to {node}"));
+            return Err(refusal(code));
+        }
         let answer = node.answer(world, request, params).map_err(|error| self.broken(error))?;
         travel(Fault::ReplyDelayed).await;
         if request == RpcRequest::SendTransaction && strikes(Fault::SendReplyLost) {

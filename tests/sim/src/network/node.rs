@@ -1,6 +1,7 @@
 //! What is behind one URL. It may be down, behind or forgetful, but it never lies: each answer was
-//! true at the slot that it names, and it admits how far back its history goes.
+//! true at the slot that it names, on some fork. Its history may have gaps.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,11 +10,14 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 
+use super::plan::Plan;
 use super::{Chain, wire};
 use crate::faults::Fault;
 use crate::shared::Shared;
 use crate::world::World;
 
+/// How many slots a node remembers statuses for, unless it is asked to search its history.
+const STATUS_CACHE: u64 = 300;
 const SYSTEM_PROGRAM: &str = "11111111111111111111111111111111";
 
 pub(crate) struct Node {
@@ -21,6 +25,10 @@ pub(crate) struct Node {
     spell: Shared<Option<Spell>>,
     /// The first slot that it still has. It never falls, and all nodes behind the URL share it.
     horizon: Shared<u64>,
+    /// The transactions that its history lacks, by id.
+    gaps: Shared<BTreeSet<String>>,
+    /// `None` unless it is on a provider's free plan.
+    pub(super) plan: Option<Plan>,
 }
 
 /// A fault that lasts.
@@ -40,8 +48,21 @@ struct View {
 }
 
 impl Node {
-    pub(crate) fn new(number: u64) -> Self {
-        Self { number, spell: Shared::default(), horizon: Shared::default() }
+    pub(crate) fn new(number: u64, is_metered: bool) -> Self {
+        let (spell, horizon, gaps) = Default::default();
+        Self { number, spell, horizon, gaps, plan: is_metered.then(Plan::default) }
+    }
+
+    pub(super) fn forget(&self, id: &str) {
+        self.gaps.lock().insert(id.to_owned());
+    }
+
+    pub(crate) fn has_gaps(&self) -> bool {
+        !self.gaps.lock().is_empty()
+    }
+
+    fn lacks(&self, id: &Value) -> bool {
+        id.as_str().is_some_and(|id| self.gaps.lock().contains(id))
     }
 
     pub(crate) fn horizon(&self) -> u64 {
@@ -97,10 +118,11 @@ impl Node {
         if params[1]["minContextSlot"].as_u64().is_some_and(|slot| view.slot < slot) {
             return Ok(None);
         }
-        Self::answer_from(view, world, request, params).map(Some)
+        self.answer_from(view, world, request, params).map(Some)
     }
 
     fn answer_from(
+        &self,
         view: View,
         world: &Arc<World>,
         request: RpcRequest,
@@ -119,7 +141,7 @@ impl Node {
             }
             // The sandbox has only the newest state to run it on, and its answer says so.
             RpcRequest::SimulateTransaction => return chain.ask(request, params),
-            RpcRequest::GetSignaturesForAddress => return view.history(chain, params),
+            RpcRequest::GetSignaturesForAddress => return view.history(self, chain, params),
             _ => chain.ask(request, params.clone())?,
         };
         match request {
@@ -129,11 +151,23 @@ impl Node {
                     answer[field] = json!(answer[field].as_u64().context("no slot")? - lag);
                 }
             }
-            RpcRequest::GetTransaction if view.holds(&answer) => {}
+            RpcRequest::GetTransaction if view.holds(&answer) && !self.lacks(&params[0]) => {}
             RpcRequest::GetTransaction => answer = Value::Null,
             RpcRequest::GetSignatureStatuses => {
-                for status in view.values(&mut answer)? {
+                let ids = params[0].as_array().context("no ids")?;
+                for (status, id) in view.values(&mut answer)?.iter_mut().zip(ids) {
                     view.age(status, chain.finality);
+                    let is_cached = status["slot"].as_u64() >= view.slot.checked_sub(STATUS_CACHE);
+                    if self.lacks(id)
+                        || !(is_cached || params[1]["searchTransactionHistory"] == true)
+                    {
+                        *status = Value::Null;
+                    }
+                    let fork = world.wire.forked_in(id.as_str().context("not an id")?, view.slot);
+                    if let Some(slot) = fork.filter(|_| status.is_null()) {
+                        *status =
+                            json!({"slot": slot, "err": null, "confirmationStatus": "confirmed"});
+                    }
                 }
             }
             RpcRequest::GetMultipleAccounts => {
@@ -155,7 +189,7 @@ impl View {
     }
 
     /// The page is cut after what this node lacks has been taken out.
-    fn history(self, chain: &Chain, mut params: Value) -> Result<Value> {
+    fn history(self, node: &Node, chain: &Chain, mut params: Value) -> Result<Value> {
         // A cluster is never idle, so even a node that has just been pruned lists a stranger's.
         if params[0] == SYSTEM_PROGRAM {
             let signature = wallet::Signature::from([7; 64]).to_string();
@@ -164,7 +198,7 @@ impl View {
         let limit = serde_json::from_value(params[1]["limit"].take())?;
         let all = chain.ask(RpcRequest::GetSignaturesForAddress, params)?;
         let mut page: Vec<Value> = serde_json::from_value(all)?;
-        page.retain(|entry| self.holds(entry));
+        page.retain(|entry| self.holds(entry) && !node.lacks(&entry["signature"]));
         page.truncate(limit);
         page.iter_mut().for_each(|entry| self.age(entry, chain.finality));
         Ok(page.into())

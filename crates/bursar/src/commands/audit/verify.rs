@@ -102,6 +102,7 @@ fn cluster_lines(found: &Comparison) -> Vec<String> {
         found.confirmed_dead,
         found.under_way,
     ));
+    lines.push(format!("The cluster confirms {} in deposits.", found.deposits));
     if !found.unconfirmed.is_empty() {
         lines.push("Ask a node with the full history (--rpc-url), or use --since.".to_owned());
     }

@@ -11,8 +11,9 @@ use crate::terminal::shell_word;
 
 const WALLET: &str = "wallet";
 const BALANCE: &str = "balance";
-/// What an account must keep to exist, and one signature's fee.
-const LEAST: Lamports = Lamports(890_880 + 5_000);
+const RENT_MINIMUM: u64 = 890_880;
+/// What the wallet and one sequence account must keep to exist, and one signature's fee.
+const LEAST: Lamports = Lamports(2 * RENT_MINIMUM + 5_000);
 
 /// Also gives the address, if the key can be read.
 pub(super) async fn wallet(app: &App) -> (Finding, Option<Pubkey>) {
@@ -47,18 +48,22 @@ pub(super) async fn balance(app: &App, cluster: Option<Cluster>, owner: Option<P
     };
     let sol = amounts.iter().find(|it| it.asset().mint().is_none()).map_or(0, Amount::units);
     let amounts = Vec::from_iter(amounts.iter().map(Amount::to_string));
-    let held = amounts.join(", ");
+    let deposits = app.payments.operator().deposits().await.unwrap_or_default();
+    let mut held = amounts.join(", ");
+    if deposits.0 > 0 {
+        held = format!("{held}, and {deposits} in deposits");
+    }
 
     let short = |verdict, problem| {
         Finding::new(verdict, BALANCE, format!("{held}: {problem}"))
             .with_fix(format!("Send at least {LOW_BALANCE} to {owner}."))
     };
-    let finding = if sol < LEAST.0 {
-        short(Verdict::Failure, "too little SOL for a network fee")
+    let finding = if sol + deposits.0.min(RENT_MINIMUM) < LEAST.0 {
+        short(Verdict::Failure, "too little SOL for a network fee and a deposit")
     } else if sol < LOW_BALANCE.0 {
         short(Verdict::Warning, "SOL for fees and recipients' token accounts is running low")
     } else {
         Finding::new(Verdict::Ok, BALANCE, &held)
     };
-    finding.with_details(json!({"balances": amounts}))
+    finding.with_details(json!({"balances": amounts, "deposits": deposits.to_string()}))
 }

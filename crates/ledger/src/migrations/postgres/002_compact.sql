@@ -15,6 +15,19 @@ CREATE TABLE new_words (
     PRIMARY KEY (block, word, session)
 );
 
+CREATE TABLE sequence_accounts (
+    seed     TEXT COLLATE "C" PRIMARY KEY,
+    lamports BIGINT NOT NULL,
+    slot     BIGINT NOT NULL,
+    genesis  TEXT NOT NULL,
+    taker    TEXT,
+    next     TEXT
+);
+
+CREATE TABLE unfinalized (session_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE recovered (digest TEXT PRIMARY KEY, session_id TEXT NOT NULL);
+CREATE TABLE wallet_state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
 -- The roles that serve keep working.
 DO $$
 DECLARE given RECORD;
@@ -22,7 +35,9 @@ BEGIN
     FOR given IN SELECT acl.* FROM pg_class, aclexplode(relacl) AS acl
                  WHERE pg_class.oid = 'journal'::regclass AND grantee <> 0
     LOOP
-        EXECUTE format('GRANT %s ON subjects, new_words TO %s', given.privilege_type, given.grantee::regrole);
+        EXECUTE format(
+            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, wallet_state TO %s',
+            given.privilege_type, given.grantee::regrole);
     END LOOP;
 END $$;
 

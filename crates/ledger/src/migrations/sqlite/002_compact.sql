@@ -106,3 +106,26 @@ CREATE TRIGGER audit_is_never_changed BEFORE UPDATE ON audit
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 CREATE TRIGGER audit_is_never_removed BEFORE DELETE ON audit
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+
+-- The wallet's sequence accounts, by the seed of each one's address. A payment that settles takes
+-- `lamports` from the one that it closed and adds them to the one that it opened.
+CREATE TABLE sequence_accounts (
+    seed     TEXT PRIMARY KEY,
+    lamports INTEGER NOT NULL,
+    -- A slot by which it had been opened, on the cluster with this genesis hash.
+    slot     INTEGER NOT NULL,
+    genesis  TEXT NOT NULL,
+    -- The session that has reserved it, and the seed of the account that this one is to open.
+    taker    TEXT,
+    next     TEXT
+) STRICT, WITHOUT ROWID;
+
+-- The settled payments whose block may yet be abandoned.
+CREATE TABLE unfinalized (session_id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- The digests of the keys and references of payments that were read back from the cluster.
+CREATE TABLE recovered (digest TEXT PRIMARY KEY, session_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- The key of those digests, how far the wallet's history has been compared with the ledger, and
+-- the transactions that took deposits back.
+CREATE TABLE wallet_state (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -1,12 +1,13 @@
 //! Searching the wallet's history for transactions that the books lack.
 
 use errors_core::Result;
-use ledger::{Lane, TxSignature};
 use policy::Timestamp;
 use wallet::{Cluster, Lookup, Mention, Signature};
 
 use super::Comparison;
 use crate::async_ledger::AsyncLedger;
+
+const PAGE: usize = 1000;
 
 /// Walks back until both the cluster's clock and its slots say that the books had not begun, since
 /// that clock can be off. `first_slot` is that of the books' first signature.
@@ -24,18 +25,18 @@ pub(super) async fn search_history(
     };
     let mut before = None;
     loop {
-        let mentions = cluster.mentions(wallet, before).await?;
-        if mentions.page.is_empty() {
-            if mentions.first_slot > first_slot.unwrap_or(0) {
+        let page = cluster.mentions(wallet, before, PAGE).await?;
+        if page.is_empty() {
+            let kept_from = cluster.first_slot().await?;
+            if kept_from > first_slot.unwrap_or(0) {
                 found.unconfirmed.push(format!(
-                    "the node keeps no history before slot {}, so a transaction that the wallet \
-                     signed before then would not show",
-                    mentions.first_slot
+                    "the node keeps no history before slot {kept_from}, so a transaction that the \
+                     wallet signed before then would not show"
                 ));
             }
             return Ok(());
         }
-        for mention in mentions.page {
+        for mention in page {
             if is_earlier(&mention) {
                 return Ok(());
             }
@@ -59,15 +60,5 @@ pub(super) async fn search_history(
 }
 
 async fn is_booked(ledger: &AsyncLedger, signatures: &[Signature]) -> Result<bool> {
-    for signature in signatures {
-        let signature = TxSignature::new(signature.to_string());
-        if ledger
-            .run(Lane::Read, move |ledger| ledger.session_by_signature(&signature))
-            .await?
-            .is_some()
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    Ok(ledger.has_each(signatures.iter().copied()).await?.contains(&true))
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use errors_core::Result;
-use ledger::{Attempt, Cost, Session, Sponsored};
+use ledger::{ComputeMark, Cost, DigestKey, Session, SignedAttempt, Sponsored};
 use wallet::{Pubkey, Signer, Sponsorship};
 
 use super::offers::{Offers, QuotedOffer};
@@ -10,10 +10,6 @@ use super::payload::PaymentPayload;
 use crate::scheme::Scheme;
 use crate::tools::refusals;
 use crate::transfer;
-
-/// Under a memo that the seller fixes, only the price of compute tells equal purchases apart. The
-/// dearest of these costs the sponsor 200 lamports.
-const PRICES: u64 = 10_000;
 
 #[async_trait]
 impl Scheme for Offers<'_> {
@@ -25,22 +21,26 @@ impl Scheme for Offers<'_> {
 
     async fn sign(
         &self,
-        _session: &Session,
+        session: &Session,
         QuotedOffer { offer, quote }: &QuotedOffer,
         signer: &dyn Signer,
-    ) -> Result<(Attempt, Vec<u8>)> {
+        key: &DigestKey,
+    ) -> Result<SignedAttempt> {
         let resources = &*self.call.resources;
         // The memo is public. With the identifier, anyone could ask the seller for the content.
         let identifier = hex::encode(&[resources.random()?, resources.random()?].concat()[..16]);
-        let random = [resources.random()?, resources.random()?].concat();
-        let (nonce, rest) = random.split_at(16);
-        let (nonce, dice) =
-            (hex::encode(nonce), rest.iter().fold(0, |n, &it| n << 8 | u64::from(it)));
-        let (memo, price) = match &offer.memo {
-            Some(memo) => (memo, 1 + dice % PRICES),
-            None => (&nonce, 1),
+        let fee_payer = Pubkey::new_from_array(offer.fee_payer);
+        let sponsorship = match &offer.memo {
+            None => Sponsorship::new(fee_payer, key.memo(session, offer.units), 1),
+            // Only the compute budget is left to tell equal purchases apart. The dearest price
+            // costs the sponsor about 200 lamports.
+            Some(memo) => {
+                let ComputeMark { price, remainder, .. } = key.compute_mark(session);
+                let mut sponsorship = Sponsorship::new(fee_payer, memo, price);
+                sponsorship.limit_remainder = Some((ComputeMark::MODULUS, remainder));
+                sponsorship
+            }
         };
-        let sponsorship = Sponsorship::new(Pubkey::new_from_array(offer.fee_payer), memo, price);
 
         let signing = async {
             let unsigned = self.cluster.prepare_sponsored(quote, &sponsorship).await;
@@ -48,11 +48,14 @@ impl Scheme for Offers<'_> {
         };
         let signed = self.call.deadline.bound(signing).await?;
 
-        let account = signed.sent().watch.ok_or_else(refusals::impossible)?.account;
+        let watch = signed.sent().watch.ok_or_else(refusals::impossible)?;
         let message = signed.message_hash().to_string();
+        let mut sponsored = Sponsored::new(transfer::address(watch.account), message, offer.units);
+        sponsored.balance = watch.balance.map(|balance| (balance.units, balance.slot));
         let mut attempt = transfer::attempt(&signed, quote);
-        attempt.sponsored = Some(Sponsored::new(transfer::address(account), message, offer.units));
+        attempt.sponsored = Some(sponsored);
         let header = self.challenge.payment(offer, signed.bytes(), &identifier);
-        Ok((attempt, PaymentPayload::new(self.origin.clone(), header, signed.bytes()).to_bytes()))
+        let payload = PaymentPayload::new(self.origin.clone(), header, signed.bytes());
+        Ok(SignedAttempt::new(attempt, payload.to_bytes()))
     }
 }

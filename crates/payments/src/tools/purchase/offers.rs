@@ -1,5 +1,7 @@
 //! Choosing among a seller's offers.
 
+use std::time::Duration;
+
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Cost, PaymentKind, Purchase, Session, Terms};
@@ -79,6 +81,11 @@ impl<'a> Offers<'a> {
         })
     }
 
+    /// The longest that the seller says it may take to answer a payment.
+    pub(super) fn answer_time(&self) -> Option<Duration> {
+        self.priced().into_iter().filter_map(|(offer, _)| offer.max_timeout).max()
+    }
+
     /// The offer that pays what `session` was opened for, at no higher price.
     pub(super) async fn same_offer(&self, session: &Session, payer: Pubkey) -> Result<QuotedOffer> {
         let agreed = &session.terms.amount;
@@ -107,7 +114,8 @@ impl<'a> Offers<'a> {
         let policy = self.call.resources.policy()?;
         let mut quote = None;
         if policy.could_allow(&self.request(&price)) {
-            quote = Some(self.quote_for(&offer, &price, ledger.wallet()).await?);
+            let pricing = self.quote_for(&offer, &price, ledger.wallet());
+            quote = Some(self.call.if_current(&ledger, &self.cluster, pricing).await?);
         }
         let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_tokens);
 

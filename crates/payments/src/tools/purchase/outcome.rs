@@ -139,6 +139,16 @@ impl Seller<'_> {
         let (host, response) = (self.fetch.host(), session.response.as_ref());
         let (amount, answer) = (&session.terms.amount, answer(response));
         let mut error = match (&session.state, session.state.doubt()) {
+            (State::Settled { .. }, _) if session.is_recovered => {
+                let message = format!(
+                    "This key has paid {amount}, and the response was lost with the ledger"
+                );
+                refusals::about(session, ErrorCode::PaymentNotDelivered, message)
+                    .with_effect(Effect::Applied)
+                    .with_hint(
+                        "Nothing was paid now. Only if it is worth paying again, use a new key.",
+                    )
+            }
             (State::Settled { .. }, _) => {
                 let message = format!("`{host}` was paid {amount}, and {answer}");
                 refusals::about(session, ErrorCode::PaymentNotDelivered, message)

@@ -1,0 +1,47 @@
+//! What the ledger knows of its wallet, apart from payments.
+
+use super::Tables;
+use crate::error::Result;
+use crate::{DigestKey, TxSignature};
+
+impl Tables<'_> {
+    pub(crate) fn digest_key(self) -> Result<Option<DigestKey>> {
+        self.head(|head| head.digest_key.clone())
+    }
+
+    pub(crate) fn set_digest_key(self, key: &DigestKey) -> Result<()> {
+        self.head(|head| head.digest_key = Some(key.clone()))?;
+        self.set_state("digest_key", &key.0)
+    }
+
+    pub(crate) fn compared_slot(self, genesis: &str) -> Result<Option<u64>> {
+        let sql = "SELECT value FROM wallet_state WHERE name = ?1";
+        Ok(self.records(sql, [format!("compared {genesis}")])?.pop())
+    }
+
+    pub(crate) fn set_compared_slot(self, genesis: &str, slot: u64) -> Result<()> {
+        self.set_state(&format!("compared {genesis}"), &slot.to_string())
+    }
+
+    pub(crate) fn insert_reclaim(self, signature: &TxSignature) -> Result<()> {
+        self.set_state(&reclaim(signature), "")
+    }
+
+    /// Whether the ledger has the transaction with this id or this signature of the wallet's.
+    pub(crate) fn has_transaction(self, signature: &TxSignature) -> Result<bool> {
+        let sql = "SELECT 1 FROM attempts WHERE signature = ?1
+             UNION ALL SELECT 1 FROM sessions WHERE sponsored_id = ?1
+             UNION ALL SELECT 1 FROM wallet_state WHERE name = ?2";
+        self.exists(sql, [signature.as_str(), &reclaim(signature)])
+    }
+
+    fn set_state(self, name: &str, value: &str) -> Result<()> {
+        let sql = "INSERT INTO wallet_state VALUES (?1, ?2)
+             ON CONFLICT (name) DO UPDATE SET value = ?2";
+        self.execute(sql, [name, value])
+    }
+}
+
+fn reclaim(signature: &TxSignature) -> String {
+    format!("reclaim {signature}")
+}

@@ -1,0 +1,160 @@
+//! Refusing to sign for a ledger that is behind the cluster.
+//!
+//! A ledger that was restored, lost or copied lacks payments, so it would pay their keys again and
+//! count nothing of them. Before a payment is opened or signed, the wallet's newest transactions
+//! are compared with the ledger. Sequence accounts show the same with no history: a ledger that is
+//! behind finds one of its own closed.
+
+mod missing;
+mod search;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use errors_core::{Effect, ErrorCode, Fix, Result, ToolChainError};
+use ledger::{DigestKey, Lane, Ledger};
+use tokio::time::Instant;
+use wallet::Cluster;
+
+pub(crate) use self::missing::Missing;
+pub(crate) use self::search::{Depth, Search};
+use crate::async_ledger::AsyncLedger;
+use crate::payments::PAYMENTS_AT_ONCE;
+use crate::{Payments, sequence};
+
+/// While several payments are under way they share a comparison for ten times as long as it took,
+/// within these bounds. No comparison sees the transactions of the last second or so anyway.
+const SHARED_FOR: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(30));
+/// The ledger notes how far it has been compared once a comparison has had so much to list.
+const WORTH_NOTING: usize = 16;
+
+/// What this process knows of whether its ledger is behind.
+#[derive(Default)]
+pub(crate) struct HistoryCheck {
+    /// Held for the whole of a comparison.
+    turn: tokio::sync::Mutex<()>,
+    last: Mutex<Option<Checked>>,
+    /// Whether every sequence account has been found, and none has been in doubt since.
+    has_accounts: AtomicBool,
+}
+
+#[derive(Clone)]
+struct Checked {
+    began: Instant,
+    ended: Instant,
+    outcome: Result<()>,
+}
+
+/// Marks the error of a ledger that is behind the cluster.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LedgerBehind;
+
+impl HistoryCheck {
+    /// Makes the next comparison a new one, and has it read the sequence accounts too.
+    pub(crate) fn suspect(&self) {
+        self.has_accounts.store(false, Ordering::SeqCst);
+        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    fn last(&self) -> Option<Checked> {
+        self.last.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether the last one passed, and is younger than `times` the time for which it is shared.
+    fn is_recent(&self, times: u32) -> bool {
+        self.last().is_some_and(|Checked { began, ended, outcome }| {
+            let shared_for = ((ended - began) * 10).clamp(SHARED_FOR.0, SHARED_FOR.1);
+            outcome.is_ok() && began.elapsed() < shared_for * times
+        })
+    }
+}
+
+impl Payments {
+    /// Fails if the wallet has made a payment that `ledger` lacks.
+    pub(crate) async fn check_current(
+        &self,
+        ledger: &AsyncLedger,
+        cluster: &Cluster,
+    ) -> Result<()> {
+        let (check, asked) = (&*self.history, Instant::now());
+        let is_busy = PAYMENTS_AT_ONCE - self.places.available_permits() > 1;
+        if is_busy && check.is_recent(1) {
+            return Ok(());
+        }
+        let _turn = match check.turn.try_lock() {
+            Ok(turn) => turn,
+            // Another payment is making the next one, and the rest need not stand still.
+            Err(_) if is_busy && check.is_recent(2) => return Ok(()),
+            Err(_) => {
+                let turn = check.turn.lock().await;
+                let serves = |last: &Checked| {
+                    last.began > asked || (last.ended > asked && (is_busy || last.outcome.is_err()))
+                };
+                if let Some(last) = check.last().filter(serves) {
+                    return last.outcome;
+                }
+                turn
+            }
+        };
+        let began = Instant::now();
+        let outcome = Box::pin(self.compare(ledger, cluster, is_busy)).await;
+        let checked = Checked { began, ended: Instant::now(), outcome: outcome.clone() };
+        *check.last.lock().unwrap_or_else(PoisonError::into_inner) = Some(checked);
+        outcome
+    }
+
+    async fn compare(&self, ledger: &AsyncLedger, cluster: &Cluster, is_busy: bool) -> Result<()> {
+        let genesis = cluster.genesis().await?.to_string();
+        let ours = genesis.clone();
+        let state = move |it: &Ledger| Ok((it.compared_slot(&ours)?, it.digest_key()?));
+        let (since, key) = ledger.run(Lane::Read, state).await?;
+        let search = Search { payments: self, ledger, cluster, genesis: &genesis };
+        let found = search.run(Depth::Since { slot: since, expects_many: is_busy }).await?;
+        if !found.missing.is_empty() {
+            return Err(behind("the wallet has made a payment that is not in it"));
+        }
+        if !self.history.has_accounts.load(Ordering::SeqCst) {
+            if !sequence::unexplained(ledger, cluster, &genesis).await?.is_empty() {
+                return Err(behind("a payment that is not in it has used a sequence account"));
+            }
+            self.history.has_accounts.store(true, Ordering::SeqCst);
+        }
+        // Without a key it may be of format 1, and then `since` is not stored yet.
+        let is_worth_it = found.listed >= WORTH_NOTING || found.fetched > 0 || key.is_none();
+        if let Some(slot) = found.newest_slot.filter(|_| is_worth_it) {
+            let note = move |it: &Ledger| it.set_compared_slot(&genesis, slot);
+            ledger.run(Lane::Write, note).await?;
+        }
+        Ok(())
+    }
+
+    /// The key of the digests that transactions carry. The signer is asked for it once.
+    pub(crate) async fn digest_key(&self, ledger: &AsyncLedger) -> Result<DigestKey> {
+        if let Some(key) = ledger.run(Lane::Read, Ledger::digest_key).await? {
+            return Ok(key);
+        }
+        let signer = self.resources.signer().await?;
+        let signature = wallet::verified(&*signer, ledger.wallet(), DigestKey::MESSAGE).await?;
+        let key = DigestKey::from_signature(signature.as_ref());
+        ledger.run(Lane::Write, move |ledger| ledger.store_digest_key(&key)).await
+    }
+}
+
+/// Its effect is unknown, since the payment that the ledger lacks may be the very one asked for.
+pub(crate) fn behind(reason: &str) -> ToolChainError {
+    const FIX: &str = "It was restored, lost, or copied to a second machine. Stop every other copy, \
+                       then run `bursar ledger recover`, which books the missing payments.";
+    let message = format!("The ledger is behind the cluster: {reason}");
+    ToolChainError::new(ErrorCode::StorageError, message)
+        .with_retryable(false)
+        .with_effect(Effect::Unknown)
+        .with_detail("reason", "ledger_behind")
+        .with_extension(LedgerBehind)
+        .with_extension(Fix::Text(FIX))
+        .with_hint(
+            "This call signed nothing, but an earlier one may have paid. Ask the operator to run \
+             `bursar ledger recover`, then repeat the call with the same idempotency key.",
+        )
+}

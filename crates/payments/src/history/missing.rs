@@ -1,0 +1,110 @@
+//! Telling Bursar's transactions from another program's, and reading a payment out of one.
+
+use errors_core::{ErrorCode, Result, ToolChainError};
+use ledger::{
+    Attempt, ComputeMark, Cost, MissingPayment, PaymentKind, Purchase, Sequence, SequenceAccount,
+    SessionId, Sponsored, Terms, TxSignature,
+};
+use policy::{Amount, Asset, Lamports, Timestamp};
+use wallet::{Landed, Mention, Movement, RECLAIM_MEMO};
+
+use super::Search;
+use crate::sequence;
+use crate::transfer::address;
+
+/// A transaction of Bursar's that the ledger lacks.
+pub(crate) enum Missing {
+    Payment(Box<MissingPayment>),
+    /// It took deposits back.
+    Reclaim {
+        signature: TxSignature,
+        closed: Vec<SequenceAccount>,
+        fee: Lamports,
+    },
+}
+
+impl Search<'_> {
+    /// `None` if another program made `landed`, which the wallet has signed.
+    pub(super) async fn recognize(
+        &self,
+        mention: &Mention,
+        landed: &Landed,
+    ) -> Result<Option<Missing>> {
+        let id = TxSignature::new(mention.signature.to_string());
+        let is_sponsored = landed.signers.first() != Some(&self.ledger.wallet());
+        let (memo, movement, ours) = match (&landed.memos[..], &landed.movements[..]) {
+            ([memo], []) if memo == RECLAIM_MEMO && !is_sponsored => {
+                let closed = landed.closed.iter().filter(|_| landed.error.is_none());
+                let closed = closed.map(sequence::booked).collect();
+                return Ok(Some(Missing::Reclaim {
+                    signature: id,
+                    closed,
+                    fee: Lamports(landed.fee),
+                }));
+            }
+            ([memo], [movement]) => (memo, movement, landed.signatures.last()),
+            _ => return Ok(None),
+        };
+        let session = SessionId::from_memo(memo).filter(|_| !is_sponsored);
+        if session.is_none() && !(is_sponsored && movement.mint.is_some()) {
+            return Ok(None);
+        }
+
+        let key = self.payments.digest_key(self.ledger).await?;
+        let owner = match (movement.mint, movement.owner) {
+            (Some(_), None) => {
+                self.cluster.token_account_owners(&[movement.account]).await?.pop().flatten()
+            }
+            (_, owner) => owner,
+        };
+        let payee = address(owner.unwrap_or(movement.account));
+        let mut terms = Terms::new(self.amount(movement)?, payee.to_string());
+        let signature = TxSignature::new(ours.unwrap_or(&mention.signature).to_string());
+        let cost = Cost::new(Lamports(landed.fee), Lamports(landed.rent));
+        let mut attempt = Attempt::new(signature, 0, mention.slot, self.genesis, cost);
+        let sequence = landed.opened.first().map(|opens| {
+            Sequence::new(landed.closed.first().map(sequence::booked), sequence::booked(opens))
+        });
+
+        let mut digests = sequence.as_ref().and_then(|it| key.read_seed(&it.opens.seed));
+        if is_sponsored {
+            let mark = ComputeMark::new(landed.compute_price, landed.compute_limit);
+            digests = key.read_memo(memo).or_else(|| key.read_mark(mark, payee));
+            if digests.is_none() {
+                return Ok(None);
+            }
+            let message = landed.message_hash.to_string();
+            attempt.sponsored =
+                Some(Sponsored::new(address(movement.source), message, movement.units));
+            attempt = attempt.known_as(&id);
+            (attempt.cost, terms.kind) =
+                (Cost::default(), PaymentKind::Purchase(Purchase::unknown()));
+        }
+        Ok(Some(Missing::Payment(Box::new(MissingPayment {
+            session,
+            terms,
+            payee,
+            account: movement.mint.map(|_| address(movement.account)),
+            attempt,
+            at: mention.time.map(|seconds| Timestamp::from_millis(seconds.saturating_mul(1000))),
+            failure: landed.error.clone(),
+            sequence,
+            digests,
+        }))))
+    }
+
+    /// A token that is no longer configured is named after its mint.
+    fn amount(&self, movement: &Movement) -> Result<Amount> {
+        let mint = movement.mint.map(address);
+        let known = self.payments.resources.assets().iter().find(|asset| asset.mint() == mint);
+        let unknown = || {
+            let mint = mint?;
+            Asset::token(&format!("Mint{:.8}", mint.to_string()), mint, movement.decimals).ok()
+        };
+        let asset = known.cloned().or_else(unknown).ok_or_else(|| {
+            let message = "The wallet has paid in a token that has too many decimals to be booked";
+            ToolChainError::new(ErrorCode::UnsupportedPayment, message)
+        })?;
+        Ok(Amount::new(asset, movement.units))
+    }
+}
