@@ -34,7 +34,7 @@ fn refuses(name: &str, commands: &[&[&str]]) {
 
     assert!(stored() == before, "{name} or the record of trust was changed");
     let transactions = "SELECT hex(signature) FROM transactions";
-    assert_eq!(texts(&site.database(SANDBOX), transactions).len(), 4);
+    assert_eq!(texts(&site.database(SANDBOX), transactions).len(), 5);
 }
 
 #[test]

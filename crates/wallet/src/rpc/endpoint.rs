@@ -106,7 +106,7 @@ pub(super) struct Timed {
 
 impl Timed {
     pub(super) fn new(endpoint: Endpoint, generation: Generation) -> Self {
-        Self { endpoint, generation, requests: Pacer::default(), sends: Pacer::default() }
+        Self { endpoint, generation, requests: Pacer::new(5), sends: Pacer::new(1) }
     }
 
     async fn paced(&self, request: RpcRequest, params: &Value) -> Result<Value, RequestFailure> {

@@ -10,12 +10,14 @@ use tokio::time::{Instant, sleep_until};
 pub(super) const PERIOD: Duration = Duration::from_secs(1);
 /// After this long without a 429, requests are no longer spaced at all.
 const MEMORY: Duration = Duration::from_mins(5);
-/// Each time that this passes without a 429, the rate is tried a tenth higher.
-const RAISE_AFTER: Duration = Duration::from_secs(5);
+/// Each time that so many are answered in a row, the rate is tried a tenth higher.
+const RAISE_AFTER: u32 = 5;
 
 /// Spaces one kind of request. It adds no wait until the endpoint has refused one.
-#[derive(Default)]
 pub(super) struct Pacer {
+    /// It never slows below so many in a period. A refusal may be the doing of another process, or
+    /// of chance, and come when this one has asked for next to nothing.
+    least: u32,
     /// Those who wait take their turns in order. One who leaves uses none.
     line: tokio::sync::Mutex<()>,
     state: Mutex<State>,
@@ -33,10 +35,13 @@ struct Limit {
     interval: Duration,
     next_turn: Instant,
     refused_at: Instant,
-    raised_at: Instant,
+    answered_since_raise: u32,
 }
 
 impl Pacer {
+    pub(super) fn new(least: u32) -> Self {
+        Self { least, line: tokio::sync::Mutex::default(), state: Mutex::default() }
+    }
     /// Waits until a request may be made.
     pub(super) async fn turn(&self) {
         let _first = self.line.lock().await;
@@ -54,9 +59,6 @@ impl Pacer {
         if now < limit.next_turn {
             return Some(limit.next_turn);
         }
-        if now > limit.raised_at + RAISE_AFTER {
-            (limit.interval, limit.raised_at) = (limit.interval * 10 / 11, now);
-        }
         limit.next_turn = now + limit.interval;
         None
     }
@@ -66,9 +68,15 @@ impl Pacer {
         state.forget_old_answers(now);
         state.answered.push_back(now);
         // A refusal is quicker than an answer, so it is heard before those of its own burst.
-        let interval = state.interval();
-        if let Some(limit) = state.limit.as_mut().filter(|it| now < it.refused_at + PERIOD) {
+        let interval = state.interval(self.least);
+        let Some(limit) = &mut state.limit else { return };
+        if now < limit.refused_at + PERIOD {
             limit.interval = limit.interval.min(interval);
+            return;
+        }
+        limit.answered_since_raise += 1;
+        if limit.answered_since_raise == RAISE_AFTER {
+            (limit.interval, limit.answered_since_raise) = (limit.interval * 10 / 11, 0);
         }
     }
 
@@ -76,9 +84,9 @@ impl Pacer {
     pub(super) fn note_refusal(&self, pause: Duration) {
         let (mut state, now) = (self.state(), Instant::now());
         state.forget_old_answers(now);
-        let interval = state.interval();
+        let interval = state.interval(self.least);
         state.limit =
-            Some(Limit { interval, next_turn: now + pause, refused_at: now, raised_at: now });
+            Some(Limit { interval, next_turn: now + pause, refused_at: now, answered_since_raise: 0 });
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -87,8 +95,8 @@ impl Pacer {
 }
 
 impl State {
-    fn interval(&self) -> Duration {
-        PERIOD * 11 / 10 / u32::try_from(self.answered.len()).unwrap_or(u32::MAX).max(1)
+    fn interval(&self, least: u32) -> Duration {
+        PERIOD * 11 / 10 / u32::try_from(self.answered.len()).unwrap_or(u32::MAX).max(least)
     }
     fn forget_old_answers(&mut self, now: Instant) {
         while self.answered.pop_front_if(|at| now > *at + PERIOD).is_some() {}

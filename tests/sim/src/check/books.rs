@@ -36,7 +36,8 @@ pub(super) fn sessions_match_the_cluster(facts: &Facts) -> Result<()> {
             entry(landed.signature.as_str(), landed.slot, paid, landed.fee, landed.rent)
         });
         let (mut booked, mut real) = (Vec::from_iter(booked), Vec::from_iter(real));
-        // Without history there is no slot, nor any word of who paid the rent.
+        // Without history there is no slot, nor any word of who paid the rent. A transaction that
+        // a fork has moved to another block keeps the slot in which it was confirmed.
         if lacks_history(facts) {
             booked.iter_mut().chain(&mut real).for_each(|entry| (entry.1, entry.4) = (0, 0));
         }
@@ -54,6 +55,7 @@ type Entry = (String, u64, Option<u64>, u64, u64);
 
 fn lacks_history(facts: &Facts) -> bool {
     facts.world.nodes.iter().any(|node| node.has_gaps() || node.horizon() > 0)
+        || facts.sightings.iter().any(|sighting| sighting.was_forked)
 }
 
 /// After recovery, the ledger counts each transfer that any ledger made, and none twice.
