@@ -87,7 +87,28 @@ describe("a database that fails", { concurrency: 4 }, () => {
     await repeatPaysOnce();
   });
 
-  test("connections that went stale in the pool fail no call", async (t) => {
+  test("a database that is restored under a running server signs nothing until it is recovered", async (t) => {
+    const machine = new Machine(t, await fundedWallet(node, usdc), node.url);
+    machine.ledger = await postgres.database();
+    const agent = await machine.serve();
+    const payment = { amount: "2 USDC", recipient: stranger(), idempotency_key: "invoice-2" };
+    await agent.settle({ ...payment, amount: "1 USDC", idempotency_key: "invoice-1" });
+    const restore = await postgres.backUp(machine.ledger);
+    const { tx_signature } = await agent.settle(payment);
+    await until("the transfer is finalized", () => node.isFinalized(tx_signature ?? ""));
+    await restore();
+
+    assert.match(failed(await agent.pay(payment), "STORAGE_ERROR").hint, /bursar ledger recover/);
+    assert.equal((await machine.run("doctor")).status, 1);
+    assert.match(await machine.must("ledger", "recover"), /2 USDC/);
+
+    assertHas(succeeded(await agent.pay(payment)), { tx_signature, replayed: true });
+    await agent.settle({ ...payment, amount: "4 USDC", idempotency_key: "invoice-3" });
+    assert.equal(await usdc.balance(payment.recipient), 7_000_000);
+    await machine.must("audit", "verify", "--cluster");
+  });
+
+test("connections that went stale in the pool fail no call", async (t) => {
     const { proxy, agent, repeatPaysOnce } = await setUp(t);
     const list = async () => succeeded(await agent.call("x402_list_payments"));
     const look = () => agent.call("x402_verify_settlement", { session_id: "sess_0" });

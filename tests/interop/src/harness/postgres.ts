@@ -58,7 +58,16 @@ export class Postgres {
     return rows.split("\n").flatMap((row) => (row ? [row.split("|")] : []));
   }
 
-  /** Ends the server with no shutdown, as a crash would, and waits until it has recovered. */
+  /** Dumps a database, and gives a function that puts the dump back in its place. */
+  async backUp(url: string): Promise<() => Promise<void>> {
+    const file = `${new URL(url).pathname.slice(1)}.dump`;
+    await this.run(join(program("POSTGRES"), "pg_dump"), "-Fc", "-f", file, "-d", url);
+    return async () => {
+      await this.run(join(program("POSTGRES"), "pg_restore"), "--clean", "-1", "-d", url, file);
+    };
+  }
+
+/** Ends the server with no shutdown, as a crash would, and waits until it has recovered. */
   async restart(): Promise<void> {
     await this.control("restart", "--mode=immediate");
   }
