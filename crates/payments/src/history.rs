@@ -8,7 +8,7 @@
 mod missing;
 mod search;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -37,6 +37,8 @@ pub(crate) struct HistoryCheck {
     last: Mutex<Option<Checked>>,
     /// Whether every sequence account has been found, and none has been in doubt since.
     has_accounts: AtomicBool,
+    /// How many transactions the last comparison listed.
+    listed: AtomicUsize,
 }
 
 #[derive(Clone)]
@@ -79,7 +81,8 @@ impl Payments {
         cluster: &Cluster,
     ) -> Result<()> {
         let (check, asked) = (&*self.history, Instant::now());
-        let is_busy = PAYMENTS_AT_ONCE - self.places.available_permits() > 1;
+        let under_way = PAYMENTS_AT_ONCE - self.places.available_permits();
+        let is_busy = under_way > 1;
         if is_busy && check.is_recent(1) {
             return Ok(());
         }
@@ -99,19 +102,26 @@ impl Payments {
             }
         };
         let began = Instant::now();
-        let outcome = Box::pin(self.compare(ledger, cluster, is_busy)).await;
+        let outcome = Box::pin(self.compare(ledger, cluster, under_way)).await;
         let checked = Checked { began, ended: Instant::now(), outcome: outcome.clone() };
         *check.last.lock().unwrap_or_else(PoisonError::into_inner) = Some(checked);
         outcome
     }
 
-    async fn compare(&self, ledger: &AsyncLedger, cluster: &Cluster, is_busy: bool) -> Result<()> {
+    async fn compare(
+        &self,
+        ledger: &AsyncLedger,
+        cluster: &Cluster,
+        under_way: usize,
+    ) -> Result<()> {
         let genesis = cluster.genesis().await?.to_string();
         let ours = genesis.clone();
         let state = move |it: &Ledger| Ok((it.compared_slot(&ours)?, it.digest_key()?));
         let (since, key) = ledger.run(Lane::Read, state).await?;
         let search = Search { payments: self, ledger, cluster, genesis: &genesis };
-        let found = search.run(Depth::Since { slot: since, expects_many: is_busy }).await?;
+        let expected = self.history.listed.load(Ordering::SeqCst).max(under_way.saturating_sub(1));
+        let found = search.run(Depth::Since { slot: since, expected }).await?;
+        self.history.listed.store(found.listed, Ordering::SeqCst);
         if !found.missing.is_empty() {
             return Err(behind("the wallet has made a payment that is not in it"));
         }

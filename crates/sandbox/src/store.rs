@@ -1,7 +1,7 @@
 //! The queries. Nothing is cached: the database is the only state, so processes always agree.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use solana_sdk::{
     account::Account,
     hash::Hash,
@@ -29,6 +29,12 @@ pub(crate) struct Outcome {
     pub(crate) after: Vec<Balance>,
 }
 
+/// The part of an [`Outcome`] that a status shows, which is far quicker to read.
+#[derive(Deserialize)]
+pub(crate) struct Status {
+    pub(crate) error: Option<TransactionError>,
+}
+
 /// What one account holds.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Balance {
@@ -47,7 +53,7 @@ pub(crate) struct Tokens {
 }
 
 /// A transaction that is in a block, whether it succeeded or failed.
-pub(crate) struct Landed {
+pub(crate) struct Landed<O = Outcome> {
     /// Its place in the cluster's whole history, from 1.
     pub(crate) id: u64,
     pub(crate) signature: Signature,
@@ -55,7 +61,7 @@ pub(crate) struct Landed {
     /// In Unix milliseconds.
     pub(crate) landed_at: u64,
     pub(crate) transaction: VersionedTransaction,
-    pub(crate) outcome: Outcome,
+    pub(crate) outcome: O,
 }
 
 /// A part of an address's history. Both bounds are ids, and exclusive.
@@ -142,13 +148,16 @@ impl Store<'_> {
         Ok(())
     }
 
-    pub(crate) fn transaction(&self, signature: &Signature) -> Result<Option<Landed>> {
+    pub(crate) fn transaction<O: DeserializeOwned>(
+        &self,
+        signature: &Signature,
+    ) -> Result<Option<Landed<O>>> {
         let mut select = self.0.prepare_cached("SELECT * FROM transactions WHERE signature = ?")?;
         select.query_and_then([signature.as_ref()], landed)?.next().transpose()
     }
 
     /// The transactions that name `address`, newest first.
-    pub(crate) fn history(&self, address: &Pubkey, page: &Page) -> Result<Vec<Landed>> {
+    pub(crate) fn history(&self, address: &Pubkey, page: &Page) -> Result<Vec<Landed<Status>>> {
         let mut select = self.0.prepare_cached(
             "SELECT transactions.* FROM mentions JOIN transactions ON id = transaction_id
              WHERE address = ? AND transaction_id < ? AND transaction_id > ? AND height <= ?
@@ -160,7 +169,7 @@ impl Store<'_> {
     }
 }
 
-fn landed(row: &Row<'_>) -> Result<Landed> {
+fn landed<O: DeserializeOwned>(row: &Row<'_>) -> Result<Landed<O>> {
     Ok(Landed {
         id: natural(row, 0)?,
         signature: row.get::<_, [u8; 64]>(1)?.into(),

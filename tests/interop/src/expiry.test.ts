@@ -32,7 +32,7 @@ describe("a transaction that can no longer land", { concurrency: 4 }, () => {
     assert.notEqual(await scene.endsInOneTransfer(await project.serve()), proxy.sent[0]);
   });
 
-  test("a restart beyond the status cache signs again on the wallet's history", async (t) => {
+  test("a restart beyond the status cache signs again on its sequence accounts", async (t) => {
     const scene = await Scene.set(t, node, usdc);
     const { project, proxy } = scene;
     proxy.on("sendTransaction", "drop transaction");

@@ -108,7 +108,7 @@ describe("a database that fails", { concurrency: 4 }, () => {
     await machine.must("audit", "verify", "--cluster");
   });
 
-test("connections that went stale in the pool fail no call", async (t) => {
+  test("connections that went stale in the pool fail no call", async (t) => {
     const { proxy, agent, repeatPaysOnce } = await setUp(t);
     const list = async () => succeeded(await agent.call("x402_list_payments"));
     const look = () => agent.call("x402_verify_settlement", { session_id: "sess_0" });

@@ -56,7 +56,7 @@ for (const era of ERAS) {
         recipient,
         idempotency_key: recipient,
       });
-      fees += lamports(session.network_fee);
+      fees += lamports(session.network_fee) + lamports(session.deposit ?? "0 SOL");
     }
     assert.equal(await node.lamports(known), 105_000_000);
     assert.equal(await node.lamports(fresh), 100_000_000);
@@ -79,7 +79,9 @@ test("the estimate bounds the cost, and the reported balances are the node's", a
   const left = await node.lamports(project.wallet.address);
   const rent = await node.lamports(await usdc.accountOf(payment.recipient));
   assert.equal(lamports(estimate.account_rent), rent);
-  assert.equal(lamports(session.network_fee), STARTING_LAMPORTS - left - rent);
+  assert.equal(session.deposit, estimate.deposit);
+  const deposit = lamports(session.deposit);
+  assert.equal(lamports(session.network_fee), STARTING_LAMPORTS - left - rent - deposit);
   assert.ok(lamports(session.network_fee) <= lamports(estimate.network_fee));
   const { balances } = succeeded(await agent.call<{ balances: Json }>("x402_query_balance"));
   assert.deepEqual([balances.USDC, lamports(balances.SOL)], ["99 USDC", left]);

@@ -1,4 +1,4 @@
-// Once a purchase's blockhash has expired, the node's history alone says whether it was paid.
+// Once a purchase's blockhash has expired, the node's history and balances say whether it was paid.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";

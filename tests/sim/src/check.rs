@@ -54,6 +54,8 @@ struct Facts<'a> {
     calls: Vec<Call>,
     record: Record,
     sessions: BTreeMap<SessionId, Session>,
+    /// Whether a node may have withheld a transaction's slot, its receipt or its failure.
+    lacks_history: bool,
 }
 
 /// An agent, and one of its idempotency keys.
@@ -94,6 +96,8 @@ impl<'a> Facts<'a> {
         Ok(Self {
             world,
             landed: cluster::history(&world.chain, &sightings)?,
+            lacks_history: world.nodes.iter().any(|node| node.lacks_history())
+                || sightings.iter().any(|sighting| sighting.was_forked),
             sightings,
             calls: world.calls.lock().clone(),
             record: world.record.lock().clone(),
@@ -101,10 +105,11 @@ impl<'a> Facts<'a> {
         })
     }
 
-    /// Whether a transaction for the key of `call` was confirmed in a block that was abandoned.
-    fn was_forked(&self, call: &Call) -> bool {
-        self.sightings.iter().any(|it| it.was_forked && self.concerns(call, &it.session))
+    /// Whether a transaction of `session` was confirmed in a block that was abandoned.
+    fn was_forked(&self, session: &SessionId) -> bool {
+        self.sightings.iter().any(|it| it.was_forked && it.session == *session)
     }
+
     fn session(&self, id: &SessionId) -> Result<&Session> {
         self.sessions.get(id).with_context(|| format!("the ledger has never heard of {id}"))
     }
@@ -112,6 +117,19 @@ impl<'a> Facts<'a> {
     fn key_of(&self, id: &SessionId) -> Option<Key<'_>> {
         let session = self.sessions.get(id)?;
         Some((session.agent.as_str(), session.key.as_ref()?.as_str()))
+    }
+
+    /// All that landed, except a failure that may have been in no history. Such a transaction
+    /// changes no sequence account, so it looks like one that never landed.
+    fn bookable(&self) -> impl Iterator<Item = &Landed> {
+        let is_reverted = |it: &Landed| {
+            self.session(&it.session).is_ok_and(|Session { state, .. }| {
+                state.landing().is_some()
+                    && state.attempt().is_some_and(|attempt| attempt.signature == it.signature)
+            })
+        };
+        let may_be_hidden = move |it: &Landed| it.transfer.is_none() && !is_reverted(it);
+        self.landed.iter().filter(move |it| !(self.lacks_history && may_be_hidden(it)))
     }
 
     /// The transactions that moved money.

@@ -108,9 +108,10 @@ faults! {
 pub(crate) struct Mix(BTreeMap<Fault, u64>);
 
 impl Mix {
-    pub(crate) fn draw(dice: &Dice) -> Self {
+    /// Each fault that it has is `times` as rare as usual.
+    pub(crate) fn draw(dice: &Dice, times: u64) -> Self {
         let rarity = |&fault: &Fault| {
-            let usual = fault.rarity();
+            let usual = fault.rarity() * times;
             dice.one_in(2).then(|| (fault, dice.pick(&[usual / 3, usual, usual, usual * 2])))
         };
         Self(Fault::ALL.iter().filter_map(rarity).collect())

@@ -34,6 +34,8 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use sandbox::Executor;
 
+use crate::scenario::Length;
+
 /// Simulates Bursar's payments under faults, and checks the outcome against the cluster.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask sim")]
@@ -47,6 +49,9 @@ struct Flags {
     /// Run this seed alone, and print everything that happens in it.
     #[arg(long, conflicts_with_all = ["seeds", "first", "threads"])]
     seed: Option<u64>,
+    /// How many payments a seed makes.
+    #[arg(long, value_enum, default_value_t = Length::Short)]
+    length: Length,
     /// How many seeds to run at once [default: one for each core]
     #[arg(long)]
     threads: Option<NonZeroUsize>,
@@ -60,11 +65,11 @@ fn main() -> ExitCode {
 
 fn simulate(flags: &Flags) -> Result<()> {
     if let Some(seed) = flags.seed {
-        let report = run::seed(seed, &Executor::new(), true);
+        let report = run::seed(seed, flags.length, &Executor::new(), true);
         println!("{}", report.trace.join("\n"));
         return report.verdict.with_context(|| format!("seed {seed} failed"));
     }
     let end = flags.first.checked_add(flags.seeds).context("the last seed is too large")?;
     let threads = flags.threads.map_or_else(thread::available_parallelism, Ok)?;
-    batch::run(flags.first..end, threads)
+    batch::run(flags.first..end, flags.length, threads)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::dice::Dice;
 use crate::money::{Coin, Money};
 use crate::network::HOSTS;
+use crate::scenario::Length;
 
 /// The largest payment that the policy allows at first, in [steps](Coin::steps).
 pub(crate) const MOST_STEPS: u64 = 9;
@@ -53,7 +54,8 @@ pub(crate) struct Tier {
 }
 
 impl Rules {
-    pub(crate) fn draw(dice: &Dice) -> Self {
+    pub(crate) fn draw(dice: &Dice, length: Length) -> Self {
+        let roll = |steps, if_long| dice.roll(steps) * length.pick(1, if_long);
         let limit = |max, seconds: &[u64]| Limit {
             window: Some(Duration::from_secs(dice.pick(seconds))),
             ..Limit::on_each_payment(max)
@@ -61,24 +63,25 @@ impl Rules {
         let mut limits = Vec::new();
         for coin in Coin::ALL {
             limits.push(Limit::on_each_payment(coin.steps(MOST_STEPS)));
-            limits.push(limit(coin.steps(dice.roll(18..=60)), &[10, 30, 60]));
-            limits.push(limit(coin.steps(dice.roll(40..=120)), &[180, 86_400]));
+            limits.push(limit(coin.steps(roll(18..=60, 6)), &[10, 30, 60]));
+            limits.push(limit(coin.steps(roll(40..=120, 10)), &[180, 86_400]));
             if dice.one_in(2) {
-                let own = limit(coin.steps(dice.roll(9..=20)), &[30, 180]);
+                let own = limit(coin.steps(roll(9..=20, 4)), &[30, 180]);
                 limits.push(Limit { each: Some(Each::Agent), ..own });
             }
             if dice.one_in(3) {
-                let soft = limit(coin.steps(dice.roll(8..=24)), &[30, 180]);
+                let soft = limit(coin.steps(roll(8..=24, 32)), &[30, 180]);
                 let each = dice.one_in(3).then_some(Each::Agent);
                 limits.push(Limit { is_soft: true, each, ..soft });
             }
         }
         if dice.one_in(2) {
-            let own = limit(Coin::Usdc.steps(dice.roll(7..=16)), &[30, 180]);
+            let own = limit(Coin::Usdc.steps(roll(7..=16, 4)), &[30, 180]);
             limits.push(Limit { each: Some(Each::Host), ..own });
         }
         // An account's rent is a little over 2,000,000 lamports, and a fee at least 5,000.
-        let fees = Money { coin: Coin::Sol, units: dice.pick(&[2_150_000, 4_300_000, 20_000_000]) };
+        let units = dice.pick(&[2_150_000, 4_300_000, 20_000_000]) * length.pick(1, 4);
+        let fees = Money { coin: Coin::Sol, units };
         Self {
             limits,
             fees: limit(fees, &[20, 60, 300]),
@@ -91,7 +94,7 @@ impl Rules {
     pub(crate) fn scaled(&self, coin: Coin, percent: u64) -> Self {
         let (mut rules, step) = (self.clone(), coin.steps(1).units);
         for Limit { max, .. } in rules.limits.iter_mut().filter(|it| it.max.coin == coin) {
-            *max = coin.steps((max.units / step * percent / 100).clamp(1, 1000));
+            *max = coin.steps((max.units / step * percent / 100).clamp(1, 10_000));
         }
         rules
     }

@@ -11,6 +11,7 @@ use sandbox::Executor;
 use tokio::time::sleep;
 
 use crate::agents::{ANSWER_TIME, Agent};
+use crate::scenario::Length;
 use crate::tally::{Outcome, Tally};
 use crate::world::World;
 use crate::{check, copies, network, operator, process};
@@ -28,13 +29,13 @@ pub(crate) struct Report {
     pub(crate) trace: Vec<String>,
 }
 
-pub(crate) fn seed(seed: u64, executor: &Executor, is_traced: bool) -> Report {
+pub(crate) fn seed(seed: u64, length: Length, executor: &Executor, is_traced: bool) -> Report {
     // The pauses between retries are drawn from this thread's generator.
     fastrand::seed(seed);
     let run = || {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_time().start_paused(true).build()?.block_on(async {
-            let world = Arc::new(World::new(seed, executor, is_traced)?);
+            let world = Arc::new(World::new(seed, length, executor, is_traced)?);
             let verdict = play(&world).await;
             Ok(report(&world, verdict))
         })
@@ -55,7 +56,8 @@ async fn play(world: &Arc<World>) -> Result<()> {
     }
     operator::start(world);
     let agents = world.scenario.agents.iter().map(|name| Agent { world, name, machine: None });
-    join_all(agents.map(|agent| agent.work(0..world.dice.roll(3..=6)))).await;
+    let errands = || 0..world.dice.roll(3..=6) * world.scenario.length.pick(1, 8);
+    join_all(agents.map(|agent| agent.work(errands()))).await;
 
     world.calm_down();
     process::set_clocks(world, Duration::ZERO)?;

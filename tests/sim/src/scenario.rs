@@ -10,7 +10,22 @@ use crate::faults::{Fault, Mix};
 use crate::money::Coin;
 use crate::rules::Rules;
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Length {
+    /// About ten, each of which is likely to meet several faults.
+    Short,
+    /// About 500, most of them plain, with faults that are rarer.
+    Long,
+}
+
+impl Length {
+    pub(crate) fn pick(self, short: u64, long: u64) -> u64 {
+        if self == Self::Short { short } else { long }
+    }
+}
+
 pub(crate) struct Scenario {
+    pub(crate) length: Length,
     pub(crate) agents: Vec<String>,
     pub(crate) processes: u64,
     pub(crate) endpoints: u64,
@@ -33,9 +48,9 @@ pub(crate) struct Scenario {
 }
 
 impl Scenario {
-    pub(crate) fn draw(dice: &Dice) -> Self {
+    pub(crate) fn draw(dice: &Dice, length: Length) -> Self {
         let addresses = |count| (0..count).map(|_| Pubkey::new_from_array(dice.bytes())).collect();
-        let (has_copies, mut mix) = (dice.one_in(8), Mix::draw(dice));
+        let (has_copies, mut mix) = (dice.one_in(8), Mix::draw(dice, length.pick(1, 8)));
         if has_copies {
             // A payment that is in neither the ledger nor any history cannot be recovered, and
             // separate ledgers share no time but that of their clocks.
@@ -43,17 +58,22 @@ impl Scenario {
             mix.leave_out(&[HistoryGap, NodePruned, Forked, ClockForward, ClockBack]);
         }
         Self {
-            is_metered: (0..3).map(|_| dice.one_in(6)).collect(),
-            agents: (0..dice.roll(3..=5)).map(|agent| format!("agent{agent}")).collect(),
+            length,
+            is_metered: (0..3).map(|_| dice.one_in(length.pick(6, 48))).collect(),
+            agents: (0..dice.roll(3..=5) * length.pick(1, 4))
+                .map(|agent| format!("agent{agent}"))
+                .collect(),
             processes: dice.roll(1..=3),
             endpoints: dice.roll(1..=3),
             rpc_timeout: Duration::from_secs(dice.pick(&[2, 5, 10])),
             block_ms: dice.pick(&[50, 100, 200, 400]),
             commitment: if dice.one_in(4) { Commitment::Finalized } else { Commitment::Confirmed },
-            lamports: Coin::Sol.steps(if dice.one_in(8) { 25 } else { 10_000 }).units,
+            lamports: Coin::Sol
+                .steps(if dice.one_in(length.pick(8, 64)) { 25 } else { 10_000 })
+                .units,
             known: addresses(3),
             strangers: addresses(4),
-            rules: Rules::draw(dice),
+            rules: Rules::draw(dice, length),
             mix,
             has_copies,
         }

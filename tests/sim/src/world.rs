@@ -18,7 +18,7 @@ use crate::faults::Fault;
 use crate::network::{Chain, Market, Node, Wire};
 use crate::operator::Record;
 use crate::process::Process;
-use crate::scenario::Scenario;
+use crate::scenario::{Length, Scenario};
 use crate::shared::Shared;
 use crate::tally::Tally;
 use crate::trace::Trace;
@@ -74,9 +74,14 @@ pub(crate) struct Time(Instant);
 struct Stopped;
 
 impl World {
-    pub(crate) fn new(seed: u64, executor: &Executor, is_traced: bool) -> Result<Self> {
+    pub(crate) fn new(
+        seed: u64,
+        length: Length,
+        executor: &Executor,
+        is_traced: bool,
+    ) -> Result<Self> {
         let (dice, time) = (Dice::new(seed), Time(Instant::now()));
-        let scenario = Scenario::draw(&dice);
+        let scenario = Scenario::draw(&dice, length);
         let chain = Chain::new(seed, &scenario, time, executor)?;
         let mint = Address::from_bytes(chain.sandbox.usdc_mint().to_bytes());
         let assets = Assets::new([Asset::token("USDC", mint, 6)?])?;

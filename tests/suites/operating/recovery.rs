@@ -117,7 +117,8 @@ fn a_copy_that_is_running_stops_once_the_other_has_paid_or_bought() {
         let seller = shop.seller(Terms::new(1_000_000));
         shop.pay("0.5 USDC", "before").result();
         shop.copy("state", "second");
-        let mut second = shop.project.unconfigured().flag("--state-dir", shop.project.path("second")).serve();
+        let mut second =
+            shop.project.unconfigured().flag("--state-dir", shop.project.path("second")).serve();
         second.open(payment("0.1 USDC", shop.vendor, "warm"));
         let (tool, order) = match buys {
             true => ("x402_fetch", seller.order("k")),

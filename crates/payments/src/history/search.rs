@@ -28,8 +28,8 @@ pub(crate) struct Search<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Depth {
-    /// Back to `slot`, or to the first transaction that is missing.
-    Since { slot: u64, expects_many: bool },
+    /// Back to `slot`, or to the first transaction that is missing. About `expected` have landed.
+    Since { slot: u64, expected: usize },
     /// All that the node has.
     Whole,
 }
@@ -46,8 +46,9 @@ pub(crate) struct Found {
 impl Search<'_> {
     pub(crate) async fn run(&self, depth: Depth) -> Result<Found> {
         let (since, mut limit, mut doubtful_left) = match depth {
-            Depth::Since { slot, expects_many: false } => (slot, SHORT_PAGE, MOST_DOUBTFUL),
-            Depth::Since { slot, .. } => (slot, LONG_PAGE, MOST_DOUBTFUL),
+            Depth::Since { slot, expected } => {
+                (slot, (SHORT_PAGE + 2 * expected).min(LONG_PAGE), MOST_DOUBTFUL)
+            }
             Depth::Whole => (0, LONG_PAGE, usize::MAX),
         };
         let (mut found, mut before, mut foreign) = (Found::default(), None, 0);

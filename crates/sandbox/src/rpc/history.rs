@@ -6,13 +6,14 @@ use solana_client::rpc_config::{
     RpcSignaturesForAddressConfig, RpcTransactionConfig, UiTransactionEncoding,
 };
 use solana_commitment_config::CommitmentLevel;
-use solana_sdk::{message::VersionedMessage, transaction::VersionedTransaction};
+use solana_sdk::message::VersionedMessage;
+use solana_sdk::transaction::{TransactionError, VersionedTransaction};
 
 use super::{Answer, Params, RequestError, accounts::token_amount, in_context};
 use crate::{
     SandboxError,
     bank::Bank,
-    store::{Balance, Landed, Outcome, Page},
+    store::{Balance, Landed, Outcome, Page, Status},
 };
 
 const MAX_STATUSES: usize = 256;
@@ -21,7 +22,7 @@ const MAX_PAGE: usize = 1000;
 pub(super) fn statuses(bank: &Bank<'_>, params: Params<'_>) -> Answer {
     let mut statuses = Vec::new();
     for signature in params.base58_list(0, MAX_STATUSES)? {
-        statuses.push(bank.store.transaction(&signature)?.map(|landed| {
+        statuses.push(bank.store.transaction::<Status>(&signature)?.map(|landed| {
             let commitment = commitment(bank, &landed);
             let depth = bank.tip.height.0.saturating_sub(landed.height.0);
             json!({
@@ -29,7 +30,7 @@ pub(super) fn statuses(bank: &Bank<'_>, params: Params<'_>) -> Answer {
                 "confirmations": (commitment != CommitmentLevel::Finalized).then_some(depth),
                 "confirmationStatus": commitment,
                 "err": landed.outcome.error,
-                "status": status(&landed.outcome),
+                "status": status(landed.outcome.error.as_ref()),
             })
         }));
     }
@@ -45,7 +46,7 @@ pub(super) fn transaction(bank: &Bank<'_>, params: Params<'_>) -> Answer {
         ),
         _ => (params.config(1)?, params.view(1, bank)?),
     };
-    let landed = bank.store.transaction(&params.base58(0)?)?;
+    let landed = bank.store.transaction::<Outcome>(&params.base58(0)?)?;
     let Some(landed) = landed.filter(|landed| landed.height <= view) else {
         return Ok(Value::Null);
     };
@@ -56,7 +57,7 @@ pub(super) fn transaction(bank: &Bank<'_>, params: Params<'_>) -> Answer {
         "transaction": encode(&landed.transaction, config.encoding)?,
         "meta": {
             "err": outcome.error,
-            "status": status(outcome),
+            "status": status(outcome.error.as_ref()),
             "fee": outcome.fee,
             "preBalances": lamports(&outcome.before),
             "postBalances": lamports(&outcome.after),
@@ -85,7 +86,8 @@ pub(super) fn signatures(bank: &Bank<'_>, params: Params<'_>) -> Answer {
         return Err(RequestError::invalid(format!("Invalid limit; max {MAX_PAGE}")));
     }
     let id_of = |text: String| -> Result<u64, RequestError> {
-        let landed = bank.store.transaction(&text.parse().map_err(RequestError::invalid)?)?;
+        let signature = text.parse().map_err(RequestError::invalid)?;
+        let landed = bank.store.transaction::<Status>(&signature)?;
         Ok(landed.ok_or(RequestError::CursorNotFound(text))?.id)
     };
     let page = Page {
@@ -125,7 +127,7 @@ pub(super) fn tokens(balances: &[Balance]) -> Value {
     entries.collect()
 }
 
-fn commitment(bank: &Bank<'_>, landed: &Landed) -> CommitmentLevel {
+fn commitment(bank: &Bank<'_>, landed: &Landed<Status>) -> CommitmentLevel {
     if landed.height <= bank.tip.at(CommitmentLevel::Finalized) {
         CommitmentLevel::Finalized
     } else {
@@ -133,8 +135,8 @@ fn commitment(bank: &Bank<'_>, landed: &Landed) -> CommitmentLevel {
     }
 }
 
-fn status(outcome: &Outcome) -> Value {
-    json!(outcome.error.as_ref().map_or(Ok(()), Err))
+fn status(error: Option<&TransactionError>) -> Value {
+    json!(error.map_or(Ok(()), Err))
 }
 
 /// Each memo after its length in brackets, as a node lists them.

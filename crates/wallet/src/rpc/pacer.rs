@@ -85,8 +85,12 @@ impl Pacer {
         let (mut state, now) = (self.state(), Instant::now());
         state.forget_old_answers(now);
         let interval = state.interval(self.least);
-        state.limit =
-            Some(Limit { interval, next_turn: now + pause, refused_at: now, answered_since_raise: 0 });
+        state.limit = Some(Limit {
+            interval,
+            next_turn: now + pause,
+            refused_at: now,
+            answered_since_raise: 0,
+        });
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

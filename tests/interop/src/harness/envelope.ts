@@ -14,6 +14,7 @@ export interface Session {
   approval_token?: string;
   tx_signature?: string;
   network_fee?: string;
+  deposit?: string;
   rpc_endpoint?: string;
   rpc_name?: string;
 }

@@ -67,7 +67,7 @@ export class Postgres {
     };
   }
 
-/** Ends the server with no shutdown, as a crash would, and waits until it has recovered. */
+  /** Ends the server with no shutdown, as a crash would, and waits until it has recovered. */
   async restart(): Promise<void> {
     await this.control("restart", "--mode=immediate");
   }

@@ -13,12 +13,17 @@ use wallet::Pubkey;
 use super::{Agent, Answer, Order, Tool};
 use crate::money::Coin;
 use crate::rules::MOST_STEPS;
+use crate::scenario::Length;
 
 impl Agent<'_> {
     /// Each errand's number gives its key.
     pub(crate) async fn work(self, errands: Range<u64>) {
         let dice = &self.world.dice;
         for errand in errands {
+            if self.world.scenario.length == Length::Long && !dice.one_in(16) {
+                self.pay_a_little(errand).await;
+                continue;
+            }
             self.pause(4_000).await;
             if dice.one_in(4) {
                 self.shop(errand).await;
@@ -62,6 +67,15 @@ impl Agent<'_> {
     fn clock(self) -> Timestamp {
         let truth = Timestamp::from_millis(self.world.time.unix_millis().cast_signed());
         self.world.ledger().now().map_or(truth, |now| now.max(truth))
+    }
+
+    /// Pays at once, and less than any rule asks an approval for.
+    async fn pay_a_little(self, errand: u64) {
+        let dice = &self.world.dice;
+        let amount = dice.pick(&Coin::ALL).steps(dice.roll(1..=2));
+        let order = Order { amount, execute_at: None, defers: false, ..self.order(errand) };
+        self.pause(2_000).await;
+        self.insist(Tool::Pay, &order).await;
     }
 
     /// Pays, repeats the call as it should, and sometimes asks what came of it.

@@ -41,7 +41,7 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     let paid = transfers.find(|landed| Some(&landed.session) == answer.session.as_ref());
     match (answer.status, paid) {
         // The cluster said so too. That the fork was noticed shows in the books at the end.
-        (Some(Status::Settled), _) if facts.was_forked(call) => {}
+        (Some(Status::Settled), _) if answer.session.iter().any(|it| facts.was_forked(it)) => {}
         (Some(Status::Settled), None) => bail!("but that session has no transfer"),
         (Some(Status::Settled), Some(landed)) => {
             let is_it = answer.signature.as_ref().is_none_or(|given| *given == landed.id);
@@ -59,7 +59,7 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
 fn effect_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     let mut transfers = facts.transfers().map(|(landed, _)| landed);
     match (answer.effect, transfers.find(|landed| facts.concerns(call, &landed.session))) {
-        (Effect::Applied, _) if facts.was_forked(call) => {}
+        (Effect::Applied, _) if answer.session.iter().any(|it| facts.was_forked(it)) => {}
         (Effect::Applied, paid) => {
             ensure!(paid.is_some_and(|it| facts.had_landed(call, it)), "but nothing had moved");
         }

@@ -31,14 +31,14 @@ pub(super) fn sessions_match_the_cluster(facts: &Facts) -> Result<()> {
                 landing.cost.rent.0,
             )
         });
-        let real = facts.landed.iter().filter(|landed| landed.session == *id).map(|landed| {
+        let real = facts.bookable().filter(|landed| landed.session == *id).map(|landed| {
             let paid = landed.transfer.map(|transfer| transfer.amount.units);
             entry(landed.signature.as_str(), landed.slot, paid, landed.fee, landed.rent)
         });
         let (mut booked, mut real) = (Vec::from_iter(booked), Vec::from_iter(real));
         // Without history there is no slot, nor any word of who paid the rent. A transaction that
         // a fork has moved to another block keeps the slot in which it was confirmed.
-        if lacks_history(facts) {
+        if facts.lacks_history {
             booked.iter_mut().chain(&mut real).for_each(|entry| (entry.1, entry.4) = (0, 0));
         }
         let status = state.status();
@@ -52,11 +52,6 @@ fn entry(signature: &str, slot: u64, paid: Option<u64>, fee: u64, rent: u64) -> 
 }
 
 type Entry = (String, u64, Option<u64>, u64, u64);
-
-fn lacks_history(facts: &Facts) -> bool {
-    facts.world.nodes.iter().any(|node| node.has_gaps() || node.horizon() > 0)
-        || facts.sightings.iter().any(|sighting| sighting.was_forked)
-}
 
 /// After recovery, the ledger counts each transfer that any ledger made, and none twice.
 pub(super) fn every_transfer_is_booked_once(facts: &Facts) -> Result<()> {
@@ -107,8 +102,8 @@ pub(super) fn totals_match_the_cluster(facts: &Facts) -> Result<()> {
     let charges = |it: &Landed| [amount(it, Coin::Sol), amount(it, Coin::Usdc), it.fee + it.rent];
     let is_booked = |it: &&Landed| facts.session(&it.session).is_ok_and(|it| !it.state.is_live());
     for (meter, Standing { spent, .. }) in standings(world)?.iter().enumerate() {
-        let real: u64 = facts.landed.iter().filter(is_booked).map(|it| charges(it)[meter]).sum();
-        let is_rent_overbooked = meter == 2 && lacks_history(facts) && spent.units() > real;
+        let real: u64 = facts.bookable().filter(is_booked).map(|it| charges(it)[meter]).sum();
+        let is_rent_overbooked = meter == 2 && facts.lacks_history && spent.units() > real;
         ensure!(
             spent.units() == real || is_rent_overbooked,
             "the journal has {spent} spent, and the cluster {real} units"

@@ -45,7 +45,7 @@ fn total(
         None => true,
     };
     let (end, mut total) = (facts.signing(&last.signature)?, 0);
-    for landed in facts.landed.iter().filter(shares_the_budget) {
+    for landed in facts.landed.iter().filter(|it| units(it) > 0).filter(shares_the_budget) {
         let signing = facts.signing(&landed.signature)?;
         if signing.turn <= end.turn && end.at.minus(window) < signing.at {
             total += units(landed);

@@ -40,7 +40,7 @@ pub(super) fn attempts_never_overlap(facts: &Facts) -> Result<()> {
     let mut latest = BTreeMap::new();
     for later in viable {
         let Some(earlier) = latest.insert(facts.key_of(&later.session), later) else { continue };
-        let has_landed = facts.landed.iter().any(|landed| landed.signature == earlier.signature);
+        let has_landed = facts.bookable().any(|landed| landed.signature == earlier.signature);
         ensure!(
             earlier.last_slot < later.slot && !has_landed,
             "{:.8} of {} left at {:.3?}, when {:.8} for the same key had landed or still could",

@@ -42,7 +42,11 @@ impl RpcSender for Link {
             life.crashes(Fault::CrashAfterSend);
         }
         // A request that has left travels on, whatever becomes of its sender.
+        let is_search = params[1]["searchTransactionHistory"] == true;
         let reply = tokio::spawn(self.clone().exchange(request, params)).await;
+        if is_search && !matches!(reply, Ok(Ok(_))) {
+            self.node.note_failed_search();
+        }
         life.hang_if_dead().await;
         reply.unwrap_or_else(|panic| Err(self.broken(panic.into())))
     }

@@ -27,6 +27,8 @@ pub(crate) struct Node {
     horizon: Shared<u64>,
     /// The transactions that its history lacks, by id.
     gaps: Shared<BTreeSet<String>>,
+    /// Whether it has answered a search of its history with an error.
+    has_failed_a_search: Shared<bool>,
     /// `None` unless it is on a provider's free plan.
     pub(super) plan: Option<Plan>,
 }
@@ -49,12 +51,22 @@ struct View {
 
 impl Node {
     pub(crate) fn new(number: u64, is_metered: bool) -> Self {
-        let (spell, horizon, gaps) = Default::default();
-        Self { number, spell, horizon, gaps, plan: is_metered.then(Plan::default) }
+        let (spell, horizon, gaps, has_failed_a_search) = Default::default();
+        let plan = is_metered.then(Plan::default);
+        Self { number, spell, horizon, gaps, has_failed_a_search, plan }
     }
 
     pub(super) fn forget(&self, id: &str) {
         self.gaps.lock().insert(id.to_owned());
+    }
+
+    pub(super) fn note_failed_search(&self) {
+        *self.has_failed_a_search.lock() = true;
+    }
+
+    /// Whether it may ever have withheld the slot of a transaction.
+    pub(crate) fn lacks_history(&self) -> bool {
+        self.has_gaps() || self.horizon() > 0 || *self.has_failed_a_search.lock()
     }
 
     pub(crate) fn has_gaps(&self) -> bool {
@@ -195,10 +207,16 @@ impl View {
             let signature = wallet::Signature::from([7; 64]).to_string();
             return Ok(json!([{"signature": signature, "slot": self.slot, "err": null}]));
         }
-        let limit = serde_json::from_value(params[1]["limit"].take())?;
-        let all = chain.ask(RpcRequest::GetSignaturesForAddress, params)?;
-        let mut page: Vec<Value> = serde_json::from_value(all)?;
-        page.retain(|entry| self.holds(entry) && !node.lacks(&entry["signature"]));
+        let limit = serde_json::from_value(params[1]["limit"].clone())?;
+        let mut page = Vec::new();
+        while page.len() < limit {
+            let listed = chain.ask(RpcRequest::GetSignaturesForAddress, params.clone())?;
+            let Value::Array(listed) = listed else { anyhow::bail!("no list") };
+            let Some(oldest) = listed.last() else { break };
+            params[1]["before"] = oldest["signature"].clone();
+            let is_kept = |entry: &Value| self.holds(entry) && !node.lacks(&entry["signature"]);
+            page.extend(listed.into_iter().filter(is_kept));
+        }
         page.truncate(limit);
         page.iter_mut().for_each(|entry| self.age(entry, chain.finality));
         Ok(page.into())

@@ -73,7 +73,7 @@ impl Wire {
     /// The slot of the block that the transaction `id` seems to be in, to a node at `slot`.
     pub(super) fn forked_in(&self, id: &str, slot: u64) -> Option<u64> {
         let all = self.0.lock();
-        let mut forks = all.values().filter(|it| it.id == id).filter_map(|it| it.fork.as_ref());
+        let mut forks = all.values().filter_map(|it| it.fork.as_ref().filter(|_| it.id == id));
         forks.find(|fork| fork.contains(&slot)).map(|fork| fork.start)
     }
 
