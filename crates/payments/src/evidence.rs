@@ -47,6 +47,12 @@ async fn with_receipt(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) 
         TxOutcome::Seen(_) => Evidence::Pending,
         TxOutcome::Dead => Evidence::Dead,
         TxOutcome::Undecidable { reason, .. } => Evidence::Undecidable(reason.to_string()),
+        // A node that lags still shows the block that was abandoned.
+        TxOutcome::Settled { is_final: false, is_inferred: false, .. }
+            if attempt.was_rolled_back =>
+        {
+            Evidence::Pending
+        }
         TxOutcome::Settled { slot, transaction, is_final, .. } if is_sponsored => {
             Evidence::Settled { transaction: id(transaction), slot, cost: None, is_final }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use errors_core::Result;
 use ledger::machine::Event;
-use ledger::{Lane, Ledger, SessionId, Unfinalized};
+use ledger::{Lane, Ledger, Seed, SessionId, Unfinalized};
 use wallet::{Cluster, Finality};
 
 use crate::async_ledger::AsyncLedger;
@@ -47,6 +47,7 @@ pub(crate) async fn follow(resources: &dyn Resources, ledger: &AsyncLedger) -> R
 }
 
 /// Gives those of `missing` whose sequence account shows that only the node's history lacks them.
+/// One whose account shows neither that nor a fork is left for next time.
 async fn roll_back<'a>(
     ledger: &AsyncLedger,
     cluster: &Cluster,
@@ -57,22 +58,36 @@ async fn roll_back<'a>(
         return Ok(missing);
     }
     let gone = sequence::unexplained(ledger, cluster, genesis).await?;
-    let booked = sequence::accounts(ledger, genesis).await?;
     let mut sound = Vec::new();
     for payment in missing {
-        let opened = payment.sequence.as_ref().map(|it| &it.opens.seed);
-        if opened.is_none_or(|seed| gone.contains(seed)) {
-            let event = Event::RolledBack(payment.transaction.clone());
-            ledger.apply(&payment.id, event).await?;
-            let session = payment.id.as_str();
-            tracing::warn!(
-                session,
-                "a settled payment's block was abandoned, so it is under way again"
-            );
-        // An account that a payment has reserved may have been left out for having just changed.
-        } else if !booked.iter().any(|it| Some(&it.seed) == opened && it.taker.is_some()) {
-            sound.push(payment);
+        match payment.sequence.as_ref().map(|it| &it.opens.seed) {
+            Some(opened) if !gone.contains(opened) => {
+                let has_existed = has_existed(ledger, cluster, genesis, opened, payment.slot);
+                sound.extend(has_existed.await?.then_some(payment));
+            }
+            _ => {
+                ledger.apply(&payment.id, Event::RolledBack(payment.transaction.clone())).await?;
+                let session = payment.id.as_str();
+                tracing::warn!(
+                    session,
+                    "a settled payment's block was abandoned, so it is under way again"
+                );
+            }
         }
     }
     Ok(sound)
+}
+
+/// Whether the cluster has the account of `seed`, or the ledger has booked its closing.
+async fn has_existed(
+    ledger: &AsyncLedger,
+    cluster: &Cluster,
+    genesis: &str,
+    seed: &Seed,
+    slot: u64,
+) -> Result<bool> {
+    if !sequence::accounts(ledger, genesis).await?.iter().any(|it| it.seed == *seed) {
+        return Ok(true);
+    }
+    Ok(cluster.sequence_balances(ledger.wallet(), &[seed.as_str()], slot).await? != [0])
 }

@@ -1,7 +1,9 @@
 //! Finishing the payments that no call is waiting for.
 
+mod turns;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError, printable};
@@ -12,6 +14,7 @@ use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 use wallet::{Cluster, Pubkey, TxOutcome};
 
+use self::turns::{TURN_INTERVAL, Turns};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::driver::{Driver, Progress};
@@ -20,14 +23,6 @@ use crate::transport::ClusterTransport;
 use crate::{Payments, finality, transfer};
 
 const INTERVAL: Duration = Duration::from_millis(500);
-/// A call in another process is probably about to finish a payment that is new to a reconciler.
-const HEAD_START: Duration = Duration::from_secs(1);
-/// How often the cluster is asked about a payment, and its bytes are sent again.
-const TURN_INTERVAL: Duration = Duration::from_secs(2);
-/// The same for a payment that the cluster cannot decide, which may stay so for days. It grows to a
-/// tenth of the time for which this reconciler has known the payment.
-const DOUBT_INTERVAL: Duration = Duration::from_secs(8);
-const LONGEST_DOUBT_INTERVAL: Duration = Duration::from_mins(5);
 /// A pass that hangs on a dead endpoint must not keep the next from finding it alive again, so
 /// after this long another begins beside it. Passes end by their deadline, which bounds how many.
 const OVERDUE: Duration = Duration::from_secs(4);
@@ -39,8 +34,7 @@ const AT_ONCE: usize = 16;
 /// Any number may run at once, beside any number of calls. It may be dropped at any point.
 pub struct Reconciler {
     payments: Payments,
-    /// When [`Self::run`] first saw each payment, and when it will next see to it.
-    turns: Mutex<BTreeMap<SessionId, (Instant, Instant)>>,
+    turns: Mutex<Turns>,
 }
 
 /// What one pass over the ledger came to.
@@ -88,7 +82,8 @@ impl Reconciler {
         let mut passes = FuturesUnordered::new();
         let mut last_fault: Option<ErrorCode> = None;
         loop {
-            passes.push(self.pass_over(|sessions| self.due(sessions)));
+            let has_call = |id: &SessionId| self.payments.in_flight.has(id);
+            passes.push(self.pass_over(move |sessions| self.turns().take(sessions, has_call)));
             let overdue = Instant::now() + OVERDUE;
             while let Ok(Some(pass)) = tokio::time::timeout_at(overdue, passes.next()).await {
                 let fault = pass.map_or_else(Some, |pass| pass.fault);
@@ -99,7 +94,10 @@ impl Reconciler {
                 last_fault = fault.map(|fault| fault.code);
             }
             if passes.is_empty() {
+                self.turns().note_quick_pass();
                 sleep(INTERVAL).await;
+            } else {
+                self.turns().note_slow_pass();
             }
         }
     }
@@ -110,22 +108,8 @@ impl Reconciler {
         self.pass_over(|sessions| sessions.iter().map(|session| session.id.clone()).collect()).await
     }
 
-    /// The sessions whose turn it is.
-    fn due(&self, sessions: &[Session]) -> BTreeSet<SessionId> {
-        let (now, mut due) = (Instant::now(), BTreeSet::new());
-        let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
-        let next_turns = sessions.iter().map(|session| {
-            let has_waited = session.approval.is_some() || session.terms.execute_at.is_some();
-            let first_turn = if has_waited { now } else { now + HEAD_START };
-            let (since, mut turn) = turns.get(&session.id).copied().unwrap_or((now, first_turn));
-            if turn <= now {
-                due.insert(session.id.clone());
-                turn = now + interval(session, now - since);
-            }
-            (session.id.clone(), (since, turn))
-        });
-        *turns = next_turns.collect();
-        due
+    fn turns(&self) -> MutexGuard<'_, Turns> {
+        self.turns.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn pass_over(
@@ -196,13 +180,6 @@ impl Reconciler {
     }
 }
 
-fn interval(session: &Session, known_for: Duration) -> Duration {
-    match session.state.doubt() {
-        Some(_) => (known_for / 10).clamp(DOUBT_INTERVAL, LONGEST_DOUBT_INTERVAL),
-        None => TURN_INTERVAL,
-    }
-}
-
 /// The outcome of each session that has an attempt, asked for in batches. One that cannot be learnt
 /// does not hold up the others.
 async fn outcomes(
@@ -241,6 +218,6 @@ fn log_change(before: &Session, after: &Session) {
 impl Payments {
     /// What finishes the payments that no call is waiting for.
     pub fn reconciler(&self) -> Reconciler {
-        Reconciler { payments: self.clone(), turns: Mutex::default() }
+        Reconciler { payments: self.clone(), turns: Mutex::new(Turns::new()) }
     }
 }

@@ -60,6 +60,12 @@ pub(crate) async fn read_accounts(
             }
             (Some(_), Position::Before) => Finding::Early,
             (None, Position::Before) => Finding::Unmoved,
+            // The status came from a node that is behind, and will soon give the true slot.
+            (None, Position::After)
+                if !is_over(sent) && seen.as_ref().is_some_and(|it| it.slot < accounts.slot) =>
+            {
+                Finding::Early
+            }
             (None, Position::After) => {
                 let listed = unless_rejected(newest(node, addresses.opens).await)?;
                 let mut openers = listed.into_iter().flatten().filter(|it| it.error.is_none());

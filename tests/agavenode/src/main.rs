@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (folder, mut genesis) = (Path::new(folder), TestValidatorGenesis::default());
     genesis.ledger_path(folder.join("ledger")).ticks_per_slot(TICKS_PER_SLOT);
     genesis.rpc_config(rpc).rpc_port(port.parse()?);
-    genesis.add_accounts_from_directories([folder.join("accounts")])?;
+    genesis.add_accounts_from_directories([folder.join("accounts").display().to_string()])?;
     match consensus.as_str() {
         "tower" => {}
         "alpenglow" => drop(genesis.activate_alpenglow()),

@@ -28,6 +28,7 @@ test("the books match the node until the key is used without them", async (t) =>
   const stray = JSON.stringify({ amount: "2 USDC", recipient, idempotency_key: "stray" });
   // As on another machine, which has the key and not the ledger.
   renameSync(project.path("state"), project.path("aside"));
+  assert.equal((await project.run("ledger", "recover")).status, 0);
   await project.run("call", "x402_pay", stray);
   rmSync(project.path("state"), { recursive: true });
   renameSync(project.path("aside"), project.path("state"));

@@ -168,7 +168,7 @@ impl World {
     /// Adds to the trace what has changed in the ledger. Not for use during a write.
     pub(crate) fn note_ledger(&self) {
         if let Some(trace) = &self.trace {
-            trace.lock().note_changes(self.time.now(), self.sessions().unwrap_or_default());
+            trace.lock().note_changes(self.time.now(), &self.ledger()).ok();
         }
     }
 

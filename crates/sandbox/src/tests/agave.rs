@@ -19,10 +19,9 @@ use crate::Sandbox;
 
 const SOL: u64 = 1_000_000_000;
 /// The fields whose values must be equal. Of all others, the type must be.
-const EQUAL: [&str; 14] = [
+const EQUAL: [&str; 12] = [
     "amount",
     "code",
-    "computeUnitsConsumed",
     "data",
     "decimals",
     "err",
@@ -33,8 +32,9 @@ const EQUAL: [&str; 14] = [
     "owner",
     "rent",
     "space",
-    "unitsConsumed",
 ];
+/// These must agree to one part in a hundred, for the two have different builds of the Token program.
+const CLOSE: [&str; 2] = ["computeUnitsConsumed", "unitsConsumed"];
 
 /// One cluster's answers, each under the name of its question.
 struct Answers<'a> {
@@ -126,9 +126,13 @@ async fn answers(client: &RpcClient, key: &Keypair, mint: Pubkey) -> Vec<(String
 
 /// Where `ours` has something that `real` does not. It may leave a field out, or have it as null.
 fn differences(path: &str, ours: &Value, real: &Value) -> Vec<String> {
-    let must_be_equal = path.rsplit('.').next().is_some_and(|field| EQUAL.contains(&field));
+    let field = path.rsplit('.').next().unwrap();
     let is_same = match (ours, real) {
-        _ if must_be_equal => ours == real,
+        _ if EQUAL.contains(&field) => ours == real,
+        _ if CLOSE.contains(&field) => {
+            let [ours, real] = [ours, real].map(|units| units.as_u64().unwrap());
+            ours.abs_diff(real) <= real / 100
+        }
         (Value::Object(ours), Value::Object(_)) => {
             let each = ours
                 .iter()
