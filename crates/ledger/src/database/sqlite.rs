@@ -102,6 +102,9 @@ fn prepared(connection: Connection, owner: &Owner) -> Result<Arc<Slot<Connection
     connection.create_scalar_function("sha256", 1, FunctionFlags::default(), |call| {
         Ok(hex::encode(Sha256::digest(call.get::<String>(0)?)))
     })?;
+    connection.create_scalar_function("compress", 1, FunctionFlags::default(), |call| {
+        Ok(compression::compress(&call.get::<Vec<u8>>(0)?))
+    })?;
     let slot = Slot::new(connection);
 
     let access = if needs_migration { Access::Write } else { Access::Read };
@@ -196,7 +199,8 @@ impl ToSql for Value<'_> {
             Self::Integer(number) => ValueRef::Integer(*number),
             Self::Text(text) => ValueRef::Text(text.as_bytes()),
             Self::Bytes(bytes) => ValueRef::Blob(bytes),
-            Self::Record(json) => return compression::compress(json).to_sql(assign),
+            Self::Record(json) => return compression::compress(json.as_bytes()).to_sql(assign),
+            Self::Signed(bytes) => return compression::compress(bytes).to_sql(assign),
         };
         value.to_sql(assign)
     }
@@ -206,11 +210,18 @@ fn value(row: &rusqlite::Row, at: usize) -> Result<Value<'static>> {
     Ok(match row.get_ref(at)? {
         ValueRef::Null => Value::Null,
         ValueRef::Text(_) => Value::Text(row.get::<_, String>(at)?.into()),
-        // A damaged record reads as one that is no JSON, so that `audit verify` can name it.
-        ValueRef::Blob(bytes) if row.as_ref().column_name(at)? == "record" => {
-            Value::Text(compression::decompress(bytes).unwrap_or_default().into())
-        }
-        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec().into()),
+        ValueRef::Blob(bytes) => match row.as_ref().column_name(at)? {
+            // A damaged record reads as one that is no JSON, so that `audit verify` can name it.
+            "record" => {
+                let text = compression::decompress(bytes).and_then(|it| String::from_utf8(it).ok());
+                Value::Text(text.unwrap_or_default().into())
+            }
+            "signed" => {
+                let damaged = || StoreError::Inconsistent("a transaction is damaged".to_owned());
+                Value::Bytes(compression::decompress(bytes).ok_or_else(damaged)?.into())
+            }
+            _ => Value::Bytes(bytes.to_vec().into()),
+        },
         _ => Value::Integer(row.get(at)?),
     })
 }

@@ -16,6 +16,8 @@ pub(crate) enum Value<'a> {
     Bytes(Cow<'a, [u8]>),
     /// JSON for a column named `record`, which a database may compress. It is read back as text.
     Record(Cow<'a, str>),
+    /// The same for a column named `signed`, which is read back as bytes.
+    Signed(Cow<'a, [u8]>),
 }
 
 impl Value<'_> {
@@ -26,6 +28,7 @@ impl Value<'_> {
             Self::Text(text) => Value::Text(text.to_string().into()),
             Self::Bytes(bytes) => Value::Bytes(bytes.to_vec().into()),
             Self::Record(json) => Value::Record(json.to_string().into()),
+            Self::Signed(bytes) => Value::Signed(bytes.to_vec().into()),
         }
     }
 }

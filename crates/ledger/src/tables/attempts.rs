@@ -1,6 +1,7 @@
 //! Signed transactions.
 
 use super::Tables;
+use crate::database::Value;
 use crate::error::Result;
 use crate::{Attempt, Session, SessionId, TxSignature};
 
@@ -19,7 +20,13 @@ impl Tables<'_> {
         let (signature, message) = identity(attempt);
         self.execute(
             "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5)",
-            (signature, session.id.as_str(), session.attempts, bytes, message),
+            (
+                signature,
+                session.id.as_str(),
+                session.attempts,
+                Value::Signed(bytes.into()),
+                message,
+            ),
         )
     }
 
@@ -35,7 +42,7 @@ impl Tables<'_> {
     }
 
     pub(crate) fn signed_bytes(self, signature: &TxSignature) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT bytes FROM attempts WHERE signature = ?1";
+        let sql = "SELECT signed FROM attempts WHERE signature = ?1";
         self.first(sql, [signature.as_str()])
     }
 }

@@ -33,7 +33,7 @@ impl ToSql for Value<'_> {
                 let escape = |text: String, (plain, escaped)| text.replace(plain, escaped);
                 ESCAPES.into_iter().fold(text.to_string(), escape).to_sql_checked(kind, out)
             }
-            Self::Bytes(bytes) => (&**bytes).to_sql_checked(kind, out),
+            Self::Bytes(bytes) | Self::Signed(bytes) => (&**bytes).to_sql_checked(kind, out),
             Self::Record(json) => (&**json).to_sql_checked(kind, out),
         }
     }

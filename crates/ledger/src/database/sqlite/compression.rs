@@ -1,6 +1,7 @@
-//! Sessions and audit records are mostly the same field names, so SQLite keeps them compressed.
+//! Sessions and audit records are mostly the same field names, and transactions name the same
+//! programs, so SQLite keeps them compressed.
 //!
-//! A record is its length as four bytes, little-endian, and then one LZ4 block.
+//! Each is its length as four bytes, little-endian, and then one LZ4 block.
 
 use lz4_flex::block;
 
@@ -9,13 +10,13 @@ const DICTIONARY: &[u8] = include_bytes!("dictionary.bin");
 /// No byte of a block stands for more than this many.
 const LARGEST_RATIO: usize = 255;
 
-pub(super) fn compress(json: &str) -> Vec<u8> {
-    block::compress_prepend_size_with_dict(json.as_bytes(), DICTIONARY)
+pub(super) fn compress(plain: &[u8]) -> Vec<u8> {
+    block::compress_prepend_size_with_dict(plain, DICTIONARY)
 }
 
 /// `None` if it is damaged.
-pub(super) fn decompress(stored: &[u8]) -> Option<String> {
+pub(super) fn decompress(stored: &[u8]) -> Option<Vec<u8>> {
     let (length, block) = block::uncompressed_size(stored).ok()?;
     let length = length.min(block.len().saturating_mul(LARGEST_RATIO));
-    String::from_utf8(block::decompress_with_dict(block, length, DICTIONARY).ok()?).ok()
+    block::decompress_with_dict(block, length, DICTIONARY).ok()
 }

@@ -8,6 +8,8 @@ DELETE FROM tallies;
 
 CREATE TABLE subjects (session BIGINT PRIMARY KEY, subject TEXT NOT NULL);
 
+ALTER TABLE attempts RENAME bytes TO signed;
+
 CREATE TABLE new_words (
     block   BIGINT NOT NULL,
     word    TEXT COLLATE "C" NOT NULL,

@@ -79,6 +79,9 @@ CREATE INDEX undelivered_sessions ON sessions (seq) WHERE undelivered = 1;
 CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
     WHERE alike_until IS NOT NULL;
 
+ALTER TABLE attempts RENAME bytes TO signed;
+UPDATE attempts SET signed = compress(signed);
+
 CREATE TABLE new_words (
     block   INTEGER NOT NULL,
     word    TEXT NOT NULL,
