@@ -174,7 +174,11 @@ fn tables(database: &Connection) -> Vec<String> {
 
 /// What reads `column` as it was written.
 fn plain(column: &str) -> &str {
-    if column == "record" { "plain(record)" } else { column }
+    match column {
+        "record" => "plain(record)",
+        "signed" => "decompressed(signed)",
+        _ => column,
+    }
 }
 
 fn columns(database: &Connection, table: &str) -> Vec<String> {

@@ -21,6 +21,23 @@ impl Remedy {
                 commands
                     .line(&format!("payments resolve {} {resolution} --reason TEXT", session.id))
             };
+            let has_sequence = session.sequence.is_some();
+            if has_sequence && session.state.attempt().is_some_and(|it| !it.was_rolled_back) {
+                return Self {
+                    advice: format!(
+                        "It stays held, because {why}. Run the first of these. If it is still held, \
+                         search the wallet's transactions for the memo {}, since another copy of \
+                         the ledger may have signed it again. Then record what you found \
+                         (`--not-paid` lets the agent pay again):",
+                        session.id
+                    ),
+                    commands: vec![
+                        commands.line("ledger recover"),
+                        resolve("--paid"),
+                        resolve("--not-paid"),
+                    ],
+                };
+            }
             let search = match session.state.attempt().and_then(|it| it.sponsored.as_ref()) {
                 Some(it) => format!("Search the transactions of {} for that signature", it.account),
                 None => "Look its signature up".to_owned(),

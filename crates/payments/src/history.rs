@@ -2,15 +2,13 @@
 //!
 //! A ledger that was restored, lost or copied lacks payments, so it would pay their keys again and
 //! count nothing of them. Before a payment is opened or signed, the wallet's newest transactions
-//! are compared with the ledger. Sequence accounts show the same with no history: a ledger that is
-//! behind finds one of its own closed.
+//! are compared with the ledger, on every endpoint that answers. Sequence accounts show the same
+//! with no history: a ledger that is behind finds one of its own closed.
 
 mod missing;
 mod search;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use errors_core::{Effect, ErrorCode, Fix, Result, ToolChainError};
 use ledger::{DigestKey, Lane, Ledger};
@@ -18,60 +16,21 @@ use tokio::time::Instant;
 use wallet::Cluster;
 
 pub(crate) use self::missing::Missing;
-pub(crate) use self::search::{Depth, Search};
+pub(crate) use self::search::Search;
 use crate::async_ledger::AsyncLedger;
+use crate::history_check::Checked;
 use crate::payments::PAYMENTS_AT_ONCE;
 use crate::{Payments, sequence};
 
-/// While several payments are under way they share a comparison for ten times as long as it took,
-/// within these bounds. No comparison sees the transactions of the last second or so anyway.
-const SHARED_FOR: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(30));
 /// The ledger notes how far it has been compared once a comparison has had so much to list.
 const WORTH_NOTING: usize = 16;
-
-/// What this process knows of whether its ledger is behind.
-#[derive(Default)]
-pub(crate) struct HistoryCheck {
-    /// Held for the whole of a comparison.
-    turn: tokio::sync::Mutex<()>,
-    last: Mutex<Option<Checked>>,
-    /// Whether every sequence account has been found, and none has been in doubt since.
-    has_accounts: AtomicBool,
-    /// How many transactions the last comparison listed.
-    listed: AtomicUsize,
-}
-
-#[derive(Clone)]
-struct Checked {
-    began: Instant,
-    ended: Instant,
-    outcome: Result<()>,
-}
+/// Until one has so much, the ledger waits for an endpoint that is down or behind to show its list.
+const TOO_MUCH_TO_REPEAT: usize = 256;
 
 /// Marks the error of a ledger that is behind the cluster.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct LedgerBehind;
-
-impl HistoryCheck {
-    /// Makes the next comparison a new one, and has it read the sequence accounts too.
-    pub(crate) fn suspect(&self) {
-        self.has_accounts.store(false, Ordering::SeqCst);
-        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-
-    fn last(&self) -> Option<Checked> {
-        self.last.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Whether the last one passed, and is younger than `times` the time for which it is shared.
-    fn is_recent(&self, times: u32) -> bool {
-        self.last().is_some_and(|Checked { began, ended, outcome }| {
-            let shared_for = ((ended - began) * 10).clamp(SHARED_FOR.0, SHARED_FOR.1);
-            outcome.is_ok() && began.elapsed() < shared_for * times
-        })
-    }
-}
 
 impl Payments {
     /// Fails if the wallet has made a payment that `ledger` lacks.
@@ -103,8 +62,7 @@ impl Payments {
         };
         let began = Instant::now();
         let outcome = Box::pin(self.compare(ledger, cluster, under_way)).await;
-        let checked = Checked { began, ended: Instant::now(), outcome: outcome.clone() };
-        *check.last.lock().unwrap_or_else(PoisonError::into_inner) = Some(checked);
+        check.note(Checked { began, ended: Instant::now(), outcome: outcome.clone() });
         outcome
     }
 
@@ -120,7 +78,7 @@ impl Payments {
         let (since, key) = ledger.run(Lane::Read, state).await?;
         let search = Search { payments: self, ledger, cluster, genesis: &genesis };
         let expected = self.history.listed.load(Ordering::SeqCst).max(under_way.saturating_sub(1));
-        let found = search.run(Depth::Since { slot: since, expected }).await?;
+        let found = search.since(since, expected).await.map_err(unlisted)?;
         self.history.listed.store(found.listed, Ordering::SeqCst);
         if !found.missing.is_empty() {
             return Err(behind("the wallet has made a payment that is not in it"));
@@ -133,7 +91,11 @@ impl Payments {
         }
         // Without a key it may be of format 1, and then `since` is not stored yet.
         let is_worth_it = found.listed >= WORTH_NOTING || found.fetched > 0 || key.is_none();
-        if let Some(slot) = found.newest_slot.filter(|_| is_worth_it) {
+        let compared = match found.listed {
+            TOO_MUCH_TO_REPEAT.. => found.newest_slots.iter().max(),
+            _ => found.newest_slots.iter().min(),
+        };
+        if let Some(&Some(slot)) = compared.filter(|_| is_worth_it) {
             let note = move |it: &Ledger| it.set_compared_slot(&genesis, slot);
             ledger.run(Lane::Write, note).await?;
         }
@@ -150,6 +112,19 @@ impl Payments {
         let key = DigestKey::from_signature(signature.as_ref());
         ledger.run(Lane::Write, move |ledger| ledger.store_digest_key(&key)).await
     }
+}
+
+/// Adds what a refusal to list the wallet's transactions means.
+fn unlisted(error: ToolChainError) -> ToolChainError {
+    const FIX: &str = "List an endpoint that serves `getSignaturesForAddress` and `getTransaction` \
+                       under `rpc`.";
+    if error.code != ErrorCode::RpcError || error.retryable || error.extension::<Fix>().is_some() {
+        return error;
+    }
+    error.with_extension(Fix::Text(FIX)).with_hint(
+        "Nothing was signed, because only the wallet's history shows that the ledger has every \
+         payment. Ask the operator to add an RPC endpoint that serves history.",
+    )
 }
 
 /// Its effect is unknown, since the payment that the ledger lacks may be the very one asked for.

@@ -44,6 +44,7 @@ mod error_tally;
 mod evidence;
 mod finality;
 mod history;
+mod history_check;
 mod in_flight;
 mod operator;
 mod payments;

@@ -10,7 +10,7 @@ use wallet::Pubkey;
 use crate::Resources;
 use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
-use crate::history::HistoryCheck;
+use crate::history_check::HistoryCheck;
 use crate::in_flight::{InFlight, Name};
 
 pub(crate) const PAYMENTS_AT_ONCE: usize = 128;

@@ -24,7 +24,8 @@ use crate::{Payments, finality, transfer};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// A pass that hangs on a dead endpoint must not keep the next from finding it alive again, so
-/// after this long another begins beside it. Passes end by their deadline, which bounds how many.
+/// after this long another begins beside it. Each further one waits as much longer, or together they
+/// would leave none enough of a slow endpoint's rate.
 const OVERDUE: Duration = Duration::from_secs(4);
 const AT_ONCE: usize = 16;
 
@@ -84,7 +85,7 @@ impl Reconciler {
         loop {
             let has_call = |id: &SessionId| self.payments.in_flight.has(id);
             passes.push(self.pass_over(move |sessions| self.turns().take(sessions, has_call)));
-            let overdue = Instant::now() + OVERDUE;
+            let overdue = Instant::now() + OVERDUE * u32::try_from(passes.len()).unwrap_or(1);
             while let Ok(Some(pass)) = tokio::time::timeout_at(overdue, passes.next()).await {
                 let fault = pass.map_or_else(Some, |pass| pass.fault);
                 if let Some(fault) = fault.as_ref().filter(|it| Some(it.code) != last_fault) {

@@ -1,23 +1,11 @@
 //! The ledger's sequence accounts, held against the cluster's.
 
 use errors_core::Result;
-use ledger::{BookedAccount, Lane, Ledger, Seed, Sequence, SequenceAccount};
+use ledger::{BookedAccount, Lane, Ledger, Seed};
 use policy::Lamports;
 use wallet::{Cluster, Quote};
 
 use crate::async_ledger::AsyncLedger;
-
-pub(crate) fn booked(account: &wallet::SequenceAccount) -> SequenceAccount {
-    SequenceAccount::new(Seed::new(&account.seed), Lamports(account.lamports))
-}
-
-pub(crate) fn on_cluster(account: &SequenceAccount) -> wallet::SequenceAccount {
-    wallet::SequenceAccount::new(account.seed.as_str(), account.lamports.0)
-}
-
-pub(crate) fn of(sequence: &Sequence) -> wallet::Sequence {
-    wallet::Sequence::new(sequence.closes.as_ref().map(on_cluster), on_cluster(&sequence.opens))
-}
 
 pub(crate) async fn accounts(ledger: &AsyncLedger, genesis: &str) -> Result<Vec<BookedAccount>> {
     let genesis = genesis.to_owned();

@@ -1,11 +1,9 @@
 //! The ledger's words for a payment, in the wallet's.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Attempt, Cost, Session, TxSignature};
+use ledger::{Attempt, Cost, Seed, Sequence, SequenceAccount, Session, TxSignature};
 use policy::{Address, Amount, Asset, Lamports};
 use wallet::{Balance, Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
-
-use crate::sequence;
 
 pub(crate) fn address(key: Pubkey) -> Address {
     Address::from_bytes(key.to_bytes())
@@ -48,6 +46,21 @@ pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
     Attempt::new(signature, last_valid_block_height, slot, genesis.to_string(), cost)
 }
 
+pub(crate) fn booked_account(account: &wallet::SequenceAccount) -> SequenceAccount {
+    SequenceAccount::new(Seed::new(&account.seed), Lamports(account.lamports))
+}
+
+pub(crate) fn cluster_account(account: &SequenceAccount) -> wallet::SequenceAccount {
+    wallet::SequenceAccount::new(account.seed.as_str(), account.lamports.0)
+}
+
+pub(crate) fn sequence(sequence: &Sequence) -> wallet::Sequence {
+    wallet::Sequence::new(
+        sequence.closes.as_ref().map(cluster_account),
+        cluster_account(&sequence.opens),
+    )
+}
+
 pub(crate) fn signature(stored: &TxSignature) -> Result<Signature> {
     stored.as_str().parse().map_err(|_| {
         ToolChainError::new(ErrorCode::StorageError, "A signature in the ledger cannot be read")
@@ -61,7 +74,7 @@ pub(crate) fn sent(wallet: Pubkey, session: &Session, attempt: &Attempt) -> Resu
     let Attempt { last_valid_block_height, slot, .. } = *attempt;
     let ours = signature(&attempt.signature)?;
     let sent = Sent::new(ours, wallet, last_valid_block_height, slot, genesis);
-    let sent = session.sequence.iter().fold(sent, |sent, it| sent.with_sequence(&sequence::of(it)));
+    let sent = session.sequence.iter().fold(sent, |sent, it| sent.with_sequence(&sequence(it)));
     let Some(sponsored) = &attempt.sponsored else { return Ok(sent) };
     let claimed = sponsored.transaction.as_ref().map(signature).transpose()?;
     let balance = sponsored.balance.map(|(units, slot)| Balance::new(units, slot));

@@ -9,7 +9,7 @@ use solana_sdk::signature::Signature;
 use crate::accounts::Accounts;
 use crate::listing::newest;
 use crate::rpc::{Node, RequestFailure};
-use crate::scan::{MAX_FETCHES, Trace};
+use crate::trace::{MAX_FETCHES, Trace};
 use crate::{Balance, Status};
 
 /// `Absent` if `entries`, which are the newest first, explain every change to `account` from

@@ -4,7 +4,7 @@ use errors_core::Result;
 use solana_sdk::pubkey::Pubkey;
 
 use crate::accounts::{Accounts, Associated};
-use crate::{Cluster, Token};
+use crate::{Cluster, Token, sequence};
 
 /// An owner's funds, in base units.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,6 +24,21 @@ impl Token {
 }
 
 impl Cluster {
+    /// What each of the sequence accounts of `payer` holds, on a node that has reached `slot`.
+    pub async fn sequence_balances(
+        &self,
+        payer: Pubkey,
+        seeds: &[&str],
+        slot: u64,
+    ) -> Result<Vec<u64>> {
+        let addresses = &Vec::from_iter(seeds.iter().map(|seed| sequence::address(&payer, seed)));
+        self.ask(|node| async move {
+            let accounts = Accounts::read_since(node, addresses, slot).await?;
+            Ok(addresses.iter().map(|it| accounts.lamports(it)).collect())
+        })
+        .await
+    }
+
     /// The owner of each of `addresses` that is a token account, in their order.
     pub async fn token_account_owners(&self, addresses: &[Pubkey]) -> Result<Vec<Option<Pubkey>>> {
         let accounts = self.ask(|node| Accounts::read(node, addresses)).await?;

@@ -81,6 +81,20 @@ impl Cluster {
         Some(Self { nodes: nodes.into(), insists_on_first: true, poller: Arc::default(), ..*self })
     }
 
+    /// For each endpoint, the same cluster through that one alone.
+    pub fn each_endpoint(&self) -> Vec<Self> {
+        self.nodes.iter().map(|node| self.through(node)).collect()
+    }
+
+    pub(crate) fn only(&self, endpoint: &Node) -> Option<Self> {
+        self.nodes.iter().find(|node| std::ptr::eq(&***node, endpoint)).map(|it| self.through(it))
+    }
+
+    fn through(&self, node: &Arc<Node>) -> Self {
+        let nodes = Arc::new([Arc::clone(node)]);
+        Self { nodes, insists_on_first: true, poller: Arc::default(), ..*self }
+    }
+
     /// Puts `question` to one node after another, until one answers or no other could.
     ///
     /// A question may take several requests. They all go to one node, so that they agree. It must

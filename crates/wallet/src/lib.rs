@@ -83,6 +83,7 @@ mod statuses;
 #[cfg(test)]
 mod tests;
 mod token;
+mod trace;
 mod transaction;
 mod transfer;
 
@@ -98,7 +99,7 @@ pub use finality::Finality;
 pub use health::{Health, Vitals};
 pub use key_file::KeyFile;
 pub use landed::{Landed, Movement};
-pub use lookup::{Lookup, Reach};
+pub use lookup::{Lookup, NotGiven, Reach};
 pub use mentions::Mention;
 pub use misconfigured::Misconfigured;
 pub use network::Network;

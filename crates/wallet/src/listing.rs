@@ -103,6 +103,19 @@ pub(crate) async fn newest(node: &Node, account: Pubkey) -> Result<Vec<Status>, 
     read_page(node, account, 10, None, None).await
 }
 
+/// The same, from a node that has reached `slot`.
+pub(crate) async fn newest_since(
+    node: &Node,
+    account: Pubkey,
+    slot: u64,
+) -> Result<Vec<Status>, RequestFailure> {
+    match read_page(node, account, 10, None, Some(slot)).await? {
+        // Some releases of Surfpool take the slot to have reached as the oldest to list.
+        page if page.is_empty() && node.network.is_local() => newest(node, account).await,
+        page => Ok(page),
+    }
+}
+
 /// Whether the node lists any transaction for one of the programs that nearly all of them run.
 pub(crate) async fn lists_programs(node: &Node) -> Result<bool, RequestFailure> {
     let programs = [solana_compute_budget_interface::ID, solana_system_interface::program::ID];

@@ -1,5 +1,8 @@
 //! Reading back what the cluster has of one transaction, for an audit.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use errors_core::Result;
 use solana_client::rpc_custom_error::JSON_RPC_SERVER_ERROR_UNSUPPORTED_TRANSACTION_VERSION as TOO_NEW;
 use solana_sdk::hash::Hash;
@@ -37,6 +40,11 @@ pub struct Reach {
     pub last_slot: u64,
 }
 
+/// Marks the error of a transaction that no endpoint gave, although each of them answered.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct NotGiven;
+
 impl Cluster {
     /// What the first node that answers has of any transaction.
     pub async fn look_up(&self, signature: Signature) -> Result<Lookup> {
@@ -44,15 +52,27 @@ impl Cluster {
     }
 
     /// A transaction that a node has listed. `None` if it is of a later version than this crate
-    /// builds. The error is retryable while no node gives it.
+    /// builds. If no node gives it, the error has [`NotGiven`].
     pub async fn landed(&self, signature: Signature) -> Result<Option<Landed>> {
-        self.ask(|node| async move {
+        let lacking = &AtomicUsize::new(0);
+        let landed = self.ask(|node| async move {
             match node.transaction(signature).await {
                 Err(RequestFailure::Rpc { code: TOO_NEW, .. }) => Ok(None),
-                record => Ok(Landed::read(&record?.ok_or(RequestFailure::NoReceipt)?)),
+                Ok(Some(record)) => Ok(Landed::read(&record)),
+                Err(fault) if !fault.is_refusal() => Err(fault),
+                _ => {
+                    lacking.fetch_add(1, Relaxed);
+                    Err(RequestFailure::NoReceipt)
+                }
+            }
+        });
+        landed.await.map_err(|mut error| {
+            error.message = format!("Transaction {signature} cannot be read: {}", error.message);
+            match lacking.load(Relaxed) == self.nodes.len() {
+                true => error.with_extension(NotGiven),
+                false => error,
             }
         })
-        .await
     }
 }
 

@@ -45,6 +45,20 @@ impl Cluster {
         self.ask_current(|node| mentions_on(node, address, before, limit)).await
     }
 
+    /// The first such page of every endpoint that answers, each with the cluster to ask for its next.
+    /// One endpoint's history may have what another's lacks.
+    pub async fn newest_mentions(
+        &self,
+        address: Pubkey,
+        limit: usize,
+    ) -> Result<Vec<(Self, Vec<Mention>)>> {
+        let pages = self.ask_all(|node| async move {
+            Ok((node, mentions_on(node, address, None, limit).await?))
+        });
+        let pages = pages.await?.into_iter();
+        Ok(pages.filter_map(|(node, page)| Some((self.only(node)?, page))).collect())
+    }
+
     /// The oldest slot that the node keeps.
     pub async fn first_slot(&self) -> Result<u64> {
         self.ask(|node| async move { Ok(node.client.get_first_available_block().await?) }).await

@@ -13,8 +13,9 @@ use solana_sdk::signature::Signature;
 
 use crate::finding::{Finding, Inquiry, is_far_behind};
 use crate::rpc::{Node, RequestFailure, unless_refused};
-use crate::scan::{Finalized, Trace, Wanted, scan};
+use crate::scan::{Finalized, Wanted, scan};
 use crate::statuses::search_history;
+use crate::trace::Trace;
 use crate::{Network, Sent};
 
 /// Blocks to wait past a blockhash's expiry. A transaction can land one block late, and a node
@@ -93,7 +94,16 @@ fn close(open: &mut Vec<&mut Inquiry>, find: impl Fn(&Sent) -> Option<Finding>) 
 
 /// Whether it can no longer land.
 pub(crate) fn has_expired(finalized: &EpochInfo, sent: &Sent) -> bool {
-    past_expiry(finalized, sent) > EXPIRY_MARGIN
+    expired_by(finalized, sent).is_some()
+}
+
+/// A finalized slot in which it could no longer land, if there is one yet. Every block takes a slot
+/// or more, so the margin ended in this slot at the latest. A proof needs no later one, and a node
+/// that ignores the commitment and reports its unconfirmed tip would never show the newest.
+pub(crate) fn expired_by(finalized: &EpochInfo, sent: &Sent) -> Option<u64> {
+    let past_expiry = finalized.block_height.saturating_sub(sent.last_valid_block_height);
+    let blocks = past_expiry.checked_sub(EXPIRY_MARGIN).filter(|&blocks| blocks > 0)?;
+    Some(finalized.absolute_slot.saturating_sub(blocks))
 }
 
 /// What to look for in the history of each of our accounts.
@@ -101,31 +111,21 @@ fn by_account<'a>(
     sent: impl Iterator<Item = &'a Sent>,
     finalized: &EpochInfo,
 ) -> BTreeMap<Pubkey, (Vec<Wanted>, Option<Finalized>)> {
-    let EpochInfo { absolute_slot: slot, transaction_count, .. } = *finalized;
+    let transaction_count = finalized.transaction_count;
     let mut by_account: BTreeMap<Pubkey, (Vec<Wanted>, Option<Finalized>)> = BTreeMap::new();
     for sent in sent {
         let account = sent.watch.map_or(sent.payer, |watch| watch.account);
         let (wanted, proof) = by_account.entry(account).or_default();
-        // Every block takes a slot or more, so the margin ended in this slot at the latest.
-        let last = match past_expiry(finalized, sent).saturating_sub(EXPIRY_MARGIN) {
-            0 => u64::MAX,
-            blocks => {
-                // The scan needs no later slot. One that asked for `slot` itself would be refused
-                // for ever by a node that ignores the commitment and reports its unconfirmed tip.
-                let last = slot.saturating_sub(blocks);
-                let slot = proof.map_or(last, |other| other.slot.max(last));
-                *proof = Some(Finalized { slot, transaction_count });
-                last
-            }
-        };
+        let last = expired_by(finalized, sent);
+        if let Some(last) = last {
+            let slot = proof.map_or(last, |other| other.slot.max(last));
+            *proof = Some(Finalized { slot, transaction_count });
+        }
+        let last = last.unwrap_or(u64::MAX);
         let (signature, is_sponsored) = (sent.signature, sent.watch.is_some());
         let balance = sent.watch.and_then(|watch| watch.balance);
         let first = balance.map_or(sent.slot, |balance| balance.slot.min(sent.slot));
         wanted.push(Wanted { signature, is_sponsored, slots: first..=last, balance });
     }
     by_account
-}
-
-fn past_expiry(finalized: &EpochInfo, sent: &Sent) -> u64 {
-    finalized.block_height.saturating_sub(sent.last_valid_block_height)
 }

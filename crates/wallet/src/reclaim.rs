@@ -1,16 +1,23 @@
 //! Closing sequence accounts, so that their deposits return to the wallet.
 
-use errors_core::Result;
+use errors_core::{ErrorCode, Result, ToolChainError};
+use serde_json::Value;
 use solana_sdk::pubkey::Pubkey;
+use solana_sdk::transaction::TransactionError::{
+    AccountNotFound, InsufficientFundsForFee, InsufficientFundsForRent,
+};
 use spl_memo_interface::instruction::build_memo;
 
 use crate::prepare::{failed, simulate};
+use crate::token::sol;
 use crate::{Cluster, SequenceAccount, Unsigned, fees};
 
 /// The memo of a transaction that closes sequence accounts.
 pub const RECLAIM_MEMO: &str = "bursar reclaim";
 /// As many accounts as one transaction has room to close.
 pub const RECLAIMED_AT_ONCE: usize = 8;
+/// In lamports: the fee, and what an account must keep to exist, rounded up.
+const ENOUGH_FOR_THE_FEE: u64 = 1_000_000;
 
 impl Cluster {
     /// Builds and simulates a transaction that empties `accounts` into `payer`.
@@ -24,6 +31,21 @@ impl Cluster {
         let instructions = &Vec::from_iter(closings.chain([memo]));
         let build = &|blockhash| Ok(Unsigned::new(payer, instructions, blockhash, fees::fee(0, 0)));
         let trial = self.ask_current(|node| simulate(node, 0, build)).await??;
-        trial.error.map_or(Ok(trial.unsigned), |error| Err(failed(&error, trial.logs)))
+        match trial.error {
+            None => Ok(trial.unsigned),
+            Some(AccountNotFound | InsufficientFundsForFee | InsufficientFundsForRent { .. }) => {
+                Err(no_fee(payer))
+            }
+            Some(error) => Err(failed(&error, trial.logs)),
+        }
     }
+}
+
+fn no_fee(payer: Pubkey) -> ToolChainError {
+    let message =
+        "The wallet has too little SOL for the fee, which is taken before the deposits return";
+    ToolChainError::new(ErrorCode::InsufficientBalance, message)
+        .with_detail("required", sol(ENOUGH_FOR_THE_FEE))
+        .with_detail("available", Value::Null)
+        .with_hint(format!("Send {} to {payer}, then try again.", sol(ENOUGH_FOR_THE_FEE)))
 }

@@ -9,10 +9,8 @@ use solana_sdk::signature::Signature;
 
 use crate::listing::{Listing, lists_programs};
 use crate::rpc::{Node, RequestFailure};
+use crate::trace::{MAX_FETCHES, Trace};
 use crate::{Balance, Status, balance_proof};
-
-/// The most transactions that one scan fetches. The next goes on where it stopped.
-pub(crate) const MAX_FETCHES: usize = 256;
 
 /// A transaction to look for.
 pub(crate) struct Wanted {
@@ -31,22 +29,6 @@ pub(crate) struct Finalized {
     /// A finalized slot after which none of the expired transactions can have landed.
     pub(crate) slot: u64,
     pub(crate) transaction_count: Option<u64>,
-}
-
-/// What a scan showed about one transaction. Without [`Finalized`], only `Found` means anything.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Trace {
-    Found(Status),
-    /// Every transaction on the account in its slots is another one.
-    Absent,
-    /// A later scan will get further.
-    Unfinished,
-    /// Some transactions in its slots could not be listed or read.
-    Incomplete,
-    /// Nothing shows that the node has the account's history as far back as its slots.
-    Unindexed,
-    /// The account's balance shows that the history has a gap in its slots.
-    Unbalanced,
 }
 
 /// One trace for each of `wanted`. A node's refusal is a trace too, so that it does not hold up

@@ -34,6 +34,8 @@ async fn send_on(node: &Node, encoded: &str, signature: Signature) -> Result<Via
     let config = RpcSendTransactionConfig {
         // It was simulated before it was signed, and a lagging node would refuse it wrongly.
         skip_preflight: true,
+        // Bursar sends it again itself, and a busy node drops what its own queue has no room for.
+        max_retries: Some(0),
         preflight_commitment: Some(node.client.commitment().commitment),
         encoding: Some(UiTransactionEncoding::Base64),
         ..RpcSendTransactionConfig::default()

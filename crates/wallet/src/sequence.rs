@@ -5,16 +5,14 @@
 //! transfers. A second transaction with the same seeds fails, since the account that it would
 //! create exists. So the two accounts say whether the payment was made, with no history.
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, ToolChainError};
 use solana_sdk::hash::hashv;
 use solana_sdk::instruction::Instruction;
 use solana_sdk::pubkey::Pubkey;
 use solana_system_interface::instruction::{create_account_with_seed, transfer_with_seed};
 use solana_system_interface::program::ID as SYSTEM_PROGRAM;
 
-use crate::Cluster;
 use crate::accounts::Accounts;
-use crate::rpc::RequestFailure;
 
 /// A sequence account, and what it holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -118,21 +116,4 @@ impl From<SequenceMoved> for ToolChainError {
 
 pub(crate) fn address(payer: &Pubkey, seed: &str) -> Pubkey {
     hashv(&[payer.as_ref(), seed.as_bytes(), SYSTEM_PROGRAM.as_ref()]).to_bytes().into()
-}
-
-impl Cluster {
-    /// What each of the sequence accounts of `payer` holds, on a node that has reached `slot`.
-    pub async fn sequence_balances(
-        &self,
-        payer: Pubkey,
-        seeds: &[&str],
-        slot: u64,
-    ) -> Result<Vec<u64>> {
-        let addresses = &Vec::from_iter(seeds.iter().map(|seed| address(&payer, seed)));
-        self.ask(|node| async move {
-            let accounts = Accounts::read_since(node, addresses, slot).await?;
-            Ok::<_, RequestFailure>(addresses.iter().map(|it| accounts.lamports(it)).collect())
-        })
-        .await
-    }
 }

@@ -5,8 +5,8 @@ use solana_commitment_config::CommitmentConfig;
 
 use crate::accounts::Accounts;
 use crate::finding::{Finding, Inquiry};
-use crate::listing::newest;
-use crate::proof::has_expired;
+use crate::listing::newest_since;
+use crate::proof::expired_by;
 use crate::rpc::{Node, RequestFailure};
 use crate::sequence::{Addresses, Position};
 use crate::statuses::search_history;
@@ -28,8 +28,7 @@ pub(crate) async fn read_accounts(
     };
     let accounts = Accounts::read_at(node, &addresses, config).await?;
     // One URL can front several nodes, and the accounts may have come from one that is behind.
-    let is_over =
-        |sent: &Sent| has_expired(&finalized, sent) && accounts.slot >= finalized.absolute_slot;
+    let is_over = |sent: &Sent| expired_by(&finalized, sent).is_some_and(|it| accounts.slot >= it);
 
     let mut undecided = Vec::new();
     for (inquiry, addresses) in open {
@@ -60,14 +59,16 @@ pub(crate) async fn read_accounts(
             }
             (Some(_), Position::Before) => Finding::Early,
             (None, Position::Before) => Finding::Unmoved,
-            // The status came from a node that is behind, and will soon give the true slot.
-            (None, Position::After)
-                if !is_over(sent) && seen.as_ref().is_some_and(|it| it.slot < accounts.slot) =>
-            {
-                Finding::Early
-            }
             (None, Position::After) => {
-                let listed = unless_rejected(newest(node, addresses.opens).await)?;
+                // A copy of the ledger may have opened it, which only history shows. So a node that
+                // is behind or failing for the moment is waited for, until the transaction expires.
+                let listed = newest_since(node, addresses.opens, accounts.slot).await;
+                let is_passing = listed.as_ref().is_err_and(|fault| !fault.is_refusal());
+                if is_passing && !is_over(sent) {
+                    *finding = Finding::Early;
+                    continue;
+                }
+                let listed = unless_rejected(listed)?;
                 let mut openers = listed.into_iter().flatten().filter(|it| it.error.is_none());
                 match openers.next_back() {
                     Some(opener) if opener.transaction == sent.signature => Finding::Landed(opener),

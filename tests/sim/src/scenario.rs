@@ -14,7 +14,7 @@ use crate::rules::Rules;
 pub(crate) enum Length {
     /// About ten, each of which is likely to meet several faults.
     Short,
-    /// About 500, most of them plain, with faults that are rarer.
+    /// About 300, most of them plain, with faults that are rarer.
     Long,
 }
 

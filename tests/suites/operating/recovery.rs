@@ -1,9 +1,11 @@
 //! A ledger that is behind the cluster signs nothing, and `bursar ledger recover` puts it right.
 
+use std::time::UNIX_EPOCH;
+
 use sandbox::Terms;
-use solana_client::rpc_request::RpcRequest::GetTransaction;
+use solana_client::rpc_request::RpcRequest::{GetSignaturesForAddress, GetTransaction};
 use solana_client::rpc_sender::RpcSender;
-use tests::Answer;
+use tests::{Answer, Reply, Upstream};
 
 use super::*;
 
@@ -36,6 +38,34 @@ impl Shop {
 
     fn pay(&self, amount: &str, key: &str) -> Answer {
         self.bursar().call("x402_pay", payment(amount, self.vendor, key))
+    }
+
+    /// An endpoint whose lists of transactions `edit` has changed.
+    fn listing(&self, edit: impl Fn(&mut Vec<Value>) + Send + Sync + 'static) -> Upstream {
+        let sandbox = self.node.sandbox();
+        self.provider(move |call| {
+            (call.method == GetSignaturesForAddress).then(|| {
+                let list =
+                    futures::executor::block_on(sandbox.send(call.method, call.params.clone()));
+                let mut list = list.unwrap();
+                edit(list.as_array_mut().unwrap());
+                call.result(list)
+            })
+        })
+    }
+
+    fn hiding(&self, signature: &Value) -> Upstream {
+        let signature = signature.clone();
+        self.listing(move |list| list.retain(|it| it["signature"] != signature))
+    }
+
+    fn refusing_history(&self, code: i64) -> Upstream {
+        let reply =
+            json!({"jsonrpc": "2.0", "id": 1, "error": {"code": code, "message": "no history"}});
+        self.provider(move |call| {
+            (call.method == GetSignaturesForAddress)
+                .then(|| Reply::With("200 OK", reply.to_string()))
+        })
     }
 
     fn seller(&self, terms: Terms) -> tests::Shop {
@@ -190,6 +220,102 @@ fn sequence_accounts_show_what_history_lacks_and_only_the_operator_can_overlook_
     shop.run(&["ledger", "recover", "--accept-gaps"]).exits(0);
     shop.pay_usdc("another").result();
     assert_eq!(shop.vendors_usdc(), 3);
+}
+
+#[test]
+fn nothing_is_signed_while_no_endpoint_lists_the_wallets_transactions() {
+    for code in [-32011, -32009] {
+        let shop = Shop::with_limits();
+        shop.pay_usdc("k").result();
+        shop.lose_state();
+        let refusing = shop.refusing_history(code);
+
+        shop.configure("localnet", &[refusing.url()]);
+        let error = shop.pay_usdc("k").error("RPC_ERROR");
+        assert!(error["hint"].text().contains("serves history"), "{error:#}");
+        shop.run(&["doctor"]).exits(1).says(&["getSignaturesForAddress"]);
+
+        shop.configure("localnet", &[refusing.url(), shop.node.url()]);
+        assert_behind(&shop.pay_usdc("k"));
+        assert_eq!(shop.vendors_usdc(), 1);
+    }
+}
+
+#[test]
+fn a_payment_that_only_the_second_endpoint_lists_is_noticed_and_recovered() {
+    let shop = Shop::with_limits();
+    let gap = shop.hiding(&shop.pay_usdc("k").result()["tx_signature"]);
+    shop.lose_state();
+    let down = shop.provider(|_| Some(Reply::of("503 Down", "")));
+
+    shop.configure("localnet", &[gap.url(), down.url()]);
+    shop.run(&["ledger", "recover"]).exits(1).says(&["not read", "503", "may still lack"]);
+
+    shop.configure("localnet", &[gap.url(), shop.node.url()]);
+    assert_behind(&shop.pay_usdc("k"));
+    shop.run(&["ledger", "recover"]).exits(0);
+    shop.pay_usdc("k").result().assert_has(json!({"replayed": true}));
+    assert_eq!(shop.vendors_usdc(), 1);
+}
+
+#[test]
+fn a_deposit_that_was_taken_back_shows_the_payment_that_history_lacks() {
+    let shop = Shop::with_limits();
+    let gap = shop.hiding(&shop.pay_usdc("k").result()["tx_signature"]);
+    shop.run(&["wallet", "reclaim"]).exits(0);
+    shop.lose_state();
+
+    shop.configure("localnet", &[gap.url()]);
+    shop.json(&["ledger", "recover"], 1).assert_has(json!({"gaps": 1}));
+    assert_behind(&shop.pay_usdc("k"));
+
+    shop.configure("localnet", &[shop.node.url()]);
+    shop.run(&["ledger", "recover"]).exits(0);
+    shop.pay_usdc("k").result().assert_has(json!({"replayed": true}));
+    shop.pay_usdc("another").result();
+    shop.run(&["audit", "verify", "--cluster"]).exits(0);
+}
+
+#[test]
+fn recovery_needs_no_memos_in_the_list() {
+    let shop = Shop::with_limits();
+    shop.pay_usdc("k").result();
+    shop.lose_state();
+    let bare = shop.listing(|list| list.iter_mut().for_each(|it| it["memo"] = Value::Null));
+    shop.configure("localnet", &[bare.url()]);
+
+    shop.run(&["ledger", "recover"]).exits(0).says(&["1 USDC"]);
+}
+
+#[test]
+fn another_programs_transaction_that_cannot_be_read_is_waited_for_a_minute() {
+    for (age, is_waited_for) in [(0, true), (120, false)] {
+        let shop = Shop::with_limits();
+        tests::pay_as_another_program(&shop.node.sandbox(), "rent");
+        let (sandbox, now) = (shop.node.sandbox(), UNIX_EPOCH.elapsed().unwrap().as_secs());
+        let endpoint = shop.provider(move |call| match call.method {
+            GetTransaction => Some(call.result(Value::Null)),
+            GetSignaturesForAddress => {
+                let list =
+                    futures::executor::block_on(sandbox.send(call.method, call.params.clone()));
+                let mut list = list.unwrap();
+                list.as_array_mut()
+                    .unwrap()
+                    .iter_mut()
+                    .for_each(|it| it["blockTime"] = json!(now - age));
+                Some(call.result(list))
+            }
+            _ => None,
+        });
+        shop.configure("localnet", &[endpoint.url()]);
+
+        let answer = shop.bursar().call("x402_pay", payment("1 USDC", shop.vendor, "k"));
+
+        if is_waited_for {
+            answer.error("RPC_ERROR").assert_has(json!({"retryable": true}));
+        }
+        assert_eq!(shop.vendors_usdc(), u64::from(!is_waited_for));
+    }
 }
 
 #[test]

@@ -128,6 +128,15 @@ fn a_deposit_is_shown_booked_verified_and_taken_back() {
 }
 
 #[test]
+fn taking_a_deposit_back_with_no_sol_for_the_fee_says_so() {
+    let shop = Shop::new();
+    shop.bursar().call("x402_pay", shop.invoice()).result();
+    shop.node.sandbox().set_account(&shop.wallet(), &Account::default()).unwrap();
+
+    shop.run(&["wallet", "reclaim"]).exits(1).says(&["too little SOL for the fee"]);
+}
+
+#[test]
 fn a_sequence_account_that_is_gone_fails_the_audit() {
     let shop = Shop::new();
     shop.bursar().call("x402_pay", shop.invoice()).result();

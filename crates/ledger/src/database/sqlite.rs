@@ -218,7 +218,7 @@ fn value(row: &rusqlite::Row, at: usize) -> Result<Value<'static>> {
             }
             "signed" => {
                 let damaged = || StoreError::Inconsistent("a transaction is damaged".to_owned());
-                Value::Bytes(compression::decompress(bytes).ok_or_else(damaged)?.into())
+                Value::Signed(compression::decompress(bytes).ok_or_else(damaged)?.into())
             }
             _ => Value::Bytes(bytes.to_vec().into()),
         },

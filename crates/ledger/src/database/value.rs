@@ -16,7 +16,7 @@ pub(crate) enum Value<'a> {
     Bytes(Cow<'a, [u8]>),
     /// JSON for a column named `record`, which a database may compress. It is read back as text.
     Record(Cow<'a, str>),
-    /// The same for a column named `signed`, which is read back as bytes.
+    /// What a column named `signed` holds, which a database may compress too.
     Signed(Cow<'a, [u8]>),
 }
 
@@ -115,12 +115,18 @@ macro_rules! columns {
 }
 
 columns! {
-    i64: Integer(it) => Some(it);
-    u32: Integer(it) => it.try_into().ok();
-    bool: Integer(it) => Some(it != 0);
-    Timestamp: Integer(it) => Some(Self::from_millis(it));
-    String: Text(it) => Some(it.into_owned());
-    Vec<u8>: Bytes(it) => Some(it.into_owned());
+i64: Integer(it) => Some(it);
+u32: Integer(it) => it.try_into().ok();
+bool: Integer(it) => Some(it != 0);
+Timestamp: Integer(it) => Some(Self::from_millis(it));
+String: Text(it) => Some(it.into_owned());
+}
+
+impl Column for Vec<u8> {
+    fn from_value(value: Value<'static>) -> Option<Self> {
+        let (Value::Bytes(bytes) | Value::Signed(bytes)) = value else { return None };
+        Some(bytes.into_owned())
+    }
 }
 
 impl<C: Column> Column for Option<C> {

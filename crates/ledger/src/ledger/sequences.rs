@@ -89,6 +89,32 @@ impl Ledger {
         })
     }
 
+    /// Books such a transaction that the cluster has and the ledger lacked. An account whose opening
+    /// the ledger lacks too is left below zero.
+    pub fn recover_reclaim(
+        &self,
+        signature: &TxSignature,
+        genesis: &str,
+        accounts: &[SequenceAccount],
+        fee: Lamports,
+        by: &Actor,
+    ) -> Result<(), LedgerError> {
+        self.write(|tx| {
+            if tx.tables.has_transaction(signature)? {
+                return Ok(());
+            }
+            tx.tables.insert_reclaim(signature)?;
+            for SequenceAccount { seed, lamports } in accounts {
+                match tx.tables.sequence_account(seed)? {
+                    Some(_) => tx.tables.empty_account(seed)?,
+                    None => tx.tables.add_deposit(seed, genesis, -lamports.0.cast_signed(), 0)?,
+                }
+            }
+            let facts = json!({"signature": signature, "accounts": accounts, "fee": fee, "by": by});
+            tx.audit("reclaim_recovered", facts)
+        })
+    }
+
     /// Books accounts that the cluster shows to be closed, though no payment in the ledger did it.
     pub fn close_accounts(&self, seeds: &[Seed], by: &Actor) -> Result<(), LedgerError> {
         self.write(|tx| {

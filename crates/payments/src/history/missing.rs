@@ -9,8 +9,7 @@ use policy::{Amount, Asset, Lamports, Timestamp};
 use wallet::{Landed, Mention, Movement, RECLAIM_MEMO};
 
 use super::Search;
-use crate::sequence;
-use crate::transfer::address;
+use crate::transfer::{self, address};
 
 /// A transaction of Bursar's that the ledger lacks.
 pub(crate) enum Missing {
@@ -35,7 +34,7 @@ impl Search<'_> {
         let (memo, movement, ours) = match (&landed.memos[..], &landed.movements[..]) {
             ([memo], []) if memo == RECLAIM_MEMO && !is_sponsored => {
                 let closed = landed.closed.iter().filter(|_| landed.error.is_none());
-                let closed = closed.map(sequence::booked).collect();
+                let closed = closed.map(transfer::booked_account).collect();
                 return Ok(Some(Missing::Reclaim {
                     signature: id,
                     closed,
@@ -63,7 +62,10 @@ impl Search<'_> {
         let cost = Cost::new(Lamports(landed.fee), Lamports(landed.rent));
         let mut attempt = Attempt::new(signature, 0, mention.slot, self.genesis, cost);
         let sequence = landed.opened.first().map(|opens| {
-            Sequence::new(landed.closed.first().map(sequence::booked), sequence::booked(opens))
+            Sequence::new(
+                landed.closed.first().map(transfer::booked_account),
+                transfer::booked_account(opens),
+            )
         });
 
         let mut digests = sequence.as_ref().and_then(|it| key.read_seed(&it.opens.seed));

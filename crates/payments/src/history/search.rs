@@ -1,9 +1,14 @@
 //! Searching the wallet's history for Bursar's transactions that the ledger lacks.
 
-use errors_core::{ErrorCode, Result};
-use futures::{StreamExt, TryStreamExt, stream};
-use ledger::{Lane, SessionId, TxSignature};
-use wallet::{Cluster, Mention, RECLAIM_MEMO, Signature};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use errors_core::{Result, ToolChainError};
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+use ledger::{Lane, Ledger, SessionId, TxSignature};
+use policy::Timestamp;
+use wallet::{Cluster, Mention, NotGiven, RECLAIM_MEMO, Signature};
 
 use super::Missing;
 use crate::Payments;
@@ -17,6 +22,8 @@ const MOST_FOREIGN: usize = 20_000;
 /// A seller may fix any memo, so any transaction with one could be a purchase. A search before a
 /// payment reads so many of those.
 const MOST_DOUBTFUL: usize = 20;
+/// It waits for no longer for an endpoint to give such a transaction, once it is in a block.
+const TIME_TO_INDEX: Duration = Duration::from_mins(1);
 const REQUESTS_AT_ONCE: usize = 8;
 
 pub(crate) struct Search<'a> {
@@ -26,83 +33,122 @@ pub(crate) struct Search<'a> {
     pub(crate) genesis: &'a str,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Depth {
-    /// Back to `slot`, or to the first transaction that is missing. About `expected` have landed.
-    Since { slot: u64, expected: usize },
-    /// All that the node has.
-    Whole,
-}
-
 #[derive(Default)]
 pub(crate) struct Found {
-    /// Newest first.
+    /// Oldest first.
     pub(crate) missing: Vec<Missing>,
-    pub(crate) newest_slot: Option<u64>,
+    /// For each endpoint, the slot of the newest transaction in its list, if it gave any.
+    pub(crate) newest_slots: Vec<Option<u64>>,
+    /// The length of the longest list.
     pub(crate) listed: usize,
     pub(crate) fetched: usize,
+    /// The endpoints and the transactions that could not be read.
+    pub(crate) unread: Vec<ToolChainError>,
+}
+
+/// What one endpoint lists.
+#[derive(Default)]
+struct Listing {
+    /// Those that the ledger lacks, newest first.
+    unbooked: Vec<Mention>,
+    newest_slot: Option<u64>,
+    length: usize,
 }
 
 impl Search<'_> {
-    pub(crate) async fn run(&self, depth: Depth) -> Result<Found> {
-        let (since, mut limit, mut doubtful_left) = match depth {
-            Depth::Since { slot, expected } => {
-                (slot, (SHORT_PAGE + 2 * expected).min(LONG_PAGE), MOST_DOUBTFUL)
+    /// Looks back to `slot`, or to the first transaction that is missing. About `expected` have
+    /// landed since. Fails unless some endpoint lists them.
+    pub(crate) async fn since(&self, slot: u64, expected: usize) -> Result<Found> {
+        let limit = (SHORT_PAGE + 2 * expected).min(LONG_PAGE);
+        let pages = self.cluster.newest_mentions(self.ledger.wallet(), limit).await?;
+        let listings = pages.into_iter().map(|(endpoint, page)| async move {
+            let is_last = page.len() < limit;
+            self.list(&endpoint, page, is_last, Some(slot)).await
+        });
+        let (mut found, unbooked) = merged(join_all(listings).await)?;
+        found.newest_slots.resize(self.cluster.endpoint_names().len(), None);
+
+        let (mut candidates, mut doubtful_left) = (Vec::new(), MOST_DOUBTFUL);
+        for mention in unbooked.iter().rev() {
+            let Some(memo) = &mention.memo else { continue };
+            let is_ours = self.is_ours(memo).await?;
+            if is_ours || doubtful_left > 0 {
+                doubtful_left -= usize::from(!is_ours);
+                candidates.push(async move { (mention, is_ours, self.read(mention).await) });
             }
-            Depth::Whole => (0, LONG_PAGE, usize::MAX),
-        };
-        let (mut found, mut before, mut foreign) = (Found::default(), None, 0);
+        }
+        found.fetched = candidates.len();
+        let mut reads = stream::iter(candidates).buffered(REQUESTS_AT_ONCE);
+        while found.missing.is_empty()
+            && let Some((mention, is_ours, read)) = reads.next().await
+        {
+            match read {
+                Err(fault) if is_not_given(&fault) && !is_ours && self.is_old(mention).await? => {}
+                read => found.missing.extend(read?),
+            }
+        }
+        Ok(found)
+    }
+
+    /// Reads all that every endpoint has. Fails unless some endpoint gives its list.
+    pub(crate) async fn whole(&self) -> Result<Found> {
+        let listings = self.cluster.each_endpoint().into_iter().map(|endpoint| async move {
+            let page = endpoint.mentions(self.ledger.wallet(), None, LONG_PAGE).await?;
+            self.list(&endpoint, page, false, None).await
+        });
+        let (mut found, unbooked) = merged(join_all(listings).await)?;
+        let reads = Vec::from_iter(unbooked.iter().map(|mention| self.read(mention)));
+        let mut reads = stream::iter(reads).buffered(REQUESTS_AT_ONCE);
+        while let Some(read) = reads.next().await {
+            match read {
+                Err(fault) if is_not_given(&fault) => found.unread.push(fault),
+                read => found.missing.extend(read?),
+            }
+        }
+        Ok(found)
+    }
+
+    /// Goes on from the first `page` of one endpoint. Without `since`, only an empty page ends it.
+    async fn list(
+        &self,
+        endpoint: &Cluster,
+        mut page: Vec<Mention>,
+        mut is_last: bool,
+        since: Option<u64>,
+    ) -> Result<Listing> {
+        let mut listing = Listing::default();
         loop {
-            let mut page = match self.cluster.mentions(self.ledger.wallet(), before, limit).await {
-                // No endpoint keeps any history, so the sequence accounts are all there is to go by.
-                Err(fault)
-                    if fault.code == ErrorCode::RpcError
-                        && !fault.retryable
-                        && depth != Depth::Whole =>
-                {
-                    return Ok(Found { newest_slot: None, ..found });
-                }
-                page => page?,
-            };
-            let was_full = page.len() >= limit;
             // Surfpool lists a transaction that it refused under the signature of zero bytes.
             page.retain(|it| it.signature != Signature::default());
-            let Some(oldest) = page.last().cloned() else { return Ok(found) };
-            page.retain(|it| it.slot >= since);
-            found.newest_slot = found.newest_slot.or(page.first().map(|it| it.slot));
-            found.listed += page.len();
+            let Some(oldest) = page.last().cloned() else { return Ok(listing) };
+            page.retain(|it| Some(it.slot) >= since);
+            listing.newest_slot = listing.newest_slot.or(page.first().map(|it| it.slot));
+            listing.length += page.len();
+            let booked = self.ledger.has_each(page.iter().map(|it| it.signature)).await?;
+            listing.unbooked.extend(page.into_iter().zip(booked).filter(|it| !it.1).map(|it| it.0));
 
-            let mut candidates = Vec::new();
-            for mention in self.not_booked(page).await? {
-                foreign += 1;
-                let Some(memo) = &mention.memo else { continue };
-                if self.is_ours(memo).await? {
-                    candidates.push(mention);
-                } else if doubtful_left > 0 {
-                    doubtful_left -= 1;
-                    candidates.push(mention);
-                }
+            if let Some(since) = since
+                && (is_last || oldest.slot < since || self.has_enough(&listing).await?)
+            {
+                return Ok(listing);
             }
-            found.fetched += candidates.len();
-            let reads = Vec::from_iter(candidates.iter().map(|mention| self.read(mention)));
-            let mut reads = stream::iter(reads).buffered(REQUESTS_AT_ONCE);
-            while let Some(read) = reads.try_next().await? {
-                found.missing.extend(read);
-                if depth != Depth::Whole && !found.missing.is_empty() {
-                    return Ok(found);
-                }
-            }
-            let is_done = !was_full || oldest.slot < since || foreign >= MOST_FOREIGN;
-            if depth != Depth::Whole && is_done {
-                return Ok(found);
-            }
-            (before, limit) = (Some(oldest.signature), LONG_PAGE);
+            page =
+                endpoint.mentions(self.ledger.wallet(), Some(oldest.signature), LONG_PAGE).await?;
+            is_last = page.len() < LONG_PAGE;
         }
     }
 
-    async fn not_booked(&self, page: Vec<Mention>) -> Result<Vec<Mention>> {
-        let booked = self.ledger.has_each(page.iter().map(|it| it.signature)).await?;
-        Ok(page.into_iter().zip(booked).filter(|(_, is)| !is).map(|(it, _)| it).collect())
+    /// Whether a search before a payment need list no more. A ledger that was lost may lack millions.
+    async fn has_enough(&self, listing: &Listing) -> Result<bool> {
+        for mention in listing.unbooked.iter().rev().take(LONG_PAGE) {
+            if let Some(memo) = &mention.memo
+                && self.is_ours(memo).await?
+                && self.read(mention).await?.is_some()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(listing.unbooked.len() >= MOST_FOREIGN)
     }
 
     /// Whether Bursar writes such memos. Anyone can copy one.
@@ -111,6 +157,12 @@ impl Search<'_> {
             return Ok(self.payments.digest_key(self.ledger).await?.read_memo(memo).is_some());
         }
         Ok(memo == RECLAIM_MEMO || SessionId::from_memo(memo).is_some())
+    }
+
+    async fn is_old(&self, mention: &Mention) -> Result<bool> {
+        let now = self.ledger.run(Lane::Read, Ledger::now).await?;
+        let landed_at = |seconds: i64| Timestamp::from_millis(seconds.saturating_mul(1000));
+        Ok(mention.time.is_none_or(|seconds| landed_at(seconds).plus(TIME_TO_INDEX) < now))
     }
 
     async fn read(&self, mention: &Mention) -> Result<Option<Missing>> {
@@ -125,6 +177,34 @@ impl Search<'_> {
         }
         self.recognize(mention, &landed).await
     }
+}
+
+fn is_not_given(fault: &ToolChainError) -> bool {
+    fault.extension::<NotGiven>().is_some()
+}
+
+/// With all that the ledger lacks by any of `listings`, oldest first. Fails if they all have.
+fn merged(listings: Vec<Result<Listing>>) -> Result<(Found, Vec<Mention>)> {
+    let (mut found, mut unbooked) = (Found::default(), BTreeMap::new());
+    for listing in listings {
+        match listing {
+            Err(fault) => found.unread.push(fault),
+            Ok(listing) => {
+                found.newest_slots.push(listing.newest_slot);
+                found.listed = found.listed.max(listing.length);
+                for mention in listing.unbooked.into_iter().rev() {
+                    let place = unbooked.len();
+                    unbooked.entry(mention.signature).or_insert((place, mention));
+                }
+            }
+        }
+    }
+    if let ([], [fault, ..]) = (&found.newest_slots[..], &found.unread[..]) {
+        return Err(fault.clone());
+    }
+    let mut unbooked = Vec::from_iter(unbooked.into_values());
+    unbooked.sort_by_key(|(place, mention)| (mention.slot, *place));
+    Ok((found, unbooked.into_iter().map(|(_, mention)| mention).collect()))
 }
 
 impl AsyncLedger {

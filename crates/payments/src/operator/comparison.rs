@@ -228,7 +228,7 @@ fn blind_spot(reach: Reach, attempt: &Attempt, slot: u64) -> Option<&'static str
 }
 
 fn has_sequence(session: &Session, landed: &Landed) -> bool {
-    let booked = session.sequence.as_ref().map(sequence::of);
+    let booked = session.sequence.as_ref().map(transfer::sequence);
     let (closes, opens) = booked.map(|it| (it.closes, it.opens)).unzip();
     // A stranger may have added to the account that was closed.
     let closed = landed.closed.iter().map(|it| &it.seed);

@@ -10,7 +10,7 @@ use wallet::{Cluster, RECLAIMED_AT_ONCE, Signer};
 use super::Operator;
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
-use crate::sequence;
+use crate::{sequence, transfer};
 
 const PAUSE: Duration = Duration::from_millis(400);
 /// The transaction is sent again after so many looks.
@@ -80,7 +80,7 @@ async fn close(
     accounts: &[SequenceAccount],
     by: &Actor,
 ) -> Result<Lamports> {
-    let on_cluster = Vec::from_iter(accounts.iter().map(sequence::on_cluster));
+    let on_cluster = Vec::from_iter(accounts.iter().map(transfer::cluster_account));
     let signed = cluster.prepare_reclaim(ledger.wallet(), &on_cluster).await?.sign(signer).await?;
     let (signature, fee) =
         (TxSignature::new(signed.signature().to_string()), Lamports(signed.fee()));

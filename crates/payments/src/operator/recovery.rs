@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Entry, Operator};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
-use crate::history::{Depth, Missing, Search};
+use crate::history::{Missing, Search};
 use crate::sequence;
 
 /// What was read back from the cluster.
@@ -21,7 +21,9 @@ pub struct Recovery {
     pub without_keys: u64,
     /// How many sequence accounts were moved by transactions that no endpoint shows.
     pub gaps: u64,
-    /// Whether the ledger can sign again.
+    /// Why an endpoint's list, or a transaction in one, could not be read.
+    pub unread: Vec<String>,
+    /// Whether nothing is known or feared to be missing, or the operator has accepted that.
     pub is_current: bool,
 }
 
@@ -39,7 +41,7 @@ impl Operator {
     ///
     /// A transaction does not show its agent's name, only whether a given name is the right one.
     /// `agents` are tried, beside those that the ledger knows. With `accepts_gaps`, the ledger may
-    /// sign again although sequence accounts show that some payments were not found.
+    /// sign again although some payments were not found, or some history was not read.
     pub async fn recover(
         &self,
         mut agents: Vec<Agent>,
@@ -52,29 +54,31 @@ impl Operator {
         agents.extend(ledger.run(Lane::Browse, Ledger::agents).await?);
         self.record_outcomes(&ledger).await?;
 
-        let (mut recovery, mut newest_slot) = (Recovery::default(), None);
-        // One provider's history may have what another's lacks.
-        let each = cluster.endpoint_names().into_iter().filter_map(|name| cluster.preferring(name));
-        for cluster in Vec::from_iter(each) {
-            let (payments, ledger, genesis) = (&self.payments, &ledger, &genesis);
-            let found =
-                Search { payments, ledger, cluster: &cluster, genesis }.run(Depth::Whole).await?;
-            newest_slot = newest_slot.max(found.newest_slot);
-            for missing in found.missing.into_iter().rev() {
-                self.book(ledger, missing, &agents, &by, &mut recovery).await?;
-            }
+        let payments = &self.payments;
+        let search = Search { payments, ledger: &ledger, cluster: &cluster, genesis: &genesis };
+        let (found, mut recovery) = (search.whole().await?, Recovery::default());
+        for missing in found.missing {
+            self.book(&ledger, missing, &genesis, &agents, &by, &mut recovery).await?;
         }
+        recovery.unread = found.unread.into_iter().map(|fault| fault.message.clone()).collect();
+        let compared = found.newest_slots.into_iter().flatten().max();
+        let compared = match (recovery.unread.is_empty(), accepts_gaps) {
+            (true, _) => compared,
+            // The newest transaction may be one that cannot be read.
+            (false, true) => compared.map(|slot| slot + 1),
+            (false, false) => None,
+        };
 
         let gaps = sequence::unexplained(&ledger, &cluster, &genesis).await?;
         recovery.gaps = gaps.len() as u64;
-        recovery.is_current = gaps.is_empty() || accepts_gaps;
+        recovery.is_current = (gaps.is_empty() && recovery.unread.is_empty()) || accepts_gaps;
         let facts =
             serde_json::json!({"payments": recovery.payments.len(), "gaps": gaps, "by": by});
         let finish = move |ledger: &Ledger| {
             if accepts_gaps && !gaps.is_empty() {
                 ledger.close_accounts(&gaps, &by)?;
             }
-            newest_slot.map_or(Ok(()), |slot| ledger.set_compared_slot(&genesis, slot))?;
+            compared.map_or(Ok(()), |slot| ledger.set_compared_slot(&genesis, slot))?;
             ledger.audit("ledger_recovered", facts.clone())
         };
         ledger.run(Lane::Write, finish).await?;
@@ -101,6 +105,7 @@ impl Operator {
         &self,
         ledger: &AsyncLedger,
         missing: Missing,
+        genesis: &str,
         agents: &[Agent],
         by: &Actor,
         recovery: &mut Recovery,
@@ -108,11 +113,9 @@ impl Operator {
         let payment = match missing {
             Missing::Payment(payment) => payment,
             Missing::Reclaim { signature, closed, fee } => {
-                let (seeds, by) =
-                    (Vec::from_iter(closed.iter().map(|it| it.seed.clone())), by.clone());
+                let (genesis, by) = (genesis.to_owned(), by.clone());
                 let book = move |ledger: &Ledger| {
-                    ledger.store_reclaim(&signature, &closed, fee, &by)?;
-                    ledger.close_accounts(&seeds, &by)
+                    ledger.recover_reclaim(&signature, &genesis, &closed, fee, &by)
                 };
                 return ledger.run(Lane::Write, book).await;
             }

@@ -13,7 +13,7 @@ use super::Scheme;
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::history::behind;
-use crate::{Payments, sequence, transfer};
+use crate::{Payments, transfer};
 
 /// No more transfers are under way at once, for each needs a sequence account and its deposit.
 const MOST_ACCOUNTS: u32 = 256;
@@ -74,7 +74,7 @@ impl TransferScheme<'_> {
     ) -> Result<(Unsigned, Option<Sequence>)> {
         for _ in 0..TRIES {
             let (closes, slot, opens) = self.reserve(session, quote).await?;
-            let on_cluster = closes.as_ref().map(sequence::on_cluster);
+            let on_cluster = closes.as_ref().map(transfer::cluster_account);
             let quote = quote.clone().with_sequence(on_cluster, slot, opens.as_str());
             // The session's id is the memo, so that equal payments are never one transaction.
             match self.deadline.bound(self.cluster.prepare(&quote, session.id.as_str())).await {
@@ -85,13 +85,16 @@ impl TransferScheme<'_> {
                         .await?;
                 }
                 unsigned => {
-                    let opens = quote.sequence().map(|it| sequence::booked(&it.opens));
+                    let opens = quote.sequence().map(|it| transfer::booked_account(&it.opens));
                     return Ok((unsigned?, opens.map(|opens| Sequence::new(closes, opens))));
                 }
             }
         }
         // The account that it would open exists, and that one's seed comes from its key.
-        Err(behind("the cluster shows that this very payment has been made"))
+        Err(behind("the cluster shows that this very payment has been made").with_hint(
+            "Do not pay it under another key. Ask the operator to run `bursar ledger recover` with \
+             an endpoint that has the whole history. If there is none, cancel this session.",
+        ))
     }
 
     /// The account to close, the slot by which that was open, and the seed of the one to open.

@@ -76,8 +76,8 @@ fn judge_pace(Health { via, latency, .. }: &Health, vitals: &Vitals) -> Finding 
         Finding::new(Verdict::Warning, CHECK, format!("{endpoint} does not serve history"))
             .with_note(error.message.clone())
             .with_fix(
-                "A payment that is not decided soon after it expires would stay held. List an \
-                 endpoint that serves `getSignaturesForAddress` and transaction history under `rpc`.",
+                "Nothing is signed unless some endpoint does. List one \
+                 that serves `getSignaturesForAddress` and transaction history under `rpc`.",
             )
     } else {
         let summary = format!("{endpoint} is healthy: {millis} ms, slot {slot}, {lag} behind");

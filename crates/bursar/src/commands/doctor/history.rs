@@ -18,10 +18,12 @@ pub(super) async fn check(app: &App, has_cluster: bool, commands: &Commands) -> 
         Err(error) if error.extension::<LedgerBehind>().is_some() => {
             Finding::failed(HISTORY, &error).with_commands([commands.line("ledger recover")])
         }
+        // No payment is signed until this passes.
+        Err(error) if !error.retryable => Finding::failed(HISTORY, &error),
         Err(error) => {
             let summary =
                 format!("The ledger could not be compared with the cluster: {}", error.message);
-            Finding::new(Verdict::Skipped, HISTORY, summary)
+            Finding::new(Verdict::Warning, HISTORY, summary)
         }
     })
 }

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use errors_core::printable;
 use ledger::Agent;
 use payments::{Entry, Recovery};
 use runtime::settings::values;
@@ -19,7 +20,7 @@ pub(crate) struct Recover {
     /// An agent that may have paid, beside those that the ledger and the settings name. Repeatable
     #[arg(long = "try-agent", value_name = "NAME", value_parser = values::name)]
     agents: Vec<String>,
-    /// Let the ledger sign again, although some of the wallet's payments cannot be found
+    /// Let the ledger sign again, although some payments cannot be found or some history cannot be read
     #[arg(long)]
     accept_gaps: bool,
     #[command(flatten)]
@@ -50,7 +51,7 @@ impl Recover {
 }
 
 fn lines(found: &Recovery) -> Vec<String> {
-    let Recovery { payments, without_keys, gaps, is_current, .. } = found;
+    let Recovery { payments, without_keys, gaps, unread, is_current, .. } = found;
     let counted = |number: u64, noun| count(number.try_into().unwrap_or(usize::MAX), noun);
     let mut lines = Vec::new();
     if !payments.is_empty() {
@@ -60,7 +61,7 @@ fn lines(found: &Recovery) -> Vec<String> {
             "\n{GREEN}Booked{GREEN:#} {}, which now count against the limits.",
             count(payments.len(), "payment")
         ));
-    } else if *gaps == 0 {
+    } else if *gaps == 0 && unread.is_empty() {
         lines.push("The ledger has every payment that the cluster shows.".to_owned());
     }
     if payments.iter().any(|it| it.agent == Agent::unknown()) {
@@ -77,8 +78,15 @@ fn lines(found: &Recovery) -> Vec<String> {
         "transactions that no endpoint lists have moved {}",
         counted(*gaps, "sequence account")
     );
+    lines
+        .extend(unread.iter().map(|why| format!("{YELLOW}not read{YELLOW:#}: {}", printable(why))));
     lines.push(match (*gaps, is_current) {
-        (0, _) => "The ledger can sign.".to_owned(),
+        (0, false) => format!(
+            "{RED}The ledger may still lack payments{RED:#}.\nRun this again once that can be read. \
+             To go on without it, when a key that was paid there could be paid again, add \
+             --accept-gaps."
+        ),
+        (0, true) => "The ledger can sign.".to_owned(),
         (_, true) => format!(
             "{YELLOW}warning{YELLOW:#}: {moved}. The ledger can sign, and does not count them."
         ),

@@ -18,7 +18,13 @@ pub(super) fn bound<'a>(params: &'a [Value]) -> Vec<&'a (dyn ToSql + Sync)> {
 }
 
 pub(super) fn decoded(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
-    (0..row.len()).map(|at| row.try_get(at)).collect()
+    let value = |(at, column): (usize, &tokio_postgres::Column)| {
+        Ok(match row.try_get(at)? {
+            Value::Bytes(bytes) if column.name() == "signed" => Value::Signed(bytes),
+            value => value,
+        })
+    };
+    row.columns().iter().enumerate().map(value).collect()
 }
 
 impl ToSql for Value<'_> {
