@@ -7,9 +7,11 @@ use policy::Lamports;
 use wallet::{Cluster, Signature, TxOutcome};
 
 use crate::async_ledger::AsyncLedger;
+use crate::history::is_unlisted;
 use crate::{LedgerBehind, Payments};
 
 const BEHIND: &str = "the ledger is behind the cluster, until `bursar ledger recover` is run";
+const UNLISTED: &str = "no endpoint lists the wallet's transactions";
 
 impl Payments {
     /// What `outcome` shows of `attempt`, which is that of `session`.
@@ -27,11 +29,10 @@ impl Payments {
             && starts_sequence
             && let Err(fault) = self.check_current(ledger, cluster).await
         {
-            let is_behind = fault.extension::<LedgerBehind>().is_some();
-            return if is_behind {
-                Evidence::Undecidable(BEHIND.to_owned())
-            } else {
-                Evidence::Pending
+            return match fault.extension::<LedgerBehind>() {
+                Some(_) => Evidence::Undecidable(BEHIND.to_owned()),
+                None if is_unlisted(&fault) => Evidence::Undecidable(UNLISTED.to_owned()),
+                None => Evidence::Pending,
             };
         }
         with_receipt(cluster, attempt, outcome).await

@@ -114,11 +114,16 @@ impl Payments {
     }
 }
 
-/// Adds what a refusal to list the wallet's transactions means.
+/// Whether a comparison failed because the endpoints refuse to list the wallet's transactions.
+pub(crate) fn is_unlisted(error: &ToolChainError) -> bool {
+    error.code == ErrorCode::RpcError && !error.retryable
+}
+
+/// Adds what such a refusal means.
 fn unlisted(error: ToolChainError) -> ToolChainError {
     const FIX: &str = "List an endpoint that serves `getSignaturesForAddress` and `getTransaction` \
                        under `rpc`.";
-    if error.code != ErrorCode::RpcError || error.retryable || error.extension::<Fix>().is_some() {
+    if !is_unlisted(&error) || error.extension::<Fix>().is_some() {
         return error;
     }
     error.with_extension(Fix::Text(FIX)).with_hint(

@@ -20,7 +20,7 @@ use errors_core::ErrorCode;
 use ledger::{Session, SessionId, State, TxSignature};
 
 use self::cluster::{Landed, Transfer};
-pub(crate) use self::holds::only_people_are_awaited;
+pub(crate) use self::holds::backlog;
 use crate::agents::Call;
 use crate::network::Sighting;
 use crate::operator::{Record, Signing};

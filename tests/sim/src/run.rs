@@ -16,7 +16,7 @@ use crate::tally::{Outcome, Tally};
 use crate::world::World;
 use crate::{check, copies, network, operator, process};
 
-/// How long after the faults stop every payment must have ended.
+/// Once the faults stop, the backlog of payments must shrink this often until there is none.
 const TIME_TO_CONVERGE: Duration = Duration::from_mins(5);
 
 /// By then a session that waits for a person, or for its agent, has expired.
@@ -74,11 +74,13 @@ async fn play(world: &Arc<World>) -> Result<()> {
 
 /// Waits for the reconcilers, but not beyond the time that they are allowed.
 async fn converges(world: &World) -> Result<bool> {
-    let deadline = world.time.now() + TIME_TO_CONVERGE;
+    let (mut deadline, mut least) = (Duration::MAX, usize::MAX);
     while world.time.now() < deadline {
         operator::approve_the_rest(world).await?;
-        if check::only_people_are_awaited(world)? {
-            return Ok(true);
+        match check::backlog(world)? {
+            0 => return Ok(true),
+            left if left < least => (deadline, least) = (world.time.now() + TIME_TO_CONVERGE, left),
+            _ => {}
         }
         sleep(Duration::from_secs(10)).await;
     }

@@ -98,6 +98,9 @@ fn a_transfer_that_was_dropped_is_signed_again_with_no_history_at_all() {
     shop.lose_payment();
     shop.node.sandbox().skip_blocks(10_000).unwrap();
     shop.node.set(Mood::KeepsNoHistory);
+    shop.run(&["reconcile"]).exits(1).says(&["no endpoint lists the wallet's transactions"]);
+    let endpoint = shop.forgetful();
+    shop.configure("localnet", &[endpoint.url()]);
 
     shop.run(&["reconcile"]).exits(0);
 

@@ -34,8 +34,9 @@ fn nothing_is_signed_when_the_seller_would_have_no_time_to_answer() {
 fn a_seller_has_as_long_to_answer_a_payment_as_its_offer_says() {
     let mut market = Market::new();
     let shop = market.shop(|sale| {
+        let reply = sale.settle_and(sale.goods("application/json", FORECAST));
         thread::sleep(Duration::from_secs(31));
-        sale.settle_and(sale.goods("application/json", FORECAST))
+        reply
     });
     assert_eq!(shop.offer(Shop::PRICE)["maxTimeoutSeconds"], 60);
 

@@ -6,9 +6,9 @@ use ledger::{Actor, ManualResolution, Session, State};
 use super::{Facts, books};
 use crate::world::World;
 
-/// Whether the reconcilers have done all that they can until someone acts or a day passes.
-pub(crate) fn only_people_are_awaited(world: &World) -> Result<bool> {
-    Ok(unfinished(world)?.iter().all(|session| awaits_someone(world, session)))
+/// How many sessions the reconcilers can still end, without someone acting or a day passing.
+pub(crate) fn backlog(world: &World) -> Result<usize> {
+    Ok(unfinished(world)?.iter().filter(|session| !awaits_someone(world, session)).count())
 }
 
 fn awaits_someone(world: &World, session: &Session) -> bool {
