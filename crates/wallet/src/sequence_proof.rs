@@ -60,6 +60,13 @@ pub(crate) async fn read_accounts(
             (Some(_), Position::Before) => Finding::Early,
             (None, Position::Before) => Finding::Unmoved,
             (None, Position::After) => {
+                // A status can come a slot after the record, which is cheaper to ask for than a list.
+                let record = unless_rejected(node.transaction(sent.signature).await)?.flatten();
+                if let Some(slot) = record.filter(|it| it.meta.err.is_null()).and_then(|it| it.slot)
+                {
+                    *finding = Finding::Landed(Status::inferred(sent.signature, level, slot));
+                    continue;
+                }
                 // A copy of the ledger may have opened it, which only history shows. So a node that
                 // is behind or failing for the moment is waited for, until the transaction expires.
                 let listed = newest_since(node, addresses.opens, accounts.slot).await;

@@ -56,7 +56,8 @@ pub struct Status {
     pub slot: u64,
     /// Why it failed, if it did.
     pub error: Option<String>,
-    /// Whether only its sequence accounts show it. `slot` is then the one at which they were read.
+    /// Whether its sequence accounts show it, and no status does. `slot` may then be the one at which
+    /// they were read.
     pub is_inferred: bool,
 }
 

@@ -79,6 +79,12 @@ impl TransferScheme<'_> {
             // The session's id is the memo, so that equal payments are never one transaction.
             match self.deadline.bound(self.cluster.prepare(&quote, session.id.as_str())).await {
                 Err(error) if error.extension::<SequenceMoved>().is_some() => {
+                    // Far more often than a copy of the ledger, another server has made the payment.
+                    let id = session.id.clone();
+                    let stored = self.ledger.run(Lane::Read, move |ledger| ledger.session(&id));
+                    if stored.await?.is_some_and(|it| it.attempts > session.attempts) {
+                        return Err(unwanted());
+                    }
                     self.payments.history.suspect();
                     self.deadline
                         .bound(self.payments.check_current(self.ledger, self.cluster))

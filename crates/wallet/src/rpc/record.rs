@@ -13,6 +13,7 @@ use super::{Node, RequestFailure};
 
 #[derive(Deserialize)]
 pub(crate) struct Record {
+    pub(crate) slot: Option<u64>,
     pub(crate) transaction: EncodedTransaction,
     pub(crate) meta: Meta,
     #[serde(default)]
