@@ -74,8 +74,13 @@ impl Payments {
     ) -> Result<()> {
         let genesis = cluster.genesis().await?.to_string();
         let ours = genesis.clone();
-        let state = move |it: &Ledger| Ok((it.compared_slot(&ours)?, it.digest_key()?));
-        let (since, key) = ledger.run(Lane::Read, state).await?;
+        let state = move |it: &Ledger| {
+            Ok((it.compared_slot(&ours)?, it.digest_key()?, it.is_recovering()?))
+        };
+        let (since, key, is_recovering) = ledger.run(Lane::Read, state).await?;
+        if is_recovering {
+            return Err(behind("its recovery has not finished"));
+        }
         let search = Search { payments: self, ledger, cluster, genesis: &genesis };
         let expected = self.history.listed.load(Ordering::SeqCst).max(under_way.saturating_sub(1));
         let found = search.since(since, expected).await.map_err(unlisted)?;

@@ -1,7 +1,7 @@
 //! The ledger's sequence accounts, held against the cluster's.
 
 use errors_core::Result;
-use ledger::{BookedAccount, Lane, Ledger, Seed};
+use ledger::{BookedAccount, Lane, Seed, SequenceAccount};
 use policy::Lamports;
 use wallet::{Cluster, Quote};
 
@@ -12,10 +12,25 @@ pub(crate) async fn accounts(ledger: &AsyncLedger, genesis: &str) -> Result<Vec<
     ledger.run(Lane::Read, move |ledger| ledger.sequence_accounts(&genesis)).await
 }
 
-/// What the wallet has in sequence accounts, by the ledger.
+/// The wallet's open accounts, by the ledger. It cannot know whether one that was being taken back
+/// is closed by now, so the cluster is asked about those.
+pub(crate) async fn open_accounts(
+    ledger: &AsyncLedger,
+    cluster: &Cluster,
+) -> Result<Vec<SequenceAccount>> {
+    let booked = accounts(ledger, &cluster.genesis().await?.to_string()).await?;
+    let (leaving, mut open): (Vec<_>, Vec<_>) = booked.iter().partition(|it| it.is_reclaimed);
+    if let Some(slot) = leaving.iter().map(|it| it.slot).max() {
+        let seeds = Vec::from_iter(leaving.iter().map(|it| it.seed.as_str()));
+        let balances = cluster.sequence_balances(ledger.wallet(), &seeds, slot).await?;
+        open.extend(leaving.iter().zip(balances).filter(|it| it.1 > 0).map(|it| it.0));
+    }
+    Ok(open.into_iter().filter_map(BookedAccount::open).collect())
+}
+
+/// What the wallet has in sequence accounts.
 pub(crate) async fn deposits(ledger: &AsyncLedger, cluster: &Cluster) -> Result<Lamports> {
-    let genesis = cluster.genesis().await?.to_string();
-    ledger.run(Lane::Read, move |ledger: &Ledger| ledger.deposits(&genesis)).await
+    Ok(Lamports(open_accounts(ledger, cluster).await?.iter().map(|it| it.lamports.0).sum()))
 }
 
 /// `quote`, with a deposit unless the wallet has a sequence account to use or to wait for.
@@ -24,7 +39,9 @@ pub(crate) async fn with_any_deposit(
     cluster: &Cluster,
     quote: Quote,
 ) -> Result<Quote> {
-    Ok(if deposits(ledger, cluster).await?.0 > 0 { quote } else { quote.with_deposit() })
+    let booked = accounts(ledger, &cluster.genesis().await?.to_string()).await?;
+    let has_one = booked.iter().any(|it| it.lamports > 0 && !it.is_reclaimed);
+    Ok(if has_one { quote } else { quote.with_deposit() })
 }
 
 /// The accounts that the ledger has as open, and that a transaction which it lacks has closed. With

@@ -248,14 +248,67 @@ fn a_payment_that_only_the_second_endpoint_lists_is_noticed_and_recovered() {
     shop.lose_state();
     let down = shop.provider(|_| Some(Reply::of("503 Down", "")));
 
-    shop.configure("localnet", &[gap.url(), down.url()]);
-    shop.run(&["ledger", "recover"]).exits(1).says(&["not read", "503", "may still lack"]);
-
     shop.configure("localnet", &[gap.url(), shop.node.url()]);
     assert_behind(&shop.pay_usdc("k"));
+
+    shop.configure("localnet", &[gap.url(), down.url()]);
+    shop.run(&["ledger", "recover"]).exits(1).says(&["not read", "503", "may still lack"]);
+    assert_behind(&shop.pay_usdc("k"));
+
+    shop.configure("localnet", &[gap.url(), shop.node.url()]);
     shop.run(&["ledger", "recover"]).exits(0);
     shop.pay_usdc("k").result().assert_has(json!({"replayed": true}));
     assert_eq!(shop.vendors_usdc(), 1);
+}
+
+#[test]
+fn a_list_that_breaks_off_still_counts() {
+    let shop = Shop::with_limits();
+    let seller = shop.seller(Terms::new(1_000_000).with_memo("order 66"));
+    for number in 0..30 {
+        tests::pay_as_another_program(&shop.node.sandbox(), &format!("rent {number}"));
+    }
+    let bought = shop.bursar().call("x402_fetch", seller.order("k")).result();
+    let id = bought["payment"]["tx_signature"].clone();
+    shop.lose_state();
+    let gap = shop.listing(Vec::clear);
+    let sandbox = shop.node.sandbox();
+    let broken = shop.provider(move |call| match call.method {
+        GetSignaturesForAddress if call.params[1]["before"].is_string() => {
+            Some(Reply::of("503 Down", ""))
+        }
+        GetSignaturesForAddress => {
+            let list = futures::executor::block_on(sandbox.send(call.method, call.params.clone()));
+            let mut list = list.unwrap();
+            let foreign =
+                list.as_array_mut().unwrap().iter_mut().filter(|it| it["signature"] != id);
+            foreign.for_each(|it| it["memo"] = Value::Null);
+            Some(call.result(list))
+        }
+        _ => None,
+    });
+    shop.configure("localnet", &[gap.url(), broken.url()]);
+
+    assert_behind(&shop.bursar().call("x402_fetch", seller.order("k")));
+}
+
+#[test]
+fn a_recovery_that_fails_stops_an_empty_ledger_and_not_a_whole_one() {
+    let shop = Shop::with_limits();
+    let gap = shop.hiding(&shop.pay_usdc("k").result()["tx_signature"]);
+    let refusing = shop.refusing_history(-32011);
+    let fail_to_recover = || {
+        shop.configure("localnet", &[refusing.url()]);
+        shop.run(&["ledger", "recover"]).exits(1);
+        shop.configure("localnet", &[gap.url()]);
+    };
+
+    fail_to_recover();
+    shop.run(&["doctor"]).exits(0);
+
+    fs::remove_file(shop.ledger()).unwrap();
+    fail_to_recover();
+    assert_behind(&shop.pay_usdc("another"));
 }
 
 #[test]

@@ -131,6 +131,25 @@ fn a_deposit_is_shown_booked_verified_and_taken_back() {
 }
 
 #[test]
+fn a_deposit_is_not_shown_once_it_is_back_though_the_command_broke_off() {
+    let shop = Shop::new();
+    shop.bursar().call("x402_pay", shop.invoice()).result();
+    let sandbox = shop.node.sandbox();
+    let losing = shop.provider(move |call| {
+        (call.method == SendTransaction).then(|| {
+            call.relay(&sandbox);
+            Reply::of("403 Forbidden", "")
+        })
+    });
+    shop.configure("localnet", &[losing.url()]);
+
+    shop.run(&["wallet", "reclaim"]).exits(1);
+
+    assert_eq!(shop.bursar().call("x402_query_balance", json!({})).result()["deposits"], "0 SOL");
+    assert_eq!(shop.json(&["audit", "verify", "--cluster"], 0)["cluster"]["deposits"], "0 SOL");
+}
+
+#[test]
 fn taking_a_deposit_back_with_no_sol_for_the_fee_says_so() {
     let shop = Shop::new();
     shop.bursar().call("x402_pay", shop.invoice()).result();

@@ -36,6 +36,21 @@ impl Ledger {
         })
     }
 
+    /// Whether any payment has settled.
+    pub fn has_settled_any(&self) -> Result<bool, LedgerError> {
+        self.read(|tables| Ok(tables.last_settled()?.is_some()))
+    }
+
+    /// Whether a recovery has begun, and none has found all that the ledger lacks.
+    pub fn is_recovering(&self) -> Result<bool, LedgerError> {
+        self.read(|tables| tables.is_recovering())
+    }
+
+    /// Sets what [`Self::is_recovering`] says.
+    pub fn set_recovering(&self, is_recovering: bool) -> Result<(), LedgerError> {
+        self.write(|tx| tx.tables.set_recovering(is_recovering))
+    }
+
     /// Raises [`Self::compared_slot`] to `slot`.
     pub fn set_compared_slot(&self, genesis: &str, slot: u64) -> Result<(), LedgerError> {
         self.write(|tx| match tx.tables.compared_slot(genesis)? {

@@ -59,12 +59,6 @@ impl Ledger {
         self.read(|tables| tables.sequence_accounts(genesis))
     }
 
-    /// What the wallet has in sequence accounts on the cluster of `genesis`.
-    pub fn deposits(&self, genesis: &str) -> Result<Lamports, LedgerError> {
-        let accounts = self.sequence_accounts(genesis)?;
-        Ok(Lamports(accounts.iter().filter_map(BookedAccount::open).map(|it| it.lamports.0).sum()))
-    }
-
     /// Keeps the free accounts from payments, and gives all that are to be closed.
     pub fn begin_reclaim(&self, genesis: &str) -> Result<Vec<BookedAccount>, LedgerError> {
         self.write(|tx| {

@@ -4,6 +4,8 @@ use super::Tables;
 use crate::error::Result;
 use crate::{DigestKey, TxSignature};
 
+const RECOVERING: &str = "recovering";
+
 impl Tables<'_> {
     pub(crate) fn digest_key(self) -> Result<Option<DigestKey>> {
         self.head(|head| head.digest_key.clone())
@@ -21,6 +23,14 @@ impl Tables<'_> {
 
     pub(crate) fn set_compared_slot(self, genesis: &str, slot: u64) -> Result<()> {
         self.set_state(&format!("compared {genesis}"), &slot.to_string())
+    }
+
+    pub(crate) fn is_recovering(self) -> Result<bool> {
+        self.exists("SELECT 1 FROM wallet_state WHERE name = ?1 AND value = 'true'", [RECOVERING])
+    }
+
+    pub(crate) fn set_recovering(self, is_recovering: bool) -> Result<()> {
+        self.set_state(RECOVERING, &is_recovering.to_string())
     }
 
     pub(crate) fn insert_reclaim(self, signature: &TxSignature) -> Result<()> {

@@ -53,6 +53,8 @@ struct Listing {
     unbooked: Vec<Mention>,
     newest_slot: Option<u64>,
     length: usize,
+    /// Why it broke off. What it had found by then still counts.
+    fault: Option<ToolChainError>,
 }
 
 impl Search<'_> {
@@ -62,8 +64,10 @@ impl Search<'_> {
         let limit = (SHORT_PAGE + 2 * expected).min(LONG_PAGE);
         let pages = self.cluster.newest_mentions(self.ledger.wallet(), limit).await?;
         let listings = pages.into_iter().map(|(endpoint, page)| async move {
-            let is_last = page.len() < limit;
-            self.list(&endpoint, page, is_last, Some(slot)).await
+            let (is_last, mut listing) = (page.len() < limit, Listing::default());
+            listing.fault =
+                self.list(&mut listing, &endpoint, page, is_last, Some(slot)).await.err();
+            listing
         });
         let (mut found, unbooked) = merged(join_all(listings).await)?;
         found.newest_slots.resize(self.cluster.endpoint_names().len(), None);
@@ -93,8 +97,12 @@ impl Search<'_> {
     /// Reads all that every endpoint has. Fails unless some endpoint gives its list.
     pub(crate) async fn whole(&self) -> Result<Found> {
         let listings = self.cluster.each_endpoint().into_iter().map(|endpoint| async move {
-            let page = endpoint.mentions(self.ledger.wallet(), None, LONG_PAGE).await?;
-            self.list(&endpoint, page, false, None).await
+            let mut listing = Listing::default();
+            listing.fault = match endpoint.mentions(self.ledger.wallet(), None, LONG_PAGE).await {
+                Ok(page) => self.list(&mut listing, &endpoint, page, false, None).await.err(),
+                Err(fault) => Some(fault),
+            };
+            listing
         });
         let (mut found, unbooked) = merged(join_all(listings).await)?;
         let reads = Vec::from_iter(unbooked.iter().map(|mention| self.read(mention)));
@@ -111,16 +119,16 @@ impl Search<'_> {
     /// Goes on from the first `page` of one endpoint. Without `since`, only an empty page ends it.
     async fn list(
         &self,
+        listing: &mut Listing,
         endpoint: &Cluster,
         mut page: Vec<Mention>,
         mut is_last: bool,
         since: Option<u64>,
-    ) -> Result<Listing> {
-        let mut listing = Listing::default();
+    ) -> Result<()> {
         loop {
             // Surfpool lists a transaction that it refused under the signature of zero bytes.
             page.retain(|it| it.signature != Signature::default());
-            let Some(oldest) = page.last().cloned() else { return Ok(listing) };
+            let Some(oldest) = page.last().cloned() else { return Ok(()) };
             page.retain(|it| Some(it.slot) >= since);
             listing.newest_slot = listing.newest_slot.or(page.first().map(|it| it.slot));
             listing.length += page.len();
@@ -128,9 +136,9 @@ impl Search<'_> {
             listing.unbooked.extend(page.into_iter().zip(booked).filter(|it| !it.1).map(|it| it.0));
 
             if let Some(since) = since
-                && (is_last || oldest.slot < since || self.has_enough(&listing).await?)
+                && (is_last || oldest.slot < since || self.has_enough(listing).await?)
             {
-                return Ok(listing);
+                return Ok(());
             }
             page =
                 endpoint.mentions(self.ledger.wallet(), Some(oldest.signature), LONG_PAGE).await?;
@@ -184,19 +192,17 @@ fn is_not_given(fault: &ToolChainError) -> bool {
 }
 
 /// With all that the ledger lacks by any of `listings`, oldest first. Fails if they all have.
-fn merged(listings: Vec<Result<Listing>>) -> Result<(Found, Vec<Mention>)> {
+fn merged(listings: Vec<Listing>) -> Result<(Found, Vec<Mention>)> {
     let (mut found, mut unbooked) = (Found::default(), BTreeMap::new());
     for listing in listings {
-        match listing {
-            Err(fault) => found.unread.push(fault),
-            Ok(listing) => {
-                found.newest_slots.push(listing.newest_slot);
-                found.listed = found.listed.max(listing.length);
-                for mention in listing.unbooked.into_iter().rev() {
-                    let place = unbooked.len();
-                    unbooked.entry(mention.signature).or_insert((place, mention));
-                }
-            }
+        match listing.fault {
+            Some(fault) => found.unread.push(fault),
+            None => found.newest_slots.push(listing.newest_slot),
+        }
+        found.listed = found.listed.max(listing.length);
+        for mention in listing.unbooked.into_iter().rev() {
+            let place = unbooked.len();
+            unbooked.entry(mention.signature).or_insert((place, mention));
         }
     }
     if let ([], [fault, ..]) = (&found.newest_slots[..], &found.unread[..]) {

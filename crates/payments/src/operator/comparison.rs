@@ -105,8 +105,8 @@ impl Comparison {
         self.problems.extend(gone.iter().map(|seed| {
             format!("the sequence account of seed {seed} was moved by a transaction that is not in the books")
         }));
-        let booked = sequence::accounts(ledger, &genesis).await?;
-        let open = booked.iter().filter(|it| !gone.contains(&it.seed)).filter_map(|it| it.open());
+        let open = sequence::open_accounts(ledger, cluster).await?;
+        let open = open.iter().filter(|it| !gone.contains(&it.seed));
         self.deposits = Lamports(open.map(|it| it.lamports.0).sum()).to_string();
         Ok(())
     }

@@ -37,7 +37,8 @@ impl Operator {
     }
 
     /// Books every payment of Bursar's that an endpoint lists and the ledger lacks. It can be
-    /// repeated, and stopped at any point.
+    /// repeated, and stopped at any point. A ledger that was empty, or lacked a payment, signs nothing
+    /// until a recovery ends as current.
     ///
     /// A transaction does not show its agent's name, only whether a given name is the right one.
     /// `agents` are tried, beside those that the ledger knows. With `accepts_gaps`, the ledger may
@@ -49,6 +50,10 @@ impl Operator {
         by: Actor,
     ) -> Result<Recovery> {
         let (ledger, _) = AsyncLedger::with_signer(&*self.payments.resources).await?;
+        let begin = || ledger.run(Lane::Write, |ledger| ledger.set_recovering(true));
+        if !ledger.run(Lane::Read, Ledger::has_settled_any).await? {
+            begin().await?;
+        }
         let cluster = self.payments.resources.cluster().await?;
         let genesis = cluster.genesis().await?.to_string();
         agents.extend(ledger.run(Lane::Browse, Ledger::agents).await?);
@@ -57,6 +62,9 @@ impl Operator {
         let payments = &self.payments;
         let search = Search { payments, ledger: &ledger, cluster: &cluster, genesis: &genesis };
         let (found, mut recovery) = (search.whole().await?, Recovery::default());
+        if !found.missing.is_empty() {
+            begin().await?;
+        }
         for missing in found.missing {
             self.book(&ledger, missing, &genesis, &agents, &by, &mut recovery).await?;
         }
@@ -74,11 +82,15 @@ impl Operator {
         recovery.is_current = (gaps.is_empty() && recovery.unread.is_empty()) || accepts_gaps;
         let facts =
             serde_json::json!({"payments": recovery.payments.len(), "gaps": gaps, "by": by});
+        let is_current = recovery.is_current;
         let finish = move |ledger: &Ledger| {
             if accepts_gaps && !gaps.is_empty() {
                 ledger.close_accounts(&gaps, &by)?;
             }
             compared.map_or(Ok(()), |slot| ledger.set_compared_slot(&genesis, slot))?;
+            if is_current {
+                ledger.set_recovering(false)?;
+            }
             ledger.audit("ledger_recovered", facts.clone())
         };
         ledger.run(Lane::Write, finish).await?;
