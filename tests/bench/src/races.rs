@@ -35,8 +35,10 @@ pub(crate) enum Race {
     Size,
     /// Durable sessions a second, on each database.
     Sessions,
-    /// Opening a session after a million payments, on each database.
+    /// Opening a session after a million payments, on SQLite.
     History,
+    /// The same on PostgreSQL.
+    PostgresHistory,
     /// Memory over 100,000 payments.
     Endurance,
 }
@@ -51,7 +53,8 @@ impl Race {
             Self::Servers => servers::run(programs),
             Self::Size => size::run(programs),
             Self::Sessions => sessions::run(programs),
-            Self::History => history::run(programs),
+            Self::History => history::on_sqlite(),
+            Self::PostgresHistory => history::on_postgres(programs),
             Self::Endurance => endurance::run(programs),
         }
     }

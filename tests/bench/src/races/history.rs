@@ -11,11 +11,7 @@ use crate::report::{Figure, Row, Target};
 const MULTIPLY: &str = include_str!("multiply.sql");
 const TURNS: usize = 300;
 
-pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
-    Ok(vec![on_sqlite()?, on_postgres(programs)?])
-}
-
-fn on_sqlite() -> Result<Row> {
+pub(super) fn on_sqlite() -> Result<Vec<Row>> {
     let folder = TempDir::new()?;
     let [small, large] = ["small", "large"].map(|name| folder.path().join(name));
     drop(with_a_thousand(Books::on_sqlite(&large)?)?);
@@ -25,7 +21,7 @@ fn on_sqlite() -> Result<Row> {
     race("SQLite", 1.25, &Books::on_sqlite(&large)?, &with_a_thousand(Books::on_sqlite(&small)?)?)
 }
 
-fn on_postgres(programs: &Programs) -> Result<Row> {
+pub(super) fn on_postgres(programs: &Programs) -> Result<Vec<Row>> {
     let server = Postgres::start(programs)?;
     let (small, large) = (server.database("small")?, server.database("large")?);
     drop(with_a_thousand(Books::on_postgres(&large)?)?);
@@ -41,12 +37,15 @@ fn on_postgres(programs: &Programs) -> Result<Row> {
 }
 
 fn with_a_thousand(books: Books) -> Result<Books> {
-    let runtime = runtime()?;
-    (0..1000).try_for_each(|_| books.settle(&runtime.block_on(books.open_session())?.0))?;
-    Ok(books)
+    pay_a_thousand(&books).map(|()| books)
 }
 
-fn race(database: &str, target: f64, large: &Books, small: &Books) -> Result<Row> {
+fn pay_a_thousand(books: &Books) -> Result<()> {
+    let runtime = runtime()?;
+    (0..1000).try_for_each(|_| books.settle(&runtime.block_on(books.open_session())?.0))
+}
+
+fn race(database: &str, target: f64, large: &Books, small: &Books) -> Result<Vec<Row>> {
     let runtime = runtime()?;
     // The running totals have yet to see the copies, as they would have seen real payments.
     let (_, catching_up) = runtime.block_on(large.open_session())?;
@@ -54,6 +53,15 @@ fn race(database: &str, target: f64, large: &Books, small: &Books) -> Result<Row
     let counted = [large.payments_in_window()?, small.payments_in_window()?];
     ensure!(counted == [1_000_000, 1000], "the limits count {counted:?} payments");
 
+    let work = format!("Opening a session after 1,000,000 payments, on {database}");
+    let cold = in_turns(format!("{work}, just after a start"), large, small)?;
+    // The small ledger has made its payments in this process, and so has filled its cache.
+    pay_a_thousand(large)?;
+    Ok(vec![in_turns(work, large, small)?.aiming(Target::AtMost(target)), cold])
+}
+
+fn in_turns(work: String, large: &Books, small: &Books) -> Result<Row> {
+    let runtime = runtime()?;
     let (mut late, mut early) = (Vec::new(), Vec::new());
     for _ in 0..TURNS {
         for (books, times) in [(large, &mut late), (small, &mut early)] {
@@ -62,7 +70,5 @@ fn race(database: &str, target: f64, large: &Books, small: &Books) -> Result<Row
             books.settle(&id)?;
         }
     }
-    let work = format!("Opening a session after 1,000,000 payments, on {database}");
-    let row = Row::new(work, Figure::median_time(late));
-    Ok(row.beside("after 1,000", Figure::median_time(early)).aiming(Target::AtMost(target)))
+    Ok(Row::new(work, Figure::median_time(late)).beside("after 1,000", Figure::median_time(early)))
 }
