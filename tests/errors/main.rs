@@ -1,10 +1,12 @@
-//! Provokes every code of the catalogue through the built binary, over MCP, with real causes.
+//! Provokes every code of the catalogue through the built binary, over MCP, with real causes,
+//! and follows each error's advice.
 //!
 //! An argument keeps only the scenarios whose code or description contains it, and
 //! `--skip=error-suite` leaves the whole suite out of a `cargo test`.
 
 #![cfg(test)]
 
+mod following;
 mod node;
 mod scenario;
 mod scenarios;

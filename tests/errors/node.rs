@@ -40,6 +40,11 @@ impl Node {
         self.state.lock().unwrap().1 = Box::new(fault);
     }
 
+    /// Takes any fault away, and puts back the cluster that it began with.
+    pub(crate) fn heal(&self) {
+        *self.state.lock().unwrap() = (self.cluster.clone(), Box::new(|_, _| None));
+    }
+
     pub(crate) fn transactions(&self) -> u64 {
         self.cluster.transaction_count().unwrap()
     }

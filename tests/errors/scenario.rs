@@ -6,6 +6,7 @@ use errors_core::ErrorCode;
 use serde_json::{Value, json};
 use tests::Json;
 
+use crate::following::{End, follow};
 use crate::scene::Scene;
 
 pub(crate) struct Scenario {
@@ -14,6 +15,7 @@ pub(crate) struct Scenario {
     provoke: fn(&mut Scene) -> Value,
     expected: Vec<Value>,
     transactions: u64,
+    end: Option<End>,
 }
 
 impl Scenario {
@@ -26,7 +28,7 @@ impl Scenario {
         provoke: fn(&mut Scene) -> Value,
     ) -> Self {
         let place = json!({"chain": chain, "failed_at": {"config_path": config_path}});
-        Self { code, when, provoke, expected: vec![place], transactions: 0 }
+        Self { code, when, provoke, expected: vec![place], transactions: 0, end: None }
     }
 
     /// More fields of the error, at any depth.
@@ -38,6 +40,11 @@ impl Scenario {
     /// How many transactions reach the cluster on the way. By default, none.
     pub(crate) fn lands(self, transactions: u64) -> Self {
         Self { transactions, ..self }
+    }
+
+    /// Where its advice leads. By default, to success if it is retryable, and otherwise to a stop.
+    pub(crate) fn ends(self, end: End) -> Self {
+        Self { end: Some(end), ..self }
     }
 
     pub(crate) fn name(&self) -> String {
@@ -74,8 +81,13 @@ impl Scenario {
             assert!(error["details"].get(detail).is_some(), "no `{detail}` in {error:#}");
         }
 
-        scene.stop();
         assert_eq!(scene.node.transactions(), self.transactions, "transactions after {error:#}");
+
+        let usual = if error["retryable"] == true { End::Success } else { End::Stop };
+        assert_eq!(follow(&mut scene, error.clone()), self.end.unwrap_or(usual), "after {error:#}");
+        scene.stop();
+        let most = if usual == End::Stop { self.transactions } else { 1 };
+        assert!(scene.node.transactions() <= most, "advice has paid again: {error:#}");
         scene.assert_nothing_leaked();
         assert!(scene.log.contains(error["request_id"].text()), "not in the log: {error:#}");
     }

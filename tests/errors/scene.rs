@@ -1,10 +1,12 @@
 //! A project in which everything works until a scenario breaks it, with secrets planted all over.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 use solana_sdk::pubkey::Pubkey;
-use tests::{Bursar, Client, Json, Project, payment, stranger};
+use tests::{Bursar, Client, Json, Project, Reply, Upstream, payment, stranger};
 
 use crate::node::Node;
 
@@ -32,6 +34,9 @@ pub(crate) struct Scene {
     pub(crate) log: String,
     transcript: String,
     client: Option<Client>,
+    last_call: Option<(String, Value)>,
+    /// Whether the faults that pass have passed. A seller looks at it.
+    pub(crate) is_healed: Arc<AtomicBool>,
 }
 
 impl Scene {
@@ -47,6 +52,8 @@ impl Scene {
             log: String::new(),
             transcript: String::new(),
             client: None,
+            last_call: None,
+            is_healed: Arc::default(),
         };
         scene.write_key_file(&scene.key_file());
         scene
@@ -97,7 +104,23 @@ impl Scene {
     /// The error of a call that must fail.
     #[track_caller]
     pub(crate) fn fail(&mut self, tool: &str, arguments: Value) -> Value {
+        self.last_call = Some((tool.to_owned(), arguments.clone()));
         self.client().call(tool, arguments).failure()
+    }
+
+    /// The tool and the arguments of the last call that had to fail.
+    pub(crate) fn last_call(&self) -> (String, Value) {
+        self.last_call.clone().expect("a call")
+    }
+
+    /// Every server that Bursar talks to works again. The policy and the tools stay as they are.
+    pub(crate) fn heal(&mut self) {
+        self.stop();
+        self.node.heal();
+        self.project.configure("bursar.yaml", CONFIG);
+        self.rpc_origin = self.node.url();
+        self.api_origin = Upstream::new(|_| Reply::of("200 OK", "{}")).url();
+        self.is_healed.store(true, Ordering::SeqCst);
     }
 
     /// The arguments of a payment that would succeed.

@@ -102,6 +102,20 @@ fn malformed_fields(error: &Value) -> Vec<&'static str> {
     let placed = error["code"] == "TOOL_NOT_FOUND"
         || (chain.is_some_and(|links| links.contains(&at["tool_id"]))
             && at["config_path"].as_str().is_some_and(|path| Path::new(path).is_relative()));
-    let checks = checks.into_iter().chain([("failed_at", placed)]);
+    let checks =
+        checks.into_iter().chain([("failed_at", placed), ("advice", advice_agrees(error))]);
     checks.filter(|(_, holds)| !holds).map(|(field, _)| field).collect()
+}
+
+/// Whether `retryable`, `hint`, `next` and `retry_after` say the same.
+fn advice_agrees(error: &Value) -> bool {
+    let (hint, is_retryable) =
+        (error["hint"].as_str().unwrap_or_default(), error["retryable"] == true);
+    let says_repeat = hint.contains("Repeat the same call") || hint.contains("s, then repeat");
+    let has_next = error.get("next").is_some();
+    let pause = error["details"]["retry_after"].as_u64();
+    pause.is_none_or(|it| {
+        is_retryable && hint.contains(&format!("Wait {it} s")) && !hint.contains("moment")
+    }) && (!says_repeat || (is_retryable && !has_next))
+        && (!has_next || hint.contains("`next`"))
 }

@@ -32,6 +32,7 @@ struct Till {
 struct Prices {
     taken: Vec<Terms>,
     listed: Vec<Value>,
+    extensions: Option<Value>,
 }
 
 impl Shop {
@@ -44,7 +45,7 @@ impl Shop {
         conduct: impl Fn(&Sale<'_>) -> Reply + Send + Sync + 'static,
     ) -> Self {
         let seller = Seller::new(sandbox).expect("a seller");
-        let prices = Mutex::new(Prices { taken: Vec::new(), listed: Vec::new() });
+        let prices = Mutex::new(Prices { taken: Vec::new(), listed: Vec::new(), extensions: None });
         let till = Arc::new(Till { seller, prices });
         let shared = Arc::clone(&till);
         let front = Upstream::new(move |request| match shared.payment_in(request) {
@@ -59,12 +60,17 @@ impl Shop {
     /// From now on it offers and takes these.
     pub fn ask(&self, terms: &[Terms]) {
         let listed = terms.iter().map(|terms| self.seller().offer(terms)).collect();
-        *self.till.prices() = Prices { taken: terms.to_vec(), listed };
+        *self.till.prices() = Prices { taken: terms.to_vec(), listed, extensions: None };
     }
 
     /// From now on its challenge lists these, whatever it takes.
     pub fn list(&self, offers: Vec<Value>) {
         self.till.prices().listed = offers;
+    }
+
+    /// From now on its challenge has these extensions.
+    pub fn extend(&self, extensions: Value) {
+        self.till.prices().extensions = Some(extensions);
     }
 
     /// Its offer of this many millionths of USDC, for changing and [listing](Self::list).
@@ -136,12 +142,13 @@ impl Till {
     /// Like the official seller's, it repeats the URL with its query.
     fn challenge(&self, request: &Request, reason: &str) -> Reply {
         let host = request.header("host").unwrap_or_default();
-        let challenge = json!({
+        let mut challenge = json!({
             "x402Version": 2,
             "error": reason,
             "resource": {"url": format!("http://{host}{}", request.target())},
             "accepts": self.prices().listed,
         });
+        self.prices().extensions.iter().for_each(|it| challenge["extensions"] = it.clone());
         let challenge = BASE64_STANDARD.encode(challenge.to_string());
         Reply::of(&format!("402 Payment Required\npayment-required: {challenge}"), "{}")
     }

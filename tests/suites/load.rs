@@ -132,10 +132,10 @@ fn large_content_that_is_not_stored_by_the_deadline_is_stored_after_it() {
     });
 
     let late = server.call("x402_fetch", shop.order("k").with(json!({"timeout": 6})));
-    assert!(late.error("TIMEOUT")["hint"].text().contains("is being stored"));
+    assert!(late.error("TIMEOUT")["hint"].text().contains("The content has arrived"));
     // This outlasts the ledger's wait for its lock, so the first try to store it has failed.
     let early = server.call("x402_fetch", shop.order("k").with(json!({"timeout": 8})));
-    assert!(early.error("TIMEOUT")["hint"].text().contains("is being stored"));
+    assert!(early.error("TIMEOUT")["hint"].text().contains("The content has arrived"));
     drop(locks);
     server.close().exits(0);
 

@@ -14,6 +14,7 @@ mod controls;
 mod duplicates;
 mod formats;
 mod going_live;
+mod hosts;
 mod http;
 mod keys;
 mod large_input;

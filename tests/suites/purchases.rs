@@ -7,8 +7,10 @@ mod delivery;
 mod hosts;
 mod manifests;
 mod offers;
+mod paging;
 mod redirects;
 mod repeats;
+mod requests;
 mod sellers;
 mod timing;
 

@@ -32,6 +32,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     let mut programs = vec![
         ("INTEROP_PYTHON", python),
         ("INTEROP_POSTGRES", peers::postgres(&sh)?),
+        ("INTEROP_PGBOUNCER", peers::pgbouncer()?),
         ("INTEROP_SOFTHSM", peers::softhsm(&sh)?),
         ("INTEROP_CHROMIUM", peers::chromium()?),
         ("INTEROP_VAULT", peers::vault(&sh)?),

@@ -21,9 +21,10 @@ impl Installed {
 
         let installed = Self(sh.create_temp_dir()?);
         let (folder, python) = (installed.0.path(), installed.python());
-        let pins = workspace.root().join("tests/interop/python/requirements.txt");
+        let pins = sh.read_file(workspace.root().join("tests/interop/python/requirements.txt"))?;
+        let sdk = pins.lines().find(|line| line.starts_with("mcp=="));
         cmd!(sh, "{tools} -m venv {folder}").run()?;
-        cmd!(sh, "{python} -m pip install --quiet --no-compile --constraint {pins} .").run()?;
+        cmd!(sh, "{python} -m pip install --quiet --no-compile {sdk...} .").run()?;
         Ok(installed)
     }
 

@@ -28,7 +28,7 @@ const SQL: Topic = Topic("SQL", &["rusqlite", "postgres", "tokio-postgres", "dea
 pub(crate) const MCP: Topic = Topic("MCP", &["rmcp"]);
 const HTTP: Topic = Topic("HTTP", &["http-wire", "reqwest", "hyper", "axum"]);
 const FILES: Topic = Topic("files", &["directories", "notify", "tempfile", "walkdir"]);
-const KEYS: Topic = Topic("keys", &["cryptoki", "solana-keychain", "solana-keypair"]);
+const KEYS: Topic = Topic("keys", &["cryptoki", "solana-keypair"]);
 const ANYHOW: Topic = Topic("untyped errors", &["anyhow"]);
 
 /// A library: its name, the crates of ours that it may use, and what it must not know.
@@ -53,7 +53,7 @@ const LIBRARIES: &[Rule] = &[
         &[SQL, MCP],
     ),
     Rule("listener", &[], &[SOLANA, SQL, MCP]),
-    Rule("server", &[&["errors-core", "chain-exec", "listener"]], &[SOLANA, SQL]),
+    Rule("server", &[&["errors-core", "chain-exec", "http-wire", "listener"]], &[SOLANA, SQL]),
     Rule(
         "web-console",
         &[CORE, &["listener", "payments", "ledger", "policy", "wallet", "chain-exec"]],

@@ -170,7 +170,7 @@ impl Call {
             }
             Err(error) => error.with_chain(self.context.chain()),
         };
-        error.next.take_if(|next| !self.is_offered(&next.tool));
+        error = self.without_dead_end(error);
         error.request_id = Some(self.context.request_id().to_owned());
         if let more @ 1.. = error.failed_at.validation_errors.len().saturating_sub(limits::PROBLEMS)
         {

@@ -5,6 +5,7 @@
 //! `time_limit`), and makes its requests through a [`Fetch`].
 
 mod attempt;
+mod body;
 mod compose;
 mod content;
 mod deliver;
@@ -99,7 +100,7 @@ impl HttpClient {
     }
 
     /// Reads a rendered config, and ignores the keys that are not [`CONFIG_KEYS`]. Nothing is sent
-    /// yet. Its requests go only where `guard` admits, each on a new connection and never by proxy.
+    /// yet. Its requests go only where `guard` admits, each on a new connection.
     pub fn fetch<'a>(
         &'a self,
         config: &'a Value,

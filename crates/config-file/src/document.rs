@@ -95,6 +95,14 @@ impl Document {
         self.mistake_at(self.find(pointer).key, pointer, problem.into())
     }
 
+    /// The same file, [read as it was meant](Schema::normalize) under `schema`. No key is left out.
+    #[must_use]
+    pub fn normalized(mut self, schema: &Schema) -> Self {
+        schema.normalize(&mut self.value, |_| false);
+        schema.normalize_integers(&mut self.value);
+        self
+    }
+
     /// Every way in which the file breaks `schema`.
     pub fn check(&self, schema: &Schema) -> Vec<Mistake> {
         let violations = schema.check(&self.value).into_iter();

@@ -31,6 +31,7 @@ mod duration;
 mod excerpt;
 pub mod limits;
 mod mistake;
+mod normalize;
 mod outline;
 mod pointer;
 mod report;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use errors_core::{ErrorCode, ToolChainError, ValidationError, printable};
+use errors_core::{Advice, ErrorCode, ToolChainError, ValidationError, printable};
 use serde_json::Value;
 
 use crate::Mistake;
@@ -33,8 +33,8 @@ pub fn shortage(what: &str) -> ToolChainError {
     let reason = "there are too many open files, or too little memory";
     ToolChainError::new(ErrorCode::StorageError, format!("{what}: {reason}"))
         .with_detail("reason", reason)
-        .with_retryable(true)
-        .with_hint("Repeat the same call, once other calls have ended.")
+        .with_hint("It will pass once other calls have ended.")
+        .with_advice(Advice::REPEAT)
 }
 
 impl Report {

@@ -63,6 +63,13 @@ impl Schema {
         self.0.validator.is_valid(value)
     }
 
+    pub(crate) fn errors<'a>(
+        &'a self,
+        value: &'a Value,
+    ) -> impl Iterator<Item = ValidationError<'a>> {
+        self.0.validator.iter_errors(value)
+    }
+
     /// Every way in which `value` does not fit.
     pub fn check(&self, value: &Value) -> Vec<Violation> {
         let mut found = Findings {
@@ -72,7 +79,7 @@ impl Schema {
             suggestions: SuggestionBudget::default(),
         };
         if !self.accepts(value) {
-            self.0.validator.iter_errors(value).for_each(|error| found.add(&error));
+            self.errors(value).for_each(|error| found.add(&error));
         }
         let mut seen = HashSet::new();
         found.violations.retain(|it| seen.insert((it.pointer.clone(), it.problem.clone())));

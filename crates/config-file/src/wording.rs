@@ -77,7 +77,7 @@ pub(crate) fn wrong_type<'a>(
     })
 }
 
-fn types(kind: &TypeKind) -> Vec<JsonType> {
+pub(crate) fn types(kind: &TypeKind) -> Vec<JsonType> {
     match kind {
         TypeKind::Single(one) => vec![*one],
         TypeKind::Multiple(set) => set.iter().collect(),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Category {
-    /// The call, or a file that it depends on, is wrong.
+    /// The call is wrong, and its caller can correct it.
     Input,
     /// The caller, or Bursar's own credential, is not allowed to do this.
     Permission,
@@ -21,7 +21,7 @@ pub enum Category {
     Network,
     /// Too many calls.
     RateLimit,
-    /// Something failed on this machine.
+    /// Something failed on this machine, or one of the operator's files is wrong.
     Runtime,
     /// One that was read from a later release. This release never gives it.
     #[serde(other)]
@@ -105,7 +105,7 @@ catalogue! {
     action: "List the tools again and call one of them by its exact name.",
     fix: "Check that the server runs in the right project, and that the file is under .ai/tools.";
 
-    ConfigValidationError = "CONFIG_VALIDATION_ERROR", Input, retryable: false,
+    ConfigValidationError = "CONFIG_VALIDATION_ERROR", Runtime, retryable: false,
     details: [],
     cause: "A file has a mistake, or a tool's rendered config breaks the schema of one of its links.",
     action: "Change the argument behind each entry of failed_at.validation_errors, or ask the operator to correct failed_at.config_path.",
@@ -123,7 +123,7 @@ catalogue! {
     action: "Do not repeat the call or look for a way around it. Ask the operator for access.",
     fix: "Grant the access in the file that failed_at names, if it is wanted.";
 
-    InvalidWallet = "INVALID_WALLET", Input, retryable: false,
+    InvalidWallet = "INVALID_WALLET", Runtime, retryable: false,
     details: [wallet_path, reason],
     cause: "The wallet's key file is missing, unreadable or not a Solana key pair.",
     action: "Tell the operator that the wallet cannot be used. Tools that do not need it still work.",
@@ -162,7 +162,7 @@ catalogue! {
     InsufficientBalance = "INSUFFICIENT_BALANCE", Transaction, retryable: false,
     details: [required, available, network_fee],
     cause: "The wallet cannot cover the amount, the network fee and any account rent.",
-    action: "Pay less, or ask the operator to fund the wallet.",
+    action: "Ask the operator to fund the wallet. Do not pay a part of what is owed.",
     fix: "Fund the address that `bursar wallet address` prints, and keep some SOL there for fees.";
 
     IdempotencyConflict = "IDEMPOTENCY_CONFLICT", Input, retryable: false,
@@ -210,13 +210,13 @@ catalogue! {
     PaymentOutcomeUnknown = "PAYMENT_OUTCOME_UNKNOWN", Transaction, retryable: true,
     details: [session_id],
     cause: "A signed payment has left, and the cluster has not shown what became of it.",
-    action: "Do not pay again under a new key. Repeat the same call, or follow the session with x402_verify_settlement.",
+    action: "Do not pay again under a new key. Make the call in `next`, or repeat the same call if there is none.",
     fix: "Use an RPC endpoint that keeps transaction history.";
 
     PaymentNotDelivered = "PAYMENT_NOT_DELIVERED", Transaction, retryable: false,
     details: [session_id, tx_signature, status_code],
     cause: "The seller was paid and did not deliver.",
-    action: "Do not buy it again. Give the operator the transaction's signature.",
+    action: "Do not buy it again. Unless retryable is true, give the operator the transaction's signature.",
     fix: "Ask the seller for a refund, with the signature as proof.";
 
     NetworkError = "NETWORK_ERROR", Network, retryable: true,

@@ -4,7 +4,6 @@ use std::any::Any;
 use std::error::Error;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -85,7 +84,6 @@ impl Effect {
     }
 }
 
-struct RetryAfter(Duration);
 struct HttpStatus(u16);
 
 /// An [extension](ToolChainError::with_extension) that tells the operator more than the code's
@@ -176,24 +174,11 @@ impl ToolChainError {
         self
     }
 
-    /// Replaces the catalogue's retry advice.
+    /// Replaces the catalogue's `retryable` alone. [`with_advice`](Self::with_advice) keeps the hint in step.
     #[must_use]
     pub fn with_retryable(mut self, retryable: bool) -> Self {
         self.retryable = retryable;
         self
-    }
-
-    /// Asks for a pause before the next attempt: of the agent in `details.retry_after`, and of the
-    /// engine's own retries.
-    #[must_use]
-    pub fn with_retry_after(self, seconds: u64) -> Self {
-        self.with_detail("retry_after", seconds)
-            .with_extension(RetryAfter(Duration::from_secs(seconds)))
-    }
-
-    /// The pause that was [asked for](Self::with_retry_after) in this process.
-    pub fn retry_after(&self) -> Option<Duration> {
-        self.extension().map(|RetryAfter(pause)| *pause)
     }
 
     /// Says that a server answered with this HTTP status: to the agent in `details.status_code`, and

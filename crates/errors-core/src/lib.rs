@@ -29,6 +29,7 @@
 //! # Ok::<(), serde_json::Error>(())
 //! ```
 
+mod advice;
 mod catalogue;
 mod context;
 mod envelope;
@@ -39,6 +40,7 @@ mod printed;
 mod redact;
 mod suggest;
 
+pub use advice::Advice;
 pub use catalogue::{Category, ErrorCode, Explanation};
 pub use context::{ConfigValidationError, FailedToolContext, ValidationError};
 pub use envelope::Envelope;

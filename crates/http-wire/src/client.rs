@@ -7,7 +7,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use errors_core::host::may_be_loopback;
 use http::header::PROXY_AUTHORIZATION;
-use http::uri::Scheme;
 use http_body_util::{BodyExt, Full};
 use hyper_util::client::legacy;
 use hyper_util::client::legacy::connect::capture_connection;
@@ -19,7 +18,7 @@ use tower::{BoxError, ServiceExt};
 use tower_http::decompression::Decompression;
 use url::Url;
 
-use crate::connect::{Connector, Flooded};
+use crate::connect::{Connector, Flooded, Proxying};
 use crate::error::{WireError, WireErrorKind};
 use crate::message::{Request, Response};
 use crate::resolver::{AddressFilter, Resolver};
@@ -34,10 +33,10 @@ pub struct Options {
     pub connect_timeout: Duration,
     /// Certificates in PEM to trust, besides the system's.
     pub roots: Option<Vec<u8>>,
-    /// Asked about every name that is resolved.
+    /// Asked about every name that is resolved here, but a proxy's.
     pub filter: Option<AddressFilter>,
-    /// Whether the environment's proxies are used for hosts other than loopback.
-    pub uses_proxies: bool,
+    /// Whether a proxy is asked for a tunnel to an address that was resolved here, and not for a name.
+    pub pins_addresses: bool,
     /// Whether a connection is kept for the next request.
     pub reuses_connections: bool,
 }
@@ -49,7 +48,7 @@ impl Default for Options {
             connect_timeout,
             roots: None,
             filter: None,
-            uses_proxies: true,
+            pins_addresses: false,
             reuses_connections: true,
         }
     }
@@ -68,9 +67,13 @@ impl Client {
     pub fn new(url: &Url, options: Options) -> Result<Self, WireError> {
         let tls = tls(options.roots.as_deref(), url.scheme() == "https");
         let tls = tls.map_err(|error| WireError::new(WireErrorKind::Tls, error))?;
-        let uses_proxies = options.uses_proxies && !url.host_str().is_some_and(may_be_loopback);
-        let resolver = Resolver(options.filter);
-        let connector = Connector::new(resolver, tls, uses_proxies, options.connect_timeout);
+        let proxying = match options.pins_addresses {
+            _ if url.host_str().is_some_and(may_be_loopback) => Proxying::Never,
+            true => Proxying::ToAddress,
+            false => Proxying::ToName,
+        };
+        let connector =
+            Connector::new(Resolver(options.filter), tls, proxying, options.connect_timeout);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE);
         if !options.reuses_connections {
@@ -83,14 +86,22 @@ impl Client {
     pub async fn send(&self, request: &Request) -> Result<Response, WireError> {
         let mut request = request.outgoing()?;
         // A tunnel has been given these already, and the host behind it must not see them.
-        if request.uri().scheme() == Some(&Scheme::HTTP)
+        if !self.connector.tunnels(request.uri())
             && let Some(proxy) = self.connector.proxy_for(request.uri())
             && let Some(credentials) = proxy.basic_auth()
         {
             request.headers_mut().entry(PROXY_AUTHORIZATION).or_insert(credentials.clone());
         }
         limit_interim_replies(&mut request);
-        let response = Decompression::new(&self.inner).oneshot(request.map(Full::from)).await?;
+        let sending =
+            (&self.inner).map_response(|mut response: http::Response<hyper::body::Incoming>| {
+                // No bytes are no valid gzip, but they are an empty body.
+                if hyper::body::Body::is_end_stream(response.body()) {
+                    response.headers_mut().remove(http::header::CONTENT_ENCODING);
+                }
+                response
+            });
+        let response = Decompression::new(sending).oneshot(request.map(Full::from)).await?;
         Ok(response.map(BodyExt::boxed_unsync))
     }
 }

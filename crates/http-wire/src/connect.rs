@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -31,9 +32,19 @@ const KEEPALIVE: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub(crate) struct Connector {
     direct: HttpsConnector<HttpConnector<Resolver>>,
+    to_proxy: HttpsConnector<HttpConnector<Resolver>>,
+    resolver: Resolver,
     tls: Arc<ClientConfig>,
-    uses_proxies: bool,
+    proxying: Proxying,
     timeout: Duration,
+}
+
+/// What the environment's proxy is asked to connect to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Proxying {
+    Never,
+    ToName,
+    ToAddress,
 }
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -56,35 +67,64 @@ impl Connector {
     pub(crate) fn new(
         resolver: Resolver,
         tls: ClientConfig,
-        uses_proxies: bool,
+        proxying: Proxying,
         timeout: Duration,
     ) -> Self {
-        let (mut tcp, tls) = (HttpConnector::new_with_resolver(resolver), Arc::new(tls));
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_keepalive(Some(KEEPALIVE));
-        // It is divided among a name's addresses, so that a dead one does not use it all.
-        tcp.set_connect_timeout(Some(timeout));
-        Self { direct: (tcp, Arc::clone(&tls)).into(), tls, uses_proxies, timeout }
+        let tls = Arc::new(tls);
+        let connector = |resolver| {
+            let mut tcp = HttpConnector::new_with_resolver(resolver);
+            tcp.enforce_http(false);
+            tcp.set_nodelay(true);
+            tcp.set_keepalive(Some(KEEPALIVE));
+            // It is divided among a name's addresses, so that a dead one does not use it all.
+            tcp.set_connect_timeout(Some(timeout));
+            HttpsConnector::from((tcp, Arc::clone(&tls)))
+        };
+        let (direct, to_proxy) = (connector(resolver.clone()), connector(Resolver(None)));
+        Self { direct, to_proxy, resolver, tls, proxying, timeout }
+    }
+
+    /// Whether a proxy would carry a request to `target` in a tunnel.
+    pub(crate) fn tunnels(&self, target: &Uri) -> bool {
+        target.scheme() == Some(&Scheme::HTTPS) || self.proxying == Proxying::ToAddress
     }
 
     pub(crate) fn proxy_for(&self, target: &Uri) -> Option<Intercept> {
-        self.uses_proxies.then(|| Matcher::from_system().intercept(target)).flatten()
+        (self.proxying != Proxying::Never)
+            .then(|| Matcher::from_system().intercept(target))
+            .flatten()
     }
 
     async fn connect(self, target: Uri) -> Result<Connection, BoxError> {
         let Some(proxy) = self.proxy_for(&target) else {
             return Ok(Connection::new(self.direct.oneshot(target).await?, false));
         };
-        if target.scheme() != Some(&Scheme::HTTPS) {
-            return Ok(Connection::new(self.direct.oneshot(proxy.uri().clone()).await?, true));
+        if !self.tunnels(&target) {
+            return Ok(Connection::new(self.to_proxy.oneshot(proxy.uri().clone()).await?, true));
         }
+        let end = if self.proxying == Proxying::ToAddress {
+            self.pinned(&target).await?
+        } else {
+            target.clone()
+        };
         let headers = HeaderMap::from_iter([(USER_AGENT, BURSAR)]);
-        let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct).with_headers(headers);
+        let mut tunnel = Tunnel::new(proxy.uri().clone(), self.to_proxy).with_headers(headers);
         if let Some(credentials) = proxy.basic_auth() {
             tunnel = tunnel.with_auth(credentials.clone());
         }
+        let tunnel = tunnel.map_request(move |_: Uri| end.clone());
         Ok(Connection::new(HttpsConnector::from((tunnel, self.tls)).oneshot(target).await?, false))
+    }
+
+    /// `target` with an address that the filter admits in place of its name.
+    async fn pinned(&self, target: &Uri) -> Result<Uri, BoxError> {
+        let name = target.host().unwrap_or_default().trim_matches(['[', ']']).parse()?;
+        // A proxy is likelier to have a route to an IPv4 address.
+        let found = self.resolver.clone().oneshot(name).await?.min_by_key(SocketAddr::is_ipv6);
+        let mut address = found.ok_or("the name has no address")?;
+        let usual = if target.scheme() == Some(&Scheme::HTTPS) { 443 } else { 80 };
+        address.set_port(target.port_u16().unwrap_or(usual));
+        Ok(format!("https://{address}").parse()?)
     }
 }
 

@@ -27,5 +27,5 @@ mod resolver;
 pub use client::{Client, Options, certificates};
 pub use connect::is_proxied;
 pub use error::{WireError, WireErrorKind};
-pub use message::{Request, Response, chunks, length, sender, whole};
+pub use message::{Request, Response, body, chunks, length, retry_after, sender, whole};
 pub use resolver::AddressFilter;

@@ -1,13 +1,15 @@
 //! A request as it is kept between attempts, and a reply whose body is still to be read.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
 use http::Method;
 use http::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT,
+    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER,
+    USER_AGENT,
 };
 use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
@@ -39,6 +41,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// A GET with no headers of its own.
+    pub fn get(url: Url) -> Self {
+        Self { method: Method::GET, url, headers: HeaderMap::new(), body: None }
+    }
+
     /// A POST of `json`.
     pub fn post_json(url: Url, json: Vec<u8>) -> Self {
         let kind = (CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -88,6 +95,31 @@ pub fn length(response: &Response) -> Option<u64> {
 pub fn chunks(response: Response) -> impl Stream<Item = Result<Bytes, WireError>> + Send + Unpin {
     let chunks = response.into_body().into_data_stream();
     chunks.map_err(|error| WireError::new(WireErrorKind::Reset, error))
+}
+
+/// The whole body, or `None` if it has more than `most` bytes.
+pub async fn body(response: Response, most: usize) -> Result<Option<Vec<u8>>, WireError> {
+    let (mut chunks, mut body) = (chunks(response), Vec::new());
+    while let Some(chunk) = chunks.try_next().await? {
+        if body.len() + chunk.len() > most {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+/// The pause that `Retry-After` asks for, as a number or a date, in seconds and rounded up.
+pub fn retry_after(headers: &HeaderMap) -> Option<u64> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let wait = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+        Err(_) => {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+            date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default()
+        }
+    };
+    Some(wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0)))
 }
 
 /// A reply whose body is at hand.

@@ -1,6 +1,6 @@
 //! Why the ledger could not do what was asked.
 
-use errors_core::{Effect, ErrorCode, Fix, ToolChainError};
+use errors_core::{Advice, Effect, ErrorCode, Fix, ToolChainError};
 
 use crate::{SessionId, Status};
 
@@ -130,10 +130,7 @@ impl From<LedgerError> for ToolChainError {
         if fault.concerns_postgres() {
             error = error.with_detail("database", "postgres").with_extension(OnPostgres);
         }
-        let passing = |error: Self| {
-            let hint = "Repeat the same call, with the same idempotency key, in a moment.";
-            error.with_retryable(true).with_hint(hint)
-        };
+        let passing = |error: Self| error.with_advice(Advice::REPEAT);
         if fault.has_own_remedy() {
             error = error.with_extension(Fix::Hint);
         }

@@ -124,6 +124,8 @@ impl Sponsored {
 }
 
 impl Response {
+    /// How long one that no purchase holds is kept, unless newer ones need its room.
+    pub const CACHED: Duration = Duration::from_hours(1);
     /// A response is stored for at least this long. What is known of it stays for ever.
     pub const KEPT: Duration = Duration::from_hours(30 * 24);
 

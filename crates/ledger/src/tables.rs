@@ -5,6 +5,7 @@
 mod attempts;
 mod audit;
 mod cache;
+mod cached_responses;
 mod contents;
 mod controls;
 mod copying;

@@ -26,10 +26,10 @@ parameters:
     minLength: 1
     maxLength: 256
     description: Your name for this purchase. REUSE it on every retry; use a new one only to buy again.
-  - {name: method, type: string, description: "GET unless given."}
+  - {name: method, type: string, minLength: 1, description: "GET unless given."}
   - {name: headers, type: object, description: "Request headers."}
-  - {name: body, type: [string, object, array], description: "Text is sent as it is, and anything else as JSON."}
+  - {name: body, type: [string, object, array], minLength: 1, description: "JSON, or other text."}
   - {name: timeout, type: number, minimum: 1, maximum: 300, description: "Seconds for the whole call. Unless given: 30, or as long as a paid seller needs."}
-  - {name: max_amount, type: string, description: "The most that you will pay: 0.05 USDC."}
+  - {name: max_amount, type: string, examples: [0.05 USDC], description: "The most that you will pay: 0.05 USDC."}
   - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
   - {name: allow_duplicate, type: boolean, description: "True only to pay again for a request whose last purchase is not delivered."}

@@ -17,7 +17,7 @@ config:
   settlement_constraint: "{settlement_constraint}"
   execute_at: "{execute_at}"
 parameters:
-  - {name: amount, type: string, required: true, description: "A number and an asset: 4.02 USDC, 0.1 SOL."}
+  - {name: amount, type: string, required: true, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL."}
   - {name: recipient, type: string, required: true, description: "A Solana address, or a contact's name or e-mail address."}
   - name: idempotency_key
     type: string

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use ledger::PolicySource;
 use policy::{Address, Policy};
 use tokio::time::Instant;
@@ -155,6 +155,5 @@ impl PolicySource for Source {
 /// For a call whose preparations an edit of the policy has overtaken.
 pub(crate) fn edited() -> ToolChainError {
     ToolChainError::new(ErrorCode::ConfigValidationError, "The policy changed during the call")
-        .with_retryable(true)
-        .with_hint("Repeat the same call, with the same idempotency key.")
+        .with_advice(Advice::REPEAT)
 }

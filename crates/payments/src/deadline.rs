@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use tokio::time::Instant;
 use wallet::Signer;
 
@@ -63,5 +63,5 @@ pub(crate) fn timed_out(waited_for: &str, after: Duration) -> ToolChainError {
     let message = format!("There was no answer from {waited_for} in {} s", after.as_secs());
     ToolChainError::new(ErrorCode::Timeout, message)
         .with_detail("timeout_ms", u64::try_from(after.as_millis()).unwrap_or(u64::MAX))
-        .with_hint("Repeat the same call, with the same idempotency key or session.")
+        .with_advice(Advice::REPEAT)
 }

@@ -143,7 +143,6 @@ pub(crate) fn behind(reason: &str) -> ToolChainError {
                        then run `bursar ledger recover`, which books the missing payments.";
     let message = format!("The ledger is behind the cluster: {reason}");
     ToolChainError::new(ErrorCode::StorageError, message)
-        .with_retryable(false)
         .with_effect(Effect::Unknown)
         .with_detail("reason", "ledger_behind")
         .with_extension(LedgerBehind)

@@ -78,6 +78,20 @@ impl Challenge {
         self
     }
 
+    /// The HTTP method on which the seller says that it sells, if it names one that sends something.
+    pub fn sending_method(&self) -> Option<&'static str> {
+        let input = match self.version {
+            Version::V1 => {
+                Object::parse(self.entries.first()?).ok()?.within(&["outputSchema", "input"])
+            }
+            Version::V2 => self.message.within(&["extensions", "bazaar", "info", "input"]),
+        };
+        let named = input?.text("method")?;
+        ["POST", "PUT", "PATCH", "DELETE"]
+            .into_iter()
+            .find(|it| it.eq_ignore_ascii_case(named.trim()))
+    }
+
     /// The offers that can be paid on `network`, in the seller's order, except that those which
     /// take the money before doing the work come last.
     pub fn offers(&self, network: &Network) -> Vec<Offer> {

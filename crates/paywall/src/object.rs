@@ -28,7 +28,8 @@ pub(crate) enum Flaw {
 
 impl Object {
     pub(crate) fn parse(json: impl AsRef<[u8]>) -> Result<Self, Flaw> {
-        let mut parser = serde_json::Deserializer::from_slice(json.as_ref());
+        let json = String::from_utf8_lossy(json.as_ref());
+        let mut parser = serde_json::Deserializer::from_str(&json);
         let members = parser.deserialize_map(Members).map_err(|_| Flaw::NotAnObject)?;
         parser.end().map_err(|_| Flaw::NotAnObject)?;
 
@@ -45,6 +46,16 @@ impl Object {
     /// The JSON text at `key`. Sellers write `null` for what they leave out, so that is `None` too.
     pub(crate) fn raw(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str).filter(|json| *json != "null")
+    }
+
+    /// Each key with the JSON text of its value.
+    pub(crate) fn members(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, json)| (key.as_str(), json.as_str()))
+    }
+
+    /// The object that `keys` lead to.
+    pub(crate) fn within(&self, keys: &[&str]) -> Option<Self> {
+        keys.iter().try_fold(self.clone(), |it, key| Self::parse(it.raw(key)?).ok())
     }
 
     /// The string at `key`, if it is one.

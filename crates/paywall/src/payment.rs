@@ -11,6 +11,10 @@ const IDENTIFIER: &str = "payment-identifier";
 /// Coinbase's facilitator refuses a payment that echoes a longer one.
 const DESCRIPTION_CHARS: usize = 500;
 
+/// The most that is echoed of each optional part. Many servers take a header of only 8 KiB.
+const RESOURCE_BYTES: usize = 2048;
+const EXTENSIONS_BYTES: usize = 2048;
+
 /// A request header that pays. Whoever holds it can spend it, so `Debug` hides the value.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,16 +48,18 @@ pub(crate) fn v1(offer: &Offer, transaction: &[u8]) -> Header {
 
 pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str) -> Header {
     let mut message = Object::default().with("x402Version", 2).with("accepted", &offer.json);
-    if let Some(resource) = challenge.raw("resource") {
-        message = match shortened(resource) {
-            Some(resource) => message.with("resource", resource),
-            None => message.with("resource", resource),
-        };
+    let resource = challenge.raw("resource");
+    let resource =
+        resource.map(|it| shortened(it).map_or_else(|| it.to_owned(), |it| it.to_string()));
+    if let Some(resource) = resource.filter(|it| it.len() <= RESOURCE_BYTES) {
+        message = message.with("resource", resource);
     }
     if let Some(extensions) = challenge.raw("extensions") {
-        message = match identified(extensions, id) {
-            Some(extensions) => message.with("extensions", extensions),
-            None => message.with("extensions", extensions),
+        let extensions =
+            identified(extensions, id).map_or_else(|| extensions.to_owned(), |it| it.to_string());
+        message = match extensions.len() <= EXTENSIONS_BYTES {
+            true => message.with("extensions", extensions),
+            false => message.with("extensions", fewer(&extensions)),
         };
     }
     Header::new("payment-signature", message, transaction)
@@ -69,6 +75,23 @@ fn shortened(resource: &str) -> Option<Object> {
         length > DESCRIPTION_CHARS
     })?;
     Some(resource.with("description", Value::from(&description[..cut])))
+}
+
+/// What a seller needs of `extensions`, which is our identifier, and the smallest others that fit.
+fn fewer(extensions: &str) -> Object {
+    let all = Object::parse(extensions).unwrap_or_default();
+    let mut kept = Object::default();
+    if let Some(info) = all.within(&[IDENTIFIER, "info"]) {
+        kept = kept.with(IDENTIFIER, Object::default().with("info", info));
+    }
+    let mut others = Vec::from_iter(all.members().filter(|it| it.0 != IDENTIFIER));
+    others.sort_by_key(|(key, json)| key.len() + json.len());
+    let mut bytes = kept.to_string().len();
+    let fitting = others.into_iter().take_while(|(key, json)| {
+        bytes += key.len() + json.len() + r#","":"#.len();
+        bytes <= EXTENSIONS_BYTES
+    });
+    fitting.fold(kept, |kept, (key, json)| kept.with(key, json))
 }
 
 /// `extensions` with our identifier, if they have a place for it. A payer may add to what the

@@ -18,30 +18,12 @@ pub struct Denial {
 pub(crate) enum Reason {
     NoPolicy,
     NoLimit,
-    Denied {
-        address: Address,
-        line: u32,
-    },
-    NotAllowed {
-        line: Option<u32>,
-    },
-    Stranger {
-        payee: Address,
-        line: Option<u32>,
-    },
-    Host {
-        host: String,
-        line: Option<u32>,
-    },
-    Purchase {
-        most: Option<Amount>,
-        line: Option<u32>,
-    },
-    /// `most_now` is what all the limits on the asset would allow together.
-    Limit {
-        breach: Box<Breach>,
-        most_now: u128,
-    },
+    Denied { address: Address, line: u32 },
+    NotAllowed { line: Option<u32> },
+    Stranger { payee: Address, line: Option<u32> },
+    Host { host: String, line: Option<u32> },
+    Purchase { most: Option<Amount>, line: Option<u32> },
+    Limit(Box<Breach>),
 }
 
 /// A limit that a request would pass.
@@ -80,14 +62,14 @@ impl Denial {
             Reason::Stranger { .. } => "new_recipient",
             Reason::Host { .. } => hosts::RULE,
             Reason::Purchase { .. } => "max_purchase_exceeded",
-            Reason::Limit { breach, .. } => &breach.limit.name,
+            Reason::Limit(breach) => &breach.limit.name,
         }
     }
 
     /// When the same payment would fit, if time alone can make it fit.
     pub fn fits_at(&self) -> Option<Timestamp> {
         match &self.reason {
-            Reason::Limit { breach, .. } => breach.fits_at,
+            Reason::Limit(breach) => breach.fits_at,
             _ => None,
         }
     }
@@ -146,7 +128,7 @@ impl From<&Denial> for ToolChainError {
                 .with_detail("current_spend", amount.with_units(0).to_string())
                 .with_hint("Buy something cheaper, or ask the operator to raise `max_purchase`.")
             }
-            Reason::Limit { breach, most_now } => {
+            Reason::Limit(breach) => {
                 let Breach { limit, tally, requested, fits_at } = &**breach;
                 let standing = Standing::new(limit, *tally);
                 let requested = limit.max.with_units((*requested).into());
@@ -162,27 +144,19 @@ impl From<&Denial> for ToolChainError {
                     .with_detail("held", standing.held.to_string())
                     .with_detail("remaining", standing.remaining.to_string())
                     .with_detail("fits_at", fits_at.map(Timestamp::millis))
-                    .with_hint(hint(breach, &amount.with_units(*most_now), name))
+                    .with_hint(hint(breach, name))
             }
         }
     }
 }
 
-fn hint(breach: &Breach, most_now: &Amount, name: &str) -> String {
-    let mut choices = Vec::new();
-    if breach.limit.meter != Meter::Fees && most_now.units() > 0 {
-        choices.push(format!("pay at most {most_now} now"));
-    }
-    match breach.fits_at {
-        Some(at) => choices.push(format!("wait until fits_at ({at})")),
-        None if breach.never_fits() => {}
-        None => choices.push("cancel a payment that is still open".to_owned()),
-    }
-    let or = if choices.is_empty() { "" } else { ", or " };
-    let mut hint = format!("{}{or}ask the operator to raise the {name}.", choices.join(", "));
-    hint[..1].make_ascii_uppercase();
-    if breach.limit.window == Window::Payment {
-        hint.push_str(" Do not split a payment to get around it.");
-    }
-    hint
+fn hint(breach: &Breach, name: &str) -> String {
+    let ask = match breach.fits_at {
+        Some(at) => format!("Wait until fits_at ({at}), or ask"),
+        None if breach.never_fits() => "Ask".to_owned(),
+        None => "Cancel a payment that is still open, or ask".to_owned(),
+    };
+    format!(
+        "{ask} the operator to raise the {name}. Do not split the payment, or pay a part of it."
+    )
 }

@@ -40,19 +40,15 @@ impl Policy {
             return deny(Reason::Stranger { payee, line: self.recipients.strangers_line });
         }
 
-        let (mut breaches, mut most_now) = (Vec::new(), u128::MAX);
+        let mut breaches = Vec::new();
         for (limit, group) in self.limits_on(request).chain([(&self.fees, String::new())]) {
-            let (room, breach) = measure(limit, group, request, usage, now)?;
-            if !limit.is_soft && limit.meter == request.amount.asset().meter() {
-                most_now = most_now.min(room);
-            }
-            breaches.extend(breach);
+            breaches.extend(measure(limit, group, request, usage, now)?);
         }
         let (soft, hard): (Vec<_>, Vec<_>) = breaches.into_iter().partition(|it| it.limit.is_soft);
         // The limit that binds longest is named, so that its `fits_at` is true of them all.
         // Reversed, because of equals the last is chosen and the file's first is wanted.
         if let Some(breach) = hard.into_iter().rev().max_by_key(Breach::stubbornness) {
-            return deny(Reason::Limit { breach: Box::new(breach), most_now });
+            return deny(Reason::Limit(Box::new(breach)));
         }
 
         let needs = self.needs(request, &soft, strangers == Strangers::Approve);
@@ -168,27 +164,26 @@ impl Policy {
     }
 }
 
-/// How much room `limit` has, and how `request` would pass it if it would.
+/// How `request` would pass `limit`, if it would.
 fn measure<U: Usage>(
     limit: &Limit,
     group: String,
     request: &Request,
     usage: &mut U,
     now: Timestamp,
-) -> Result<(u128, Option<Breach>), U::Error> {
+) -> Result<Option<Breach>, U::Error> {
     let budget = limit.budget(Some(group), now);
     let tally = budget.as_ref().map(|budget| budget.used(usage)).transpose()?.unwrap_or_default();
     let (max, requested) = (u128::from(limit.max.units()), request.units_on(limit.meter));
-    let room = max.saturating_sub(tally.used());
     let excess = tally.used().saturating_add(requested.into()).saturating_sub(max);
     if excess == 0 {
-        return Ok((room, None));
+        return Ok(None);
     }
     // Only spend leaves a window. A hold stays until its payment ends.
     let can_fit = !limit.is_soft && excess <= tally.spent && limit.window.forgets(now).is_some();
     let freeing = budget.filter(|_| can_fit).map(|budget| usage.reaches(&budget, excess));
     let fits_at = freeing.transpose()?.flatten().and_then(|at| limit.window.forgets(at));
-    Ok((room, Some(Breach { limit: limit.clone(), tally, requested, fits_at })))
+    Ok(Some(Breach { limit: limit.clone(), tally, requested, fits_at }))
 }
 
 #[cfg(test)]

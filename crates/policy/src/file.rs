@@ -16,6 +16,7 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
         .ok()
         .and_then(|schema| Schema::compile(&schema).ok())
         .ok_or_else(|| Report::of_file(document.label(), "Bursar's own schema is broken"))?;
+    let document = &document.clone().normalized(&schema);
     let mut reader = Reader {
         document,
         assets,

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use config_file::parse_duration;
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{Advice, ErrorCode, ToolChainError};
 
 use crate::time::in_words;
 
@@ -68,8 +68,7 @@ impl Rate {
         ToolChainError::new(ErrorCode::RateLimitExceeded, message)
             .with_detail("limit", self.count)
             .with_detail("window", window)
-            .with_retry_after(seconds)
-            .with_hint(format!("Wait {seconds} s, then repeat the same call."))
+            .with_advice(Advice::wait(seconds))
             .in_file(policy_path, self.line)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{Advice, ErrorCode, ToolChainError};
 use tokio::time::Instant;
 
 /// Opens after some failures in a row, and after a rest lets one probe through to decide whether
@@ -155,7 +155,7 @@ impl From<CircuitOpen> for ToolChainError {
         let seconds = u64::try_from(millis.div_ceil(1000)).unwrap_or(u64::MAX).max(1);
         let message =
             format!("Not tried: it has failed repeatedly, and rests for {seconds} s more");
-        Self::new(ErrorCode::CircuitOpen, message).with_retry_after(seconds)
+        Self::new(ErrorCode::CircuitOpen, message).with_advice(Advice::wait(seconds))
     }
 }
 

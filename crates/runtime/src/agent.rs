@@ -60,8 +60,10 @@ pub struct Fetched {
     pub headers: BTreeMap<String, String>,
     /// Parsed if it is JSON, and otherwise its text.
     pub body: Value,
-    /// Whether `body` is only a part. The tool `x402_read_content` gives all that was bought.
+    /// Whether `body` is only a part.
     pub truncated: bool,
+    /// The call that reads on, or that follows a payment which waits.
+    pub next: Option<errors_core::NextCall>,
     /// `None` if the request was free.
     pub payment: Option<Payment>,
     /// What to do next, if anything.
@@ -143,6 +145,7 @@ impl<'a> Agent<'a> {
             status_code: field(&result, "status_code")?,
             headers: field(&result, "headers")?,
             truncated: field(&result, "truncated")?,
+            next: field(&result, "next")?,
             payment: payment.map(|payment| self.payment(payment)).transpose()?,
             hint: field(&result, "hint")?,
             body: result["body"].take(),

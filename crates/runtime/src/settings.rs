@@ -23,6 +23,7 @@ use wallet::{Commitment, Network};
 
 pub use self::agents::Agents;
 pub use self::custody::{ChosenSigner, SIGNER_SCHEME, WalletPlace};
+pub use self::file::OAuthSettings;
 pub(crate) use self::file::agents_in;
 use self::hooks::Hooks;
 pub use self::hooks::{Hook, with_urls_hidden};
@@ -52,6 +53,7 @@ pub struct Settings {
     pub(crate) max_priority_price: u64,
     pub assets: Assets,
     pub agents: Agents,
+    pub oauth: Option<OAuthSettings>,
     pub hooks: Hooks,
     /// What the file that these came from says, to tell whether it is the trusted one.
     pub config: serde_json::Value,

@@ -182,7 +182,6 @@ pub(crate) fn unusable(error: io::Error) -> ToolChainError {
     let reason = error.kind().to_string();
     ToolChainError::new(ErrorCode::StorageError, format!("{WHAT}: {reason}"))
         .with_detail("reason", reason)
-        .with_retryable(false)
         .with_hint("Ask the operator to make the state folder writable, or to choose another.")
         .with_source(error)
 }

@@ -11,6 +11,7 @@ mod gate;
 mod grants;
 mod key;
 mod ledger_file;
+mod local_disk;
 mod lost_ledger;
 mod named_files;
 mod play_money;
@@ -84,6 +85,7 @@ impl App {
         tasks.spawn(keep_reconciling(payments.clone()));
         tasks.spawn(keep_catching_up(resources.clone(), payments.operator()));
         tasks.spawn(keep_following_agents(grants.clone(), resources.clone()));
+        tasks.spawn(key::keep_renewing(resources.clone()));
         tasks.spawn(keep_announcing(resources.clone()));
         tasks.spawn(keep_saving_error_counts(payments.clone()));
         tasks

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use errors_core::{ErrorCode, Fix, ToolChainError};
+use errors_core::{Advice, ErrorCode, Fix, ToolChainError};
 use solana_sdk::pubkey::Pubkey;
 
 use crate::format::{FILE_NAME, VERSION};
@@ -102,7 +102,7 @@ impl From<SandboxError> for ToolChainError {
                 "Ask the operator to start afresh with `bursar sandbox reset`."
             }
             SandboxError::InUse => {
-                "Stop every server and console that runs on this project's sandbox, and try again."
+                "Stop every server and console that runs on this project's sandbox first."
             }
             SandboxError::NewerVersion { .. } => {
                 "Ask the operator to upgrade Bursar, or to use another state folder."
@@ -110,9 +110,9 @@ impl From<SandboxError> for ToolChainError {
             _ => return Self::new(ErrorCode::InternalError, error.to_string()),
         };
         Self::new(ErrorCode::StorageError, error.to_string())
-            .with_retryable(matches!(error, SandboxError::Storage { .. } | SandboxError::InUse))
             .with_detail("sandbox", FILE_NAME)
             .with_extension(Fix::Hint)
             .with_hint(hint)
+            .with_advice(Advice::repeat_if(matches!(error, SandboxError::Storage { .. })))
     }
 }

@@ -6,6 +6,7 @@ mod access;
 mod endpoint;
 mod limits;
 mod names;
+mod oauth;
 mod refusal;
 mod session;
 mod streams;
@@ -23,6 +24,7 @@ use self::endpoint::Endpoint;
 pub(crate) use self::limits::Limits;
 use self::names::Names;
 pub use self::names::{InvalidOrigin, Origin};
+pub use self::oauth::OAuth;
 use crate::ServeError;
 
 /// An MCP server that offers a toolbox at `/mcp`, to each agent as its bearer token says.
@@ -50,6 +52,16 @@ impl HttpServer {
 
     fn with_access(toolbox: Arc<Toolbox>, access: Access) -> Self {
         Self { toolbox, access, names: Names::default(), limits: Limits::default() }
+    }
+
+    /// Takes access tokens too, and tells clients where to get one. It answers to the resource's
+    /// name in `Host`. A server [without tokens](Self::without_tokens) still asks for none.
+    pub fn with_oauth(mut self, provider: OAuth) -> Self {
+        if let Access::ByToken { oauth, .. } = &mut self.access {
+            self.names.hosts.extend(provider.resource.host_str().and_then(|it| it.parse().ok()));
+            *oauth = Some(Box::new(provider));
+        }
+        self
     }
 
     /// Answers to these names in `Host`, as well as to `localhost` and to IP addresses.

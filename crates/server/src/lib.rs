@@ -42,5 +42,7 @@ mod transport;
 
 pub use chain_exec;
 pub use error::ServeError;
-pub use http::{Authenticator, HostName, HttpServer, InvalidHostName, InvalidOrigin, Origin};
+pub use http::{
+    Authenticator, HostName, HttpServer, InvalidHostName, InvalidOrigin, OAuth, Origin,
+};
 pub use serve::Server;

@@ -38,6 +38,11 @@ trait Holder: Send + Sync {
 
     /// Fails if the key is not that of `address`.
     async fn sign(&self, address: Pubkey, message: &[u8]) -> Result<Signature, SignerFailure>;
+
+    /// Extends the life of its credential, and says how long that now is. `None` if it needs none.
+    async fn renew(&self) -> Result<Option<Duration>, SignerFailure> {
+        Ok(None)
+    }
 }
 
 /// A key that is held elsewhere. Nothing is loaded or contacted until it is asked for something.
@@ -83,6 +88,11 @@ impl RemoteKey {
     /// Asks for the key's address, for no longer than one timeout in all.
     pub async fn address(&self) -> Result<Pubkey> {
         self.persist(self.timeout, || self.holder.address()).await
+    }
+
+    /// Renews a Vault token, and says how long it now lasts. `None` if there is nothing to renew.
+    pub async fn renew(&self) -> Result<Option<Duration>> {
+        self.persist(self.timeout, || self.holder.renew()).await
     }
 
     /// Takes the key to be that of `address`, so that a wallet is known while its signer is down.

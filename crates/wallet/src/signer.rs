@@ -1,7 +1,7 @@
 //! Whatever holds the wallet's key.
 
 use async_trait::async_trait;
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::{Keypair, Signature};
 
@@ -49,16 +49,15 @@ pub async fn verified(signer: &dyn Signer, payer: Pubkey, message: &[u8]) -> Res
 /// The error of the signer that is called `service`.
 pub fn signature_failed(service: &str, reason: &str, retryable: bool) -> ToolChainError {
     let hint = if retryable {
-        "Nothing was sent. In a moment, authorize the same session again, or repeat the call with \
-         the same idempotency key."
+        "Nothing was sent."
     } else {
         "Nothing was sent. Ask the operator to check the signer with `bursar doctor`; once it is \
          repaired, repeat the same call."
     };
     let message = format!("The signer `{service}` failed: {reason}");
     ToolChainError::new(ErrorCode::SignatureFailed, message)
-        .with_retryable(retryable)
         .with_detail("signing_service", service)
         .with_detail("reason", reason)
         .with_hint(hint)
+        .with_advice(Advice::repeat_if(retryable))
 }

@@ -1,9 +1,9 @@
 //! One attempt at one event. Nothing that leaves here quotes the URL or the receiver's answer.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use http::HeaderValue;
-use http::header::RETRY_AFTER;
+use http::{HeaderValue, StatusCode};
 use http_wire::{Client, Options, Request, Response, WireError};
 use ledger::{Clock, DeliveryFailure, SystemClock};
 use tokio::sync::OnceCell;
@@ -19,11 +19,17 @@ pub(crate) struct Target {
     pub(crate) secret: Option<Secret>,
     /// Made for the first event, since it reads the system's certificates.
     client: OnceCell<Client>,
+    is_gone: AtomicBool,
 }
 
 impl Target {
     pub(crate) fn new(url: Url) -> Self {
-        Self { url, secret: None, client: OnceCell::new() }
+        Self { url, secret: None, client: OnceCell::new(), is_gone: AtomicBool::new(false) }
+    }
+
+    /// Whether it has answered 410, by which a receiver asks to be sent nothing more.
+    pub(crate) fn is_gone(&self) -> bool {
+        self.is_gone.load(Ordering::Relaxed)
     }
 
     pub(crate) async fn post(&self, id: &str, body: String) -> Result<(), DeliveryFailure> {
@@ -44,15 +50,20 @@ impl Target {
         let response = tokio::time::timeout(TIMEOUT, client.send(&request)).await;
         let late = |_| failure(format!("it did not answer in {} s", TIMEOUT.as_secs()));
         let response = response.map_err(late)?.map_err(unheard)?;
+        self.is_gone.store(response.status() == StatusCode::GONE, Ordering::Relaxed);
         if response.status().is_success() { Ok(()) } else { Err(refused(&response)) }
     }
 }
 
 fn refused(response: &Response) -> DeliveryFailure {
     let status = response.status();
-    let redirect = if status.is_redirection() { ", and no redirect is followed" } else { "" };
-    let wait = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-    let problem = format!("it answered HTTP {}{redirect}", status.as_u16());
+    let more = match status {
+        StatusCode::GONE => ", and gets nothing more until Bursar is restarted",
+        _ if status.is_redirection() => ", and no redirect is followed",
+        _ => "",
+    };
+    let wait = http_wire::retry_after(response.headers());
+    let problem = format!("it answered HTTP {}{more}", status.as_u16());
     DeliveryFailure::new(problem, Duration::from_secs(wait.unwrap_or(0)))
 }
 

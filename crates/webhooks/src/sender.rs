@@ -15,6 +15,9 @@ use crate::{Secret, slack};
 const LAST_START: Duration = Lease::TERM.saturating_sub(TIMEOUT).saturating_sub(MARGIN);
 const MARGIN: Duration = Duration::from_secs(10);
 
+/// Slack takes one message a second on an incoming webhook.
+const SLACK_PAUSE: Duration = Duration::from_secs(1);
+
 /// What a request's body is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -65,6 +68,9 @@ impl Sender {
     ///
     /// If it is dropped, the same events are sent again once its lease has run out.
     pub async fn send_due(&self, ledger: &Ledger) -> Result<usize> {
+        if self.target.is_gone() {
+            return Ok(0);
+        }
         let subscription = self.subscription.clone();
         let Some(lease) =
             ledger.run(Lane::Read, move |ledger| ledger.outbox().lease(&subscription)).await?
@@ -81,6 +87,10 @@ impl Sender {
             }
             tracing::debug!(id, topic, "a webhook was delivered");
             taken += 1;
+            // Within the lease, so that the next server to send keeps the pace too.
+            if self.format == Format::Slack {
+                tokio::time::sleep(SLACK_PAUSE).await;
+            }
             if start.elapsed() > LAST_START {
                 break;
             }

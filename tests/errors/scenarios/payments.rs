@@ -30,6 +30,11 @@ fn before_signing() -> Vec<Scenario> {
             assert_eq!(error["failed_at"]["validation_errors"].each("field"), ["amount"]);
             error
         }),
+        Scenario::new(InvalidInput, "an amount is a number", PAY, |scene| {
+            let error = scene.fail_to_pay(json!({"amount": 5}));
+            assert!(error["message"].text().contains("4.02 USDC"), "{error:#}");
+            error
+        }),
         Scenario::new(ConfigValidationError, "a policy key is misspelt", POLICY_FILE, |scene| {
             scene.project.configure("policy.yaml", &format!("{POLICY}session_tll: 1m\n"));
             scene.fail_to_pay(json!({}))

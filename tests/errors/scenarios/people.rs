@@ -8,6 +8,7 @@ use serde_json::json;
 use tests::Json;
 
 use super::{PAY, Place};
+use crate::following::End;
 use crate::scenario::Scenario;
 use crate::scene::{POLICY, Scene};
 
@@ -45,7 +46,8 @@ pub(super) fn all() -> Vec<Scenario> {
             error
         })
         .has(json!({"failed_at": {"line": 3}, "details": {"limit": 1}}))
-        .lands(1),
+        .lands(1)
+        .ends(End::Waiting),
         Scenario::new(RateLimitExceeded, "an agent calls too often", POLICY_FILE, |scene| {
             let policy = format!("{POLICY}rate_limits: {{tool_calls: 1/h}}\n");
             scene.project.configure("policy.yaml", &policy);
@@ -59,7 +61,8 @@ pub(super) fn all() -> Vec<Scenario> {
             scene.open();
             scene.fail_to_pay(json!({"amount": "2 USDC", "idempotency_key": "next"}))
         })
-        .has(json!({"failed_at": {"line": 3}, "details": {"limit": 1}})),
+        .has(json!({"failed_at": {"line": 3}, "details": {"limit": 1}}))
+        .ends(End::Waiting),
     ]
 }
 

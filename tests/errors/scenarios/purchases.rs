@@ -14,12 +14,15 @@ const POLICY_FILE: Place = (FETCH.0, Some(".ai/policy.yaml"));
 pub(super) fn all() -> Vec<Scenario> {
     vec![
         Scenario::new(PaymentNotDelivered, "a seller settles and answers 500", FETCH, |scene| {
-            let broken = |sale: &Sale<'_>| sale.settle_and(Reply::of("500 Oops", "out of stock"));
+            let broken = |sale: &Sale<'_>| {
+    sale.settle();
+    Reply::of("500 Oops", "out of stock")
+};
             let error = fail_to_buy_twice(scene, broken);
             assert!(error["details"]["tx_signature"].is_string(), "{error:#}");
             error
         })
-        .has(json!({"effect": "applied", "details": {"status_code": 500, "body": "out of stock"}}))
+        .has(json!({"effect": "applied", "retryable": true, "details": {"status_code": 500, "body": "out of stock"}}))
         .lands(1),
         Scenario::new(PaymentNotDelivered, "a seller settles and hangs up", FETCH, |scene| {
             fail_to_buy_twice(scene, |sale| {
@@ -29,7 +32,8 @@ pub(super) fn all() -> Vec<Scenario> {
         })
         .has(json!({
             "effect": "applied",
-            "details": {"status_code": null},
+            "retryable": true,
+"details": {"status_code": null},
             "cause": {"code": "NETWORK_ERROR"},
         }))
         .lands(1),
@@ -41,7 +45,20 @@ pub(super) fn all() -> Vec<Scenario> {
             "effect": "unknown",
             "details": {"status_code": 402, "seller_says": "facilitator_down"},
         })),
-        Scenario::new(UnsupportedPayment, "a seller is on another network", FETCH, |scene| {
+        Scenario::new(PaymentNotDelivered, "a seller settles and answers 405", FETCH, |scene| {
+    fail_to_buy_twice(scene, |sale| {
+        sale.settle();
+        Reply::of("405 Method Not Allowed", "")
+    })
+})
+.has(json!({"effect": "applied"}))
+.lands(1),
+Scenario::new(PaymentOutcomeUnknown, "a seller answers 431", FETCH, |scene| {
+    let shop = shop(scene, |_| Reply::of("431 Too Large", ""));
+    scene.fail("x402_fetch", shop.order("k"))
+})
+.has(json!({"effect": "unknown", "retryable": false, "next": {"tool": "x402_verify_settlement"}})),
+Scenario::new(UnsupportedPayment, "a seller is on another network", FETCH, |scene| {
             let shop = shop(scene, |_| Reply::HangUp);
             shop.list(vec![shop.offer(Shop::PRICE).with(json!({"network": "eip155:8453"}))]);
             let error = scene.fail("x402_fetch", shop.order("k"));
@@ -59,7 +76,14 @@ pub(super) fn all() -> Vec<Scenario> {
 
 fn shop(scene: &Scene, conduct: fn(&Sale<'_>) -> Reply) -> Shop {
     scene.project.configure("policy.yaml", &format!("{POLICY}hosts: {{allow: [127.0.0.1]}}\n"));
-    Shop::new(&scene.node.cluster, conduct)
+    let is_healed = scene.is_healed.clone();
+    Shop::new(&scene.node.cluster, move |sale| {
+        if !is_healed.load(std::sync::atomic::Ordering::SeqCst) {
+            return conduct(sale);
+        }
+        sale.settle();
+        sale.goods("text/plain", "goods")
+    })
 }
 
 /// The first call may end before it has proof of the payment. The second has it.

@@ -24,6 +24,11 @@ pub(super) fn all() -> Vec<Scenario> {
             call(scene, port.url(), "method: post")
         })
         .has(json!({"details": {"error_type": "connect"}})),
+        Scenario::new(NetworkError, "an API's name does not resolve", API, |scene| {
+            // A label this long cannot be put in a query, so no name server is asked.
+            call(scene, format!("http://{}.invalid", "a".repeat(64)), "method: post")
+        })
+        .has(json!({"details": {"error_type": "dns"}})),
         Scenario::new(NetworkError, "an API's certificate is self-signed", API, |scene| {
             call(scene, self_signed_server(), "")
         })

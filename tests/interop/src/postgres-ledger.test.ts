@@ -31,6 +31,15 @@ test("the ledger's tests pass on PostgreSQL", async (t) => {
   t.diagnostic(`${passed} tests, ${ledgers.length} ledgers`);
 });
 
+test("they pass with no prepared statements, as behind a pooler", async () => {
+  // The tests name their schemas in a way that PgBouncer refuses. To Bursar, a session that has
+  // another connection's mark is a pooler's.
+  const url = await postgres.database();
+  const name = new URL(url).pathname.slice(1);
+  await postgres.sql(url, `ALTER DATABASE ${name} SET bursar.connection = 'another'`);
+  await passing(program("LEDGER_TESTS"), [], url);
+});
+
 test("every fixture opens whole on PostgreSQL, and a newer ledger is left alone", async () => {
   await passing(program("BLACK_BOX_TESTS"), ["formats::postgres"], await postgres.database());
 });

@@ -1,7 +1,10 @@
 // Payments whose key was made in Vault, and never leaves it.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { rmSync } from "node:fs";
+import { createServer, request } from "node:http";
+import type { AddressInfo } from "node:net";
 import { test, type TestContext } from "node:test";
 import type { Address } from "@solana/kit";
 import { ERAS } from "./harness/client.js";
@@ -87,29 +90,68 @@ test("a Vault that hangs holds up no other call, and its late answers pay nothin
   assert.deepEqual(await node.transactions(wallet), [tx_signature]);
 });
 
-test("a rotated key is another wallet only once the operator names it", async (t) => {
+test("a rotation does not change the wallet", async (t) => {
   const [project, vault, wallet] = await setUp(t);
-  const [agent, paid] = [await project.serve(), invoice("paid")];
-  await agent.settle(paid);
+  const agent = await project.serve();
+  await agent.settle(invoice("before"));
 
   await vault.run("write -f transit/keys/agent/rotate");
   const next = await fund(vault);
-  const rotated = new RegExp(`rotated.*${next}`);
-  notSigned(await agent.pay(invoice("running")), false, rotated);
+  await agent.settle(invoice("running"));
   await agent.close();
   const restarted = await project.serve();
-  assertHas(succeeded(await restarted.pay(paid)), { replayed: true });
-  notSigned(await restarted.pay(invoice("restarted")), false, rotated);
+  await restarted.settle(invoice("restarted"));
   await restarted.close();
+  assert.equal((await node.transactions(wallet)).length, 3);
+
   // As on a machine that has never seen the key.
   rmSync(project.path("state"), { recursive: true });
-  notSigned(await (await project.serve()).pay(paid), false, rotated);
+  notSigned(await (await project.serve()).pay(invoice("new")), false, /rotated.*`key_version`/);
+  connect(project, vault, { key_version: 1 });
+  assertHas(succeeded(await (await project.serve()).call("x402_query_balance")), {
+    address: wallet,
+  });
   assert.deepEqual(await node.transactions(next), []);
 
   connect(project, vault, { address: next });
   const { tx_signature } = await (await project.serve()).settle(invoice("meant"));
   assert.deepEqual(await node.transactions(next), [tx_signature]);
-  assert.equal((await node.transactions(wallet)).length, 1);
+});
+
+test("a server keeps its token alive, and finds a key in another mount and namespace", async (t) => {
+  const [project, vault, wallet] = await setUp(t);
+  await vault.run("secrets move transit team/keys");
+  await vault.allow("team/keys");
+  // Only Vault Enterprise has namespaces. The others ignore the header, so a relay looks at it.
+  const namespaces = new Set<unknown>();
+  const relay = createServer((incoming, outgoing) => {
+    const { method, headers, url = "" } = incoming;
+    namespaces.add(headers["x-vault-namespace"]);
+    const onward = request(vault.url + url, { method, headers }, (answer) => {
+      answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers));
+    });
+    incoming.pipe(onward).on("error", () => outgoing.destroy());
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  t.after(() => {
+    relay.close().closeAllConnections();
+  });
+  const create = () => vault.run("token create -policy=bursar -period=20s -field=token");
+  vault.token = await create();
+  const url = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;
+  connect(project, vault, { url, mount: "/team/keys/", namespace: "admin/pay" });
+  const [agent, younger] = [await project.serve(), await create()];
+
+  await until("a younger token ends", () =>
+    vault.run(`token lookup ${younger}`).then(
+      () => false,
+      () => true,
+    ),
+  );
+
+  const { tx_signature } = await agent.settle(invoice("key"));
+  assert.deepEqual(await node.transactions(wallet), [tx_signature]);
+  assert.deepEqual([...namespaces], ["admin/pay"]);
 });
 
 test("TLS needs Vault's CA, and a revoked token is a refusal for good", async (t) => {

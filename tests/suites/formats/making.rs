@@ -57,6 +57,8 @@ pub(super) fn live() -> (Site, Value) {
     let (token, cookie) = issue_tokens(&site);
     let invoice = pay(&site);
     leave_waiting(&site);
+    let page = tests::Upstream::new(|_| tests::Reply::of("200 OK", "free ".repeat(5000)));
+    site.bursar.call("x402_fetch", json!({"url": page.url(), "idempotency_key": "free"})).result();
     site.run(&["freeze", "--agent", "stopped", "--as", "ops"]);
     rename_the_operator(&site);
 

@@ -39,6 +39,28 @@ fn an_agent_is_listed_the_tools_of_every_entry_that_matches() {
 }
 
 #[test]
+fn an_edit_gives_and_takes_tools_while_a_server_runs_and_pays() {
+    for is_trusted in [false, true] {
+        let project = project();
+        let save = |config: &str| {
+            project.configure("bursar.yaml", config);
+            is_trusted.then(|| project.bursar().run(&["trust", "--yes"]).exits(0));
+        };
+        save(AGENTS);
+        let mut agent = acting(&project, "research-1").serve();
+
+        save("agents: {research-1: {tools: [x402_pay]}}");
+
+        let is_in_force = (0..600).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            agent.tools().each("name") == ["x402_pay"]
+        });
+        assert!(is_in_force);
+        agent.call("x402_pay", payment("1 USDC", stranger(), "k")).result();
+    }
+}
+
+#[test]
 fn no_name_reaches_or_reveals_a_tool_that_was_not_given() {
     let project = project();
     project.configure("tools/broken.yaml", "executor_id: [\n");

@@ -91,3 +91,29 @@ fn watch_reconciles_until_it_is_stopped_though_nobody_reads_its_log() {
     signal(&watcher, Signal::SIGTERM);
     assert!(watcher.wait().unwrap().success());
 }
+
+#[test]
+fn a_server_under_nohup_outlives_a_hangup() {
+    use std::io::{BufRead, BufReader};
+
+    let project = tests::Project::new();
+    let serve = project.bursar().command(&["serve"]);
+    let mut command = std::process::Command::new("nohup");
+    command
+        .arg(serve.get_program())
+        .args(serve.get_args())
+        .current_dir(serve.get_current_dir().unwrap());
+    command.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+
+    for id in 0..20 {
+        send(&mut child, json!({"id": id, "method": "ping"}));
+        assert!(answers.next().is_some(), "it has stopped");
+        signal(&child, Signal::SIGHUP);
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    drop(child.stdin.take());
+    child.wait().unwrap();
+}

@@ -57,7 +57,7 @@ fn a_total_outlives_its_process_and_waiting_is_not_offered() {
     let answer = project.call("x402_pay", payment("4 USDC", vendor, "b"));
     refused(answer, "total_limit_exceeded", 2).assert_has(json!({
         "details": {"limit": "10 USDC", "remaining": "3 USDC", "fits_at": null},
-        "hint": "Pay at most 3 USDC now, or ask the operator to raise the limit.",
+        "hint": "Ask the operator to raise the limit. Do not split the payment, or pay a part of it.",
     }));
     project.call("x402_pay", payment("3 USDC", vendor, "b")).result();
     assert_eq!(project.cluster().usdc(vendor), 10_000_000);
@@ -92,8 +92,7 @@ fn of_several_limits_the_one_that_binds_longest_is_named() {
     let signed = error["details"]["fits_at"].as_u64().unwrap() - 7 * 86_400_000;
     let time = |field: &str| first[field].as_u64().unwrap();
     assert!((time("created_at")..=time("settled_at")).contains(&signed), "{error:#}");
-    // What may be paid now is what every limit allows, and not only the one that is named.
-    assert!(error["hint"].text().starts_with("Pay at most 1 USDC now"), "{error:#}");
+    assert!(error["hint"].text().starts_with("Wait until fits_at"), "{error:#}");
 }
 
 #[test]

@@ -64,9 +64,11 @@ fn one_that_redirects_to_nowhere_has_not_delivered() {
 #[test]
 fn what_arrived_of_a_body_that_is_cut_can_be_read() {
     let mut market = Market::new();
-    let next = &three_tries(&mut market, |_| Reply::Raw(HALF_A_RESPONSE.to_vec()))["next"];
+    let error = three_tries(&mut market, |_| Reply::Raw(HALF_A_RESPONSE.to_vec()));
+    assert!(error["retryable"] == true && error["hint"].text().contains("x402_read_content"));
 
-    let page = market.agent.call(next["tool"].text(), next["arguments"].clone()).result();
+    let session = json!({"session_id": error["details"]["session_id"]});
+    let page = market.agent.call("x402_read_content", session).result();
 
     page.assert_has(json!({"content": "the first part", "complete": false}));
 }

@@ -83,3 +83,37 @@ fn several_servers_send_each_event_once() {
     bodies.dedup();
     assert_eq!((bodies.len(), desk.receiver.requests().len()), (4, 4));
 }
+
+#[test]
+fn one_that_is_gone_or_names_a_date_is_left_alone_and_its_events_are_kept() {
+    let gone = Upstream::new(|_| Reply::of("410 Gone", ""));
+    let busy =
+        Upstream::new(|_| Reply::of("429 Busy\nretry-after: Fri, 01 Jan 2100 00:00:00 GMT", ""));
+    let slack = |it: &Upstream| format!("{{url: '{}', format: slack}}", it.url());
+    let config = format!("webhooks: [{}, {}, {HOOK}]", slack(&gone), slack(&busy));
+    let desk = Desk::with(&config, |_| Reply::of("500 Oops", ""));
+    desk.pay("1 USDC");
+
+    let _server = desk.bursar().serve();
+
+    // By its third try, each of the others would have had a second.
+    wait_for(&desk.receiver, 3);
+    assert_eq!([gone.requests().len(), busy.requests().len()], [1, 1]);
+    desk.diagnosis()["details"].assert_has(json!({"waiting": 1}));
+}
+
+#[test]
+fn slack_gets_one_message_a_second() {
+    let (times, heard) = std::sync::mpsc::channel();
+    let desk = Desk::with("webhooks: [{url: '${HOOK_URL}', format: slack}]", move |request| {
+        times.send(std::time::Instant::now()).unwrap();
+        accept(request)
+    });
+    desk.pay("1 USDC");
+    desk.pay("2 USDC");
+
+    desk.told();
+
+    let [first, second] = [(); 2].map(|()| heard.try_recv().unwrap());
+    assert!(second - first >= Duration::from_secs(1));
+}

@@ -20,6 +20,12 @@ pub(crate) fn postgres(sh: &Shell) -> Result<PathBuf> {
         .with_context(|| missing("PostgreSQL", "postgresql", "postgresql"))
 }
 
+/// Debian keeps it where only root's `PATH` leads.
+pub(crate) fn pgbouncer() -> Result<PathBuf> {
+    let debian = Some(PathBuf::from("/usr/sbin/pgbouncer")).filter(|it| it.exists());
+    on_path("pgbouncer").or(debian).with_context(|| missing("PgBouncer", "pgbouncer", "pgbouncer"))
+}
+
 /// SoftHSM's PKCS#11 module.
 pub(crate) fn softhsm(sh: &Shell) -> Result<PathBuf> {
     require(sh, &["softhsm2-util", "--version"], "SoftHSM", "softhsm2", "softhsm")?;

@@ -1,7 +1,10 @@
 """The tools, through a real server."""
 
+import base64
+import json
 import os
 from decimal import Decimal
+from http.server import BaseHTTPRequestHandler
 
 from scene import VENDOR, Scene
 
@@ -31,6 +34,20 @@ class Calls(Scene):
         more = await provider.read_content(bought.payment.session_id, offset=1, limit=9)
         self.assertIn(bought.body[1:10], more.values())
         self.assertEqual((await provider.query_balance()).balances.USDC, "49999.95 USDC")
+
+    async def test_a_large_body_comes_whole(self) -> None:
+        rows, picture = [{"id": n, "name": "Zoë"} for n in range(50_000)], bytes(range(256)) * 200
+        bodies = {"/rows": json.dumps(rows, ensure_ascii=False).encode(), "/picture": picture}
+
+        class Site(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + bodies[self.path])
+
+        self.configure("policy.yaml", {"hosts": {"allow": ["127.0.0.1"]}})
+        origin, provider = self.site(Site), self.provider()
+        for path, body in [("/rows", rows), ("/picture", base64.b64encode(picture).decode())]:
+            result = await provider.fetch(origin + path, idempotency_key=path)
+            self.assertTrue(result.body == body and not result.truncated and "next" not in result)
 
     async def test_a_refusal_raises_with_every_field(self) -> None:
         self.configure("policy.yaml", {"limits": [{"max": "1 USDC"}]})

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use clap::Args;
 use ledger::Bearer;
+use runtime::settings::OAuthSettings;
 use runtime::wiring::{App, LazyResources};
-use server::{Authenticator, HttpServer, Origin};
+use server::{Authenticator, HttpServer, OAuth, Origin};
 use wallet::Network;
 
 use super::listening::{address, warn_if_exposed};
@@ -48,9 +49,21 @@ impl HttpFlags {
             return HttpServer::without_tokens(toolbox, agent);
         }
         self.address.into_iter().for_each(warn_if_exposed);
-        HttpServer::new(toolbox, Arc::new(AgentTokens(app.resources.clone())))
+        let server = HttpServer::new(toolbox, Arc::new(AgentTokens(app.resources.clone())));
+        app.settings
+            .oauth
+            .clone()
+            .map(provider)
+            .into_iter()
+            .fold(server, HttpServer::with_oauth)
             .allow_origins(self.allow_origin)
     }
+}
+
+fn provider(settings: OAuthSettings) -> OAuth {
+    let oauth = OAuth::new(&settings.issuer, settings.resource).with_scopes(settings.scopes);
+    let oauth = settings.audience.into_iter().fold(oauth, OAuth::with_audience);
+    settings.agent_claim.into_iter().fold(oauth, OAuth::with_agent_claim)
 }
 
 struct AgentTokens(Arc<LazyResources>);

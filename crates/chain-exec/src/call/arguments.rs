@@ -39,17 +39,62 @@ impl Arguments {
             Value::Null => {}
             other => arguments.problems.push(problem(ALL, "must be an object", other, redactor)),
         }
+        arguments.normalize(parameters, schema, redactor);
+        arguments.add_defaults(parameters);
+        arguments.validate(parameters, schema, redactor);
+        arguments
+    }
+
+    /// Takes those of `names` that are empty and have a default as not given. Says whether any was.
+    pub(super) fn leave_out_empty<'a>(
+        &mut self,
+        names: impl Iterator<Item = &'a str>,
+        parameters: &Parameters,
+    ) -> bool {
+        let has_default =
+            |name: &&str| parameters.by_name.get(*name).is_some_and(|it| it.default().is_some());
+        let is_empty = |name: &&str| self.values.get(*name).is_some_and(|it| it == "");
+        let names = Vec::from_iter(names.filter(has_default).filter(is_empty));
+        names.iter().for_each(|name| _ = self.values.shift_remove(*name));
+        self.add_defaults(parameters);
+        !names.is_empty()
+    }
+
+    fn add_defaults(&mut self, parameters: &Parameters) {
         for (name, parameter) in &parameters.by_name {
             if let Some(default) = parameter.default()
-                && !arguments.values.contains_key(name)
-                && !arguments.is_refused(name)
+                && !self.values.contains_key(name)
+                && !self.is_refused(name)
             {
-                arguments.values.insert(name.clone(), default.clone());
-                arguments.defaulted.insert(name.clone());
+                self.values.insert(name.clone(), default.clone());
+                self.defaulted.insert(name.clone());
             }
         }
-        arguments.validate(schema, redactor);
-        arguments
+    }
+
+    /// Hosts change a model's arguments on the way, in ways that the model cannot correct.
+    fn normalize(&mut self, parameters: &Parameters, schema: &Schema, redactor: &Redactor) {
+        let mut values = Value::Object(std::mem::take(&mut self.values));
+        schema.normalize(&mut values, |at| {
+            let mut keys = pointer_keys(at);
+            let parameter = keys.next().and_then(|name| parameters.by_name.get(&name));
+            keys.next().is_some() || parameter.is_some_and(|it| !it.is_required())
+        });
+        let all = values.as_object().into_iter().flatten();
+        let rounded =
+            Vec::from_iter(all.filter(|it| has_rounded_number(it.1)).map(|it| it.0.clone()));
+        schema.normalize_integers(&mut values);
+        if let Value::Object(values) = values {
+            self.values = values;
+        }
+        for name in rounded {
+            self.values.shift_remove(&name);
+            self.refuse(
+                &name,
+                "has a number too long to pass on exactly; send it as a string",
+                redactor,
+            );
+        }
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Value> {
@@ -93,14 +138,6 @@ impl Arguments {
             if value.is_null() && !parameter.takes_null() {
                 continue;
             }
-            if has_rounded_number(&value) {
-                self.refuse(
-                    &name,
-                    "has a number too long to pass on exactly; send it as a string",
-                    redactor,
-                );
-                continue;
-            }
             let mut left = Room(room);
             if serde_json::to_writer(&mut left, &value).is_ok() {
                 room = left.0;
@@ -112,7 +149,7 @@ impl Arguments {
         }
     }
 
-    fn validate(&mut self, schema: &Schema, redactor: &Redactor) {
+    fn validate(&mut self, parameters: &Parameters, schema: &Schema, redactor: &Redactor) {
         let values = Value::Object(std::mem::take(&mut self.values));
         let too_large = self.refused.clone();
         for violation in schema.check(&values) {
@@ -121,7 +158,9 @@ impl Arguments {
                 continue;
             }
             let field = if name.is_some() { &violation.field } else { ALL };
-            let why = with_help(violation.problem, violation.help);
+            let example = parameters.by_name.get(field).and_then(|it| it.example());
+            let example = example.map(|it| format!("for example {it}"));
+            let why = with_help(violation.problem, violation.help.or(example));
             self.problems.push(problem(field, &why, violation.value, redactor));
             self.refused.extend(name);
         }
@@ -131,11 +170,11 @@ impl Arguments {
     }
 }
 
-/// Whether a whole number past 64 bits has lost digits on its way here. One such as `1e21` has not.
+/// Whether a whole number may have lost digits on its way here. One such as `1e21` has not.
 fn has_rounded_number(value: &Value) -> bool {
     match value {
         Value::Number(number) if number.is_f64() => {
-            let is_huge = number.as_f64().is_some_and(|it| it.abs() >= 2_f64.powi(63));
+            let is_huge = number.as_f64().is_some_and(|it| it.abs() >= 2_f64.powi(53));
             is_huge && json::Decimal::of(&number.to_string()).digits.len() > f64::DIGITS as usize
         }
         Value::Array(items) => items.iter().any(has_rounded_number),

@@ -101,7 +101,7 @@ impl<'a> Blame<'a> {
         }
         // No change of arguments can cure a config that the engine refused.
         if let Some(refusal) = refusal.filter(|_| error.code == ErrorCode::InvalidInput) {
-            error.code = refusal.code;
+            (error.code, error.category) = (refusal.code, refusal.category);
             if refusal.code != ErrorCode::InvalidInput {
                 error.message.clone_from(&refusal.message);
                 error.hint.clone_from(&refusal.hint);
@@ -165,6 +165,7 @@ fn on_file(mut error: ToolChainError, origin: Origin<'_>) -> ToolChainError {
     if error.code == ErrorCode::InvalidInput {
         let summary = ValidationError::summary(&error.failed_at.validation_errors);
         error.code = ErrorCode::ConfigValidationError;
+        error.category = error.code.explain().category;
         error.message = format!("The config of `{id}` is not valid: {summary}");
         error.hint = format!("The value is set in `{label}`. Ask the operator to correct it.");
     }

@@ -3,7 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, Effect, ErrorCode, Result, ToolChainError};
 use futures::FutureExt;
 use serde_json::json;
 
@@ -26,7 +26,9 @@ pub(super) fn timed_out(chain: &Chain, limit: Duration) -> ToolChainError {
     ToolChainError::new(ErrorCode::Timeout, message)
         .with_detail("timeout_ms", json!(u64::try_from(limit.as_millis()).ok()))
         .with_effect(effect_if_cut_short(chain))
-        .with_retryable(chain.is_harmless() || chain.annotations.idempotent == Some(true))
+        .with_advice(Advice::repeat_if(
+            chain.is_harmless() || chain.annotations.idempotent == Some(true),
+        ))
 }
 
 pub(super) fn not_admitted(chain: &Chain, limit: Duration) -> ToolChainError {
@@ -35,11 +37,11 @@ pub(super) fn not_admitted(chain: &Chain, limit: Duration) -> ToolChainError {
     ToolChainError::new(ErrorCode::Timeout, message)
         .with_detail("timeout_ms", json!(u64::try_from(limit.as_millis()).ok()))
         .with_effect(Effect::None)
-        .with_retryable(true)
         .with_hint(
-            "Repeat the same call. If it fails again, tell the operator: a file that the tool \
-             names may be too large to check within its `timeout`.",
-        )
+"If it keeps failing, tell the operator: a file that the tool names may be too large to \
+ check within its `timeout`.",
+)
+.with_advice(Advice::REPEAT)
 }
 
 fn effect_if_cut_short(chain: &Chain) -> Effect {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use errors_core::Result;
+use errors_core::{Advice, Effect, Result, ToolChainError};
 use serde_json::Value;
 
 use super::Call;
@@ -42,6 +42,18 @@ impl Call {
     pub(super) fn fallbacks<'a>(&self, chain: &'a Chain) -> Vec<&'a str> {
         let declared = chain.recovery.fallback.iter().map(String::as_str);
         declared.filter(|id| self.is_offered(id)).collect()
+    }
+
+    /// Without a `next` that the agent could not follow. A repeat, too, shows what became of a payment.
+    pub(super) fn without_dead_end(&self, error: ToolChainError) -> ToolChainError {
+        match error.advice() {
+            _ if error.next.as_ref().is_none_or(|next| self.is_offered(&next.tool)) => error,
+            Advice::Call { after, .. } if error.effect != Effect::None => {
+                error.with_advice(Advice::Repeat { after })
+            }
+            Advice::Call { .. } => error.with_hint(NO_NEXT).with_advice(Advice::STOP),
+            _ => error.with_advice(Advice::STOP),
+        }
     }
 
     /// Takes out each `next` that the agent could not follow.

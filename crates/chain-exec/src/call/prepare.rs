@@ -2,7 +2,8 @@
 
 use config_file::{Schema, pointer_keys};
 use errors_core::{
-    ConfigValidationError, ErrorCode, Redactor, Result, ToolChainError, ValidationError, printable,
+    Category, ConfigValidationError, ErrorCode, Redactor, Result, ToolChainError, ValidationError,
+    printable,
 };
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -22,7 +23,14 @@ pub(super) struct Prepared {
 pub(super) fn prepare(chain: &Chain, given: Value, redactor: &Redactor) -> Result<Prepared> {
     let schema = compiled(&chain.input_schema)?;
     let mut arguments = Arguments::check(given, &chain.parameters, schema, redactor);
-    let (config, gaps) = render(chain, &arguments);
+    let (mut config, mut gaps) = render(chain, &arguments);
+    let refused = gaps.iter().filter_map(|gap| match gap {
+        Gap::Argument { name, .. } => Some(*name),
+        _ => None,
+    });
+    if arguments.leave_out_empty(refused, &chain.parameters) {
+        (config, gaps) = render(chain, &arguments);
+    }
     for gap in &gaps {
         if let Gap::Argument { name, why } = gap {
             arguments.refuse(name, why, redactor);
@@ -130,6 +138,7 @@ fn schema_error(
         ToolChainError::from(ConfigValidationError::new(id, problems))
             .in_file(at.link.label(), Some(at.line))
             .with_hint(schema_hint(&to_change))
+            .with_category(if to_change.is_empty() { Category::Runtime } else { Category::Input })
     }))
 }
 

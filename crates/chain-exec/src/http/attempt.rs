@@ -132,13 +132,13 @@ impl<'a> Attempt<'a> {
         if Reply::head(&response).is_success() {
             return Ok(response);
         }
-        let (status, headers, mut body) =
-            (response.status(), response.headers().clone(), Vec::new());
-        let reading = wire::read(response, content::EXCERPT_SOURCE_BYTES, &mut body, async {});
+        let (status, headers, mut reply) =
+            (response.status(), response.headers().clone(), Reply::head(&response));
+        let reading =
+            wire::read(response, content::EXCERPT_SOURCE_BYTES, &mut reply.body, async {});
         let read = timeout(ERROR_BODY_WAIT, self.in_time(reading)).await;
-        let is_whole = matches!(read, Ok(Ok(Ok(true))));
-        let body = content::excerpt(&body, is_whole, self.fetch.call.redactor());
-        Err(self.progress.status(status, &headers, body))
+        reply.is_whole = matches!(read, Ok(Ok(Ok(true))));
+        Err(self.progress.status(status, &headers, self.fetch.excerpt(&reply)))
     }
 
     /// Reads up to `most_bytes` of the body, and fails if they do not come.

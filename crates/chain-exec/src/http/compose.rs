@@ -4,17 +4,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use config_file::pointer;
 use http::Method;
 use http::header::{
-    AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue,
-    TRANSFER_ENCODING,
+    AUTHORIZATION, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, TRANSFER_ENCODING,
 };
 use serde_json::Value;
 use url::Url;
 
-use super::encode::{FORM, ONE_LINE, percent};
+use super::body::{self, pairs};
+use super::encode::{ONE_LINE, percent};
 use super::reader::{Reader, map, one_of, scalar, string};
 use super::wire::Request;
 use crate::limits::{HEADERS, URL_BYTES};
-use crate::value::{as_text, spread};
 
 const NO_SCHEME: &str = "must start with `http://` or `https://`";
 
@@ -24,7 +23,7 @@ pub(super) fn request(reader: &mut Reader<'_>, method: Method) -> Option<Request
     let mut query = reader.optional("/query", map).map(pairs).unwrap_or_default();
     let mut headers = headers(reader);
     authorize(reader, &mut headers, &mut query);
-    let body = reader.get("/body").map(|body| self::body(body, &mut headers));
+    let body = reader.optional("/body", |it| body::write(it, &mut headers));
 
     let mut url = url?;
     let longest =
@@ -54,14 +53,6 @@ fn url(reader: &mut Reader<'_>) -> Option<Url> {
         Err(url::ParseError::RelativeUrlWithoutBase) => Err(NO_SCHEME.into()),
         Err(error) => Err(format!("is not a URL: {error}")),
     })
-}
-
-/// Each `name=value`, encoded. A list repeats its name, and null leaves it out.
-fn pairs(fields: &serde_json::Map<String, Value>) -> Vec<String> {
-    let all = fields.iter().flat_map(|(name, value)| {
-        spread(value).iter().filter(|it| !it.is_null()).map(move |it| pair(name, &as_text(it)))
-    });
-    all.collect()
 }
 
 fn pair(name: &str, value: &str) -> String {
@@ -149,18 +140,5 @@ fn credential(value: &Value) -> Result<String, String> {
     match scalar(value)?.trim() {
         "" => Err("must not be empty".into()),
         text => Ok(text.to_owned()),
-    }
-}
-
-fn body(body: &Value, headers: &mut HeaderMap) -> Vec<u8> {
-    let usual = if body.is_string() { "text/plain; charset=utf-8" } else { "application/json" };
-    let declared = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(usual));
-    match body {
-        Value::Object(fields)
-            if declared.as_bytes().to_ascii_lowercase().starts_with(FORM.as_bytes()) =>
-        {
-            pairs(fields).join("&").into_bytes()
-        }
-        other => as_text(other).into_owned().into_bytes(),
     }
 }

@@ -9,23 +9,37 @@ use serde_json_path::JsonPath;
 
 use crate::json;
 use crate::limits;
+use crate::value::as_text;
 
 /// How much of a body is scrubbed to make an excerpt.
 pub(super) const EXCERPT_SOURCE_BYTES: usize = 64 * 1024;
 
-/// Sets `body` to JSON or text, or if it is not UTF-8, to base64 with `body_encoding` to say so.
+/// Sets `body` to JSON or text, or if it has no `text`, to base64 with `body_encoding` to say so.
 pub(super) fn set_body(
     result: &mut Map<String, Value>,
-    bytes: &[u8],
+    (bytes, text): (&[u8], Option<&str>),
     is_json: bool,
     redactor: &Redactor,
 ) {
-    if let Ok(text) = str::from_utf8(bytes) {
+    if let Some(text) = text {
         result.insert("body".into(), json_or_text(text, is_json));
     } else {
         // Once encoded, a secret could be missed, or replaced with what no decoder reads.
         result.insert("body".into(), BASE64_STANDARD.encode(scrubbed(bytes, redactor)).into());
         result.insert("body_encoding".into(), "base64".into());
+    }
+}
+
+/// Cuts a `body` that is longer than `most` bytes, as text or as JSON, to the text of its start.
+pub(super) fn bound(result: &mut Value, most: usize) {
+    let text = as_text(&result["body"]);
+    if text.len() > most {
+        // Base64 can be cut only after each fourth character.
+        let most = if result.get("body_encoding").is_some() { most - most % 4 } else { most };
+        let (start, length) = (text[..text.floor_char_boundary(most)].to_owned(), text.len());
+        (result["truncated"], result["total_bytes"]) = (true.into(), length.into());
+        result.as_object_mut().map(|it| it.shift_remove("body"));
+        result["body"] = start.into();
     }
 }
 
@@ -115,6 +129,10 @@ impl Transform {
     pub(super) fn apply(&self, body: &Value) -> Result<Value, &'static str> {
         let found = self.path.query(body);
         match found.first() {
+            // An empty success has nothing to pick from, and is no failure.
+            None if body.as_str().is_some_and(|it| it.trim().is_empty()) => {
+                Ok(if self.is_singular { Value::Null } else { Value::Array(Vec::new()) })
+            }
             None if body.is_string() => {
                 Err("the body is not JSON, or has too many values to parse")
             }

@@ -33,6 +33,7 @@ impl Fetch<'_> {
             let body = content::excerpt(body.as_bytes(), true, self.call.redactor());
             attempt.progress.unusable(head.status, "TRANSFORM_FAILED", why, body)
         })?;
+        self.settings.max_body_bytes.into_iter().for_each(|most| content::bound(&mut result, most));
         Ok(result)
     }
 
@@ -43,7 +44,12 @@ impl Fetch<'_> {
             return self.finish(returned.added_to(result));
         }
         let is_json = reply.media_type().ends_with("json");
-        content::set_body(&mut result, &reply.body, is_json, self.call.redactor());
+        content::set_body(
+            &mut result,
+            (&reply.body, reply.text().as_deref()),
+            is_json,
+            self.call.redactor(),
+        );
         self.finish(result)
     }
 
@@ -99,7 +105,7 @@ impl Fetch<'_> {
                 Break::Wire(fault) => progress.broken(fault),
                 Break::TooLarge(limit) => progress.too_large(status, limit, String::new()),
                 Break::Malformed => {
-                    let why = "its event stream is not UTF-8".into();
+                    let why = "its event stream cannot be read".into();
                     progress.unusable(status, "MALFORMED_STREAM", why, String::new())
                 }
             });

@@ -35,6 +35,7 @@ impl Events {
     pub(super) fn new(response: Response) -> Self {
         let pending = Arc::new(AtomicUsize::new(0));
         let (counter, mut total) = (Arc::clone(&pending), 0);
+        let mut decoder = encoding_rs::UTF_8.new_decoder();
         let bytes = wire::chunks(response).map(move |chunk| {
             let chunk = chunk.map_err(Break::Wire)?;
             total += chunk.len();
@@ -43,7 +44,10 @@ impl Events {
             } else if counter.fetch_add(chunk.len(), Relaxed) > limits::RESPONSE_BYTES {
                 Err(Break::TooLarge(limits::RESPONSE_BYTES))
             } else {
-                Ok(chunk)
+                let room = decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default();
+                let mut text = String::with_capacity(room);
+                _ = decoder.decode_to_string(&chunk, &mut text, false);
+                Ok(std::io::Cursor::new(text))
             }
         });
         Self { parsed: Box::pin(SseByteStream::new(bytes)), pending }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use errors_core::{Category, Effect, ErrorCode, ToolChainError, excerpt, printable};
+use errors_core::{Advice, Category, Effect, ErrorCode, ToolChainError, excerpt, printable};
 use http::StatusCode;
-use http::header::{HeaderMap, RETRY_AFTER};
-use jiff::Timestamp;
+use http::header::HeaderMap;
 use serde_json::Value;
 
 use super::settings::Settings;
@@ -17,14 +16,12 @@ struct Unsent;
 /// Marks a failure after events had reached a `file_sink`.
 struct EventsWritten;
 
-const NO_SUCH_NAME: &str = "If a repeat of the call fails too, ask the operator to check the \
-                            network, and the host's spelling in the tool's `url`.";
-const UNREACHABLE: &str = "Wait a little, then repeat the same call. If it fails again, tell the \
-                           operator that details.host cannot be reached.";
+const NO_SUCH_NAME: &str = "If it keeps failing, ask the operator to check the network, and the host's spelling in the tool's `url`.";
+const UNREACHABLE: &str =
+    "If it keeps failing, tell the operator that details.host cannot be reached.";
 const UNTRUSTED: &str = "If it happens again, ask the operator to check the server's certificate, \
                          or to trust its authority with `ca_file`.";
-const NO_ANSWER: &str = "The server may have received the request, but it is safe to send twice. \
-                         Repeat the same call, and tell the operator if it fails again.";
+const NO_ANSWER: &str = "The server may have received the request, but it is safe to send twice.";
 const WILL_RECUR: &str = "The same call will fail again. Tell the operator.";
 
 /// How far an attempt has come.
@@ -83,20 +80,23 @@ impl<'a> Progress<'a> {
         };
         let error = network(error_type, message, limit)
             .with_cause(cause, printable(&excerpt(&fault.reason(), 200)))
-            .with_retryable(fault.kind != WireErrorKind::HeadTooLarge)
-            .with_hint(hint);
+            .with_hint(hint)
+            .with_advice(Advice::repeat_if(fault.kind != WireErrorKind::HeadTooLarge));
         self.unanswered(error.with_source(fault), arrived || self.redirects > 0)
     }
 
     pub(super) fn attempt_timed_out(&self, limit: Duration) -> ToolChainError {
         let message = format!("`{}` did not answer within {limit:?}", self.host);
-        self.unanswered(network("timeout", message, limit).with_hint(NO_ANSWER), true)
+        let error = network("timeout", message, limit).with_hint(NO_ANSWER);
+        self.unanswered(error.with_advice(Advice::REPEAT), true)
     }
 
     pub(super) fn call_timed_out(&self, sent: bool) -> ToolChainError {
         let limit = self.settings.timeout;
         let message = format!("`{}` did not answer in full within {limit:?}", self.host);
-        let error = ToolChainError::new(ErrorCode::Timeout, message).with_hint(NO_ANSWER);
+        let error = ToolChainError::new(ErrorCode::Timeout, message)
+            .with_hint(NO_ANSWER)
+            .with_advice(Advice::REPEAT);
         self.unanswered(error.with_detail("timeout_ms", milliseconds(limit)), sent)
     }
 
@@ -116,10 +116,10 @@ impl<'a> Progress<'a> {
         body: String,
     ) -> ToolChainError {
         let message = format!("`{}` answered {}", self.host, spell(status.as_u16()));
-        let retry_after = retry_after(headers, Timestamp::now());
+        let repeat = Advice::Repeat { after: http_wire::retry_after(headers) };
         let upstream = ToolChainError::new(ErrorCode::UpstreamError, &message);
-        let mut error = match status.as_u16() {
-            429 => rate_limited(message, headers, retry_after),
+        let error = match status.as_u16() {
+            429 => rate_limited(message, headers).with_advice(repeat),
             401 | 403 => upstream.with_category(Category::Permission).with_hint(
                 "The server does not accept this tool's credentials for this request. Read \
                  details.body, and tell the operator.",
@@ -128,17 +128,14 @@ impl<'a> Progress<'a> {
                 "The server wants payment, and this tool cannot pay. Read details.body, and use a \
                  tool that can, or tell the operator.",
             ),
-            408 | 425 | 500 | 502..=504 | 506.. => upstream
-                .with_retryable(true)
-                .with_hint("The server is in trouble. Repeat the same call in a moment."),
+            status if may_pass(status) => {
+                upstream.with_hint("The server is in trouble.").with_advice(repeat)
+            }
             _ => upstream.with_hint(
                 "The same call will fail again. Read details.body, and correct the arguments or \
                  tell the operator.",
             ),
         };
-        if let Some(seconds) = retry_after {
-            error = error.with_retry_after(seconds);
-        }
         let error = error.with_http_status(status.as_u16()).with_detail("body", body);
         self.in_doubt(error, self.was_answered || !status.is_client_error())
     }
@@ -202,7 +199,7 @@ impl<'a> Progress<'a> {
         error.with_effect(Effect::Applied).with_hint(
             "The request was carried out, so do not repeat it. Tell the operator that its reply \
              could not be handed over.",
-        )
+        ).with_advice(Advice::STOP)
     }
 
     fn unanswered(&self, error: ToolChainError, sent: bool) -> ToolChainError {
@@ -218,10 +215,13 @@ impl<'a> Progress<'a> {
         if self.settings.is_idempotent {
             return error.with_effect(Effect::Unknown);
         }
-        error.with_effect(Effect::Unknown).with_retryable(false).with_hint(
-            "The server may have acted on the request. Find out whether it did before you call \
+        error
+            .with_effect(Effect::Unknown)
+            .with_hint(
+                "The server may have acted on the request. Find out whether it did before you call \
              this tool again.",
-        )
+            )
+            .with_advice(Advice::STOP)
     }
 
     fn locate(&self, error: ToolChainError) -> ToolChainError {
@@ -249,7 +249,7 @@ fn spell(status: u16) -> String {
 }
 
 /// What the server does not tell is null.
-fn rate_limited(message: String, headers: &HeaderMap, retry_after: Option<u64>) -> ToolChainError {
+fn rate_limited(message: String, headers: &HeaderMap) -> ToolChainError {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let number = |text: &str| text.split([',', ';']).next()?.trim().parse::<u64>().ok();
     let policy = |key: &str| {
@@ -259,27 +259,13 @@ fn rate_limited(message: String, headers: &HeaderMap, retry_after: Option<u64>) 
         |name| header(&format!("ratelimit-{name}")).or(header(&format!("x-ratelimit-{name}")));
     let limit = told("limit").and_then(number).or_else(|| policy("q="));
     let window = told("window").and_then(number).or_else(|| policy("w="));
-    let error = ToolChainError::new(ErrorCode::RateLimitExceeded, message)
+    ToolChainError::new(ErrorCode::RateLimitExceeded, message)
         .with_detail("limit", limit)
         .with_detail("window", window.map(|seconds| format!("{seconds}s")))
-        .with_detail("retry_after", Value::Null);
-    match retry_after {
-        Some(_) => error,
-        None => {
-            error.with_hint("The server named no time. Wait a while, then repeat the same call.")
-        }
-    }
+        .with_detail("retry_after", Value::Null)
 }
 
-/// Whole seconds, rounded up, from a number or a date.
-fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<u64> {
-    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let wait = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
-        Err(_) => {
-            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
-            date.duration_since(now).try_into().unwrap_or_default()
-        }
-    };
-    Some(wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0)))
+/// Whether a request that got this status may get another if it is sent again.
+pub(super) fn may_pass(status: u16) -> bool {
+    matches!(status, 408 | 425 | 429 | 500 | 502..=504 | 506..)
 }

@@ -71,6 +71,12 @@ impl<'a> Fetch<'a> {
         self.settings.request.method.as_str()
     }
 
+    /// Whether the request at which [`send`](Self::send) ended is a `GET` or a `HEAD`.
+    #[doc(hidden)]
+    pub fn only_gets(&self) -> bool {
+        matches!(self.target().method, http::Method::GET | http::Method::HEAD)
+    }
+
     /// The configured URL with its query, but without its user, password, fragment and secrets.
     pub fn url(&self) -> String {
         let url = &self.settings.request.url;
@@ -192,7 +198,9 @@ impl<'a> Fetch<'a> {
 
     /// The start of a reply's body without secrets, for an error's `details.body`.
     pub fn excerpt(&self, reply: &Reply) -> String {
-        content::excerpt(&reply.body, reply.is_whole, self.call.redactor())
+        let text = reply.text();
+        let bytes = text.as_deref().map_or(&*reply.body, str::as_bytes);
+        content::excerpt(bytes, reply.is_whole, self.call.redactor())
     }
 
     pub(super) fn pool(&self) -> &Pool {

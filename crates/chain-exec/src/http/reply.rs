@@ -1,13 +1,27 @@
 //! What a server answered.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use encoding_rs::{Encoding, UTF_8};
 use errors_core::Redactor;
 use serde_json::{Map, Value};
 
 use super::content;
 use super::wire::Response;
+
+/// Headers about one connection, which say nothing of the reply. `Connection` can name more.
+const HOP_BY_HOP: [&str; 8] = [
+    "connection",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
 
 /// A reply as it arrived. It may echo a secret, so store only its [`scrubbed`](Self::scrubbed) form.
 #[derive(Clone, PartialEq, Eq)]
@@ -40,6 +54,47 @@ impl Reply {
         }
     }
 
+    /// The same reply in UTF-8, if it is text in another charset and every character is valid.
+    #[doc(hidden)]
+    pub fn in_utf8(&self) -> Cow<'_, Self> {
+        let other = self.charset().filter(|it| *it != UTF_8).map(|it| it.decode(&self.body));
+        let Some((text, _, false)) = other else { return Cow::Borrowed(self) };
+        let mut headers = self.headers.clone();
+        headers.remove("content-length");
+        headers.insert("content-type".into(), format!("{}; charset=utf-8", self.media_type()));
+        Cow::Owned(Self { headers, body: text.into_owned().into_bytes(), ..*self })
+    }
+
+    /// Whether a later request may be answered otherwise.
+    #[doc(hidden)]
+    pub fn may_pass(status: u16) -> bool {
+        super::failure::may_pass(status)
+    }
+
+    /// The body as text. `None` if it is neither said to be text in some charset, nor valid UTF-8.
+    pub(super) fn text(&self) -> Option<Cow<'_, str>> {
+        match self.charset() {
+            Some(charset) => Some(charset.decode(&self.body).0),
+            None => str::from_utf8(&self.body).ok().map(Cow::Borrowed),
+        }
+    }
+
+    /// The declared one. JSON and events are UTF-8 without it, and a picture is no text with it.
+    fn charset(&self) -> Option<&'static Encoding> {
+        let media = self.media_type();
+        let is_utf8 = media.ends_with("json") || self.is_event_stream();
+        let is_text = is_utf8
+            || media.starts_with("text/")
+            || ["xml", "javascript", "yaml", "csv", "urlencoded"]
+                .iter()
+                .any(|it| media.ends_with(it));
+        let declared: Option<mime::Mime> = self.headers.get("content-type")?.parse().ok();
+        let label =
+            declared.as_ref().and_then(|it| it.get_param(mime::CHARSET)).filter(|_| is_text);
+        let known = label.and_then(|it| Encoding::for_label_no_replacement(it.as_str().as_bytes()));
+        known.or(is_utf8.then_some(UTF_8))
+    }
+
     /// Whether the status is 2xx or 304, which `http_client` gives as a result.
     pub fn is_success(&self) -> bool {
         matches!(self.status, 200..=299 | 304)
@@ -57,7 +112,10 @@ impl Reply {
             let values = all.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
             values.collect::<Vec<_>>().join(", ")
         };
-        let headers = all.keys().map(|name| (name.to_string(), joined(name))).collect();
+        let mut headers: BTreeMap<_, _> =
+            all.keys().map(|name| (name.to_string(), joined(name))).collect();
+        let named = headers.get("connection").map(|it| it.to_ascii_lowercase()).unwrap_or_default();
+        named.split(',').chain(HOP_BY_HOP).for_each(|name| _ = headers.remove(name.trim()));
         Self { status: response.status().as_u16(), headers, body: Vec::new(), is_whole: false }
     }
 

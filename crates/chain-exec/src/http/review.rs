@@ -18,6 +18,7 @@ pub const CONFIG_KEYS: &[&str] = &[
     "connect_timeout",
     "headers",
     "idempotent",
+    "max_body_bytes",
     "method",
     "query",
     "response_transform",
@@ -54,6 +55,10 @@ pub(super) fn findings(config: Draft<'_>) -> Vec<Finding> {
 pub(super) fn findings_for_spending(config: Draft<'_>) -> Vec<Finding> {
     let mut findings = of_values(config);
     findings.extend(inner_maps(config).flat_map(|(at, known)| config.unknown_keys(&at, known)));
+    if config.keys("").contains(&"max_body_bytes") {
+        let help = "a large response comes a page at a time, so that none of it is lost";
+        findings.push(Finding::wrong_key("/max_body_bytes").help(help));
+    }
     findings
 }
 

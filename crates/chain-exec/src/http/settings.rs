@@ -24,6 +24,7 @@ pub(super) struct Settings<'c> {
     pub(super) connect_timeout: Duration,
     pub(super) ca_file: Option<&'c str>,
     pub(super) transform: Option<Transform>,
+    pub(super) max_body_bytes: Option<usize>,
     pub(super) destinations: Destinations<'c>,
 }
 
@@ -46,6 +47,7 @@ impl<'c> Settings<'c> {
         let connect_timeout = reader.optional("/connect_timeout", wait).unwrap_or(CONNECT_TIMEOUT);
         let ca_file = reader.optional("/ca_file", string);
         let transform = reader.optional("/response_transform", |it| Transform::parse(string(it)?));
+        let max_body_bytes = reader.optional("/max_body_bytes", count);
         let destinations = destinations(&mut reader);
         match request {
             Some(request) if reader.problems.is_empty() => Ok(Self {
@@ -56,6 +58,7 @@ impl<'c> Settings<'c> {
                 connect_timeout,
                 ca_file,
                 transform,
+                max_body_bytes,
                 destinations,
             }),
             _ => Err(reader.problems),
@@ -104,7 +107,7 @@ pub(super) fn destinations<'c>(reader: &mut Reader<'c>) -> Destinations<'c> {
         let at = |key| format!("/stream/destinations/{index}/{key}");
         match reader.required(&at("type"), |it| one_of(it, &["return", "file_sink", "null_sink"])) {
             Some("return") => {
-                let most = reader.optional(&at("max_size"), event_count);
+                let most = reader.optional(&at("max_size"), count);
                 destinations.returned = most.or(Some(limits::RETURNED_EVENTS));
             }
             Some("file_sink") => {
@@ -117,7 +120,7 @@ pub(super) fn destinations<'c>(reader: &mut Reader<'c>) -> Destinations<'c> {
     destinations
 }
 
-fn event_count(value: &Value) -> Result<usize, String> {
+fn count(value: &Value) -> Result<usize, String> {
     let count = as_text(value).parse().ok().filter(|count| *count > 0);
     count.ok_or_else(|| "must be a whole number >= 1".into())
 }

@@ -33,12 +33,14 @@ impl File {
         document: Result<Document, Report>,
         format: &Format,
     ) -> Self {
-        let document = document.map(Arc::new);
+        let is_ours = space == Space::Builtin;
+        let document =
+            document.map(|it| Arc::new(if is_ours { it } else { format.normalized(it) }));
         let declared = document.as_ref().ok().and_then(|it| it.value()["tool_id"].as_str());
         let id = declared.unwrap_or(&stem).to_owned();
         let mut mistakes = Vec::new();
         let manifest = document.as_ref().ok().and_then(|document| {
-            let manifest = Manifest::read(&id, document, space == Space::Builtin);
+            let manifest = Manifest::read(&id, document, is_ours);
             // The built-ins are the program's own, and its tests call them.
             if !manifest.is_builtin {
                 mistakes = format.check(&manifest);

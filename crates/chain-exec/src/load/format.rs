@@ -16,6 +16,13 @@ impl Format {
         Self(LazySchema::new(schema.unwrap_or_default()))
     }
 
+    pub(super) fn normalized(&self, document: Document) -> Document {
+        match self.0.get() {
+            Ok(schema) => document.normalized(schema),
+            Err(_) => document,
+        }
+    }
+
     pub(super) fn check(&self, manifest: &Manifest) -> Vec<Mistake> {
         let document = &manifest.document;
         let mut mistakes = match self.0.get() {

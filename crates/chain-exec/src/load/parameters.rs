@@ -43,6 +43,11 @@ impl Parameter {
         self.keywords.get("default").filter(|default| !default.is_null())
     }
 
+    /// The first of its `examples`.
+    pub(crate) fn example(&self) -> Option<&Value> {
+        self.keywords.get("examples")?.get(0)
+    }
+
     pub(crate) fn is_required(&self) -> bool {
         self.required && self.default().is_none()
     }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::process::ExitStatus;
 
-use errors_core::{Category, Effect, ErrorCode, ToolChainError, excerpt, printable};
+use errors_core::{Advice, Category, Effect, ErrorCode, ToolChainError, excerpt, printable};
 
 use super::plan::Plan;
 use super::process::Ending;
@@ -16,8 +16,8 @@ const SILENT: &str = "It printed nothing. If its status only means that it found
 
 pub(super) fn never_started(plan: &Plan) -> ToolChainError {
     failed(plan, "was not started", "CANCELLED", "the call was cancelled")
-        .with_hint("Nothing ran. Call again if you still want the result.")
-        .with_retryable(true)
+        .with_hint("Nothing ran.")
+        .with_advice(Advice::REPEAT)
 }
 
 pub(super) fn cannot_start(plan: &Plan, error: io::Error) -> ToolChainError {
@@ -52,6 +52,7 @@ pub(super) fn after_start(
     stderr: &str,
 ) -> ToolChainError {
     let mut return_code = None;
+    let was_cut_short = matches!(ending, Ending::TimedOut | Ending::Cancelled);
     let (error, advice) = match ending {
         Ending::Exited(status) => {
             return_code = status.code();
@@ -66,13 +67,11 @@ pub(super) fn after_start(
             let message = format!("`{}` ran out of time and was killed", printable(&plan.name));
             let error = ToolChainError::new(ErrorCode::Timeout, message)
                 .with_category(Category::Runtime)
-                .with_detail("timeout_ms", u64::try_from(plan.timeout.as_millis()).ok())
-                .with_retryable(plan.is_repeatable);
+                .with_detail("timeout_ms", u64::try_from(plan.timeout.as_millis()).ok());
             (error, "Ask for less work at once, or ask the operator to raise the tool's `timeout`.")
         }
         Ending::Cancelled => (
-            failed(plan, "was killed before it finished", "CANCELLED", "the call was cancelled")
-                .with_retryable(plan.is_repeatable),
+            failed(plan, "was killed before it finished", "CANCELLED", "the call was cancelled"),
             "The call was cancelled, so there is no result.",
         ),
         Ending::Lost(error) => (
@@ -85,10 +84,13 @@ pub(super) fn after_start(
         .with_detail("stderr", tail(stderr))
         .with_detail("stdout", tail(stdout));
     if plan.is_repeatable {
-        return error.with_hint(advice);
+        return error.with_hint(advice).with_advice(Advice::repeat_if(was_cut_short));
     }
     let caution = "It may have done part of its work, so find out before you call again.";
-    error.with_effect(Effect::Unknown).with_hint(format!("{advice} {caution}"))
+    error
+        .with_effect(Effect::Unknown)
+        .with_hint(format!("{advice} {caution}"))
+        .with_advice(Advice::STOP)
 }
 
 fn exited(plan: &Plan, status: ExitStatus, stderr: &str) -> ToolChainError {

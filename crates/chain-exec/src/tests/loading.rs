@@ -185,7 +185,7 @@ executor: echo
 config: {all: ['{a}', '{b}', '{c}', '{tree}']}
 input_schema:
   $defs:
-    tree: {type: object, properties: {child: {$ref: '#/$defs/tree'}}, additionalProperties: true}
+    tree: {type: object, properties: {child: {$ref: '#/$defs/tree'}}}
   properties:
     a: {type: [string, 'null']}
     b: {type: [string, integer], default: 1}
@@ -195,14 +195,14 @@ input_schema:
 ";
     let toolbox = load(&[("t.yaml", text)]);
     let properties = json!({
-        "a": {"type": "string"},
-        "b": {"anyOf": [{"type": "string"}, {"type": "integer"}], "default": 1},
-        "c": {"type": "array", "items": {}},
-        "tree": {"type": "object", "properties": {"child": {}}, "description": "A tree"},
+            "a": {"type": "string"},
+            "b": {"anyOf": [{"type": "string"}, {"type": "integer"}], "default": 1},
+            "c": {"type": "string", "description": "A JSON array, as text."},
+    "tree": {"type": "object", "properties": {"child": {"type": "string", "description": "A JSON object, as text."}}, "description": "A tree"},
     });
     assert_eq!(
         json!(toolbox.list("tester")[1].input_schema),
-        json!({"type": "object", "properties": properties, "required": [], "additionalProperties": false})
+        json!({"type": "object", "properties": properties})
     );
     let field = "/failed_at/validation_errors/0/field";
     fails(&toolbox, "t", json!({}), json!({field: "arguments"})).await;

@@ -5,8 +5,8 @@ use crate::{Client, Options, Request};
 async fn a_name_that_does_not_resolve_is_a_dns_error() {
     // No query can hold so long a label, so none leaves the machine.
     let url: url::Url = format!("http://{}.invalid/", "a".repeat(64)).parse().unwrap();
-    // A proxy that the machine names would do the resolving itself.
-    let client = Client::new(&url, Options { uses_proxies: false, ..Options::default() });
+    // A proxy that the machine names would otherwise do the resolving itself.
+    let client = Client::new(&url, Options { pins_addresses: true, ..Options::default() });
 
     let error = client.unwrap().send(&Request::post_json(url, vec![])).await.unwrap_err();
 

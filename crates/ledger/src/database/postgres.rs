@@ -5,14 +5,15 @@
 
 mod codec;
 mod link;
+mod pool;
 mod target;
 
 use std::sync::Arc;
 
-use deadpool_postgres::{Manager, Pool};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use self::link::Link;
+use self::pool::Pool;
 pub use self::target::PostgresUrl;
 use super::schema::{FORMAT, claim, is_current, migrate};
 use super::slot::Slot;
@@ -26,16 +27,14 @@ const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../migrations/postgres/002_compact.sql"),
 ];
 
-const CONNECTIONS: usize = 8;
-
 const READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// A server that freezes with the lock is cut off, so that the others can go on. A database that
-/// would answer before a commit is on disk is told not to, and a stricter setting stays.
+/// would answer before a commit is on its own disk and its standby's is told not to, and a stricter setting stays.
 const WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL lock_timeout = '8s';
     SET LOCAL idle_in_transaction_session_timeout = '7s';
     SELECT set_config('synchronous_commit', 'on', true)
-      WHERE current_setting('synchronous_commit') = 'off';";
+      WHERE current_setting('synchronous_commit') NOT IN ('on', 'remote_apply');";
 /// Each statement of a write finds its rows by an index. Planning one takes longer than running it,
 /// and a plan that was made for an empty table must still serve when the table has grown.
 const LOCK_LEDGER: &str = "SET LOCAL plan_cache_mode = force_generic_plan;
@@ -101,13 +100,11 @@ impl Postgres {
     }
 
     fn new(url: &PostgresUrl) -> Result<Self> {
-        let unstarted = |error| StoreError::Database(DatabaseErrorKind::Refused, error);
-        let manager = Manager::new(url.config().clone(), url.tls()?);
-        let pool = Pool::builder(manager).max_size(CONNECTIONS).build();
-        let pool = pool.map_err(|error| unstarted(error.into()))?;
+        let pool = Pool::new(url)?;
         let mut builder = Builder::new_multi_thread();
         let runtime = builder.worker_threads(1).thread_name("ledger").enable_all().build();
-        let runtime = runtime.map_err(|error| unstarted(error.into()))?;
+        let runtime = runtime
+            .map_err(|error| StoreError::Database(DatabaseErrorKind::Refused, error.into()))?;
         let executor = Executor { handle: runtime.handle().clone(), runtime: Some(runtime) };
         Ok(Self { pool, writing: Slot::new(()), browsing: Slot::new(()), executor })
     }

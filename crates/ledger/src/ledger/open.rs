@@ -1,6 +1,6 @@
 //! Opening a session.
 
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{Advice, ErrorCode, ToolChainError};
 use policy::{Address, Denial, Policy};
 use serde_json::{Value, json};
 
@@ -220,8 +220,8 @@ fn too_many(tx: WriteTx, agent: &Agent, policy: &Policy) -> Result<Option<ToolCh
         ToolChainError::new(ErrorCode::RateLimitExceeded, message)
             .with_detail("limit", most)
             .with_detail("window", "at once")
-            .with_retry_after(wait.map_or(1, |seconds| u64::try_from(seconds).unwrap_or(u64::MAX)))
-            .with_hint("Authorize or cancel a session that is open, or wait for one to end.")
+            .with_hint("To make room sooner, authorize or cancel a session that is open.")
+            .with_advice(Advice::wait(wait.map_or(1, |it| u64::try_from(it).unwrap_or(u64::MAX))))
             .in_file(policy.path(), line),
     ))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::advance::existing;
-use crate::{Content, Extent, Ledger, LedgerError, Response, Session, SessionId};
+use crate::{Agent, Content, Extent, Ledger, LedgerError, Response, Session, SessionId};
 
 impl Ledger {
     /// Ends the wait for a purchase's response, and stores `content` unless the response that is
@@ -35,6 +35,33 @@ impl Ledger {
             }
             Ok(after)
         })
+    }
+
+    /// Keeps a response that no purchase holds under `id`, for `agent` to read within [`Response::CACHED`].
+    pub fn cache_response(
+        &self,
+        id: &str,
+        agent: &Agent,
+        status: u16,
+        content: &Content,
+    ) -> Result<(), LedgerError> {
+        let (bytes, is_text) = (content.body.len() as u64, str::from_utf8(&content.body).is_ok());
+        self.write(|tx| {
+            let (extent, at) = (Extent::Whole, tx.now);
+            let response = Response { status, bytes, extent, is_text, has_location: false, at };
+            tx.tables.forget_cached(at.minus(Response::CACHED))?;
+            tx.tables.cache_response(id, agent, &response, content)
+        })
+    }
+
+    /// Such a response with these bytes of it. `None` if it is another agent's, or no longer kept.
+    pub fn cached_response(
+        &self,
+        id: &str,
+        agent: &Agent,
+        bytes: Range<u64>,
+    ) -> Result<Option<(Response, Content)>, LedgerError> {
+        self.read(|tables| tables.cached_response(id, agent, bytes))
     }
 
     /// Ends the wait for a purchase's response, when none came.

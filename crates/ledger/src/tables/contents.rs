@@ -8,7 +8,7 @@ use super::Tables;
 use crate::error::Result;
 use crate::{Content, SessionId};
 
-const CHUNK_BYTES: u32 = 256 * 1024;
+pub(super) const CHUNK_BYTES: u32 = 256 * 1024;
 
 impl Tables<'_> {
     pub(crate) fn replace_content(
@@ -34,20 +34,22 @@ impl Tables<'_> {
     pub(crate) fn content(self, id: &SessionId, bytes: Range<u64>) -> Result<Option<Content>> {
         let sql = "SELECT headers FROM contents WHERE session_id = ?1";
         let Some(headers) = self.records(sql, [id.as_str()])?.pop() else { return Ok(None) };
+        let sql = "SELECT bytes FROM chunks WHERE session_id = ?1 AND number BETWEEN ?2 AND ?3
+             ORDER BY number";
+        Ok(Some(Content { headers, body: self.chunks(sql, id.as_str(), bytes)? }))
+    }
+
+    /// These `bytes` of a body, whose chunks `sql` selects by `id` and by their first and last number.
+    pub(super) fn chunks(self, sql: &str, id: &str, bytes: Range<u64>) -> Result<Vec<u8>> {
         let number = |at: u64| i64::try_from(at / u64::from(CHUNK_BYTES)).unwrap_or(i64::MAX);
         let mut body = Vec::new();
-        self.scan(
-            "SELECT bytes FROM chunks WHERE session_id = ?1 AND number BETWEEN ?2 AND ?3
-             ORDER BY number",
-            (id.as_str(), number(bytes.start), number(bytes.end)),
-            |chunk: Vec<u8>| {
-                body.extend(chunk);
-                Ok(true)
-            },
-        )?;
+        self.scan(sql, (id, number(bytes.start), number(bytes.end)), |chunk: Vec<u8>| {
+            body.extend(chunk);
+            Ok(true)
+        })?;
         let length = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
         body.drain(..length(bytes.start % u64::from(CHUNK_BYTES)).min(body.len()));
         body.truncate(length(bytes.end.saturating_sub(bytes.start)));
-        Ok(Some(Content { headers, body }))
+        Ok(body)
     }
 }

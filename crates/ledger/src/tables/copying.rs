@@ -4,11 +4,12 @@ use super::Tables;
 use crate::error::Result;
 
 /// All but `ledger`, each after those that it refers to.
-const TABLES: [&str; 23] = [
+const TABLES: [&str; 24] = [
     "sessions",
     "attempts",
     "contents",
     "chunks",
+    "cached_chunks",
     "subjects",
     "journal",
     "cursors",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use ledger::{
     Cost, DigestKey, Lane, Reservation, Seed, Sequence, SequenceAccount, Session, SignedAttempt,
 };
@@ -150,14 +150,11 @@ fn busy(most: u32) -> ToolChainError {
     ToolChainError::new(ErrorCode::RateLimitExceeded, message)
         .with_detail("limit", most)
         .with_detail("window", "at once")
-        .with_retry_after(1)
-        .with_hint(format!(
-            "Repeat the same call, with the same idempotency key, once others have ended.{more}"
-        ))
+        .with_hint(format!("It can go once others have ended.{more}"))
+        .with_advice(Advice::wait(1))
 }
 
 fn unwanted() -> ToolChainError {
     ToolChainError::new(ErrorCode::InvalidSessionState, "The payment moved on before it was signed")
-        .with_retryable(true)
-        .with_hint("Repeat the same call, with the same idempotency key or session.")
+        .with_advice(Advice::REPEAT)
 }

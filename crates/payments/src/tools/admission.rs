@@ -3,7 +3,7 @@
 //! Without a bound, a burst would advance together and run out of time together, with every effect
 //! unknown. With one, the first finish, and the last are refused before anything is held or signed.
 
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 
 use super::Call;
 use crate::payments::PAYMENTS_AT_ONCE;
@@ -19,9 +19,6 @@ impl Call {
         Err(ToolChainError::new(ErrorCode::RateLimitExceeded, message)
             .with_detail("limit", PAYMENTS_AT_ONCE)
             .with_detail("window", "at once")
-            .with_retry_after(1)
-            .with_hint(
-                "Repeat the same call, with the same idempotency key, once others have ended.",
-            ))
+            .with_advice(Advice::wait(1)))
     }
 }

@@ -1,6 +1,6 @@
 //! Naming the clock, when a refusal rests on a ledger's time that has run ahead of it.
 
-use errors_core::{ErrorCode, ToolChainError};
+use errors_core::{Advice, ErrorCode, ToolChainError};
 use ledger::{ClockLag, Lane, Ledger};
 
 use crate::async_ledger::AsyncLedger;
@@ -15,10 +15,6 @@ pub(super) async fn with_cause(
 ) -> ToolChainError {
     let Ok(Some(lag)) = ledger.run(Lane::Read, Ledger::clock_lag).await else { return refusal };
     refusal.message = format!("{}, and {}", refusal.message, standstill(lag));
-    if let Some(pause) = refusal.retry_after() {
-        let behind = lag.ledger.since(lag.clock);
-        refusal = refusal.with_retry_after(behind.saturating_add(pause).as_secs());
-    }
     about(lag, refusal)
 }
 
@@ -33,8 +29,8 @@ fn about(lag: ClockLag, error: ToolChainError) -> ToolChainError {
     error
         .with_detail("clock_time", lag.clock.millis())
         .with_detail("ledger_time", lag.ledger.millis())
-        .with_retryable(false)
         .with_hint(REPAIR)
+        .with_advice(Advice::STOP)
 }
 
 fn standstill(ClockLag { clock, ledger, .. }: ClockLag) -> String {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, Effect, ErrorCode, Result, ToolChainError};
 use ledger::{Filter, Lane, Session, SessionId};
 
 use super::arguments::Operation;
@@ -53,10 +53,19 @@ impl Call {
             Effect::Applied => "This payment has been made: do not make it again under a new key.",
             Effect::Unknown => "This payment may have been made: do not start it under a new key.",
         };
+        let next = view::verify_call(&session);
+        let advice = match error.advice() {
+            // Only a repeat can bring a purchase's content.
+            Advice::Repeat { after } if session.terms.kind.runs_unattended() => {
+                Advice::Call { next, after }
+            }
+            Advice::Stop { status: None } => Advice::Stop { status: Some(next) },
+            advice => advice,
+        };
+        error = error.with_advice(advice);
         if error.code != ErrorCode::IdempotencyConflict && error.effect == Effect::None {
             error.hint = format!("{warning} {}", error.hint);
         }
-        error.next.get_or_insert_with(|| view::verify_call(&session));
         error.with_effect(effect)
     }
 

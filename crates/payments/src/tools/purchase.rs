@@ -8,6 +8,7 @@ mod hosts;
 mod keeping;
 mod offers;
 mod outcome;
+mod paging;
 mod payload;
 mod seller;
 mod storing;
@@ -35,7 +36,7 @@ impl Call {
             Ok(_) if !problems.is_empty() => return Err(ToolChainError::invalid_input(problems)),
             Ok(fetch) => fetch,
         };
-        Seller::new(self, fetch).buy().await
+        Seller::new(self, fetch).buy().await.map(paging::with_body_last)
     }
 }
 
@@ -67,7 +68,7 @@ impl Seller<'_> {
 
         let reply = self.ask().await?;
         if reply.status != PAYMENT_REQUIRED {
-            return Ok(self.free(&reply));
+            return Ok(self.free(&reply).await);
         }
         call.admit().await?;
         let offers = Offers::read(call, &self.fetch, &reply).await?;

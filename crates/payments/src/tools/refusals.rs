@@ -1,6 +1,6 @@
 //! The errors that are about a session.
 
-use errors_core::{Effect, ErrorCode, ToolChainError, excerpt};
+use errors_core::{Advice, Effect, ErrorCode, ToolChainError, excerpt, printable};
 use ledger::{Agent, Duplicate, PaymentKind, Session, SessionId, State};
 
 use super::view;
@@ -18,6 +18,31 @@ fn summary(session: &Session) -> String {
     format!("{} to {}, which is {status}", terms.amount, seller.unwrap_or(&terms.recipient))
 }
 
+/// The same, with its time, reference and purpose, by which an agent can tell whether it is the one.
+fn particulars(session: &Session) -> String {
+    let terms = &session.terms;
+    let time = match &session.state {
+        State::Settled { landing, .. } => format!("paid at {}", landing.seen_at),
+        _ => format!("opened at {}", session.created_at),
+    };
+    let words = [("reference", &terms.reference), ("purpose", &terms.purpose)].into_iter();
+    let words = words.filter_map(|(name, text)| {
+        Some(format!(", {name} `{}`", printable(&excerpt(text.as_ref()?, 100))))
+    });
+    format!("{} ({time}{})", summary(session), String::from_iter(words))
+}
+
+/// The refusal of a call that `earlier` stands in the way of.
+fn repeats(earlier: &Session, code: ErrorCode, message: String, hint: &str) -> ToolChainError {
+    let paid = earlier.state.landing().filter(|_| earlier.state.effect() == Effect::Applied);
+    about(earlier, code, message)
+        .with_detail("created_at", earlier.created_at.millis())
+        .with_detail("settled_at", paid.map(|landing| landing.seen_at.millis()))
+        .with_detail("reference", earlier.terms.reference.clone())
+        .with_detail("purpose", earlier.terms.purpose.clone())
+        .with_hint(format!("This call paid nothing. {hint}"))
+}
+
 pub(super) fn not_found(id: &SessionId) -> ToolChainError {
     let id = excerpt(id.as_str(), 64);
     ToolChainError::new(ErrorCode::SessionNotFound, format!("You have no session `{id}`"))
@@ -27,7 +52,7 @@ pub(super) fn not_found(id: &SessionId) -> ToolChainError {
 pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
     let message = format!(
         "The key belongs to a payment of {}, and this call has another {}",
-        summary(earlier),
+        particulars(earlier),
         fields.join(" and ").replace("headers", "set of headers")
     );
     // Of a request's headers and body, only hashes are kept.
@@ -35,49 +60,48 @@ pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
         true => ", with the headers and body of the first call",
         false => "",
     };
-    about(earlier, ErrorCode::IdempotencyConflict, message)
+    let hint = format!(
+        "If this is the same payment, use the arguments in details.earlier{unshown}. Use a new key \
+     only if it is a different payment."
+    );
+    repeats(earlier, ErrorCode::IdempotencyConflict, message, &hint)
         .with_detail("fields", fields)
         .with_detail("earlier", view::as_arguments(earlier))
-        .with_hint(format!(
-            "If this is the same payment, repeat the arguments in details.earlier{unshown}. Use a \
-             new key only if it is a different payment."
-        ))
 }
 
 pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> ToolChainError {
     let code = ErrorCode::DuplicatePayment;
-    if earlier.agent == Agent::unknown() {
-        let message = format!("This reference already has a payment of {}", summary(earlier));
-        return ToolChainError::new(code, message)
-            .with_detail("session_id", serde_json::Value::Null)
-            .with_hint("Do not pay it again. If that seems wrong, ask the operator.");
-    }
     if earlier.agent != *agent {
-        let message = "Another agent has paid this reference to this recipient, or is paying it";
+        let message = match earlier.agent == Agent::unknown() {
+            true => format!("This reference already has a payment of {}", particulars(earlier)),
+            false => {
+                "Another agent has paid this reference to this recipient, or is paying it".into()
+            }
+        };
         return ToolChainError::new(code, message)
-            .with_detail("session_id", serde_json::Value::Null)
-            .with_hint("Do not pay it again. If that seems wrong, ask the operator.");
+        .with_detail("session_id", serde_json::Value::Null)
+        .with_hint("This call paid nothing. Do not pay it again. If that seems wrong, ask the operator.");
     }
+    let payment = particulars(earlier);
     let (message, hint) = match why {
         Duplicate::Reference => (
-            format!("This reference already has a payment of {}", summary(earlier)),
-            "A reference is paid once. Follow the earlier payment, and do not pay it again.",
+            format!("This reference already has a payment of {payment}"),
+            "A reference is paid once, so do not pay it again.",
         ),
         _ if earlier.terms.kind.request().is_some() => (
-            format!("This request is not delivered yet, and has a payment of {}", summary(earlier)),
-            "Repeat the call with the key in details.idempotency_key, which cannot pay twice. \
+            format!("This request is not delivered yet, and has a payment of {payment}"),
+            "Call with the key in details.idempotency_key, which cannot pay twice. \
              Only if it is worth paying again, call with allow_duplicate true.",
         ),
         _ => (
-            format!("You already have a payment of {}", summary(earlier)),
-            "Follow the earlier payment: it is probably the one you mean. Only if a second one \
+            format!("You already have a payment of {payment}"),
+            "The earlier payment is probably the one you mean. Only if a second one \
              is really owed, call again with allow_duplicate true.",
         ),
     };
-    about(earlier, code, message)
+    repeats(earlier, code, message, hint)
         .with_detail("idempotency_key", serde_json::json!(earlier.key))
-        .with_hint(hint)
-        .with_next(view::verify_call(earlier))
+        .with_advice(Advice::Stop { status: Some(view::verify_call(earlier)) })
 }
 
 pub(super) fn purchase_needs_fetch(session: &Session) -> ToolChainError {
@@ -148,14 +172,14 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
 /// `error`, which is about a session whose key `newer` has since taken.
 pub(super) fn superseded(error: ToolChainError, newer: &Session) -> ToolChainError {
     let hint = format!(
-        "Do not pay again: this session's key has since opened {}, a payment of {}. Follow that one.",
+        "Do not pay again: this session's key has since opened {}, a payment of {}.",
         newer.id,
         summary(newer)
     );
     error
         .with_detail("superseded_by", newer.id.as_str())
         .with_hint(hint)
-        .with_next(view::verify_call(newer))
+        .with_advice(Advice::Stop { status: Some(view::verify_call(newer)) })
 }
 
 pub(super) fn undecidable(session: &Session, why: &str) -> ToolChainError {
@@ -176,9 +200,10 @@ pub(super) fn unacknowledged(fault: ToolChainError) -> ToolChainError {
         .with_detail("timeout_ms", serde_json::Value::Null)
         .with_detail("rpc_endpoint", fault.details.get("endpoint").cloned())
         .with_effect(Effect::Unknown)
-        .with_hint("Do not pay under a new key. Repeat the same call, or follow the session.")
+        .with_hint("Do not pay under a new key.")
+        .with_advice(Advice::REPEAT)
         .with_cause(fault.code, &fault.message);
-    error.details.extend(fault.details.clone());
+    error.details.extend(fault.details.clone().into_iter().filter(|it| it.0 != "retry_after"));
     error.with_source(fault)
 }
 

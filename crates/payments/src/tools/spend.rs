@@ -1,6 +1,6 @@
 //! The tools that move a payment on: initialize, authorize, both at once, and cancel.
 
-use errors_core::{ErrorCode, NextCall, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, NextCall, Result, ToolChainError};
 use ledger::machine::{Event, Evidence};
 use ledger::{Lane, Session, State};
 use serde_json::Value;
@@ -152,6 +152,7 @@ impl Call {
         if ended.state != State::Expired || self.arguments.operation() != Ok(Operation::Authorize) {
             return error;
         }
-        error.with_next(NextCall::new("x402_initialize_payment", view::as_arguments(ended).into()))
+        let next = NextCall::new("x402_initialize_payment", view::as_arguments(ended).into());
+        error.with_hint("Nothing was paid.").with_advice(Advice::Call { next, after: None })
     }
 }

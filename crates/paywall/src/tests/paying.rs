@@ -49,7 +49,7 @@ fn pays_in_the_version_that_was_asked() {
 
 #[test]
 fn echoes_byte_for_byte_what_parsing_would_change() {
-    let deep = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
+    let deep = format!("{}{}", "[".repeat(500), "]".repeat(500));
     let odd = format!(r#"{{"n": 123456789012345678901234567890.10, "s":"\ud800", "d":{deep}}}"#);
     let offer = offer().to_string().replace(r#""scheme""#, &format!(r#""odd":{odd}, "scheme""#));
     let extensions = format!(r#"{{"odd":{odd},"payment-identifier":{{"info":{{}}}}}}"#);

@@ -87,12 +87,19 @@ pub(crate) fn parse(text: &str, assets: &Assets) -> Result<Amount, AmountError> 
         return Err(malformed(unsigned, assets));
     }
     if symbol.is_empty() {
-        // Tokens first: whoever writes `$250` should not be offered `250 SOL` before them.
-        let spellings = respelt(number, assets.iter().skip(1).chain(assets.iter().take(1)));
+        // A sign rules assets out: `250 SOL` is no spelling of `$250`.
+        let sign = text.chars().find(|it| CURRENCY_SIGNS.contains(it));
+        let all = assets.iter().skip(1).chain(assets.iter().take(1));
+        let spellings = respelt(number, all.filter(|it| sign.is_none_or(|sign| is_of(sign, it))));
         return Err(spellings.map_or_else(
             || malformed("", assets),
             |spellings| AmountError::NoAsset { spellings },
         ));
+    }
+    if let Some(sign) = text.chars().find(|it| CURRENCY_SIGNS.contains(it))
+        && assets.get(symbol).is_some_and(|asset| !is_of(sign, asset))
+    {
+        return Err(malformed(symbol, assets));
     }
     if unsigned != text || !symbol.chars().all(char::is_alphanumeric) {
         return Err(malformed(unsigned, assets));
@@ -112,6 +119,18 @@ pub(crate) fn parse(text: &str, assets: &Assets) -> Result<Amount, AmountError> 
         return Err(malformed(symbol, assets));
     }
     scale(number, asset)
+}
+
+/// Whether `asset` is named after the currency of `sign`.
+pub(super) fn is_of(sign: char, asset: &Asset) -> bool {
+    let currency = match sign {
+        '$' => "USD",
+        '€' => "EUR",
+        '£' => "GBP",
+        '¥' => "JPY",
+        _ => "SOL",
+    };
+    asset.symbol().to_ascii_uppercase().contains(currency)
 }
 
 pub(super) fn is_numeral(c: char) -> bool {

@@ -59,8 +59,8 @@ fn a_refusal_names_its_rule_what_remains_and_when_it_fits() {
     );
     assert_eq!(
         error.hint,
-        "Pay at most 200 USDC now, wait until fits_at (2026-12-26T02:00:00Z), or ask the operator \
-         to raise the limit."
+        "Wait until fits_at (2026-12-26T02:00:00Z), or ask the operator to raise the limit. \
+         Do not split the payment, or pay a part of it."
     );
     assert_eq!(error.failed_at.config_path.as_deref(), Some(".ai/policy.yaml"));
     assert_eq!(error.failed_at.line, Some(3));

@@ -6,9 +6,10 @@ use errors_core::{ErrorCode, nearest_names, printable};
 use wildmatch::WildMatch;
 
 /// `None` if the file has no `agents`, and then every agent has every tool.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Agents(Option<Vec<Entry>>);
 
+#[derive(Clone)]
 struct Entry {
     /// Where it is in the file.
     at: String,

@@ -69,7 +69,7 @@ impl Settings {
         }
         let mut signers = self.config["signers"].as_object().into_iter().flatten();
         signers.any(|(_, signer)| {
-            let secret = if signer["type"] == "vault" { "token" } else { "pin" };
+            let secret = if signer.get("pin").is_none() { "token" } else { "pin" };
             !signer[secret].as_str().is_some_and(super::variables::is_one_variable)
         })
     }

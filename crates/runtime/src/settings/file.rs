@@ -1,6 +1,7 @@
 //! From `.ai/bursar.yaml` and the flags to [`Settings`], and to every mistake in the file.
 
 mod hooks;
+mod oauth;
 mod signers;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use policy::{Address, Asset, Assets};
 use serde_json::Value;
 use wallet::{Endpoint, Network};
 
+pub use self::oauth::OAuthSettings;
 use super::variables::{Environment, ExpandError, expand};
 use super::{Agents, Hooks, Lines, Overrides, Rpc, Setting, Settings, values};
 use crate::project::Project;
@@ -26,8 +28,11 @@ pub(super) fn read(
     overrides: &Overrides,
     environment: &Environment,
 ) -> (Settings, Option<Report>) {
-    let mut file = Reader { document, environment, mistakes: Vec::new() };
-    file.check_schema();
+    let config = document.map(|document| document.value().clone()).unwrap_or_default();
+    let checked = document.map(checked);
+    let (document, mistakes) = checked.map_or((None, Vec::new()), |it| (Some(it.0), it.1));
+    let document = document.as_ref();
+    let mut file = Reader { document, environment, mistakes };
     file.check_password();
 
     let network = file.unless_flag(overrides.network, "/network", Need::Used, values::network);
@@ -57,7 +62,8 @@ pub(super) fn read(
         hooks: Hooks::default(),
         state: StateFolder::new(overrides.state_dir.clone()),
         lines: Lines::default(),
-        config: document.map(|document| document.value().clone()).unwrap_or_default(),
+        oauth: file.oauth(if overrides.needs_only_ledger { Need::Unused } else { Need::Used }),
+        config,
         is_draft: false,
         network,
         project,
@@ -73,10 +79,21 @@ pub(super) fn read(
 
 /// `agents` in a later version of the file. `None` if that does not fit the schema.
 pub(crate) fn agents_in(document: &Document, environment: &Environment) -> Option<Agents> {
-    let mut file = Reader { document: Some(document), environment, mistakes: Vec::new() };
-    file.check_schema();
-    let agents = Agents::read(Some(document), |at| file.value(at, Need::Used, values::name));
+    let (document, mistakes) = checked(document);
+    let mut file = Reader { document: Some(&document), environment, mistakes };
+    let agents = Agents::read(Some(&document), |at| file.value(at, Need::Used, values::name));
     file.mistakes.is_empty().then_some(agents)
+}
+
+/// The file as it was meant, with the ways in which it still breaks the schema.
+fn checked(document: &Document) -> (Document, Vec<Mistake>) {
+    let schema = serde_json::from_str(SCHEMA).ok().and_then(|it| Schema::compile(&it).ok());
+    let Some(schema) = schema else {
+        return (document.clone(), vec![document.mistake("", "Bursar's own schema is broken")]);
+    };
+    let document = document.clone().normalized(&schema);
+    let mistakes = document.check(&schema);
+    (document, mistakes)
 }
 
 /// Whether this run uses a value. One that it does not may name a variable that is not set.
@@ -94,14 +111,6 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn check_schema(&mut self) {
-        let Some(document) = self.document else { return };
-        match serde_json::from_str(SCHEMA).ok().and_then(|schema| Schema::compile(&schema).ok()) {
-            Some(schema) => self.mistakes.extend(document.check(&schema)),
-            None => self.refuse("", "Bursar's own schema is broken"),
-        }
-    }
-
     fn check_password(&mut self) {
         if self.get("/ledger").and_then(Value::as_str).is_some_and(values::spells_out_password) {
             self.warn_of_secret("/ledger", "has a password");

@@ -185,7 +185,6 @@ fn nothing_to_move() -> ToolChainError {
 
 fn refusal(reason: &str) -> ToolChainError {
     ToolChainError::new(ErrorCode::StorageError, format!("The ledger cannot be used: {reason}"))
-        .with_retryable(false)
         .with_detail("reason", reason)
         .with_detail("database", "postgres")
         .with_extension(errors_core::Fix::Hint)

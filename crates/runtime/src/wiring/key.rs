@@ -71,6 +71,23 @@ impl LazyResources {
     }
 }
 
+/// Keeps the signer's token from expiring, for as long as the project may use it.
+pub(super) async fn keep_renewing(resources: Arc<LazyResources>) {
+    const AFTER_FAILURE: std::time::Duration = std::time::Duration::from_secs(5);
+    let Some(Ok(key)) = resources.settings.signer.as_ref().map(|it| it.value.key()) else { return };
+    loop {
+        let renewal = async {
+            resources.trust_guard().allow_payments().ok()?;
+            key.renew().await.ok()
+        };
+        match renewal.await {
+            Some(Some(life)) => tokio::time::sleep(life / 2).await,
+            Some(None) => return,
+            None => tokio::time::sleep(AFTER_FAILURE).await,
+        }
+    }
+}
+
 fn no_signer(name: &str) -> ToolChainError {
     let reason = "`signers` has no sound entry of that name";
     let message = format!("The wallet `hsm://{name}` cannot be used: {reason}");

@@ -108,6 +108,9 @@ pub(super) fn open_file(
 ) -> Result<(Ledger, OpenFile)> {
     let markers = Markers::of(path, &settings.state);
     markers.check()?;
+    if settings.network.value != Network::Sandbox {
+        super::local_disk::check(path)?;
+    }
     let ledger = Ledger::open(path, owner(settings, address), Arc::new(SystemClock))?;
     Ok((ledger, markers.write()?))
 }

@@ -140,7 +140,6 @@ pub(super) fn refuse_twin(state: &StateFolder, default: &Path) -> Result<()> {
 
 pub(super) fn lost(reason: &str) -> ToolChainError {
     ToolChainError::new(ErrorCode::StorageError, format!("This wallet had a ledger, and {reason}"))
-        .with_retryable(false)
         .with_detail("reason", reason)
 }
 

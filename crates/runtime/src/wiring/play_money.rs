@@ -67,7 +67,6 @@ fn remove_with_markers(folder: &Path, ledger: &Path) -> Result<()> {
 fn ledger_elsewhere() -> ToolChainError {
     let reason = "`ledger` names a ledger elsewhere, which would refuse the new wallet";
     ToolChainError::new(ErrorCode::StorageError, format!("The sandbox was not reset: {reason}"))
-        .with_retryable(false)
         .with_detail("reason", reason)
         .with_detail("sandbox", "sandbox.db")
         .with_extension(Fix::Hint)

@@ -164,7 +164,8 @@ impl TrustGuard {
         if loaded.as_ref().is_none_or(|loaded| loaded.stamp != stamp) {
             *loaded = self.store().record(project)?.map(|record| {
                 let is_our_config = record.files.config_document().is_ok_and(|document| {
-                    *document.as_ref().map_or(&Value::Null, |it| it.value()) == self.settings.config
+                    let trusted = document.as_ref().map_or(&Value::Null, |it| it.value());
+                    read_at_start(trusted) == read_at_start(&self.settings.config)
                 });
                 Loaded { stamp, record: Arc::new(record), is_our_config }
             });
@@ -189,4 +190,11 @@ impl TrustGuard {
     fn store(&self) -> Store<'_> {
         Store(&self.settings.state)
     }
+}
+
+/// What takes a restart to change: all but `agents`, which a server follows.
+fn read_at_start(config: &Value) -> serde_json::Map<String, Value> {
+    let mut config = config.as_object().cloned().unwrap_or_default();
+    config.remove("agents");
+    config
 }

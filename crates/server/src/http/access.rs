@@ -8,6 +8,7 @@ use axum::http::header::AUTHORIZATION;
 use chain_exec::async_trait;
 use tokio::sync::Semaphore;
 
+use super::oauth::OAuth;
 use super::refusal::Refusal;
 
 /// So that a flood of made-up tokens cannot crowd payments out of the store that they share.
@@ -29,6 +30,7 @@ pub(super) enum Access {
     ByToken {
         authenticator: Arc<dyn Authenticator>,
         lookups: Semaphore,
+        oauth: Option<Box<OAuth>>,
     },
     /// Everyone is this agent.
     Open(String),
@@ -36,15 +38,26 @@ pub(super) enum Access {
 
 impl Access {
     pub(super) fn by_token(authenticator: Arc<dyn Authenticator>) -> Self {
-        Self::ByToken { authenticator, lookups: Semaphore::new(LOOKUPS_AT_ONCE) }
+        Self::ByToken { authenticator, lookups: Semaphore::new(LOOKUPS_AT_ONCE), oauth: None }
+    }
+
+    pub(super) fn oauth(&self) -> Option<&OAuth> {
+        match self {
+            Self::ByToken { oauth, .. } => oauth.as_deref(),
+            Self::Open(_) => None,
+        }
     }
 
     pub(super) async fn agent(&self, headers: &HeaderMap) -> Result<String, Refusal> {
         let (authenticator, lookups) = match self {
-            Self::ByToken { authenticator, lookups } => (authenticator, lookups),
+            Self::ByToken { authenticator, lookups, .. } => (authenticator, lookups),
             Self::Open(agent) => return Ok(agent.clone()),
         };
         let token = bearer_token(headers).ok_or(Refusal::NoToken)?;
+        // Only a JWT has three parts.
+        if let Some(oauth) = self.oauth().filter(|_| token.split('.').count() == 3) {
+            return oauth.agent_of(token).await;
+        }
         let lookup = async {
             let _turn = lookups.acquire().await;
             authenticator.agent_of(token).await

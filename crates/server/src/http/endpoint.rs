@@ -7,8 +7,8 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::Method;
-use axum::http::header::{AUTHORIZATION, HOST};
-use axum::response::Response;
+use axum::http::header::{AUTHORIZATION, HOST, WWW_AUTHENTICATE};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Extension, Router};
 use chain_exec::Toolbox;
@@ -23,6 +23,7 @@ use super::Limits;
 use super::access::Access;
 use super::limits::Places;
 use super::names::Names;
+use super::oauth::{METADATA, OAuth};
 use super::refusal::Refusal;
 use super::session::{Requests, SESSION_ID, Session};
 use crate::crowding;
@@ -59,7 +60,13 @@ impl Endpoint {
     }
 
     pub(super) fn router(self: Arc<Self>) -> Router {
-        let routes = Router::new().route("/mcp", any(answer));
+        let mut routes = Router::new().route("/mcp", any(answer));
+        if let Some(metadata) = self.access.oauth().map(OAuth::metadata) {
+            let describe = get(async move || axum::Json(metadata));
+            routes = routes
+                .route(METADATA, describe.clone())
+                .route(&format!("{METADATA}/{{*path}}"), describe);
+        }
         routes.route("/healthz", get(async || "ok\n")).with_state(self)
     }
 
@@ -179,12 +186,25 @@ async fn answer(
     State(endpoint): State<Arc<Endpoint>>,
     Extension(peer): Extension<SocketAddr>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Response {
     let host = request.headers().get(HOST).and_then(|host| host.to_str().ok());
     let host = host.map(|host| excerpt(host, 100).to_string());
-    endpoint.admit(request).await.inspect_err(|refusal| match refusal {
-        // Clients try GET and DELETE as a matter of course.
-        Refusal::Method => {}
-        _ => tracing::warn!(%peer, host, "request refused: {refusal}"),
-    })
+    let refusal = match endpoint.admit(request).await {
+        Ok(response) => return response,
+        Err(refusal) => refusal,
+    };
+    // Clients try GET and DELETE as a matter of course.
+    if refusal != Refusal::Method {
+        tracing::warn!(%peer, host, "request refused: {refusal}");
+    }
+    let mut response = refusal.into_response();
+    if let Some(oauth) = endpoint.access.oauth()
+        && let Some(challenge) = response.headers_mut().get_mut(WWW_AUTHENTICATE)
+        && let Ok(start) = challenge.to_str()
+        && let comma = if start.contains('=') { "," } else { "" }
+        && let Ok(whole) = format!("{start}{comma} {}", oauth.challenge()).try_into()
+    {
+        *challenge = whole;
+    }
+    response
 }

@@ -20,6 +20,10 @@ pub(super) enum Refusal {
     NoToken,
     #[error("The token is unknown, revoked or not an agent's. Ask the operator for a new one")]
     UnknownToken,
+    #[error("The access token {0}. Sign in again, or ask the operator")]
+    BadAccessToken(&'static str),
+    #[error("The access token lacks a scope that this server needs. Sign in again")]
+    Scope,
     #[error("The server cannot check tokens just now. Try again with the same token")]
     CannotAuthenticate,
     #[error("This agent has no such MCP session. Initialize again")]
@@ -45,8 +49,10 @@ pub(super) enum Refusal {
 impl Refusal {
     fn status(self) -> StatusCode {
         match self {
-            Self::Host | Self::Origin => StatusCode::FORBIDDEN,
-            Self::NoToken | Self::UnknownToken => StatusCode::UNAUTHORIZED,
+            Self::Host | Self::Origin | Self::Scope => StatusCode::FORBIDDEN,
+            Self::NoToken | Self::UnknownToken | Self::BadAccessToken(_) => {
+                StatusCode::UNAUTHORIZED
+            }
             Self::UnknownSession => StatusCode::NOT_FOUND,
             Self::Method => StatusCode::METHOD_NOT_ALLOWED,
             Self::NotAcceptable => StatusCode::NOT_ACCEPTABLE,
@@ -62,7 +68,10 @@ impl Refusal {
     fn header(self) -> Option<(HeaderName, &'static str)> {
         match self {
             Self::NoToken => Some((WWW_AUTHENTICATE, "Bearer")),
-            Self::UnknownToken => Some((WWW_AUTHENTICATE, r#"Bearer error="invalid_token""#)),
+            Self::Scope => Some((WWW_AUTHENTICATE, r#"Bearer error="insufficient_scope""#)),
+            Self::UnknownToken | Self::BadAccessToken(_) => {
+                Some((WWW_AUTHENTICATE, r#"Bearer error="invalid_token""#))
+            }
             Self::Method => Some((ALLOW, "GET, POST")),
             Self::AgentBusy { .. } => Some((RETRY_AFTER, "1")),
             _ => self.status().is_server_error().then_some((RETRY_AFTER, "1")),

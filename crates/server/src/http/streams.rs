@@ -52,7 +52,8 @@ impl Endpoint {
             // An outage does not end it: clients soon give up reconnecting, and it tells no secret.
             loop {
                 tokio::time::sleep(endpoint.limits.recheck).await;
-                if endpoint.access.agent(&headers).await == Err(Refusal::UnknownToken) {
+                let verdict = endpoint.access.agent(&headers).await;
+                if matches!(verdict, Err(Refusal::UnknownToken | Refusal::BadAccessToken(_))) {
                     break;
                 }
             }

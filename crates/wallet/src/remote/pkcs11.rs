@@ -70,24 +70,50 @@ impl Pkcs11Key {
         Ok(session)
     }
 
-    fn find(&self, session: &Session, class: ObjectClass) -> Result<ObjectHandle, SignerFailure> {
-        let found = session.find_objects(&[
-            Attribute::Class(class),
-            Attribute::KeyType(KeyType::EC_EDWARDS),
-            Attribute::Label(self.label.clone().into_bytes()),
-        ])?;
-        if let [only] = found[..] {
-            return Ok(only);
+    /// The public and the private key. One of them has the label, and the other its `CKA_ID`, since
+    /// tools often label only one.
+    fn pair(&self, session: &Session) -> Result<[ObjectHandle; 2], SignerFailure> {
+        let classes = [ObjectClass::PUBLIC_KEY, ObjectClass::PRIVATE_KEY];
+        let find = |class, by: Attribute| {
+            session.find_objects(&[
+                Attribute::Class(class),
+                Attribute::KeyType(KeyType::EC_EDWARDS),
+                by,
+            ])
+        };
+        let [public, private] =
+            classes.map(|class| find(class, Attribute::Label(self.label.clone().into())));
+        let mut halves = [public?, private?];
+        let (known, other) = if halves[1].is_empty() { (0, 1) } else { (1, 0) };
+        if let [key] = halves[known][..]
+            && let Some(Attribute::Id(id)) =
+                session.get_attributes(key, &[AttributeType::Id])?.pop()
+            && !id.is_empty()
+        {
+            let mut matching = find(classes[other], Attribute::Id(id))?;
+            if matching.len() > 1 {
+                matching.retain(|it| halves[other].contains(it));
+            }
+            if !matching.is_empty() {
+                halves[other] = matching;
+            }
         }
-        let half = if class == ObjectClass::PUBLIC_KEY { "public" } else { "private" };
-        let (count, label) = (found.len(), &self.label);
-        Err(SignerFailure::lasting(format!(
-            "the token has {count} Ed25519 {half} keys labelled `{label}`, and must have one"
-        )))
+        match halves.each_ref().map(Vec::as_slice) {
+            [[public], [private]] => Ok([*public, *private]),
+            [public, private] => Err(SignerFailure::lasting(format!(
+                "the token has {} Ed25519 public keys and {} private keys for the label `{}`, and must have one of each",
+                public.len(),
+                private.len(),
+                self.label
+            ))),
+        }
     }
 
     fn address(&self, session: &Session) -> Result<Pubkey, SignerFailure> {
-        let public = self.find(session, ObjectClass::PUBLIC_KEY)?;
+        self.address_in(session, self.pair(session)?[0])
+    }
+
+    fn address_in(&self, session: &Session, public: ObjectHandle) -> Result<Pubkey, SignerFailure> {
         let address = match &session.get_attributes(public, &[AttributeType::EcPoint])?[..] {
             [Attribute::EcPoint(point)] => address_of(point),
             _ => None,
@@ -101,11 +127,11 @@ impl Pkcs11Key {
         wallet: Pubkey,
         message: &[u8],
     ) -> Result<Signature, SignerFailure> {
-        let held = self.address(session)?;
+        let [public, private] = self.pair(session)?;
+        let held = self.address_in(session, public)?;
         if held != wallet {
             return Err(SignerFailure::another_key(held, wallet));
         }
-        let private = self.find(session, ObjectClass::PRIVATE_KEY)?;
         let mechanism = Mechanism::Eddsa(EddsaParams::new(EddsaSignatureScheme::Pure));
         Signature::try_from(session.sign(&mechanism, private, message)?)
             .map_err(|_| SignerFailure::lasting("its signature is not 64 bytes long"))

@@ -180,6 +180,7 @@ async fn softhsm_serves_several_signers_in_one_process() {
         return;
     }
 
+    unlabel_public_key();
     let open = |label| {
         let key = Pkcs11Key::new(env::var("INTEROP_SOFTHSM").unwrap(), "pay", label, "123456");
         RemoteKey::pkcs11("hsm://main", key).with_timeout(SIGNING_TIME)
@@ -197,6 +198,22 @@ async fn softhsm_serves_several_signers_in_one_process() {
     }
     let [kept, ..] = keys;
     kept.signer_for(kept.address().await.unwrap()).probe().await.unwrap();
+}
+
+/// As tools leave it that label only the private key. Only its `CKA_ID` then pairs the two.
+fn unlabel_public_key() {
+    use cryptoki::context::{CInitializeArgs, CInitializeFlags, Pkcs11};
+    use cryptoki::object::{Attribute, ObjectClass};
+
+    let module = Pkcs11::new(env::var("INTEROP_SOFTHSM").unwrap()).unwrap();
+    module.initialize(CInitializeArgs::new(CInitializeFlags::OS_LOCKING_OK)).unwrap();
+    let session =
+        module.open_rw_session(module.get_slots_with_initialized_token().unwrap()[0]).unwrap();
+    session.login(cryptoki::session::UserType::User, Some(&"123456".into())).unwrap();
+    let public = session.find_objects(&[Attribute::Class(ObjectClass::PUBLIC_KEY)]).unwrap()[0];
+    session.update_attributes(public, &[Attribute::Label(b"other".into())]).unwrap();
+    drop(session);
+    module.finalize().unwrap();
 }
 
 fn pkcs8(key: &Keypair) -> String {

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use errors_core::{Category, ErrorCode, Fix, ToolChainError, excerpt};
+use errors_core::{Advice, Category, ErrorCode, Fix, ToolChainError, excerpt};
 use http::StatusCode;
 use serde_json::Value;
 use solana_client::client_error::{ClientError, ClientErrorKind};
@@ -134,13 +134,16 @@ impl RequestFailure {
     pub(super) fn into_error(self, via: &Via, timeout: Duration) -> ToolChainError {
         let message = format!("RPC endpoint `{}` ({}) {self}", via.name, via.endpoint);
         let retryable = self.remedy() == Remedy::Retry;
-        let new = |code| {
-            ToolChainError::new(code, &message).with_retryable(retryable).with_hint(if retryable {
-                "Repeat the same call in a few seconds. If it keeps failing, ask the operator to \
-                 check the RPC endpoint."
-            } else {
+        let hint = match retryable {
+            true => "If it keeps failing, ask the operator to check the RPC endpoint.",
+            false => {
                 "Repeating the call will not help. Ask the operator to check the RPC endpoint."
-            })
+            }
+        };
+        let new = |code| {
+            ToolChainError::new(code, &message)
+                .with_hint(hint)
+                .with_advice(Advice::repeat_if(retryable))
         };
         let rpc_error = |code: Option<i64>, message: &str| {
             new(ErrorCode::RpcError)
@@ -157,8 +160,7 @@ impl RequestFailure {
                 new(ErrorCode::RateLimitExceeded)
                     .with_detail("limit", Value::Null)
                     .with_detail("window", Value::Null)
-                    .with_retry_after(seconds)
-                    .with_hint(format!("Wait {seconds} s, then repeat the same call."))
+                    .with_advice(Advice::wait(seconds))
             }
             Self::Http(status, reason) => {
                 let message = format!("HTTP {}", with_reason(*status, reason.as_ref()));

@@ -7,7 +7,6 @@ use std::sync::OnceLock;
 use async_trait::async_trait;
 use futures::TryStreamExt;
 use http::StatusCode;
-use http::header::RETRY_AFTER;
 use http_wire::{Client, Options, Request, Response, WireError, WireErrorKind};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -52,7 +51,9 @@ impl HttpSender {
         let response = client.send(&Request::post_json(self.url.clone(), body.into())).await?;
         let status = response.status();
         if status == StatusCode::TOO_MANY_REQUESTS {
-            return Err(RequestFailure::RateLimited { retry_after: retry_after(&response) });
+            return Err(RequestFailure::RateLimited {
+                retry_after: http_wire::retry_after(response.headers()),
+            });
         }
         if !status.is_success() {
             let body = read(response).await.unwrap_or_default();
@@ -106,10 +107,6 @@ async fn read(response: Response) -> Result<Vec<u8>, RequestFailure> {
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-fn retry_after(response: &Response) -> Option<u64> {
-    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()
 }
 
 impl From<WireError> for RequestFailure {

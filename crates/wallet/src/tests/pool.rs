@@ -27,7 +27,7 @@ async fn each_kind_of_fault_rests_an_endpoint_after_its_own_count() {
         (
             |tap| {
                 tap.rewrite(|_, _| {
-                    Err(RequestFailure::Http(reqwest::StatusCode::BAD_GATEWAY, None).into())
+                    Err(RequestFailure::Http(::http::StatusCode::BAD_GATEWAY, None).into())
                 })
             },
             3,

@@ -1,12 +1,13 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after } from "node:test";
+import { after, type TestContext } from "node:test";
 import { promisify } from "node:util";
 import { program } from "./programs.js";
+import { until } from "./until.js";
 
 /** Every role's password. It must appear in no answer and no log. */
 export const PASSWORD = "passw0rd-0f-the-database";
@@ -17,16 +18,71 @@ const ACCOUNT = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefine
 export class Postgres {
   private readonly root = mkdtempSync(join(tmpdir(), "bursar-postgres-"));
   private databases = 0;
+  private hasCrashed = false;
 
   private constructor(readonly port: number) {}
 
-  /** Starts a server for the tests of this file. */
-  static async start(): Promise<Postgres> {
+  /** Starts a server for one test, or else for the tests of this file. */
+  static async start(t?: TestContext): Promise<Postgres> {
     const server = new Postgres(await freePort());
-    after(() => server.remove());
+    if (t) t.after(() => server.remove());
+    else after(() => server.remove());
     await server.create();
     await server.control("start");
     return server;
+  }
+
+  /** Starts a copy that this server's commits wait for. */
+  async standby(t: TestContext): Promise<Postgres> {
+    const copy = new Postgres(await freePort());
+    t.after(() => copy.remove());
+    if (ACCOUNT) chownSync(copy.root, ACCOUNT.uid, ACCOUNT.gid);
+    const backUp = join(program("POSTGRES"), "pg_basebackup");
+    await copy.run(backUp, "-RN", "--checkpoint=fast", "--pgdata=data", "-d", this.url());
+    appendFileSync(join(copy.root, "data/postgresql.conf"), `port = ${copy.port}\nssl = off\n`);
+    await copy.control("start");
+    await this.set("synchronous_standby_names", "*");
+    return copy;
+  }
+
+  /** Starts PgBouncer in transaction mode with three connections, and gives `url` through it. */
+  async pooler(t: TestContext, url: string): Promise<string> {
+    const port = await freePort();
+    const settings = [
+      "[databases]",
+      `* = host=127.0.0.1 port=${this.port}`,
+      "[pgbouncer]",
+      ...["listen_addr = 127.0.0.1", `listen_port = ${port}`, "unix_socket_dir ="],
+      ...["auth_type = scram-sha-256", "auth_file = users", "pool_mode = transaction"],
+      "default_pool_size = 3",
+    ];
+    writeFileSync(join(this.root, "users"), `"postgres" "${PASSWORD}"\n`, { mode: 0o644 });
+    writeFileSync(join(this.root, `${port}.ini`), `${settings.join("\n")}\n`, { mode: 0o644 });
+    const options = { cwd: this.root, stdio: "ignore", ...ACCOUNT } as const;
+    const child = spawn(program("PGBOUNCER"), [`${port}.ini`], options);
+    t.after(() => child.kill("SIGKILL"));
+    const pooled = url.replace(`:${this.port}/`, `:${port}/`);
+    await until("PgBouncer listens", () => this.sql(pooled, "SELECT 1").catch(() => false));
+    return pooled;
+  }
+
+  /** Changes a setting for the whole server, and for the sessions that are open. */
+  async set(name: string, value: string): Promise<void> {
+    await this.sql(this.url(), `ALTER SYSTEM SET ${name} = '${value}'`);
+    await this.control("reload");
+    await until(
+      "it holds",
+      async () => (await this.sql(this.url(), `SHOW ${name}`))[0]?.[0] === value,
+    );
+  }
+
+  async promote(): Promise<void> {
+    await this.control("promote");
+  }
+
+  async crash(): Promise<void> {
+    await this.control("stop", "--mode=immediate");
+    this.hasCrashed = true;
   }
 
   /** The file of the authority that signed the server's certificate. */
@@ -120,7 +176,7 @@ export class Postgres {
   }
 
   private async remove(): Promise<void> {
-    await this.control("stop", "--mode=immediate").finally(() => {
+    await (this.hasCrashed ? Promise.resolve() : this.crash()).finally(() => {
       rmSync(this.root, { recursive: true });
     });
   }

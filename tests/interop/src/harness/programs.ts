@@ -5,6 +5,7 @@ type Program =
   | "CHROMIUM"
   | "LEDGER_TESTS"
   | "NODE22"
+  | "PGBOUNCER"
   | "POSTGRES"
   | "PYTHON"
   | "PYTHON_CLIENT"

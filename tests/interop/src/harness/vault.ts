@@ -38,10 +38,15 @@ export class Vault {
     await (scheme === "http" ? vault.initialize(host) : vault.startWithTls(host));
     await until("Vault is active", () => vault.succeeds("secrets enable transit"));
     await vault.run("write transit/keys/agent type=ed25519");
-    writeFileSync(join(vault.folder, "policy.hcl"), POLICY);
-    await vault.run("policy write bursar policy.hcl");
+    await vault.allow("transit");
     vault.token = await vault.run("token create -policy=bursar -field=token");
     return vault;
+  }
+
+  /** Has the policy `bursar` cover the key in the engine at `mount`. */
+  async allow(mount: string): Promise<void> {
+    writeFileSync(join(this.folder, "policy.hcl"), POLICY.replaceAll("transit", mount));
+    await this.run("policy write bursar policy.hcl");
   }
 
   /** The address of the key's latest version. */

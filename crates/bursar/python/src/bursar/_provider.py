@@ -8,7 +8,7 @@ from typing import Self
 
 from mcp import Client
 
-from bursar import _failures, _wait
+from bursar import _failures, _pages, _wait
 from bursar._call import Call
 from bursar._child import Child
 from bursar._connection import Connection, Server
@@ -75,8 +75,12 @@ class X402Provider(PaymentTools):
         self, name: str, params: Mapping[str, object] | None = None, *, timeout: float | None = None
     ) -> Result:
         """Calls any tool, by a dotted or underscored name. `timeout` replaces the provider's."""
-        call = Call(self._server, self._connector(), name, params or {})
-        return await call.run(self._retry, self._timeout if timeout is None else timeout)
+        connect, limit = self._connector(), self._timeout if timeout is None else timeout
+
+        async def call(tool: str, arguments: Mapping[str, object]) -> Result:
+            return await Call(self._server, connect, tool, arguments).run(self._retry, limit)
+
+        return await _pages.read_on(await call(name, params or {}), call)
 
     async def wait(
         self, session_id: str, *, timeout: float | None = None, interval: float = 1.0

@@ -101,7 +101,7 @@ class PaymentTools(ABC):
     async def read_content(
         self, session_id: str, *, offset: int | None = None, limit: int | None = None
     ) -> Result:
-        """More of a response that `fetch` bought."""
+        """A part of a response that `fetch` gave."""
         return await self._call("read_content", session_id=session_id, offset=offset, limit=limit)
 
     async def _call(self, tool: str, /, **arguments: object) -> Result:

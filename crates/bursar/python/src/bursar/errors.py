@@ -22,7 +22,7 @@ class ConfigValidationError(X402Error):
     """A file has a mistake, or a tool's rendered config breaks the schema of one of its links."""
 
     code = "CONFIG_VALIDATION_ERROR"
-    category = "input"
+    category = "runtime"
 
 
 class ToolChainFailedError(X402Error):
@@ -43,7 +43,7 @@ class InvalidWalletError(X402Error):
     """The wallet's key file is missing, unreadable or not a Solana key pair."""
 
     code = "INVALID_WALLET"
-    category = "input"
+    category = "runtime"
 
 
 class InvalidRecipientError(X402Error):

@@ -19,6 +19,12 @@ pub trait Guard: Send + Sync + 'static {
     /// `host` is spelt as by [`Fetch::host`](crate::http::Fetch::host). An IPv4 address that is
     /// mapped into IPv6 is given as IPv4.
     fn admit(&self, host: &str, address: Option<IpAddr>) -> Result<()>;
+
+    /// Whether `host` is admitted wherever it leads. A proxy may then look it up. Otherwise it is looked
+    /// up here, and a proxy is told an address that was admitted.
+    fn admits_any_address(&self, _host: &str) -> bool {
+        false
+    }
 }
 
 /// A guard's error on its way through the layers of a connection.

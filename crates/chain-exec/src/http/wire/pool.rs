@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use errors_core::host::Reach;
 use errors_core::host::may_be_loopback;
-use http_wire::{Client, Options, is_proxied};
+use http_wire::{Client, Options};
 use tokio::sync::OnceCell;
 use url::Url;
 
 use super::guard::{self, Guard};
-use super::{ConnectOptions, WireError, WireErrorKind};
+use super::{ConnectOptions, WireError, WireErrorKind, host_name};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
 const MOST_CLIENTS: usize = 64;
@@ -27,6 +26,7 @@ struct Route {
     dial: ConnectOptions,
     is_tls: bool,
     is_loopback: bool,
+    pins_addresses: bool,
 }
 
 impl Pool {
@@ -44,13 +44,10 @@ impl Pool {
         dial: &ConnectOptions,
     ) -> Result<Client, WireError> {
         let is_tls = url.scheme() == "https";
-        let mut dial = dial.clone();
-        // The one name that is resolved for a proxied request is the proxy's.
-        if dial.least_reach > Reach::Local && is_proxied(url) {
-            dial.least_reach = Reach::Local;
-        }
-        let route =
-            Route { dial, is_tls, is_loopback: url.host_str().is_some_and(may_be_loopback) };
+        let pins_addresses =
+            self.guard.as_ref().is_some_and(|it| !it.admits_any_address(host_name(url)));
+        let is_loopback = url.host_str().is_some_and(may_be_loopback);
+        let route = Route { dial: dial.clone(), is_tls, is_loopback, pins_addresses };
         let (cell, guard) = (self.cell(&route), self.guard.clone());
         let build = || async move {
             // Reading the system's roots takes many milliseconds.
@@ -76,8 +73,7 @@ impl Route {
         Options {
             connect_timeout: self.dial.timeout,
             roots: self.dial.roots,
-            // A proxy would choose the address itself, out of the guard's sight.
-            uses_proxies: guard.is_none(),
+            pins_addresses: self.pins_addresses,
             // A guarded request is admitted afresh, and is never lost on a connection that the
             // server had already given up, where nobody could say whether it arrived.
             reuses_connections: guard.is_none(),

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use bytes::BytesMut;
-use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 use crate::database::value::{Row, Value};
 
@@ -15,6 +15,40 @@ const ESCAPES: [(&str, &str); 2] = [("\u{1}", "\u{1}1"), ("\0", "\u{1}0")];
 
 pub(super) fn bound<'a>(params: &'a [Value]) -> Vec<&'a (dyn ToSql + Sync)> {
     params.iter().map(|value| value as _).collect()
+}
+
+/// A parameter of a statement that was not prepared. Its type is not known here, so it goes as text.
+#[derive(Debug)]
+pub(super) struct Untyped<'a>(&'a Value<'a>);
+
+pub(super) fn untyped<'a>(params: &'a [Value]) -> Vec<Untyped<'a>> {
+    params.iter().map(Untyped).collect()
+}
+
+/// With the type that leaves it to the server.
+pub(super) fn bound_untyped<'a>(params: &'a [Untyped]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
+    params.iter().map(|value| (value as _, Type::UNKNOWN)).collect()
+}
+
+impl ToSql for Untyped<'_> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
+        let text = match self.0 {
+            Value::Integer(number) => number.to_string(),
+            Value::Bytes(bytes) | Value::Signed(bytes) => format!(r"\x{}", hex::encode(bytes)),
+            other => return other.to_sql(&Type::TEXT, out),
+        };
+        text.to_sql(&Type::TEXT, out)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
 }
 
 pub(super) fn decoded(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {

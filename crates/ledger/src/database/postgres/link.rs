@@ -8,15 +8,16 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deadpool_postgres::{Object, Pool, PoolError};
+use deadpool_postgres::{Object, PoolError};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join};
 use policy::Timestamp;
 use tokio::runtime::Handle;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Error, Statement};
+use tokio_postgres::{Error, SimpleQueryMessage, Statement};
 
-use super::codec::{bound, decoded};
+use super::codec::{bound, bound_untyped, decoded, untyped};
+use super::pool::Pool;
 use crate::database::slot::Taken;
 use crate::database::transaction::{Transaction, insertion};
 use crate::database::value::{FromRow, Row, Value};
@@ -34,7 +35,20 @@ const ROWS_AT_ONCE: [usize; 4] = [64, 16, 4, 1];
 /// Each keeps a copy of its parameters.
 const MOST_UNANSWERED: usize = 16;
 
+/// The session's mark, and whether its server has stopped taking writes since the connection was made.
+const LOOK: &str = "SELECT current_setting('bursar.connection', true),
+    pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean";
+
+/// Behind a pooler a statement has no name, and is planned each time.
+enum Query {
+    Prepared(Statement),
+    Unnamed(String),
+}
+
 pub(super) struct Link {
+    pool: Pool,
+    /// Whether the server's session is known to be this connection's own.
+    has_own_session: bool,
     /// Present until the link is dropped.
     client: Option<Arc<Object>>,
     runtime: Handle,
@@ -57,7 +71,7 @@ impl Link {
             // A pooled connection may not know that its server has gone, and then none of them
             // does. Nothing has been written yet, so it is safe to begin again.
             Err(fault) if fault.is_unreachable() => {
-                pool.retain(|_, _| false);
+                pool.close_idle();
                 if asked.elapsed() < QUICKLY {
                     Self::try_begin(pool, runtime, begin)
                 } else {
@@ -69,16 +83,28 @@ impl Link {
     }
 
     fn try_begin(pool: &Pool, runtime: &Handle, begin: &str) -> Result<Self> {
-        let client = in_time(runtime, PATIENCE, pool.get())?.map_err(|error| match error {
-            PoolError::Backend(error)
-                if error.code().is_none() && kind(&error) == DatabaseErrorKind::Refused =>
-            {
-                StoreError::Database(DatabaseErrorKind::Handshake, error.into())
-            }
-            PoolError::Backend(error) => error.into(),
-            other => StoreError::Database(DatabaseErrorKind::Unreachable, other.into()),
-        })?;
-        let link = Self {
+        let client =
+            in_time(runtime, PATIENCE, pool.connections.get())?.map_err(|error| match error {
+                PoolError::Backend(error)
+                    if error.code().is_none() && kind(&error) == DatabaseErrorKind::Refused =>
+                {
+                    StoreError::Database(DatabaseErrorKind::Handshake, error.into())
+                }
+                PoolError::Backend(error) => error.into(),
+                other => StoreError::Database(DatabaseErrorKind::Unreachable, other.into()),
+            })?;
+        let mark = pool.mark_of(&client);
+        // In a transaction of its own, since a rollback would undo it.
+        let marking = match client.statement_cache.size() == 0 && !pool.is_pooled() {
+            true => format!(
+                "BEGIN; SELECT set_config('bursar.connection', '{mark}', false)
+           WHERE coalesce(current_setting('bursar.connection', true), '') = ''; COMMIT;"
+            ),
+            false => String::new(),
+        };
+        let mut link = Self {
+            pool: pool.clone(),
+            has_own_session: false,
             client: Some(Arc::new(client)),
             runtime: runtime.clone(),
             unanswered: RefCell::default(),
@@ -88,7 +114,23 @@ impl Link {
             depth: Cell::new(0),
             turn: None,
         };
-        link.run(begin).map(|()| link)
+        let begun =
+            link.ask(PATIENCE, link.client()?.simple_query(&format!("{marking} {begin}; {LOOK}")))?;
+        let seen = begun.iter().rev().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => Some((row.try_get(0).ok()?, row.try_get(1).ok()?)),
+            _ => None,
+        });
+        let (session, is_read_only) = seen.ok_or(StoreError::Foreign)?;
+        if is_read_only == Some("t") {
+            link.is_lost.set(true);
+            let why = "the database has stopped taking writes";
+            return Err(StoreError::Database(DatabaseErrorKind::Unreachable, why.into()));
+        }
+        if session != Some(&mark) {
+            pool.note_pooler();
+        }
+        link.has_own_session = !pool.is_pooled();
+        Ok(link)
     }
 
     /// Keeps this process's turn until the transaction ends.
@@ -122,16 +164,19 @@ impl Link {
     }
 
     /// First sends the new rows, if `sql` could be about them.
-    fn prepare(&self, sql: &str) -> Result<Statement> {
+    fn prepare(&self, sql: &str) -> Result<Query> {
         if self.unsent.borrow().iter().any(|(table, _)| sql.contains(table)) {
             self.send_rows()?;
         }
         let sql = sql.replace('?', "$");
-        let mut preparing = pin!(self.client()?.prepare_cached(&sql));
-        match preparing.as_mut().now_or_never() {
-            Some(cached) => Ok(cached?),
-            None => self.ask(PATIENCE, preparing),
+        if !self.has_own_session {
+            return Ok(Query::Unnamed(sql));
         }
+        let mut preparing = pin!(self.client()?.prepare_cached(&sql));
+        Ok(Query::Prepared(match preparing.as_mut().now_or_never() {
+            Some(cached) => cached?,
+            None => self.ask(PATIENCE, preparing)?,
+        }))
     }
 
     /// Also reads the answers that are outstanding. The first failure is the cause of the rest.
@@ -149,6 +194,10 @@ impl Link {
         self.is_lost.set(true);
         let (earlier, answer) = in_time(&self.runtime, patience, join(earlier, question))?;
         let answer = earlier.and(answer);
+        if answer.as_ref().is_err_and(|it| it.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME))
+        {
+            self.pool.note_pooler();
+        }
         self.is_lost
             .set(answer.as_ref().is_err_and(|it| kind(it) == DatabaseErrorKind::Unreachable));
         Ok(answer?)
@@ -162,7 +211,15 @@ impl Transaction for Link {
         }
         let (statement, client) = (self.prepare(sql)?, Arc::clone(self.client()?));
         let params = Vec::from_iter(params.iter().map(Value::to_owned));
-        let mut running = async move { client.execute(&statement, &bound(&params)).await }.boxed();
+        let mut running = async move {
+            match statement {
+                Query::Prepared(statement) => client.execute(&statement, &bound(&params)).await,
+                Query::Unnamed(sql) => {
+                    client.execute_typed(&sql, &bound_untyped(&untyped(&params))).await
+                }
+            }
+        }
+        .boxed();
         // The first poll sends it.
         match running.as_mut().now_or_never() {
             Some(ended) => drop(ended?),
@@ -190,8 +247,14 @@ impl Transaction for Link {
     }
 
     fn query(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
-        let statement = self.prepare(sql)?;
-        let rows = self.ask(PATIENCE, self.client()?.query(&statement, &bound(params)))?;
+        let rows = match (self.prepare(sql)?, self.client()?) {
+            (Query::Prepared(statement), client) => {
+                self.ask(PATIENCE, client.query(&statement, &bound(params)))
+            }
+            (Query::Unnamed(sql), client) => {
+                self.ask(PATIENCE, client.query_typed(&sql, &bound_untyped(&untyped(params))))
+            }
+        }?;
         Ok(rows.iter().map(decoded).collect::<Result<_, _>>()?)
     }
 
@@ -283,9 +346,10 @@ fn kind(error: &Error) -> DatabaseErrorKind {
     };
     match *state {
         SqlState::DISK_FULL => DatabaseErrorKind::Full,
-        SqlState::READ_ONLY_SQL_TRANSACTION | SqlState::INSUFFICIENT_PRIVILEGE => {
-            DatabaseErrorKind::ReadOnly
-        }
+        SqlState::INSUFFICIENT_PRIVILEGE => DatabaseErrorKind::ReadOnly,
+        // A connection is made only to a primary, so this one has been demoted since.
+        SqlState::READ_ONLY_SQL_TRANSACTION => DatabaseErrorKind::Unreachable,
+        SqlState::INVALID_SQL_STATEMENT_NAME => DatabaseErrorKind::Undone,
         SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => DatabaseErrorKind::Locked,
         SqlState::INVALID_CATALOG_NAME | SqlState::INVALID_SCHEMA_NAME => DatabaseErrorKind::Absent,
         SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {

@@ -27,6 +27,8 @@ const DEFAULT_PORT: u16 = 5432;
 #[derive(Clone, PartialEq, Eq)]
 pub struct PostgresUrl {
     config: Config,
+    /// The same for each host alone, if it lists several before its path.
+    each_host: Vec<Config>,
     authorities: Option<PathBuf>,
 }
 
@@ -43,6 +45,10 @@ impl PostgresUrl {
 
     pub(super) fn config(&self) -> &Config {
         &self.config
+    }
+
+    pub(super) fn each_host(&self) -> &[Config] {
+        &self.each_host
     }
 
     pub(super) fn tls(&self) -> Result<MakeRustlsConnect> {
@@ -80,11 +86,11 @@ impl PostgresUrl {
                 _ => others.push(pair),
             }
         }
-        let mut config =
-            Config::from_str(&format!("{base}?{}", others.join("&"))).map_err(|error| {
-                let why = std::error::Error::source(&error).map(ToString::to_string);
-                StoreError::Url(why.unwrap_or_else(|| error.to_string()))
-            })?;
+        let read = |base: &str| Config::from_str(&format!("{base}?{}", others.join("&")));
+        let mut config = read(base).map_err(|error| {
+            let why = std::error::Error::source(&error).map(ToString::to_string);
+            StoreError::Url(why.unwrap_or_else(|| error.to_string()))
+        })?;
         if !Self::is_meant_by(text) || config.get_hosts().is_empty() {
             return Err(StoreError::Url(
                 "it must begin with `postgres://` and name a host".to_owned(),
@@ -96,14 +102,32 @@ impl PostgresUrl {
             None | Some("allow" | "prefer") => authorities.is_none() && is_local(&config),
             Some(other) => return Err(StoreError::Url(format!("`{other}` is not an sslmode"))),
         };
-        config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
-        // A standby may not have the latest payment, and would say that it was never made.
-        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        if config.get_application_name().is_none() {
-            config.application_name("bursar");
+        let mut each_host =
+            Vec::from_iter(with_each_host(base).iter().filter_map(|it| read(it).ok()));
+        let is_alone = |it: &Config| {
+            it.get_hosts().len() == 1 && it.get_ports().len() <= 1 && it.get_hostaddrs().is_empty()
+        };
+        if each_host.len() < 2 || !each_host.iter().all(is_alone) {
+            each_host.clear();
         }
-        Ok(Self { config, authorities })
+        for config in each_host.iter_mut().chain([&mut config]) {
+            config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
+            // A standby may not have the latest payment, and would say that it was never made.
+            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+            if config.get_application_name().is_none() {
+                config.application_name("bursar");
+            }
+        }
+        Ok(Self { config, each_host, authorities })
     }
+}
+
+/// `postgres://user@a,b/name` as `postgres://user@a/name` and `postgres://user@b/name`.
+fn with_each_host(url: &str) -> Vec<String> {
+    let start = url.find('@').or_else(|| Some(url.find("//")? + 1)).map_or(0, |at| at + 1);
+    let (before, rest) = url.split_at(start);
+    let (hosts, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    hosts.split(',').map(|host| format!("{before}{host}{path}")).collect()
 }
 
 fn is_local(config: &Config) -> bool {

@@ -28,6 +28,16 @@ CREATE TABLE sequence_accounts (
 
 CREATE TABLE unfinalized (session_id TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE recovered (digest TEXT PRIMARY KEY, session_id TEXT NOT NULL);
+CREATE TABLE cached_chunks (
+    id        TEXT NOT NULL,
+    number    BIGINT NOT NULL,
+    agent     TEXT NOT NULL,
+    stored_at BIGINT NOT NULL,
+    record    TEXT NOT NULL,
+    bytes     BYTEA NOT NULL,
+    PRIMARY KEY (id, number)
+);
+CREATE INDEX cached_by_date ON cached_chunks (stored_at);
 CREATE TABLE wallet_state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- The roles that serve keep working.
@@ -38,7 +48,7 @@ BEGIN
                  WHERE pg_class.oid = 'journal'::regclass AND grantee <> 0
     LOOP
         EXECUTE format(
-            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, wallet_state TO %s',
+            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, cached_chunks, wallet_state TO %s',
             given.privilege_type, given.grantee::regrole);
     END LOOP;
 END $$;

@@ -123,6 +123,19 @@ CREATE TABLE sequence_accounts (
     next     TEXT
 ) STRICT, WITHOUT ROWID;
 
+-- Large results that no purchase holds, for a short time. `record` is the same in each chunk of one.
+CREATE TABLE cached_chunks (
+    id        TEXT NOT NULL,
+    number    INTEGER NOT NULL,
+    agent     TEXT NOT NULL,
+    stored_at INTEGER NOT NULL,
+    record    TEXT NOT NULL,
+    bytes     BLOB NOT NULL,
+    PRIMARY KEY (id, number)
+) STRICT;
+
+CREATE INDEX cached_by_date ON cached_chunks (stored_at);
+
 -- The settled payments whose block may yet be abandoned.
 CREATE TABLE unfinalized (session_id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT, WITHOUT ROWID;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chain_exec::http::{Followed, Received, Reply};
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use ledger::{Extent, Session};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
@@ -94,10 +94,9 @@ fn still_storing(time_limit: Duration) -> ToolChainError {
     let mut error = timed_out("the ledger", time_limit);
     error.message =
         format!("The seller's response was not yet stored after {} s", time_limit.as_secs());
-    error.with_hint(
-        "The content has arrived and is being stored. In a moment, repeat the same call with the \
-         same idempotency key to get it. That does not pay again.",
-    )
+    error
+        .with_hint("The content has arrived, and a repeat returns it without paying again.")
+        .with_advice(Advice::REPEAT)
 }
 
 fn extent(received: &Received) -> Extent {

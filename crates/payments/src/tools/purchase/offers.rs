@@ -44,6 +44,14 @@ impl<'a> Offers<'a> {
         let challenge = Challenge::read(&reply.headers, &reply.body).map_err(|error| {
             error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
         })?;
+        if let Some(method) = challenge.sending_method().filter(|_| fetch.only_gets()) {
+            let why = format!("must be {method}, on which the seller says that it sells this");
+            return Err(ToolChainError::from(call.arguments.problem("method", why))
+        .with_detail("method", method)
+        .with_hint(format!(
+            "Nothing was signed. Call with the same key, method {method} and the body that the seller needs."
+        )));
+        }
         let challenge = challenge.without_secrets(call.context.redactor());
         let cluster = call.resources.cluster().await?;
         let genesis = call.deadline.bound(cluster.genesis()).await?;

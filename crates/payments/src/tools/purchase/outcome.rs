@@ -1,8 +1,7 @@
 //! What a call says of a purchase. Payment and delivery are told apart.
 
 use chain_exec::http::Reply;
-use chain_exec::limits::RESPONSE_BYTES;
-use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, Effect, ErrorCode, Result, ToolChainError};
 use ledger::{Extent, Response, Session, State};
 use paywall::Receipt;
 use serde_json::{Value, json};
@@ -18,14 +17,6 @@ const UNPAID: &str = "The seller gave this without asking for payment, so it may
                       purchase is for. If it is not, repeat the same call later, with the same key.";
 
 impl Seller<'_> {
-    /// The result for a reply that is not in the ledger, such as a free one.
-    pub(super) fn free(&self, reply: &Reply) -> Value {
-        let mut result = self.fetch.present(reply);
-        let is_truncated = lacks_events(&result) || !reply.is_whole;
-        (result["truncated"], result["payment"]) = (is_truncated.into(), Value::Null);
-        result
-    }
-
     /// `error` is what stopped the driver. Word from the seller, or the session's end, says more.
     pub(super) async fn conclude(
         &self,
@@ -44,7 +35,7 @@ impl Seller<'_> {
 
         let mut result = match (unstored, &session.response, &session.state) {
             (Some(reply), ..) => {
-                let mut result = self.free(reply);
+                let mut result = self.whole(reply);
                 result["hint"] = "The ledger could not store this response, so keep it.".into();
                 result
             }
@@ -52,7 +43,7 @@ impl Seller<'_> {
                 self.stored(ledger, session, response).await?
             }
             _ if let Some(reply) = unpaid.as_ref().filter(|_| !session.ended_unlanded()) => {
-                let mut result = self.free(reply);
+                let mut result = self.free(reply).await;
                 result["hint"] = UNPAID.into();
                 result
             }
@@ -83,61 +74,13 @@ impl Seller<'_> {
         Ok(result)
     }
 
-    /// The stored response, or its start and the way to the rest.
-    async fn stored(
-        &self,
-        ledger: &AsyncLedger,
-        session: &Session,
-        response: &Response,
-    ) -> Result<Value> {
-        let is_whole = response.extent == Extent::Whole;
-        let has_transform = self.call.arguments.text("response_transform").is_some();
-        let is_transformed = has_transform && response.bytes <= RESPONSE_BYTES as u64;
-        let mut transform_error = (has_transform && response.status < 300)
-            .then(|| "`response_transform` failed: the body is binary or too large".into());
-        if is_whole && response.is_text && (response.bytes <= PAGE_BYTES || is_transformed) {
-            let content = content::read(ledger, session, 0..response.bytes).await?;
-            let reply = Reply::new(response.status, content.headers, content.body);
-            let mut result = self.fetch.present(&reply);
-            transform_error = result.get("transform_error").cloned();
-            if response.bytes <= PAGE_BYTES || transform_error.is_none() {
-                if lacks_events(&result) {
-                    result["hint"] = "There are more events. Read them all with `next`.".into();
-                    result["total_bytes"] = response.bytes.into();
-                    result["next"] = json!(content::read_call(session, 0));
-                } else {
-                    result["truncated"] = false.into();
-                }
-                return Ok(result);
-            }
-        }
-
-        let wanted = if response.is_text { PAGE_BYTES } else { 0 };
-        let content = content::read(ledger, session, 0..wanted).await?;
-        let start = content.body.utf8_chunks().next().map(|chunk| chunk.valid());
-        let mut result = json!({
-            "status_code": response.status,
-            "headers": content.headers,
-            "body": start,
-            "truncated": true,
-            "total_bytes": response.bytes,
-            "hint": if is_whole {
-                "The body is large or binary. Read it with `next`."
-            } else {
-                "The body was larger than can be kept. Read the first total_bytes with `next`."
-            },
-            "next": content::read_call(session, start.map_or(0, str::len) as u64),
-        });
-        if let Some(error) = transform_error {
-            result["transform_error"] = error;
-        }
-        Ok(result)
-    }
-
     /// The error for a payment that has left and brought no good response.
     async fn undelivered(&self, ledger: &AsyncLedger, session: &Session) -> ToolChainError {
         let (host, response) = (self.fetch.host(), session.response.as_ref());
         let (amount, answer) = (&session.terms.amount, answer(response));
+        // A seller that broke off or was in trouble may yet deliver. One that refused will refuse again.
+        let may_deliver = response.is_none_or(|it| it.status < 300 || Reply::may_pass(it.status));
+        let is_unused = response.is_some_and(|it| it.status == PAYMENT_REQUIRED);
         let mut error = match (&session.state, session.state.doubt()) {
             (State::Settled { .. }, _) if session.is_recovered => {
                 let message = format!(
@@ -153,16 +96,22 @@ impl Seller<'_> {
                 let message = format!("`{host}` was paid {amount}, and {answer}");
                 refusals::about(session, ErrorCode::PaymentNotDelivered, message)
                     .with_effect(Effect::Applied)
+.with_hint(match may_deliver {
+    true => "Do not buy it under a new key. A repeat cannot pay twice, and may deliver it.",
+    false => "Do not buy it again. Give the operator the transaction's signature.",
+})
+.with_advice(Advice::repeat_if(may_deliver))
             }
             (_, Some(why)) => refusals::undecidable(session, why).with_effect(Effect::Unknown),
             _ => {
                 let message = format!("`{host}` holds a signed payment of {amount}, and {answer}");
                 refusals::about(session, ErrorCode::PaymentOutcomeUnknown, message)
                     .with_effect(Effect::Unknown)
-                    .with_hint(
-                        "Do not buy it under a new key. Repeat the same call, which cannot pay \
-                         twice; if the seller never takes the payment, it expires in a few minutes.",
-                    )
+                    .with_hint(match may_deliver || is_unused {
+    true => "Do not buy it under a new key. A repeat cannot pay twice. If the seller never takes the payment, it expires in a few minutes.",
+    false => "The seller refuses this request, and would refuse a repeat. Do not buy it under a new key before the payment has expired, in a few minutes. Read details.body.",
+})
+.with_advice(Advice::repeat_if(may_deliver || is_unused))
             }
         };
         error = error
@@ -178,7 +127,7 @@ impl Seller<'_> {
                 .with_detail("body", self.fetch.excerpt(&reply))
                 .with_detail("seller_says", Receipt::read(&reply.headers, &reply.body).refusal);
             if reply.is_success() {
-                error = error.with_next(content::read_call(session, 0));
+                error.hint.insert_str(0, "x402_read_content gives the part that arrived. ");
             }
         }
         match &self.fault {
@@ -186,11 +135,6 @@ impl Seller<'_> {
             None => error,
         }
     }
-}
-
-/// Whether `result` is that of an event stream with more events than are returned.
-fn lacks_events(result: &Value) -> bool {
-    result["truncated"] == true
 }
 
 fn transaction(session: &Session) -> Option<&ledger::TxSignature> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::http::{Fetch, Received, Reply};
-use errors_core::{ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Lane, Session, TxSignature};
 use tokio::time::Instant;
 
@@ -150,7 +150,8 @@ fn too_late(limit: Duration) -> ToolChainError {
         format!("Too little of the call's {limit:?} was left for the seller to answer a payment");
     ToolChainError::new(ErrorCode::Timeout, message)
         .with_detail("timeout_ms", u64::try_from(limit.as_millis()).unwrap_or(u64::MAX))
-        .with_hint("Repeat the call with the same idempotency key, and a longer timeout.")
+        .with_hint("Keep the idempotency key. A longer `timeout` gives the seller more time.")
+        .with_advice(Advice::REPEAT)
 }
 
 /// Whoever tells a server to stop may kill it a moment later.
@@ -158,8 +159,8 @@ fn stopping() -> ToolChainError {
     let message = "Bursar is stopping, and would not be there for the seller's answer to a payment";
     ToolChainError::new(ErrorCode::ToolChainFailed, message)
         .with_cause("CANCELLED", "the server was told to stop")
-        .with_retryable(true)
-        .with_hint("Repeat the call with the same idempotency key, once Bursar runs again.")
+        .with_hint("It can be bought once Bursar runs again.")
+        .with_advice(Advice::REPEAT)
 }
 
 fn moved(from: &str, to: &str) -> ToolChainError {

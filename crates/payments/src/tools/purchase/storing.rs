@@ -75,7 +75,7 @@ impl Storing {
     async fn content(&self, reply: &Arc<Reply>, is_small: bool) -> Result<Arc<Content>> {
         let (reply, context) = (Arc::clone(reply), self.context.clone());
         let scrub = move || {
-            let Reply { headers, body, .. } = scrubbed(&reply, context.redactor());
+            let Reply { headers, body, .. } = scrubbed(&reply.in_utf8(), context.redactor());
             Arc::new(Content::new(headers, body))
         };
         match is_small {

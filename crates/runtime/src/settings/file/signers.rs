@@ -92,7 +92,11 @@ impl Entry<'_, '_> {
     }
 
     fn pkcs11(&mut self) -> Option<ChosenSigner> {
-        self.expect("pkcs11", &["module", "pin"], &["url", "ca_file"]);
+        self.expect(
+            "pkcs11",
+            &["module", "pin"],
+            &["url", "ca_file", "namespace", "mount", "key_version"],
+        );
         let root = self.root;
         let module = self.value("module", |text| module(text, root));
         let (token, key) = (self.value("token", values::name), self.value("key", values::name));
@@ -128,9 +132,18 @@ impl Entry<'_, '_> {
             }
             _ => Err("must be a Vault token, which is ASCII with no spaces".to_owned()),
         });
+        let (namespace, mount) =
+            (self.value("namespace", vault_path), self.value("mount", vault_path));
+        let version = self.written("key_version").and_then(Value::as_u64);
         let (url, key) = (url?, key?);
+        let mut identity = vec![json!("vault"), json!(url.as_str()), json!(key)];
+        let more = json!([namespace, mount.as_ref().filter(|it| *it != "transit"), version]);
+        identity.extend(Some(more).filter(|it| *it != json!([null, null, null])));
         let vault = token.as_ref().map(|token| {
             let vault = VaultKey::new(url.clone(), &key, token);
+            let vault = namespace.iter().fold(vault, |vault, it| vault.in_namespace(it));
+            let vault = mount.iter().fold(vault, |vault, it| vault.mounted_at(it));
+            let vault = version.into_iter().fold(vault, VaultKey::with_version);
             ca_file.iter().fold(vault, |vault, file| vault.with_ca_file(file))
         });
         let written = self.written("token")?.as_str().filter(|text| is_one_variable(text));
@@ -139,7 +152,7 @@ impl Entry<'_, '_> {
             key: vault.map(|vault| RemoteKey::vault(&self.service, vault)),
             service: self.service.clone(),
             address: None,
-            identity: json!(["vault", url.as_str(), key]).to_string().into(),
+            identity: json!(identity).to_string().into(),
             conduct: format!("sends {} to {origin}", written.unwrap_or("its token")),
             ca_file,
             secret: token,
@@ -181,6 +194,13 @@ impl Entry<'_, '_> {
     fn written(&self, key: &str) -> Option<&Value> {
         self.file.get(&pointer(&self.at, key))
     }
+}
+
+/// A namespace or a mount, which may lie inside another.
+fn vault_path(text: &str) -> Result<String, String> {
+    let path = text.trim().trim_matches('/');
+    path.split('/').try_for_each(|name| values::identifier(name).map(drop))?;
+    Ok(path.to_owned())
 }
 
 /// Trust keeps no copy of a module, so it must lie where the project's editors cannot swap it.
