@@ -62,7 +62,6 @@ async def pydantic_ai(url: str, tool: str, arguments: Json) -> Json:
 
 
 async def google_genai(url: str, tool: str, arguments: Json) -> Json:
-    import httpx
     import httpx2
     from google import genai
     from mcp import ClientSession
@@ -70,14 +69,16 @@ async def google_genai(url: str, tool: str, arguments: Json) -> Json:
 
     asked: list[Json] = []
 
-    def answer(request: httpx.Request) -> httpx.Response:
+    def answer(request: httpx2.Request) -> httpx2.Response:
         asked.append(json.loads(request.content))
         call = {"functionCall": {"name": tool, "args": arguments}}
         content = {"role": "model", "parts": [call if len(asked) == 1 else {"text": "Done"}]}
-        return httpx.Response(200, json={"candidates": [{"content": content}]})
+        return httpx2.Response(200, json={"candidates": [{"content": content}]})
 
-    model = httpx.AsyncClient(transport=httpx.MockTransport(answer))
-    client = genai.Client(api_key="none", http_options={"httpx_async_client": model})
+    model = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
+    client = genai.Client(
+        api_key="none", http_options=genai.types.HttpOptions(httpx_async_client=model)
+    )
     async with (
         httpx2.AsyncClient(headers=HEADERS, timeout=90, trust_env=False) as http,
         streamable_http_client(url, http_client=http) as streams,
