@@ -41,6 +41,9 @@ fn an_argument_is_read_as_its_declared_type_where_that_is_certain() {
         ("type: integer, default: 7", json!(""), Some("7")),
         ("type: integer, default: 7", json!("null"), Some("7")),
         ("enum: [a, b], default: b", json!(""), Some(r#""b""#)),
+        ("enum: [a, b], default: b", json!("null"), Some(r#""b""#)),
+        ("type: boolean", json!("True"), Some("true")),
+        ("type: integer", json!("1e-400"), None),
         ("type: integer", json!("five"), None),
         ("type: integer", json!("2.5"), None),
         ("type: integer", json!(9_007_199_254_740_994.0), None),
@@ -81,6 +84,9 @@ fn a_form_is_sent_as_its_content_type_says() {
     };
     assert!(send("application/x-www-form-urlencoded").body.starts_with("metadata[order]=A7&"));
 
+    let as_text = r#"url: URL, headers: {Content-Type: application/x-www-form-urlencoded}, body: '{"a": {"b": 1}}'"#;
+    assert_eq!(ask(as_text, "", json!({}), ok()).1.unwrap().body, "a[b]=1");
+
     let request = send("multipart/form-data");
     let media = request.header("content-type").unwrap();
     let boundary = media.strip_prefix("multipart/form-data; boundary=").unwrap();
@@ -92,7 +98,7 @@ fn a_form_is_sent_as_its_content_type_says() {
 #[test]
 fn a_reply_is_read_as_it_was_meant() {
     let cases: [(&str, &[u8], &str, Value); 8] = [
-        ("content-type: text/plain; charset=\"windows-1252\"", b"\x80 5", "", json!("€ 5")),
+        ("content-type: text/plain ; charset=\"windows-1252\"", b"\x80 5", "", json!("€ 5")),
         ("content-type: application/json; charset=utf-16le", b"[\x001\x00]\x00", "", json!([1])),
         (
             "content-type: application/json",

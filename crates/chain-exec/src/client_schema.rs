@@ -1,5 +1,7 @@
 //! The part of JSON Schema that every host and model accepts.
 
+use std::mem::discriminant;
+
 use serde_json::{Map, Value, json};
 
 type Keywords = Map<String, Value>;
@@ -146,8 +148,9 @@ impl Simplifier<'_> {
             "object" => listed.extend(self.members(&take("properties"), &take("required"))),
             "array" => _ = listed.insert("items".into(), self.simplify(&take("items")).into()),
             "string" => {
-                let mut words = take("enum").as_array().cloned().unwrap_or_default();
-                words.retain(Value::is_string);
+                let options = take("enum");
+                let words = options.as_array().into_iter().flatten().filter(|it| !it.is_null());
+                let words = Vec::from_iter(words.map(crate::value::as_text));
                 listed.extend((!words.is_empty()).then(|| ("enum".to_owned(), words.into())));
             }
             _ => {}
@@ -187,7 +190,12 @@ fn alternatives(keywords: &mut Keywords) -> Option<Vec<Value>> {
 /// The declared type, or the one that the other keywords imply, or else text.
 fn type_of(keywords: &Keywords) -> String {
     let sample = keywords.get("enum").and_then(|it| it.get(0)).or(keywords.get("default"));
+    let options = keywords.get("enum").and_then(Value::as_array).into_iter().flatten();
+    let is_mixed = options
+        .filter(|it| !it.is_null())
+        .any(|it| sample.map(discriminant) != Some(discriminant(it)));
     let implied = match sample {
+        _ if is_mixed => "string",
         _ if keywords.contains_key("properties") => "object",
         _ if keywords.contains_key("items") => "array",
         Some(Value::Bool(_)) => "boolean",

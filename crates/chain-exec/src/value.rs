@@ -4,9 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-/// A string as it is, and anything else as JSON.
+/// A string as it is, a large whole number in digits, and anything else as JSON.
 pub(crate) fn as_text(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+    match (value, value.as_f64()) {
+        (Value::String(text), _) => Cow::Borrowed(text),
+        (_, Some(number)) if value.is_f64() && number.abs() >= 1e16 => number.to_string().into(),
+        _ => value.to_string().into(),
+    }
 }
 
 /// The items of a list, or else the value alone.

@@ -65,7 +65,7 @@ fn corrections(error: &ValidationError<'_>, found: &mut Vec<(String, Option<Valu
     let text = given.as_str().map(str::trim);
     match (error.kind(), text) {
         (Kind::PropertyNames { .. }, _) => {}
-        _ if given.is_null() || matches!(text, Some("")) => found.push((at.into(), None)),
+        _ if given.is_null() || matches!(text, Some("" | "null")) => found.push((at.into(), None)),
         (Kind::AnyOf { context } | Kind::OneOfNotValid { context }, _) => {
             // Where an alternative has the value's type, the others are not what was meant.
             let fits = |it: &&Vec<_>| wording::wrong_type(it, at).is_none();
@@ -80,13 +80,8 @@ fn corrections(error: &ValidationError<'_>, found: &mut Vec<(String, Option<Valu
         }
         (Kind::Type { kind }, Some(text)) => {
             let wanted = wording::types(kind);
-            match parsed(text) {
-                Some(Value::Null) => found.push((at.into(), None)),
-                Some(meant) if wanted.iter().any(|it| is_of(&meant, *it)) => {
-                    found.push((at.into(), Some(meant)));
-                }
-                _ => {}
-            }
+            let meant = parsed(text).filter(|meant| wanted.iter().any(|it| is_of(meant, *it)));
+            found.extend(meant.map(|it| (at.into(), Some(it))));
         }
         (Kind::Enum { options }, Some(text)) => {
             let options = options.as_array().map_or(&[][..], Vec::as_slice);
@@ -102,9 +97,13 @@ fn corrections(error: &ValidationError<'_>, found: &mut Vec<(String, Option<Valu
 
 /// `text` as JSON, unless it is a number that would lose digits.
 fn parsed(text: &str) -> Option<Value> {
-    let value = text.parse::<Value>().ok()?;
-    let digits = text.bytes().filter(u8::is_ascii_digit).count();
-    (!value.is_f64() || digits <= f64::DIGITS as usize).then_some(value)
+    let flag = [true, false].into_iter().find(|it| it.to_string().eq_ignore_ascii_case(text));
+    let value = flag.map(Value::from).or_else(|| text.parse().ok())?;
+    let digits = Vec::from_iter(
+        text.bytes().take_while(|it| !b"eE".contains(it)).filter(u8::is_ascii_digit),
+    );
+    let is_lost = value == 0.0 && digits.iter().any(|it| *it != b'0');
+    (!value.is_f64() || (digits.len() <= f64::DIGITS as usize && !is_lost)).then_some(value)
 }
 
 fn is_of(value: &Value, wanted: JsonType) -> bool {

@@ -63,7 +63,7 @@ const SCENARIOS: Scenario[] = [
       rmSync(project.path("wallet.json"));
       return pay();
     },
-    error: { category: "input" },
+    error: { category: "runtime" },
     details: { wallet_path: "wallet.json", reason: String },
   },
   {
@@ -206,7 +206,7 @@ const SCENARIOS: Scenario[] = [
       project.configure("policy.yaml", `${ROOMY_POLICY}session_tll: 1m\n`);
       return pay();
     },
-    error: { category: "input" },
+    error: { category: "runtime" },
     file: ".ai/policy.yaml",
     fields: ["session_tll"],
   },

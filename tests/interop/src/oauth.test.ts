@@ -25,7 +25,7 @@ const GOOD = { aud: RESOURCE, sub: "ana", scope: "pay" };
 async function setUp(t: TestContext, more: Json = {}) {
   const [project, issuer] = [await Project.create(t, node, usdc), await Issuer.start(t)];
   const oauth = { issuer: issuer.url, resource: RESOURCE, scopes: ["pay"], ...more };
-  const agents = { ana: { tools: ["x402_pay"] } };
+  const agents = { "ana*": { tools: ["x402_pay"] } };
   project.configure("bursar.yaml", JSON.stringify({ oauth, agents }));
   const server = await project.serveHttp();
   const ping = (token: string) =>
@@ -88,6 +88,16 @@ test("the official client finds the issuer, signs in, and pays as the token's ag
   assert.deepEqual(await (await server.connect(issuer.token({ ...GOOD, sub: "bo" }))).tools(), []);
 });
 
+test("an e-mail address is one agent in any letter case", async (t) => {
+  const { issuer, server } = await setUp(t);
+  const as = (sub: string) => server.connect(issuer.token({ ...GOOD, sub }));
+  const payment = { amount: "1 USDC", recipient: stranger(), idempotency_key: "invoice" };
+
+  const { session_id } = await (await as("ana@example.test")).settle(payment);
+
+  assertHas(await (await as("Ana@Example.test")).settle(payment), { session_id, replayed: true });
+});
+
 test("a token is refused unless all of it holds", async (t) => {
   const { issuer, ping } = await setUp(t);
   const [other, now] = [await Issuer.start(t), Math.floor(Date.now() / 1000)];
@@ -107,7 +117,9 @@ test("a token is refused unless all of it holds", async (t) => {
     [issuer.token(GOOD, { alg: "HS256" }), 401, /shared secret/],
     [issuer.token(GOOD, { alg: "none" }), 401, /no JWT/],
     [other.token({ ...GOOD, iss: issuer.url }), 401, /not signed/],
-    [changed, 401, /not signed/],
+    [issuer.token(GOOD, { typ: "logout+jwt" }), 401, /another kind/],
+[issuer.token({ ...GOOD, email: "ana", email_verified: false }), 401, /not verified/],
+[changed, 401, /not signed/],
   ] as const) {
     const answer = await ping(token);
     assert.match(await answer.text(), why);

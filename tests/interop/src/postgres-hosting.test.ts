@@ -58,7 +58,7 @@ test("a host that never answers is passed over", async (t) => {
   const url = await postgres.database();
   const silent = await DatabaseProxy.start(t, url);
   silent.hangs = true;
-  const { machine, transfers } = await setUp(t, after(silent.url, url));
+  const { machine, transfers } = await setUp(t, `${after(silent.url, url)}?connect_timeout=10`);
 
   await (await machine().serve()).settle(payment("a"));
 

@@ -80,6 +80,18 @@ fn what_a_transform_picks_is_paged_too() {
 }
 
 #[test]
+fn a_stray_byte_leaves_long_text_text_and_a_mislabelled_file_whole() {
+    let mut market = Market::new();
+    let (text, file) = ([vec![b'a'; 30_000], vec![0xe9]].concat(), vec![0xff; 30_000]);
+    for (body, read) in
+        [(text.clone(), String::from_utf8_lossy(&text).into_owned().into()), (file.clone(), file)]
+    {
+        let result = market.fetch(free("text/plain; charset=utf-8", body)).result();
+        assert!(read_on(&mut market, result) == read);
+    }
+}
+
+#[test]
 fn bought_text_is_read_in_its_charset() {
     let mut market = Market::new();
     for length in [1, 30_000] {

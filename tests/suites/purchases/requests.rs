@@ -19,6 +19,22 @@ fn json_text_is_labelled_as_json() {
 }
 
 #[test]
+fn json_is_one_request_however_it_is_written_and_a_pause_is_passed_on() {
+    let mut market = Market::new();
+    let shop = market.shop(|_| Reply::of("503 Busy\nretry-after: 40", ""));
+    let post = |key, body: Value| shop.order(key).with(json!({"method": "POST", "body": body}));
+
+    let busy =
+        market.fetch(post("k", json!(r#"{"a": 1, "b": 2}"#))).error("PAYMENT_OUTCOME_UNKNOWN");
+
+    assert_eq!(busy["details"]["retry_after"], 40);
+    for body in [json!(r#"{"b":2,"a":1}"#), json!({"a": 1, "b": 2})] {
+        market.fetch(post("k", body.clone())).error("PAYMENT_OUTCOME_UNKNOWN");
+        market.fetch(post("new", body)).error("DUPLICATE_PAYMENT");
+    }
+}
+
+#[test]
 fn what_is_sold_on_post_is_not_paid_on_get() {
     let mut market = Market::new();
     let shop = market.honest_shop();

@@ -38,6 +38,8 @@ class Calls(Scene):
     async def test_a_large_body_comes_whole(self) -> None:
         rows, picture = [{"id": n, "name": "Zoë"} for n in range(50_000)], bytes(range(256)) * 200
         bodies = {"/rows": json.dumps(rows, ensure_ascii=False).encode(), "/picture": picture}
+        exact = ["0.123456789012345678901234", str(10**24)]
+        bodies["/numbers"] = f"[{', '.join(exact)}, 0.5{' ' * 30_000}, {json.dumps(rows)}]".encode()
 
         class Site(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
@@ -45,7 +47,11 @@ class Calls(Scene):
 
         self.configure("policy.yaml", {"hosts": {"allow": ["127.0.0.1"]}})
         origin, provider = self.site(Site), self.provider()
-        for path, body in [("/rows", rows), ("/picture", base64.b64encode(picture).decode())]:
+        for path, body in [
+            ("/rows", rows),
+            ("/numbers", [*exact, 0.5, rows]),
+            ("/picture", base64.b64encode(picture).decode()),
+        ]:
             result = await provider.fetch(origin + path, idempotency_key=path)
             self.assertTrue(result.body == body and not result.truncated and "next" not in result)
 

@@ -70,8 +70,7 @@ impl<'c> Renderer<'c, '_> {
         for piece in pieces {
             done += spell(std::slice::from_ref(piece)).len();
             match self.piece(piece, pointer, Some((&text, &written[done..]))) {
-                Some(Value::String(part)) => text.push_str(&part),
-                Some(other) => text.push_str(&other.to_string()),
+                Some(part) => text.push_str(&crate::value::as_text(&part)),
                 None => whole = false,
             }
         }

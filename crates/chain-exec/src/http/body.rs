@@ -21,19 +21,22 @@ pub(super) fn write(body: &Value, headers: &mut HeaderMap) -> Result<Vec<u8>, St
     let declared = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(usual));
     let media = String::from_utf8_lossy(declared.as_bytes()).to_ascii_lowercase();
     let is_written = body.is_string() && media.contains("boundary=");
-    if media.starts_with(MULTIPART) && !is_written {
-        // Most hosts can send a map only as text.
-        let fields = serde_json::from_str(&as_text(body));
-        let (boundary, bytes) =
-            multipart(&fields.map_err(|_| "must be a map, to be sent as a form")?);
+    let is_form = media.starts_with(FORM) || (media.starts_with(MULTIPART) && !is_written);
+    // Most hosts can send a map only as text.
+    let from_text = body.as_str().filter(|_| is_form).and_then(parsed);
+    let fields = from_text.as_ref().unwrap_or(body).as_object().filter(|_| is_form);
+    if is_form && media.starts_with(MULTIPART) {
+        let (boundary, bytes) = multipart(fields.ok_or("must be a map, to be sent as a form")?);
         let with_boundary = HeaderValue::try_from(format!("{MULTIPART}; boundary={boundary}"));
         *declared = with_boundary.map_err(|error| error.to_string())?;
         return Ok(bytes);
     }
-    Ok(match body {
-        Value::Object(fields) if media.starts_with(FORM) => pairs(fields).join("&").into_bytes(),
-        other => as_text(other).into_owned().into_bytes(),
-    })
+    Ok(fields.map_or_else(|| as_text(body).into_owned(), |it| pairs(it).join("&")).into_bytes())
+}
+
+/// The map or the list that `text` is, with every digit of its numbers.
+pub(super) fn parsed(text: &str) -> Option<Value> {
+    Some(super::content::json_or_text(text, false)).filter(|it| !it.is_string())
 }
 
 /// Each `name=value` of a query or a form, encoded.

@@ -101,10 +101,20 @@ impl<'a> Fetch<'a> {
         json!(headers).to_string().into_bytes()
     }
 
-    /// The configured body without its secrets, for telling requests apart. A map or a list is
-    /// given as JSON with its keys sorted. It is empty if there is none.
+    /// The configured body without its secrets, for telling requests apart. A map or a list, also
+    /// one that is written as text, is given as JSON with its keys sorted. It is empty if there is none.
     pub fn body(&self) -> Vec<u8> {
-        let mut body = self.config["body"].clone();
+        let body = &self.config["body"];
+        self.comparable(body.as_str().and_then(super::body::parsed).unwrap_or_else(|| body.clone()))
+    }
+
+    /// The same, with text left as it is written.
+    #[doc(hidden)]
+    pub fn body_as_written(&self) -> Vec<u8> {
+        self.comparable(self.config["body"].clone())
+    }
+
+    fn comparable(&self, mut body: Value) -> Vec<u8> {
         body.sort_all_objects();
         let body = if body.is_null() { "".into() } else { as_text(&body) };
         // Hashes of this are stored, so a short credential stays in it.

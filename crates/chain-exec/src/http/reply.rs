@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 use super::content;
 use super::wire::Response;
 
+const BYTES_PER_STRAY: usize = 100;
+
 /// Headers about one connection, which say nothing of the reply. `Connection` can name more.
 const HOP_BY_HOP: [&str; 8] = [
     "connection",
@@ -54,15 +56,31 @@ impl Reply {
         }
     }
 
-    /// The same reply in UTF-8, if it is text in another charset and every character is valid.
+    /// The same reply in valid UTF-8, if it is text in a charset. With more than a few stray bytes it
+    /// may be a file under a wrong label, and stays as it is.
     #[doc(hidden)]
     pub fn in_utf8(&self) -> Cow<'_, Self> {
-        let other = self.charset().filter(|it| *it != UTF_8).map(|it| it.decode(&self.body));
-        let Some((text, _, false)) = other else { return Cow::Borrowed(self) };
+        let is_text =
+            |text: &String| text.matches('\u{fffd}').count() <= text.len() / BYTES_PER_STRAY;
+        let decoded = self
+            .charset()
+            .filter(|it| self.is_whole || *it != UTF_8)
+            .map(|it| it.decode(&self.body).0);
+        let text = match decoded {
+            Some(Cow::Owned(text)) if is_text(&text) => text,
+            _ => return Cow::Borrowed(self),
+        };
         let mut headers = self.headers.clone();
         headers.remove("content-length");
         headers.insert("content-type".into(), format!("{}; charset=utf-8", self.media_type()));
-        Cow::Owned(Self { headers, body: text.into_owned().into_bytes(), ..*self })
+        Cow::Owned(Self { headers, body: text.into_bytes(), ..*self })
+    }
+
+    /// The pause that it asks for, in seconds.
+    #[doc(hidden)]
+    pub fn retry_after(&self) -> Option<u64> {
+        let value = self.headers.get("retry-after")?.try_into().ok()?;
+        http_wire::retry_after(&http::HeaderMap::from_iter([(http::header::RETRY_AFTER, value)]))
     }
 
     /// Whether a later request may be answered otherwise.
@@ -88,10 +106,10 @@ impl Reply {
             || ["xml", "javascript", "yaml", "csv", "urlencoded"]
                 .iter()
                 .any(|it| media.ends_with(it));
-        let declared: Option<mime::Mime> = self.headers.get("content-type")?.parse().ok();
-        let label =
-            declared.as_ref().and_then(|it| it.get_param(mime::CHARSET)).filter(|_| is_text);
-        let known = label.and_then(|it| Encoding::for_label_no_replacement(it.as_str().as_bytes()));
+        let declared = self.headers.get("content-type")?.to_ascii_lowercase();
+        let label = declared.split([';', ',']).find_map(|it| it.trim().strip_prefix("charset="));
+        let label = label.filter(|_| is_text).map(|it| it.trim_matches('"').as_bytes());
+        let known = label.and_then(Encoding::for_label_no_replacement);
         known.or(is_utf8.then_some(UTF_8))
     }
 

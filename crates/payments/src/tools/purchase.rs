@@ -56,6 +56,11 @@ impl Seller<'_> {
             if let Some(url) = stored.filter(|url| fetch.scrub(url) == request.url) {
                 request.url.clone_from(url);
             }
+            // A ledger of format 1 has the hash of JSON text as it was written.
+            let written = Purchase::new("", "", String::new(), &[], &fetch.body_as_written()).body;
+            if session.terms.kind.request().is_some_and(|earlier| earlier.body == written) {
+                request.body = written;
+            }
             match session.claim_purchase(&request, call.arguments.text("purpose")) {
                 KeyClaim::Replay => {
                     drop(opening);

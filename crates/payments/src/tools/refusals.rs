@@ -43,6 +43,12 @@ fn repeats(earlier: &Session, code: ErrorCode, message: String, hint: &str) -> T
         .with_hint(format!("This call paid nothing. {hint}"))
 }
 
+/// The status by which the seller refused a purchase's request, as it would refuse it again.
+pub(super) fn refused_with(session: &Session) -> Option<u16> {
+    let status = session.response.as_ref().filter(|it| !it.is_good())?.status;
+    (status >= 300 && status != 402 && !chain_exec::http::Reply::may_pass(status)).then_some(status)
+}
+
 pub(super) fn not_found(id: &SessionId) -> ToolChainError {
     let id = excerpt(id.as_str(), 64);
     ToolChainError::new(ErrorCode::SessionNotFound, format!("You have no session `{id}`"))
@@ -87,6 +93,12 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
         Duplicate::Reference => (
             format!("This reference already has a payment of {payment}"),
             "A reference is paid once, so do not pay it again.",
+        ),
+        _ if let Some(status) = refused_with(earlier) => (
+            format!(
+                "The seller answered {status} to this request, which has a payment of {payment}"
+            ),
+            "The seller would refuse it again. Change the request, or tell the operator.",
         ),
         _ if earlier.terms.kind.request().is_some() => (
             format!("This request is not delivered yet, and has a payment of {payment}"),
@@ -155,11 +167,15 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
                     "The session expired: the cluster never took its transaction".to_owned()
                 }
             };
-            Some(
-                about(session, ErrorCode::SessionExpired, message)
-                    .with_detail("created_at", session.created_at.millis())
-                    .with_detail("expires_at", session.expires_at.millis()),
-            )
+            let error = about(session, ErrorCode::SessionExpired, message)
+                .with_detail("created_at", session.created_at.millis())
+                .with_detail("expires_at", session.expires_at.millis());
+            Some(match refused_with(session) {
+    None => error,
+    Some(status) => error
+        .with_hint(format!("Nothing was paid. The seller answered {status}, so change the request and use a new key, or tell the operator."))
+        .with_advice(Advice::STOP),
+})
         }
         State::Cancelled => Some(
             about(session, ErrorCode::InvalidSessionState, "The payment was cancelled".to_owned())

@@ -31,8 +31,15 @@ impl Grants {
     }
 
     fn take_up(&self, text: &str, is_settled: bool, resources: &LazyResources) -> Option<()> {
-        let document = Document::parse(CONFIG_FILE, text).ok()?;
-        let agents = agents_in(&document, &environment())?;
+        let read = Document::parse(CONFIG_FILE, text)
+            .ok()
+            .and_then(|it| Some((agents_in(&it, &environment())?, it)));
+        if read.is_none() && is_settled {
+            tracing::warn!(
+                "{CONFIG_FILE} has a mistake, so `agents` stays as it was; run `bursar check`"
+            );
+        }
+        let (agents, document) = read?;
         resources.policy.set_agents(agents.patterns());
         // A file that was cut short would give every agent every tool, so that takes a restart.
         document.value().get("agents")?;

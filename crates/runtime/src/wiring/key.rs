@@ -75,16 +75,27 @@ impl LazyResources {
 pub(super) async fn keep_renewing(resources: Arc<LazyResources>) {
     const AFTER_FAILURE: std::time::Duration = std::time::Duration::from_secs(5);
     let Some(Ok(key)) = resources.settings.signer.as_ref().map(|it| it.value.key()) else { return };
+    let mut has_warned = false;
     loop {
-        let renewal = async {
-            resources.trust_guard().allow_payments().ok()?;
-            key.renew().await.ok()
-        };
-        match renewal.await {
-            Some(Some(life)) => tokio::time::sleep(life / 2).await,
-            Some(None) => return,
-            None => tokio::time::sleep(AFTER_FAILURE).await,
+        if resources.trust_guard().allow_payments().is_ok() {
+            match key.renew().await {
+                Ok(None) => return,
+                Ok(Some(life)) => {
+                    has_warned = false;
+                    tokio::time::sleep(life / 2).await;
+                    continue;
+                }
+                Err(error) => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!(
+                            "the signer's token is not being renewed: {}",
+                            error.message
+                        );
+                    }
+                }
+            }
         }
+        tokio::time::sleep(AFTER_FAILURE).await;
     }
 }
 

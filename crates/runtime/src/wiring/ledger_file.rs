@@ -83,6 +83,9 @@ pub(super) fn open(settings: &Settings, address: Pubkey) -> Result<(Ledger, Opti
         Some(url) => Ok((database::open(settings, url, address)?, None)),
         None => {
             let file = path(settings, address)?;
+            if settings.network.value != Network::Sandbox && !database::has_left(&file)? {
+                super::local_disk::check(&file)?;
+            }
             let (ledger, file) = database::open_unless_left(settings, &file, address)?;
             Ok((ledger, Some(file)))
         }
@@ -108,9 +111,6 @@ pub(super) fn open_file(
 ) -> Result<(Ledger, OpenFile)> {
     let markers = Markers::of(path, &settings.state);
     markers.check()?;
-    if settings.network.value != Network::Sandbox {
-        super::local_disk::check(path)?;
-    }
     let ledger = Ledger::open(path, owner(settings, address), Arc::new(SystemClock))?;
     Ok((ledger, markers.write()?))
 }

@@ -85,8 +85,13 @@ impl OAuth {
     }
 
     pub(super) async fn agent_of(&self, token: &str) -> Result<String, Refusal> {
-        let header =
-            jsonwebtoken::decode_header(token).map_err(|_| Refusal::BadAccessToken("is no JWT"))?;
+        let header = jsonwebtoken::decode_header(token)
+            .map_err(|_| Refusal::BadAccessToken("is no JWT with a known algorithm"))?;
+        let is_access =
+            |kind: &str| ["jwt", "at+jwt"].contains(&kind.trim_start_matches("application/"));
+        if header.typ.as_ref().is_some_and(|it| !is_access(&it.to_ascii_lowercase())) {
+            return Err(Refusal::BadAccessToken("has the `typ` of another kind of token"));
+        }
         // With a shared secret, a published key would be enough to make tokens.
         if header.alg.family() == AlgorithmFamily::Hmac {
             return Err(Refusal::BadAccessToken("is signed with a shared secret"));
@@ -107,7 +112,15 @@ impl OAuth {
             return Err(Refusal::Scope);
         }
         let name = claims.get(&self.agent_claim).and_then(Value::as_str).filter(|it| is_name(it));
-        name.map(str::to_owned).ok_or(Refusal::BadAccessToken("has no claim that names an agent"))
+        let name = name
+            .ok_or(Refusal::BadAccessToken("has no claim that names an agent in 64 characters"))?;
+        let is_unverified =
+            claims.get("email_verified").is_some_and(|it| it == false || it == "false");
+        if is_unverified && claims.get("email").is_some_and(|it| it == name) {
+            return Err(Refusal::BadAccessToken("names an e-mail address that is not verified"));
+        }
+        // People type an address in any case, and each spelling would have keys and budgets of its own.
+        Ok(if name.contains('@') { name.to_lowercase() } else { name.to_owned() })
     }
 }
 

@@ -223,8 +223,11 @@ impl Holder for Vault {
                 .as_u64()
                 .filter(|it| *it > 0)
                 .map(Duration::from_secs)),
-            // The token has no lease, may not renew itself, or has ended.
-            Err(StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN) => Ok(None),
+            // The token has no lease that could be renewed.
+            Err(StatusCode::BAD_REQUEST) => Ok(None),
+            Err(StatusCode::FORBIDDEN) => Err(SignerFailure::lasting(
+                "the token has ended, or may not use `auth/token/renew-self`",
+            )),
             Err(status) => Err(self.refusal(status, "renew")),
         }
     }

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from decimal import Decimal
 
 from bursar._error import X402Error
 from bursar._result import Result
@@ -38,6 +39,18 @@ async def read_on(
         return Result(fields)
     fields["body"] = text = b"".join(parts).decode()
     if text.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
-        with contextlib.suppress(ValueError, RecursionError):
-            fields["body"] = json.loads(text.lstrip("\ufeff"))
+        with contextlib.suppress(ValueError, ArithmeticError, RecursionError):
+            fields["body"] = json.loads(text.lstrip("\ufeff"), parse_int=_int, parse_float=_float)
+    if "events" in fields and isinstance(fields["body"], list):
+        fields["truncated"] = len(fields["body"]) < fields["events"]
     return Result(fields)
+
+
+def _int(digits: str) -> int | str:
+    """As in a body that came whole, one past 64 bits is a string."""
+    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else digits
+
+
+def _float(digits: str) -> float | str:
+    """So is a number that would be rounded."""
+    return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else digits

@@ -17,6 +17,8 @@ use crate::error::{DatabaseErrorKind, Result, StoreError};
 const CONNECTIONS: usize = 8;
 /// For one host of several, up to its first answer, unless `connect_timeout` says otherwise.
 const HOST_PATIENCE: Duration = Duration::from_secs(3);
+/// More would leave the next host none of the time that a step has.
+const MOST_PATIENCE: Duration = Duration::from_secs(6);
 
 #[derive(Clone)]
 pub(super) struct Pool {
@@ -70,7 +72,8 @@ impl Pool {
 impl Connect for Hosts {
     fn connect(&self, all: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
         let Some(others) = self.each.len().checked_sub(1) else { return self.library.connect(all) };
-        let patience = all.get_connect_timeout().copied().unwrap_or(HOST_PATIENCE);
+        let patience =
+            all.get_connect_timeout().copied().unwrap_or(HOST_PATIENCE).min(MOST_PATIENCE);
         async move {
             let (mut at, mut tries) = (self.next.load(Relaxed), 0);
             loop {

@@ -11,7 +11,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::config::{ChannelBinding, Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::LedgerError;
@@ -27,7 +27,7 @@ const DEFAULT_PORT: u16 = 5432;
 #[derive(Clone, PartialEq, Eq)]
 pub struct PostgresUrl {
     config: Config,
-    /// The same for each host alone, if it lists several before its path.
+    /// The same for each host alone, if it lists several.
     each_host: Vec<Config>,
     authorities: Option<PathBuf>,
 }
@@ -86,11 +86,11 @@ impl PostgresUrl {
                 _ => others.push(pair),
             }
         }
-        let read = |base: &str| Config::from_str(&format!("{base}?{}", others.join("&")));
-        let mut config = read(base).map_err(|error| {
-            let why = std::error::Error::source(&error).map(ToString::to_string);
-            StoreError::Url(why.unwrap_or_else(|| error.to_string()))
-        })?;
+        let mut config =
+            Config::from_str(&format!("{base}?{}", others.join("&"))).map_err(|error| {
+                let why = std::error::Error::source(&error).map(ToString::to_string);
+                StoreError::Url(why.unwrap_or_else(|| error.to_string()))
+            })?;
         if !Self::is_meant_by(text) || config.get_hosts().is_empty() {
             return Err(StoreError::Url(
                 "it must begin with `postgres://` and name a host".to_owned(),
@@ -99,17 +99,15 @@ impl PostgresUrl {
         let is_plain = match mode.as_deref() {
             Some("disable") => true,
             Some("require" | "verify-ca" | "verify-full") => false,
+            None | Some("allow" | "prefer")
+                if config.get_channel_binding() == ChannelBinding::Require =>
+            {
+                false
+            }
             None | Some("allow" | "prefer") => authorities.is_none() && is_local(&config),
             Some(other) => return Err(StoreError::Url(format!("`{other}` is not an sslmode"))),
         };
-        let mut each_host =
-            Vec::from_iter(with_each_host(base).iter().filter_map(|it| read(it).ok()));
-        let is_alone = |it: &Config| {
-            it.get_hosts().len() == 1 && it.get_ports().len() <= 1 && it.get_hostaddrs().is_empty()
-        };
-        if each_host.len() < 2 || !each_host.iter().all(is_alone) {
-            each_host.clear();
-        }
+        let mut each_host = with_each_host(&config, base, &others).unwrap_or_default();
         for config in each_host.iter_mut().chain([&mut config]) {
             config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
             // A standby may not have the latest payment, and would say that it was never made.
@@ -122,12 +120,28 @@ impl PostgresUrl {
     }
 }
 
-/// `postgres://user@a,b/name` as `postgres://user@a/name` and `postgres://user@b/name`.
-fn with_each_host(url: &str) -> Vec<String> {
-    let start = url.find('@').or_else(|| Some(url.find("//")? + 1)).map_or(0, |at| at + 1);
-    let (before, rest) = url.split_at(start);
-    let (hosts, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    hosts.split(',').map(|host| format!("{before}{host}{path}")).collect()
+/// `all`, which was read from `base` and `options`, once for each of its hosts. `None` if it has one.
+fn with_each_host(all: &Config, base: &str, options: &[&str]) -> Option<Vec<Config>> {
+    all.get_hosts().get(1)?;
+    // A config cannot lose a host, so the URL is read again without any.
+    let start = base.find('@').or_else(|| Some(base.find("//")? + 1))? + 1;
+    let path = base[start..].find('/').map_or("", |at| &base[start + at..]);
+    let is_place =
+        |it: &&str| ["host=", "hostaddr=", "port="].iter().any(|key| it.starts_with(key));
+    let options = Vec::from_iter(options.iter().copied().filter(|it| !is_place(it))).join("&");
+    let bare = Config::from_str(&format!("{}{path}?{options}", &base[..start])).ok()?;
+    let each = all.get_hosts().iter().enumerate().map(|(at, host)| {
+        let mut one = bare.clone();
+        match host {
+            Host::Tcp(name) => one.host(name),
+            #[cfg(unix)]
+            Host::Unix(folder) => one.host_path(folder),
+        };
+        all.get_hostaddrs().get(at).map(|address| one.hostaddr(*address));
+        all.get_ports().get(at).or(all.get_ports().first()).map(|port| one.port(*port));
+        one
+    });
+    Some(each.collect())
 }
 
 fn is_local(config: &Config) -> bool {

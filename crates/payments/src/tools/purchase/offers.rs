@@ -45,12 +45,7 @@ impl<'a> Offers<'a> {
             error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
         })?;
         if let Some(method) = challenge.sending_method().filter(|_| fetch.only_gets()) {
-            let why = format!("must be {method}, on which the seller says that it sells this");
-            return Err(ToolChainError::from(call.arguments.problem("method", why))
-        .with_detail("method", method)
-        .with_hint(format!(
-            "Nothing was signed. Call with the same key, method {method} and the body that the seller needs."
-        )));
+            return Err(sold_on(method, call, fetch));
         }
         let challenge = challenge.without_secrets(call.context.redactor());
         let cluster = call.resources.cluster().await?;
@@ -187,6 +182,26 @@ impl<'a> Offers<'a> {
         self.call.context.redactor().scrub_json(&mut offered);
         error.with_detail("offered", offered)
     }
+}
+
+/// For a GET of what the seller sells on `method`.
+fn sold_on(method: &str, call: &Call, fetch: &Fetch<'_>) -> ToolChainError {
+    let (field, why, remedy) = match fetch.method() {
+        "GET" | "HEAD" => (
+            "method",
+            format!("must be {method}, on which the seller says that it sells this"),
+            format!("method {method} and the body that the seller needs"),
+        ),
+        _ => (
+            "url",
+            format!("is redirected as a GET to {}, which sells this on {method}", fetch.origin()),
+            "the URL that this one redirects to".to_owned(),
+        ),
+    };
+    ToolChainError::from(errors_core::ValidationError::new(field, why)).with_detail("method", method).with_hint(format!(
+        "Nothing was signed. Call with the same key, and {remedy}. If `{}` takes no `{field}`, ask the operator to set it in the tool's file.",
+        call.context.tool()
+    ))
 }
 
 /// Whether another offer might not meet with `error`.

@@ -80,7 +80,7 @@ impl Seller<'_> {
         let (amount, answer) = (&session.terms.amount, answer(response));
         // A seller that broke off or was in trouble may yet deliver. One that refused will refuse again.
         let may_deliver = response.is_none_or(|it| it.status < 300 || Reply::may_pass(it.status));
-        let is_unused = response.is_some_and(|it| it.status == PAYMENT_REQUIRED);
+        let is_refused = refusals::refused_with(session).is_some();
         let mut error = match (&session.state, session.state.doubt()) {
             (State::Settled { .. }, _) if session.is_recovered => {
                 let message = format!(
@@ -107,11 +107,11 @@ impl Seller<'_> {
                 let message = format!("`{host}` holds a signed payment of {amount}, and {answer}");
                 refusals::about(session, ErrorCode::PaymentOutcomeUnknown, message)
                     .with_effect(Effect::Unknown)
-                    .with_hint(match may_deliver || is_unused {
-    true => "Do not buy it under a new key. A repeat cannot pay twice. If the seller never takes the payment, it expires in a few minutes.",
-    false => "The seller refuses this request, and would refuse a repeat. Do not buy it under a new key before the payment has expired, in a few minutes. Read details.body.",
+                    .with_hint(match is_refused {
+false => "Do not buy it under a new key. A repeat cannot pay twice. If the seller never takes the payment, it expires in a few minutes.",
+    true => "The seller refuses this request, and would refuse a repeat. Do not buy it under a new key before the payment has expired, in a few minutes. Read details.body.",
 })
-.with_advice(Advice::repeat_if(may_deliver || is_unused))
+.with_advice(Advice::repeat_if(!is_refused))
             }
         };
         error = error
@@ -126,6 +126,9 @@ impl Seller<'_> {
             error = error
                 .with_detail("body", self.fetch.excerpt(&reply))
                 .with_detail("seller_says", Receipt::read(&reply.headers, &reply.body).refusal);
+            if error.retryable {
+                error = error.with_advice(Advice::Repeat { after: reply.retry_after() });
+            }
             if reply.is_success() {
                 error.hint.insert_str(0, "x402_read_content gives the part that arrived. ");
             }

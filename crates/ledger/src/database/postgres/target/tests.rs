@@ -30,3 +30,12 @@ fn neither_a_url_nor_its_error_prints_the_password() {
         assert!(!error.contains("hunter2"), "{error}");
     }
 }
+
+#[test]
+fn each_host_of_a_list_has_its_own_port_and_all_else() {
+    for url in ["postgres://u:p@a:1,b:2/books", "postgres://u:p@/books?host=a&host=b&port=1,2"] {
+        let alone =
+            ["a:1", "b:2"].map(|it| PostgresUrl::parse(&format!("postgres://u:p@{it}/books")));
+        assert!(PostgresUrl::parse(url).unwrap().each_host == alone.map(|it| it.unwrap().config));
+    }
+}
