@@ -23,8 +23,11 @@ pub(crate) async fn follow(resources: &dyn Resources, ledger: &AsyncLedger) -> R
     let confirmed = ours.iter().map(|it| Ok((transfer::signature(&it.transaction)?, it.slot)));
     let finality = cluster.finality(&confirmed.collect::<Result<Vec<_>>>()?).await?;
 
+    let mut judged = Vec::from_iter(ours.into_iter().zip(finality));
+    judge_forgotten(ledger, &cluster, &mut judged).await?;
+
     let (mut missing, mut closed_since) = (Vec::new(), BTreeSet::new());
-    for (payment, finality) in ours.into_iter().zip(finality) {
+    for (payment, finality) in judged {
         match finality {
             Finality::Final | Finality::Forgotten => done.push(payment),
             Finality::Pending | Finality::Missing => {
@@ -44,6 +47,31 @@ pub(crate) async fn follow(resources: &dyn Resources, ledger: &AsyncLedger) -> R
         return Ok(());
     }
     ledger.run(Lane::Write, move |ledger| ledger.mark_finalized(&done)).await
+}
+
+/// Where no node has the history, a transfer is still shown to be undone by the account that it
+/// closed, if that is open. So is each later one that rests on it.
+async fn judge_forgotten(
+    ledger: &AsyncLedger,
+    cluster: &Cluster,
+    payments: &mut [(&Unfinalized, Finality)],
+) -> Result<()> {
+    let mut forgotten = Vec::from_iter(payments.iter_mut().filter_map(|(payment, finality)| {
+        let sequence = payment.sequence.as_ref().filter(|_| *finality == Finality::Forgotten)?;
+        Some((payment.slot, &sequence.closes.as_ref()?.seed, &sequence.opens.seed, finality))
+    }));
+    forgotten.sort_by_key(|it| it.0);
+    let Some(&(newest, ..)) = forgotten.last() else { return Ok(()) };
+    let closed = Vec::from_iter(forgotten.iter().map(|it| it.1.as_str()));
+    let balances = cluster.sequence_balances(ledger.wallet(), &closed, newest).await?;
+    let mut never_opened = BTreeSet::new();
+    for ((_, closes, opens, finality), balance) in forgotten.into_iter().zip(balances) {
+        if balance > 0 || never_opened.contains(closes) {
+            never_opened.insert(opens);
+            *finality = Finality::Missing;
+        }
+    }
+    Ok(())
 }
 
 /// Gives those of `missing` whose sequence account shows that only the node's history lacks them.

@@ -229,3 +229,31 @@ fn a_fork_is_noticed_and_its_payment_is_sent_again_or_put_before_the_operator() 
         shop.run(&["audit", "verify"]).exits(0);
     }
 }
+
+#[test]
+fn a_fork_is_noticed_by_its_account_when_the_history_is_gone() {
+    let shop = Shop::new();
+    shop.bursar().call("x402_pay", payment("1 SOL", shop.vendor, "first")).result();
+    let (sandbox, is_forked) = (shop.node.sandbox(), Arc::new(AtomicBool::new(true)));
+    let on_fork = Arc::clone(&is_forked);
+    let endpoint = shop.provider(move |call| {
+        let slot = futures::executor::block_on(sandbox.client().get_slot()).unwrap();
+        let status = json!({"slot": slot, "err": null, "confirmationStatus": "confirmed"});
+        match (call.method, on_fork.load(SeqCst)) {
+            (SendTransaction, true) => Some(call.acknowledge()),
+            (GetSignatureStatuses, true) => Some(statuses(&sandbox, call, status)),
+            (GetFirstAvailableBlock, false) => Some(call.result(json!(slot))),
+            _ => None,
+        }
+    });
+    shop.configure("localnet", &[endpoint.url()]);
+    let settled = shop.bursar().call("x402_pay", shop.invoice()).result();
+    assert_eq!((&settled["status"], shop.paid().0), (&json!("settled"), ONE_SOL));
+
+    is_forked.store(false, SeqCst);
+    shop.node.sandbox().skip_blocks(PAST_EXPIRY).unwrap();
+    shop.run(&["reconcile"]).exits(1);
+
+    shop.run(&["payments", "show", settled["session_id"].text()]).says(&["abandoned its block"]);
+    shop.bursar().serve().budget("budget").assert_has(json!({"spent": "1 SOL", "held": "1 SOL"}));
+}
