@@ -3,19 +3,21 @@
 use serde_json::{Value, json};
 use tests::{Json, Project, payment, stranger};
 
-const READERS: [&str; 5] = [
+const READERS: [&str; 6] = [
     "x402_estimate_fees",
     "x402_list_payments",
     "x402_query_balance",
     "x402_read_content",
+    "x402_discover",
     "x402_verify_settlement",
 ];
-const WRITERS: [&str; 5] = [
+const WRITERS: [&str; 6] = [
     "x402_authorize_transaction",
     "x402_cancel_payment",
     "x402_fetch",
     "x402_initialize_payment",
     "x402_pay",
+    "x402_quote",
 ];
 
 #[test]

@@ -8,6 +8,7 @@ mod hosts;
 mod manifests;
 mod offers;
 mod paging;
+mod planning;
 mod redirects;
 mod repeats;
 mod requests;

@@ -39,6 +39,11 @@ pub trait Resources: Send + Sync + 'static {
         ""
     }
 
+    /// The base URLs of the catalogues that `x402_discover` searches. Without any there is no such tool.
+    fn catalogs(&self) -> &[String] {
+        &[]
+    }
+
     /// Tells this server from the others, where all must have one [`policy`](Self::policy). That is
     /// then the policy of every payment in the ledger, whatever its origin.
     fn server(&self) -> Option<&str> {

@@ -5,6 +5,7 @@ mod arguments;
 mod cap;
 mod clock;
 mod content;
+mod discover;
 mod effect;
 mod open;
 mod patience;
@@ -58,6 +59,8 @@ pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_list_payments.yaml",
     "x402_fetch.yaml",
     "x402_read_content.yaml",
+    "x402_quote.yaml",
+    "x402_discover.yaml",
 ];
 
 const PRIMITIVE: &str = "payment";
@@ -111,8 +114,13 @@ impl PaymentPrimitive {
     }
 }
 
+/// Whether the config describes an HTTP request.
 fn is_fetch(config: &Value) -> bool {
-    config["operation"] == "fetch"
+    config["operation"] == "fetch" || is_quote(config)
+}
+
+fn is_quote(config: &Value) -> bool {
+    config["operation"] == "quote"
 }
 
 #[async_trait]
@@ -148,7 +156,8 @@ impl Primitive for PaymentPrimitive {
     /// A file that fixes the URL may add credentials for it, so it alone says what else is sent.
     fn narrowed_to(&self, config: Draft<'_>) -> Option<&[&str]> {
         let url = if config.text("/url_template").is_some() { "/url_template" } else { "/url" };
-        (is_fetch(&config.fixed()) && !config.is_argument(url)).then_some(&["idempotency_key"])
+        (is_fetch(&config.fixed()) && !config.is_argument(url))
+            .then_some(if is_quote(&config.fixed()) { &[] } else { &["idempotency_key"] })
     }
 
     fn credentials(&self, config: Draft<'_>) -> Vec<String> {
@@ -159,7 +168,14 @@ impl Primitive for PaymentPrimitive {
     /// the caller can judge that.
     fn annotations(&self, config: Draft<'_>) -> Annotations {
         let (fixed, mut annotations) = (config.fixed(), Annotations::default());
-        if is_fetch(&fixed) {
+        if is_quote(&fixed) {
+            // As for any request, and one whose method is not known may do anything.
+            let request = self.0.http.annotations(config);
+            annotations.read_only = request.read_only.or(Some(false));
+            annotations.idempotent = request.idempotent.or(Some(false));
+            annotations.destructive =
+                Some(request.read_only.is_none() || request.destructive.is_some());
+        } else if is_fetch(&fixed) {
             let is_chosen = config.has_arguments("/method") && fixed["idempotent"] != false;
             let is_harmless = self.0.http.annotations(config).idempotent == Some(true);
             annotations.idempotent = Some(is_chosen || is_harmless);
@@ -234,6 +250,8 @@ impl Call {
             Operation::Balance => Box::pin(self.balance()),
             Operation::Estimate => Box::pin(self.estimate()),
             Operation::Fetch => Box::pin(self.fetch()),
+            Operation::Quote => Box::pin(self.quote()),
+            Operation::Discover => Box::pin(self.discover()),
             Operation::ReadContent => Box::pin(self.read_content()),
         };
         operation.await
@@ -281,6 +299,8 @@ impl Payments {
     pub fn install(&self, toolbox: ToolboxBuilder) -> ToolboxBuilder {
         let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive(self.clone())));
         let toolbox = toolbox.observer(self.errors.clone());
-        MANIFESTS.iter().fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))
+        let has_catalogs = !self.resources.catalogs().is_empty();
+        let manifests = MANIFESTS.iter().filter(|it| has_catalogs || it.0 != "x402_discover.yaml");
+        manifests.fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))
     }
 }

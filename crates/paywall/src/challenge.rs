@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use crate::limits::MAX_OFFERS;
 use crate::{
-    Header, Headers, Network, Offer,
+    Description, Header, Headers, Network, Offer, SignIn,
     object::Object,
     offer, payment,
     problem::Problem,
     unreadable::Unreadable,
     wire::{self, Version},
 };
+
+const SIGN_IN: &str = "sign-in-with-x";
 
 /// What a 402 response asks for.
 #[derive(Debug, Clone)]
@@ -76,6 +78,24 @@ impl Challenge {
             }
         }
         self
+    }
+
+    /// What the seller says that it sells.
+    pub fn description(&self) -> Description {
+        let offer = self.entries.first().and_then(|json| Object::parse(json).ok());
+        Description::of(&self.message, &offer.unwrap_or_default())
+    }
+
+    /// Whether the seller asks buyers to sign in, whatever its terms.
+    pub fn asks_to_sign_in(&self) -> bool {
+        self.message.within(&["extensions", SIGN_IN]).is_some()
+    }
+
+    /// Its request to sign in, if that is safe to grant to the server at `origin`, which sent it.
+    /// `now` is in Unix milliseconds.
+    pub fn sign_in(&self, origin: &str, network: &Network, now: i64) -> Option<SignIn> {
+        let extension = self.message.within(&["extensions", SIGN_IN])?;
+        SignIn::read(&extension, origin, network, jiff::Timestamp::from_millisecond(now).ok()?)
     }
 
     /// The HTTP method on which the seller says that it sells, if it names one that sends something.

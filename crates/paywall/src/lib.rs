@@ -28,7 +28,9 @@
 //! # Ok::<(), errors_core::ToolChainError>(())
 //! ```
 
+mod catalog;
 mod challenge;
+mod description;
 mod limits;
 mod network;
 mod object;
@@ -37,14 +39,18 @@ mod payment;
 mod problem;
 mod quoting;
 mod receipt;
+mod sign_in;
 #[cfg(test)]
 mod tests;
 mod unreadable;
 mod wire;
 
+pub use catalog::Entry;
 pub use challenge::Challenge;
+pub use description::Description;
 pub use network::Network;
 pub use offer::Offer;
 pub use payment::Header;
 pub use receipt::Receipt;
+pub use sign_in::SignIn;
 pub use wire::{HEADERS, Headers};

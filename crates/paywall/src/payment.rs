@@ -51,7 +51,14 @@ pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str
     let resource = challenge.raw("resource");
     let resource =
         resource.map(|it| shortened(it).map_or_else(|| it.to_owned(), |it| it.to_string()));
-    if let Some(resource) = resource.filter(|it| it.len() <= RESOURCE_BYTES) {
+    // A seller remembers a buyer by the URL.
+    let url_alone = || {
+        Some(
+            Object::default().with("url", challenge.within(&["resource"])?.raw("url")?).to_string(),
+        )
+    };
+    let fits = |it: &String| it.len() <= RESOURCE_BYTES;
+    if let Some(resource) = resource.filter(fits).or_else(|| url_alone().filter(fits)) {
         message = message.with("resource", resource);
     }
     if let Some(extensions) = challenge.raw("extensions") {

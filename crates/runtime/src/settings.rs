@@ -54,6 +54,8 @@ pub struct Settings {
     pub assets: Assets,
     pub agents: Agents,
     pub oauth: Option<OAuthSettings>,
+    /// Base URLs.
+    pub(crate) catalogs: Vec<String>,
     pub hooks: Hooks,
     /// What the file that these came from says, to tell whether it is the trusted one.
     pub config: serde_json::Value,

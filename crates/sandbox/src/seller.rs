@@ -73,6 +73,9 @@ impl Seller {
 
     /// Answers a request for the free index at `/`, or for one of the goods that it lists.
     pub fn respond(&self, request: &Request<Vec<u8>>) -> Response<Vec<u8>> {
+        if request.uri().path() == "/discovery/resources" {
+            return goods::catalogue(request, |terms| self.offer(terms));
+        }
         match goods::find(request) {
             goods::Page::Free(page) => page,
             goods::Page::Priced(good) => self.sell(request, &good.terms(), good.content()),
@@ -123,7 +126,7 @@ impl Seller {
         let challenge = json!({
             "x402Version": 2,
             "error": error,
-            "resource": { "url": url },
+            "resource": { "url": url, "description": goods::description_at(url) },
             "accepts": [self.offer(terms)],
         });
         let mut response = goods::error(StatusCode::PAYMENT_REQUIRED, error);

@@ -30,7 +30,9 @@ class Calls(Scene):
         self.assertEqual(len((await provider.list_payments(status="settled")).payments), 1)
         await self.fails(bursar.SessionNotFoundError, provider.wait("sess_0123456789abcdef"))
 
-        bought = await provider.fetch("https://seller.sandbox.test/report", idempotency_key="r")
+        (found,) = (await provider.discover("six years")).results
+        self.assertEqual((await provider.quote(found.url)).amount, "0.05 USDC")
+        bought = await provider.fetch(found.url, idempotency_key="r")
         more = await provider.read_content(bought.payment.session_id, offset=1, limit=9)
         self.assertIn(bought.body[1:10], more.values())
         self.assertEqual((await provider.query_balance()).balances.USDC, "49999.95 USDC")

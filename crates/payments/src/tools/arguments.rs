@@ -26,6 +26,8 @@ pub(super) enum Operation {
     Estimate,
     Fetch,
     ReadContent,
+    Quote,
+    Discover,
 }
 
 /// A config that may have failed its schema, so nothing here assumes a type.
@@ -47,6 +49,8 @@ impl Arguments {
             "estimate",
             "fetch",
             "read_content",
+            "quote",
+            "discover",
         ];
         let mut schema = json!({
             "type": "object",

@@ -2,7 +2,7 @@
 
 use errors_core::{Result, ToolChainError};
 use ledger::Lane;
-use policy::{Amount, Decision, Lamports, Request, Standing};
+use policy::{Address, Amount, Decision, Lamports, Request, Standing};
 use serde_json::{Map, Value, json};
 
 use super::{Call, view};
@@ -60,17 +60,6 @@ impl Call {
         let request = Request::new(terms.amount.clone())
             .with_fees(transfer::largest_cost(&quote).total())
             .about(subject);
-        let judged = self.policy.decide(payee, self.deadline, |source| {
-            let (agent, request, ledger) = (self.agent.clone(), request.clone(), &ledger);
-            async move {
-                let policy = source.policy()?;
-                let judged = ledger.run(Lane::Browse, move |ledger| {
-                    ledger.check_policy(&source)?;
-                    Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?))
-                });
-                judged.await
-            }
-        });
         let mut estimate = view::object([
             ("amount", json!(terms.amount.to_string())),
             ("recipient", json!(terms.recipient)),
@@ -80,7 +69,29 @@ impl Call {
             ("deposit", json!(Lamports(quote.deposit()).to_string())),
             ("funded", json!(quote.check_funds().is_ok())),
         ]);
-        estimate.extend(match judged.await? {
+        estimate.extend(self.decision(&ledger, payee, &request).await?);
+        Ok(estimate.into())
+    }
+
+    /// What the policy would decide about `request`, for an agent. Nothing is held.
+    pub(super) async fn decision(
+        &self,
+        ledger: &AsyncLedger,
+        payee: Address,
+        request: &Request,
+    ) -> Result<Map<String, Value>> {
+        let judged = self.policy.decide(payee, self.deadline, |source| {
+            let (agent, request) = (self.agent.clone(), request.clone());
+            async move {
+                let policy = source.policy()?;
+                let judged = ledger.run(Lane::Browse, move |ledger| {
+                    ledger.check_policy(&source)?;
+                    Ok((ledger.freeze_on(&agent)?, ledger.assess(&request, &policy)?))
+                });
+                judged.await
+            }
+        });
+        Ok(match judged.await? {
             (Some(freeze), _) => refusal(&freeze.into()),
             (_, Decision::Deny(denial)) => refusal(&denial.into()),
             (_, Decision::Approve(needs)) => {
@@ -95,8 +106,7 @@ impl Call {
             (_, Decision::Allow) => {
                 view::object([("decision", json!("allow")), ("rule", json!(null))])
             }
-        });
-        Ok(estimate.into())
+        })
     }
 }
 

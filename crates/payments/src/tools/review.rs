@@ -26,7 +26,7 @@ pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
     let fixed = config.fixed();
     let Ok(operation) = Operation::deserialize(&fixed["operation"]) else { return Vec::new() };
     let mut known = [keys(operation), &["operation"]].concat();
-    if operation == Operation::Fetch {
+    if matches!(operation, Operation::Fetch | Operation::Quote) {
         known.extend(CONFIG_KEYS);
     }
     let mut findings = config.unknown_keys("", &known);
@@ -48,7 +48,8 @@ fn keys(operation: Operation) -> &'static [&'static str] {
         Operation::Cancel => &["session_id"],
         Operation::Verify => &["session_id", "tx_signature"],
         Operation::List => &["cursor", "idempotency_key", "limit", "status"],
-        Operation::Balance => &[],
+        Operation::Balance | Operation::Quote => &[],
+        Operation::Discover => &["query"],
         Operation::Estimate => &["amount", "recipient"],
         Operation::ReadContent => &["limit", "offset", "session_id"],
     }

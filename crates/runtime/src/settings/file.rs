@@ -62,6 +62,10 @@ pub(super) fn read(
         hooks: Hooks::default(),
         state: StateFolder::new(overrides.state_dir.clone()),
         lines: Lines::default(),
+        catalogs: file.catalogs(
+            network.value,
+            if overrides.needs_only_ledger { Need::Unused } else { Need::Used },
+        ),
         oauth: file.oauth(if overrides.needs_only_ledger { Need::Unused } else { Need::Used }),
         config,
         is_draft: false,
@@ -111,6 +115,18 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// The sandbox's seller has one, which serves unless the file lists any itself.
+    fn catalogs(&mut self, network: Network, need: Need) -> Vec<String> {
+        let Some(count) = self.get("/catalogs").and_then(Value::as_array).map(Vec::len) else {
+            return Vec::from_iter(
+                (network == Network::Sandbox).then(|| format!("https://{}", sandbox::Seller::HOST)),
+            );
+        };
+        let urls = (0..count.min(MOST_URLS))
+            .filter_map(|at| self.value(&format!("/catalogs/{at}"), need, values::plain_url));
+        urls.map(String::from).collect()
+    }
+
     fn check_password(&mut self) {
         if self.get("/ledger").and_then(Value::as_str).is_some_and(values::spells_out_password) {
             self.warn_of_secret("/ledger", "has a password");

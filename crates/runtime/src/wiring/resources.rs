@@ -45,6 +45,10 @@ impl payments::Resources for LazyResources {
         &self.settings.assets
     }
 
+    fn catalogs(&self) -> &[String] {
+        &self.settings.catalogs
+    }
+
     fn policy(&self) -> Result<Arc<Policy>> {
         Ok(match self.trust_guard.allow_payments()? {
             Some(trusted) => {

@@ -70,6 +70,33 @@ pub(super) fn find(request: &Request<Vec<u8>>) -> Page {
     }
 }
 
+/// The goods, as x402's discovery API lists them.
+pub(super) fn catalogue(
+    request: &Request<Vec<u8>>,
+    offer: impl Fn(&Terms) -> Value,
+) -> Response<Vec<u8>> {
+    let mut options = request.uri().query().unwrap_or_default().split('&');
+    let offset = options.find_map(|it| it.strip_prefix("offset=")?.parse().ok()).unwrap_or(0);
+    let items = GOODS.iter().skip(offset).map(|good| {
+        json!({
+            "resource": format!("https://{}{}", Seller::HOST, good.path),
+            "type": "http",
+            "x402Version": 2,
+            "description": good.description,
+            "accepts": [offer(&good.terms())],
+        })
+    });
+    let pagination = json!({"limit": GOODS.len(), "offset": offset, "total": GOODS.len()});
+    let page =
+        json!({"x402Version": 2, "items": items.collect::<Value>(), "pagination": pagination});
+    response(StatusCode::OK, JSON, page.to_string().into())
+}
+
+/// What is sold at `url`, or nothing if it is not one of the goods.
+pub(super) fn description_at(url: &str) -> &'static str {
+    GOODS.iter().find(|good| url.ends_with(good.path)).map_or("", |good| good.description)
+}
+
 pub(super) fn error(status: StatusCode, message: &str) -> Response<Vec<u8>> {
     response(status, JSON, json!({ "error": message }).to_string().into())
 }

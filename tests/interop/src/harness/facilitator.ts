@@ -4,6 +4,7 @@ import { x402Facilitator } from "@x402/core/facilitator";
 import { x402ResourceServer } from "@x402/core/server";
 import type { AssetAmount, SupportedResponse } from "@x402/core/types";
 import { paymentMiddleware } from "@x402/express";
+import { createSIWxResourceServerExtension, declareSIWxExtension, type InMemorySIWxStorage } from "@x402/extensions/sign-in-with-x";
 import { toFacilitatorSvmSigner } from "@x402/svm";
 import { registerExactSvmScheme } from "@x402/svm/exact/facilitator";
 import { ExactSvmScheme } from "@x402/svm/exact/server";
@@ -40,6 +41,7 @@ export async function startFacilitator(node: SolanaNode): Promise<Facilitator> {
 export function paywall(
   { official }: Facilitator,
   terms: { payTo: string; price: AssetAmount; extra?: Record<string, string> },
+signIn?: { origin: string; storage: InMemorySIWxStorage },
 ): RequestHandler {
   const server = new x402ResourceServer({
     verify: (payload, offer) => official.verify(payload, offer),
@@ -47,5 +49,7 @@ export function paywall(
     getSupported: () => Promise.resolve(official.getSupported() as SupportedResponse),
   }).register(NETWORK, new ExactSvmScheme());
   const accepts = { scheme: "exact", network: NETWORK, ...terms } as const;
-  return paymentMiddleware({ "GET /report": { accepts } }, server);
+  if (signIn) server.registerExtension(createSIWxResourceServerExtension(signIn));
+const extensions = signIn && declareSIWxExtension({ statement: "Welcome back" });
+return paymentMiddleware({ "GET /report": { accepts, extensions } }, server);
 }

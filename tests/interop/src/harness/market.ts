@@ -19,6 +19,8 @@ export interface Terms {
   symbol?: string;
   /** Goes into the seller's offer. */
   extra?: Record<string, string>;
+/** Whether the seller lets a wallet that has paid sign in. */
+signsIn?: boolean;
 }
 
 /** A seller, and a project that may buy from it. */
@@ -34,7 +36,7 @@ export class Market {
     t: TestContext,
     node: SolanaNode,
     token: Token,
-    { symbol = "USDC", extra }: Terms = {},
+    { symbol = "USDC", extra, signsIn }: Terms = {},
   ): Promise<Market> {
     const project = await Project.create(t, node, token);
     if (symbol !== "USDC") project.declare(symbol, token);
@@ -44,7 +46,7 @@ export class Market {
       `hosts: {allow: ["127.0.0.1"]}`,
     ];
     project.configure("policy.yaml", policy.join("\n"));
-    return new Market(node, token, project, await Seller.start(t, node, token, extra));
+    return new Market(node, token, project, await Seller.start(t, node, token, extra, signsIn));
   }
 
   async buy(agent: Agent, key: string, more: Json = {}): Promise<Envelope<Purchase>> {

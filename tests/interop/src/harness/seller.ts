@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import type { TestContext } from "node:test";
 import { decodePaymentSignatureHeader } from "@x402/core/http";
 import type { PaymentRequirements, SettleResponse } from "@x402/core/types";
+import { InMemorySIWxStorage } from "@x402/extensions/sign-in-with-x";
 import express, { type NextFunction, type Request, type Response } from "express";
 import { type Facilitator, paywall, startFacilitator } from "./facilitator.js";
 import { stranger } from "./keys.js";
@@ -43,6 +44,7 @@ export class Seller {
     node: SolanaNode,
     token: Token,
     extra: Record<string, string> = {},
+signsIn = false,
   ): Promise<Seller> {
     const seller = new Seller(await startFacilitator(node), token);
     await token.set(seller.address, { amount: 0 });
@@ -52,13 +54,14 @@ export class Seller {
       if (payment) seller.payments.push(payment);
       return (payment ? seller.conduct : honest)(payment ?? "", response, next);
     });
-    const price = { amount: String(PRICE), asset: token.mint };
-    seller.app.use(paywall(seller.facilitator, { payTo: seller.address, price, extra }));
+    await once(seller.server.listen(0, "127.0.0.1"), "listening");
+const price = { amount: String(PRICE), asset: token.mint };
+const signIn = signsIn ? { origin: seller.url(""), storage: new InMemorySIWxStorage() } : undefined;
+seller.app.use(paywall(seller.facilitator, { payTo: seller.address, price, extra }, signIn));
     seller.app.get("/report", (_request, response) => {
       seller.deliver(response);
     });
-    await once(seller.server.listen(0, "127.0.0.1"), "listening");
-    t.after(() => {
+t.after(() => {
       seller.server.close().closeAllConnections();
     });
     return seller;

@@ -21,12 +21,14 @@ class Risk(Enum):
 BUILT_IN = {
     "x402_authorize_transaction": Risk.ONCE,
     "x402_cancel_payment": Risk.ONCE,
+    "x402_discover": Risk.READS,
     "x402_estimate_fees": Risk.READS,
     "x402_fetch": Risk.ONCE,
     "x402_initialize_payment": Risk.EACH_TIME,
     "x402_list_payments": Risk.READS,
     "x402_pay": Risk.ONCE,
     "x402_query_balance": Risk.READS,
+    "x402_quote": Risk.EACH_TIME,
     "x402_read_content": Risk.READS,
     "x402_verify_settlement": Risk.READS,
 }
@@ -37,6 +39,8 @@ def of_built_in(name: str, arguments: Mapping[str, object]) -> Risk | None:
         return Risk.ONCE
     if name == "x402_fetch":
         return _of_request(arguments.get("method"))
+    if name == "x402_quote" and str(arguments.get("method") or "GET").upper() in ("GET", "HEAD"):
+        return Risk.READS
     return BUILT_IN.get(name)
 
 

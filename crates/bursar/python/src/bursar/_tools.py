@@ -16,10 +16,13 @@ class PaymentOptions(TypedDict, total=False):
     execute_at: str | None
 
 
-class FetchOptions(TypedDict, total=False):
+class RequestOptions(TypedDict, total=False):
     method: str | None
     headers: Mapping[str, str] | None
     body: str | Mapping[str, object] | Sequence[object] | None
+
+
+class FetchOptions(RequestOptions, total=False):
     timeout: float | None
     max_amount: str | None
     purpose: str | None
@@ -97,6 +100,14 @@ class PaymentTools(ABC):
     ) -> Result:
         """Requests a URL, and pays if it answers 402."""
         return await self._call("fetch", url=url, idempotency_key=idempotency_key, **more)
+
+    async def quote(self, url: str, **more: Unpack[RequestOptions]) -> Result:
+        """What a URL costs, and what the policy would decide. A free request is carried out."""
+        return await self._call("quote", url=url, **more)
+
+    async def discover(self, query: str) -> Result:
+        """What the operator's catalogues list that this wallet could pay."""
+        return await self._call("discover", query=query)
 
     async def read_content(
         self, session_id: str, *, offset: int | None = None, limit: int | None = None

@@ -6,7 +6,7 @@ use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Cost, PaymentKind, Purchase, Session, Terms};
 use paywall::{Challenge, Network, Offer};
-use policy::{Address, Amount, Denial, Request};
+use policy::{Address, Amount, Denial, Request, Subject};
 use wallet::{Cluster, Pubkey, Quote};
 
 use crate::async_ledger::AsyncLedger;
@@ -44,14 +44,34 @@ impl<'a> Offers<'a> {
         let challenge = Challenge::read(&reply.headers, &reply.body).map_err(|error| {
             error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
         })?;
-        if let Some(method) = challenge.sending_method().filter(|_| fetch.only_gets()) {
-            return Err(sold_on(method, call, fetch));
-        }
         let challenge = challenge.without_secrets(call.context.redactor());
         let cluster = call.resources.cluster().await?;
-        let genesis = call.deadline.bound(cluster.genesis()).await?;
-        let network = Network::new(cluster.network().name(), &genesis.to_string());
+        let network = network(call, &cluster).await?;
         Ok(Self { call, url, origin, host, challenge, cluster, network })
+    }
+
+    /// Fails if they are for another method than the one that `fetch` has used.
+    pub(super) fn checked(self, fetch: &Fetch<'_>) -> Result<Self> {
+        match self.challenge.sending_method().filter(|_| fetch.only_gets()) {
+            Some(method) => Err(sold_on(method, self.call, fetch)),
+            None => Ok(self),
+        }
+    }
+
+    /// The offer that [`open`](Self::open) would try first of those that can be paid, with its price.
+    pub(super) async fn best(&self, payer: Pubkey) -> Result<(QuotedOffer, Amount)> {
+        let (mut unfunded, mut first_refusal) = (None, None);
+        for (offer, price) in self.ranked()? {
+            match self.quote_for(&offer, &price, payer).await {
+                Ok(quote) if quote.check_tokens().is_ok() => {
+                    return Ok((QuotedOffer { offer, quote }, price));
+                }
+                Ok(quote) => _ = unfunded.get_or_insert((QuotedOffer { offer, quote }, price)),
+                Err(error) if is_about_the_offer(&error) => _ = first_refusal.get_or_insert(error),
+                Err(error) => return Err(error),
+            }
+        }
+        unfunded.ok_or_else(|| self.refusal(first_refusal))
     }
 
     /// Opens a session for the best offer that can be paid. No offer comes back if another call
@@ -61,6 +81,18 @@ impl<'a> Offers<'a> {
         mut purchase: Purchase,
     ) -> Result<(AsyncLedger, Session, Option<QuotedOffer>)> {
         purchase.host.clone_from(&self.host);
+        let mut first_refusal = None;
+        for (offer, price) in self.ranked()? {
+            match self.open_for(offer, price, &purchase).await {
+                Err(error) if is_about_the_offer(&error) => first_refusal.get_or_insert(error),
+                opened => return opened,
+            };
+        }
+        Err(self.refusal(first_refusal))
+    }
+
+    /// The offers to try, the best first.
+    fn ranked(&self) -> Result<Vec<(Offer, Amount)>> {
         let policy = self.call.resources.policy()?;
         let is_hopeless = |price: &Amount| !policy.could_allow(&self.request(price));
         // Bursar has no exchange rates, so only the operator's order can rank two assets.
@@ -70,18 +102,16 @@ impl<'a> Offers<'a> {
         offers.sort_by_key(|(_, price)| {
             (self.call.check_cap(price).is_err(), is_hopeless(price), rank(price))
         });
+        offers.truncate(MOST_TRIED);
+        Ok(offers)
+    }
 
-        let mut first_refusal = None;
-        for (offer, price) in offers.into_iter().take(MOST_TRIED) {
-            match self.open_for(offer, price, &purchase).await {
-                Err(error) if is_about_the_offer(&error) => first_refusal.get_or_insert(error),
-                opened => return opened,
-            };
-        }
-        Err(match first_refusal {
+    /// For when none can be paid. `first` is why the best could not, if there was one.
+    fn refusal(&self, first: Option<ToolChainError>) -> ToolChainError {
+        match first {
             Some(refusal) => self.listed_in(refusal),
             None => self.challenge.refusal(&self.network, |offer| self.unknown_asset(offer)),
-        })
+        }
     }
 
     /// The longest that the seller says it may take to answer a payment.
@@ -143,30 +173,24 @@ impl<'a> Offers<'a> {
         Ok(quote)
     }
 
-    /// The offers in assets that we know. Of those in one asset, the cheapest is first.
     fn priced(&self) -> Vec<(Offer, Amount)> {
-        let offers = self.challenge.offers(&self.network).into_iter();
-        let mut priced = Vec::from_iter(offers.filter_map(|it| self.price(&it).map(|at| (it, at))));
-        priced.sort_by_key(|(_, price)| price.units());
-        priced
-    }
-
-    fn price(&self, offer: &Offer) -> Option<Amount> {
-        let mint = Some(Address::from_bytes(offer.mint));
-        let asset = self.call.resources.assets().iter().find(|asset| asset.mint() == mint)?;
-        Some(Amount::new(asset.clone(), offer.units))
+        priced(self.call, &self.challenge, &self.network)
     }
 
     fn unknown_asset(&self, offer: &Offer) -> Option<String> {
-        self.price(offer)
+        price(self.call, offer)
             .is_none()
             .then(|| "its asset is not one of the configured `assets`".into())
     }
 
-    fn request(&self, price: &Amount) -> Request {
+    pub(super) fn subject(&self) -> Subject {
         let mut subject = self.call.subject(None);
         subject.host = Some(self.host.clone());
-        Request::new(price.clone()).about(subject)
+        subject
+    }
+
+    fn request(&self, price: &Amount) -> Request {
+        Request::new(price.clone()).about(self.subject())
     }
 
     async fn check_max_amount(&self, price: &Amount) -> Result<()> {
@@ -182,6 +206,30 @@ impl<'a> Offers<'a> {
         self.call.context.redactor().scrub_json(&mut offered);
         error.with_detail("offered", offered)
     }
+}
+
+/// The names under which sellers know `cluster`.
+pub(in crate::tools) async fn network(call: &Call, cluster: &Cluster) -> Result<Network> {
+    let genesis = call.deadline.bound(cluster.genesis()).await?;
+    Ok(Network::new(cluster.network().name(), &genesis.to_string()))
+}
+
+/// The offers in assets that we know. Of those in one asset, the cheapest is first.
+pub(in crate::tools) fn priced(
+    call: &Call,
+    challenge: &Challenge,
+    network: &Network,
+) -> Vec<(Offer, Amount)> {
+    let offers = challenge.offers(network).into_iter();
+    let mut priced = Vec::from_iter(offers.filter_map(|it| price(call, &it).map(|at| (it, at))));
+    priced.sort_by_key(|(_, price)| price.units());
+    priced
+}
+
+fn price(call: &Call, offer: &Offer) -> Option<Amount> {
+    let mint = Some(Address::from_bytes(offer.mint));
+    let asset = call.resources.assets().iter().find(|asset| asset.mint() == mint)?;
+    Some(Amount::new(asset.clone(), offer.units))
 }
 
 /// For a GET of what the seller sells on `method`.

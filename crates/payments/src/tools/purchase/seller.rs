@@ -57,6 +57,13 @@ impl Transport for Seller<'_> {
             Some(Ok(reply)) if reply.status != PAYMENT_REQUIRED => {
                 self.take_unpaid(ledger, session, &payload, reply).await?
             }
+            Some(Ok(challenge)) if payload.origin == self.fetch.origin() => {
+                match self.sign_in(&challenge).await {
+                    Ok(Some(received)) => self.keep(ledger, session, &payload, received).await?,
+                    // The same payment again cannot pay twice, whatever became of the sign-in.
+                    Ok(None) | Err(_) => self.hand_over(ledger, session, &payload).await?,
+                }
+            }
             _ => self.hand_over(ledger, session, &payload).await?,
         }))
     }
@@ -102,7 +109,7 @@ impl<'a> Seller<'a> {
             self.fault = Some(moved(&payload.origin, &self.fetch.origin()));
             return Ok(None);
         }
-        let mut received = match self.request_with(payload).await {
+        let received = match self.request_with(payload).await {
             Ok(received) => received,
             Err(fault) => {
                 self.fault = Some(fault);
@@ -112,6 +119,17 @@ impl<'a> Seller<'a> {
             }
         };
 
+        self.keep(ledger, session, payload, received).await
+    }
+
+    /// Stores what the seller has answered, and what that redirects to.
+    async fn keep(
+        &mut self,
+        ledger: &AsyncLedger,
+        session: &mut Session,
+        payload: &PaymentPayload,
+        mut received: Received,
+    ) -> Result<Option<TxSignature>> {
         let transaction = payload.proven_by(&received.head);
         let redirect = received.head.is_redirect().then(|| received.head.clone());
         received.head = self.fetch.located(received.head);

@@ -1,0 +1,75 @@
+//! Signing in to a seller that lets a wallet which has paid before in for free.
+
+use chain_exec::http::{Received, Reply};
+use errors_core::{Advice, ErrorCode, Result, ToolChainError};
+use ledger::{Lane, Ledger};
+use paywall::Challenge;
+use serde_json::json;
+
+use super::keeping::STORED_BYTES;
+use super::offers::network;
+use super::seller::Seller;
+use crate::async_ledger::AsyncLedger;
+use crate::transport::Transport;
+
+impl Seller<'_> {
+    /// What the seller gives once the wallet has signed in. `None` if `challenge` offers no sign-in
+    /// that is safe, or if the seller does not let the wallet in.
+    ///
+    /// The proof goes with no payment: a seller that got both would deliver, and keep the transaction.
+    pub(super) async fn sign_in(&self, challenge: &Reply) -> Result<Option<Received>> {
+        let challenge = Challenge::read(&challenge.headers, &challenge.body);
+        let Some(challenge) = challenge.ok().filter(Challenge::asks_to_sign_in) else {
+            return Ok(None);
+        };
+        let (call, origin) = (self.call, self.fetch.origin());
+        let network = network(call, &call.resources.cluster().await?).await?;
+        let (ledger, signer) = AsyncLedger::with_signer(&*call.resources).await?;
+        let agent = call.agent.clone();
+        let standing = move |it: &Ledger| Ok((it.now()?, it.freeze_on(&agent)?));
+        let (now, freeze) = ledger.run(Lane::Read, standing).await?;
+        let request = challenge.sign_in(&origin, &network, now.millis());
+        let Some(request) = request.filter(|_| freeze.is_none()) else { return Ok(None) };
+
+        self.readiness()()?;
+        let (wallet, address) = (ledger.wallet(), ledger.wallet().to_string());
+        let text = request.text(&address);
+        let signing = wallet::verified(&*signer, wallet, text.as_bytes());
+        let proof =
+            request.proof(&address, call.deadline.bound_signer(&*signer, signing).await?.as_ref());
+        let facts = json!({
+            "agent": call.agent,
+            "key": call.arguments.key(),
+            "tools": call.chain,
+            "host": self.fetch.host(),
+            "text": self.fetch.scrub(&text),
+        });
+        ledger.run(Lane::Write, move |it| it.audit("seller_sign_in", facts.clone())).await?;
+
+        let sent = self.fetch.receive_with(&proof.name, &proof.value, STORED_BYTES).await;
+        let received = sent.map_err(|unanswered| unanswered.error)?;
+        let head = &received.head;
+        if Reply::may_pass(head.status) {
+            // It may yet let the wallet in, so this is no reason to pay.
+            let message = format!("`{}` answered {} to a sign-in", self.fetch.host(), head.status);
+            return Err(ToolChainError::new(ErrorCode::UpstreamError, message)
+                .with_http_status(head.status)
+                .with_detail("body", "")
+                .with_advice(Advice::Repeat { after: head.retry_after() }));
+        }
+        let is_let_in =
+            head.is_success() || (head.is_redirect() && head.headers.contains_key("location"));
+        Ok(is_let_in.then_some(received))
+    }
+
+    /// The result for content that a sign-in has brought, with no purchase.
+    pub(super) async fn let_in(&self, mut received: Received) -> Result<serde_json::Value> {
+        if received.head.is_redirect() {
+            received = self.fetch.follow(&received.head, STORED_BYTES).await.end?;
+        }
+        let (reply, _room) = received.load().await?;
+        let mut result = self.free(&reply).await;
+        result["signed_in"] = true.into();
+        Ok(result)
+    }
+}
