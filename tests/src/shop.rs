@@ -1,4 +1,4 @@
-//! An x402 seller on loopback. It checks payments as a facilitator does, and then behaves as told.
+//! A seller on loopback. It checks payments as a facilitator does, and then behaves as told.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -59,7 +59,8 @@ impl Shop {
 
     /// From now on it offers and takes these.
     pub fn ask(&self, terms: &[Terms]) {
-        let listed = terms.iter().map(|terms| self.seller().offer(terms)).collect();
+        let by_x402 = terms.iter().filter(|terms| self.till.charge(terms).is_none());
+        let listed = by_x402.map(|terms| self.seller().offer(terms)).collect();
         *self.till.prices() = Prices { taken: terms.to_vec(), listed, extensions: None };
     }
 
@@ -117,9 +118,12 @@ impl Sale<'_> {
 
     /// A 200 with this body and a receipt, which is true only if the payment is settled too.
     pub fn goods(&self, media_type: &str, body: impl AsRef<[u8]>) -> Reply {
-        let receipt = self.till.seller.receipt(&self.payment);
+        let mut response = self.till.seller.challenge(&Terms::new(1), "", "");
+        response.headers_mut().clear();
+        self.till.seller.add_receipt(&mut response, &self.payment);
+        let (name, receipt) = response.headers().iter().next().expect("a receipt");
         let receipt = receipt.to_str().expect("base64");
-        let head = format!("200 OK\ncontent-type: {media_type}\n{}: {receipt}", Seller::RECEIPT);
+        let head = format!("200 OK\ncontent-type: {media_type}\n{name}: {receipt}");
         Reply::of(&head, body)
     }
 
@@ -139,6 +143,12 @@ impl Till {
         prices.taken.iter().find_map(|terms| self.seller.accept(terms, header).ok())
     }
 
+    /// The challenge for `terms`, if they are asked for by MPP.
+    fn charge(&self, terms: &Terms) -> Option<String> {
+        let response = self.seller.challenge(terms, "", "");
+        Some(response.headers().get("www-authenticate")?.to_str().ok()?.to_owned())
+    }
+
     /// Like the official seller's, it repeats the URL with its query.
     fn challenge(&self, request: &Request, reason: &str) -> Reply {
         let host = request.header("host").unwrap_or_default();
@@ -150,10 +160,15 @@ impl Till {
         });
         self.prices().extensions.iter().for_each(|it| challenge["extensions"] = it.clone());
         let challenge = BASE64_STANDARD.encode(challenge.to_string());
-        Reply::of(&format!("402 Payment Required\npayment-required: {challenge}"), "{}")
+        let mut head = format!("402 Payment Required\npayment-required: {challenge}");
+        for charge in self.prices().taken.iter().filter_map(|terms| self.charge(terms)) {
+            head = format!("{head}\nwww-authenticate: {charge}");
+        }
+        Reply::of(&head, "{}")
     }
 }
 
 fn payment_header(request: &Request) -> Option<&str> {
-    request.header(Seller::PAYMENT.as_str())
+    let credential = request.header("authorization").filter(|it| it.starts_with("Payment "));
+    request.header(Seller::PAYMENT.as_str()).or(credential)
 }

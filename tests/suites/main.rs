@@ -22,6 +22,7 @@ mod limits;
 mod load;
 mod logs;
 mod manual;
+mod mcp_client;
 mod monitoring;
 mod narrowed_tools;
 mod node;

@@ -11,7 +11,8 @@ const READERS: [&str; 6] = [
     "x402_discover",
     "x402_verify_settlement",
 ];
-const WRITERS: [&str; 6] = [
+const WRITERS: [&str; 7] = [
+    "x402_call",
     "x402_authorize_transaction",
     "x402_cancel_payment",
     "x402_fetch",
@@ -23,7 +24,7 @@ const WRITERS: [&str; 6] = [
 #[test]
 fn lists_the_payment_tools_and_nothing_else() {
     let tools = Project::new().serve().tools();
-    let (mut listed, mut expected) = (tools.each("name"), [READERS, WRITERS].concat());
+    let (mut listed, mut expected) = (tools.each("name"), [&READERS[..], &WRITERS].concat());
     listed.sort_unstable();
     expected.sort_unstable();
     assert_eq!(listed, expected);
@@ -55,9 +56,10 @@ fn schemas_avoid_what_breaks_real_clients() {
 fn every_dotted_alias_reaches_its_tool() {
     let (project, vendor) = (Project::new(), stranger());
     let mut client = project.serve();
-    for tool in [READERS, WRITERS].concat() {
+    for tool in [&READERS[..], &WRITERS].concat() {
         let answer = client.call(&tool.replacen('_', ".", 1), json!({"no_such_argument": 1}));
-        assert_eq!(answer.error("INVALID_INPUT")["chain"], json!([tool, "payment"]));
+        let chain = answer.error("INVALID_INPUT")["chain"].take();
+        assert_eq!((&chain[0], chain.items().last()), (&json!(tool), Some(&json!("payment"))));
     }
 
     client.call("x402.pay", payment("1 USDC", vendor, "k")).result();

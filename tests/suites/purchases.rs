@@ -1,4 +1,4 @@
-//! Buying from x402 sellers on loopback, which settle on the project's own sandbox.
+//! Buying from sellers on loopback, which settle on the project's own sandbox.
 
 mod approving;
 mod challenges;
@@ -6,6 +6,7 @@ mod content;
 mod delivery;
 mod hosts;
 mod manifests;
+mod mpp;
 mod offers;
 mod paging;
 mod planning;
@@ -14,6 +15,7 @@ mod repeats;
 mod requests;
 mod sellers;
 mod timing;
+mod tools;
 
 use std::path::PathBuf;
 

@@ -18,10 +18,11 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
     sh.remove_path("dist")?;
     cmd!(sh, "npm run --silent build").run()?;
     cmd!(sh, "npm run --silent lint").run()?;
-    let python = peers::python(&sh, Path::new("python/requirements.txt"))?;
+    let python = peers::python(&sh, "venv", Path::new("python/requirements.txt"))?;
     cmd!(sh, "{python} -m ruff check python").run()?;
     cmd!(sh, "{python} -m ruff format --check python").run()?;
-    cmd!(sh, "{python} -m mypy --strict python").run()?;
+    cmd!(sh, "{python} -m mypy --strict --exclude sellers python").run()?;
+    let (mpp, x402) = (python_seller(&sh, "mpp")?, python_seller(&sh, "x402")?);
     let suites = suites(&sh, filter.unwrap_or_default())?;
     let needs_client = suites.iter().any(|suite| suite.ends_with("python.test.js"));
     let client = needs_client.then(|| Installed::after_checks(workspace, &python)).transpose()?;
@@ -31,6 +32,8 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
 
     let mut programs = vec![
         ("INTEROP_PYTHON", python),
+        ("INTEROP_PYTHON_MPP", mpp),
+        ("INTEROP_PYTHON_X402", x402),
         ("INTEROP_POSTGRES", peers::postgres(&sh)?),
         ("INTEROP_PGBOUNCER", peers::pgbouncer()?),
         ("INTEROP_SOFTHSM", peers::softhsm(&sh)?),
@@ -59,6 +62,15 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
         cmd!(sh, "env {isolated...} {node...} {agave...}").envs(programs).run()?;
     }
     Ok(())
+}
+
+/// The Python that runs the seller of `protocol`. Their packages cannot share an environment.
+fn python_seller(sh: &Shell, protocol: &str) -> Result<PathBuf> {
+    let requirements = PathBuf::from(format!("python/sellers/{protocol}.txt"));
+    let python = peers::python(sh, &format!("venv-{protocol}"), &requirements)?;
+    let untyped = "--ignore-missing-imports";
+    cmd!(sh, "{python} -m mypy --strict {untyped} python/sellers/by_{protocol}.py").run()?;
+    Ok(python)
 }
 
 /// The words that give a command a network of its own, if this system lets them. Agave listens on

@@ -62,10 +62,14 @@ pub(crate) fn npm_packages(sh: &Shell) -> Result<()> {
     );
     require(sh, &["npm", "--version"], "npm", "npm", "node")?;
     let downloads = cache()?.join("npm");
-    let sources = ["package.json", "package-lock.json"].map(PathBuf::from);
-    unless_fresh(sh, Path::new("node_modules/.package-lock.json"), &sources, || {
-        Ok(cmd!(sh, "npm ci --ignore-scripts --prefer-offline --cache {downloads}").run()?)
-    })
+    for folder in [".", "mpp"].map(Path::new) {
+        let sources = ["package.json", "package-lock.json"].map(|file| folder.join(file));
+        unless_fresh(sh, &folder.join("node_modules/.package-lock.json"), &sources, || {
+            let _inside = sh.push_dir(folder);
+            Ok(cmd!(sh, "npm ci --ignore-scripts --prefer-offline --cache {downloads}").run()?)
+        })?;
+    }
+    Ok(())
 }
 
 /// The first number of what `node --version` prints.
@@ -73,9 +77,9 @@ fn major(version: &str) -> Result<u32> {
     Ok(version.trim_start_matches('v').split('.').next().unwrap_or_default().parse()?)
 }
 
-/// Makes a virtual environment with the packages in `requirements`, and returns its Python.
-pub(crate) fn python(sh: &Shell, requirements: &Path) -> Result<PathBuf> {
-    let environment = cache()?.join("venv");
+/// Makes the virtual environment `name` with the packages in `requirements`, and returns its Python.
+pub(crate) fn python(sh: &Shell, name: &str, requirements: &Path) -> Result<PathBuf> {
+    let environment = cache()?.join(name);
     let python = environment.join("bin/python");
     unless_fresh(sh, &python, &[requirements.to_owned()], || {
         require(sh, &["python3", "-c", "import ensurepip"], "Python", "python3-venv", "python")?;

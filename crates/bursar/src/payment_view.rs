@@ -75,7 +75,7 @@ pub(crate) fn summary(session: &Session) -> String {
 
 pub(crate) fn signature_line(session: &Session) -> String {
     match session.state.attempt() {
-        Some(attempt @ Attempt { sponsored: Some(_), signature, .. }) => {
+        Some(attempt @ Attempt { signature, .. }) if attempt.transaction() != Some(signature) => {
             match attempt.transaction() {
                 Some(id) => {
                     format!("The seller names it {id}. Its second signature is {signature}")

@@ -14,6 +14,7 @@ mod events;
 mod failure;
 mod fetch;
 mod follow;
+mod poster;
 mod reader;
 mod reply;
 mod review;
@@ -39,6 +40,7 @@ pub use ::http::{Request, Response};
 pub use self::fetch::{Fetch, Unanswered};
 #[doc(hidden)]
 pub use self::follow::Followed;
+pub(crate) use self::poster::{PostFailure, Posted, Poster};
 pub use self::reply::Reply;
 pub use self::review::CONFIG_KEYS;
 #[doc(hidden)]
@@ -69,7 +71,7 @@ use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 /// ```
 pub struct HttpClient {
     project: PathBuf,
-    pool: wire::Pool,
+    pool: Arc<wire::Pool>,
     sites: wire::Sites,
     memory: ReplyMemory,
 }
@@ -80,7 +82,7 @@ impl HttpClient {
     pub fn new(project: impl Into<PathBuf>) -> Self {
         Self {
             project: project.into(),
-            pool: wire::Pool::default(),
+            pool: Arc::default(),
             sites: wire::Sites::new(),
             memory: ReplyMemory::default(),
         }

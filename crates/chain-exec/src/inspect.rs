@@ -21,6 +21,9 @@ pub struct ChainView {
     pub links: Vec<LinkView>,
     /// The id of the primitive that the chain ends in.
     pub primitive: String,
+    /// Whether it starts a program.
+    #[serde(skip)]
+    pub starts_program: bool,
     /// How it behaves.
     pub annotations: Annotations,
     /// The arguments that it takes.
@@ -111,6 +114,7 @@ impl ChainView {
             name: chain.tool.id.clone(),
             links: links.collect(),
             primitive: chain.primitive().id().to_owned(),
+            starts_program: chain.primitive().starts_program(crate::Draft(&chain.config)),
             annotations: chain.annotations,
             parameters: parameters.collect(),
             config: config.collect(),

@@ -56,6 +56,7 @@ mod json;
 pub mod limits;
 mod listing;
 mod load;
+pub mod mcp;
 mod misspelling;
 mod observer;
 mod primitive;
@@ -79,6 +80,7 @@ pub use inspect::{ChainView, LinkView, ParameterView, SettingView};
 pub use listing::{Annotations, ToolInfo};
 #[doc(hidden)]
 pub use load::Pinned;
+pub use mcp::McpClient;
 pub use observer::{EndedCall, Observer};
 pub use primitive::{Draft, Finding, Landing, Primitive};
 pub use reload::Changes;

@@ -37,6 +37,11 @@ pub trait Primitive: Send + Sync + 'static {
         Annotations::default()
     }
 
+    /// Whether a tool with this config starts a program, which an operator is asked about apart.
+    fn starts_program(&self, _config: Draft<'_>) -> bool {
+        false
+    }
+
     /// Whether it can move money. If so it always runs to its end, even when nobody is waiting.
     fn spends(&self) -> bool {
         false

@@ -6,6 +6,7 @@ mod output;
 mod plan;
 mod process;
 mod review;
+mod running;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
@@ -21,6 +22,8 @@ use serde_json::{Value, json};
 
 use self::plan::Plan;
 use self::process::Ending;
+pub(crate) use self::review::findings_of_values;
+pub(crate) use self::running::{Running, Started};
 use crate::{Annotations, CallContext, Draft, Finding, Landing, Primitive, credentials};
 
 /// What a program inherits, with every `LC_*`.
@@ -88,6 +91,10 @@ impl Primitive for Subprocess {
 
     fn review(&self, config: Draft<'_>) -> Vec<Finding> {
         review::findings(config)
+    }
+
+    fn starts_program(&self, _: Draft<'_>) -> bool {
+        true
     }
 
     fn annotations(&self, config: Draft<'_>) -> Annotations {

@@ -25,6 +25,10 @@ impl Primitive for Echo {
         "echo"
     }
 
+    fn starts_program(&self, config: crate::Draft<'_>) -> bool {
+        config.text("/command").is_some()
+    }
+
     async fn run(&self, config: Value, _: &CallContext) -> Result<Value> {
         Ok(config)
     }

@@ -9,7 +9,8 @@
 //! | 8 | The payee and the reference |
 //!
 //! A transfer has all 24 as the seed of the account that it opens, and a purchase has the first 16
-//! as its memo. Where the seller fixes the memo, there is room only for a [`ComputeMark`].
+//! as its memo, or as the start of an address that it names. Where the seller allows neither, there
+//! is room only for a [`ComputeMark`].
 
 use std::fmt;
 
@@ -73,7 +74,23 @@ impl DigestKey {
         hex::encode(&self.all_of(session, units)[..16])
     }
 
-    /// The same for a purchase whose seller fixes the memo.
+    /// The same as an address, for a purchase whose transfer may name one more.
+    pub fn address(&self, session: &Session, units: u64) -> Address {
+        let mut bytes = self.mac(&json!(["address", session.id]));
+        bytes
+            .iter_mut()
+            .zip(self.all_of(session, units))
+            .take(16)
+            .for_each(|(to, from)| *to = from);
+        Address::from_bytes(bytes)
+    }
+
+    /// `None` unless this key made `address`.
+    pub fn read_address(&self, address: Address) -> Option<Digests> {
+        self.read(&address.to_bytes()[..16])
+    }
+
+    /// The digest of a purchase whose seller fixes the memo.
     pub fn compute_mark(&self, session: &Session) -> ComputeMark {
         let number = self.number(&json!(["mark", self.of_session(session)]));
         let prices = PRICES.end() - PRICES.start() + 1;

@@ -256,7 +256,7 @@ fn weigh(session: &Session, attempt: &Attempt, evidence: &Evidence, now: Timesta
         }
         Evidence::Reverted { transaction, slot, cost, reason, logs } => {
             let attempt = attempt.known_as(transaction);
-            let paid = if attempt.sponsored.is_some() { "Nothing" } else { "Only the network fee" };
+            let paid = if cost.fee.0 == 0 { "Nothing" } else { "Only the network fee" };
             let message = format!("The transaction failed on the cluster: {reason}");
             let error = ToolChainError::new(ErrorCode::TransactionFailed, message)
                 .with_detail("reason", reason.as_str())

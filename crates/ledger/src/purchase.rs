@@ -32,11 +32,12 @@ pub struct Purchase {
     pub host: String,
 }
 
-/// The part of an attempt that another party pays the fee of, signs last and submits.
+/// The part of an attempt that a seller submits. Unless the attempt has a cost, another party also
+/// pays its fee and signs last.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sponsored {
-    /// Our token account, whose history has the transaction if it lands.
+    /// Our token account, or for SOL our address, whose history has the transaction if it lands.
     pub account: Address,
     /// The hash of its message. No two attempts have the same, for they would be one transaction.
     pub message: String,

@@ -41,7 +41,7 @@ impl Payments {
 
 async fn with_receipt(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) -> Evidence {
     let id = |transaction: Signature| TxSignature::new(transaction.to_string());
-    // The fee in a sponsored transaction's receipt is not ours.
+    // A purchase's cost is known when it is signed, and the fee in its receipt may not be ours.
     let is_sponsored = attempt.sponsored.is_some();
     match outcome {
         TxOutcome::Unseen => Evidence::Unseen,

@@ -24,6 +24,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
+use chain_exec::mcp::ToolCall;
 use chain_exec::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
 use errors_core::{Result, ToolChainError};
 use futures::future::BoxFuture;
@@ -58,6 +59,7 @@ pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_estimate_fees.yaml",
     "x402_list_payments.yaml",
     "x402_fetch.yaml",
+    "x402_call.yaml",
     "x402_read_content.yaml",
     "x402_quote.yaml",
     "x402_discover.yaml",
@@ -156,12 +158,16 @@ impl Primitive for PaymentPrimitive {
     /// A file that fixes the URL may add credentials for it, so it alone says what else is sent.
     fn narrowed_to(&self, config: Draft<'_>) -> Option<&[&str]> {
         let url = if config.text("/url_template").is_some() { "/url_template" } else { "/url" };
-        (is_fetch(&config.fixed()) && !config.is_argument(url))
-            .then_some(if is_quote(&config.fixed()) { &[] } else { &["idempotency_key"] })
+        let kept: &[&str] = match review::calls_tool(config) {
+            _ if is_quote(&config.fixed()) => &[],
+            true => &["idempotency_key", "tool", "arguments"],
+            false => &["idempotency_key"],
+        };
+        (is_fetch(&config.fixed()) && !config.is_argument(url)).then_some(kept)
     }
 
     fn credentials(&self, config: Draft<'_>) -> Vec<String> {
-        self.0.http.credentials(config)
+        [self.0.http.credentials(config), ToolCall::credentials(config)].concat()
     }
 
     /// A key pays once, but a free request is made each time. Where the caller chooses the method,
@@ -191,7 +197,7 @@ impl Primitive for PaymentPrimitive {
     }
 
     fn holds_secrets(&self, key: &str) -> bool {
-        self.0.http.holds_secrets(key)
+        key == "arguments" || self.0.http.holds_secrets(key)
     }
 
     fn secrets_within(&self, key: &str, secret: &str) -> Vec<String> {

@@ -3,14 +3,13 @@
 use errors_core::{ErrorCode, Redactor, Result, ToolChainError};
 use serde_json::Value;
 
-use crate::limits::MAX_OFFERS;
+use crate::limits::{MAX_BYTES, MAX_OFFERS};
+use crate::object::Object;
+use crate::problem::Problem;
+use crate::unreadable::Unreadable;
+use crate::wire::{self, Version};
 use crate::{
-    Description, Header, Headers, Network, Offer, SignIn,
-    object::Object,
-    offer, payment,
-    problem::Problem,
-    unreadable::Unreadable,
-    wire::{self, Version},
+    Description, Header, Headers, Network, Offer, Protocol, SignIn, mpp, payment, tool, x402,
 };
 
 const SIGN_IN: &str = "sign-in-with-x";
@@ -19,14 +18,19 @@ const SIGN_IN: &str = "sign-in-with-x";
 #[derive(Debug, Clone)]
 pub struct Challenge {
     version: Version,
+    /// x402's challenge, which is empty if there is none.
     message: Object,
-    /// The JSON text of each offer. A broken one does not spoil the others.
+    /// The JSON text of each of its offers. A broken one does not spoil the others.
     entries: Vec<String>,
+    /// The same for each of MPP's challenges.
+    charges: Vec<String>,
+    sent_at: Option<jiff::Timestamp>,
+    is_from_tool: bool,
 }
 
 impl Challenge {
-    /// Reads an x402 challenge of version 1 or 2, from its header or else from the body. It may
-    /// have 256 KiB as sent, and 64 offers.
+    /// Reads x402's challenge of version 1 or 2, from its header or else from the body, and MPP's
+    /// from `WWW-Authenticate`. Each protocol may have 256 KiB as sent, and 64 offers.
     ///
     /// # Errors
     ///
@@ -34,15 +38,44 @@ impl Challenge {
     /// `no_challenge`, `other_protocol`, `unknown_version`, `challenge_too_large` and
     /// `malformed_challenge`.
     pub fn read(headers: &Headers, body: &[u8]) -> Result<Self> {
+        let header = headers.get("www-authenticate").map_or("", String::as_str);
+        let charges = mpp::challenges_in(within_limit(header)?);
+        Self::with_charges(Self::of_x402(headers, body, header), charges, headers)
+    }
+
+    /// The same for the headers and body of a [`ToolResponse`](crate::ToolResponse).
+    pub fn read_from_tool(headers: &Headers, body: &[u8]) -> Result<Self> {
+        let data = Object::parse(within_limit(body)?).unwrap_or_default();
+        let charges = data.items("challenges").into_iter().flatten().map(str::to_owned).collect();
+        let challenge = Self::with_charges(Self::of_x402(headers, &[], ""), charges, headers)?;
+        Ok(Self { is_from_tool: true, ..challenge })
+    }
+
+    /// With any of `charges`, it does not matter that `x402` cannot be read.
+    fn with_charges(x402: Result<Self>, charges: Vec<String>, headers: &Headers) -> Result<Self> {
+        if charges.is_empty() {
+            return x402;
+        }
+        if charges.len() > MAX_OFFERS {
+            return Err(Unreadable::TooManyOffers(charges.len()).into());
+        }
+        let date = headers.get("date").and_then(|it| jiff::fmt::rfc2822::parse(it).ok());
+        let x402 = x402.unwrap_or_else(|_| Self::new(Version::V2, Object::default(), Vec::new()));
+        Ok(Self { charges, sent_at: date.map(|it| it.timestamp()), ..x402 })
+    }
+
+    fn new(version: Version, message: Object, entries: Vec<String>) -> Self {
+        Self { version, message, entries, charges: Vec::new(), sent_at: None, is_from_tool: false }
+    }
+
+    fn of_x402(headers: &Headers, body: &[u8], authenticate: &str) -> Result<Self> {
         let message = wire::find_challenge(headers, body)?;
-        let message = message.ok_or_else(|| {
-            Unreadable::instead(headers.get("www-authenticate").map(String::as_str))
-        })?;
+        let message = message.ok_or_else(|| Unreadable::instead(authenticate))?;
         let entries = message.items("accepts");
         // Offers that cannot be judged can still be shown.
         let refuse = |error: Unreadable, version| {
             let shown = entries.iter().flatten().take(MAX_OFFERS).map(|json| {
-                let mut entry = offer::describe(json, version);
+                let mut entry = x402::describe(json, version);
                 entry.insert("problem".to_owned(), error.to_string().into());
                 entry
             });
@@ -63,7 +96,7 @@ impl Challenge {
             return Err(refuse(Unreadable::TooManyOffers(entries.len()), version));
         }
         let entries = entries.iter().map(ToString::to_string).collect();
-        Ok(Self { version, message, entries })
+        Ok(Self::new(version, message, entries))
     }
 
     /// Leaves out of [`Self::payment`] the optional parts in which the seller repeats a secret,
@@ -83,7 +116,8 @@ impl Challenge {
     /// What the seller says that it sells.
     pub fn description(&self) -> Description {
         let offer = self.entries.first().and_then(|json| Object::parse(json).ok());
-        Description::of(&self.message, &offer.unwrap_or_default())
+        let others = Vec::from_iter(self.charges.iter().flat_map(|json| mpp::described_in(json)));
+        Description::of(&self.message, &offer.unwrap_or_default(), &others)
     }
 
     /// Whether the seller asks buyers to sign in, whatever its terms.
@@ -113,10 +147,10 @@ impl Challenge {
     }
 
     /// The offers that can be paid on `network`, in the seller's order, except that those which
-    /// take the money before doing the work come last.
+    /// take the money before doing the work come later, and those that cost a fee last.
     pub fn offers(&self, network: &Network) -> Vec<Offer> {
         let mut offers: Vec<Offer> = self.judge(network, |_| None).flatten().collect();
-        offers.sort_by_key(|offer| offer.upfront);
+        offers.sort_by_key(|offer| (offer.fee_payer.is_none(), offer.upfront));
         offers
     }
 
@@ -162,14 +196,21 @@ impl Challenge {
     }
 
     /// The request header that pays `offer`, one of this challenge's, with a transaction that
-    /// lacks only the fee payer's signature.
+    /// lacks at most a fee payer's signature.
     ///
     /// `id` is 32 hex digits, new for each signed attempt. It is sent if the seller takes payment
     /// identifiers.
     pub fn payment(&self, offer: &Offer, transaction: &[u8], id: &str) -> Header {
-        match self.version {
-            Version::V1 => payment::v1(offer, transaction),
-            Version::V2 => payment::v2(&self.message, offer, transaction, id),
+        let for_tool =
+            |name: &str, json: Object| Header { name: name.into(), value: json.to_string() };
+        let of_x402 = || payment::message(self.version, &self.message, offer, transaction, id);
+        match (offer.protocol, self.is_from_tool) {
+            (Protocol::X402, false) => payment::header(self.version, &of_x402()),
+            (Protocol::X402, true) => for_tool(tool::X402_PAYMENT, of_x402()),
+            (Protocol::Mpp, false) => mpp::header(offer, &mpp::credential(offer, transaction)),
+            (Protocol::Mpp, true) => {
+                for_tool(tool::MPP_CREDENTIAL, mpp::credential(offer, transaction))
+            }
         }
     }
 
@@ -178,8 +219,10 @@ impl Challenge {
         network: &Network,
         problem_with: impl Fn(&Offer) -> Option<String>,
     ) -> impl Iterator<Item = Result<Offer, Problem>> {
-        self.entries.iter().map(move |json| {
-            let offer = Offer::judge(json, self.version, network)?;
+        let exact = self.entries.iter().map(|json| x402::judge(json, self.version, network));
+        let charges = self.charges.iter().map(|json| mpp::judge(json, network, self.sent_at));
+        exact.chain(charges).map(move |offer| {
+            let offer = offer?;
             problem_with(&offer).map_or(Ok(offer), |reason| Err(Problem::Declined(reason)))
         })
     }
@@ -193,11 +236,19 @@ impl Challenge {
     }
 
     fn describe(&self, problems: &[Option<Problem>]) -> Value {
-        let entries = self.entries.iter().zip(problems).map(|(json, problem)| {
-            let mut entry = offer::describe(json, self.version);
+        let exact = self.entries.iter().map(|json| x402::describe(json, self.version));
+        let charges = self.charges.iter().map(|json| mpp::describe(json));
+        let entries = exact.chain(charges).zip(problems).map(|(mut entry, problem)| {
             entry.extend(problem.iter().map(|it| ("problem".to_owned(), it.to_string().into())));
             entry
         });
         entries.collect()
+    }
+}
+
+fn within_limit<T: AsRef<[u8]>>(text: T) -> Result<T, Unreadable> {
+    match text.as_ref().len() {
+        bytes if bytes > MAX_BYTES => Err(Unreadable::TooLarge(bytes)),
+        _ => Ok(text),
     }
 }

@@ -20,9 +20,13 @@ pub struct Description {
 
 impl Description {
     /// `message` is a challenge or a catalogue's entry. In version 1, its first `offer` says it all.
-    pub(crate) fn of(message: &Object, offer: &Object) -> Self {
+    /// `others` may have the text if those do not.
+    pub(crate) fn of(message: &Object, offer: &Object, others: &[Object]) -> Self {
         let resource = message.within(&["resource"]).unwrap_or_default();
-        let texts = [&resource, message, offer].into_iter().filter_map(|it| it.text("description"));
+        let texts = [&resource, message, offer]
+            .into_iter()
+            .chain(others)
+            .filter_map(|it| it.text("description"));
         let text = texts
             .map(|it| printable(&excerpt(it.trim(), TEXT_CHARS)).into_owned())
             .find(|it| !it.is_empty());

@@ -1,9 +1,10 @@
-//! What a seller asks in an HTTP 402, and what it says once paid, as plain data.
+//! What a seller asks in an HTTP 402 or a paid MCP tool, and what it says once paid, as plain data.
 //!
 //! A [`Challenge`] is read from a response and gives the [`Offer`]s that can be paid on a
 //! [`Network`]. The caller picks one and signs a transfer, and the challenge wraps that in a
 //! [`Header`]. A [`Receipt`] is the seller's account of what happened next. This crate speaks x402
-//! versions 1 and 2 with the `exact` scheme on Solana, does no I/O and holds no key.
+//! versions 1 and 2 with the `exact` scheme and the Machine Payments Protocol with the `charge`
+//! intent, on Solana. It does no I/O and holds no key.
 //!
 //! ```
 //! use paywall::{Challenge, Headers, Network};
@@ -28,10 +29,13 @@
 //! # Ok::<(), errors_core::ToolChainError>(())
 //! ```
 
+mod authenticate;
 mod catalog;
 mod challenge;
 mod description;
+mod fields;
 mod limits;
+mod mpp;
 mod network;
 mod object;
 mod offer;
@@ -42,15 +46,18 @@ mod receipt;
 mod sign_in;
 #[cfg(test)]
 mod tests;
+mod tool;
 mod unreadable;
 mod wire;
+mod x402;
 
 pub use catalog::Entry;
 pub use challenge::Challenge;
 pub use description::Description;
 pub use network::Network;
-pub use offer::Offer;
+pub use offer::{Currency, Offer, Protocol};
 pub use payment::Header;
 pub use receipt::Receipt;
 pub use sign_in::SignIn;
+pub use tool::ToolResponse;
 pub use wire::{HEADERS, Headers};

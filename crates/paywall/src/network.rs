@@ -37,6 +37,17 @@ impl Network {
         &self.name
     }
 
+    /// Whether MPP's `name` is ours. Local clusters answer to devnet's here too.
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        matches!(
+            (name, self.name.as_str()),
+            ("mainnet" | "mainnet-beta", "mainnet-beta")
+                | ("devnet", "devnet")
+                | ("testnet", "testnet")
+                | ("devnet" | "localnet", "localnet" | "sandbox")
+        )
+    }
+
     pub(crate) fn answers_to(&self, id: &str) -> bool {
         self.aliases.iter().any(|alias| alias == id)
     }

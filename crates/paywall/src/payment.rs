@@ -1,11 +1,15 @@
-//! The request header that carries a payment.
+//! What carries a payment, and what x402 puts in it.
 
 use std::fmt;
 
 use base64::Engine;
 use serde_json::{Value, json};
 
-use crate::{Offer, object::Object, wire::BASE64};
+use crate::{
+    Offer,
+    object::Object,
+    wire::{BASE64, Version},
+};
 
 const IDENTIFIER: &str = "payment-identifier";
 /// Coinbase's facilitator refuses a payment that echoes a longer one.
@@ -15,21 +19,14 @@ const DESCRIPTION_CHARS: usize = 500;
 const RESOURCE_BYTES: usize = 2048;
 const EXTENSIONS_BYTES: usize = 2048;
 
-/// A request header that pays. Whoever holds it can spend it, so `Debug` hides the value.
+/// A request header that pays, or for a tool an entry of the call's `_meta`. Whoever holds it can spend it, so `Debug` hides the value.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Header {
     /// The name, in lower case.
     pub name: String,
-    /// The value, which is ASCII.
+    /// The value: ASCII for a header, and JSON for a tool.
     pub value: String,
-}
-
-impl Header {
-    fn new(name: &str, message: Object, transaction: &[u8]) -> Self {
-        let message = message.with("payload", json!({ "transaction": BASE64.encode(transaction) }));
-        Self { name: name.to_owned(), value: BASE64.encode(message.to_string()) }
-    }
 }
 
 impl fmt::Debug for Header {
@@ -38,15 +35,36 @@ impl fmt::Debug for Header {
     }
 }
 
-pub(crate) fn v1(offer: &Offer, transaction: &[u8]) -> Header {
-    let message = Object::default()
-        .with("x402Version", 1)
-        .with("scheme", json!("exact"))
-        .with("network", json!(offer.network));
-    Header::new("x-payment", message, transaction)
+pub(crate) fn header(version: Version, payment: &Object) -> Header {
+    let name = match version {
+        Version::V1 => "x-payment",
+        Version::V2 => "payment-signature",
+    };
+    Header { name: name.to_owned(), value: BASE64.encode(payment.to_string()) }
 }
 
-pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str) -> Header {
+pub(crate) fn message(
+    version: Version,
+    challenge: &Object,
+    offer: &Offer,
+    transaction: &[u8],
+    id: &str,
+) -> Object {
+    let message = match version {
+        Version::V1 => v1(offer),
+        Version::V2 => v2(challenge, offer, id),
+    };
+    message.with("payload", json!({ "transaction": BASE64.encode(transaction) }))
+}
+
+fn v1(offer: &Offer) -> Object {
+    Object::default()
+        .with("x402Version", 1)
+        .with("scheme", json!("exact"))
+        .with("network", json!(offer.network))
+}
+
+fn v2(challenge: &Object, offer: &Offer, id: &str) -> Object {
     let mut message = Object::default().with("x402Version", 2).with("accepted", &offer.json);
     let resource = challenge.raw("resource");
     let resource =
@@ -69,7 +87,7 @@ pub(crate) fn v2(challenge: &Object, offer: &Offer, transaction: &[u8], id: &str
             false => message.with("extensions", fewer(&extensions)),
         };
     }
-    Header::new("payment-signature", message, transaction)
+    message
 }
 
 /// `resource` with only the start of its description, if that is too long. The length is counted

@@ -12,8 +12,8 @@ pub(crate) enum Problem {
     Unreadable(String),
     #[error("it is for the network {}, and the wallet is on `{ours}`", quoted(.theirs))]
     OtherNetwork { theirs: String, ours: String },
-    #[error("it uses the scheme {}, and Bursar pays `exact`", quoted(.0))]
-    OtherScheme(String),
+    #[error("it uses the scheme {}, and Bursar pays `{ours}`", quoted(.theirs))]
+    OtherScheme { theirs: String, ours: &'static str },
     #[error("its {part} {fault}")]
     Malformed { part: &'static str, fault: String },
     #[error("it names no fee payer")]
@@ -30,7 +30,7 @@ impl Problem {
         match self {
             Self::Unreadable(_) | Self::Malformed { .. } => "malformed_offer",
             Self::OtherNetwork { .. } => "other_network",
-            Self::OtherScheme(_) => "unsupported_scheme",
+            Self::OtherScheme { .. } => "unsupported_scheme",
             Self::NoFeePayer => "missing_fee_payer",
             Self::Needs(_) => "unsupported_feature",
             Self::Declined(_) => "offer_declined",
@@ -47,7 +47,7 @@ impl Problem {
                 "Nothing was paid. Only the operator can change the wallet's network: use a \
                  seller on that network, or show the operator `details.offered`."
             }
-            Self::OtherScheme(_) | Self::Needs(_) => {
+            Self::OtherScheme { .. } | Self::Needs(_) => {
                 "Nothing was paid. Use an endpoint that sells at a fixed price to one recipient, \
                  or show the operator `details.offered`."
             }

@@ -1,8 +1,9 @@
 //! A seller's account of a payment.
 
+use base64::Engine;
 use errors_core::{excerpt, printable};
 
-use crate::{Headers, object::Object, wire};
+use crate::{Headers, limits::MAX_BYTES, object::Object, wire};
 
 const MAX_REFUSAL_CHARS: usize = 200;
 
@@ -23,12 +24,29 @@ impl Receipt {
     pub fn read(headers: &Headers, body: &[u8]) -> Self {
         let mut results = wire::RESULTS.iter().filter_map(|name| headers.get(*name));
         let result = results.find_map(|value| wire::decode_header(value).ok()).unwrap_or_default();
-        let transaction = result.text("transaction").filter(|id| wire::base58::<64>(id).is_some());
+        let of_mpp = || {
+            let value = headers.get(wire::MPP_RECEIPT).filter(|it| it.len() <= MAX_BYTES)?;
+            Object::parse(wire::BASE64_URL.decode(value.trim()).ok()?).ok()?.text("reference")
+        };
+        let transaction = result
+            .text("transaction")
+            .or_else(of_mpp)
+            .filter(|id| wire::base58::<64>(id).is_some());
 
         let said = |object: &Object, key| object.text(key).filter(|text| !text.trim().is_empty());
         let reasons = [said(&result, "errorReason"), said(&result, "errorMessage")];
         let reason = reasons.into_iter().flatten().reduce(|code, text| format!("{code}: {text}"));
-        let challenged = || said(&wire::find_challenge(headers, body).ok()??, "error");
+        let of_x402 = || said(&wire::find_challenge(headers, body).ok()??, "error");
+        // MPP explains a refusal in a problem document.
+        let problem = || {
+            let page = Object::parse(body.get(..body.len().min(MAX_BYTES))?).ok()?;
+            let problem = page.within(&["problem"]).unwrap_or(page);
+            problem
+                .text("type")
+                .filter(|it| it.contains("paymentauth.org"))
+                .and(said(&problem, "detail"))
+        };
+        let challenged = || of_x402().or_else(problem);
         let refusal = match result.raw("success") {
             Some("true") => None,
             Some("false") => reason.or_else(challenged).or(Some("no reason given".to_owned())),

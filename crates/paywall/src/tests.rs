@@ -1,9 +1,11 @@
 //! Everything here goes through the public interface.
 
 mod any_input;
+mod charges;
 mod offers;
 mod paying;
 mod reading;
+mod tools;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};

@@ -3,19 +3,19 @@
 use errors_core::{ErrorCode, ToolChainError};
 use serde_json::json;
 
+use crate::authenticate;
 use crate::limits::{MAX_BYTES, MAX_OFFERS};
 use crate::object::Flaw;
 use crate::quoting::quoted;
 
-/// Other payment protocols, by their scheme in `WWW-Authenticate`.
-const PROTOCOLS: [(&str, &str); 3] =
-    [("Payment", "the Machine Payments Protocol"), ("L402", "L402"), ("LSAT", "L402")];
+/// The schemes of Lightning's paywalls in `WWW-Authenticate`.
+const L402: [&str; 2] = ["L402", "LSAT"];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Unreadable {
     #[error("The server answered 402 without saying how to pay")]
     Absent,
-    #[error("The seller asks for payment by {0}, and Bursar pays by x402")]
+    #[error("The seller asks for payment by {0}, and Bursar pays by x402 and MPP")]
     OtherProtocol(&'static str),
     #[error("The seller's challenge has {0} bytes, and the limit is {MAX_BYTES}")]
     TooLarge(usize),
@@ -30,15 +30,13 @@ pub(crate) enum Unreadable {
 }
 
 impl Unreadable {
-    /// What a 402 with no x402 challenge is instead, by its `WWW-Authenticate`.
-    pub(crate) fn instead(authenticate: Option<&str>) -> Self {
-        let header = authenticate.unwrap_or_default();
-        // Every other piece is inside quotes, where a comma starts nothing.
-        let unquoted = header.replace(r"\\", "").replace(r#"\""#, "");
-        let unquoted: String = unquoted.split('"').step_by(2).collect();
-        let mut schemes = unquoted.split(',').filter_map(|part| part.split_whitespace().next());
-        let known = |scheme: &str| PROTOCOLS.iter().find(|p| p.0.eq_ignore_ascii_case(scheme));
-        schemes.find_map(known).map_or(Self::Absent, |(_, name)| Self::OtherProtocol(name))
+    /// What a 402 with no challenge is instead, by its `WWW-Authenticate`.
+    pub(crate) fn instead(header: &str) -> Self {
+        let is_l402 = |scheme: &str| L402.iter().any(|it| it.eq_ignore_ascii_case(scheme));
+        match authenticate::read(header).iter().any(|it| is_l402(it.scheme)) {
+            true => Self::OtherProtocol("L402"),
+            false => Self::Absent,
+        }
     }
 }
 
@@ -46,7 +44,7 @@ impl From<Unreadable> for ToolChainError {
     fn from(error: Unreadable) -> Self {
         const BROKEN: &str = "Nothing was paid. The fault is the seller's, so the same call will \
             fail again: use another source, or tell the operator.";
-        const FOREIGN: &str = "Nothing was paid. Use a seller that takes x402 version 1 or 2 on \
+        const FOREIGN: &str = "Nothing was paid. Use a seller that takes x402 or MPP on \
             Solana, or tell the operator.";
         const PLAIN: &str = "Nothing was paid. The service may want an account, a plan or credit, \
             which only the operator can arrange: tell the operator, or use another source.";

@@ -1,4 +1,4 @@
-//! Where x402 puts its messages in HTTP, and how their values are spelled.
+//! Where the protocols put their messages in HTTP, and how their values are spelled.
 
 use std::collections::BTreeMap;
 
@@ -16,15 +16,23 @@ use crate::{
 /// A response's headers, by lower-case name.
 pub type Headers = BTreeMap<String, String>;
 
-/// The protocol's own response headers, in lower case. They are of no use to an agent.
-pub const HEADERS: &[&str] = &[CHALLENGE, RESULTS[0], RESULTS[1]];
+/// The protocols' own response headers, in lower case. They are of no use to an agent.
+pub const HEADERS: &[&str] = &[CHALLENGE, RESULTS[0], RESULTS[1], MPP_RECEIPT];
 
-const CHALLENGE: &str = "payment-required";
+pub(crate) const MPP_RECEIPT: &str = "payment-receipt";
+pub(crate) const CHALLENGE: &str = "payment-required";
 pub(crate) const RESULTS: [&str; 2] = ["payment-response", "x-payment-response"];
 
 pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+pub(crate) const BASE64_URL: GeneralPurpose = GeneralPurpose::new(
+    &alphabet::URL_SAFE,
+    GeneralPurposeConfig::new()
+        .with_encode_padding(false)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
 /// A version of x402.

@@ -14,7 +14,6 @@ pub(crate) mod refusal;
 pub use self::drift::changes;
 pub use self::files::{Files, digest};
 pub use self::programs::Program;
-pub(crate) use self::programs::SUBPROCESS;
 pub use self::record::{Record, Store};
 pub use self::referred::Referred;
 pub use self::refusal::is_refusal;

@@ -25,7 +25,7 @@ mod trust_guard;
 
 use std::sync::Arc;
 
-use chain_exec::{HttpClient, Observer, Pinned, Subprocess, Toolbox};
+use chain_exec::{HttpClient, McpClient, Observer, Pinned, Subprocess, Toolbox};
 use payments::Payments;
 use sandbox::Seller;
 use tokio::task::JoinSet;
@@ -141,11 +141,13 @@ impl App {
             (Arc::new(Grants::new(Arc::clone(&settings))), Arc::clone(&resources.policy));
         let subprocess = Subprocess::new(settings.project.root(), &environment);
         let subprocess = (settings.for_children().into_iter())
-            .fold(subprocess, |it, (name, value)| it.with_variable(name, value));
+            .fold(subprocess, |it, (name, value)| it.with_variable(name, value))
+            .with_agent_in(CALLER);
         let mut tools = payments
             .install(Toolbox::builder())
+            .primitive(Arc::new(McpClient::new(Arc::clone(&http), subprocess.clone())))
             .primitive(http)
-            .primitive(Arc::new(subprocess.with_agent_in(CALLER)))
+            .primitive(Arc::new(subprocess))
             .project(settings.project.root())
             .gate(Arc::new(CallGate::new(Arc::clone(&grants), Arc::clone(&resources))))
             .observer(policy_file.clone())

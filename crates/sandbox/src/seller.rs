@@ -1,26 +1,29 @@
-//! A seller that takes x402 payments on the sandbox.
+//! A seller that takes x402 and MPP payments on the sandbox.
 
-mod exact;
 mod goods;
+mod mpp;
+mod payment;
 mod refusal;
 mod terms;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
+use http::{HeaderName, HeaderValue, Request, Response, StatusCode, Uri, header};
 use serde_json::{Value, json};
 use solana_client::rpc_request::RpcRequest;
 use solana_sdk::{
     native_token::LAMPORTS_PER_SOL, pubkey::Pubkey, signature::Signature, signer::Signer,
 };
 
-pub use self::{exact::Payment, refusal::Refusal, terms::Terms};
+use self::terms::Protocol;
+pub use self::{payment::Payment, refusal::Refusal, terms::Terms};
 use crate::{Sandbox, SandboxError, rpc::RequestError};
 
 const CHALLENGE: HeaderName = HeaderName::from_static("payment-required");
+const MAX_HEADER_BYTES: usize = 64 * 1024;
 const FEE_PAYER_LAMPORTS: u64 = 1_000 * LAMPORTS_PER_SOL;
 const TIMEOUT_SECONDS: u64 = 60;
 
-/// A small shop that speaks x402 version 2 and is its own facilitator. It opens no socket, and
+/// A small shop that speaks x402 version 2 and MPP, and is its own facilitator. It opens no socket, and
 /// keeps nothing but what is on the cluster. Its methods block.
 ///
 /// [`Seller::respond`] is the whole shop. The other methods are its steps, from which a test can
@@ -44,10 +47,20 @@ pub struct Seller {
 impl Seller {
     /// Its host name, which is reserved and so resolves nowhere.
     pub const HOST: &str = "seller.sandbox.test";
-    /// The request header that carries a payment.
+    /// The request header that carries a payment of x402.
     pub const PAYMENT: HeaderName = HeaderName::from_static("payment-signature");
-    /// The response header that carries a [receipt](Self::receipt).
+    /// The response header that carries a [receipt](Self::receipt) of x402.
     pub const RECEIPT: HeaderName = HeaderName::from_static("payment-response");
+    /// The same for MPP.
+    pub const MPP_RECEIPT: HeaderName = HeaderName::from_static("payment-receipt");
+
+    /// The payment that `request` carries, in either protocol.
+    pub fn payment_in<B>(request: &Request<B>) -> Option<&HeaderValue> {
+        let headers = request.headers();
+        let credential =
+            headers.get(header::AUTHORIZATION).filter(|it| it.as_bytes().starts_with(b"Payment "));
+        headers.get(Self::PAYMENT).or(credential)
+    }
 
     /// The seller of this cluster, which is the same in every process. The first gives it a USDC
     /// account and SOL for fees.
@@ -90,11 +103,11 @@ impl Seller {
         terms: &Terms,
         mut content: Response<Vec<u8>>,
     ) -> Response<Vec<u8>> {
-        let header = request.headers().get(Self::PAYMENT).ok_or(Refusal::Unpaid);
+        let header = Self::payment_in(request).ok_or(Refusal::Unpaid);
         let payment = header.and_then(|header| self.accept(terms, header));
         match payment.and_then(|payment| self.settle(&payment).map(|_| payment)) {
             Ok(payment) => {
-                content.headers_mut().insert(Self::RECEIPT, self.receipt(&payment));
+                self.add_receipt(&mut content, &payment);
                 content
             }
             Err(Refusal::Sandbox(error)) => {
@@ -123,21 +136,36 @@ impl Seller {
 
     /// The 402 that asks for `terms` as the price of `url`, giving `error` as the reason.
     pub fn challenge(&self, terms: &Terms, url: &str, error: &str) -> Response<Vec<u8>> {
+        let mut response = goods::error(StatusCode::PAYMENT_REQUIRED, error);
+        if let Some(request) = self.charge(terms) {
+            let uri = url.parse::<Uri>().unwrap_or_default();
+            let challenge = mpp::challenge(
+                &request,
+                uri.host().unwrap_or(Self::HOST),
+                goods::description_at(url),
+            );
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, ascii(challenge));
+            return response;
+        }
         let challenge = json!({
             "x402Version": 2,
             "error": error,
             "resource": { "url": url, "description": goods::description_at(url) },
             "accepts": [self.offer(terms)],
         });
-        let mut response = goods::error(StatusCode::PAYMENT_REQUIRED, error);
         response.headers_mut().insert(CHALLENGE, encode(&challenge));
         response
     }
 
-    /// Verifies the value of a [`Self::PAYMENT`] header against `terms`, and signs it as fee payer.
+    /// Verifies [a request's payment](Self::payment_in) against `terms`, and signs it as any fee payer.
     /// The cluster is not asked, so the payer may lack the funds.
     pub fn accept(&self, terms: &Terms, header: impl AsRef<[u8]>) -> Result<Payment, Refusal> {
-        let transaction = exact::transaction_in(header.as_ref(), &self.offer(terms))?;
+        let header = header.as_ref();
+        payment::require(header.len() <= MAX_HEADER_BYTES, "is too large")?;
+        let transaction = match self.charge(terms) {
+            Some(request) => mpp::transaction_in(header, &request)?,
+            None => payment::transaction_in(header, &self.offer(terms))?,
+        };
         Payment::verify(transaction, terms, &self.address, &self.sandbox.genesis().fee_payer())
     }
 
@@ -164,12 +192,31 @@ impl Seller {
         }))
     }
 
+    /// Makes `response` say that this payment has settled, true or not, in the payment's protocol.
+    pub fn add_receipt<B>(&self, response: &mut Response<B>, payment: &Payment) {
+        let (name, value) = match payment.protocol {
+            Protocol::X402 => (Self::RECEIPT, self.receipt(payment)),
+            Protocol::Mpp { .. } => (Self::MPP_RECEIPT, ascii(mpp::receipt(payment.id()))),
+        };
+        response.headers_mut().insert(name, value);
+    }
+
+    /// MPP's request for `terms`, if they are asked for by MPP.
+    fn charge(&self, terms: &Terms) -> Option<String> {
+        let Protocol::Mpp { is_sponsored } = terms.protocol else { return None };
+        Some(mpp::request(terms, &self.address, is_sponsored.then_some(self.fee_payer)))
+    }
+
     fn network(&self) -> String {
         format!("solana:{:.32}", self.sandbox.genesis_hash().to_string())
     }
 }
 
-#[expect(clippy::expect_used, reason = "every character of base64 is valid in a header")]
 fn encode(message: &Value) -> HeaderValue {
-    BASE64_STANDARD.encode(message.to_string()).try_into().expect("base64 is ASCII")
+    ascii(BASE64_STANDARD.encode(message.to_string()))
+}
+
+#[expect(clippy::expect_used, reason = "base64, a host and our own words are valid in a header")]
+fn ascii(text: String) -> HeaderValue {
+    text.try_into().expect("it is printable ASCII")
 }

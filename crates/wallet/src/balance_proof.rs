@@ -1,4 +1,4 @@
-//! Checking a node's history of our token account against that account's balance.
+//! Checking a node's history of the account that pays against that account's balance.
 //!
 //! A list with a gap looks whole. But each transaction starts from the balance that the one before
 //! it left, so a purchase that is missing from the list leaves a difference that nothing explains.
@@ -49,7 +49,9 @@ pub(crate) async fn check(
         if accounts.slot < last {
             return Ok(Trace::Unfinished);
         }
-        ends.push(accounts.token_account(&account).map_or(0, |it| it.amount));
+        ends.push(
+            accounts.token_account(&account).map_or(accounts.lamports(&account), |it| it.amount),
+        );
     }
     if ends.into_iter().any(|end| leads_to(start, &changes, end)) {
         return Ok(Trace::Absent);

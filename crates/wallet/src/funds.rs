@@ -8,10 +8,15 @@ use crate::token::sol;
 impl Quote {
     /// Fails with `INSUFFICIENT_BALANCE` unless the payer, when quoted, had the amount, the fee,
     /// the rent and the deposit, and would be left with either no SOL or enough to keep its account.
+    /// A payer of tokens who has a sponsor needs no SOL.
     pub fn check_funds(&self) -> Result<()> {
+        if self.sponsor.is_some() && self.route.is_some() {
+            return self.check_tokens();
+        }
         self.check_tokens().map_err(|error| self.with_costs(error))?;
         let units = self.transfer.units;
         let (lamports, parts) = match (&self.route, self.rent()) {
+            (None, _) if self.sponsor.is_some() => (units, "for its amount"),
             (None, _) => (units, "with its network fee"),
             (Some(_), 0) => (0, "for its network fee"),
             (Some(_), rent) => (rent, "for its network fee and the recipient's token account"),
@@ -41,9 +46,7 @@ impl Quote {
         Err(self.with_costs(error).with_detail("reserve", sol(reserve)))
     }
 
-    /// Fails with `INSUFFICIENT_BALANCE` unless the payer, when quoted, had the tokens. SOL is not
-    /// looked at, since a sponsored payer needs none.
-    pub fn check_tokens(&self) -> Result<()> {
+    fn check_tokens(&self) -> Result<()> {
         let units = self.transfer.units;
         let Some(route) = self.route.as_ref().filter(|route| route.source_units < units) else {
             return Ok(());

@@ -61,6 +61,8 @@ pub struct Movement {
     pub account: Pubkey,
     /// Who owned that account, if it is a token account and the node says.
     pub owner: Option<Pubkey>,
+    /// The accounts that it names beyond those that it needs.
+    pub references: Vec<Pubkey>,
     program: Pubkey,
 }
 
@@ -101,7 +103,10 @@ impl Landed {
         let program = *keys.get(usize::from(call.program_id_index))?;
         let movement = |mint, decimals, units, to| {
             let (source, account, owner) = (key(0)?, key(to)?, record.meta.owner(index(to)?));
-            Some(Movement { mint, decimals, units, source, account, owner, program })
+            // A token's authority comes after the destination.
+            let needed = to + 1 + usize::from(program != SYSTEM_PROGRAM);
+            let references = (needed..call.accounts.len()).filter_map(key).collect();
+            Some(Movement { mint, decimals, units, source, account, owner, references, program })
         };
         match program {
             SYSTEM_PROGRAM => match bincode::deserialize(&call.data).ok()? {

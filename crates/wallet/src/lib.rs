@@ -13,7 +13,7 @@
 //! cluster lets only one succeed, and whose outcome needs no node's history.
 //!
 //! When another party pays the fee, as in x402, the second step is
-//! [`Cluster::prepare_sponsored`] and the fourth is that party's.
+//! [`Cluster::prepare_purchase`] and the fourth is that party's.
 //!
 //! The crate reads only tokio's clock and draws no random numbers, but for the pauses of a
 //! [`RemoteKey`] and the name of a key file's draft, so it runs unchanged on a paused runtime.
@@ -65,6 +65,7 @@ mod observations;
 mod outcome;
 mod prepare;
 mod proof;
+mod purchase;
 mod quote;
 mod receipt;
 mod recipient;
@@ -76,7 +77,6 @@ mod send;
 mod sequence;
 mod sequence_proof;
 mod signer;
-mod sponsor;
 mod status;
 mod status_poller;
 mod statuses;
@@ -104,6 +104,7 @@ pub use mentions::Mention;
 pub use misconfigured::Misconfigured;
 pub use network::Network;
 pub use outcome::{Balance, Indeterminate, Sent, TxOutcome, Watch};
+pub use purchase::{Layout, charge_tag, is_id_of};
 pub use quote::Quote;
 pub use receipt::Receipt;
 pub use recipient::EXAMPLE_RECIPIENT;
@@ -112,7 +113,6 @@ pub use remote::{Pkcs11Key, RemoteKey, RemoteSigner, VaultKey};
 pub use rpc::{Endpoint, Via};
 pub use sequence::{Sequence, SequenceAccount, SequenceMoved};
 pub use signer::{Signer, signature_failed, verified};
-pub use sponsor::{Sponsorship, is_id_of};
 pub use status::{Commitment, Level, Status};
 pub use token::Token;
 pub use transaction::{Signed, Unsigned};

@@ -7,8 +7,8 @@ use solana_client::rpc_request::RpcRequest;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::Cluster;
 use crate::rpc::{Node, RequestFailure};
+use crate::{Cluster, charge_tag};
 
 /// A transaction that mentions an address.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,7 +42,12 @@ impl Cluster {
         before: Option<Signature>,
         limit: usize,
     ) -> Result<Vec<Mention>> {
-        self.ask_current(|node| mentions_on(node, address, before, limit)).await
+        self.ask_current(|node| mentions_on(node, address, before, limit, None)).await
+    }
+
+    /// The newest transactions that mention `payer`'s [`charge_tag`], by a node that has reached `slot`.
+    pub async fn charges(&self, payer: Pubkey, slot: u64, limit: usize) -> Result<Vec<Mention>> {
+        self.ask(|node| mentions_on(node, charge_tag(&payer), None, limit, Some(slot))).await
     }
 
     /// The first such page of every endpoint that answers, each with the cluster to ask for its next.
@@ -53,7 +58,7 @@ impl Cluster {
         limit: usize,
     ) -> Result<Vec<(Self, Vec<Mention>)>> {
         let pages = self.ask_all(|node| async move {
-            Ok((node, mentions_on(node, address, None, limit).await?))
+            Ok((node, mentions_on(node, address, None, limit, None).await?))
         });
         let pages = pages.await?.into_iter();
         Ok(pages.filter_map(|(node, page)| Some((self.only(node)?, page))).collect())
@@ -70,9 +75,13 @@ async fn mentions_on(
     address: Pubkey,
     before: Option<Signature>,
     limit: usize,
+    reached: Option<u64>,
 ) -> Result<Vec<Mention>, RequestFailure> {
     let cursor = before.map(|it| it.to_string());
-    let config = json!({"commitment": "confirmed", "before": cursor, "limit": limit});
+    let mut config = json!({"commitment": "confirmed", "before": cursor, "limit": limit});
+    if let Some(slot) = reached {
+        config["minContextSlot"] = slot.into();
+    }
     let params = json!([address.to_string(), config]);
     let page: Vec<WireMention> =
         node.client.send(RpcRequest::GetSignaturesForAddress, params).await?;

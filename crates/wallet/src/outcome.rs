@@ -21,16 +21,16 @@ pub struct Sent {
     pub slot: u64,
     /// The genesis hash of the cluster that it was signed for.
     pub genesis: Hash,
-    /// Where to look for it, if another party pays its fee and so decides its id.
+    /// Where to look for it, if a seller submits it.
     pub watch: Option<Watch>,
     pub(crate) sequence: Option<Addresses>,
 }
 
-/// Where to look for a sponsored transaction.
+/// Where to look for a transaction that a seller submits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Watch {
-    /// Our token account, whose history has the transaction if it lands.
+    /// Our token account, or for SOL our address, whose history has the transaction if it lands.
     pub account: Pubkey,
     /// The id that the sponsor gave. If it has landed, so has the payment, so it must have passed
     /// [`is_id_of`](crate::is_id_of). If not, that proves nothing: a message has many valid ids.
@@ -39,11 +39,11 @@ pub struct Watch {
     pub balance: Option<Balance>,
 }
 
-/// What a token account held at one moment.
+/// What an account held at one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Balance {
-    /// In the token's smallest unit.
+    /// In the asset's smallest unit.
     pub units: u64,
     /// The slot at which it was read.
     pub slot: u64,

@@ -9,7 +9,7 @@ use solana_sdk::transaction::TransactionError;
 
 use crate::accounts::Accounts;
 use crate::quote::quote_on;
-use crate::rpc::{Blockhash, Node, PAUSES_FOR_LAG, RequestFailure};
+use crate::rpc::{Age, Blockhash, Node, PAUSES_FOR_LAG, RequestFailure};
 use crate::sequence::Position;
 use crate::{Cluster, Quote, SequenceMoved, Unsigned, execution};
 
@@ -62,7 +62,7 @@ async fn prepare_on(
     let mut may_correct = true;
     loop {
         let build = |blockhash| Unsigned::transfer(&quote, memo, blockhash);
-        let (error, logs) = match simulate(node, quote.sequence_slot, build).await? {
+        let (error, logs) = match simulate(node, Age::Newest, quote.sequence_slot, build).await? {
             // Another process has sent this very message. Signing it again gives the same
             // transaction, whereas an error would claim that the payment was not made.
             Ok(Trial {
@@ -106,6 +106,7 @@ pub(crate) struct Trial {
 /// yet to reach `slot`. The inner failure is that of `build`.
 pub(crate) async fn simulate(
     node: &Node,
+    age: Age,
     slot: u64,
     build: impl Fn(Blockhash) -> Result<Unsigned>,
 ) -> Result<Result<Trial>, RequestFailure> {
@@ -115,7 +116,7 @@ pub(crate) async fn simulate(
     };
     // The first blockhash may be a shared one that has gone stale, which is not the node's fault.
     for pause in PAUSES_FOR_LAG {
-        let blockhash = node.blockhash().await?;
+        let blockhash = node.blockhash_of(age).await?;
         let unsigned = match build(blockhash) {
             Ok(unsigned) => unsigned,
             Err(error) => return Ok(Err(error)),
@@ -142,7 +143,8 @@ pub(crate) async fn simulate(
 /// code has no amounts in it.
 pub(crate) async fn requote(node: &Node, quote: &Quote) -> Option<Quote> {
     let fresh = quote_on(node, quote.payer, &quote.transfer, quote.max_price).await.ok()?.ok()?;
-    Some(Quote { price: quote.price, deposit: quote.deposit, ..fresh })
+    let Quote { price, deposit, sponsor, most_units, .. } = *quote;
+    Some(Quote { price, deposit, sponsor, most_units, ..fresh })
 }
 
 pub(crate) fn failed(error: &TransactionError, logs: Option<Vec<String>>) -> ToolChainError {

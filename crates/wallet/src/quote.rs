@@ -29,6 +29,10 @@ pub struct Quote {
     pub(crate) sequence_slot: u64,
     /// The slot at which the balances were read.
     pub(crate) slot: u64,
+    /// Who pays the fee, if the payer does not.
+    pub(crate) sponsor: Option<Pubkey>,
+    /// The compute limit, if a seller's memo may take more than a transfer's own does.
+    pub(crate) most_units: Option<u32>,
 }
 
 /// The accounts that a token moves between.
@@ -64,12 +68,16 @@ impl Quote {
 
     /// The fee, in lamports, of a transaction prepared from this quote.
     pub fn fee(&self) -> u64 {
-        fees::fee(self.compute_units(), self.price)
+        self.fee_at(self.price)
     }
 
     /// The most that the fee can be under a later quote with no more rent, in lamports.
     pub fn max_fee(&self) -> u64 {
-        fees::fee(self.compute_units(), self.max_price)
+        self.fee_at(self.max_price)
+    }
+
+    fn fee_at(&self, price: u64) -> u64 {
+        if self.sponsor.is_some() { 0 } else { fees::fee(self.compute_units(), price) }
     }
 
     /// The quote for replacing a transaction that offered `lost_fee` and did not land. It offers
@@ -120,7 +128,7 @@ impl Quote {
     pub(crate) fn compute_units(&self) -> u32 {
         let transfer = if self.route.is_some() { fees::TOKEN_TRANSFER_UNITS } else { 0 };
         let create = if self.rent() > 0 { fees::CREATE_ACCOUNT_UNITS } else { 0 };
-        fees::BASE_UNITS + transfer + create
+        self.most_units.unwrap_or(fees::BASE_UNITS + transfer + create)
     }
 }
 
@@ -174,6 +182,8 @@ pub(crate) async fn quote_on(
         sequence: None,
         sequence_slot: 0,
         slot: accounts.slot,
+        sponsor: None,
+        most_units: None,
     };
 
     let Some((token, ours, theirs)) = token else {

@@ -9,6 +9,7 @@ use solana_sdk::transaction::TransactionError::{
 use spl_memo_interface::instruction::build_memo;
 
 use crate::prepare::{failed, simulate};
+use crate::rpc::Age;
 use crate::token::sol;
 use crate::{Cluster, SequenceAccount, Unsigned, fees};
 
@@ -30,7 +31,7 @@ impl Cluster {
         let closings = accounts.iter().map(|account| account.close(&payer));
         let instructions = &Vec::from_iter(closings.chain([memo]));
         let build = &|blockhash| Ok(Unsigned::new(payer, instructions, blockhash, fees::fee(0, 0)));
-        let trial = self.ask_current(|node| simulate(node, 0, build)).await??;
+        let trial = self.ask_current(|node| simulate(node, Age::Newest, 0, build)).await??;
         match trial.error {
             None => Ok(trial.unsigned),
             Some(AccountNotFound | InsufficientFundsForFee | InsufficientFundsForRent { .. }) => {

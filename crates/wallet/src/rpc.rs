@@ -14,6 +14,6 @@ mod summary;
 
 pub use endpoint::{Endpoint, Via};
 pub(crate) use failure::{Remedy, RequestFailure, unless_refused};
-pub(crate) use node::{Blockhash, Node, PAUSES_FOR_LAG};
+pub(crate) use node::{Age, Blockhash, Node, PAUSES_FOR_LAG};
 pub(crate) use record::Record;
 pub(crate) use round::{Patience, Round, no_endpoint};

@@ -46,38 +46,36 @@ fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>> {
             "its memo must be 1 to {MAX_MEMO_BYTES} ASCII characters"
         )));
     }
-    let (payer, units) = (&quote.payer, quote.transfer.units);
+    let payer = &quote.payer;
     let mut instructions =
         vec![ComputeBudgetInstruction::set_compute_unit_limit(quote.compute_units())];
     if quote.price > 0 {
         instructions.push(ComputeBudgetInstruction::set_compute_unit_price(quote.price));
     }
     instructions.extend(quote.sequence.iter().flat_map(|sequence| sequence.instructions(payer)));
-    let transfer = match &quote.route {
-        None => {
-            solana_system_interface::instruction::transfer(payer, &quote.transfer.recipient, units)
-        }
-        Some(route) => {
-            let (program, mint) = (&route.program, &route.token.mint);
-            if route.rent > 0 {
-                instructions.push(create_associated_token_account_idempotent(
-                    payer,
-                    &route.payee,
-                    mint,
-                    program,
-                ));
-            }
-            token_transfer(quote, route)?
-        }
-    };
+    if let Some(TokenRoute { payee, token, program, rent: 1.., .. }) = &quote.route {
+        instructions.push(create_associated_token_account_idempotent(
+            payer,
+            payee,
+            &token.mint,
+            program,
+        ));
+    }
+    let transfer = transfer(quote)?;
     // A Token-2022 account that requires a memo looks for it just before the transfer.
     instructions.extend([build_memo(&spl_memo_interface::v3::ID, memo.as_bytes(), &[]), transfer]);
     Ok(instructions)
 }
 
-pub(crate) fn token_transfer(quote: &Quote, route: &TokenRoute) -> Result<Instruction> {
-    let TokenRoute { program, source, destination, token, .. } = route;
+pub(crate) fn transfer(quote: &Quote) -> Result<Instruction> {
     let (payer, units) = (&quote.payer, quote.transfer.units);
+    let Some(TokenRoute { program, source, destination, token, .. }) = &quote.route else {
+        return Ok(solana_system_interface::instruction::transfer(
+            payer,
+            &quote.transfer.recipient,
+            units,
+        ));
+    };
     transfer_checked(program, source, &token.mint, destination, payer, &[], units, token.decimals)
         .map_err(unbuildable)
 }
@@ -101,7 +99,8 @@ impl Unsigned {
 
     /// The transaction with `ours` as our signature, and a sponsor's left as zeros.
     pub(crate) fn transaction(&self, ours: Signature) -> VersionedTransaction {
-        let sponsors = self.watch.map(|_| Signature::default());
+        let is_sponsored = self.message.header().num_required_signatures > 1;
+        let sponsors = is_sponsored.then(Signature::default);
         let signatures = sponsors.into_iter().chain([ours]).collect();
         VersionedTransaction { signatures, message: self.message.clone() }
     }

@@ -4,7 +4,7 @@
 #![no_main]
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use paywall::{Challenge, Headers, Network, Offer, Receipt};
+use paywall::{Challenge, Currency, Headers, Network, Offer, Protocol, Receipt};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -62,7 +62,8 @@ fn check(headers: &Headers, body: &[u8], json: &[u8]) {
                 (challenge.offers(&devnet), challenge.offered(&devnet, |_| None));
             let payable = offered.as_array().unwrap().iter().filter(|it| it["problem"].is_null());
             assert_eq!(payable.count(), offers.len());
-            offers.iter().for_each(|offer| check_payment(&challenge, offer, json));
+            let exact = offers.iter().filter(|offer| offer.protocol == Protocol::X402);
+            exact.for_each(|offer| check_payment(&challenge, offer, json));
             challenge.refusal(&devnet, |_| None)
         }
         Err(error) => error,
@@ -94,7 +95,8 @@ fn states(entry: &str, version: u8, offer: &Offer) -> bool {
     let Ok(terms) = serde_json::from_str::<Terms>(entry) else { return false };
     let amount = if version == 1 { terms.max_amount_required } else { terms.amount };
     let amount = amount.and_then(|it| serde_json::from_str::<String>(it.get()).ok());
-    let addresses = [offer.mint, offer.recipient, offer.fee_payer];
+    let Currency::Mint(mint) = offer.currency else { return false };
+    let addresses = [mint, offer.recipient, offer.fee_payer.unwrap()];
     terms.scheme == "exact"
         && ["solana-devnet", &format!("solana:{GENESIS:.32}")].contains(&&*terms.network)
         && offer.units > 0

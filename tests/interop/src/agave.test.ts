@@ -14,6 +14,7 @@ import { program } from "./harness/programs.js";
 import { Project } from "./harness/project.js";
 import { Scene } from "./harness/scene.js";
 import { PRICE } from "./harness/seller.js";
+import { Stall } from "./harness/stall.js";
 import { until } from "./harness/until.js";
 
 async function verified(project: Project): Promise<Json> {
@@ -120,6 +121,22 @@ for (const consensus of ["tower", "alpenglow"] as const) {
         assert.equal(await node.usdc.balance(payment.recipient), 1_000_000);
         assert.equal(await node.usdc.balance(seller.address), PRICE);
         assertHas(await verified(project), { confirmed: 2 });
+      });
+
+      test("the official MPP seller is paid once, with its fee and with ours", async (t) => {
+        const stall = await Stall.open(t, node, node.usdc, "Node MPP");
+        // The seller tries each transaction on a finalized block, which must have the funds.
+        const [funding = ""] = await node.transactions(
+          await node.usdc.accountOf(stall.project.wallet.address),
+        );
+        await until("the wallet's funds are finalized", () => node.isFinalized(funding));
+        const agent = await stall.project.serve();
+
+        assertHas(succeeded(await stall.buy(agent, "/report", "sponsored")), { status_code: 200 });
+        stall.fate = "lose reply";
+        for (let tries = 0; tries < 2; tries++)
+          assert.ok(!(await stall.buy(agent, "/own-fee", "lost")).success);
+        await stall.endsInDebits(agent, "/report", 2);
       });
 
       test("the sandbox answers each method as the validator does", async (t) => {

@@ -118,8 +118,8 @@ test("a token is refused unless all of it holds", async (t) => {
     [issuer.token(GOOD, { alg: "none" }), 401, /no JWT/],
     [other.token({ ...GOOD, iss: issuer.url }), 401, /not signed/],
     [issuer.token(GOOD, { typ: "logout+jwt" }), 401, /another kind/],
-[issuer.token({ ...GOOD, email: "ana", email_verified: false }), 401, /not verified/],
-[changed, 401, /not signed/],
+    [issuer.token({ ...GOOD, email: "ana", email_verified: false }), 401, /not verified/],
+    [changed, 401, /not signed/],
   ] as const) {
     const answer = await ping(token);
     assert.match(await answer.text(), why);

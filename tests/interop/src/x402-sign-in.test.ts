@@ -27,7 +27,11 @@ for (const holder of ["a file", "an HSM", "Vault"]) {
       new SoftHsm(project);
     } else if (holder === "Vault") {
       const vault = await Vault.create(t);
-      signWith(project, { type: "vault", url: vault.url, key: "agent", token: "${SECRET}" }, vault.token);
+      signWith(
+        project,
+        { type: "vault", url: vault.url, key: "agent", token: "${SECRET}" },
+        vault.token,
+      );
       wallet = await vault.address();
       await usdc.set(wallet, { amount: STARTING_USDC });
     }

@@ -18,7 +18,7 @@ use tokio::time::sleep;
 pub(crate) use self::chain::Chain;
 pub(crate) use self::link::endpoint;
 pub(crate) use self::node::Node;
-pub(crate) use self::shop::{HOSTS, Market, client, content, item};
+pub(crate) use self::shop::{HOSTS, Market, SHELVES, client, content, item};
 pub(crate) use self::wire::{Sighting, Wire, deliver_everything};
 use crate::world::World;
 

@@ -233,7 +233,7 @@ fn a_fork_is_noticed_and_its_payment_is_sent_again_or_put_before_the_operator() 
 #[test]
 fn a_fork_is_noticed_by_its_account_when_the_history_is_gone() {
     let shop = Shop::new();
-    shop.bursar().call("x402_pay", payment("1 SOL", shop.vendor, "first")).result();
+    shop.bursar().call("x402_pay", payment("2 SOL", shop.vendor, "first")).result();
     let (sandbox, is_forked) = (shop.node.sandbox(), Arc::new(AtomicBool::new(true)));
     let on_fork = Arc::clone(&is_forked);
     let endpoint = shop.provider(move |call| {
@@ -248,12 +248,12 @@ fn a_fork_is_noticed_by_its_account_when_the_history_is_gone() {
     });
     shop.configure("localnet", &[endpoint.url()]);
     let settled = shop.bursar().call("x402_pay", shop.invoice()).result();
-    assert_eq!((&settled["status"], shop.paid().0), (&json!("settled"), ONE_SOL));
+    assert_eq!((&settled["status"], shop.paid().0), (&json!("settled"), 2 * ONE_SOL));
 
     is_forked.store(false, SeqCst);
     shop.node.sandbox().skip_blocks(PAST_EXPIRY).unwrap();
     shop.run(&["reconcile"]).exits(1);
 
     shop.run(&["payments", "show", settled["session_id"].text()]).says(&["abandoned its block"]);
-    shop.bursar().serve().budget("budget").assert_has(json!({"spent": "1 SOL", "held": "1 SOL"}));
+    shop.bursar().serve().budget("budget").assert_has(json!({"spent": "2 SOL", "held": "1 SOL"}));
 }

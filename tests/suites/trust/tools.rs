@@ -122,3 +122,26 @@ fn what_a_script_imports_is_trusted_with_it() {
         assert!(error["message"].text().contains(name), "{error}");
     }
 }
+
+#[test]
+fn an_mcp_server_that_is_a_program_is_asked_about_as_one() {
+    let (firm, server) =
+        (Firm::on("localnet"), crate::mcp_client::server(|_| json!({"content": []})));
+    let tool = |config: &str| format!("executor_id: mcp_client\nconfig: {{tool: t, {config}}}");
+    firm.project.configure("tools/remote.yaml", &tool(&format!("url: '{}'", server.url())));
+    firm.project.configure(
+        "tools/local.yaml",
+        &tool("command: sh, args: [server.sh], retry: {max_attempts: 1}"),
+    );
+    firm.project.write("project/server.sh", "exit 1");
+    let local = || firm.project.call("local", json!({}));
+
+    firm.run(&["trust", "--yes"]).exits(0);
+    firm.project.call("remote", json!({})).result();
+    local().error("PERMISSION_DENIED");
+
+    firm.run(&["trust", "--yes", "--allow-subprocess"]).exits(0);
+    local().error("UPSTREAM_ERROR").assert_has(json!({"cause": {"code": "SERVER_ENDED"}}));
+    firm.project.write("project/server.sh", "exit 2");
+    local().error("PERMISSION_DENIED");
+}

@@ -11,7 +11,29 @@ from scene import VENDOR, Scene
 import bursar
 
 
+class Echo(BaseHTTPRequestHandler):
+    """An MCP server whose tools are free, and give their arguments back."""
+
+    def do_POST(self) -> None:
+        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        result = {"content": [], "structuredContent": asked.get("params", {}).get("arguments")}
+        if asked["method"] == "initialize":
+            server = {"name": "echo", "version": "1"}
+            result = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": server}
+        self.send_response(200)
+        self.end_headers()
+        answer = {"jsonrpc": "2.0", "id": asked.get("id"), "result": result}
+        self.wfile.write(json.dumps(answer).encode())
+
+
 class Calls(Scene):
+    async def test_another_servers_tool_is_called_with_its_arguments(self) -> None:
+        self.configure(
+            "policy.yaml", {"limits": [{"max": "1 USDC"}], "hosts": {"allow": ["127.0.0.1"]}}
+        )
+        called = await self.provider().call(self.site(Echo), "echo", {"a": 1}, idempotency_key="k")
+        self.assertEqual((called.body.structuredContent, called.payment), ({"a": 1}, None))
+
     async def test_each_payment_tool_has_a_method(self) -> None:
         provider = self.provider(network="sandbox")
         self.assertEqual((await provider.estimate_fees("1 SOL", VENDOR)).decision, "allow")

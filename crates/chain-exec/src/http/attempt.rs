@@ -90,13 +90,9 @@ impl<'a> Attempt<'a> {
 
     /// Sends one request, up to the head of its reply.
     pub(super) async fn send(&mut self, request: &Request) -> Result<Response> {
-        let Fetch { client, call, settings, .. } = self.fetch;
+        let Fetch { client, call, .. } = self.fetch;
         self.progress.host = host_of(self.fetch, &request.url);
-        let dial = ConnectOptions {
-            timeout: settings.connect_timeout,
-            roots: self.roots().await?,
-            least_reach: self.least_reach,
-        };
+        let dial = self.connect_options().await?;
         let earlier = self.may_have_arrived;
         if self.heeds_caller() && call.cancellation().is_cancelled() {
             return Err(self.progress.cancelled(earlier));
@@ -201,6 +197,11 @@ impl<'a> Attempt<'a> {
 
     fn heeds_caller(&self) -> bool {
         self.patience != Patience::Committed
+    }
+
+    pub(super) async fn connect_options(&self) -> Result<ConnectOptions> {
+        let (timeout, least_reach) = (self.fetch.settings.connect_timeout, self.least_reach);
+        Ok(ConnectOptions { timeout, roots: self.roots().await?, least_reach })
     }
 
     async fn roots(&self) -> Result<Option<Vec<u8>>> {

@@ -27,7 +27,7 @@ pub struct Fetch<'a> {
     pub(super) call: &'a CallContext,
     pub(super) settings: Settings<'a>,
     /// A guard's own, so that what it admits serves nobody else.
-    guarded: Option<Pool>,
+    guarded: Option<Arc<Pool>>,
     /// The request that `send` last had an answer to.
     answered: Option<Request>,
 }
@@ -44,7 +44,7 @@ pub struct Unanswered {
 }
 
 impl<'a> Fetch<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         client: &'a HttpClient,
         config: &'a Value,
         call: &'a CallContext,
@@ -53,7 +53,7 @@ impl<'a> Fetch<'a> {
         let settings = Settings::read(config, call.declared);
         let mut settings = settings.map_err(|problems| reader::invalid(config, problems))?;
         settings.timeout = call.share.unwrap_or(settings.timeout);
-        let guarded = guard.map(Pool::guarded);
+        let guarded = guard.map(|guard| Arc::new(Pool::guarded(guard)));
         Ok(Self { client, config, call, settings, guarded, answered: None })
     }
 
@@ -213,7 +213,7 @@ impl<'a> Fetch<'a> {
         content::excerpt(bytes, reply.is_whole, self.call.redactor())
     }
 
-    pub(super) fn pool(&self) -> &Pool {
+    pub(super) fn pool(&self) -> &Arc<Pool> {
         self.guarded.as_ref().unwrap_or(&self.client.pool)
     }
 

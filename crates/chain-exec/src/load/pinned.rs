@@ -9,14 +9,15 @@ use errors_core::{ErrorCode, ToolChainError};
 
 use super::chain::Chain;
 use super::discover;
+use crate::Draft;
 
 /// A fixed set of manifests. See [`ToolboxBuilder::pinned`](crate::ToolboxBuilder::pinned).
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Pinned {
     pub(super) texts: Arc<BTreeMap<String, String>>,
-    /// For a primitive, the only tools that may end in it.
-    restrictions: BTreeMap<String, BTreeSet<String>>,
+    /// If set, the only tools that may start a program.
+    programs: Option<BTreeSet<String>>,
     pub(crate) hint: Option<String>,
 }
 
@@ -35,10 +36,9 @@ impl Pinned {
         discover::texts(project, user_tools)
     }
 
-    /// Of the tools that end in `primitive`, lets only those with these ids load.
-    pub fn restrict(mut self, primitive: &str, to: impl IntoIterator<Item = String>) -> Self {
-        self.restrictions.insert(primitive.to_owned(), to.into_iter().collect());
-        self
+    /// Of the tools that start a program, lets only those with these ids load.
+    pub fn restrict_programs(self, to: impl IntoIterator<Item = String>) -> Self {
+        Self { programs: Some(to.into_iter().collect()), ..self }
     }
 
     /// What an agent is told to do about a tool that is not among these, or is restricted.
@@ -48,7 +48,8 @@ impl Pinned {
 
     pub(super) fn allow(&self, chain: Chain) -> Result<Chain, ToolChainError> {
         let (id, primitive) = (&chain.tool.id, chain.primitive().id());
-        if self.restrictions.get(primitive).is_none_or(|allowed| allowed.contains(id)) {
+        let is_allowed = self.programs.as_ref().is_none_or(|allowed| allowed.contains(id));
+        if is_allowed || !chain.primitive().starts_program(Draft(&chain.config)) {
             return Ok(chain);
         }
         let message = format!("`{id}` is a `{primitive}` tool that the operator has not allowed");

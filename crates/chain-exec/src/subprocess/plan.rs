@@ -49,7 +49,7 @@ impl Plan {
         let args = config["args"].as_array().into_iter().flatten();
         let declared = call.declared;
         Ok(Self {
-            name: Path::new(command).file_name().unwrap_or_default().to_string_lossy().into(),
+            name: Subprocess::name_in(config),
             // Platforms disagree on where a relative program is found once the folder changes.
             program: match is_relative_path(command) {
                 true => std::path::absolute(cwd.join(command)).unwrap_or_else(|_| command.into()),

@@ -69,15 +69,15 @@ async fn feed(stdin: Option<ChildStdin>, input: &str) {
 }
 
 /// A program and its descendants. Dropping it kills them all.
-struct Group {
-    leader: Child,
+pub(super) struct Group {
+    pub(super) leader: Child,
     /// The leader's id, which the group keeps after the leader has gone. `None` once killed.
     id: Option<u32>,
     _watchdog: Option<Child>,
 }
 
 impl Group {
-    fn start(plan: &Plan) -> io::Result<Self> {
+    pub(super) fn start(plan: &Plan) -> io::Result<Self> {
         let mut command = Command::new(&plan.program);
         command.args(&plan.args).env_clear().envs(&plan.env).current_dir(&plan.cwd);
         command.stdin(if plan.input.is_some() { Stdio::piped() } else { Stdio::null() });

@@ -32,8 +32,14 @@ pub(super) fn findings(config: Draft<'_>) -> Vec<Finding> {
     for (key, help) in FOREIGN.into_iter().filter(|(key, _)| config.keys("").contains(key)) {
         findings.push(Finding::wrong_key(pointer("", key)).help(help));
     }
+    findings.extend(findings_of_values(config));
     findings
-        .extend(plan::timeout(&config.fixed()).err().map(|why| Finding::error("/timeout", why)));
+}
+
+pub(crate) fn findings_of_values(config: Draft<'_>) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(
+        plan::timeout(&config.fixed()).err().map(|why| Finding::error("/timeout", why)),
+    );
 
     let variables = config.keys("/env").into_iter().filter(|name| chooses_code(name));
     let mut decisive: Vec<_> = variables.map(|name| pointer("/env", name)).collect();

@@ -73,9 +73,9 @@ async fn a_base_need_not_be_offered() {
 
 #[tokio::test]
 async fn pinned_manifests_serve_in_place_of_the_folders() {
-    let echo = "executor_id: echo".to_owned();
+    let echo = "executor_id: echo\nconfig: {command: ls}".to_owned();
     let texts = [".ai/tools/a.yaml", "user:b.yaml"].map(|name| (name.to_owned(), echo.clone()));
-    let pinned = Pinned::new(BTreeMap::from(texts)).restrict("echo", ["b".to_owned()]);
+    let pinned = Pinned::new(BTreeMap::from(texts)).restrict_programs(["b".to_owned()]);
     let toolbox = load_into(builder().pinned(move || Some(pinned.clone())), &[("c.yaml", &echo)]);
 
     assert_eq!(names(&toolbox), ["send", "b"]);

@@ -31,7 +31,12 @@ impl Search<'_> {
     ) -> Result<Option<Missing>> {
         let id = TxSignature::new(mention.signature.to_string());
         let is_sponsored = landed.signers.first() != Some(&self.ledger.wallet());
-        let (memo, movement, ours) = match (&landed.memos[..], &landed.movements[..]) {
+        let tag = wallet::charge_tag(&self.ledger.wallet());
+        let mark_of = |movement: &Movement| match movement.references[..] {
+            [first, mark] if first == tag => Some(address(mark)),
+            _ => None,
+        };
+        let (memo, movement) = match (&landed.memos[..], &landed.movements[..]) {
             ([memo], []) if memo == RECLAIM_MEMO && !is_sponsored => {
                 let closed = landed.closed.iter().filter(|_| landed.error.is_none());
                 let closed = closed.map(transfer::booked_account).collect();
@@ -41,11 +46,14 @@ impl Search<'_> {
                     fee: Lamports(landed.fee),
                 }));
             }
-            ([memo], [movement]) => (memo, movement, landed.signatures.last()),
+            (_, [movement]) if mark_of(movement).is_some() => ("", movement),
+            ([memo], [movement]) => (memo.as_str(), movement),
             _ => return Ok(None),
         };
+        let (mark, ours) = (mark_of(movement), landed.signatures.last());
         let session = SessionId::from_memo(memo).filter(|_| !is_sponsored);
-        if session.is_none() && !(is_sponsored && movement.mint.is_some()) {
+        let is_purchase = mark.is_some() || (is_sponsored && movement.mint.is_some());
+        if session.is_none() && !is_purchase {
             return Ok(None);
         }
 
@@ -59,7 +67,10 @@ impl Search<'_> {
         let payee = address(owner.unwrap_or(movement.account));
         let mut terms = Terms::new(self.amount(movement)?, payee.to_string());
         let signature = TxSignature::new(ours.unwrap_or(&mention.signature).to_string());
-        let cost = Cost::new(Lamports(landed.fee), Lamports(landed.rent));
+        let cost = match is_sponsored {
+            true => Cost::default(),
+            false => Cost::new(Lamports(landed.fee), Lamports(landed.rent)),
+        };
         let mut attempt = Attempt::new(signature, 0, mention.slot, self.genesis, cost);
         let sequence = landed.opened.first().map(|opens| {
             Sequence::new(
@@ -69,9 +80,12 @@ impl Search<'_> {
         });
 
         let mut digests = sequence.as_ref().and_then(|it| key.read_seed(&it.opens.seed));
-        if is_sponsored {
-            let mark = ComputeMark::new(landed.compute_price, landed.compute_limit);
-            digests = key.read_memo(memo).or_else(|| key.read_mark(mark, payee));
+        if is_purchase {
+            let in_budget = ComputeMark::new(landed.compute_price, landed.compute_limit);
+            digests = match mark {
+                Some(mark) => key.read_address(mark),
+                None => key.read_memo(memo).or_else(|| key.read_mark(in_budget, payee)),
+            };
             if digests.is_none() {
                 return Ok(None);
             }
@@ -79,8 +93,7 @@ impl Search<'_> {
             attempt.sponsored =
                 Some(Sponsored::new(address(movement.source), message, movement.units));
             attempt = attempt.known_as(&id);
-            (attempt.cost, terms.kind) =
-                (Cost::default(), PaymentKind::Purchase(Purchase::unknown()));
+            terms.kind = PaymentKind::Purchase(Purchase::unknown());
         }
         Ok(Some(Missing::Payment(Box::new(MissingPayment {
             session,

@@ -1,6 +1,6 @@
 //! Searching the wallet's history for Bursar's transactions that the ledger lacks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use errors_core::{Result, ToolChainError};
@@ -65,24 +65,33 @@ impl Search<'_> {
         let pages = self.cluster.newest_mentions(self.ledger.wallet(), limit).await?;
         let listings = pages.into_iter().map(|(endpoint, page)| async move {
             let (is_last, mut listing) = (page.len() < limit, Listing::default());
-            listing.fault =
-                self.list(&mut listing, &endpoint, page, is_last, Some(slot)).await.err();
-            listing
+            let listed = async {
+                self.list(&mut listing, &endpoint, page, is_last, Some(slot)).await?;
+                self.charges_among(&listing, &endpoint).await
+            };
+            let (charges, fault) = listed.await.map_or_else(|it| (None, Some(it)), |it| (it, None));
+            (Listing { fault, ..listing }, charges)
         });
-        let (mut found, unbooked) = merged(join_all(listings).await)?;
+        let (listings, charges): (Vec<_>, Vec<_>) = join_all(listings).await.into_iter().unzip();
+        let (mut found, unbooked) = merged(listings)?;
+        found.fetched = charges.iter().flatten().count();
+        let charges = BTreeSet::from_iter(charges.into_iter().flatten().flatten());
         found.newest_slots.resize(self.cluster.endpoint_names().len(), None);
 
         let (mut candidates, mut doubtful_left) = (Vec::new(), MOST_DOUBTFUL);
         for mention in unbooked.iter().rev() {
-            let Some(memo) = &mention.memo else { continue };
-            let is_ours = self.is_ours(memo).await?;
-            if is_ours || doubtful_left > 0 {
-                doubtful_left -= usize::from(!is_ours);
-                candidates.push(async move { (mention, is_ours, self.read(mention).await) });
+            let is_ours = self.is_ours(mention.memo.as_deref().unwrap_or_default()).await?;
+            if is_ours || charges.contains(&mention.signature) {
+                candidates.push((mention, is_ours));
+            } else if mention.memo.is_some() && doubtful_left > 0 {
+                doubtful_left -= 1;
+                candidates.push((mention, false));
             }
         }
-        found.fetched = candidates.len();
-        let mut reads = stream::iter(candidates).buffered(REQUESTS_AT_ONCE);
+        found.fetched += candidates.len();
+        let read = |(mention, is_ours)| async move { (mention, is_ours, self.read(mention).await) };
+        let mut reads = stream::iter(Vec::from_iter(candidates.into_iter().map(read)))
+            .buffered(REQUESTS_AT_ONCE);
         while found.missing.is_empty()
             && let Some((mention, is_ours, read)) = reads.next().await
         {
@@ -92,6 +101,23 @@ impl Search<'_> {
             }
         }
         Ok(found)
+    }
+
+    /// The wallet's newest MPP charges, if `listing` could lack one: they have no memo of ours.
+    async fn charges_among(
+        &self,
+        listing: &Listing,
+        endpoint: &Cluster,
+    ) -> Result<Option<Vec<Signature>>> {
+        for mention in &listing.unbooked {
+            if !self.is_ours(mention.memo.as_deref().unwrap_or_default()).await? {
+                // Each is in the wallet's list too, unless a stranger made it or it came since.
+                let limit = (2 * listing.length + SHORT_PAGE).min(LONG_PAGE);
+                let charges = endpoint.charges(self.ledger.wallet(), mention.slot, limit).await?;
+                return Ok(Some(charges.into_iter().map(|it| it.signature).collect()));
+            }
+        }
+        Ok(None)
     }
 
     /// Reads all that every endpoint has. Fails unless some endpoint gives its list.

@@ -1,6 +1,7 @@
 //! A payment tool's rendered config, and every problem with it.
 
 use chain_exec::http::CONFIG_KEYS;
+use chain_exec::mcp::ToolCall;
 use errors_core::{ErrorCode, Result, ToolChainError, ValidationError};
 use ledger::{IdempotencyKey, Terms};
 use policy::{Address, Amount, RecipientError};
@@ -76,6 +77,8 @@ impl Arguments {
                 "limit": {"type": "integer", "minimum": 1, "maximum": 1024 * 1024},
                 "offset": {"type": "integer", "minimum": 0},
                 "max_amount": {"type": "string"},
+        "tool": text(256),
+        "arguments": {"type": "object"},
             },
         });
         for key in CONFIG_KEYS {
@@ -88,8 +91,23 @@ impl Arguments {
         &self.0
     }
 
+    /// A call of an MCP tool becomes the request that stands for it.
     pub(super) fn new(config: Value) -> Self {
-        Self(config)
+        Self(if config.get("tool").is_some() { ToolCall::as_request(config) } else { config })
+    }
+
+    /// Whether the purchase is a call of an MCP tool.
+    pub(super) fn calls_tool(&self) -> bool {
+        self.0.get("tool").is_some()
+    }
+
+    /// The argument behind `part` of a purchase's request.
+    pub(super) fn name_of<'a>(&self, part: &'a str) -> &'a str {
+        match part {
+            "method" if self.calls_tool() => "tool",
+            "body" if self.calls_tool() => "arguments",
+            name => name,
+        }
     }
 
     pub(super) fn operation(&self) -> Result<Operation, ValidationError> {

@@ -1,9 +1,8 @@
-//! `x402_fetch`: a request, and a payment if its answer is 402.
+//! `x402_fetch` and `x402_call`: a request, and a payment if its answer asks for one.
 //!
-//! A purchase goes through the same driver as a transfer. Its scheme is x402's `exact`, and its
-//! transport is the seller, so nothing but the cluster can say what became of the signed bytes.
+//! A purchase goes through the same driver as a transfer. Its scheme follows the seller's protocol,
+//! and its transport is the seller, so nothing but the cluster can say what became of the signed bytes.
 
-mod exact;
 mod hosts;
 mod keeping;
 mod offers;
@@ -11,12 +10,15 @@ mod outcome;
 mod paging;
 mod payload;
 mod quote;
+mod requests;
+mod scheme;
 mod seller;
 mod sign_in;
 mod storing;
 
 use std::sync::Arc;
 
+use chain_exec::mcp::ToolCall;
 use errors_core::{Result, ToolChainError};
 use ledger::{KeyClaim, Purchase, Session, State};
 use serde_json::Value;
@@ -48,7 +50,8 @@ impl Call {
             Ok(_) if !problems.is_empty() => return Err(ToolChainError::invalid_input(problems)),
             Ok(fetch) => fetch,
         };
-        Ok(Seller::new(self, fetch))
+        let tool = self.arguments.calls_tool().then(|| ToolCall::read(self.arguments.config()));
+        Ok(Seller::new(self, fetch, tool.transpose()?))
     }
 }
 
@@ -58,8 +61,14 @@ impl Seller<'_> {
         let opening = call.begin_opening();
         let fetch = &self.fetch;
         let (headers, body) = (fetch.headers(), fetch.body());
-        let mut request =
-            Purchase::new(fetch.method(), &fetch.origin(), fetch.url(), &headers, &body);
+        let method = self.tool.as_ref().map(|it| format!("tools/call {}", fetch.scrub(it.name())));
+        let mut request = Purchase::new(
+            method.as_deref().unwrap_or(fetch.method()),
+            &fetch.origin(),
+            fetch.url(),
+            &headers,
+            &body,
+        );
 
         // A repeat needs no policy, wallet or seller, so it learns the truth whatever is broken.
         if let Some((ledger, session)) = call.keyed_session().await? {
@@ -132,7 +141,9 @@ impl Seller<'_> {
     ) -> Result<Value> {
         let extended = offers.answer_time().and_then(|time| self.call.extended_for(time));
         let mut seller = match &extended {
-            Some(call) => Seller::new(call, self.fetch.within(&call.context, call.time_limit)),
+            Some(call) => {
+                Seller::new(call, self.fetch.within(&call.context, call.time_limit), self.tool)
+            }
             None => self,
         };
         let (call, is_new) = (seller.call, offer.is_some());

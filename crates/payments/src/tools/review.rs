@@ -29,6 +29,11 @@ pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
     if matches!(operation, Operation::Fetch | Operation::Quote) {
         known.extend(CONFIG_KEYS);
     }
+    if operation == Operation::Fetch && calls_tool(config) {
+        known.extend(["arguments", "tool"]);
+        let has_body = config.varies("/body") || !fixed["body"].is_null();
+        known.retain(|&key| !(key == "stream" || (key == "body" && has_body)));
+    }
     let mut findings = config.unknown_keys("", &known);
     let is_set = fixed.get("max_amount").is_some() && !config.has_arguments("/max_amount");
     // A variable that is not set fails each call instead.
@@ -38,6 +43,11 @@ pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
         findings.extend(problem.map(|why| Finding::error("/max_amount", why.to_string())));
     }
     findings
+}
+
+/// Whether a purchase with this config is a call of an MCP tool.
+pub(super) fn calls_tool(config: Draft<'_>) -> bool {
+    config.varies("/tool") || config.fixed().get("tool").is_some()
 }
 
 fn keys(operation: Operation) -> &'static [&'static str] {

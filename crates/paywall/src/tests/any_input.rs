@@ -60,7 +60,8 @@ fn check_echo(challenge: &Challenge, offer: &crate::Offer) {
     let accepted: Value = serde_json::from_str(sent["accepted"].get()).unwrap();
     assert_eq!(accepted["amount"].as_str().unwrap().parse(), Ok(offer.units));
     assert_eq!(accepted["payTo"], bs58::encode(offer.recipient).into_string());
-    assert_eq!(accepted["asset"], bs58::encode(offer.mint).into_string());
+    let asset = crate::wire::base58(accepted["asset"].as_str().unwrap());
+    assert_eq!(offer.currency, crate::Currency::Mint(asset.unwrap()));
 }
 
 proptest! {

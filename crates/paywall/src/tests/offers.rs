@@ -6,7 +6,8 @@ fn reads_the_terms() {
     let offers = offering(&[offer_with("extra.memo", json!(memo))]).offers(&sandbox());
 
     let [offer] = &offers[..] else { panic!("{offers:?}") };
-    assert_eq!((offer.mint, offer.recipient, offer.fee_payer), ([1; 32], [2; 32], [3; 32]));
+    assert_eq!(offer.currency, crate::Currency::Mint([1; 32]));
+    assert_eq!((offer.recipient, offer.fee_payer), ([2; 32], Some([3; 32])));
     assert_eq!((offer.units, &offer.memo), (1000, &Some(memo)));
 }
 

@@ -18,7 +18,6 @@ fn says_why_a_response_has_no_challenge() {
         (none(), r#"{"error":"out of credit"}"#, "no_challenge", "without saying how", 0),
         (none(), &page, "no_challenge", "without saying how", 0),
         (asks(r#"Basic realm="a\", Payment due""#), "", "no_challenge", "without", 0),
-        (asks(r#"Basic realm="a", payment id="b""#), "{}", "other_protocol", "Machine Pay", 0),
         (asks(r#"L402 macaroon="a""#), "", "other_protocol", "by L402", 0),
         (header("payment-required", "{}"), "", "malformed_challenge", "not base64", 0),
         (required("[]"), "", "malformed_challenge", "not a JSON object", 0),

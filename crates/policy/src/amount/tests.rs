@@ -45,7 +45,7 @@ fn refuses_the_rest_with_the_spelling_to_use() {
         ("1 50 USDC", "such as `2.5 USDC`"),
         ("USDC 1,000", "such as `2.5 USDC`"),
         ("USDC 1,50", "such as `1.50 USDC`"),
-        ("$1,000", "`1000 USDC` or `1 USDC` or `1000 SOL` or `1 SOL`"),
+        ("$1,000", "`1000 USDC` or `1 USDC`"),
         ("1,00,000 USDC", "write `100000 USDC`"),
         ("1,5,0 USDC", "such as `2.5 USDC`"),
         ("USDC -5", "such as `2.5 USDC`"),

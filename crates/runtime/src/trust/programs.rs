@@ -1,12 +1,10 @@
-//! The subprocess tools, which the operator is asked about apart from the rest.
+//! The tools that start a program, which the operator is asked about apart from the rest.
 
 use chain_exec::ChainView;
 use serde_json::json;
 
 use super::files::digest;
 use super::{Files, Referred};
-
-pub(crate) const SUBPROCESS: &str = "subprocess";
 
 pub struct Program {
     pub id: String,
@@ -19,7 +17,7 @@ pub struct Program {
 impl Program {
     /// `None` unless `tool` runs a program.
     pub fn of(tool: &ChainView, files: &Files, referred: &[Referred]) -> Option<Self> {
-        if tool.primitive != SUBPROCESS {
+        if !tool.starts_program {
             return None;
         }
         let texts: Vec<_> = tool.links.iter().map(|it| files.tools.get(&it.config_path)).collect();

@@ -13,7 +13,7 @@ use wallet::{Network, Pubkey};
 
 use super::ledger_file::LedgerLocator;
 use crate::settings::Settings;
-use crate::trust::{Record, Referred, SUBPROCESS, Store, record, refusal};
+use crate::trust::{Record, Referred, Store, record, refusal};
 
 /// Which files are in force.
 pub enum TrustState {
@@ -133,7 +133,7 @@ impl TrustGuard {
             TrustState::Free => None,
             TrustState::Trusted(record) => Some(
                 Pinned::new(Arc::clone(&record.files.tools))
-                    .restrict(SUBPROCESS, record.programs.keys().cloned()),
+                    .restrict_programs(record.programs.keys().cloned()),
             ),
             TrustState::Withheld(why) if why.retryable => return last.clone(),
             TrustState::Withheld(_) => Some(Pinned::default()),

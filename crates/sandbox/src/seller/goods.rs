@@ -15,6 +15,7 @@ pub(super) struct Good {
     cents: u64,
     media_type: &'static str,
     make: fn() -> Vec<u8>,
+    is_by_mpp: bool,
 }
 
 const GOODS: &[Good] = &[
@@ -24,6 +25,7 @@ const GOODS: &[Good] = &[
         cents: 1,
         media_type: JSON,
         make: forecast,
+        is_by_mpp: false,
     },
     Good {
         path: "/report",
@@ -31,6 +33,7 @@ const GOODS: &[Good] = &[
         cents: 5,
         media_type: "text/plain; charset=utf-8",
         make: report,
+        is_by_mpp: false,
     },
     Good {
         path: "/radar",
@@ -38,6 +41,15 @@ const GOODS: &[Good] = &[
         cents: 2,
         media_type: "image/bmp",
         make: radar,
+        is_by_mpp: false,
+    },
+    Good {
+        path: "/tides",
+        description: "The high tides in Sandbox Bay",
+        cents: 1,
+        media_type: JSON,
+        make: tides,
+        is_by_mpp: true,
     },
 ];
 
@@ -48,7 +60,8 @@ pub(super) enum Page {
 
 impl Good {
     pub(super) fn terms(&self) -> Terms {
-        Terms::new(self.cents * UNITS_IN_CENT)
+        let terms = Terms::new(self.cents * UNITS_IN_CENT);
+        if self.is_by_mpp { terms.by_mpp(true) } else { terms }
     }
 
     pub(super) fn content(&self) -> Response<Vec<u8>> {
@@ -70,14 +83,15 @@ pub(super) fn find(request: &Request<Vec<u8>>) -> Page {
     }
 }
 
-/// The goods, as x402's discovery API lists them.
+/// The goods that are sold by x402, as its discovery API lists them.
 pub(super) fn catalogue(
     request: &Request<Vec<u8>>,
     offer: impl Fn(&Terms) -> Value,
 ) -> Response<Vec<u8>> {
     let mut options = request.uri().query().unwrap_or_default().split('&');
     let offset = options.find_map(|it| it.strip_prefix("offset=")?.parse().ok()).unwrap_or(0);
-    let items = GOODS.iter().skip(offset).map(|good| {
+    let goods = Vec::from_iter(GOODS.iter().filter(|good| !good.is_by_mpp));
+    let items = goods.iter().skip(offset).map(|good| {
         json!({
             "resource": format!("https://{}{}", Seller::HOST, good.path),
             "type": "http",
@@ -86,7 +100,7 @@ pub(super) fn catalogue(
             "accepts": [offer(&good.terms())],
         })
     });
-    let pagination = json!({"limit": GOODS.len(), "offset": offset, "total": GOODS.len()});
+    let pagination = json!({"limit": goods.len(), "offset": offset, "total": goods.len()});
     let page =
         json!({"x402Version": 2, "items": items.collect::<Value>(), "pagination": pagination});
     response(StatusCode::OK, JSON, page.to_string().into())
@@ -115,6 +129,7 @@ fn index() -> Vec<u8> {
             "description": good.description,
             "price": format!("{}.{:02} USDC", good.cents / 100, good.cents % 100),
             "content_type": good.media_type,
+        "protocol": if good.is_by_mpp { "mpp" } else { "x402" },
         })
     });
     json!({ "seller": "Sandbox Bay Weather", "goods": goods.collect::<Value>() }).to_string().into()
@@ -132,6 +147,10 @@ fn forecast() -> Vec<u8> {
         json!({ "day": day, "sky": sky, "low_celsius": low, "high_celsius": high })
     });
     json!({ "place": "Sandbox Bay", "days": days.collect::<Value>() }).to_string().into()
+}
+
+fn tides() -> Vec<u8> {
+    json!({ "place": "Sandbox Bay", "high_tides": ["05:42", "18:07"] }).to_string().into()
 }
 
 fn report() -> Vec<u8> {

@@ -9,7 +9,7 @@ pub enum Refusal {
     /// The request has no payment.
     #[error("Payment required")]
     Unpaid,
-    /// The payment breaks a rule of the `exact` scheme, or is for other terms.
+    /// The payment breaks a rule of its protocol, or is for other terms.
     #[error("The payment {0}")]
     Invalid(&'static str),
     /// The cluster did not take the transaction.

@@ -11,12 +11,24 @@ pub struct Terms {
     pub(super) units: u64,
     pub(super) mint: Pubkey,
     pub(super) memo: Option<String>,
+    pub(super) protocol: Protocol,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Protocol {
+    X402,
+    Mpp { is_sponsored: bool },
 }
 
 impl Terms {
     /// A price in base units of USDC, so 10,000 is 0.01. The payer chooses the memo.
     pub fn new(units: u64) -> Self {
-        Self { units, mint: USDC_MINT, memo: None }
+        Self { units, mint: USDC_MINT, memo: None, protocol: Protocol::X402 }
+    }
+
+    /// Asks by MPP's `charge` in place of x402. Unless `is_sponsored`, the buyer pays the fee.
+    pub fn by_mpp(self, is_sponsored: bool) -> Self {
+        Self { protocol: Protocol::Mpp { is_sponsored }, ..self }
     }
 
     /// Requires this very memo.

@@ -78,7 +78,7 @@ async fn sells_what_its_index_lists_once_for_each_payment() {
     let takings = || sandbox.token_balance(&seller.address(), &sandbox.usdc_mint()).unwrap();
     let index: Value = serde_json::from_slice(get(&seller, "/", None).body()).unwrap();
     let mut sold = Vec::new();
-    for good in index["goods"].as_array().unwrap() {
+    for good in index["goods"].as_array().unwrap().iter().filter(|it| it["protocol"] == "x402") {
         let (url, before) = (good["url"].as_str().unwrap(), takings());
         let offer = &challenge(&get(&seller, url, None))["accepts"][0];
         let payment = Draft::new(&sandbox, offer).header(&sandbox).await;

@@ -59,6 +59,7 @@ pub(crate) struct Node {
     /// What tells a change of cluster from a mere second reading.
     last_genesis: std::sync::Mutex<Option<Hash>>,
     blockhash: Cached<Blockhash>,
+    finalized_blockhash: Cached<Blockhash>,
     price_by_accounts: Mutex<BTreeMap<Vec<Pubkey>, Arc<Cached<u64>>>>,
     rent_by_size: Mutex<BTreeMap<usize, Arc<Cached<u64>>>>,
 }
@@ -69,6 +70,13 @@ pub(crate) struct Blockhash {
     pub(crate) last_valid_block_height: u64,
     pub(crate) slot: u64,
     pub(crate) genesis: Hash,
+}
+
+/// Which block's hash a transaction is signed with.
+#[derive(Clone, Copy)]
+pub(crate) enum Age {
+    Newest,
+    Finalized,
 }
 
 impl Node {
@@ -86,6 +94,7 @@ impl Node {
             genesis: Cached::new(GENESIS_LIFETIME, &generation),
             last_genesis: std::sync::Mutex::default(),
             blockhash: Cached::new(BLOCKHASH_LIFETIME, &generation),
+            finalized_blockhash: Cached::new(BLOCKHASH_LIFETIME, &generation),
             accounts_at_once: AtomicUsize::new(MAX_MULTIPLE_ACCOUNTS),
             price_by_accounts: Mutex::default(),
             rent_by_size: Mutex::default(),
@@ -136,25 +145,39 @@ impl Node {
     }
 
     pub(crate) async fn blockhash(&self) -> Result<Blockhash, RequestFailure> {
-        // The client's own method drops the slot, which the proof of expiry needs.
+        self.blockhash.get(self.read_blockhash(self.client.commitment())).await
+    }
+
+    pub(crate) async fn blockhash_of(&self, age: Age) -> Result<Blockhash, RequestFailure> {
+        let Age::Finalized = age else { return self.blockhash().await };
         let fetch = async {
-            let params = json!([self.client.commitment()]);
-            let Response::<RpcBlockhash> { context, value } =
-                self.client.send(RpcRequest::GetLatestBlockhash, params).await?;
-            // Read afresh and afterwards, so that nothing is ever signed on an old answer.
-            let genesis = self.checked_genesis().await?;
-            Ok(Blockhash {
-                hash: value.blockhash.parse().map_err(|_| RequestFailure::Malformed)?,
-                last_valid_block_height: value.last_valid_block_height,
-                slot: context.slot,
-                genesis,
-            })
+            // The transaction cannot be in any block that there is by now, however old its hash.
+            let slot = self.blockhash().await?.slot;
+            Ok(Blockhash { slot, ..self.read_blockhash(CommitmentConfig::finalized()).await? })
         };
-        self.blockhash.get(fetch).await
+        self.finalized_blockhash.get(fetch).await
+    }
+
+    /// The client's own method drops the slot, which the proof of expiry needs.
+    async fn read_blockhash(
+        &self,
+        commitment: CommitmentConfig,
+    ) -> Result<Blockhash, RequestFailure> {
+        let Response::<RpcBlockhash> { context, value } =
+            self.client.send(RpcRequest::GetLatestBlockhash, json!([commitment])).await?;
+        // Read afresh and afterwards, so that nothing is ever signed on an old answer.
+        let genesis = self.checked_genesis().await?;
+        Ok(Blockhash {
+            hash: value.blockhash.parse().map_err(|_| RequestFailure::Malformed)?,
+            last_valid_block_height: value.last_valid_block_height,
+            slot: context.slot,
+            genesis,
+        })
     }
 
     pub(crate) async fn forget_blockhash(&self, stale: &Blockhash) {
         self.blockhash.forget(stale).await;
+        self.finalized_blockhash.forget(stale).await;
     }
 
     /// The going price of writing to `accounts`, in micro-lamports for a compute unit.

@@ -67,8 +67,9 @@ impl Meta {
         creations.map(|creation| gain(usize::from(*creation.accounts.get(1)?))).sum()
     }
 
-    /// The balance of each token account of `message`, before and after.
-    pub(crate) fn token_balances(&self, message: &VersionedMessage) -> Vec<(Pubkey, u64, u64)> {
+    /// The balances before and after: of each token account of `message` in tokens, and of each
+    /// other account whose SOL has changed in lamports.
+    pub(crate) fn balances(&self, message: &VersionedMessage) -> Vec<(Pubkey, u64, u64)> {
         let loaded =
             self.loaded_addresses.iter().flat_map(|it| it.writable.iter().chain(&it.readonly));
         let loaded = loaded.map(|address| address.parse().unwrap_or_default());
@@ -77,7 +78,12 @@ impl Meta {
             let units = |balances| find(balances, index)?.ui_token_amount.amount.parse().ok();
             let (before, after) =
                 (units(&self.pre_token_balances), units(&self.post_token_balances));
-            before.or(after).map(|_| (key, before.unwrap_or(0), after.unwrap_or(0)))
+            if before.or(after).is_some() {
+                return Some((key, before.unwrap_or(0), after.unwrap_or(0)));
+            }
+            let (&before, &after) =
+                self.pre_balances.get(index).zip(self.post_balances.get(index))?;
+            (before != after).then_some((key, before, after))
         });
         balances.collect()
     }

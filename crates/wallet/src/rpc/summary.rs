@@ -22,7 +22,7 @@ pub(crate) struct Summary {
     /// Its verified second signature, if it has the form of a sponsored transaction: version 0,
     /// with two signers.
     pub(crate) cosignature: Option<Signature>,
-    /// Each token account's balance before it and after it.
+    /// Accounts' balances before it and after it.
     balances: Arc<[(Pubkey, u64, u64)]>,
 }
 
@@ -89,7 +89,7 @@ impl Summary {
             }
             _ => None,
         };
-        Ok(Self { cosignature, balances: record.meta.token_balances(&transaction.message).into() })
+        Ok(Self { cosignature, balances: record.meta.balances(&transaction.message).into() })
     }
 
     pub(crate) fn balances_of(&self, account: Pubkey) -> Option<(u64, u64)> {

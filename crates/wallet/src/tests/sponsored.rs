@@ -23,8 +23,9 @@ impl Market {
 
     async fn prepare(&self, token: &Token, memo: &str, price: u64) -> Result<Unsigned> {
         let quote = self.world.quote(Some(token), PRICE, self.seller.address()).await?;
-        let sponsorship = Sponsorship::new(self.seller.fee_payer(), memo, price);
-        self.world.cluster.prepare_sponsored(&quote, &sponsorship).await
+        let quote = quote.for_seller(Some(self.seller.fee_payer()), false)?;
+        let layout = Layout::Exact { memo: memo.into(), price, limit_remainder: None };
+        self.world.cluster.prepare_purchase(&quote, &layout).await
     }
 
     /// A payment that the seller holds, and has not submitted.
@@ -116,21 +117,25 @@ async fn what_a_sponsor_could_not_settle_is_refused_unsigned() {
     use ErrorCode::{InsufficientBalance, InvalidRecipient, UnsupportedPayment as Unsupported};
     let Market { world, seller } = &Market::new();
     let (token, shop, sponsor) = (usdc(), seller.address(), seller.fee_payer());
-    let (usdc, till, long) = (Some(&token), world.fund(&token, shop, 0), "m".repeat(257));
+    let (usdc, till) = (Some(&token), world.fund(&token, shop, 0));
     for (token, units, to, fee_payer, memo, code, says) in [
-        (None, SOL, shop, sponsor, "m", Unsupported, "SOL cannot"),
         (usdc, 1, shop, world.payer, "m", Unsupported, "is this wallet"),
         (usdc, 1, shop, till, "m", Unsupported, "own accounts"),
         (usdc, 1, shop, stranger(), "m", Unsupported, "cannot pay the network fee"),
-        (usdc, 1, shop, sponsor, "", Unsupported, "0 bytes"),
-        (usdc, 1, shop, sponsor, &long, Unsupported, "257 bytes"),
+        (None, u64::MAX, shop, sponsor, "m", InsufficientBalance, "for its amount"),
         (usdc, 1, stranger(), sponsor, "m", InvalidRecipient, "no account for this token"),
         (usdc, 1, till, sponsor, "m", InvalidRecipient, "is a token account"),
         (usdc, u64::MAX, shop, sponsor, "m", InsufficientBalance, "has 50000 USDC"),
     ] {
         let quote = world.quote(token, units, to).await.unwrap();
-        let sponsorship = Sponsorship::new(fee_payer, memo, 1);
-        let error = world.cluster.prepare_sponsored(&quote, &sponsorship).await.unwrap_err();
+        let layout = Layout::Exact { memo: memo.into(), price: 1, limit_remainder: None };
+        let prepared = async {
+            world
+                .cluster
+                .prepare_purchase(&quote.for_seller(Some(fee_payer), false)?, &layout)
+                .await
+        };
+        let error = prepared.await.unwrap_err();
         assert!(error.code == code && error.message.contains(says), "{says}: {error}");
     }
 }

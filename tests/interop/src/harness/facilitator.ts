@@ -4,7 +4,11 @@ import { x402Facilitator } from "@x402/core/facilitator";
 import { x402ResourceServer } from "@x402/core/server";
 import type { AssetAmount, SupportedResponse } from "@x402/core/types";
 import { paymentMiddleware } from "@x402/express";
-import { createSIWxResourceServerExtension, declareSIWxExtension, type InMemorySIWxStorage } from "@x402/extensions/sign-in-with-x";
+import {
+  createSIWxResourceServerExtension,
+  declareSIWxExtension,
+  type InMemorySIWxStorage,
+} from "@x402/extensions/sign-in-with-x";
 import { toFacilitatorSvmSigner } from "@x402/svm";
 import { registerExactSvmScheme } from "@x402/svm/exact/facilitator";
 import { ExactSvmScheme } from "@x402/svm/exact/server";
@@ -41,7 +45,7 @@ export async function startFacilitator(node: SolanaNode): Promise<Facilitator> {
 export function paywall(
   { official }: Facilitator,
   terms: { payTo: string; price: AssetAmount; extra?: Record<string, string> },
-signIn?: { origin: string; storage: InMemorySIWxStorage },
+  signIn?: { origin: string; storage: InMemorySIWxStorage },
 ): RequestHandler {
   const server = new x402ResourceServer({
     verify: (payload, offer) => official.verify(payload, offer),
@@ -50,6 +54,6 @@ signIn?: { origin: string; storage: InMemorySIWxStorage },
   }).register(NETWORK, new ExactSvmScheme());
   const accepts = { scheme: "exact", network: NETWORK, ...terms } as const;
   if (signIn) server.registerExtension(createSIWxResourceServerExtension(signIn));
-const extensions = signIn && declareSIWxExtension({ statement: "Welcome back" });
-return paymentMiddleware({ "GET /report": { accepts, extensions } }, server);
+  const extensions = signIn && declareSIWxExtension({ statement: "Welcome back" });
+  return paymentMiddleware({ "GET /report": { accepts, extensions } }, server);
 }

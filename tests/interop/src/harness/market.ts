@@ -19,8 +19,8 @@ export interface Terms {
   symbol?: string;
   /** Goes into the seller's offer. */
   extra?: Record<string, string>;
-/** Whether the seller lets a wallet that has paid sign in. */
-signsIn?: boolean;
+  /** Whether the seller lets a wallet that has paid sign in. */
+  signsIn?: boolean;
 }
 
 /** A seller, and a project that may buy from it. */

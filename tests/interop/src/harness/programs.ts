@@ -9,6 +9,8 @@ type Program =
   | "POSTGRES"
   | "PYTHON"
   | "PYTHON_CLIENT"
+  | "PYTHON_MPP"
+  | "PYTHON_X402"
   | "ROCKSDB"
   | "SANDBOX_TESTS"
   | "SOFTHSM"

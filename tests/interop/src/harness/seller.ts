@@ -44,7 +44,7 @@ export class Seller {
     node: SolanaNode,
     token: Token,
     extra: Record<string, string> = {},
-signsIn = false,
+    signsIn = false,
   ): Promise<Seller> {
     const seller = new Seller(await startFacilitator(node), token);
     await token.set(seller.address, { amount: 0 });
@@ -55,13 +55,15 @@ signsIn = false,
       return (payment ? seller.conduct : honest)(payment ?? "", response, next);
     });
     await once(seller.server.listen(0, "127.0.0.1"), "listening");
-const price = { amount: String(PRICE), asset: token.mint };
-const signIn = signsIn ? { origin: seller.url(""), storage: new InMemorySIWxStorage() } : undefined;
-seller.app.use(paywall(seller.facilitator, { payTo: seller.address, price, extra }, signIn));
+    const price = { amount: String(PRICE), asset: token.mint };
+    const signIn = signsIn
+      ? { origin: seller.url(""), storage: new InMemorySIWxStorage() }
+      : undefined;
+    seller.app.use(paywall(seller.facilitator, { payTo: seller.address, price, extra }, signIn));
     seller.app.get("/report", (_request, response) => {
       seller.deliver(response);
     });
-t.after(() => {
+    t.after(() => {
       seller.server.close().closeAllConnections();
     });
     return seller;

@@ -5,7 +5,7 @@ use futures::future::{join, join_all};
 
 use super::{Agent, Order, Tool};
 use crate::money::Coin;
-use crate::network::{HOSTS, item};
+use crate::network::{HOSTS, SHELVES, item};
 use crate::rules::MOST_PURCHASE_STEPS;
 
 impl Agent<'_> {
@@ -24,7 +24,7 @@ impl Agent<'_> {
         let dice = &self.world.dice;
         let steps = dice.roll(1..=MOST_PURCHASE_STEPS);
         // Agents ask for the same items as each other, and each pays for its own.
-        let path = item(&format!("item{errand}"), steps, dice.one_in(3));
+        let path = item(&format!("item{errand}"), steps, dice.pick(&SHELVES));
         Order {
             key: format!("key{errand}"),
             amount: Coin::Usdc.steps(steps + dice.roll(0..=2)),

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use chain_exec::http::{HttpClient, Site};
 use http::{HeaderValue, Request, Response, StatusCode, Uri, header};
 use ledger::TxSignature;
@@ -58,9 +58,12 @@ pub(crate) fn client(life: &Arc<Life>) -> HttpClient {
     HOSTS.into_iter().fold(HttpClient::new("."), with_shop)
 }
 
-/// The path of an item. With `has_memo`, all payments for it must carry the same memo.
-pub(crate) fn item(name: &str, steps: u64, has_memo: bool) -> String {
-    format!("/{}/{name}/{steps}", if has_memo { "memo" } else { "plain" })
+/// How an item is sold. With a memo, all payments for it must carry the same one.
+pub(crate) const SHELVES: [&str; 6] = ["plain", "plain", "memo", "mpp", "mpp-memo", "mpp-own-fee"];
+
+/// The path of an item on one of [`SHELVES`].
+pub(crate) fn item(name: &str, steps: u64, shelf: &str) -> String {
+    format!("/{shelf}/{name}/{steps}")
 }
 
 /// What a payment buys. No two payments buy the same text.
@@ -88,7 +91,7 @@ impl Site for Shop {
     async fn respond(&self, request: Request<Vec<u8>>) -> io::Result<Response<Vec<u8>>> {
         let (life, world) = (&self.0, &self.0.world);
         life.hang_if_dead().await;
-        let reply = match request.headers().get(Seller::PAYMENT) {
+        let reply = match Seller::payment_in(&request) {
             Some(header) => self.sell(request.uri(), header).await,
             None => self.quote(request.uri()).await,
         };
@@ -196,8 +199,7 @@ impl Shop {
 
     fn read(&self, url: &Uri, header: &HeaderValue) -> Result<Held> {
         let (world, path) = (&self.0.world, url.path());
-        let json: Value = serde_json::from_slice(&BASE64_STANDARD.decode(header)?)?;
-        let resource = json["resource"]["url"].as_str().context("no resource")?.parse()?;
+        let resource = resource_of(header)?;
         let prices = world.market.prices(path).with_context(|| format!("{url} got a payment"))?;
         let accept =
             |steps| Some((steps, world.chain.seller.accept(&terms(path, steps), header).ok()?));
@@ -231,14 +233,26 @@ impl Shop {
         let world = &self.0.world;
         world.market.served.lock().entry(held.signature.clone()).or_insert(world.time.now());
         let mut response = Response::new(content(url.path(), &held.signature).into_bytes());
-        response.headers_mut().insert(Seller::RECEIPT, world.chain.seller.receipt(named));
+        world.chain.seller.add_receipt(&mut response, named);
         response
     }
 }
 
 fn terms(path: &str, steps: u64) -> Terms {
     let terms = Terms::new(Coin::Usdc.steps(steps).units);
-    if path.starts_with("/memo/") { terms.with_memo("thank you") } else { terms }
+    let shelf = path.split('/').nth(1).unwrap_or_default();
+    let terms = if shelf.ends_with("memo") { terms.with_memo("thank you") } else { terms };
+    if shelf.starts_with("mpp") { terms.by_mpp(!shelf.ends_with("own-fee")) } else { terms }
+}
+
+/// Whose challenge a payment answers.
+fn resource_of(header: &HeaderValue) -> Result<Uri> {
+    let (json, place) = match header.as_bytes().strip_prefix(b"Payment ") {
+        Some(credential) => (BASE64_URL_SAFE_NO_PAD.decode(credential)?, "/challenge/realm"),
+        None => (BASE64_STANDARD.decode(header)?, "/resource/url"),
+    };
+    let json: Value = serde_json::from_slice(&json)?;
+    Ok(json.pointer(place).and_then(Value::as_str).context("no resource")?.parse()?)
 }
 
 /// To `target` on the other host.

@@ -20,6 +20,7 @@ class Risk(Enum):
 # No file can take these ids, so they need not be looked up.
 BUILT_IN = {
     "x402_authorize_transaction": Risk.ONCE,
+    "x402_call": Risk.ONCE_IF_PAID,
     "x402_cancel_payment": Risk.ONCE,
     "x402_discover": Risk.READS,
     "x402_estimate_fees": Risk.READS,

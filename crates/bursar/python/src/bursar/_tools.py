@@ -22,11 +22,19 @@ class RequestOptions(TypedDict, total=False):
     body: str | Mapping[str, object] | Sequence[object] | None
 
 
-class FetchOptions(RequestOptions, total=False):
+class PurchaseOptions(TypedDict, total=False):
     timeout: float | None
     max_amount: str | None
     purpose: str | None
     allow_duplicate: bool | None
+
+
+class FetchOptions(RequestOptions, PurchaseOptions):
+    pass
+
+
+class CallOptions(PurchaseOptions, total=False):
+    headers: Mapping[str, str] | None
 
 
 class PaymentTools(ABC):
@@ -100,6 +108,19 @@ class PaymentTools(ABC):
     ) -> Result:
         """Requests a URL, and pays if it answers 402."""
         return await self._call("fetch", url=url, idempotency_key=idempotency_key, **more)
+
+    async def call(
+        self,
+        url: str,
+        tool: str,
+        arguments: Mapping[str, object] | None = None,
+        *,
+        idempotency_key: str,
+        **more: Unpack[CallOptions],
+    ) -> Result:
+        """Calls a tool of the MCP server at `url`, and pays if it asks for payment."""
+        request = {"url": url, "tool": tool, "arguments": arguments}
+        return await self._call("call", **request, idempotency_key=idempotency_key, **more)
 
     async def quote(self, url: str, **more: Unpack[RequestOptions]) -> Result:
         """What a URL costs, and what the policy would decide. A free request is carried out."""

@@ -9,7 +9,9 @@ use super::Request;
 
 /// Why a redirect is not followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(in crate::http) enum Refusal {
+pub(crate) enum Refusal {
+    #[error("it does not keep both the method and the origin")]
+    Elsewhere,
     #[error("it names no http or https URL")]
     NoLocation,
     #[error("there were more than {} redirects", crate::limits::REDIRECTS)]

@@ -3,13 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use chain_exec::http::{Guard, Reply};
-use errors_core::{ErrorCode, Result, ToolChainError};
+use chain_exec::http::Guard;
+use errors_core::{Result, ToolChainError};
 use ledger::Lane;
 use policy::Amount;
 use serde_json::{Value, json};
 
-use super::seller::Seller;
 use crate::Resources;
 use crate::tools::Call;
 
@@ -23,19 +22,6 @@ impl Guard for Hosts {
     /// The policy covers a host that it names in full even on this machine, and so anywhere.
     fn admits_any_address(&self, host: &str) -> bool {
         self.admit(host, Some(Ipv4Addr::LOCALHOST.into())).is_ok()
-    }
-}
-
-impl Seller<'_> {
-    /// Makes the request without a payment.
-    pub(super) async fn ask(&mut self) -> Result<Reply> {
-        let reply = self.fetch.send().await;
-        if let Err(error) = &reply
-            && error.code == ErrorCode::PolicyViolation
-        {
-            self.call.audit_refusal(self.fetch.url(), None, error).await;
-        }
-        reply
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chain_exec::http::{Fetch, Reply};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Cost, PaymentKind, Purchase, Session, Terms};
-use paywall::{Challenge, Network, Offer};
+use paywall::{Challenge, Currency, Network, Offer};
 use policy::{Address, Amount, Denial, Request, Subject};
 use wallet::{Cluster, Pubkey, Quote};
 
@@ -41,7 +41,9 @@ pub(super) struct QuotedOffer {
 impl<'a> Offers<'a> {
     pub(super) async fn read(call: &'a Call, fetch: &Fetch<'_>, reply: &Reply) -> Result<Self> {
         let (url, origin, host) = (fetch.url(), fetch.origin(), fetch.host().to_owned());
-        let challenge = Challenge::read(&reply.headers, &reply.body).map_err(|error| {
+        let read =
+            if call.arguments.calls_tool() { Challenge::read_from_tool } else { Challenge::read };
+        let challenge = read(&reply.headers, &reply.body).map_err(|error| {
             error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
         })?;
         let challenge = challenge.without_secrets(call.context.redactor());
@@ -63,7 +65,7 @@ impl<'a> Offers<'a> {
         let (mut unfunded, mut first_refusal) = (None, None);
         for (offer, price) in self.ranked()? {
             match self.quote_for(&offer, &price, payer).await {
-                Ok(quote) if quote.check_tokens().is_ok() => {
+                Ok(quote) if quote.check_funds().is_ok() => {
                     return Ok((QuotedOffer { offer, quote }, price));
                 }
                 Ok(quote) => _ = unfunded.get_or_insert((QuotedOffer { offer, quote }, price)),
@@ -150,14 +152,14 @@ impl<'a> Offers<'a> {
             let pricing = self.quote_for(&offer, &price, ledger.wallet());
             quote = Some(self.call.if_current(&ledger, &self.cluster, pricing).await?);
         }
-        let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_tokens);
+        let funds = quote.as_ref().map_or_else(|| Err(edited()), Quote::check_funds);
 
         let destination = Address::from_bytes(offer.recipient);
         let mut terms = Terms::new(price, destination.to_string());
         terms.purpose = self.call.arguments.text("purpose").map(str::to_owned);
         terms.kind = PaymentKind::Purchase(purchase.clone());
-        // The seller's sponsor pays the fee, and no account is ever created.
-        let draft = Draft { terms, destination, quote, cost: Cost::default(), funds };
+        let cost = quote.as_ref().map_or(Cost::default(), transfer::largest_cost);
+        let draft = Draft { terms, destination, quote, cost, funds };
         let opening = self.call.submit(ledger, draft).await?;
         Ok((
             opening.ledger,
@@ -169,8 +171,10 @@ impl<'a> Offers<'a> {
     async fn quote_for(&self, offer: &Offer, price: &Amount, payer: Pubkey) -> Result<Quote> {
         let transfer = transfer::transfer(price, Address::from_bytes(offer.recipient));
         let quote = self.call.deadline.bound(self.cluster.quote(payer, &transfer)).await?;
-        quote.check_sponsored(Pubkey::new_from_array(offer.fee_payer))?;
-        Ok(quote)
+        if let Some(program) = offer.token_program {
+            quote.check_token_program(Pubkey::new_from_array(program))?;
+        }
+        quote.for_seller(offer.fee_payer.map(Pubkey::new_from_array), offer.memo.is_some())
     }
 
     fn priced(&self) -> Vec<(Offer, Amount)> {
@@ -178,9 +182,7 @@ impl<'a> Offers<'a> {
     }
 
     fn unknown_asset(&self, offer: &Offer) -> Option<String> {
-        price(self.call, offer)
-            .is_none()
-            .then(|| "its asset is not one of the configured `assets`".into())
+        price(self.call, offer).err()
     }
 
     pub(super) fn subject(&self) -> Subject {
@@ -221,15 +223,28 @@ pub(in crate::tools) fn priced(
     network: &Network,
 ) -> Vec<(Offer, Amount)> {
     let offers = challenge.offers(network).into_iter();
-    let mut priced = Vec::from_iter(offers.filter_map(|it| price(call, &it).map(|at| (it, at))));
+    let mut priced =
+        Vec::from_iter(offers.filter_map(|it| price(call, &it).ok().map(|at| (it, at))));
     priced.sort_by_key(|(_, price)| price.units());
     priced
 }
 
-fn price(call: &Call, offer: &Offer) -> Option<Amount> {
-    let mint = Some(Address::from_bytes(offer.mint));
-    let asset = call.resources.assets().iter().find(|asset| asset.mint() == mint)?;
-    Some(Amount::new(asset.clone(), offer.units))
+/// Or else why it has none, as a clause.
+fn price(call: &Call, offer: &Offer) -> Result<Amount, String> {
+    let asset = call.resources.assets().iter().find(|asset| match &offer.currency {
+        Currency::Sol => asset.mint().is_none(),
+        Currency::Mint(mint) => asset.mint() == Some(Address::from_bytes(*mint)),
+        Currency::Symbol(symbol) => asset.symbol().eq_ignore_ascii_case(symbol),
+    });
+    let asset = asset.ok_or("its asset is not one of the configured `assets`")?;
+    match offer.decimals.filter(|decimals| *decimals != asset.decimals()) {
+        Some(theirs) => Err(format!(
+            "it gives {} {theirs} decimals, and not {}",
+            asset.symbol(),
+            asset.decimals()
+        )),
+        None => Ok(Amount::new(asset.clone(), offer.units)),
+    }
 }
 
 /// For a GET of what the seller sells on `method`.

@@ -24,7 +24,7 @@ impl Seller<'_> {
         }
         let offers = Offers::read(call, &self.fetch, &reply).await?;
         let (ledger, _) = AsyncLedger::with_signer(&*call.resources).await?;
-        let (QuotedOffer { quote, .. }, price) = offers.best(ledger.wallet()).await?;
+        let (QuotedOffer { offer, quote }, price) = offers.best(ledger.wallet()).await?;
 
         // The quote is of a purchase by the plain tool, and rules on `x402_fetch` should show.
         let payee = transfer::address(quote.payee());
@@ -38,9 +38,10 @@ impl Seller<'_> {
             ("free", json!(false)),
             ("amount", json!(price.to_string())),
             ("recipient_address", json!(payee)),
-            ("protocol", json!("x402")),
+            ("protocol", json!(offer.protocol.as_str())),
+            ("network_fee", json!(policy::Lamports(quote.fee()).to_string())),
             ("method", json!(method.unwrap_or(self.fetch.method()))),
-            ("funded", json!(quote.check_tokens().is_ok())),
+            ("funded", json!(quote.check_funds().is_ok())),
         ]);
         result.extend(call.decision(&ledger, payee, &request).await?);
         let description = offers.challenge.description();

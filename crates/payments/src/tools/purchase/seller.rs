@@ -1,16 +1,16 @@
-//! The transport that takes a signed payment to an HTTP seller.
+//! The transport that takes a signed payment to a seller.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use chain_exec::http::{Fetch, Received, Reply};
+use chain_exec::mcp::ToolCall;
 use errors_core::{Advice, ErrorCode, Result, ToolChainError};
 use ledger::{Attempt, Lane, Session, TxSignature};
 use tokio::time::Instant;
 
 use super::PAYMENT_REQUIRED;
-use super::keeping::STORED_BYTES;
 use super::payload::PaymentPayload;
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
@@ -27,6 +27,8 @@ const WAIT_WITHOUT_CONTENT: Duration = Duration::from_secs(2);
 pub(super) struct Seller<'a> {
     pub(super) call: &'a Call,
     pub(super) fetch: Fetch<'a>,
+    /// What is called at the URL of `fetch`, if that is an MCP server's.
+    pub(super) tool: Option<ToolCall>,
     /// After this, it would have too little time to answer a payment.
     last_chance: Deadline,
     /// Why it gave no response, or why its redirect was not followed.
@@ -90,11 +92,11 @@ impl Transport for Seller<'_> {
 }
 
 impl<'a> Seller<'a> {
-    pub(super) fn new(call: &'a Call, fetch: Fetch<'a>) -> Self {
+    pub(super) fn new(call: &'a Call, fetch: Fetch<'a>, tool: Option<ToolCall>) -> Self {
         let left = call.context.deadline().saturating_duration_since(Instant::now());
         let last_chance =
             Deadline::after(left.saturating_sub(TIME_TO_ANSWER.min(call.time_limit / 5)));
-        Self { call, fetch, last_chance, fault: None, unstored: None, unpaid: None }
+        Self { call, fetch, tool, last_chance, fault: None, unstored: None, unpaid: None }
     }
 
     /// Sends `payload` to where the last request ended. Gives the transaction's id, if the receipt
@@ -154,12 +156,6 @@ impl<'a> Seller<'a> {
             None => self.unpaid = Some(reply),
         }
         Ok(transaction)
-    }
-
-    async fn request_with(&self, payload: &PaymentPayload) -> Result<Received> {
-        self.readiness()()?;
-        let sent = self.fetch.receive_with(&payload.header, &payload.value, STORED_BYTES).await;
-        sent.map_err(|unanswered| unanswered.error)
     }
 }
 

@@ -19,7 +19,9 @@ impl Seller<'_> {
     /// The proof goes with no payment: a seller that got both would deliver, and keep the transaction.
     pub(super) async fn sign_in(&self, challenge: &Reply) -> Result<Option<Received>> {
         let challenge = Challenge::read(&challenge.headers, &challenge.body);
-        let Some(challenge) = challenge.ok().filter(Challenge::asks_to_sign_in) else {
+        let Some(challenge) =
+            challenge.ok().filter(|it| it.asks_to_sign_in() && self.tool.is_none())
+        else {
             return Ok(None);
         };
         let (call, origin) = (self.call, self.fetch.origin());

@@ -1,4 +1,4 @@
-//! The rules of x402's `exact` scheme, which are what keeps a fee payer's signature safe to give.
+//! The rules of x402's `exact` scheme and of MPP's `charge`, which are what keeps a fee payer's signature safe to give.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
@@ -13,9 +13,9 @@ use solana_sdk::{
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 use spl_token_2022_interface::instruction::TokenInstruction;
 
+use super::terms::Protocol;
 use super::{Refusal, Terms};
 
-const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// Hosted facilitators refuse 100,000.
 const MAX_COMPUTE_UNITS: u32 = 99_999;
 /// In micro-lamports for a compute unit. The scheme sets this bound.
@@ -23,12 +23,13 @@ const MAX_COMPUTE_PRICE: u64 = 5_000_000;
 /// 16 bytes in hex.
 const MIN_NONCE_BYTES: usize = 32;
 
-/// A verified payment with both signatures. Whoever submits it moves the money.
+/// A verified payment with all its signatures. Whoever submits it moves the money.
 #[derive(Debug, Clone)]
 pub struct Payment {
     transaction: VersionedTransaction,
     id: Signature,
     payer: Pubkey,
+    pub(super) protocol: Protocol,
 }
 
 impl Payment {
@@ -59,40 +60,53 @@ impl Payment {
         };
         require(message.address_table_lookups.is_empty(), "uses an address lookup table")?;
         let keys = &message.account_keys[..];
-        let ([_, signature], &[first, payer, ..]) = (&transaction.signatures[..], keys) else {
-            return Err(Refusal::Invalid("does not have two signers"));
+        let protocol = terms.protocol;
+        let sponsor = (protocol != Protocol::Mpp { is_sponsored: false }).then_some(fee_payer);
+        let (signature, payer) = match (sponsor, &transaction.signatures[..], keys) {
+            (Some(sponsor), &[_, signature], &[first, payer, ..]) => {
+                require(first == sponsor.pubkey(), "has another fee payer")?;
+                (signature, payer)
+            }
+            (None, &[signature], &[payer, ..]) => (signature, payer),
+            _ => return Err(Refusal::Invalid("has too many signers, or too few")),
         };
-        require(first == fee_payer.pubkey(), "has another fee payer")?;
         let calls: Vec<_> = message.instructions.iter().map(|it| Call::new(it, keys)).collect();
-        let [limit, price, transfer, memo] = &calls[..] else {
-            return Err(Refusal::Invalid("does not have four instructions"));
+        let has_memo = protocol == Protocol::X402 || terms.memo.is_some();
+        let (limit, price, transfer, memo) = match (&calls[..], has_memo) {
+            ([limit, price, transfer, memo], true) => (limit, price, transfer, Some(memo)),
+            ([limit, price, transfer], false) => (limit, price, transfer, None),
+            (_, true) => return Err(Refusal::Invalid("does not have four instructions")),
+            (_, false) => return Err(Refusal::Invalid("does not have three instructions")),
         };
-        let is_exposed = calls.iter().any(|call| call.accounts.contains(&first));
+        let is_exposed = calls.iter().any(|call| call.accounts.contains(&fee_payer.pubkey()));
         require(!is_exposed, "gives the fee payer to an instruction")?;
         require(limit.is_compute_limit(), "does not start with a modest compute limit")?;
         require(price.is_compute_price(), "does not go on with a modest compute price")?;
         transfer.check_transfer(terms, &payer, seller)?;
-        memo.check_memo(terms)?;
+        memo.map_or(Ok(()), |memo| memo.check_memo(terms))?;
 
         let bytes = transaction.message.serialize();
         require(signature.verify(payer.as_ref(), &bytes), "is not signed by the payer")?;
-        let id = fee_payer.sign_message(&bytes);
-        transaction.signatures = vec![id, *signature];
-        Ok(Self { transaction, id, payer })
+        let sponsors = sponsor.map(|it| it.sign_message(&bytes));
+        transaction.signatures = sponsors.into_iter().chain([signature]).collect();
+        Ok(Self { transaction, id: sponsors.unwrap_or(signature), payer, protocol })
     }
 }
 
-/// The transaction in a payment header, which must echo `offer` unchanged.
+/// The transaction in x402's payment header, which must echo `offer` unchanged.
 pub(super) fn transaction_in(
     header: &[u8],
     offer: &Value,
 ) -> Result<VersionedTransaction, Refusal> {
-    require(header.len() <= MAX_HEADER_BYTES, "is too large")?;
     let json = BASE64_STANDARD.decode(header).ok();
     let payment: Value = (json.and_then(|json| serde_json::from_slice(&json).ok()))
         .ok_or(Refusal::Invalid("is not JSON in base64"))?;
     require(payment["x402Version"] == 2, "is not of x402 version 2")?;
     require(payment["accepted"] == *offer, "is for another offer")?;
+    transaction_of(&payment)
+}
+
+pub(super) fn transaction_of(payment: &Value) -> Result<VersionedTransaction, Refusal> {
     (payment["payload"]["transaction"].as_str())
         .and_then(|text| bincode::deserialize(&BASE64_STANDARD.decode(text).ok()?).ok())
         .ok_or(Refusal::Invalid("has no readable transaction"))
@@ -139,7 +153,7 @@ impl<'a> Call<'a> {
         let (
             true,
             Ok(TokenInstruction::TransferChecked { amount, .. }),
-            [_, mint, destination, authority],
+            [_, mint, destination, authority, others @ ..],
         ) = (
             [spl_token_interface::ID, spl_token_2022_interface::ID].contains(program),
             TokenInstruction::unpack(self.data),
@@ -149,6 +163,11 @@ impl<'a> Call<'a> {
             return Err(Refusal::Invalid("has no checked token transfer in third place"));
         };
         let ours = get_associated_token_address_with_program_id(seller, &terms.mint, program);
+        let may_name_others = terms.protocol != Protocol::X402;
+        require(
+            others.is_empty() || may_name_others,
+            "has no checked token transfer in third place",
+        )?;
         require(*mint == terms.mint, "is in another token")?;
         require(*destination == ours, "goes to another account")?;
         require(amount == terms.units, "is for another amount")?;
@@ -165,6 +184,6 @@ impl<'a> Call<'a> {
     }
 }
 
-fn require(holds: bool, otherwise: &'static str) -> Result<(), Refusal> {
+pub(super) fn require(holds: bool, otherwise: &'static str) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::Invalid(otherwise)) }
 }

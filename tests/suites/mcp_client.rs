@@ -1,0 +1,219 @@
+//! Tools that call another MCP server. Where no fault is needed, that server is a second Bursar.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use serde_json::{Value, json};
+use tests::{Json, Project, Reply, Request, Upstream};
+
+use crate::http::{Server, issue};
+
+const GREET: &str = "executor_id: subprocess
+config: {command: sh, args: [-c, 'echo \"$0 from $PPID\"', '{name}']}
+parameters: [{name: name, type: string, required: true}]";
+
+/// What a server with a handshake answers, if `result` gives that of each call of a tool.
+fn answer(request: &Request, result: impl Fn(&Value) -> Reply) -> Reply {
+    let message: Value = serde_json::from_str(&request.body).unwrap_or_default();
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}});
+    match message["method"].as_str() {
+        Some("initialize") => event(&message, "result", hello),
+        Some("tools/call") => result(&message),
+        _ => Reply::of("202 Accepted", ""),
+    }
+}
+
+fn event(message: &Value, member: &str, value: Value) -> Reply {
+    let answer = json!({"jsonrpc": "2.0", "id": message["id"], member: value});
+    Reply::of(
+        "200 OK\ncontent-type: text/event-stream\nmcp-session-id: s1",
+        format!("data: {answer}\n\n"),
+    )
+}
+
+/// A server whose tools give what `result` makes of their `params`.
+pub(crate) fn server(result: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Upstream {
+    Upstream::new(move |request| {
+        answer(request, |call| event(call, "result", result(&call["params"])))
+    })
+}
+
+fn project_with(config: &Value) -> Project {
+    let project = Project::new();
+    let manifest =
+        json!({"executor_id": "mcp_client", "config": config, "parameters": [{"name": "name"}]});
+    project.configure("tools/ask.yaml", &manifest.to_string());
+    project
+}
+
+fn count(upstream: &Upstream, method: &str) -> usize {
+    upstream.requests().iter().filter(|it| it.body.contains(&format!("\"{method}\""))).count()
+}
+
+#[test]
+fn a_program_is_started_once_and_again_if_it_has_ended() {
+    let other = Project::new();
+    other.configure("tools/greet.yaml", GREET);
+    let command = other.bursar().command(&["serve"]);
+    let args = Vec::from_iter(command.get_args().map(|it| it.to_str()));
+    let config = json!({"command": command.get_program().to_str(), "args": args, "tool": "greet", "arguments": {"name": "{name}"}});
+    let project = project_with(&config);
+    let mut agent = project.serve();
+    let mut greet = |name: &str| {
+        let result = agent.call("ask", json!({"name": name})).result();
+        let said = result["structuredContent"]["result"]["stdout"].text().trim().to_owned();
+        said.strip_prefix(&format!("{name} from ")).unwrap().to_owned()
+    };
+
+    let pid = greet("Ada");
+    assert_eq!(greet("Bo"), pid);
+    assert!(std::process::Command::new("kill").args(["-9", &pid]).status().unwrap().success());
+    crate::controls::eventually("it has ended", || {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status"));
+        status.map_or(true, |it| it.contains("(zombie)") && it.contains("Threads:\t1\n"))
+    });
+    assert_ne!(greet("Cy"), pid);
+}
+
+#[test]
+fn a_server_on_http_gets_its_credential_and_its_tools_failure_is_an_error() {
+    let other = Project::new();
+    other.configure("tools/greet.yaml", GREET);
+    let (token, server) = (issue(&other.bursar(), "friend"), Server::start(&other.bursar(), &[]));
+    let auth = json!({"type": "bearer", "token": "${TOKEN}"});
+    let project = project_with(
+        &json!({"url": server.url(), "auth": auth, "tool": "greet", "arguments": {"name": "{name}"}}),
+    );
+    let ask = |token: &str, arguments| project.bursar().env("TOKEN", token).call("ask", arguments);
+
+    let echoed = ask(&token, json!({"name": token})).result();
+    assert!(echoed["content"][0]["text"].text().contains("[redacted] from"), "{echoed:#}");
+    let failed = ask(&token, json!({})).error("UPSTREAM_ERROR");
+    failed.assert_has(json!({"chain": ["ask", "mcp_client"], "effect": "unknown", "cause": {"code": "TOOL_FAILED"}}));
+    assert!(failed["details"]["body"].text().contains("INVALID_INPUT"));
+    ask("not-the-token", json!({}))
+        .error("UPSTREAM_ERROR")
+        .assert_has(json!({"category": "permission", "effect": "none"}));
+}
+
+#[test]
+fn a_session_is_kept_for_each_agent_and_begun_again_when_the_server_forgets_it() {
+    let calls = AtomicUsize::new(0);
+    let upstream = Upstream::new(move |request| {
+        answer(request, |call| match calls.fetch_add(1, SeqCst) {
+            2 => Reply::of("404 Not Found", ""),
+            _ => event(call, "result", json!({"content": []})),
+        })
+    });
+    let project = project_with(&json!({"url": upstream.url(), "tool": "t"}));
+    let tokens = ["a", "b"].map(|agent| issue(&project.bursar(), agent));
+    let server = Server::start(&project.bursar(), &[]);
+
+    for (agent, handshakes) in [(0, 1), (0, 1), (0, 2), (1, 3)] {
+        assert_eq!(
+            server.call(&tokens[agent], "ask", json!({})).envelope()["result"],
+            json!({"content": []})
+        );
+        assert_eq!(count(&upstream, "initialize"), handshakes);
+    }
+    let last = upstream.requests().into_iter().rfind(|it| it.body.contains("tools/call")).unwrap();
+    assert_eq!(
+        (last.header("mcp-session-id"), last.header("mcp-protocol-version")),
+        (Some("s1"), Some("2025-06-18"))
+    );
+}
+
+#[test]
+fn a_call_that_may_have_run_is_repeated_only_if_it_is_idempotent() {
+    for (idempotent, calls, effect) in [(false, 1, "unknown"), (true, 3, "none")] {
+        let upstream = Upstream::new(|request| answer(request, |_| Reply::HangUp));
+        let project =
+            project_with(&json!({"url": upstream.url(), "tool": "t", "idempotent": idempotent}));
+
+        project.call("ask", json!({})).error("NETWORK_ERROR").assert_has(json!({"effect": effect}));
+
+        assert_eq!(count(&upstream, "tools/call"), calls);
+    }
+}
+
+#[test]
+fn each_way_to_fail_says_whether_the_tool_can_have_run() {
+    let refusing = |code: i32| {
+        Upstream::new(move |request| {
+            answer(request, |call| event(call, "error", json!({"code": code, "message": "No"})))
+        })
+    };
+    let silent = Upstream::new(|request| answer(request, |_| Reply::Never));
+    let page = Upstream::new(|_| Reply::of("200 OK\ncontent-type: text/html", "<p>Welcome"));
+    let dying =
+        json!({"command": "sh", "args": ["-c", "echo no key >&2"], "retry": {"max_attempts": 1}});
+    for (mut config, code, cause, effect) in [
+        (
+            json!({"url": refusing(-32602).url()}),
+            "UPSTREAM_ERROR",
+            json!({"code": "TOOL_REFUSED"}),
+            "none",
+        ),
+        (
+            json!({"url": refusing(-32603).url()}),
+            "UPSTREAM_ERROR",
+            json!({"code": "TOOL_REFUSED"}),
+            "unknown",
+        ),
+        (json!({"url": page.url()}), "UPSTREAM_ERROR", json!({"code": "NOT_MCP"}), "none"),
+        (json!({"url": silent.url(), "timeout": 2}), "TIMEOUT", Value::Null, "unknown"),
+        (
+            json!({"command": "no-such-server"}),
+            "TOOL_CHAIN_FAILED",
+            json!({"code": "COMMAND_NOT_FOUND"}),
+            "none",
+        ),
+        (dying, "UPSTREAM_ERROR", json!({"code": "SERVER_ENDED", "message": "no key"}), "none"),
+    ] {
+        config["tool"] = "t".into();
+        let error = project_with(&config).call("ask", json!({})).error(code);
+        error.assert_has(json!({"cause": cause, "effect": effect, "failed_at": {"config_path": ".ai/tools/ask.yaml"}}));
+    }
+}
+
+#[test]
+fn a_server_with_no_handshake_is_asked_as_the_stateless_revision_says() {
+    let other = Project::new();
+    let (token, server) = (issue(&other.bursar(), "friend"), Server::start(&other.bursar(), &[]));
+    let url = server.url();
+    let front = Upstream::new(move |request| match request.body.contains("\"initialize\"") {
+        true => Reply::of("400 Bad Request", ""),
+        false => relay(request, &url),
+    });
+    let auth = json!({"type": "bearer", "token": token});
+    let project = project_with(
+        &json!({"url": format!("{}/mcp", front.url()), "auth": auth, "tool": "x402_query_balance"}),
+    );
+
+    assert_eq!(project.call("ask", json!({})).result()["structuredContent"]["success"], true);
+    assert_eq!(front.requests().last().unwrap().header("mcp-name"), Some("x402_query_balance"));
+}
+
+/// What the server at `url` answers to `request`.
+fn relay(request: &Request, url: &str) -> Reply {
+    use std::io::{Read, Write};
+    let address = url.split('/').nth(2).unwrap();
+    let head = request.head.trim_end().replace(request.header("host").unwrap(), address);
+    let (mut stream, mut reply) = (std::net::TcpStream::connect(address).unwrap(), Vec::new());
+    write!(stream, "{head}\r\nconnection: close\r\n\r\n{}", request.body).unwrap();
+    stream.read_to_end(&mut reply).unwrap();
+    Reply::Raw(reply)
+}
+
+#[test]
+fn a_file_that_would_not_do_what_it_says_does_not_load() {
+    for (config, says) in [
+        (json!({"url": "http://127.0.0.1:1", "command": "ls", "tool": "t"}), "would not be read"),
+        (json!({"command": "{name}", "tool": "t"}), "lets the caller choose what runs"),
+        (
+            json!({"url": "http://127.0.0.1:1", "tool": "t", "argument": {}}),
+            "did you mean `arguments`",
+        ),
+    ] {
+        project_with(&config).bursar().run(&["check"]).exits(1).says(&[says]);
+    }
+}
