@@ -159,6 +159,12 @@ fn each_way_to_fail_says_whether_the_tool_can_have_run() {
             json!({"code": "TOOL_REFUSED"}),
             "unknown",
         ),
+        (
+            json!({"url": refusing(402).url()}),
+            "UPSTREAM_ERROR",
+            json!({"code": "PAYMENT_REQUIRED"}),
+            "none",
+        ),
         (json!({"url": page.url()}), "UPSTREAM_ERROR", json!({"code": "NOT_MCP"}), "none"),
         (json!({"url": silent.url(), "timeout": 2}), "TIMEOUT", Value::Null, "unknown"),
         (
@@ -216,4 +222,48 @@ fn a_file_that_would_not_do_what_it_says_does_not_load() {
     ] {
         project_with(&config).bursar().run(&["check"]).exits(1).says(&[says]);
     }
+}
+
+#[test]
+fn a_call_is_sent_once_after_a_400_or_if_an_annotation_forbids_a_repeat() {
+    for (status, more) in
+        [("400 Bad Request", json!({})), ("500 Oops", json!({"idempotent": true}))]
+    {
+        let upstream = Upstream::new(move |request| answer(request, |_| Reply::of(status, "no")));
+        let config = json!({"url": upstream.url(), "tool": "t"}).with(more);
+        let manifest = json!({"executor_id": "mcp_client", "config": config, "annotations": {"idempotent": false}});
+        let project = Project::new();
+        project.configure("tools/ask.yaml", &manifest.to_string());
+
+        project.call("ask", json!({})).error("UPSTREAM_ERROR");
+
+        assert_eq!(count(&upstream, "tools/call"), 1);
+    }
+}
+
+#[test]
+fn a_long_number_keeps_its_digits_and_a_long_line_is_refused() {
+    const WEI: &str = "123456789012345678901234567890";
+    let hello = r#""protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"s","version":"1"}"#;
+    let result = format!(r#""content":[],"structuredContent":{{"wei":{WEI}}}"#);
+    let answer_to =
+        |id: &str, result: &str| format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result}}}}}"#);
+    let program = |then: &str| {
+        let project = project_with(&json!({"command": "sh", "args": ["server.sh"], "tool": "t"}));
+        let script =
+            format!("read _; echo '{}'; read _; read _; {then}; read _", answer_to("0", hello));
+        project.write("project/server.sh", script);
+        project
+    };
+    let over_stdio = program(&format!("echo '{}'", answer_to("1", &result)));
+    let upstream = Upstream::new(move |request| {
+        answer(request, |call| Reply::of("200 OK", answer_to(&call["id"].to_string(), &result)))
+    });
+
+    for project in [over_stdio, project_with(&json!({"url": upstream.url(), "tool": "t"}))] {
+        assert_eq!(project.call("ask", json!({})).result()["structuredContent"]["wei"], WEI);
+    }
+    let error =
+        program("head -c 17000000 /dev/zero").call("ask", json!({})).error("UPSTREAM_ERROR");
+    error.assert_has(json!({"cause": {"code": "RESPONSE_TOO_LARGE"}}));
 }

@@ -14,6 +14,7 @@ mod redirects;
 mod repeats;
 mod requests;
 mod sellers;
+mod signing_in;
 mod timing;
 mod tools;
 

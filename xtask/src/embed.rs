@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use xshell::{Shell, cmd};
 
-use crate::tidy::{MCP, SOLANA, TOKIO, Topic};
+use crate::tidy::{SERVING, SOLANA, TOKIO, Topic};
 use crate::workspace::{Workspace, cargo};
 
 const SERDE_JSON: &str = r#"serde_json = "1""#;
@@ -43,7 +43,7 @@ const EMBEDDINGS: [Embedding; 4] = [
         library: "runtime",
         example: "pay",
         others: &[r#"tempfile = "3""#, RUNTIME],
-        must_not_pull_in: &[MCP],
+        must_not_pull_in: &[SERVING],
     },
 ];
 

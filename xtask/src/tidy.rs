@@ -25,7 +25,8 @@ impl Topic {
 pub(crate) const TOKIO: Topic = Topic("tokio", &["tokio"]);
 pub(crate) const SOLANA: Topic = Topic("Solana", &["solana-", "spl-", "agave-", "litesvm"]);
 const SQL: Topic = Topic("SQL", &["rusqlite", "postgres", "tokio-postgres", "deadpool-postgres"]);
-pub(crate) const MCP: Topic = Topic("MCP", &["rmcp"]);
+const MCP: Topic = Topic("MCP", &["rmcp"]);
+pub(crate) const SERVING: Topic = Topic("a server", &["axum", "listener", "server"]);
 const HTTP: Topic = Topic("HTTP", &["http-wire", "reqwest", "hyper", "axum"]);
 const FILES: Topic = Topic("files", &["directories", "notify", "tempfile", "walkdir"]);
 const KEYS: Topic = Topic("keys", &["cryptoki", "solana-keypair"]);
@@ -43,7 +44,7 @@ const LIBRARIES: &[Rule] = &[
     Rule("policy", &[CORE], &[TOKIO, SOLANA, SQL, MCP, HTTP]),
     Rule("ledger", &[CORE, &["policy"]], &[SOLANA, MCP]),
     Rule("http-wire", &[&["errors-core"]], &[SOLANA, SQL, MCP]),
-    Rule("chain-exec", &[CORE, &["http-wire"]], &[SOLANA, SQL, MCP]),
+    Rule("chain-exec", &[CORE, &["http-wire"]], &[SOLANA, SQL]),
     Rule("wallet", &[CORE, &["http-wire"]], &[SQL, MCP]),
     Rule("sandbox", &[CORE], &[MCP]),
     Rule("paywall", &[&["errors-core"]], &[TOKIO, SOLANA, KEYS, SQL, MCP, HTTP]),

@@ -8,12 +8,16 @@ use crate::wire::{self, BASE64, BASE64_URL, Headers};
 pub(crate) const X402_PAYMENT: &str = "x402/payment";
 pub(crate) const MPP_CREDENTIAL: &str = "org.paymentauth/credential";
 
+/// JSON-RPC's codes for a request, a method or parameters that are wrong.
+const INVALID_REQUEST: std::ops::RangeInclusive<i64> = -32602..=-32600;
+
 /// What a tool has answered, put as the HTTP response that says the same. A purchase from a tool can
 /// then be stored, judged and returned as any other is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ToolResponse {
-    /// 402 for a demand for payment, 500 for any other failure, and otherwise 200.
+    /// 402 for a demand for payment, 400 for a call that can never succeed, 500 for
+    /// any other failure, and otherwise 200.
     pub status: u16,
     /// Its media type, with any receipt and any x402 challenge.
     pub headers: Headers,
@@ -24,7 +28,16 @@ pub struct ToolResponse {
 impl ToolResponse {
     /// `answer` is the `result` of a `tools/call`, or else its JSON-RPC `error`.
     pub fn new(answer: Result<Value, Value>) -> Self {
-        let is_failure = answer.as_ref().ok().is_none_or(|result| result["isError"] == true);
+        let is_unfinished =
+            |result: &Value| result["resultType"].as_str().is_some_and(|it| it != "complete");
+        let is_failure =
+            answer.as_ref().ok().is_none_or(|it| it["isError"] == true || is_unfinished(it));
+        let is_refused = match &answer {
+            Ok(result) => is_unfinished(result),
+            Err(error) => {
+                error["code"].as_i64().is_some_and(|code| INVALID_REQUEST.contains(&code))
+            }
+        };
         let (Ok(mut body) | Err(mut body)) = answer;
         let meta = body.get_mut("_meta").map(Value::take).unwrap_or_default();
         if let Some(members) = body.as_object_mut() {
@@ -44,6 +57,7 @@ impl ToolResponse {
         let places = [&body["data"], &meta["org.paymentauth/payment-required"]];
         let mpp = places.into_iter().find(|it| is_failure && it["challenges"].is_array());
         let status = match (&x402, mpp) {
+            (None, None) if is_refused => 400,
             (None, None) if is_failure => 500,
             (None, None) => 200,
             _ => 402,

@@ -4,7 +4,7 @@ use crate::approval::{DEFAULT_TIMEOUT, Tier};
 use crate::denial::{Breach, Reason};
 use crate::limit::Limit;
 use crate::policy::Strangers;
-use crate::{Denial, Needs, Policy, Request, Requirement, Timestamp, Usage};
+use crate::{Amount, Denial, Needs, Policy, Request, Requirement, Timestamp, Usage};
 
 /// What the policy says to a [`Request`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +67,15 @@ impl Policy {
                 .any(|it| !it.is_soft && it.scope.recipients.is_empty() && units > it.max.units())
     }
 
+    /// Whether `max_purchase` allows a purchase at `price`.
+    pub fn is_within_max_purchase(&self, price: &Amount) -> bool {
+        self.max_purchase_in(price).is_some_and(|most| price.units() <= most.units())
+    }
+
+    fn max_purchase_in(&self, price: &Amount) -> Option<&Amount> {
+        self.max_purchase.iter().find(|most| most.asset().meter() == price.asset().meter())
+    }
+
     /// The limits that `request` counts against, each with the budget that it falls in.
     fn limits_on(&self, request: &Request) -> impl Iterator<Item = (&Limit, String)> {
         let on_asset = self.limits.iter().filter(|it| it.meter == request.amount.asset().meter());
@@ -94,9 +103,8 @@ impl Policy {
         if !self.allows_host(host, None) {
             return Some(Reason::Host { host: host.clone(), line: self.hosts_line });
         }
-        let meter = request.amount.asset().meter();
-        let most = self.max_purchase.iter().find(|most| most.asset().meter() == meter);
-        (most.is_none_or(|most| request.amount.units() > most.units()))
+        let most = self.max_purchase_in(&request.amount);
+        (!self.is_within_max_purchase(&request.amount))
             .then(|| Reason::Purchase { most: most.cloned(), line: self.max_purchase_line })
     }
 

@@ -43,11 +43,11 @@ pub(crate) enum Unpayable {
     Reassigned { owner: Pubkey },
     #[error("would hold less than the {} that an account needs to exist", sol(*.minimum))]
     BelowRent { minimum: u64, least_payment: u64 },
-    #[error("is a token account, and a sponsored payment goes only to a wallet address")]
+    #[error("is a token account, and a purchase goes only to a wallet address")]
     NotAWallet,
-    #[error("has no account for this token, and a sponsored payment cannot create one")]
+    #[error("has no account for this token, and a purchase cannot create one")]
     NoTokenAccount,
-    #[error("requires a memo before each transfer, and a sponsored payment has its memo after")]
+    #[error("requires a memo before each transfer, and a purchase has its memo after")]
     RequiresMemo,
 }
 

@@ -15,9 +15,9 @@ pub(super) fn all() -> Vec<Scenario> {
     vec![
         Scenario::new(PaymentNotDelivered, "a seller settles and answers 500", FETCH, |scene| {
             let broken = |sale: &Sale<'_>| {
-    sale.settle();
-    Reply::of("500 Oops", "out of stock")
-};
+                sale.settle();
+                Reply::of("500 Oops", "out of stock")
+            };
             let error = fail_to_buy_twice(scene, broken);
             assert!(error["details"]["tx_signature"].is_string(), "{error:#}");
             error
@@ -33,7 +33,7 @@ pub(super) fn all() -> Vec<Scenario> {
         .has(json!({
             "effect": "applied",
             "retryable": true,
-"details": {"status_code": null},
+            "details": {"status_code": null},
             "cause": {"code": "NETWORK_ERROR"},
         }))
         .lands(1),
@@ -46,19 +46,19 @@ pub(super) fn all() -> Vec<Scenario> {
             "details": {"status_code": 402, "seller_says": "facilitator_down"},
         })),
         Scenario::new(PaymentNotDelivered, "a seller settles and answers 405", FETCH, |scene| {
-    fail_to_buy_twice(scene, |sale| {
-        sale.settle();
-        Reply::of("405 Method Not Allowed", "")
-    })
-})
-.has(json!({"effect": "applied"}))
-.lands(1),
-Scenario::new(PaymentOutcomeUnknown, "a seller answers 431", FETCH, |scene| {
-    let shop = shop(scene, |_| Reply::of("431 Too Large", ""));
-    scene.fail("x402_fetch", shop.order("k"))
-})
-.has(json!({"effect": "unknown", "retryable": false, "next": {"tool": "x402_verify_settlement"}})),
-Scenario::new(UnsupportedPayment, "a seller is on another network", FETCH, |scene| {
+            fail_to_buy_twice(scene, |sale| {
+                sale.settle();
+                Reply::of("405 Method Not Allowed", "")
+            })
+        })
+        .has(json!({"effect": "applied"}))
+        .lands(1),
+        Scenario::new(PaymentOutcomeUnknown, "a seller answers 431", FETCH, |scene| {
+            let shop = shop(scene, |_| Reply::of("431 Too Large", ""));
+            scene.fail("x402_fetch", shop.order("k"))
+        })
+        .has(json!({"effect": "unknown", "retryable": false, "next": {"tool": "x402_verify_settlement"}})),
+        Scenario::new(UnsupportedPayment, "a seller is on another network", FETCH, |scene| {
             let shop = shop(scene, |_| Reply::HangUp);
             shop.list(vec![shop.offer(Shop::PRICE).with(json!({"network": "eip155:8453"}))]);
             let error = scene.fail("x402_fetch", shop.order("k"));

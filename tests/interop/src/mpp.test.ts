@@ -63,12 +63,15 @@ describe("MPP", { concurrency: 2 }, () => {
     // That route's challenges last five seconds.
     await setTimeout(6000);
 
-    assert.equal((await stall.project.run("approve", payment.approval_token ?? "", "--as", "ann")).status, 0);
+    assert.equal(
+      (await stall.project.run("approve", payment.approval_token ?? "", "--as", "ann")).status,
+      0,
+    );
     assertHas(succeeded(await stall.buy(agent, "/brief", "k")), { status_code: 200 });
     await stall.endsInDebits(agent, "/brief", 1);
   });
 
-test("a payment that the seller never submits frees its hold, in SOL too", async (t) => {
+  test("a payment that the seller never submits frees its hold, in SOL too", async (t) => {
     const stall = await Stall.open(t, node, usdc, "Node MPP");
     const agent = await stall.project.serve();
     stall.fate = "drop";

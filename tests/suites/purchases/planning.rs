@@ -75,6 +75,7 @@ fn only_what_could_be_paid_is_found_and_a_strangers_text_is_bounded() {
         ),
         entry("file:///etc/passwd", &offer),
         entry("https://tool.test/", &offer).with(json!({"type": "mcp"})),
+        entry("https://dear.test/", &offer.clone().with(json!({"amount": "900000000"}))),
     ];
     entries
         .extend((0..60).map(|number| entry(&format!("https://far.test/{}", number / 2), &offer)));
@@ -100,4 +101,38 @@ fn only_what_could_be_paid_is_found_and_a_strangers_text_is_bounded() {
     );
     discover(json!([broken.url()])).error("UPSTREAM_ERROR");
     discover(json!([])).error("TOOL_NOT_FOUND");
+}
+
+#[test]
+fn a_catalogue_that_cannot_search_is_read_as_far_as_it_may_be() {
+    let market = Market::new();
+    let input = json!({"bazaar": {"info": {"input": {"type": "mcp", "toolName": "tides"}}}});
+    let entry = json!({
+        "resource": "https://sea.test/mcp", "type": "mcp", "tags": ["Ocean"], "extensions": input,
+        "x402Version": 2, "accepts": [market.honest_shop().offer(5)],
+    });
+    let catalog =
+        Upstream::new(move |request| match request.target().starts_with("/discovery/resources?") {
+            true => Reply::of("200 OK", json!({"items": [entry]}).to_string()),
+            false => Reply::of("400 Bad Request", ""),
+        });
+    market
+        .project
+        .configure("bursar.yaml", &format!("catalogs: ['{}/discovery/resources']", catalog.url()));
+
+    let found = market.project.call("x402_discover", json!({"query": "ocean"})).result();
+
+    assert_eq!((found["results"].each("tool"), &found["truncated"]), (vec!["tides"], &json!(true)));
+}
+
+#[test]
+fn a_quote_is_of_the_offer_that_would_be_bought_with_its_fee() {
+    let mut market = Market::under(&format!("{POLICY}fees: {{max: 0.000001 SOL, window: 24h}}"));
+    let (shop, own_fee) = (market.honest_shop(), sandbox::Terms::new(5).by_mpp(false));
+    let mut quote = || market.agent.call("x402_quote", json!({"url": shop.url()})).result();
+
+    shop.ask(std::slice::from_ref(&own_fee));
+    quote().assert_has(json!({"decision": "deny", "rule": "fee_limit_exceeded"}));
+    shop.ask(&[own_fee, sandbox::Terms::new(6)]);
+    quote().assert_has(json!({"decision": "allow", "amount": "0.000006 USDC"}));
 }

@@ -38,10 +38,10 @@ pub(super) fn not_admitted(chain: &Chain, limit: Duration) -> ToolChainError {
         .with_detail("timeout_ms", json!(u64::try_from(limit.as_millis()).ok()))
         .with_effect(Effect::None)
         .with_hint(
-"If it keeps failing, tell the operator: a file that the tool names may be too large to \
- check within its `timeout`.",
-)
-.with_advice(Advice::REPEAT)
+            "If it keeps failing, tell the operator: a file that the tool names may be too large \
+             to check within its `timeout`.",
+        )
+        .with_advice(Advice::REPEAT)
 }
 
 fn effect_if_cut_short(chain: &Chain) -> Effect {

@@ -16,7 +16,7 @@ use super::failure::Progress;
 use super::settings::Settings;
 use super::wire::redirect::{self, Refusal};
 use super::wire::{self, ConnectOptions, Pool, Request, Response, Sites, WireError};
-use super::{Fetch, Reply, reader};
+use super::{Fetch, Reply, content, reader};
 use crate::{CallContext, limits};
 
 /// Sends to one URL, with the config's credentials and under its guard.
@@ -68,7 +68,7 @@ impl Poster {
             (false, _) => Err(PostFailure::Status(reply, headers.into())),
             (true, false) => Err(PostFailure::TooLarge),
             (true, true) => {
-                let message = reply.text().and_then(|text| text.parse().ok());
+                let message = reply.text().map(|text| content::json_or_text(&text, true));
                 Ok(Posted { headers, messages: stream::iter(message.map(Ok)).boxed() })
             }
         }

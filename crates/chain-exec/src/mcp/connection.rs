@@ -1,9 +1,12 @@
 //! A client's connection to one server, and the ways in which it fails.
 
+use std::io::{self, Cursor};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use errors_core::ToolChainError;
+use futures::StreamExt;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientConfig, ClientRequest, Implementation,
     ProtocolVersion,
@@ -16,9 +19,14 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::{DynamicTransportError, Transport};
 use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
+use tokio::io::AsyncRead;
+use tokio::process::ChildStdout;
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
+use tokio_util::io::StreamReader;
 
 use super::over_http::{OverHttp, SendFailure};
 use crate::http::{PostFailure, Poster};
+use crate::json;
 use crate::limits::RESPONSE_BYTES;
 use crate::subprocess::{Running, Started};
 
@@ -39,6 +47,8 @@ pub(super) struct Connection {
     service: Service,
     /// Dropping it kills the server.
     program: Option<Running>,
+    /// Whether the program has written too long a line.
+    overflowed: Arc<AtomicBool>,
     is_retired: AtomicBool,
 }
 
@@ -65,15 +75,18 @@ pub(super) enum Fault {
 impl Connection {
     pub(super) async fn over_http(poster: Poster, era: Era) -> Result<Self, Fault> {
         let service = begin(OverHttp::new(poster), era).await?;
-        Ok(Self { service, program: None, is_retired: false.into() })
+        Ok(Self { service, program: None, overflowed: Arc::default(), is_retired: false.into() })
     }
 
     pub(super) async fn over_stdio(started: Started, era: Era) -> Result<Self, Fault> {
         let Started { program, stdin, stdout } = started;
-        let transport =
-            AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(RESPONSE_BYTES);
+        let overflowed = Arc::default();
+        let lines = with_exact_numbers(stdout, Arc::clone(&overflowed));
+        let transport = AsyncRwTransport::new_client(lines, stdin);
         match begin(transport, era).await {
-            Ok(service) => Ok(Self { service, program: Some(program), is_retired: false.into() }),
+            Ok(service) => {
+                Ok(Self { service, program: Some(program), overflowed, is_retired: false.into() })
+            }
             Err(Fault::Ended(_)) => Err(Fault::Ended(program.last_words().await)),
             Err(fault) => Err(fault),
         }
@@ -98,6 +111,7 @@ impl Connection {
             Ok(result) => Ok(Ok(result)),
             Err(ServiceError::McpError(error)) => Ok(Err(json!(error))),
             Err(ServiceError::ResponseTooLarge { .. }) => Err(Fault::TooLarge),
+            Err(_) if self.overflowed.load(Ordering::Relaxed) => Err(Fault::TooLarge),
             Err(ServiceError::TransportSend(_)) if self.program.is_some() => Err(Fault::Unwritten),
             Err(ServiceError::TransportClosed) if let Some(program) = &self.program => {
                 Err(Fault::Ended(program.last_words().await))
@@ -106,6 +120,22 @@ impl Connection {
             Err(other) => Err(Fault::Garbled(other.to_string())),
         }
     }
+}
+
+/// The lines of `output`, with each number that parsing would round as a string. They end before
+/// one that is too long, which is noted in `overflowed`.
+fn with_exact_numbers(
+    output: ChildStdout,
+    overflowed: Arc<AtomicBool>,
+) -> impl AsyncRead + Unpin + Send {
+    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), RESPONSE_BYTES);
+    StreamReader::new(FramedRead::new(output, codec).map(move |line| {
+        let is_too_long = matches!(line, Err(AnyDelimiterCodecError::MaxChunkLengthExceeded));
+        overflowed.fetch_or(is_too_long, Ordering::Relaxed);
+        let line = line.map_err(io::Error::other)?;
+        let exact = json::with_exact_numbers(&String::from_utf8_lossy(&line)).into_owned();
+        io::Result::Ok(Cursor::new(exact + "\n"))
+    }))
 }
 
 /// A request that is cancelled unless it has been answered.

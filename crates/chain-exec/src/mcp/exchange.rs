@@ -114,7 +114,8 @@ impl Exchange<'_> {
 
     fn is_repeatable(&self) -> bool {
         let declared = self.call.declared;
-        self.tool.is_idempotent.or(declared.idempotent).or(declared.read_only).unwrap_or(false)
+        let is_said = self.tool.is_idempotent.or(declared.idempotent).or(declared.read_only);
+        is_said == Some(true) && declared.idempotent != Some(false)
     }
 
     fn error(&self, fault: Fault, is_harmless: bool) -> ToolChainError {

@@ -105,12 +105,14 @@ impl Shared {
             Err(PostFailure::Status(reply, headers)) => {
                 let (status, body) =
                     (reply.status, serde_json::from_slice(&reply.body).unwrap_or_default());
+                // The specification says 404, and many servers say 400 with a word on the session.
+                let is_gone = status == 404
+                    || String::from_utf8_lossy(&reply.body).to_lowercase().contains("session");
                 let failure = PostFailure::Status(reply, headers);
                 return match status {
                     // An error in answer to the request itself is one, whatever its status.
                     400 | 402 if is_answer(&body) && self.queue(body.clone()).await => Ok(()),
-                    // The specification says 404, and many servers say 400.
-                    400 | 404 if self.named_session().is_some() => {
+                    400 | 404 if is_gone && self.named_session().is_some() => {
                         Err(SendFailure::SessionGone(failure))
                     }
                     _ => Err(failure.into()),

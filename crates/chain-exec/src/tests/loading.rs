@@ -198,7 +198,7 @@ input_schema:
             "a": {"type": "string"},
             "b": {"anyOf": [{"type": "string"}, {"type": "integer"}], "default": 1},
             "c": {"type": "string", "description": "A JSON array, as text."},
-    "tree": {"type": "object", "properties": {"child": {"type": "string", "description": "A JSON object, as text."}}, "description": "A tree"},
+            "tree": {"type": "object", "properties": {"child": {"type": "string", "description": "A JSON object, as text."}}, "description": "A tree"},
     });
     assert_eq!(
         json!(toolbox.list("tester")[1].input_schema),

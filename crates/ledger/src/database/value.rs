@@ -115,11 +115,11 @@ macro_rules! columns {
 }
 
 columns! {
-i64: Integer(it) => Some(it);
-u32: Integer(it) => it.try_into().ok();
-bool: Integer(it) => Some(it != 0);
-Timestamp: Integer(it) => Some(Self::from_millis(it));
-String: Text(it) => Some(it.into_owned());
+    i64: Integer(it) => Some(it);
+    u32: Integer(it) => it.try_into().ok();
+    bool: Integer(it) => Some(it != 0);
+    Timestamp: Integer(it) => Some(Self::from_millis(it));
+    String: Text(it) => Some(it.into_owned());
 }
 
 impl Column for Vec<u8> {

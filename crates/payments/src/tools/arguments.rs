@@ -77,8 +77,8 @@ impl Arguments {
                 "limit": {"type": "integer", "minimum": 1, "maximum": 1024 * 1024},
                 "offset": {"type": "integer", "minimum": 0},
                 "max_amount": {"type": "string"},
-        "tool": text(256),
-        "arguments": {"type": "object"},
+                "tool": text(256),
+                "arguments": {"type": "object"},
             },
         });
         for key in CONFIG_KEYS {

@@ -15,6 +15,7 @@ use super::Call;
 use super::content::PAGE;
 use super::purchase::{SELLERS_WORDS, network, priced};
 
+const CHECK_CATALOGS: &str = "Ask the operator to check `catalogs` in .ai/bursar.yaml.";
 const MOST_RESULTS: usize = 20;
 /// Of a catalogue that cannot search, so many pages of so many entries are read.
 const MOST_PAGES: usize = 5;
@@ -33,6 +34,13 @@ impl Guard for OnlyHost {
     }
 }
 
+/// What one catalogue has that matches.
+struct Matches {
+    entries: Vec<Entry>,
+    /// Whether it lists more than was read.
+    is_partial: bool,
+}
+
 impl Call {
     pub(super) async fn discover(&self) -> Result<Value> {
         let (query, policy) = (self.arguments.required("query")?, self.resources.policy()?);
@@ -40,21 +48,22 @@ impl Call {
         let searches = self.resources.catalogs().iter().map(|catalog| self.search(catalog, query));
         let (mut found, mut faults) = (Vec::new(), Vec::new());
         for outcome in join_all(searches).await {
-            outcome
-                .map_or_else(|fault| faults.push(fault), |entries| found.push(entries.into_iter()));
+            outcome.map_or_else(|fault| faults.push(fault), |matches| found.push(matches));
         }
         if let ([], [fault, ..]) = (&found[..], &faults[..]) {
             return Err(fault.clone());
         }
 
+        let is_partial = found.iter().any(|it| it.is_partial);
         // Each catalogue's best comes before any's second, so that one cannot crowd the others out.
-        let mut entries = Vec::from_iter(found.into_iter().flat_map(Iterator::enumerate));
+        let mut entries =
+            Vec::from_iter(found.into_iter().flat_map(|it| it.entries.into_iter().enumerate()));
         entries.sort_by_key(|(rank, _)| *rank);
         let (mut results, mut bytes, mut is_truncated) = (Vec::<Value>::new(), 0, false);
         for result in entries.iter().filter_map(|(_, entry)| self.shown(entry, &network, &policy)) {
             if results
                 .iter()
-                .any(|it| it["url"] == result["url"] && it["method"] == result["method"])
+                .any(|it| ["url", "method", "tool"].iter().all(|key| it[key] == result[key]))
             {
                 continue;
             }
@@ -67,7 +76,7 @@ impl Call {
         }
         Ok(json!({
             "hint": format!("{SELLERS_WORDS} A price may have changed, and x402_quote gives today's."),
-            "truncated": is_truncated,
+            "truncated": is_truncated || is_partial,
             "unread": Vec::from_iter(faults.iter().map(|fault| &fault.message)),
             "results": results,
         }))
@@ -78,11 +87,14 @@ impl Call {
         let is_plain =
             |url: &Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
         let url = Url::parse(&entry.url).ok().filter(is_plain)?;
-        let (_, price) = priced(self, &entry.challenge, network).into_iter().next()?;
+        let (_, price) = priced(self, &entry.challenge, network)
+            .into_iter()
+            .find(|(_, it)| policy.is_within_max_purchase(it))?;
         let description = entry.challenge.description();
         Some(json!({
             "url": url.as_str(),
-            "method": entry.challenge.sending_method().unwrap_or("GET"),
+            "method": entry.tool.is_none().then(|| entry.challenge.sending_method().unwrap_or("GET")),
+            "tool": entry.tool,
             "amount": price.to_string(),
             "host_allowed": policy.admit_host(&host_of(&url), None).is_ok(),
             "description": description.text,
@@ -90,39 +102,36 @@ impl Call {
         }))
     }
 
-    async fn search(&self, catalog: &str, query: &str) -> Result<Vec<Entry>> {
+    async fn search(&self, catalog: &str, query: &str) -> Result<Matches> {
         match self.page(catalog, "search", json!({"query": query, "limit": PAGE_ENTRIES})).await {
-            Err(error) if matches!(error.http_status(), Some(404 | 405 | 501)) => {}
-            searched => return searched.map(|(entries, _)| entries),
+            Err(error) if matches!(error.http_status(), Some(400 | 404 | 405 | 501)) => {}
+            searched => return searched.map(|(entries, _)| Matches { entries, is_partial: false }),
         }
-        let (query, mut all, mut offset) = (query.to_lowercase(), Vec::new(), 0);
+        let (mut entries, mut offset) = (Vec::new(), 0);
         for _ in 0..MOST_PAGES {
-            let (entries, count) = self
-                .page(catalog, "resources", json!({"limit": PAGE_ENTRIES, "offset": offset}))
-                .await?;
-            all.extend(entries.into_iter().filter(|entry| {
-                let text = format!(
-                    "{} {}",
-                    entry.url,
-                    entry.challenge.description().text.unwrap_or_default()
-                );
-                query.split_whitespace().all(|word| text.to_lowercase().contains(word))
-            }));
-            offset += count;
+            let options = json!({"limit": PAGE_ENTRIES, "offset": offset});
+            let (page, count) = self.page(catalog, "resources", options).await?;
             if count == 0 {
-                break;
+                return Ok(Matches { entries, is_partial: false });
             }
+            entries.extend(page.into_iter().filter(|entry| entry.mentions(query)));
+            offset += count;
         }
-        Ok(all)
+        Ok(Matches { entries, is_partial: true })
     }
 
     async fn page(&self, catalog: &str, path: &str, query: Value) -> Result<(Vec<Entry>, usize)> {
         let host = Url::parse(catalog).map(|url| host_of(&url)).unwrap_or_default();
-        let url = format!("{}/discovery/{path}", catalog.trim_end_matches('/'));
+        // People paste the address of the list itself.
+        let base = catalog.split("/discovery/").next().unwrap_or(catalog).trim_end_matches('/');
+        let url = format!("{}/discovery/{path}", base.trim_end_matches("/discovery"));
         let config = json!({"url": url, "query": query});
         let mut fetch =
             self.http.fetch(&config, &self.context, Arc::new(OnlyHost(host.clone())))?;
-        let Reply { body, .. } = fetch.send().await?;
+        let Reply { body, .. } = fetch.send().await.map_err(|error| match error.retryable {
+            true => error,
+            false => error.with_hint(CHECK_CATALOGS),
+        })?;
         Entry::read_all(&body).ok_or_else(|| unreadable(&host, "did not answer with a list"))
     }
 }
@@ -135,5 +144,5 @@ fn unreadable(host: &str, why: &str) -> ToolChainError {
     ToolChainError::new(ErrorCode::UpstreamError, format!("The catalogue at `{host}` {why}"))
         .with_detail("status_code", Value::Null)
         .with_detail("body", "")
-        .with_hint("Ask the operator to check `catalogs` in .ai/bursar.yaml.")
+        .with_hint(CHECK_CATALOGS)
 }

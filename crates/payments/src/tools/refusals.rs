@@ -59,16 +59,22 @@ pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
     let message = format!(
         "The key belongs to a payment of {}, and this call has another {}",
         particulars(earlier),
-        fields.join(" and ").replace("headers", "set of headers")
+        fields
+            .join(" and ")
+            .replace("headers", "set of headers")
+            .replace("arguments", "set of arguments")
     );
     // Of a request's headers and body, only hashes are kept.
     let unshown = match fields.iter().any(|field| ["headers", "body"].contains(field)) {
         true => ", with the headers and body of the first call",
+        false if fields.contains(&"arguments") => {
+            ", with the first call's `arguments` for the tool"
+        }
         false => "",
     };
     let hint = format!(
-        "If this is the same payment, use the arguments in details.earlier{unshown}. Use a new key \
-     only if it is a different payment."
+        "If this is the same payment, use the arguments in details.earlier{unshown}. Use a new \
+         key only if it is a different payment."
     );
     repeats(earlier, ErrorCode::IdempotencyConflict, message, &hint)
         .with_detail("fields", fields)
@@ -85,8 +91,11 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
             }
         };
         return ToolChainError::new(code, message)
-        .with_detail("session_id", serde_json::Value::Null)
-        .with_hint("This call paid nothing. Do not pay it again. If that seems wrong, ask the operator.");
+            .with_detail("session_id", serde_json::Value::Null)
+            .with_hint(
+                "This call paid nothing. Do not pay it again. If that seems wrong, ask the \
+                 operator.",
+            );
     }
     let payment = particulars(earlier);
     let (message, hint) = match why {
@@ -102,13 +111,13 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
         ),
         _ if earlier.terms.kind.request().is_some() => (
             format!("This request is not delivered yet, and has a payment of {payment}"),
-            "Call with the key in details.idempotency_key, which cannot pay twice. \
-             Only if it is worth paying again, call with allow_duplicate true.",
+            "Call with the key in details.idempotency_key, which cannot pay twice. Only if it is \
+             worth paying again, call with allow_duplicate true.",
         ),
         _ => (
             format!("You already have a payment of {payment}"),
-            "The earlier payment is probably the one you mean. Only if a second one \
-             is really owed, call again with allow_duplicate true.",
+            "The earlier payment is probably the one you mean. Only if a second one is really \
+             owed, call again with allow_duplicate true.",
         ),
     };
     repeats(earlier, code, message, hint)
@@ -171,11 +180,14 @@ pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
                 .with_detail("created_at", session.created_at.millis())
                 .with_detail("expires_at", session.expires_at.millis());
             Some(match refused_with(session) {
-    None => error,
-    Some(status) => error
-        .with_hint(format!("Nothing was paid. The seller answered {status}, so change the request and use a new key, or tell the operator."))
-        .with_advice(Advice::STOP),
-})
+                None => error,
+                Some(status) => error
+                    .with_hint(format!(
+                        "Nothing was paid. The seller answered {status}, so change the request \
+                         and use a new key, or tell the operator."
+                    ))
+                    .with_advice(Advice::STOP),
+            })
         }
         State::Cancelled => Some(
             about(session, ErrorCode::InvalidSessionState, "The payment was cancelled".to_owned())

@@ -32,7 +32,12 @@ pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
     if operation == Operation::Fetch && calls_tool(config) {
         known.extend(["arguments", "tool"]);
         let has_body = config.varies("/body") || !fixed["body"].is_null();
-        known.retain(|&key| !(key == "stream" || (key == "body" && has_body)));
+        let has_method = config.varies("/method") || fixed["method"] != "POST";
+        known.retain(|&key| match key {
+            "body" => !has_body,
+            "method" => !has_method,
+            key => !["attempt_timeout", "stream"].contains(&key),
+        });
     }
     let mut findings = config.unknown_keys("", &known);
     let is_set = fixed.get("max_amount").is_some() && !config.has_arguments("/max_amount");

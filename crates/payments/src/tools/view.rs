@@ -4,6 +4,9 @@ use errors_core::NextCall;
 use ledger::{Approval, Attempt, Owner, Session, State};
 use serde_json::{Map, Value, json};
 
+/// What stands for the method of a purchase from an MCP server, before its tool's name.
+pub(super) const TOOL_CALL: &str = "tools/call ";
+
 /// Whether a call found its payment already begun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Replay {
@@ -155,7 +158,10 @@ pub(super) fn as_arguments(session: &Session) -> Object {
     if let Some(purchase) = terms.kind.request() {
         return when_known([
             ("url", json!(purchase.url)),
-            ("method", json!(purchase.method)),
+            match purchase.method.strip_prefix(TOOL_CALL) {
+                Some(tool) => ("tool", json!(tool)),
+                None => ("method", json!(purchase.method)),
+            },
             ("idempotency_key", json!(session.key)),
             ("purpose", json!(terms.purpose)),
         ]);

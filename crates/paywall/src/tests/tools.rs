@@ -35,6 +35,8 @@ fn what_only_resembles_a_challenge_is_none() {
     let elicitation = json!({"code": -32042, "data": {"elicitations": []}});
     assert_eq!(ToolResponse::new(Ok(quoted)).status, 200);
     assert_eq!(ToolResponse::new(Err(elicitation)).status, 500);
+    assert_eq!(ToolResponse::new(Err(json!({"code": -32602}))).status, 400);
+    assert_eq!(ToolResponse::new(Ok(json!({"resultType": "input_required"}))).status, 400);
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn index() -> Vec<u8> {
             "description": good.description,
             "price": format!("{}.{:02} USDC", good.cents / 100, good.cents % 100),
             "content_type": good.media_type,
-        "protocol": if good.is_by_mpp { "mpp" } else { "x402" },
+            "protocol": if good.is_by_mpp { "mpp" } else { "x402" },
         })
     });
     json!({ "seller": "Sandbox Bay Weather", "goods": goods.collect::<Value>() }).to_string().into()

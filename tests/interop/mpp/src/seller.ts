@@ -36,7 +36,10 @@ function method(options: Partial<Parameters<typeof solana.charge>[0]>) {
   });
 }
 
-function route(options: Parameters<typeof method>[0], more: { externalId?: string; expires?: string } = {}) {
+function route(
+  options: Parameters<typeof method>[0],
+  more: { externalId?: string; expires?: string } = {},
+) {
   const mppx = Mppx.create({ ...shared, methods: [method(options)] });
   const request = { amount, currency: options.currency ?? "sol", description: "A report" };
   return Mppx.toNodeListener(mppx.charge({ ...request, ...more }));
@@ -73,8 +76,9 @@ async function serveTool(request: IncomingMessage, response: ServerResponse): Pr
 }
 
 async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const brief = () => route({ ...token, signer }, { expires: new Date(Date.now() + 5000).toISOString() });
-const paywall = request.url === "/brief" ? brief() : routes.get(request.url ?? "");
+  const brief = () =>
+    route({ ...token, signer }, { expires: new Date(Date.now() + 5000).toISOString() });
+  const paywall = request.url === "/brief" ? brief() : routes.get(request.url ?? "");
   if (!paywall) return serveTool(request, response);
   if ((await paywall(request, response)).status === 402) return;
   response.setHeader("content-type", "application/json").end(`{"report":${++reports}}`);

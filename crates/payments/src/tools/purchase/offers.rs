@@ -60,20 +60,18 @@ impl<'a> Offers<'a> {
         }
     }
 
-    /// The offer that [`open`](Self::open) would try first of those that can be paid, with its price.
-    pub(super) async fn best(&self, payer: Pubkey) -> Result<(QuotedOffer, Amount)> {
-        let (mut unfunded, mut first_refusal) = (None, None);
+    /// The offers that [`open`](Self::open) would put before the policy, in its order. There is at
+    /// least one.
+    pub(super) async fn quoted(&self, payer: Pubkey) -> Result<Vec<(QuotedOffer, Amount)>> {
+        let (mut quoted, mut first_refusal) = (Vec::new(), None);
         for (offer, price) in self.ranked()? {
             match self.quote_for(&offer, &price, payer).await {
-                Ok(quote) if quote.check_funds().is_ok() => {
-                    return Ok((QuotedOffer { offer, quote }, price));
-                }
-                Ok(quote) => _ = unfunded.get_or_insert((QuotedOffer { offer, quote }, price)),
+                Ok(quote) => quoted.push((QuotedOffer { offer, quote }, price)),
                 Err(error) if is_about_the_offer(&error) => _ = first_refusal.get_or_insert(error),
                 Err(error) => return Err(error),
             }
         }
-        unfunded.ok_or_else(|| self.refusal(first_refusal))
+        if quoted.is_empty() { Err(self.refusal(first_refusal)) } else { Ok(quoted) }
     }
 
     /// Opens a session for the best offer that can be paid. No offer comes back if another call

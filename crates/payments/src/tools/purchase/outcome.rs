@@ -14,7 +14,8 @@ use crate::tools::view::Replay;
 use crate::tools::{refusals, view};
 
 const UNPAID: &str = "The seller gave this without asking for payment, so it may not be what the \
-                      purchase is for. If it is not, repeat the same call later, with the same key.";
+                      purchase is for. If it is not, repeat the same call later, with the same \
+                      key.";
 
 impl Seller<'_> {
     /// `error` is what stopped the driver. Word from the seller, or the session's end, says more.
@@ -96,11 +97,16 @@ impl Seller<'_> {
                 let message = format!("`{host}` was paid {amount}, and {answer}");
                 refusals::about(session, ErrorCode::PaymentNotDelivered, message)
                     .with_effect(Effect::Applied)
-.with_hint(match may_deliver {
-    true => "Do not buy it under a new key. A repeat cannot pay twice, and may deliver it.",
-    false => "Do not buy it again. Give the operator the transaction's signature.",
-})
-.with_advice(Advice::repeat_if(may_deliver))
+                    .with_hint(match may_deliver {
+                        true => {
+                            "Do not buy it under a new key. A repeat cannot pay twice, and may \
+                             deliver it."
+                        }
+                        false => {
+                            "Do not buy it again. Give the operator the transaction's signature."
+                        }
+                    })
+                    .with_advice(Advice::repeat_if(may_deliver))
             }
             (_, Some(why)) => refusals::undecidable(session, why).with_effect(Effect::Unknown),
             _ => {
@@ -108,10 +114,17 @@ impl Seller<'_> {
                 refusals::about(session, ErrorCode::PaymentOutcomeUnknown, message)
                     .with_effect(Effect::Unknown)
                     .with_hint(match is_refused {
-false => "Do not buy it under a new key. A repeat cannot pay twice. If the seller never takes the payment, it expires in a few minutes.",
-    true => "The seller refuses this request, and would refuse a repeat. Do not buy it under a new key before the payment has expired, in a few minutes. Read details.body.",
-})
-.with_advice(Advice::repeat_if(!is_refused))
+                        false => {
+                            "Do not buy it under a new key. A repeat cannot pay twice. If the \
+                             seller never takes the payment, it expires in a few minutes."
+                        }
+                        true => {
+                            "The seller refuses this request, and would refuse a repeat. Do not \
+                             buy it under a new key before the payment has expired, in a few \
+                             minutes. Read details.body."
+                        }
+                    })
+                    .with_advice(Advice::repeat_if(!is_refused))
             }
         };
         error = error

@@ -1,7 +1,7 @@
 //! Signing in to a seller that lets a wallet which has paid before in for free.
 
 use chain_exec::http::{Received, Reply};
-use errors_core::{Advice, ErrorCode, Result, ToolChainError};
+use errors_core::{Advice, Effect, ErrorCode, Redactor, Result, ToolChainError};
 use ledger::{Lane, Ledger};
 use paywall::Challenge;
 use serde_json::json;
@@ -49,26 +49,34 @@ impl Seller<'_> {
         ledger.run(Lane::Write, move |it| it.audit("seller_sign_in", facts.clone())).await?;
 
         let sent = self.fetch.receive_with(&proof.name, &proof.value, STORED_BYTES).await;
-        let received = sent.map_err(|unanswered| unanswered.error)?;
-        let head = &received.head;
-        if Reply::may_pass(head.status) {
-            // It may yet let the wallet in, so this is no reason to pay.
-            let message = format!("`{}` answered {} to a sign-in", self.fetch.host(), head.status);
-            return Err(ToolChainError::new(ErrorCode::UpstreamError, message)
-                .with_http_status(head.status)
-                .with_detail("body", "")
-                .with_advice(Advice::Repeat { after: head.retry_after() }));
+        let mut received = sent.map_err(|unanswered| unanswered.error)?;
+        let mut redactor = Redactor::default();
+        redactor.add_secret(&proof.value);
+        received.head = received.head.scrubbed(&redactor);
+        if Reply::may_pass(received.head.status) {
+            return Err(self.in_trouble(&received.head));
         }
-        let is_let_in =
-            head.is_success() || (head.is_redirect() && head.headers.contains_key("location"));
-        Ok(is_let_in.then_some(received))
+        // A redirect is as likely to lead to a page for signing in as to the content.
+        Ok(received.head.is_success().then_some(received))
+    }
+
+    /// The seller may yet let the wallet in, so this is no reason to pay.
+    fn in_trouble(&self, reply: &Reply) -> ToolChainError {
+        let message = format!("`{}` answered {} to a sign-in", self.fetch.host(), reply.status);
+        let error = ToolChainError::new(ErrorCode::UpstreamError, message)
+            .with_http_status(reply.status)
+            .with_detail("body", self.fetch.excerpt(reply));
+        if self.fetch.only_gets() || reply.status < 500 {
+            return error.with_advice(Advice::Repeat { after: reply.retry_after() });
+        }
+        error
+            .with_effect(Effect::Unknown)
+            .with_hint("Nothing was paid, but the seller may have acted on the request.")
+            .with_advice(Advice::STOP)
     }
 
     /// The result for content that a sign-in has brought, with no purchase.
-    pub(super) async fn let_in(&self, mut received: Received) -> Result<serde_json::Value> {
-        if received.head.is_redirect() {
-            received = self.fetch.follow(&received.head, STORED_BYTES).await.end?;
-        }
+    pub(super) async fn let_in(&self, received: Received) -> Result<serde_json::Value> {
         let (reply, _room) = received.load().await?;
         let mut result = self.free(&reply).await;
         result["signed_in"] = true.into();
