@@ -101,9 +101,8 @@ export class Stall {
       stdio: ["ignore", "pipe", stderr],
     });
     t.after(() => child.kill("SIGKILL"));
-    const { value: port } = (await createInterface(child.stdout)
-      [Symbol.asyncIterator]()
-      .next()) as { value?: string };
+    const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+    const { value: port } = (await lines.next()) as { value?: string };
     assert.ok(port, `the ${seller} seller did not start`);
 
     const stall = new Stall(
