@@ -69,7 +69,7 @@ class Calls(Scene):
             def do_GET(self) -> None:
                 self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + bodies[self.path])
 
-        self.configure("policy.yaml", {"hosts": {"allow": ["127.0.0.1"]}})
+        self.configure("policy.yaml", {"limits": [], "hosts": {"allow": ["127.0.0.1"]}})
         origin, provider = self.site(Site), self.provider()
         for path, body in [
             ("/rows", rows),

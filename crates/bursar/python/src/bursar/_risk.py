@@ -20,7 +20,7 @@ class Risk(Enum):
 # No file can take these ids, so they need not be looked up.
 BUILT_IN = {
     "x402_authorize_transaction": Risk.ONCE,
-    "x402_call": Risk.ONCE_IF_PAID,
+    "x402_call": Risk.EACH_TIME,
     "x402_cancel_payment": Risk.ONCE,
     "x402_discover": Risk.READS,
     "x402_estimate_fees": Risk.READS,
@@ -38,6 +38,8 @@ BUILT_IN = {
 def of_built_in(name: str, arguments: Mapping[str, object]) -> Risk | None:
     if name == "x402_initialize_payment" and arguments.get("idempotency_key"):
         return Risk.ONCE
+    if name == "x402_call":
+        return Risk.ONCE_IF_PAID
     if name == "x402_fetch":
         return _of_request(arguments.get("method"))
     if name == "x402_quote" and str(arguments.get("method") or "GET").upper() in ("GET", "HEAD"):
