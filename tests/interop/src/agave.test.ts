@@ -150,8 +150,12 @@ for (const consensus of ["tower", "alpenglow"] as const) {
 
     test("a payment that is under way when the node restarts is made once", async (t) => {
       const scene = await Scene.set(t, node, node.usdc);
-      const [funding] = await scene.project.transactions();
-      await until("the wallet's funding is finalized", () => node.isFinalized(funding ?? ""));
+      // A node that is killed can lose a transaction's record and keep its effect. So the payment
+      // must have no rent, whose receipt Bursar would wait minutes for, and only the balance tells.
+      const { recipient } = scene.payment;
+      await node.usdc.set(recipient, { amount: 0 });
+      const [opening = ""] = await node.transactions(await node.usdc.accountOf(recipient));
+      await until("the accounts are finalized", () => node.isFinalized(opening));
       scene.proxy.on("sendTransaction", "swallow reply");
       await scene.crashAt("sendTransaction");
       await node.kill();
@@ -160,7 +164,9 @@ for (const consensus of ["tower", "alpenglow"] as const) {
 
       await node.start();
 
-      await paidOnce(scene, agent);
+      await until("the payment settles", async () => (await scene.listed(agent)).paid);
+      assertHas(succeeded(await agent.pay(scene.payment)), { paid: true, replayed: true });
+      assert.equal(await node.usdc.balance(recipient), 4_020_000);
     });
   });
 }
