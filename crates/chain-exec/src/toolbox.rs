@@ -179,8 +179,9 @@ impl Toolbox {
 
     /// Refreshes twice a second, until it is dropped.
     pub async fn watch(&self) {
+        let mut ticks = resilience::ticks(LOOK_INTERVAL);
         loop {
-            tokio::time::sleep(LOOK_INTERVAL).await;
+            ticks.tick().await;
             self.refresh().await;
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use policy::Timestamp;
 
-use crate::database::{Access, Database, Transaction};
+use crate::database::Transaction;
 use crate::error::{DatabaseErrorKind, Result, StoreError};
 use crate::tables::{CachedTransaction, Tables};
 use crate::write_tx::WriteTx;
@@ -26,12 +26,11 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Without `clock` it goes by the database's.
-    pub(crate) fn begin(
-        database: &dyn Database,
-        access: Access,
+    pub(crate) fn new(
+        transaction: Box<dyn Transaction>,
         clock: Option<&dyn Clock>,
     ) -> Result<Self> {
-        let transaction = CachedTransaction::new(database.begin(access)?);
+        let transaction = CachedTransaction::new(transaction);
         let clock = clock.map_or_else(|| transaction.database.now(), |clock| Ok(clock.now()))?;
         Ok(Self { transaction, clock, callers: Vec::new(), is_spoiled: false })
     }

@@ -21,6 +21,8 @@ pub(crate) enum StoreError {
     Behind,
     #[error("a question turned out to need a write")]
     NeedsWriter,
+    #[error("a question turned out to be one that may take long")]
+    NeedsThread,
     #[error("{0}")]
     Database(DatabaseErrorKind, #[source] Source),
     #[error("a write was not confirmed, and may or may not have been kept")]

@@ -42,7 +42,7 @@ use self::writer::{GAP, SharedBatch};
 use crate::batch::{Batch, IsAbandoned};
 use crate::database::postgres::Postgres;
 use crate::database::sqlite::Sqlite;
-use crate::database::{Access, Database};
+use crate::database::{Access, Database, Transaction};
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
 use crate::write_tx::WriteTx;
@@ -57,9 +57,9 @@ pub struct Ledger {
     /// `None` goes by the database's.
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) is_abandoned: Option<IsAbandoned>,
-    /// The writer's open transaction, in the handle that it gives to the work it runs.
+    /// The open transaction, in the handle that is given to the work that runs in it.
     pub(crate) batch: Option<SharedBatch>,
-    /// In the handle of a thread that answers questions, and leaves writes to the writer.
+    /// In a handle that answers questions, and leaves writes to the writer.
     pub(crate) only_reads: bool,
     #[cfg(feature = "faults")]
     pub(crate) faults: Option<crate::faults::Hook>,
@@ -140,11 +140,11 @@ impl Ledger {
         work: impl FnOnce(WriteTx) -> Result<T>,
     ) -> Result<T, LedgerError> {
         let caller = self.is_abandoned.as_ref();
-        if let Some(shared) = &self.batch {
-            return Ok(shared.with(|batch| batch.write(caller, work))?);
-        }
         if self.only_reads {
             return Err(StoreError::NeedsWriter.into());
+        }
+        if let Some(shared) = &self.batch {
+            return Ok(shared.with(|batch| batch.write(caller, work))?);
         }
         let mut batch = self.begin(Access::Write)?;
         let answer = batch.write(caller, work);
@@ -200,15 +200,20 @@ impl Ledger {
         work: impl FnOnce(&Batch) -> Result<T>,
     ) -> Result<T, LedgerError> {
         Ok(match &self.batch {
+            Some(_) if self.only_reads && access == Access::Browse => Err(StoreError::NeedsThread)?,
             Some(shared) => shared.with(|batch| batch.attempt(work))?,
             None => work(&self.begin(access)?)?,
         })
     }
 
+    fn begin(&self, access: Access) -> Result<Batch> {
+        self.batch_in(self.database.begin(access)?)
+    }
+
     /// A ledger that was moved is not even read, for it would deny what has been paid since. Nor is
     /// one whose format has become a later release's.
-    fn begin(&self, access: Access) -> Result<Batch> {
-        let batch = Batch::begin(&*self.database, access, self.clock.as_deref())?;
+    fn batch_in(&self, transaction: Box<dyn Transaction>) -> Result<Batch> {
+        let batch = Batch::new(transaction, self.clock.as_deref())?;
         batch.tables().moved_to()?.map_or(Ok(batch), |to| Err(StoreError::Moved(to)))
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct WriteTx<'a> {
 impl WriteTx<'_> {
     /// The only way in which a session is written. Holds and spend follow from the difference.
     pub(crate) fn save(self, before: Option<&Session>, after: &Session, event: &str) -> Result<()> {
-        let seq = self.tables.save_session(after, before.is_none())?;
+        let seq = self.tables.save_session(after, before)?;
         if before.is_none() {
             self.tables.index_words(seq, after)?;
         }

@@ -10,7 +10,7 @@ use errors_core::{ErrorCode, Result, ToolChainError, printable};
 use futures::StreamExt;
 use futures::stream::{self, FuturesUnordered};
 use ledger::{Lane, Ledger, Session, SessionId};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 use tracing::Instrument;
 use wallet::{Cluster, Pubkey, TxOutcome};
 
@@ -55,8 +55,9 @@ impl Reconciler {
     /// ledger, and a fault is logged once for as long as it lasts.
     pub async fn run(&self) {
         let following = async {
+            let mut ticks = resilience::ticks(TURN_INTERVAL);
             loop {
-                sleep(TURN_INTERVAL).await;
+                ticks.tick().await;
                 self.follow_to_finality(Deadline::starting_now()).await;
             }
         };
@@ -80,7 +81,7 @@ impl Reconciler {
     }
 
     async fn keep_passing(&self) {
-        let mut passes = FuturesUnordered::new();
+        let (mut passes, mut ticks) = (FuturesUnordered::new(), resilience::ticks(INTERVAL));
         let mut last_fault: Option<ErrorCode> = None;
         loop {
             let has_call = |id: &SessionId| self.payments.in_flight.has(id);
@@ -96,7 +97,7 @@ impl Reconciler {
             }
             if passes.is_empty() {
                 self.turns().note_quick_pass();
-                sleep(INTERVAL).await;
+                ticks.tick().await;
             } else {
                 self.turns().note_slow_pass();
             }

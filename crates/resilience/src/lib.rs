@@ -37,9 +37,11 @@ mod deadline;
 mod failure;
 mod fallback;
 mod retry;
+mod ticks;
 
 pub use breaker::{Breaker, BreakerState, CircuitOpen, Permit};
 pub use deadline::Deadline;
 pub use failure::Failure;
 pub use fallback::fall_back;
 pub use retry::{Attempt, Retry};
+pub use ticks::ticks;

@@ -26,6 +26,11 @@ impl<T> Slot<T> {
         Arc::new(Self { value: Mutex::new(Some(value)), returned: Condvar::new() })
     }
 
+    pub(super) fn take_if_free(self: &Arc<Self>) -> Option<Taken<T>> {
+        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        Some(Taken { value: Some(value), slot: Arc::clone(self) })
+    }
+
     pub(super) fn take(self: &Arc<Self>, access: Access) -> Result<Taken<T>> {
         let wait = match access {
             Access::WriteIfFree => Duration::ZERO,

@@ -132,6 +132,13 @@ impl Database for Sqlite {
         Ok(Box::new(SqliteTransaction::begin(slot, access)?))
     }
 
+    /// The writer's connection comes first: each commit empties the others' caches.
+    fn read_at_once(&self) -> Option<Box<dyn Transaction>> {
+        let reader = || self.readers.as_ref()?.reading.take_if_free();
+        let connection = self.writing.take_if_free().or_else(reader)?;
+        Some(Box::new(SqliteTransaction::start(connection, "BEGIN", |_| false).ok()?))
+    }
+
     fn is_in_memory(&self) -> bool {
         self.readers.is_none()
     }
@@ -139,12 +146,16 @@ impl Database for Sqlite {
 
 impl SqliteTransaction {
     fn begin(slot: &Arc<Slot<Connection>>, access: Access) -> Result<Self> {
-        let mut transaction = Self(slot.take(access)?);
         let (begin, wait): (_, fn(i32) -> bool) = match access {
             Access::Read | Access::Browse => ("BEGIN", wait_for_lock),
             Access::Write => ("BEGIN IMMEDIATE", wait_for_lock),
             Access::WriteIfFree => ("BEGIN IMMEDIATE", |_| false),
         };
+        Self::start(slot.take(access)?, begin, wait)
+    }
+
+    fn start(connection: Taken<Connection>, begin: &str, wait: fn(i32) -> bool) -> Result<Self> {
+        let mut transaction = Self(connection);
         transaction.0.get_mut()?.busy_handler(Some(wait))?;
         transaction.execute(begin, &[]).map(|()| transaction)
     }

@@ -21,6 +21,11 @@ pub(crate) enum Access {
 pub(crate) trait Database: Send + Sync {
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction>>;
 
+    /// As [`Access::Read`], if that takes no waiting, for a lock or for a network.
+    fn read_at_once(&self) -> Option<Box<dyn Transaction>> {
+        None
+    }
+
     fn is_in_memory(&self) -> bool {
         false
     }

@@ -111,7 +111,7 @@ impl Ledger {
             let Step { next, action } = machine::step(&session, event, view.now()?);
             Ok(next.is_none().then_some((session, action)))
         };
-        if self.batch.is_none()
+        if (self.only_reads || self.batch.is_none())
             && let Some(answer) = self.view_current(Access::Read, unchanged)?
         {
             return Ok(answer);

@@ -6,7 +6,7 @@ use errors_core::{Effect, ErrorCode, ToolChainError};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::writer::Writer;
+use super::writer::{SharedBatch, Writer};
 use crate::error::StoreError;
 use crate::{Ledger, LedgerError};
 
@@ -42,7 +42,7 @@ impl Default for Lanes {
 }
 
 impl Ledger {
-    /// Runs `work` on a thread that may block, when its turn in `lane` comes.
+    /// Runs `work` when its turn in `lane` comes, on a thread that may block if it has to wait.
     ///
     /// Writes are made by one thread, which commits those that are waiting together. It may undo
     /// `work` and run it again, so `work` must do nothing but call the ledger that it is given. What
@@ -54,7 +54,14 @@ impl Ledger {
     ) -> Result<T, ToolChainError> {
         let threads = match lane {
             _ if self.database.is_in_memory() => return Ok(work(self)?),
-            Lane::Read => &self.lanes.read,
+            Lane::Read => match self.ask_at_once(&work) {
+                Some(Ok(answer)) => return Ok(answer),
+                Some(Err(LedgerError(StoreError::NeedsWriter))) => {
+                    return self.queue_write(lane, work).await;
+                }
+                // It may have failed only because it did not wait.
+                Some(Err(_)) | None => &self.lanes.read,
+            },
             Lane::Browse => &self.lanes.browse,
             Lane::Write | Lane::Urgent => return self.queue_write(lane, work).await,
         };
@@ -68,6 +75,17 @@ impl Ledger {
             (Err(LedgerError(StoreError::NeedsWriter)), work) => self.queue_write(lane, work).await,
             (answer, _) => Ok(answer?),
         }
+    }
+
+    /// Waking a thread costs more than a quick question to a file does.
+    fn ask_at_once<T>(
+        &self,
+        work: impl Fn(&Self) -> Result<T, LedgerError>,
+    ) -> Option<Result<T, LedgerError>> {
+        let view = SharedBatch::new(self.batch_in(self.database.read_at_once()?).ok()?);
+        let answer = work(&Self { batch: Some(view.clone()), only_reads: true, ..self.clone() });
+        drop(view.take());
+        Some(answer)
     }
 
     async fn queue_write<T: Send + 'static>(

@@ -134,6 +134,9 @@ impl Ledger {
         if let Some(answer) = answer {
             return Ok(answer);
         }
+        if self.only_reads && self.batch.is_some() {
+            return Err(StoreError::NeedsThread.into());
+        }
         // No read waits for a writer, which ends them anyway. And a ledger that cannot be written
         // must still say what was paid: a session that it shows as ready cannot be signed either.
         let expired = self.begin(Access::WriteIfFree).and_then(|mut batch| {

@@ -85,7 +85,7 @@ impl Writer {
     fn write_batch(&self, ledger: &Ledger) {
         let asked = Instant::now();
         let shared = match ledger.begin(Access::Write) {
-            Ok(batch) => SharedBatch(Arc::new(Mutex::new(Some(batch)))),
+            Ok(batch) => SharedBatch::new(batch),
             Err(fault) => return self.refuse_queued(asked, &LedgerError(fault).into()),
         };
         // Chosen only now, so that a freeze passes the writes that came while the lock was awaited.
@@ -182,11 +182,14 @@ impl Job {
 }
 
 impl SharedBatch {
+    pub(super) fn new(batch: Batch) -> Self {
+        Self(Arc::new(Mutex::new(Some(batch))))
+    }
     pub(super) fn with<T>(&self, work: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
         work(self.0.lock().unwrap_or_else(PoisonError::into_inner).as_mut().ok_or_else(spoiled)?)
     }
 
-    fn take(self) -> Result<Batch> {
+    pub(super) fn take(self) -> Result<Batch> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or_else(spoiled)
     }
 }

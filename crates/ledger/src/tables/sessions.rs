@@ -45,42 +45,72 @@ fn invoice(session: &Session) -> Option<String> {
     session.terms.invoice().map(|invoice| format!("{} {invoice}", session.payee))
 }
 
+/// The indexed columns that follow a session's state.
+const CHANGING: [&str; 8] = [
+    "holds_key",
+    "status",
+    "due_at",
+    "invoice",
+    "alike_until",
+    "wake_at",
+    "sponsored_id",
+    "undelivered",
+];
+
+fn due_at(session: &Session) -> Option<Timestamp> {
+    session.state.is_unsigned().then_some(session.expires_at)
+}
+
+/// The values of [`CHANGING`].
+fn changing(session: &Session) -> impl Params {
+    let sponsored = session.state.attempt().and_then(|attempt| attempt.sponsored.as_ref());
+    let alike_until = match &session.state {
+        _ if session.is_delivered() => None,
+        State::Settled { landing, .. } => Some(landing.seen_at.millis()),
+        state => state.is_live().then_some(i64::MAX),
+    };
+    let wake_at = match &session.state {
+        State::Ready { .. } if !session.terms.kind.runs_unattended() => None,
+        State::Ready { authorization: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
+        State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
+        _ => None,
+    };
+    (
+        !session.has_released_key(),
+        session.state.status().as_str(),
+        due_at(session),
+        alike_until.and_then(|_| invoice(session)),
+        alike_until,
+        wake_at,
+        sponsored.and_then(|it| it.transaction.as_ref()).map(TxSignature::as_str),
+        session.is_undelivered(),
+    )
+}
+
 impl Tables<'_> {
-    /// Gives its `seq`.
-    pub(crate) fn save_session(self, session: &Session, is_new: bool) -> Result<i64> {
-        let sponsored = session.state.attempt().and_then(|attempt| attempt.sponsored.as_ref());
-        let alike_until = match &session.state {
-            _ if session.is_delivered() => None,
-            State::Settled { landing, .. } => Some(landing.seen_at.millis()),
-            state => state.is_live().then_some(i64::MAX),
-        };
-        let wake_at = match &session.state {
-            State::Ready { .. } if !session.terms.kind.runs_unattended() => None,
-            State::Ready { authorization: Some(_) } | State::Submitted { .. } => Some(i64::MIN),
-            State::Scheduled { .. } => session.terms.execute_at.map(Timestamp::millis),
-            _ => None,
-        };
-        let due_at = session.state.is_unsigned().then_some(session.expires_at);
+    /// Gives its `seq`. `before` is the session as it is stored, unless it is new.
+    pub(crate) fn save_session(self, session: &Session, before: Option<&Session>) -> Result<i64> {
+        let due_at = due_at(session);
         self.head(|head| head.next_due = due_at.map_or(head.next_due, |at| at.min(head.next_due)))?;
-        let changing = (
-            session.id.as_str(),
-            !session.has_released_key(),
-            session.state.status().as_str(),
-            due_at,
-            alike_until.and_then(|_| invoice(session)),
-            alike_until,
-            wake_at,
-            sponsored.and_then(|it| it.transaction.as_ref()).map(TxSignature::as_str),
-            session.is_undelivered(),
-            Value::Record(Self::readable(session)?.into()),
+        let (row, new) = (
+            (session.id.as_str(), Value::Record(Self::readable(session)?.into())),
+            changing(session),
         );
-        if !is_new {
-            let sql = "UPDATE sessions SET holds_key = ?2, status = ?3, due_at = ?4, invoice = ?5,
-                   alike_until = ?6, wake_at = ?7, sponsored_id = ?8, undelivered = ?9, record = ?10
-                 WHERE id = ?1 RETURNING seq";
+        if let Some(old) = before.map(changing) {
+            // SQLite rewrites a page of each index on a column that is set, even to the same value.
+            let (mut sql, mut values) =
+                ("UPDATE sessions SET record = ?2".to_owned(), row.values());
+            for ((column, old), new) in CHANGING.iter().zip(old.values()).zip(new.values()) {
+                if old != new {
+                    values.push(new);
+                    sql += &format!(", {column} = ?{}", values.len());
+                }
+            }
             self.0.has_written.set(true);
             let missing = || StoreError::Inconsistent(format!("{} is missing", session.id));
-            return self.first(sql, changing)?.ok_or_else(missing);
+            return self
+                .first(&(sql + " WHERE id = ?1 RETURNING seq"), values)?
+                .ok_or_else(missing);
         }
         let seq = self.head(|head| {
             head.last_session += 1;
@@ -96,10 +126,10 @@ impl Tables<'_> {
             seq,
         );
         self.execute(
-            "INSERT INTO sessions (id, holds_key, status, due_at, invoice, alike_until, wake_at,
-               sponsored_id, undelivered, record, agent, key, likeness, payee, created_at, tool, seq)
+            "INSERT INTO sessions (id, record, holds_key, status, due_at, invoice, alike_until,
+               wake_at, sponsored_id, undelivered, agent, key, likeness, payee, created_at, tool, seq)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
-            [changing.values(), fixed.values()].concat(),
+            [row.values(), new.values(), fixed.values()].concat(),
         )?;
         Ok(seq)
     }

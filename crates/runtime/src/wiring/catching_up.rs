@@ -18,6 +18,7 @@ const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(30);
 /// Catches up at once, and then whenever the policy changes. Never completes.
 pub(crate) async fn keep_catching_up(resources: Arc<LazyResources>, operator: Operator) {
     let mut done: Option<Arc<Policy>> = None;
+    let mut ticks = resilience::ticks(PAUSE);
     loop {
         if let Ok(policy) = resources.policy()
             && !done.as_ref().is_some_and(|done| Arc::ptr_eq(done, &policy))
@@ -35,7 +36,7 @@ pub(crate) async fn keep_catching_up(resources: Arc<LazyResources>, operator: Op
                 }
             }
         }
-        sleep(PAUSE).await;
+        ticks.tick().await;
     }
 }
 

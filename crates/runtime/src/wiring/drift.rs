@@ -46,13 +46,14 @@ impl TrustGuard {
 
 /// Warns once of each change. It ends only if looking panics.
 pub(crate) async fn watch(trust_guard: Arc<TrustGuard>) {
-    let mut last = Notice::default();
+    let (mut last, mut ticks) = (Notice::default(), resilience::ticks(LOOK_INTERVAL));
     loop {
         let (trust_guard, started) = (Arc::clone(&trust_guard), Instant::now());
         let Ok(notice) = tokio::task::spawn_blocking(move || trust_guard.warn(&last)).await else {
             return;
         };
         last = notice;
-        tokio::time::sleep(LOOK_INTERVAL.max(started.elapsed() * REST_PER_LOOK)).await;
+        let rested = Instant::now() + started.elapsed() * REST_PER_LOOK;
+        while ticks.tick().await.into_std() < rested {}
     }
 }

@@ -10,8 +10,9 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 
 /// Never completes.
 pub(crate) async fn keep_saving_error_counts(payments: Payments) {
+    let mut ticks = resilience::ticks(INTERVAL);
     loop {
-        tokio::time::sleep(INTERVAL).await;
+        ticks.tick().await;
         save(&payments).await;
     }
 }

@@ -53,8 +53,9 @@ impl Grants {
 /// Follows the config that is in force. Never completes.
 pub(crate) async fn keep_following_agents(grants: Arc<Grants>, resources: Arc<LazyResources>) {
     let (mut last, mut is_settled) = (None, true);
+    let mut ticks = resilience::ticks(LOOK_INTERVAL);
     loop {
-        tokio::time::sleep(LOOK_INTERVAL).await;
+        ticks.tick().await;
         let text = match resources.trust_guard().state() {
             TrustState::Trusted(record) => record.files.config.clone(),
             TrustState::Free => grants.settings.project.text(CONFIG_FILE),
