@@ -28,6 +28,7 @@ mod narrowed_tools;
 mod node;
 mod operating;
 mod paying;
+mod payouts;
 mod policy;
 mod policy_file;
 mod processes;

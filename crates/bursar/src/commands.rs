@@ -24,6 +24,7 @@ mod sandbox;
 mod serve;
 mod serve_http;
 mod service;
+mod statement;
 mod stop_signal;
 mod token;
 mod tools;
@@ -51,10 +52,10 @@ pub(crate) enum Command {
     Demo,
     /// Write a starter .ai folder, and print the snippet for MCP clients
     Init,
-    /// Make a wallet, print its address, or fund it with play money
+    /// Make, fund or replace the wallet, or ask a treasury for an allowance
     #[command(subcommand)]
     Wallet(wallet::Wallet),
-    /// Start this project's sandbox afresh
+    /// Start this project's sandbox afresh, or play its treasury
     #[command(subcommand)]
     Sandbox(sandbox::Sandbox),
     /// Serve the tools over MCP on stdin and stdout, or over HTTP
@@ -97,9 +98,11 @@ pub(crate) enum Command {
     /// Try out a policy, or put one in force for several servers
     #[command(subcommand)]
     Policy(policy::Policy),
-    /// Act on any agent's payments, as the operator
+    /// List, export, import and act on any agent's payments
     #[command(subcommand)]
     Payments(payments::Payments),
+    /// Print a month's balances and transactions, checked against the cluster
+    Statement(statement::Statement),
     /// Print a script that completes commands and flags in a shell
     Completions(completions::Completions),
 }
@@ -161,6 +164,7 @@ impl Command {
             Self::Ledger(ledger) => ledger.run(&invocation).await,
             Self::Policy(policy) => policy.run(&invocation).await,
             Self::Payments(payments) => payments.run(&invocation).await,
+            Self::Statement(statement) => statement.run(&invocation).await,
         }
     }
 }

@@ -46,6 +46,21 @@ pub(crate) fn say_outcome(outcome: errors_core::Result<Value>) -> anyhow::Result
     say_json(&serde_json::to_value(envelope)?)
 }
 
+/// Reads one line, from a terminal or not. Anything but a yes, and the end of input, is a no.
+pub(crate) fn ask(question: &str) -> anyhow::Result<bool> {
+    say(&format!("\n{BOLD}{question}{BOLD:#} [y/N]"))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    Ok(["y", "yes"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)))
+}
+
+/// Replaces the last line of stderr with `text`, if that is a terminal. Empty text clears it.
+pub(crate) fn show_progress(text: &str) {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr().lock(), "\r\x1b[K{text}");
+    }
+}
+
 /// Writes a line to stderr. If that fails, there is nowhere left to say so.
 pub(crate) fn complain(text: &str) {
     let _ = writeln!(anstream::stderr().lock(), "{text}");

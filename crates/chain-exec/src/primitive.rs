@@ -58,6 +58,12 @@ pub trait Primitive: Send + Sync + 'static {
         None
     }
 
+    /// Arguments of built-in manifests that a file with this config has only if it declares or uses
+    /// them, because they would undo what it fixes.
+    fn withheld(&self, _config: Draft<'_>) -> &[&str] {
+        &[]
+    }
+
     /// The credentials in this config. They are secret at any length, and wherever they come from,
     /// in [the redactor](CallContext::redactor) of this tool's calls.
     fn credentials(&self, _config: Draft<'_>) -> Vec<String> {

@@ -9,9 +9,23 @@ impl WriteTx<'_> {
     /// Queues what a session's change means. The change must be the last thing audited.
     pub(crate) fn announce_change(self, before: Option<&Session>, after: &Session) -> Result<()> {
         for topic in Topic::of_change(before.map(|it| &it.state), &after.state) {
-            self.announce(topic, || EventData::payment(after))?;
+            if !self.is_told_by_another(topic, after)? {
+                self.announce(topic, || EventData::payment(after))?;
+            }
         }
         self.announce_undelivered(before, after)
+    }
+
+    /// A batch or a series is approved once. Its first payment to wait tells of the request, and the
+    /// last to stop waiting tells of the decision.
+    fn is_told_by_another(self, topic: Topic, session: &Session) -> Result<bool> {
+        let is_about_approval = matches!(topic, Topic::ApprovalRequested | Topic::ApprovalDecided);
+        match session.parent.as_ref().filter(|_| is_about_approval) {
+            Some(parent) if !self.receivers_of(topic)?.is_empty() => {
+                self.tables.has_other_waiting(&parent.id, &session.id)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Queues an event about the last thing audited.

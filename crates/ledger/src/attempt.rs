@@ -1,6 +1,6 @@
 //! A signed transaction, and what it cost.
 
-use policy::{Lamports, Timestamp};
+use policy::{Address, Lamports, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{Sequence, SessionId, Sponsored, TxSignature};
@@ -31,6 +31,9 @@ pub struct Attempt {
     /// Whether it was once confirmed, in a block that the cluster then abandoned.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_rolled_back: bool,
+    /// Whose tokens it pays, if they are not the wallet's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub treasury: Option<Address>,
 }
 
 /// An attempt that has just been signed, with all that is stored for it.
@@ -119,6 +122,7 @@ impl Attempt {
             doubt: None,
             sponsored: None,
             was_rolled_back: false,
+            treasury: None,
         }
     }
 

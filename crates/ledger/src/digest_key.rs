@@ -29,7 +29,7 @@ const KEY_VALUES: u32 = 16;
 
 /// The key of the digests. It comes from the wallet's signature of [`Self::MESSAGE`], so a new
 /// ledger can make it again.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct DigestKey(pub(crate) String);
 
 /// A digest in a transaction's compute budget, for one that has no other room.
@@ -67,6 +67,23 @@ impl DigestKey {
     /// `signature` is the wallet's, of [`Self::MESSAGE`].
     pub fn from_signature(signature: &[u8]) -> Self {
         Self(hex::encode(Sha256::digest(signature)))
+    }
+
+    /// The key of the `former` wallet, as hex that only this key can [read](Self::unseal).
+    pub fn seal(&self, former: Address, key: &Self) -> String {
+        self.masked(former, &key.0).unwrap_or_default()
+    }
+
+    /// The key that [`Self::seal`] made `sealed` of.
+    pub fn unseal(&self, former: Address, sealed: &str) -> Option<Self> {
+        self.masked(former, sealed).map(Self)
+    }
+
+    /// A wallet takes over from another once, so no mask is used twice.
+    fn masked(&self, former: Address, key: &str) -> Option<String> {
+        let (key, mask) = (hex::decode(key).ok()?, self.mac(&json!(["former key", former])));
+        let masked = Vec::from_iter(key.iter().zip(mask).map(|(byte, mask)| byte ^ mask));
+        (key.len() == mask.len()).then(|| hex::encode(masked))
     }
 
     /// The memo of a purchase for which `units` are signed.

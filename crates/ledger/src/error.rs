@@ -2,7 +2,7 @@
 
 use errors_core::{Advice, Effect, ErrorCode, Fix, ToolChainError};
 
-use crate::{SessionId, Status};
+use crate::{Rotated, SessionId, Status};
 
 /// A failure of the ledger itself. A payment that is refused is an answer, not an error.
 ///
@@ -43,6 +43,8 @@ pub(crate) enum StoreError {
     Unmigrated,
     #[error("it belongs to {found}, not to {expected}")]
     WrongOwner { found: String, expected: String },
+    #[error("this wallet was replaced, and its books have gone to {0}")]
+    Rotated(String),
     #[error("it was moved to {0}")]
     Moved(String),
     #[error("{0} already has records of its own, and two audit logs cannot become one")]
@@ -96,6 +98,7 @@ impl StoreError {
             self,
             Self::Database(DatabaseErrorKind::Untrusted, _)
                 | Self::WrongOwner { .. }
+                | Self::Rotated(_)
                 | Self::Moved(_)
                 | Self::Occupied(_)
                 | Self::Unmigrated
@@ -154,6 +157,9 @@ impl From<LedgerError> for ToolChainError {
                 .with_hint("Ask the operator to upgrade Bursar."),
             StoreError::WrongOwner { .. } => error
                 .with_hint("Ask the operator to give this wallet and network their own ledger."),
+            StoreError::Rotated(to) => error
+                .with_extension(Rotated { to: to.clone() })
+                .with_hint("The operator must set `wallet` to the new key, and restart Bursar."),
             StoreError::Unmigrated => error.with_hint(
                 "The operator must run `bursar doctor` once with the owner's `ledger` URL.",
             ),

@@ -2,7 +2,7 @@
 
 use policy::{Address, Timestamp};
 
-use crate::{IdempotencyKey, SessionId, Status};
+use crate::{IdempotencyKey, ParentId, SessionId, Status};
 
 /// Which sessions to list.
 #[derive(Clone, Debug)]
@@ -17,13 +17,18 @@ pub struct Filter {
     /// Only those to this payee.
     pub payee: Option<Address>,
     /// Only those that have each of this text's first eight words, in their amount, recipient, agent,
-    /// reference, host, tool, key or purpose.
+    /// reference, memo, host, tool, key, purpose or the values of their metadata.
     pub search: Option<String>,
     /// Only purchases that were paid and have no good response.
     pub undelivered: bool,
-    /// Only those opened at or after this time.
+    /// Only those of this batch or series.
+    pub parent: Option<ParentId>,
+    /// Of the payments of one batch or series that have one status, only the first.
+    pub one_per_parent: bool,
+    /// Only those dated at or after this time. A payment's date is when it was paid, or if it is not
+    /// paid, when it was opened.
     pub since: Option<Timestamp>,
-    /// Only those opened before this time.
+    /// Only those dated before this time.
     pub until: Option<Timestamp>,
     /// Lists them in the order in which they opened, and not the newest first.
     pub oldest_first: bool,
@@ -43,6 +48,8 @@ impl Filter {
             payee: None,
             search: None,
             undelivered: false,
+            parent: None,
+            one_per_parent: false,
             since: None,
             until: None,
             oldest_first: false,

@@ -35,7 +35,9 @@ macro_rules! text_id {
 text_id! {
     /// Names one payment, from its opening to its end.
     SessionId;
-    /// Who asks for a payment. Keys and sessions belong to one agent.
+    /// Names a batch or a series: payments that were opened, and are approved, together.
+    ParentId;
+/// Who asks for a payment. Keys and sessions belong to one agent.
     Agent;
     /// An agent's own name for a payment. It pays at most once.
     IdempotencyKey;
@@ -74,6 +76,28 @@ impl SessionId {
     /// The session that `text` names, by its id or its approval token.
     pub fn from_id_or_token(text: &str) -> Self {
         Self(text.trim().replacen("appr_", "sess_", 1))
+    }
+}
+
+impl ParentId {
+    /// The id of a new batch.
+    pub fn of_batch(random: [u8; 12]) -> Self {
+        Self(format!("batch_{}", hex::encode(random)))
+    }
+
+    /// The id of a new series.
+    pub fn of_series(random: [u8; 12]) -> Self {
+        Self(format!("series_{}", hex::encode(random)))
+    }
+
+    /// What people call all of its payments when they approve them.
+    pub fn approval_token(&self) -> String {
+        format!("appr_{}", self.0.rsplit('_').next().unwrap_or_default())
+    }
+
+    /// The batch and the series that `id` could name, as their id or as their approval token.
+    pub(crate) fn named_by(id: &SessionId) -> [Self; 2] {
+        ["batch_", "series_"].map(|kind| Self(id.0.replacen("sess_", kind, 1)))
     }
 }
 

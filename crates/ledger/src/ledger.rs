@@ -10,12 +10,16 @@ mod lanes;
 mod leases;
 mod moving;
 mod open;
+mod parents;
 mod people;
 mod policies;
+mod rates;
 mod read;
 mod receivers;
 mod recover;
+mod refunds;
 mod responses;
+mod rotating;
 mod sequences;
 mod sign_ins;
 mod spending;
@@ -33,18 +37,20 @@ pub use counts::PaymentCounts;
 pub use lanes::Lane;
 pub use leases::{DeliveryFailure, Lease};
 pub use open::{Duplicate, OpenRequest, Opened};
+pub use parents::{OpenAllRequest, OpenedAll, Refusal};
 pub use people::Vote;
 pub use receivers::{Backlog, Subscription};
 pub use recover::MissingPayment;
+pub use refunds::Refunded;
 
 use self::lanes::Lanes;
 use self::writer::{GAP, SharedBatch};
-use crate::batch::{Batch, IsAbandoned};
 use crate::database::postgres::Postgres;
 use crate::database::sqlite::Sqlite;
 use crate::database::{Access, Database, Transaction};
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
+use crate::tx_batch::{IsAbandoned, TxBatch};
 use crate::write_tx::WriteTx;
 use crate::{Clock, LedgerError, Owner, PostgresUrl};
 
@@ -140,6 +146,7 @@ impl Ledger {
         work: impl FnOnce(WriteTx) -> Result<T>,
     ) -> Result<T, LedgerError> {
         let caller = self.is_abandoned.as_ref();
+        let work = |tx: WriteTx| tx.check_owner(&self.owner).and_then(|()| work(tx));
         if self.only_reads {
             return Err(StoreError::NeedsWriter.into());
         }
@@ -167,7 +174,7 @@ impl Ledger {
         }
     }
 
-    fn commit(&self, batch: Batch) -> Result<()> {
+    fn commit(&self, batch: TxBatch) -> Result<()> {
         let transaction = batch.finish()?;
         #[cfg(feature = "faults")]
         if let Some(commit) = &self.faults {
@@ -197,7 +204,7 @@ impl Ledger {
     fn view<T>(
         &self,
         access: Access,
-        work: impl FnOnce(&Batch) -> Result<T>,
+        work: impl FnOnce(&TxBatch) -> Result<T>,
     ) -> Result<T, LedgerError> {
         Ok(match &self.batch {
             Some(_) if self.only_reads && access == Access::Browse => Err(StoreError::NeedsThread)?,
@@ -206,14 +213,14 @@ impl Ledger {
         })
     }
 
-    fn begin(&self, access: Access) -> Result<Batch> {
+    fn begin(&self, access: Access) -> Result<TxBatch> {
         self.batch_in(self.database.begin(access)?)
     }
 
     /// A ledger that was moved is not even read, for it would deny what has been paid since. Nor is
     /// one whose format has become a later release's.
-    fn batch_in(&self, transaction: Box<dyn Transaction>) -> Result<Batch> {
-        let batch = Batch::new(transaction, self.clock.as_deref())?;
+    fn batch_in(&self, transaction: Box<dyn Transaction>) -> Result<TxBatch> {
+        let batch = TxBatch::new(transaction, self.clock.as_deref())?;
         batch.tables().moved_to()?.map_or(Ok(batch), |to| Err(StoreError::Moved(to)))
     }
 }

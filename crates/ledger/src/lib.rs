@@ -50,16 +50,21 @@ mod kind;
 mod ledger;
 pub mod machine;
 mod outbox;
+mod parent;
 mod policy_source;
 mod purchase;
+mod refund;
 mod replay;
+mod rotation;
 mod search;
 mod sequence;
 mod session;
 mod state;
 mod tables;
 mod terms;
+mod together;
 mod token;
+mod tx_batch;
 mod usage;
 mod write_tx;
 
@@ -75,22 +80,30 @@ pub use event::{EventData, Topic};
 #[cfg(feature = "faults")]
 pub use faults::Commit;
 pub use filter::Filter;
-pub use ids::{Agent, IdempotencyKey, Owner, Seed, SessionId, SessionIds, TokenId, TxSignature};
+pub use ids::{
+    Agent, IdempotencyKey, Owner, ParentId, Seed, SessionId, SessionIds, TokenId, TxSignature,
+};
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
 pub use ledger::{
     Backlog, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger, MissingPayment,
-    OpenRequest, Opened, Outbox, PaymentCounts, SignDecision, Subscription, Vote,
+    OpenAllRequest, OpenRequest, Opened, OpenedAll, Outbox, PaymentCounts, Refunded, Refusal,
+    SignDecision, Subscription, Vote,
 };
 
+pub use batch::{Batch, BatchRow, RowMistake};
 pub use outbox::{Event, ReceiverStatus};
+pub use parent::{Parent, Repeat};
 pub use policy_source::{PolicySource, SHARED_ORIGIN};
 pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
+pub use refund::Refund;
 pub use replay::{Difference, Judgement, Replay};
+pub use rotation::{FormerWallet, Rotated};
 pub use sequence::{BookedAccount, Reservation, Sequence, SequenceAccount};
 pub use session::{KeyClaim, Session};
 pub use state::{Authorization, State, Status};
 pub use terms::Terms;
+pub use together::{funds_needed, shortfall};
 pub use token::{Bearer, IssuedToken, Token};
 
 #[cfg(test)]

@@ -1,9 +1,14 @@
 //! What a search takes for a word.
 
+use policy::Memo;
+use serde_json::Value;
+
 use crate::Session;
 
-/// Of one session. Its purpose comes last, and so is what a very long one loses.
+/// Of one session's own fields. Its purpose comes last, and so is what a very long one loses.
 const MOST_WORDS: usize = 48;
+/// Of its metadata, beyond those.
+const MOST_WORDS_OF_METADATA: usize = 48;
 const MOST_WORDS_SOUGHT: usize = 8;
 /// Enough for an address.
 const LONGEST_WORD: usize = 44;
@@ -17,12 +22,27 @@ pub(crate) fn words_of(session: &Session) -> Vec<String> {
         Some(terms.recipient.as_str()),
         Some(session.agent.as_str()),
         terms.reference.as_deref(),
+        terms.public_memo().map(Memo::as_str),
         terms.kind.request().map(|purchase| purchase.host.as_str()),
         session.tools.first().map(String::as_str),
         session.key.as_ref().map(|key| key.as_str()),
         terms.purpose.as_deref(),
     ];
-    distinct(texts.into_iter().flatten().flat_map(split), MOST_WORDS)
+    let own = distinct(texts.into_iter().flatten().flat_map(split), MOST_WORDS);
+    let mut metadata = Vec::new();
+    terms.metadata.iter().for_each(|it| collect_texts(it, &mut metadata));
+    let most = own.len() + MOST_WORDS_OF_METADATA;
+    distinct(own.into_iter().chain(metadata.iter().flat_map(|text| split(text))), most)
+}
+
+fn collect_texts(value: &Value, texts: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) => fields.values().for_each(|it| collect_texts(it, texts)),
+        Value::Array(items) => items.iter().for_each(|it| collect_texts(it, texts)),
+        Value::String(text) => texts.push(text.clone()),
+        Value::Number(number) => texts.push(number.to_string()),
+        Value::Bool(_) | Value::Null => {}
+    }
 }
 
 pub(crate) fn words_in(search: &str) -> Vec<String> {

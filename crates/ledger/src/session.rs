@@ -5,8 +5,8 @@ use policy::{Address, Lamports, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Approval, Cost, IdempotencyKey, PaymentKind, Purchase, Response, Sequence, SessionId,
-    State, Terms,
+    Agent, Approval, Cost, IdempotencyKey, Parent, PaymentKind, Purchase, Refund, Response,
+    Sequence, SessionId, State, Terms,
 };
 
 /// One payment as the ledger has it.
@@ -62,6 +62,12 @@ pub struct Session {
     /// Whether its transaction was read back from the cluster, so that its bytes are not stored.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_recovered: bool,
+    /// The batch or the series that it belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+    /// What has come back for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refunds: Vec<Refund>,
 }
 
 /// What an earlier session means for a call that brings its key again.
@@ -92,9 +98,14 @@ impl Session {
             return self
                 .claim_if([("amount", same_amount), ("recipient", same_recipient || credits_it)]);
         }
+        // The contact's memo may have changed since, or the policy may not be readable.
+        let is_contacts =
+            ours.memo.is_none() && terms.memo.is_none() && ours.recipient == terms.recipient;
         self.claim_if([
             ("amount", same_amount),
-            ("recipient", same_recipient),
+            ("recipient", same_recipient && ours.link_references == terms.link_references),
+            ("memo", is_contacts || ours.public_memo() == terms.public_memo()),
+            ("repeat", ours.repeat == terms.repeat),
             ("reference", ours.invoice() == terms.invoice()),
             ("execute_at", ours.execute_at == terms.execute_at),
             ("settlement_constraint", ours.asks_approval == terms.asks_approval),
@@ -123,7 +134,8 @@ impl Session {
     fn claim_if<const N: usize>(&self, is_same: [(&'static str, bool); N]) -> KeyClaim {
         let differences = is_same.into_iter().filter(|(_, is_same)| !is_same);
         let differences = Vec::from_iter(differences.map(|(field, _)| field));
-        if self.has_released_key() && (differences.is_empty() || self.was_refused()) {
+        let may_differ = self.was_refused() || self.batch().is_some();
+        if self.has_released_key() && (differences.is_empty() || may_differ) {
             KeyClaim::Released
         } else if differences.is_empty() {
             KeyClaim::Replay
@@ -136,6 +148,13 @@ impl Session {
     pub fn deposit(&self) -> Option<Lamports> {
         let deposit = self.sequence.as_ref().map_or(Lamports(0), Sequence::deposit);
         matches!(self.state, State::Settled { .. }).then_some(deposit)
+    }
+
+    /// When it was seen to be paid.
+    pub fn paid_at(&self) -> Option<Timestamp> {
+        matches!(self.state, State::Settled { .. })
+            .then(|| self.state.landing())?
+            .map(|it| it.seen_at)
     }
 
     /// Whether no more is known of it than the cluster shows.
@@ -186,7 +205,12 @@ impl Session {
     }
 
     pub(crate) fn has_released_key(&self) -> bool {
-        self.reported && self.ended_unlanded()
+        // A row's own batch decides whether it is tried again, and a corrected list may bring it.
+        let is_called_off = matches!(self.state, State::Cancelled | State::Rejected { .. });
+        match self.batch() {
+            Some(_) => self.ended_unlanded() || is_called_off,
+            None => self.reported && self.ended_unlanded(),
+        }
     }
 
     /// A refusal at signing leaves the key as free as one at opening would have.
@@ -198,7 +222,7 @@ impl Session {
 
     /// The payment as the policy sees it, were it to cost `cost`.
     pub(crate) fn request(&self, cost: Cost) -> Request {
-        self.terms.request(self.subject(), cost)
+        self.terms.request(self.subject(), cost, self.parent.as_ref())
     }
 
     fn subject(&self) -> Subject {

@@ -1,10 +1,10 @@
 //! What an agent asked to have paid.
 
-use policy::{Address, Amount, Request, Subject, Timestamp};
+use policy::{Address, Amount, Memo, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Agent, Cost, PaymentKind};
+use crate::{Agent, Cost, Parent, PaymentKind, Repeat};
 
 /// A payment in the agent's own words. One idempotency key stands for one set of terms.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,18 @@ pub struct Terms {
     pub reference: Option<String>,
     /// Anything else that the agent wants kept with the payment.
     pub metadata: Option<Value>,
+    /// Public text for the recipient, as the payer or a link gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memo: Option<Memo>,
+    /// The memo that the policy's contact has, if the payer gave none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contact_memo: Option<Memo>,
+    /// The references of a Solana Pay link. Together they are paid to one address once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub link_references: Vec<Address>,
+    /// Present if it is an instalment of a series.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
     /// It is not paid before this time.
     pub execute_at: Option<Timestamp>,
     /// Whether it waits for approval even if no rule asks.
@@ -38,10 +50,19 @@ impl Terms {
             purpose: None,
             reference: None,
             metadata: None,
+            memo: None,
+            contact_memo: None,
+            link_references: Vec::new(),
+            repeat: None,
             execute_at: None,
             asks_approval: false,
             kind: PaymentKind::Transfer,
         }
+    }
+
+    /// The memo that its transaction has.
+    pub fn public_memo(&self) -> Option<&Memo> {
+        self.memo.as_ref().or(self.contact_memo.as_ref())
     }
 
     /// What the policy's rules choose by, when `agent` pays these terms through `tools`.
@@ -59,11 +80,12 @@ impl Terms {
     }
 
     /// The payment as the policy sees it.
-    pub(crate) fn request(&self, subject: Subject, cost: Cost) -> Request {
+    pub(crate) fn request(&self, subject: Subject, cost: Cost, parent: Option<&Parent>) -> Request {
         Request::new(self.amount.clone())
             .with_fees(cost.total())
             .about(subject)
             .asking_approval(self.asks_approval)
+            .part_of(parent.map(|it| it.totals.clone()).unwrap_or_default())
     }
 
     /// The reference as it is compared: `INV-7` and ` inv-7` are one invoice.

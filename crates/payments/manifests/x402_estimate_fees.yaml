@@ -8,5 +8,5 @@ config:
   amount: "{amount}"
   recipient: "{recipient}"
 parameters:
-  - {name: amount, type: string, required: true, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL."}
-  - {name: recipient, type: string, required: true, description: "A Solana address or a contact."}
+  - {name: amount, type: string, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL."}
+  - {name: recipient, type: string, required: true, description: "A Solana address, a contact or a solana: link."}

@@ -11,13 +11,14 @@ config:
   idempotency_key: "{idempotency_key}"
   purpose: "{purpose}"
   reference: "{reference}"
+  memo: "{memo}"
   metadata: "{metadata}"
   allow_duplicate: "{allow_duplicate}"
   settlement_constraint: "{settlement_constraint}"
   execute_at: "{execute_at}"
 parameters:
-  - {name: amount, type: string, required: true, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL."}
-  - {name: recipient, type: string, required: true, description: "A Solana address, or a contact's name or e-mail address."}
+  - {name: amount, type: string, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL. Required unless a link has it."}
+  - {name: recipient, type: string, required: true, description: "A Solana address, a contact's name or e-mail address, or a solana: link."}
   - name: idempotency_key
     type: string
     minLength: 1
@@ -25,6 +26,7 @@ parameters:
     description: Your name for this payment. REUSE it on every retry.
   - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
   - {name: reference, type: string, maxLength: 256, description: "An invoice number. It is paid to one recipient once."}
+  - {name: memo, type: string, description: "PUBLIC text for the recipient, such as an exchange's deposit memo."}
   - {name: metadata, type: object, description: "Kept with the payment."}
   - {name: allow_duplicate, type: boolean, description: "True only if an equal recent payment is really meant to be made again."}
   - {name: settlement_constraint, type: string, enum: [immediate, defer_until_approval, scheduled], description: "defer_until_approval asks a person first."}

@@ -13,7 +13,7 @@ use crate::in_flight::{InFlightGuard, Name};
 use crate::transfer::{address, pubkey};
 
 #[derive(Clone)]
-pub(crate) struct AsyncLedger(Ledger);
+pub(crate) struct AsyncLedger(pub(crate) Ledger);
 
 impl Deref for AsyncLedger {
     type Target = Ledger;

@@ -50,7 +50,7 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    fn new(session: Session) -> Self {
+    pub(crate) fn new(session: Session) -> Self {
         let (evidence, error, outage, transaction) = (None, None, None, None);
         Self { session, evidence, error, outage, was_first: false, has_signed: false, transaction }
     }
@@ -90,6 +90,23 @@ impl Driver {
                 return Progress { was_first, ..self.follow(progress.session, transport).await };
             }
         }
+        progress
+    }
+
+    /// Takes a payment that is authorized already as far as it will go before the deadline.
+    pub(crate) async fn finish(
+        &self,
+        session: Session,
+        scheme: &impl Scheme,
+        transport: &mut dyn Transport,
+    ) -> Progress {
+        let mut progress = Progress::new(session);
+        progress.error = match self.apply(&mut progress, Event::Proceed).await {
+            Ok(action) => {
+                self.run(&mut progress, action, Some(scheme), None, transport).await.err()
+            }
+            Err(error) => Some(error),
+        };
         progress
     }
 

@@ -7,6 +7,7 @@
 
 mod missing;
 mod search;
+mod takeover;
 
 use std::sync::atomic::Ordering;
 
@@ -17,6 +18,7 @@ use wallet::Cluster;
 
 pub(crate) use self::missing::Missing;
 pub(crate) use self::search::Search;
+pub(crate) use self::takeover::Takeover;
 use crate::async_ledger::AsyncLedger;
 use crate::history_check::Checked;
 use crate::payments::PAYMENTS_AT_ONCE;
@@ -81,7 +83,14 @@ impl Payments {
         if is_recovering {
             return Err(behind("its recovery has not finished"));
         }
-        let search = Search { payments: self, ledger, cluster, genesis: &genesis };
+        let search = Search {
+            payments: self,
+            ledger,
+            cluster,
+            genesis: &genesis,
+            wallet: ledger.wallet(),
+            former_key: None,
+        };
         let expected = self.history.listed.load(Ordering::SeqCst).max(under_way.saturating_sub(1));
         let found = search.since(since, expected).await.map_err(unlisted)?;
         self.history.listed.store(found.listed, Ordering::SeqCst);

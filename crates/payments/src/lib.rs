@@ -58,14 +58,15 @@ mod transport;
 
 pub use history::LedgerBehind;
 pub use operator::{
-    ApprovalRequest, Comparison, Entry, Export, Format, Operator, Prerequisite, PurchaseEntry,
-    Reclaimed, Recovery, Selection, Step, Timeline,
+    ApprovalRequest, AssetStatement, Comparison, Entry, Export, Figure, Flows, Format, Operator,
+    Prerequisite, PurchaseEntry, Reclaimed, Recovery, Rotated, Rotation, RotationPlan, Selection,
+    Statement, StatementLine, Step, Timeline,
 };
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};
 #[doc(hidden)]
-pub use transfer::{holdings, token};
+pub use transfer::{allowances, holdings, token};
 
 #[cfg(test)]
 mod tests;

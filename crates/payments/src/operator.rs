@@ -1,5 +1,6 @@
 //! What the operator can do and an agent cannot.
 
+mod accounts;
 mod approvals;
 mod audit;
 mod comparison;
@@ -11,14 +12,17 @@ mod monitoring;
 mod overview;
 mod reclaim;
 mod recovery;
+mod refunds;
 mod resolution;
+mod rotation;
 mod sign_ins;
+mod statement;
 mod timeline;
 mod upkeep;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::machine::Event;
-use ledger::{Actor, Agent, Freeze, Lane, Ledger, Session, SessionId, State};
+use ledger::{Actor, Agent, Freeze, IdempotencyKey, Lane, Ledger, Session, SessionId, State};
 
 pub use self::approvals::ApprovalRequest;
 pub use self::comparison::Comparison;
@@ -28,6 +32,8 @@ pub use self::listing::Selection;
 pub use self::monitoring::Prerequisite;
 pub use self::reclaim::Reclaimed;
 pub use self::recovery::Recovery;
+pub use self::rotation::{Rotated, Rotation, RotationPlan};
+pub use self::statement::{AssetStatement, Figure, Flows, Statement, StatementLine};
 pub use self::timeline::{Step, Timeline};
 use crate::Payments;
 use crate::async_ledger::AsyncLedger;
@@ -57,15 +63,45 @@ impl Operator {
 
     /// Calls off any agent's payment that is not signed, such as one that is scheduled.
     pub async fn cancel(&self, id: &SessionId, by: &Actor) -> Result<Session> {
+        self.cancel_all(id, by).await.map(|(first, _)| first)
+    }
+
+    /// As [`Self::cancel`], with the others that were called off too: the rest of a series, or all
+    /// that is not signed of a batch or series that `id` names by its own id or token.
+    pub async fn cancel_all(&self, id: &SessionId, by: &Actor) -> Result<(Session, Vec<Session>)> {
         let (ledger, session) = self.session(id).await?;
         let refusal = |session| wrong_state(session, "cannot be cancelled", "Nothing was changed.");
-        if !session.state.is_unsigned() {
+        let first = if session.id == *id { session.series().map(|it| it.number) } else { Some(0) };
+        let rest = session.parent.as_ref().map(|it| it.id.clone()).zip(first);
+        if rest.is_none() && !session.state.is_unsigned() {
             return Err(refusal(&session));
         }
-        let facts = serde_json::json!({"session": id, "by": by});
+        let facts = serde_json::json!({"session": session.id, "by": by});
         ledger.run(Lane::Write, move |ledger| ledger.audit("cancel_asked", facts.clone())).await?;
-        let (after, _) = ledger.apply(id, Event::Cancel).await?;
-        if after.state == State::Cancelled { Ok(after) } else { Err(refusal(&after)) }
+        let ended = match rest {
+            Some((parent, first)) => {
+                ledger.run(Lane::Write, move |it| it.cancel_members(&parent, first)).await?
+            }
+            None => vec![ledger.apply(id, Event::Cancel).await?.0],
+        };
+        match ended.split_first() {
+            Some((first, others)) if first.state == State::Cancelled => {
+                Ok((first.clone(), others.to_vec()))
+            }
+            other => Err(refusal(other.map_or(&session, |it| it.0))),
+        }
+    }
+
+    /// How many payments of the batch that `agent` opened with `key` have ended, and how many there are.
+    pub async fn batch_progress(
+        &self,
+        agent: Agent,
+        key: IdempotencyKey,
+    ) -> Result<Option<(u32, u32)>> {
+        let count = move |it: &Ledger| {
+            it.batch_by_key(&agent, &key)?.map(|batch| it.count_ended(&batch.id)).transpose()
+        };
+        self.ask(Lane::Browse, count).await
     }
 
     /// Stops all new signing for the agents that match `agent`, or with `None` for all, in every
@@ -114,8 +150,10 @@ impl Operator {
     async fn session(&self, id: &SessionId) -> Result<(AsyncLedger, Session)> {
         if let Some(ledger) = self.ledger().await? {
             let id = id.clone();
-            if let Some(session) = ledger.run(Lane::Read, move |ledger| ledger.session(&id)).await?
-            {
+            let find = move |it: &Ledger| {
+                it.session(&id)?.map_or_else(|| it.member_named(&id), |it| Ok(Some(it)))
+            };
+            if let Some(session) = ledger.run(Lane::Read, find).await? {
                 return Ok((ledger, session));
             }
         }

@@ -3,13 +3,15 @@
 mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError, printable};
 use futures::StreamExt;
 use futures::stream::{self, FuturesUnordered};
-use ledger::{Lane, Ledger, Session, SessionId};
+use ledger::{Lane, Ledger, Session, SessionId, State};
 use tokio::time::Instant;
 use tracing::Instrument;
 use wallet::{Cluster, Pubkey, TxOutcome};
@@ -18,7 +20,7 @@ use self::turns::{TURN_INTERVAL, Turns};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::driver::{Driver, Progress};
-use crate::scheme::TransferScheme;
+use crate::scheme::{AccountsBusy, TransferScheme};
 use crate::transport::ClusterTransport;
 use crate::{Payments, finality, transfer};
 
@@ -124,7 +126,7 @@ impl Reconciler {
         };
         let sessions = ledger.run(Lane::Read, Ledger::under_way).await?;
         let chosen = choose(&sessions);
-        let (ours, under_way): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|session| {
+        let (mut ours, under_way): (Vec<_>, Vec<_>) = sessions.into_iter().partition(|session| {
             !self.payments.in_flight.has(&session.id) && chosen.contains(&session.id)
         });
         let mut pass = Pass { under_way, ..Pass::default() };
@@ -134,12 +136,27 @@ impl Reconciler {
 
         let cluster = resources.cluster().await?;
         let mut outcomes = outcomes(&cluster, ledger.wallet(), &ours).await;
+        // Those that end free their sequence accounts for those that have yet to be signed.
+        ours.sort_by_key(|session| session.state.is_unsigned());
+        let (ledger, cluster, are_busy) = (&ledger, &cluster, &AtomicBool::new(false));
         let steps = ours.into_iter().map(|session| {
             let outcome = outcomes.remove(&session.id).transpose().unwrap_or_else(|fault| {
                 pass.fault.get_or_insert(fault);
                 None
             });
-            self.step(&ledger, &cluster, session, outcome)
+            async move {
+                // A long batch would else ask the cluster about every row, only to find the same.
+                if are_busy.load(Relaxed) && matches!(session.state, State::Ready { .. }) {
+                    return Progress::new(session);
+                }
+                let progress = self.step(ledger, cluster, session, outcome).await;
+                let is_busy = progress
+                    .error
+                    .as_ref()
+                    .is_some_and(|it| it.extension::<AccountsBusy>().is_some());
+                are_busy.fetch_or(is_busy, Relaxed);
+                progress
+            }
         });
         let mut steps = stream::iter(Vec::from_iter(steps)).buffer_unordered(AT_ONCE);
         while let Some(Progress { session, error, outage, .. }) = steps.next().await {

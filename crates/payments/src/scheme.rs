@@ -31,3 +31,6 @@ pub(crate) trait Scheme: Sync {
 
 /// Marks a scheme's error as one that would recur, so that the session ends and frees its hold.
 pub(crate) struct Unpayable;
+
+/// Marks the error of a transfer that finds every sequence account in use.
+pub(crate) struct AccountsBusy;

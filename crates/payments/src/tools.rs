@@ -2,11 +2,14 @@
 
 mod admission;
 mod arguments;
+mod batch;
 mod cap;
 mod clock;
 mod content;
 mod discover;
 mod effect;
+mod funds;
+mod link;
 mod open;
 mod patience;
 mod plan;
@@ -16,7 +19,9 @@ mod refusals;
 mod rent;
 mod review;
 mod schedule;
+mod series;
 mod spend;
+mod terms;
 mod view;
 
 use std::sync::{Arc, OnceLock};
@@ -51,6 +56,7 @@ macro_rules! manifests {
 /// `operation`, so that a tool which inherits its annotations cannot do something else.
 pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_pay.yaml",
+    "x402_pay_batch.yaml",
     "x402_initialize_payment.yaml",
     "x402_authorize_transaction.yaml",
     "x402_verify_settlement.yaml",
@@ -140,10 +146,10 @@ impl Primitive for PaymentPrimitive {
     }
 
     fn pays(&self, config: Draft<'_>) -> bool {
-        use Operation::{Authorize, Fetch, Initialize, Pay};
+        use Operation::{Authorize, Fetch, Initialize, Pay, PayBatch};
         matches!(
             Arguments::new(config.fixed()).operation(),
-            Ok(Pay | Initialize | Authorize | Fetch) | Err(_)
+            Ok(Pay | PayBatch | Initialize | Authorize | Fetch) | Err(_)
         )
     }
 
@@ -164,6 +170,14 @@ impl Primitive for PaymentPrimitive {
             false => &["idempotency_key"],
         };
         (is_fetch(&config.fixed()) && !config.is_argument(url)).then_some(kept)
+    }
+
+    /// A memo could lead to another account at an exchange, and a repeat would pay many times.
+    fn withheld(&self, config: Draft<'_>) -> &[&str] {
+        let is_open =
+            ["/amount", "/recipient", "/idempotency_key"].iter().all(|it| config.is_argument(it));
+        let pays = matches!(config.fixed()["operation"].as_str(), Some("pay" | "initialize"));
+        if pays && !is_open { &["memo", "repeat"] } else { &[] }
     }
 
     fn credentials(&self, config: Draft<'_>) -> Vec<String> {
@@ -248,6 +262,7 @@ impl Call {
         // Boxed, so that a call takes the memory of its own operation and not of the largest.
         let operation: BoxFuture<'_, _> = match self.arguments.operation()? {
             Operation::Pay => Box::pin(self.pay()),
+            Operation::PayBatch => Box::pin(self.pay_batch()),
             Operation::Initialize => Box::pin(self.initialize()),
             Operation::Authorize => Box::pin(self.authorize()),
             Operation::Cancel => Box::pin(self.cancel()),
@@ -276,11 +291,15 @@ impl Call {
         AsyncLedger::find(&*self.resources).await
     }
 
-    /// Another agent's session is as good as none.
+    /// Another agent's session is as good as none. A series' id names its first instalment.
     async fn find_session(&self, id: &SessionId) -> Result<Option<(AsyncLedger, Session)>> {
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let id = id.clone();
-        let session = ledger.run(Lane::Read, move |ledger| ledger.session(&id)).await?;
+        let find = move |it: &ledger::Ledger| match id.as_str().starts_with("series_") {
+            true => Ok(it.members(&ledger::ParentId::new(id.as_str()))?.into_iter().next()),
+            false => it.session(&id),
+        };
+        let session = ledger.run(Lane::Read, find).await?;
         Ok(session.filter(|session| session.agent == self.agent).map(|session| (ledger, session)))
     }
 

@@ -1,9 +1,11 @@
 //! The ledger's words for a payment, in the wallet's.
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::{Attempt, Cost, Seed, Sequence, SequenceAccount, Session, TxSignature};
-use policy::{Address, Amount, Asset, Lamports};
-use wallet::{Balance, Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch};
+use ledger::{Attempt, Cost, Seed, Sequence, SequenceAccount, Session, Terms, TxSignature};
+use policy::{Address, Amount, Asset, Assets, Lamports, Memo};
+use wallet::{
+    Allowance, Balance, Cluster, Pubkey, Quote, Sent, Signature, Signed, Token, Transfer, Watch,
+};
 
 pub(crate) fn address(key: Pubkey) -> Address {
     Address::from_bytes(key.to_bytes())
@@ -18,11 +20,14 @@ pub fn token(asset: &Asset) -> Option<Token> {
     asset.mint().map(|mint| Token::new(asset.symbol(), pubkey(mint), asset.decimals()))
 }
 
-/// What `owner` holds of each of `assets`, in their order.
+/// What `owner` can spend of each of `assets`, in their order. Under a treasury, its tokens are what
+/// that both holds and allows.
 pub async fn holdings(cluster: &Cluster, owner: Pubkey, assets: &[&Asset]) -> Result<Vec<Amount>> {
     let tokens = Vec::from_iter(assets.iter().copied().filter_map(token));
-    let balances = cluster.balances(owner, &tokens).await?;
-    let mut tokens = balances.tokens.into_iter();
+    let own = if cluster.treasury().is_some() { &[][..] } else { &tokens };
+    let (balances, allowances) =
+        (cluster.balances(owner, own).await?, cluster.allowances(owner, &tokens).await?);
+    let mut tokens = balances.tokens.into_iter().chain(allowances.iter().map(Allowance::spendable));
     let held = |&asset: &&Asset| {
         let units = asset.mint().map_or(Some(balances.lamports), |_| tokens.next())?;
         Some(Amount::new(asset.clone(), units))
@@ -34,6 +39,26 @@ pub(crate) fn transfer(amount: &Amount, destination: Address) -> Transfer {
     Transfer::new(token(amount.asset()), amount.units(), pubkey(destination))
 }
 
+/// The treasury's balance of each token among `assets`, and what it allows `wallet`. Empty if there
+/// is no treasury.
+pub async fn allowances(
+    cluster: &Cluster,
+    wallet: Pubkey,
+    assets: &Assets,
+) -> Result<Vec<(Asset, Allowance)>> {
+    let (assets, tokens): (Vec<_>, Vec<_>) =
+        assets.iter().filter_map(|it| Some((it.clone(), token(it)?))).unzip();
+    Ok(assets.into_iter().zip(cluster.allowances(wallet, &tokens).await?).collect())
+}
+
+/// The transfer that pays `terms`, with its memo and its link's references.
+pub(crate) fn of_terms(terms: &Terms, destination: Address) -> Transfer {
+    let mut transfer = transfer(&terms.amount, destination);
+    transfer.memo = terms.public_memo().map(Memo::to_string);
+    transfer.references = terms.link_references.iter().copied().map(pubkey).collect();
+    transfer
+}
+
 /// What to hold for a quote: the price of priority may rise to its cap before signing.
 pub(crate) fn largest_cost(quote: &Quote) -> Cost {
     Cost::new(Lamports(quote.max_fee()), Lamports(quote.rent()))
@@ -43,7 +68,10 @@ pub(crate) fn attempt(signed: &Signed, quote: &Quote) -> Attempt {
     let cost = Cost::new(Lamports(signed.fee()), Lamports(quote.rent()));
     let signature = TxSignature::new(signed.signature().to_string());
     let Sent { last_valid_block_height, slot, genesis, .. } = signed.sent();
-    Attempt::new(signature, last_valid_block_height, slot, genesis.to_string(), cost)
+    let mut attempt =
+        Attempt::new(signature, last_valid_block_height, slot, genesis.to_string(), cost);
+    attempt.treasury = quote.treasury().map(address);
+    attempt
 }
 
 pub(crate) fn booked_account(account: &wallet::SequenceAccount) -> SequenceAccount {

@@ -40,6 +40,24 @@ impl Amount {
         self.units == other.units && self.asset.mint() == other.asset.mint()
     }
 
+    /// The sum in each asset, in the order in which the assets first come. A sum stops at the most
+    /// that any mint can hold.
+    pub fn totals<'a>(amounts: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut totals: Vec<Self> = Vec::new();
+        for amount in amounts {
+            match totals.iter_mut().find(|it| it.asset.mint() == amount.asset.mint()) {
+                Some(total) => total.units = total.units.saturating_add(amount.units),
+                None => totals.push(amount.clone()),
+            }
+        }
+        totals
+    }
+
+    /// Several amounts in a sentence: `40 USDC and 0.5 SOL`.
+    pub fn in_words(amounts: &[Self]) -> String {
+        Vec::from_iter(amounts.iter().map(Self::to_string)).join(" and ")
+    }
+
     /// A total in this amount's asset, for showing. It stops at the most that any mint can hold.
     pub(crate) fn with_units(&self, units: u128) -> Self {
         Self::new(self.asset.clone(), u64::try_from(units).unwrap_or(u64::MAX))

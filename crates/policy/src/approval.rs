@@ -77,6 +77,22 @@ impl Requirement {
 }
 
 impl Needs {
+    /// Adds what `other` needs, for payments that are approved together.
+    pub fn merge(&mut self, other: Self) {
+        for requirement in other.requirements {
+            let is_same =
+                |it: &Requirement| it.rule == requirement.rule && it.line == requirement.line;
+            if !self.requirements.iter().any(is_same) {
+                self.requirements.push(requirement);
+            }
+        }
+        for limit in other.exceeding {
+            if !self.exceeding.contains(&limit) {
+                self.exceeding.push(limit);
+            }
+        }
+    }
+
     /// Whether the approvals of `signed`, who are different people, are enough.
     pub fn are_met_by(&self, signed: &[Approver]) -> bool {
         self.requirements.iter().all(|requirement| requirement.missing(signed) == 0)

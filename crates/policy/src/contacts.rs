@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use errors_core::nearest_names;
 
-use crate::{Address, AddressError};
+use crate::{Address, AddressError, Memo, MemoError};
 
 /// Keyed by [`Contacts::key`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Contacts(BTreeMap<String, Address>);
+pub(crate) struct Contacts(BTreeMap<String, (Address, Option<Memo>)>);
 
 /// A recipient that is neither an address nor a contact.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,12 +32,34 @@ impl Contacts {
     }
 
     /// Adds a contact. False if there already was one of that name, in any letter case.
-    pub(crate) fn insert(&mut self, name: &str, address: Address) -> bool {
-        self.0.insert(Self::key(name), address).is_none()
+    pub(crate) fn insert(&mut self, name: &str, address: Address, memo: Option<Memo>) -> bool {
+        self.0.insert(Self::key(name), (address, memo)).is_none()
     }
 
     pub(crate) fn has(&self, address: Address) -> bool {
-        self.0.values().any(|known| *known == address)
+        self.0.values().any(|(known, _)| *known == address)
+    }
+
+    pub(crate) fn memo_for(
+        &self,
+        recipient: &str,
+        address: Address,
+        asked: Option<&Memo>,
+    ) -> Result<Option<Memo>, MemoError> {
+        let meant = match self.0.get_key_value(&Self::key(recipient)) {
+            Some(named) => vec![named],
+            None => Vec::from_iter(self.0.iter().filter(|(_, (known, _))| *known == address)),
+        };
+        let mut memos = meant.iter().map(|(_, (_, memo))| memo.as_ref());
+        let first = memos.clone().next();
+        match first {
+            None => Ok(asked.cloned()),
+            _ if memos.clone().any(|memo| memo.is_none() || memo == asked) => Ok(asked.cloned()),
+            Some(first) if asked.is_none() && memos.all(|memo| memo == first) => Ok(first.cloned()),
+            _ => Err(MemoError::NotTheContacts(
+                meant.iter().take(5).map(|it| it.0.clone()).collect(),
+            )),
+        }
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
@@ -59,7 +81,7 @@ impl Contacts {
             Ok(address) => return Ok(address),
             Err(error) => error,
         };
-        if let Some(&address) = self.0.get(&Self::key(recipient)) {
+        if let Some(&(address, _)) = self.0.get(&Self::key(recipient)) {
             return Ok(address);
         }
         if recipient.len() >= 30 && !recipient.contains('@') {

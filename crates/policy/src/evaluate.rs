@@ -136,14 +136,18 @@ impl Policy {
             quorum: 1,
             timeout: DEFAULT_TIMEOUT,
         };
-        let amount = &request.amount;
-        let applies = |Tier { above, .. }: &&Tier| {
-            above.asset().meter() == amount.asset().meter() && amount.units() > above.units()
-        };
-
         let mut requirements = Vec::new();
-        for Tier { above, approvers, quorum, timeout, line } in self.tiers.iter().filter(applies) {
-            let open = anyone("approval_threshold", format!("it is above {above}"), Some(*line));
+        for Tier { above, approvers, quorum, timeout, line } in &self.tiers {
+            let is_above = |amount: &Amount| {
+                above.asset().meter() == amount.asset().meter() && amount.units() > above.units()
+            };
+            let what = match request.totals.iter().any(is_above) {
+                true => "the total",
+                false if is_above(&request.amount) => "it",
+                false => continue,
+            };
+            let open =
+                anyone("approval_threshold", format!("{what} is above {above}"), Some(*line));
             let approvers = if approvers.is_empty() { &open.approvers } else { approvers }.clone();
             requirements.push(Requirement {
                 approvers,
@@ -162,7 +166,8 @@ impl Policy {
             ask(&limit.name, reason, limit.line);
         }
         if is_stranger {
-            let reason = "the recipient has never been paid".to_owned();
+            let which = if request.totals.is_empty() { "the" } else { "a" };
+            let reason = format!("{which} recipient has never been paid");
             ask("new_recipient", reason, self.recipients.strangers_line);
         }
         if request.asks_approval {

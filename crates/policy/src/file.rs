@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use self::reader::Reader;
 use crate::conditions::Condition;
-use crate::{Amount, Assets, Policy, Quota, Rate, RateLimits};
+use crate::{Amount, Assets, Calendar, Policy, Quota, Rate, RateLimits};
 
 pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Report> {
     let schema = serde_json::from_str(Policy::SCHEMA)
@@ -36,6 +36,7 @@ pub(crate) fn read(document: &Document, assets: &Assets) -> Result<Policy, Repor
         tiers: reader.tiers(),
         recipients: reader.recipients(&contacts),
         contacts,
+        calendar: Calendar(zone),
         hosts: reader.hosts("/hosts/allow"),
         hosts_line: reader.line("/hosts"),
         max_purchase: reader.max_purchase(),

@@ -8,7 +8,10 @@ use crate::contacts::Contacts;
 use crate::limit::Limit;
 use crate::scope::Scope;
 use crate::window::Window;
-use crate::{Address, Amount, Approver, Asset, Lamports, Meter, RateLimits, RecipientError};
+use crate::{
+    Address, Amount, Approver, Asset, Calendar, Lamports, Memo, MemoError, Meter, RateLimits,
+    RecipientError,
+};
 
 /// An operator's rules for spending.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +25,7 @@ pub struct Policy {
     pub(crate) tiers: Vec<Tier>,
     pub(crate) recipients: Recipients,
     pub(crate) contacts: Contacts,
+    pub(crate) calendar: Calendar,
     pub(crate) hosts: Vec<String>,
     pub(crate) hosts_line: Option<u32>,
     pub(crate) max_purchase: Vec<Amount>,
@@ -79,6 +83,7 @@ impl Policy {
             tiers: Vec::new(),
             recipients: Recipients::default(),
             contacts: Contacts::default(),
+            calendar: Calendar(jiff::tz::TimeZone::UTC),
             hosts: Vec::new(),
             hosts_line: None,
             max_purchase: Vec::new(),
@@ -102,6 +107,24 @@ impl Policy {
     /// The address of `recipient`, which is an address or a contact's name in any letter case.
     pub fn resolve(&self, recipient: &str) -> Result<Address, RecipientError> {
         self.contacts.resolve(recipient)
+    }
+
+    /// The memo of a payment to `recipient`, which stands for `address`, if the payer gave `asked`.
+    ///
+    /// An exchange has one address for many customers. So where contacts give an address a memo, it
+    /// is paid only with one of theirs.
+    pub fn memo_for(
+        &self,
+        recipient: &str,
+        address: Address,
+        asked: Option<&Memo>,
+    ) -> Result<Option<Memo>, MemoError> {
+        self.contacts.memo_for(recipient, address, asked)
+    }
+
+    /// The calendar of its `timezone`.
+    pub fn calendar(&self) -> &Calendar {
+        &self.calendar
     }
 
     /// What the file says, as JSON, which tells this version from another. `null` with no file.

@@ -9,12 +9,19 @@ pub struct Request {
     pub(crate) fees: Lamports,
     pub(crate) subject: Subject,
     pub(crate) asks_approval: bool,
+    pub(crate) totals: Vec<Amount>,
 }
 
 impl Request {
     /// A payment of `amount` that costs no fees.
     pub fn new(amount: Amount) -> Self {
-        Self { amount, fees: Lamports(0), subject: Subject::default(), asks_approval: false }
+        Self {
+            amount,
+            fees: Lamports(0),
+            subject: Subject::default(),
+            asks_approval: false,
+            totals: Vec::new(),
+        }
     }
 
     /// Sets the most that it can cost in network fees and account rent.
@@ -33,6 +40,12 @@ impl Request {
     #[must_use]
     pub fn asking_approval(self, asks_approval: bool) -> Self {
         Self { asks_approval, ..self }
+    }
+
+    /// Makes it one of several payments that come to `totals`, which approval rules judge as well.
+    #[must_use]
+    pub fn part_of(self, totals: Vec<Amount>) -> Self {
+        Self { totals, ..self }
     }
 
     /// Who pays whom.

@@ -5,9 +5,9 @@ use wildmatch::WildMatch;
 
 use crate::Address;
 
-/// `x402_pay` is the other two in one call, so a limit cannot tell them apart.
-const TRANSFER_TOOLS: [&str; 3] =
-    ["x402_pay", "x402_initialize_payment", "x402_authorize_transaction"];
+/// They all make the same transfers, so a limit cannot tell them apart.
+const TRANSFER_TOOLS: [&str; 4] =
+    ["x402_pay", "x402_initialize_payment", "x402_authorize_transaction", "x402_pay_batch"];
 
 /// The facts about a payment by which limits choose and divide.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

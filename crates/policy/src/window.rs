@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use jiff::civil::Date;
+use jiff::ToSpan;
 use jiff::tz::TimeZone;
-use jiff::{Span, ToSpan};
 
 use serde_json::Value;
 
 use crate::time::in_words;
-use crate::{Timestamp, budget_key};
+use crate::{Period, Timestamp, budget_key};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Window {
@@ -21,14 +20,6 @@ pub(crate) enum Window {
     Calendar(Period, TimeZone),
     /// All that were ever made.
     Total,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Period {
-    Day,
-    /// From Monday.
-    Week,
-    Month,
 }
 
 const BEGINNING: Timestamp = Timestamp::from_millis(i64::MIN);
@@ -97,28 +88,16 @@ impl Window {
 }
 
 impl Period {
-    pub(crate) const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
-
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Day => "day",
-            Self::Week => "week",
-            Self::Month => "month",
-        }
-    }
-
     /// The start of the period that is `later` periods after the one that holds `at`.
     fn edge(self, at: Timestamp, zone: &TimeZone, later: i64) -> Option<Timestamp> {
         let today = zone.to_datetime(jiff::Timestamp::from_millisecond(at.millis()).ok()?).date();
-        let (first, length): (Date, Span) = match self {
-            Self::Day => (today, 1.day()),
-            Self::Week => {
-                (today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?, 1.week())
-            }
-            Self::Month => (today.first_of_month(), 1.month()),
+        let first = match self {
+            Self::Day => today,
+            Self::Week => today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?,
+            Self::Month => today.first_of_month(),
         };
         // Where daylight saving skips midnight, this is the first moment that the day does have.
-        let start = first.checked_add(length * later).ok()?.to_zoned(zone.clone()).ok()?;
+        let start = first.checked_add(self.length() * later).ok()?.to_zoned(zone.clone()).ok()?;
         Some(Timestamp::from_millis(start.timestamp().as_millisecond()))
     }
 }

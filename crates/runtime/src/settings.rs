@@ -19,7 +19,7 @@ use config_file::{Document, Report};
 use errors_core::{Redactor, ToolChainError};
 use ledger::PostgresUrl;
 use policy::{Assets, Lamports};
-use wallet::{Commitment, Network};
+use wallet::{Commitment, Network, Pubkey};
 
 pub use self::agents::Agents;
 pub use self::custody::{ChosenSigner, SIGNER_SCHEME, WalletPlace};
@@ -52,6 +52,8 @@ pub struct Settings {
     /// In micro-lamports for a compute unit.
     pub(crate) max_priority_price: u64,
     pub assets: Assets,
+    /// Whose tokens are paid, if they are not the wallet's own.
+    pub treasury: Option<Setting<Pubkey>>,
     pub agents: Agents,
     pub oauth: Option<OAuthSettings>,
     /// Base URLs.
@@ -228,6 +230,11 @@ impl Reading {
 impl<T> Setting<T> {
     fn from_flag(value: T) -> Self {
         Self { value, line: None }
+    }
+
+    /// The line of `.ai/bursar.yaml` that set it, if one did.
+    pub(crate) fn line(&self) -> Option<u32> {
+        self.line
     }
 
     /// Points `error` at the line that set this value, if the file did.

@@ -3,6 +3,7 @@
 //! ```text
 //! sandboxes/<id of project>/            a project's sandbox and its ledger
 //! ledgers/<network>-<address>.sqlite    the ledger of any other wallet
+//! ledgers/<network>-<address>.books     for a wallet that replaced another, the address in its ledger's name
 //! wallets/<id of key>                   the address that a key file last held, or a signer first
 //! started/<id of ledger>                says that a ledger outside this folder was started
 //! named/<id of wallet>/<id of ledger>   the path of a file that `ledger` named for a wallet
@@ -90,9 +91,29 @@ impl StateFolder {
         Ok(self.sandbox_path(project)?.join("ledger.sqlite"))
     }
 
-    /// The ledger that every project shares for this wallet.
+    /// The ledger that every project shares for this wallet. It keeps the name of its first wallet.
     pub fn ledger(&self, network: Network, address: Pubkey) -> Result<PathBuf> {
-        Ok(self.path("ledgers")?.join(format!("{network}-{address}.sqlite")))
+        let first = self.first_wallet(network, address)?;
+        Ok(self.path("ledgers")?.join(format!("{network}-{first}.sqlite")))
+    }
+
+    /// Makes the ledger of `old` that of `new` as well.
+    pub(crate) fn share_ledger(&self, network: Network, old: Pubkey, new: Pubkey) -> Result<()> {
+        replace(
+            &self.books(network, new)?,
+            format!("{}\n", self.first_wallet(network, old)?).as_bytes(),
+        )
+    }
+
+    fn first_wallet(&self, network: Network, address: Pubkey) -> Result<Pubkey> {
+        let Some(text) = if_found(fs::read_to_string(self.books(network, address)?))? else {
+            return Ok(address);
+        };
+        text.trim().parse().map_err(|_| unusable(io::ErrorKind::InvalidData.into()))
+    }
+
+    fn books(&self, network: Network, address: Pubkey) -> Result<PathBuf> {
+        Ok(self.path("ledgers")?.join(format!("{network}-{address}.books")))
     }
 
     /// Whether any wallet has a ledger for `network`, or the marker of one.

@@ -40,6 +40,17 @@ impl Sandbox {
         self.with_bank(|bank| token::mint_to(&bank.store, owner, mint, amount))
     }
 
+    /// Lets `delegate` spend `amount` base units of `owner`'s, as SPL `approve` does. Zero revokes.
+    pub fn approve(
+        &self,
+        owner: &Pubkey,
+        mint: &Pubkey,
+        delegate: &Pubkey,
+        amount: u64,
+    ) -> Result<(), SandboxError> {
+        self.with_bank(|bank| token::approve(&bank.store, (owner, mint), delegate, amount))
+    }
+
     /// Replaces an account. One without lamports is removed.
     pub fn set_account(&self, address: &Pubkey, account: &Account) -> Result<(), SandboxError> {
         self.with_bank(|bank| bank.store.put_account(address, account))

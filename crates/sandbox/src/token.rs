@@ -80,6 +80,21 @@ pub(crate) fn mint_to(
     Ok(address)
 }
 
+/// Lets `delegate` spend `amount` from `owner`'s associated token account. Zero revokes.
+pub(crate) fn approve(
+    store: &Store<'_>,
+    (owner, mint): (&Pubkey, &Pubkey),
+    delegate: &Pubkey,
+    amount: u64,
+) -> Result<(), SandboxError> {
+    let address = mint_to(store, owner, mint, 0)?;
+    let mut account = store.account(&address)?.unwrap_or_default();
+    let mut state: TokenAccount = unpack(&account).ok_or(SandboxError::NotAMint(*mint))?;
+    (state.delegate, state.delegated_amount) = ((amount > 0).then_some(*delegate).into(), amount);
+    state.pack_into_slice(&mut account.data);
+    store.put_account(&address, &account)
+}
+
 /// What `owner`'s associated token account holds; zero if there is none.
 pub(crate) fn balance(
     store: &Store<'_>,

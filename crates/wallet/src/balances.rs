@@ -39,6 +39,14 @@ impl Cluster {
         .await
     }
 
+    /// What one account holds, in tokens or else in lamports.
+    pub async fn balance_of(&self, account: Pubkey, in_tokens: bool) -> Result<u64> {
+        let addresses = [account];
+        let accounts = self.ask(|node| Accounts::read(node, &addresses)).await?;
+        let tokens = || accounts.token_account(&account).map_or(0, |it| it.amount);
+        Ok(if in_tokens { tokens() } else { accounts.lamports(&account) })
+    }
+
     /// The owner of each of `addresses` that is a token account, in their order.
     pub async fn token_account_owners(&self, addresses: &[Pubkey]) -> Result<Vec<Option<Pubkey>>> {
         let accounts = self.ask(|node| Accounts::read(node, addresses)).await?;

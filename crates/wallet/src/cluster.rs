@@ -6,6 +6,7 @@ use std::sync::Arc;
 use errors_core::Result;
 use resilience::BreakerState;
 use solana_sdk::hash::Hash;
+use solana_sdk::pubkey::Pubkey;
 
 use crate::Commitment;
 use crate::rpc::{Node, Patience, Remedy, RequestFailure, Round};
@@ -24,6 +25,7 @@ pub struct Cluster {
     pub(crate) nodes: Arc<[Arc<Node>]>,
     insists_on_first: bool,
     pub(crate) max_price: u64,
+    treasury: Option<Pubkey>,
     pub(crate) poller: Arc<StatusPoller>,
 }
 
@@ -38,13 +40,32 @@ impl Cluster {
     ) -> Self {
         let nodes = endpoints.into_iter().map(|it| Arc::new(Node::new(it, network))).collect();
         let (max_price, poller) = (Self::DEFAULT_MAX_PRIORITY_PRICE, Arc::default());
-        Self { network, commitment, nodes, insists_on_first: false, max_price, poller }
+        Self {
+            network,
+            commitment,
+            nodes,
+            insists_on_first: false,
+            max_price,
+            treasury: None,
+            poller,
+        }
     }
 
     /// Sets the highest priority price that is offered, in micro-lamports for a compute unit.
     #[must_use]
     pub fn with_max_priority_price(self, max_price: u64) -> Self {
         Self { max_price, ..self }
+    }
+
+    /// Has tokens paid from the accounts of `treasury`, under the allowance that it gives the payer.
+    #[must_use]
+    pub fn with_treasury(self, treasury: Option<Pubkey>) -> Self {
+        Self { treasury, ..self }
+    }
+
+    /// Whose tokens are paid, if they are not the payer's own.
+    pub fn treasury(&self) -> Option<Pubkey> {
+        self.treasury
     }
 
     /// The network that every endpoint must serve.

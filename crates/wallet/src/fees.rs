@@ -12,6 +12,12 @@ pub(crate) const TOKEN_TRANSFER_UNITS: u32 = 20_000;
 /// Creating an account includes a search for its address, whose length is a matter of luck.
 pub(crate) const CREATE_ACCOUNT_UNITS: u32 = 80_000;
 
+/// The memo program's cost for a memo of the recipient's. It looks up each character outside ASCII
+/// in Unicode's tables.
+pub(crate) fn memo_units(memo: &str) -> u32 {
+    memo.chars().map(|it| if it.is_ascii() { 500 } else { 12_000 }).sum()
+}
+
 /// A price that would have got into three recent blocks out of four.
 pub(crate) fn price(recent: impl Iterator<Item = u64>) -> u64 {
     let mut recent: Vec<u64> = recent.collect();

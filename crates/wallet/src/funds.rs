@@ -3,6 +3,7 @@
 use errors_core::{ErrorCode, Result, ToolChainError};
 
 use crate::Quote;
+use crate::quote::TokenRoute;
 use crate::token::sol;
 
 impl Quote {
@@ -48,6 +49,9 @@ impl Quote {
 
     fn check_tokens(&self) -> Result<()> {
         let units = self.transfer.units;
+        if let Some(TokenRoute { allowance: Some(allowance), token, .. }) = &self.route {
+            return allowance.check("The payment", token, units);
+        }
         let Some(route) = self.route.as_ref().filter(|route| route.source_units < units) else {
             return Ok(());
         };

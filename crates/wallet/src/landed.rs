@@ -13,7 +13,7 @@ use spl_token_2022_interface::instruction::TokenInstruction;
 
 use crate::accounts::TOKEN_PROGRAMS;
 use crate::rpc::Record;
-use crate::{SequenceAccount, execution};
+use crate::{SequenceAccount, execution, label};
 
 /// A transaction that is in a block.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -35,6 +35,15 @@ pub struct Landed {
     pub movements: Vec<Movement>,
     /// Its memos.
     pub memos: Vec<String>,
+    /// What stands in for the payer's own memo, if the memo is the recipient's.
+    pub label: Option<String>,
+    /// The slot of its block, if the node says.
+    pub slot: Option<u64>,
+    /// Its accounts, each with the balance before and after: in its
+    /// token for a token account, and otherwise in lamports.
+    pub balances: Vec<(Pubkey, u64, u64)>,
+    /// The owner of each token account among them, where the node says.
+    pub owners: Vec<(Pubkey, Pubkey)>,
     /// The accounts with a seed that it took from.
     pub closed: Vec<SequenceAccount>,
     /// The accounts with a seed and no data that it created.
@@ -78,6 +87,28 @@ impl Movement {
 }
 
 impl Landed {
+    /// The balance of `account` before and after, in tokens or else in lamports. It is zero in an
+    /// account that the transaction does not name.
+    pub fn balance_of(&self, account: Pubkey, in_tokens: bool) -> (u64, u64) {
+        let is_of_kind = self.owners.iter().any(|it| it.0 == account) == in_tokens;
+        let found = self.balances.iter().find(|it| it.0 == account && is_of_kind);
+        found.map_or((0, 0), |it| (it.1, it.2))
+    }
+
+    /// Who lost the most of what `account` holds, or with `is_sender` false who gained the most.
+    /// Token accounts of different mints are not told apart.
+    pub fn other_party(&self, account: Pubkey, is_sender: bool) -> Option<Pubkey> {
+        let owner = |account| self.owners.iter().find(|it| it.0 == account).map(|it| it.1);
+        let alike = self
+            .balances
+            .iter()
+            .filter(|it| it.0 != account && owner(it.0).is_some() == owner(account).is_some());
+        let moved = alike.filter_map(|&(other, before, after)| {
+            let (from, to) = if is_sender { (before, after) } else { (after, before) };
+            Some((from.checked_sub(to).filter(|units| *units > 0)?, other))
+        });
+        moved.max().map(|(_, other)| owner(other).unwrap_or(other))
+    }
     pub(crate) fn read(record: &Record) -> Option<Self> {
         let VersionedTransaction { message, signatures } = record.transaction.decode()?;
         let (keys, meta) = (message.static_account_keys(), &record.meta);
@@ -88,6 +119,9 @@ impl Landed {
             signers: keys.get(..message.header().num_required_signatures.into())?.to_vec(),
             signatures,
             message_hash: hash(&message.serialize()),
+            balances: meta.balances(&message, true),
+            slot: record.slot,
+            owners: meta.owners(&message),
             ..Self::default()
         };
         for instruction in message.instructions() {
@@ -123,7 +157,10 @@ impl Landed {
             },
             // The first byte says which of its instructions it is.
             COMPUTE_BUDGET_PROGRAM => match call.data.split_first()? {
-                (2, limit) => self.compute_limit = u32::from_le_bytes(*limit.first_chunk()?),
+                (2, limit) => {
+                    self.compute_limit = u32::from_le_bytes(*limit.first_chunk()?);
+                    self.label = label::read(keys.first()?, key(0)?, key(1)?);
+                }
                 (3, price) => self.compute_price = u64::from_le_bytes(*price.first_chunk()?),
                 _ => return None,
             },

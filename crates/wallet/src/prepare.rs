@@ -46,7 +46,8 @@ impl Cluster {
     /// its sequence accounts are not as the quote says, the error has [`SequenceMoved`].
     ///
     /// `memo` is public, and is what keeps two equal payments from being one transaction, so it
-    /// must be unique to the payment: 1 to 64 ASCII characters.
+    /// must be unique to the payment: 1 to 64 ASCII characters. If the transfer has a memo of its own,
+    /// this one has at most 32, and is carried as the transaction's [label](crate::Landed::label).
     pub async fn prepare(&self, quote: &Quote, memo: &str) -> Result<Unsigned> {
         quote.check_funds()?;
         self.ask_current(|node| prepare_on(node, quote.clone(), memo)).await?
@@ -142,7 +143,7 @@ pub(crate) async fn simulate(
 /// The quote with today's balances, to tell whether the funds have gone since. A program's error
 /// code has no amounts in it.
 pub(crate) async fn requote(node: &Node, quote: &Quote) -> Option<Quote> {
-    let fresh = quote_on(node, quote.payer, &quote.transfer, quote.max_price).await.ok()?.ok()?;
+    let fresh = quote_on(node, quote.paid_by(), &quote.transfer).await.ok()?.ok()?;
     let Quote { price, deposit, sponsor, most_units, .. } = *quote;
     Some(Quote { price, deposit, sponsor, most_units, ..fresh })
 }

@@ -54,8 +54,8 @@ pub enum Layout {
     },
 }
 
-/// An address that each of `payer`'s charges mentions, so that they can be listed. They may have no
-/// memo to tell them from another program's transactions.
+/// An address that each of `payer`'s charges mentions, and each of its transfers with a memo for the
+/// recipient, so that they can be listed. No memo tells them from another program's transactions.
 pub fn charge_tag(payer: &Pubkey) -> Pubkey {
     sequence::address(payer, "bursar-charge")
 }

@@ -1,14 +1,10 @@
 //! Checking and pricing a transfer, before anything is built.
 
-use errors_core::Result;
+mod reading;
 use solana_sdk::pubkey::Pubkey;
 
-use crate::Transfer;
-use crate::accounts::{Accounts, Associated};
-use crate::mint::{Mint, Unusable};
-use crate::recipient::{EXAMPLE_RECIPIENT, Unpayable};
-use crate::rpc::{Node, RequestFailure};
-use crate::{Cluster, Network, Sequence, SequenceAccount, Token, fees, recipient};
+pub(crate) use self::reading::{Payer, quote_on};
+use crate::{Allowance, Sequence, SequenceAccount, Token, Transfer, fees};
 
 /// A transfer that passed the checks on its asset and recipient, with its costs at that moment.
 #[derive(Debug, Clone)]
@@ -42,6 +38,8 @@ pub(crate) struct TokenRoute {
     pub(crate) program: Pubkey,
     pub(crate) source: Pubkey,
     pub(crate) source_units: u64,
+    /// Present if the source is a treasury's.
+    pub(crate) allowance: Option<Allowance>,
     pub(crate) destination: Pubkey,
     pub(crate) payee: Pubkey,
     /// Zero if the destination exists.
@@ -93,6 +91,11 @@ impl Quote {
         self.route.as_ref().map_or(0, |route| route.rent)
     }
 
+    /// The least SOL that an account can hold, in lamports. It is also the size of a deposit.
+    pub fn reserve(&self) -> u64 {
+        self.reserve
+    }
+
     /// The lamports that it puts into a new sequence account, beyond what it takes out of one.
     pub fn deposit(&self) -> u64 {
         self.deposit
@@ -128,116 +131,16 @@ impl Quote {
     pub(crate) fn compute_units(&self) -> u32 {
         let transfer = if self.route.is_some() { fees::TOKEN_TRANSFER_UNITS } else { 0 };
         let create = if self.rent() > 0 { fees::CREATE_ACCOUNT_UNITS } else { 0 };
-        self.most_units.unwrap_or(fees::BASE_UNITS + transfer + create)
+        let memo = self.transfer.memo.as_deref().map_or(0, fees::memo_units);
+        self.most_units.unwrap_or(fees::BASE_UNITS + transfer + create + memo)
     }
-}
 
-impl Cluster {
-    /// Checks the asset and the recipient of a transfer from `payer`, and prices it.
-    ///
-    /// A payer who cannot afford it still gets a quote: see [`Quote::check_funds`].
-    pub async fn quote(&self, payer: Pubkey, transfer: &Transfer) -> Result<Quote> {
-        if transfer.recipient == EXAMPLE_RECIPIENT && self.network() != Network::Sandbox {
-            return Err(Unpayable::Example.at(&transfer.recipient));
-        }
-        self.ask(|node| quote_on(node, payer, transfer, self.max_price)).await?
+    /// Whose tokens it pays, if they are not the payer's own.
+    pub fn treasury(&self) -> Option<Pubkey> {
+        Some(self.route.as_ref()?.allowance?.treasury)
     }
-}
 
-/// The outer failure is the node's, and another may be asked. The inner one is a refusal.
-pub(crate) async fn quote_on(
-    node: &Node,
-    payer: Pubkey,
-    transfer: &Transfer,
-    max_price: u64,
-) -> Result<Result<Quote>, RequestFailure> {
-    let recipient = transfer.recipient;
-    let mut addresses = vec![payer, recipient];
-    let token = transfer.token.as_ref().map(|token| {
-        let (ours, theirs) =
-            (Associated::of(&payer, &token.mint), Associated::of(&recipient, &token.mint));
-        addresses.extend([token.mint].into_iter().chain(ours.0).chain(theirs.0));
-        (token, ours, theirs)
-    });
-    // Which of the two token programs is the mint's is not known yet. The other's accounts are idle.
-    let is_written =
-        |address: &Pubkey| transfer.token.as_ref().is_none_or(|it| it.mint != *address);
-    let written = Vec::from_iter(addresses.iter().copied().filter(is_written));
-    let (accounts, reserve, price) = tokio::try_join!(
-        biased;
-        Accounts::read(node, &addresses),
-        node.rent_minimum(0),
-        node.priority_price(&written),
-    )?;
-    let (payer_lamports, price) = (accounts.lamports(&payer), price.min(max_price));
-    let quote = |route| Quote {
-        payer,
-        transfer: transfer.clone(),
-        route,
-        price,
-        max_price,
-        payer_lamports,
-        reserve,
-        deposit: 0,
-        sequence: None,
-        sequence_slot: 0,
-        slot: accounts.slot,
-        sponsor: None,
-        most_units: None,
-    };
-
-    let Some((token, ours, theirs)) = token else {
-        let checked = recipient::check_for_sol(&payer, transfer, &accounts, reserve);
-        return Ok(checked.map(|()| quote(None)).map_err(|why| why.at(&recipient)));
-    };
-    let (mint, mut route, exists) = match route(&payer, recipient, token, (ours, theirs), &accounts)
-    {
-        Ok(found) => found,
-        Err(refusal) => return Ok(Err(refusal)),
-    };
-    if route.payee != recipient {
-        let holder = Accounts::read(node, &[route.payee]).await?;
-        if let Err(why) = recipient::check_holder(&route.payee, &holder) {
-            return Ok(Err(why.at(&recipient)));
-        }
+    pub(crate) fn paid_by(&self) -> Payer {
+        Payer { wallet: self.payer, treasury: self.treasury(), max_price: self.max_price }
     }
-    if let Some(epoch) = mint.fee_until_epoch
-        && node.client.get_epoch_info().await?.epoch < epoch
-    {
-        return Ok(Err(Unusable::TransferFee.of(token)));
-    }
-    if !exists {
-        route.rent = node.rent_minimum(mint.account_size).await?;
-    }
-    Ok(Ok(quote(Some(route))))
-}
-
-/// The mint, the route with no rent on it, and whether its destination exists.
-fn route(
-    payer: &Pubkey,
-    recipient: Pubkey,
-    token: &Token,
-    (ours, theirs): (Associated, Associated),
-    accounts: &Accounts,
-) -> Result<(Mint, TokenRoute, bool)> {
-    let mint = Mint::check(token, accounts.get(&token.mint)).map_err(|why| why.of(token))?;
-    let candidates = (recipient, theirs.under(&mint.program));
-    let destination = recipient::destination(payer, candidates, token, &mint, accounts)
-        .map_err(|why| why.at(&recipient))?;
-    let source = ours.under(&mint.program);
-    let held = accounts.token_account(&source).filter(|account| account.owner == *payer);
-    if held.is_some_and(|account| account.is_frozen()) {
-        return Err(Unusable::SourceFrozen.of(token));
-    }
-    let route = TokenRoute {
-        token: token.clone(),
-        program: mint.program,
-        source,
-        source_units: held.map_or(0, |account| account.amount),
-        destination: destination.address,
-        payee: destination.owner,
-        rent: 0,
-        requires_memo: accounts.requires_memo(&destination.address),
-    };
-    Ok((mint, route, destination.exists))
 }

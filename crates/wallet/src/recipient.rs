@@ -17,6 +17,8 @@ pub const EXAMPLE_RECIPIENT: Pubkey =
 pub(crate) enum Unpayable {
     #[error("belongs to this wallet")]
     Ourselves,
+    #[error("is the treasury that the payment would come from")]
+    Treasury,
     #[error("is an example that exists only on the sandbox")]
     Example,
     #[error("is an account of the program `{program}`, and money sent to it may be lost")]
@@ -144,7 +146,9 @@ fn owning_program(address: &Pubkey, accounts: &Accounts) -> Option<Pubkey> {
 impl Unpayable {
     pub(crate) fn at(self, recipient: &Pubkey) -> ToolChainError {
         let hint = match &self {
-            Self::Ourselves => "Give the address of the party to be paid.".to_owned(),
+            Self::Ourselves | Self::Treasury => {
+                "Give the address of the party to be paid.".to_owned()
+            }
             Self::Program | Self::Mint | Self::OffCurve | Self::Incinerator => {
                 "Ask the payee for their wallet address, and pay that.".to_owned()
             }
@@ -182,7 +186,7 @@ impl Unpayable {
 
     fn name(&self) -> &'static str {
         match self {
-            Self::Ourselves => "own_wallet",
+            Self::Ourselves | Self::Treasury => "own_wallet",
             Self::Example => "sandbox_only",
             Self::ProgramOwned { .. } | Self::HolderProgramOwned { .. } => "program_owned",
             Self::Program => "program",

@@ -27,7 +27,21 @@ impl Cluster {
         payer: Pubkey,
         accounts: &[SequenceAccount],
     ) -> Result<Unsigned> {
-        let memo = build_memo(&spl_memo_interface::v3::ID, RECLAIM_MEMO.as_bytes(), &[]);
+        self.prepare_upkeep(payer, accounts, RECLAIM_MEMO).await
+    }
+
+    /// Builds and simulates a transaction that does nothing but put `memo` on the cluster.
+    pub async fn prepare_memo(&self, payer: Pubkey, memo: &str) -> Result<Unsigned> {
+        self.prepare_upkeep(payer, &[], memo).await
+    }
+
+    async fn prepare_upkeep(
+        &self,
+        payer: Pubkey,
+        accounts: &[SequenceAccount],
+        memo: &str,
+    ) -> Result<Unsigned> {
+        let memo = build_memo(&spl_memo_interface::v3::ID, memo.as_bytes(), &[]);
         let closings = accounts.iter().map(|account| account.close(&payer));
         let instructions = &Vec::from_iter(closings.chain([memo]));
         let build = &|blockhash| Ok(Unsigned::new(payer, instructions, blockhash, fees::fee(0, 0)));
@@ -43,8 +57,7 @@ impl Cluster {
 }
 
 fn no_fee(payer: Pubkey) -> ToolChainError {
-    let message =
-        "The wallet has too little SOL for the fee, which is taken before the deposits return";
+    let message = "The wallet has too little SOL for the fee, which is taken before anything else";
     ToolChainError::new(ErrorCode::InsufficientBalance, message)
         .with_detail("required", sol(ENOUGH_FOR_THE_FEE))
         .with_detail("available", Value::Null)

@@ -3,7 +3,7 @@
 use errors_core::{ErrorCode, Result, ToolChainError};
 use solana_compute_budget_interface::ComputeBudgetInstruction;
 use solana_sdk::hash::{Hash, hash};
-use solana_sdk::instruction::Instruction;
+use solana_sdk::instruction::{AccountMeta, Instruction};
 use solana_sdk::message::{Message, VersionedMessage};
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
@@ -17,7 +17,7 @@ use crate::quote::TokenRoute;
 use crate::rpc::Blockhash;
 use crate::sequence::Addresses;
 use crate::signer::verified;
-use crate::{Quote, Sent, Signer, Watch};
+use crate::{Quote, Sent, Signer, Watch, label};
 
 /// A transaction that passed simulation. Its blockhash is ageing, so sign it promptly.
 #[derive(Debug, Clone)]
@@ -40,15 +40,19 @@ pub struct Signed {
     fee: u64,
 }
 
-fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>> {
-    if memo.is_empty() || memo.len() > MAX_MEMO_BYTES || !memo.is_ascii() {
+fn instructions(quote: &Quote, label: &str) -> Result<Vec<Instruction>> {
+    if label.is_empty() || label.len() > MAX_MEMO_BYTES || !label.is_ascii() {
         return Err(unbuildable(format!(
             "its memo must be 1 to {MAX_MEMO_BYTES} ASCII characters"
         )));
     }
     let payer = &quote.payer;
-    let mut instructions =
-        vec![ComputeBudgetInstruction::set_compute_unit_limit(quote.compute_units())];
+    let mut limit = ComputeBudgetInstruction::set_compute_unit_limit(quote.compute_units());
+    if quote.transfer.memo.is_some() {
+        let too_long = || unbuildable("beside a memo, its label must fit into an address");
+        limit.accounts.extend(label::accounts(payer, label).ok_or_else(too_long)?);
+    }
+    let mut instructions = vec![limit];
     if quote.price > 0 {
         instructions.push(ComputeBudgetInstruction::set_compute_unit_price(quote.price));
     }
@@ -61,8 +65,10 @@ fn instructions(quote: &Quote, memo: &str) -> Result<Vec<Instruction>> {
             program,
         ));
     }
-    let transfer = transfer(quote)?;
-    // A Token-2022 account that requires a memo looks for it just before the transfer.
+    let (mut transfer, memo) = (transfer(quote)?, quote.transfer.memo.as_deref().unwrap_or(label));
+    let references = quote.transfer.references.iter();
+    transfer.accounts.extend(references.map(|it| AccountMeta::new_readonly(*it, false)));
+    // Solana Pay, and a Token-2022 account that requires a memo, look for it just before the transfer.
     instructions.extend([build_memo(&spl_memo_interface::v3::ID, memo.as_bytes(), &[]), transfer]);
     Ok(instructions)
 }

@@ -14,11 +14,15 @@ pub struct Transfer {
     pub units: u64,
     /// A wallet, or a token account of the asset's mint.
     pub recipient: Pubkey,
+    /// Public text for the recipient. It is then the transaction's only memo.
+    pub memo: Option<String>,
+    /// Addresses that the transfer names, so that the recipient can find it.
+    pub references: Vec<Pubkey>,
 }
 
 impl Transfer {
     /// A transfer of `units` of `token`, or of lamports if there is no token.
     pub fn new(token: Option<Token>, units: u64, recipient: Pubkey) -> Self {
-        Self { token, units, recipient }
+        Self { token, units, recipient, memo: None, references: Vec::new() }
     }
 }

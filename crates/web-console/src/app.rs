@@ -11,6 +11,7 @@ mod problem;
 mod scope;
 mod show;
 mod sign_in;
+mod statement;
 mod viewer;
 
 use std::sync::Arc;
@@ -53,6 +54,8 @@ pub(crate) fn routes(operator: Operator, hosts: Vec<HostName>) -> Router {
         .route("/payments", get(history::list))
         .route("/payments.csv", get(history::export))
         .route("/payments/{id}", get(history::detail))
+        .route("/statement", get(statement::page))
+        .route("/statement.csv", get(statement::export))
         .route("/sign-in", get(sign_in::page).post(sign_in::sign_in))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/assets/console.css", asset("text/css", include_str!("../assets/console.css")))

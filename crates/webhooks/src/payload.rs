@@ -1,7 +1,7 @@
 //! An event as JSON. Receivers depend on every name here.
 
 use errors_core::Redactor;
-use ledger::{Attempt, Event, EventData, Owner, Session, State, Topic};
+use ledger::{Attempt, Event, EventData, Owner, Parent, Session, State, Topic};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -59,13 +59,20 @@ fn payment(session: &Session, context: &Context) -> Value {
         "error": error(state, context.redactor),
         "approval": approval(session, context.console),
         "purchase": purchase,
+        "batch": session.batch().map(parent),
+        "series": session.series().map(parent),
         "agent_says": {
             "recipient": terms.recipient,
             "purpose": terms.purpose,
             "reference": terms.reference,
+            "memo": terms.public_memo(),
             "idempotency_key": session.key,
         },
     })
+}
+
+fn parent(Parent { id, number, payments, totals, .. }: &Parent) -> Value {
+    json!({"id": id, "number": number, "payments": payments, "totals": Vec::from_iter(totals.iter().map(ToString::to_string))})
 }
 
 fn error(state: &State, redactor: &Redactor) -> Option<Value> {
@@ -75,7 +82,7 @@ fn error(state: &State, redactor: &Redactor) -> Option<Value> {
 }
 
 fn approval(session: &Session, console: Option<&Url>) -> Option<Value> {
-    let (approval, token) = (session.approval.as_ref()?, session.id.approval_token());
+    let (approval, token) = (session.approval.as_ref()?, session.approval_token());
     let rules = approval.needs.requirements.iter().map(|it| {
         json!({"rule": it.rule, "reason": it.reason, "approvers": it.approvers, "quorum": it.quorum})
     });

@@ -52,6 +52,11 @@ fn headline(topic: Topic, data: &Value) -> String {
         (other, _) => other.as_str(),
     };
     let payment = &data["payment"];
+    let parent = ["batch", "series"].into_iter().find(|kind| payment[kind].is_object());
+    if let (Some(kind), Topic::ApprovalRequested | Topic::ApprovalDecided) = (parent, topic) {
+        let totals = Vec::from_iter(items(&payment[kind]["totals"]).map(text)).join(" and ");
+        return format!("{what}: a {kind} of {} payments, for {totals}", payment[kind]["payments"]);
+    }
     format!("{what}: {} to {}", text(&payment["amount"]), text(&payment["recipient_address"]))
 }
 

@@ -3,6 +3,7 @@
 mod card;
 mod follow_up;
 mod list;
+mod members;
 mod vote;
 
 pub(crate) use self::list::List;

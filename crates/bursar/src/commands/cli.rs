@@ -6,6 +6,8 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 use runtime::wiring::CALLER;
 
 use super::Command;
+use super::payments::Payments;
+use super::wallet::Wallet;
 use crate::flags::Flags;
 use crate::usage;
 
@@ -48,9 +50,12 @@ impl Cli {
     fn act_for_caller(&mut self, names_agent: bool) -> Option<String> {
         let caller = std::env::var(CALLER).ok().filter(|it| !it.is_empty())?;
         let objection = match self.command {
-            Command::Approve(_) | Command::Unfreeze(_) | Command::Trust(_) | Command::Token(_) => {
-                "this command is the operator's"
-            }
+            Command::Wallet(Wallet::Rotate(_))
+            | Command::Payments(Payments::Refunded(_))
+            | Command::Approve(_)
+            | Command::Unfreeze(_)
+            | Command::Trust(_)
+            | Command::Token(_) => "this command is the operator's",
             Command::Call(_) | Command::Serve(_) if names_agent && self.flags.agent != caller => {
                 "leave out '--agent'"
             }

@@ -3,7 +3,9 @@
 mod cancel;
 mod export;
 mod filters;
+mod import;
 mod list;
+mod refunded;
 mod resolve;
 mod show;
 
@@ -20,7 +22,11 @@ pub(crate) enum Payments {
     Show(show::Show),
     /// Print payments as CSV or JSON Lines, oldest first
     Export(export::Export),
-    /// Call off a payment that is not signed, such as one that is scheduled
+    /// Pay the rows of a CSV file as one batch
+    Import(import::Import),
+    /// Link a transfer that came in to the payment that it refunds
+    Refunded(refunded::Refunded),
+    /// Call off what is not signed of a payment, a batch or a series
     Cancel(cancel::Cancel),
     /// Say whether a payment that the cluster cannot decide was made
     Resolve(resolve::Resolve),
@@ -32,6 +38,8 @@ impl Payments {
             Self::List(list) => list.run(invocation).await,
             Self::Show(show) => show.run(invocation).await,
             Self::Export(export) => export.run(invocation).await,
+            Self::Import(import) => import.run(invocation).await,
+            Self::Refunded(refunded) => refunded.run(invocation).await,
             Self::Cancel(cancel) => cancel.run(invocation).await,
             Self::Resolve(resolve) => resolve.run(invocation).await,
         }

@@ -1,12 +1,14 @@
-//! `bursar sandbox`: starting a project's sandbox afresh.
+//! `bursar sandbox`: starting a project's sandbox afresh, and playing its treasury.
 
 use std::process::ExitCode;
 
-use runtime::wiring::{App, reset_sandbox};
+use runtime::wiring::{App, approve_on_sandbox, reset_sandbox};
 use serde_json::json;
 
 use super::Invocation;
+use super::failure::misuse;
 use super::on_books::on_app;
+use super::wallet::allowance::Asked;
 use crate::terminal::{GREEN, say, say_json};
 
 #[derive(clap::Subcommand)]
@@ -19,12 +21,24 @@ pub(crate) enum Sandbox {
         #[arg(long)]
         json: bool,
     },
+    /// Act as the treasury's owner: fund it, and give the wallet this allowance. Zero revokes it
+    Allowance {
+        /// Such as "500 USDC"
+        #[arg(required = true)]
+        amount: Vec<String>,
+    },
 }
 
 impl Sandbox {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
-        let Self::Reset { json } = self;
-        on_app(invocation, json, async |app| reset(app, json).await).await
+        match self {
+            Self::Reset { json } => {
+                on_app(invocation, json, async |app| reset(app, json).await).await
+            }
+            Self::Allowance { amount } => {
+                on_app(invocation, false, async |app| allow(app, &amount).await).await
+            }
+        }
     }
 }
 
@@ -39,5 +53,22 @@ async fn reset(app: &App, json: bool) -> anyhow::Result<ExitCode> {
              Trust, and every other network, are as they were."
         ))?;
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn allow(app: &App, amount: &[String]) -> anyhow::Result<ExitCode> {
+    if app.settings.network.value != wallet::Network::Sandbox {
+        return Ok(misuse(
+            "error: this project is not on the sandbox; use `bursar wallet allowance`",
+        ));
+    }
+    let Asked { treasury, token, amount } = match Asked::read(&app.settings, amount) {
+        Ok(asked) => asked,
+        Err(complaint) => return Ok(misuse(&complaint)),
+    };
+    approve_on_sandbox(app, treasury, token.mint, amount.units()).await?;
+    say(&format!(
+        "The treasury {treasury} now {GREEN}allows{GREEN:#} the sandbox's wallet {amount}."
+    ))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,10 +5,8 @@ mod proposal;
 mod summary;
 mod withdraw;
 
-use std::io;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use errors_core::{Result, printable};
 use payments::Resources;
 use runtime::settings::with_urls_hidden;
@@ -19,7 +17,7 @@ use serde_json::{Value, json};
 use self::proposal::Proposal;
 use self::summary::Summary;
 use super::Invocation;
-use crate::terminal::{BOLD, YELLOW, complain, say};
+use crate::terminal::{BOLD, YELLOW, ask, complain, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Trust {
@@ -134,14 +132,6 @@ fn shown(record: &Record) -> Record {
         shown.files.config = Some(with_urls_hidden(text, config.value()));
     }
     shown
-}
-
-/// Reads one line, from a terminal or not. Anything but a yes, and the end of input, is a no.
-fn ask(question: &str) -> anyhow::Result<bool> {
-    say(&format!("\n{BOLD}{question}{BOLD:#} [y/N]"))?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    Ok(["y", "yes"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)))
 }
 
 /// The audit comes first, so that no trust is ever in force without its record.

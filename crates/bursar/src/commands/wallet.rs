@@ -1,8 +1,10 @@
-//! `bursar wallet`: making a key, finding and funding its address, and taking deposits back.
+//! `bursar wallet`: making, funding and replacing the key, and what it may spend of a treasury's.
 
 mod airdrop;
+pub(super) mod allowance;
 mod new;
 mod reclaim;
+mod rotate;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,10 @@ pub(crate) enum Wallet {
     Airdrop(airdrop::Airdrop),
     /// Close the sequence accounts that no payment is using, and take their deposits back
     Reclaim(reclaim::Reclaim),
+    /// Print what the treasury's owner must sign to let the wallet spend this much
+    Allowance(allowance::Allowance),
+    /// Move the money and the books to a new key
+    Rotate(rotate::Rotate),
 }
 
 impl Wallet {
@@ -39,6 +45,8 @@ impl Wallet {
             }
             Self::Airdrop(airdrop) => airdrop.run(invocation).await,
             Self::Reclaim(reclaim) => reclaim.run(invocation).await,
+            Self::Allowance(allowance) => allowance.run(invocation).await,
+            Self::Rotate(rotate) => rotate.run(invocation).await,
         }
     }
 }

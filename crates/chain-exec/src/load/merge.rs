@@ -27,11 +27,13 @@ pub(super) fn chain(
     let mut config = compile(&config(&links));
     let is_closed = links.iter().any(|link| link.is_closed());
     let kept = executor.primitive.narrowed_to(Draft(&config)).or(is_closed.then_some(&[]));
-    if let (Some(kept), Shape::Map(entries)) = (kept, &mut config.shape) {
+    let withheld = executor.primitive.withheld(Draft(&config));
+    if let (true, Shape::Map(entries)) = (kept.is_some() || !withheld.is_empty(), &mut config.shape)
+    {
         let files = links.iter().filter(|link| !link.is_builtin);
         let written = Vec::from_iter(files.map(|link| compile(link.config())));
         let is_asked_for = |name: &str| {
-            kept.contains(&name)
+            (kept.is_none_or(|kept| kept.contains(&name)) && !withheld.contains(&name))
                 || parameters.by_name.get(name).is_some_and(|it| !it.link.is_builtin)
                 || written.iter().flat_map(Template::arguments).any(|used| used == name)
         };

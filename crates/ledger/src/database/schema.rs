@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::transaction::Transaction;
 use super::value::{FromRow, Params};
 use crate::error::{Result, StoreError};
-use crate::{Owner, Session};
+use crate::{FormerWallet, Owner, Session};
 
 /// Format `n` is made by a database's first `n` migrations. One that is released is never edited.
 pub(crate) const FORMAT: u32 = 2;
@@ -65,10 +65,20 @@ pub(super) fn claim(transaction: &dyn Transaction, owner: &Owner) -> Result<()> 
         }
         Some(row) => match <(String, String)>::from_row(row)? {
             found if found == ours => Ok(()),
+            (network, wallet) if network == ours.0 && was_wallet(transaction, owner)? => {
+                Err(StoreError::Rotated(wallet))
+            }
             (network, wallet) => Err(StoreError::WrongOwner {
                 found: format!("{wallet} on {network}"),
                 expected: owner.to_string(),
             }),
         },
     }
+}
+
+fn was_wallet(transaction: &dyn Transaction, owner: &Owner) -> Result<bool> {
+    let sql = "SELECT value FROM wallet_state WHERE name = 'former_wallets'";
+    let Some(row) = transaction.query(sql, &[])?.pop() else { return Ok(false) };
+    let former: Vec<FormerWallet> = serde_json::from_str(&String::from_row(row)?)?;
+    Ok(former.iter().any(|it| it.wallet == owner.wallet))
 }

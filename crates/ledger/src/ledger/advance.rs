@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use crate::ManualResolution;
-use crate::batch::Batch;
 use crate::database::Access;
 use crate::error::{Result, StoreError};
 use crate::machine::{self, Action, Event, Evidence, Step, Verdict};
+use crate::tx_batch::TxBatch;
 use crate::write_tx::WriteTx;
 use crate::{
     Cost, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, SignedAttempt, State,
@@ -106,7 +106,7 @@ impl Ledger {
     /// Holds and spend follow from the new state.
     pub fn apply(&self, id: &SessionId, event: &Event) -> Result<(Session, Action), LedgerError> {
         // Most events change nothing, and then need not wait for the right to write.
-        let unchanged = |view: &Batch| {
+        let unchanged = |view: &TxBatch| {
             let Some(session) = view.tables().session(id)? else { return Ok(None) };
             let Step { next, action } = machine::step(&session, event, view.now()?);
             Ok(next.is_none().then_some((session, action)))
@@ -178,6 +178,7 @@ fn sign_decision(
     if !machine::may_sign(&session, dead) {
         return Ok(SignDecision::Withheld(session));
     }
+    tx.check_not_rotating()?;
     if let Some(freeze) = tx.tables.freeze_on(&session.agent)? {
         return Ok(SignDecision::Frozen(freeze));
     }

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use crate::batch::Batch;
 use crate::database::postgres::Postgres;
 use crate::database::{Access, Database};
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
+use crate::tx_batch::TxBatch;
 use crate::{AuditHead, Filter, Ledger, LedgerError, PostgresUrl, inspect};
 
 impl Ledger {
     /// Whether a ledger started in its place would lose nothing that limits or admits anyone.
     /// One that was moved is not blank, for the move may not have been finished.
     pub fn is_blank(&self) -> Result<bool, LedgerError> {
-        let view = Batch::new(self.database.begin(Access::Read)?, self.clock.as_deref())?;
+        let view = TxBatch::new(self.database.begin(Access::Read)?, self.clock.as_deref())?;
         let tables = view.tables();
         Ok(tables.moved_to()?.is_none()
             && tables.list_sessions(None, &Filter::newest(1))?.is_empty()
@@ -28,7 +28,7 @@ impl Ledger {
     /// neither does, and calling it again finishes the move. It gives the head of the copy's log.
     pub fn move_to(&self, url: &PostgresUrl) -> Result<AuditHead, LedgerError> {
         let (name, target) = (url.to_string(), Postgres::open(url, self.owner())?);
-        let leaving = Batch::new(self.database.begin(Access::Write)?, self.clock.as_deref())?;
+        let leaving = TxBatch::new(self.database.begin(Access::Write)?, self.clock.as_deref())?;
         let source = leaving.tables();
         let moved_to = source.moved_to()?;
         match &moved_to {
@@ -40,7 +40,7 @@ impl Ledger {
         }
         let head = sound_head(source)?;
 
-        let arriving = Batch::new(target.begin(Access::Write)?, None)?;
+        let arriving = TxBatch::new(target.begin(Access::Write)?, None)?;
         let copy = arriving.tables();
         if moved_to.is_some() && copy.audit_hash(head.records)?.as_ref() == Some(&head.hash) {
             return Ok(copy.audit_head()?);

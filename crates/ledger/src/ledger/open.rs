@@ -1,9 +1,10 @@
 //! Opening a session.
 
-use errors_core::{Advice, ErrorCode, ToolChainError};
-use policy::{Address, Denial, Policy};
+use errors_core::{ErrorCode, ToolChainError};
+use policy::{Address, Denial, Policy, Timestamp};
 use serde_json::{Value, json};
 
+use super::rates::too_many;
 use crate::error::{Result, StoreError};
 use crate::machine::{self, Verdict};
 use crate::tables::Repeats;
@@ -24,10 +25,10 @@ pub struct OpenRequest {
     payee: Address,
     account: Option<Address>,
     cost: Cost,
-    allow_duplicate: bool,
+    pub(super) allow_duplicate: bool,
     is_funded: bool,
     is_authorized: bool,
-    origin: String,
+    pub(super) origin: String,
     tools: Vec<String>,
 }
 
@@ -139,6 +140,38 @@ impl OpenRequest {
     pub fn funded(self, is_funded: bool) -> Self {
         Self { is_funded, ..self }
     }
+
+    /// The session that it asks for, before the policy has judged it.
+    pub(super) fn session(&self, now: Timestamp) -> Session {
+        let new = self.clone();
+        Session {
+            is_due: new.terms.execute_at.is_none_or(|at| at <= now),
+            id: new.id,
+            agent: new.agent,
+            key: new.key,
+            origin: new.origin,
+            tools: new.tools,
+            terms: new.terms,
+            destination: new.destination,
+            payee: new.payee,
+            account: new.account,
+            created_at: now,
+            expires_at: now,
+            cost: new.cost,
+            approval: None,
+            state: machine::initial(new.is_authorized, now),
+            attempts: 0,
+            signed_at: None,
+            reported: false,
+            is_ruled: false,
+            is_awaited: false,
+            response: None,
+            sequence: None,
+            is_recovered: false,
+            parent: None,
+            refunds: Vec::new(),
+        }
+    }
 }
 
 impl Ledger {
@@ -149,36 +182,12 @@ impl Ledger {
         policy: &impl PolicySource,
     ) -> Result<Opened, LedgerError> {
         self.write_judging(|tx| {
-            let new = new.clone();
             let policy = &*tx.policy(policy, &new.origin)?;
-            let session = Session {
-                is_due: new.terms.execute_at.is_none_or(|at| at <= tx.now),
-                id: new.id,
-                agent: new.agent,
-                key: new.key,
-                origin: new.origin,
-                tools: new.tools,
-                terms: new.terms,
-                destination: new.destination,
-                payee: new.payee,
-                account: new.account,
-                created_at: tx.now,
-                expires_at: tx.now,
-                cost: new.cost,
-                approval: None,
-                state: machine::initial(new.is_authorized, tx.now),
-                attempts: 0,
-                signed_at: None,
-                reported: false,
-                is_ruled: false,
-                is_awaited: false,
-                response: None,
-                sequence: None,
-                is_recovered: false,
-            };
+            let session = new.session(tx.now);
             if let Some(earlier) = repeats(tx, &session, policy, new.allow_duplicate)? {
                 return turn_away(tx, &session, earlier);
             }
+            tx.check_not_rotating()?;
             if let Some(freeze) = tx.tables.freeze_on(&session.agent)? {
                 return turn_away(tx, &session, Opened::Refused(freeze.into()));
             }
@@ -186,7 +195,7 @@ impl Ledger {
                 Verdict::Deny(denial) => return turn_away(tx, &session, Opened::Denied(denial)),
                 verdict => verdict,
             };
-            if let Some(error) = too_many(tx, &session.agent, policy)? {
+            if let Some(error) = too_many(tx, &session.agent, 1, policy)? {
                 note_rate_limit(tx, &session, &error)?;
                 return Ok(Opened::Refused(error));
             }
@@ -199,36 +208,9 @@ impl Ledger {
     }
 }
 
-/// The agent's rate limit that one more session would pass, if any.
-fn too_many(tx: WriteTx, agent: &Agent, policy: &Policy) -> Result<Option<ToolChainError>> {
-    let (tables, limits) = (tx.tables, policy.rate_limits());
-    if let Some(rate) = limits.payments
-        && let Some(oldest) = tables.nth_opened(agent, rate.count, tx.now.minus(rate.window))?
-    {
-        let wait = oldest.plus(rate.window).since(tx.now);
-        return Ok(Some(rate.exceeded("payments", wait, policy.path())));
-    }
-    let Some(policy::Quota { count: most, line, .. }) = limits.open_sessions else {
-        return Ok(None);
-    };
-    if tables.count_live(agent)? < most {
-        return Ok(None);
-    }
-    let wait = tables.next_expiry(agent)?.map(|at| at.since(tx.now).as_millis().div_ceil(1000));
-    let message = format!("The limit of {most} open payment sessions is reached");
-    Ok(Some(
-        ToolChainError::new(ErrorCode::RateLimitExceeded, message)
-            .with_detail("limit", most)
-            .with_detail("window", "at once")
-            .with_hint("To make room sooner, authorize or cancel a session that is open.")
-            .with_advice(Advice::wait(wait.map_or(1, |it| u64::try_from(it).unwrap_or(u64::MAX))))
-            .in_file(policy.path(), line),
-    ))
-}
-
 /// Only the first refusal after each of the agent's sessions is audited, and it is filed under
 /// that session. So an agent in a loop cannot make more records than it may make payments.
-fn note_rate_limit(tx: WriteTx, new: &Session, error: &ToolChainError) -> Result<()> {
+pub(super) fn note_rate_limit(tx: WriteTx, new: &Session, error: &ToolChainError) -> Result<()> {
     const EVENT: &str = "rate_limited";
     let newest = tx.tables.list_sessions(Some(&new.agent), &Filter::newest(1))?.pop();
     let Some(Session { id, .. }) = newest else { return Ok(()) };
@@ -245,7 +227,7 @@ fn asked(new: &Session) -> Value {
 }
 
 /// A refusal is audited. A replay is not one.
-fn turn_away(tx: WriteTx, new: &Session, answer: Opened) -> Result<Opened> {
+pub(super) fn turn_away(tx: WriteTx, new: &Session, answer: Opened) -> Result<Opened> {
     let because = match &answer {
         Opened::Conflict(earlier, _) => json!({"key_of": earlier.id}),
         Opened::Duplicate(earlier, _) => json!({"duplicate_of": earlier.id}),
@@ -260,7 +242,7 @@ fn turn_away(tx: WriteTx, new: &Session, answer: Opened) -> Result<Opened> {
 
 /// The earlier payment that `new` repeats. The key comes first of all, so that a repeat learns
 /// the truth whatever the policy has become.
-fn repeats(
+pub(super) fn repeats(
     tx: WriteTx,
     new: &Session,
     policy: &Policy,
@@ -268,7 +250,8 @@ fn repeats(
 ) -> Result<Option<Opened>> {
     let window = policy.duplicate_window();
     let since = (!allow_duplicate && !window.is_zero()).then(|| tx.now.minus(window));
-    let Repeats { same_id, same_key, same_invoice, lookalike } = tx.tables.repeats(new, since)?;
+    let Repeats { same_id, same_key, is_key_of_batch, same_invoice, lookalike } =
+        tx.tables.repeats(new, since)?;
     if same_id.is_some() {
         return Err(StoreError::Inconsistent(format!("the id {} is taken", new.id)));
     }
@@ -279,6 +262,19 @@ fn repeats(
             KeyClaim::Released => {}
         }
     }
+    if is_key_of_batch {
+        return Ok(Some(Opened::Refused(key_of_another_kind("a batch"))));
+    }
     let same_invoice = same_invoice.map(|earlier| Opened::Duplicate(earlier, Duplicate::Reference));
     Ok(same_invoice.or(lookalike.map(|earlier| Opened::Duplicate(earlier, Duplicate::Lookalike))))
+}
+
+pub(super) fn key_of_another_kind(owner: &str) -> ToolChainError {
+    ToolChainError::new(ErrorCode::IdempotencyConflict, format!("The key belongs to {owner}"))
+        .with_detail("session_id", Value::Null)
+        .with_detail("fields", vec!["idempotency_key"])
+        .with_hint(
+            "This call paid nothing. Repeat the earlier call to learn what it paid. Use a new key \
+             only for a different payment.",
+        )
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use policy::{Approver, Policy};
+use policy::{Approver, Decision, Denial, Needs, Policy};
 use serde_json::json;
 
 use super::advance::existing;
 use crate::error::{Result, StoreError};
 use crate::machine::{self, Verdict};
+use crate::together::Together;
 use crate::write_tx::WriteTx;
 use crate::{
     Actor, Agent, EventData, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
@@ -29,7 +30,8 @@ pub enum Vote {
 }
 
 impl Ledger {
-    /// Adds one person's approval, and releases the payment if that completes it.
+    /// Adds one person's approval, and releases the payment if that completes it. It counts for all
+    /// that wait in the payment's batch or series.
     ///
     /// With `policy`, what is needed is first brought up to date. Give it only if it is the one of
     /// the session's origin. Whatever is decided here, that policy is asked again at signing.
@@ -49,7 +51,7 @@ impl Ledger {
                 return Ok(Vote::Repeated(before));
             }
             let is_complete = approval.is_complete();
-            tx.audit("approval", json!({"id": id, "by": by}))?;
+            tx.audit("approval", json!({"id": before.id, "by": by}))?;
             if is_complete {
                 after = machine::judged(after, Verdict::Clear, Duration::ZERO, tx.now);
             }
@@ -81,22 +83,36 @@ impl Ledger {
         cast: impl Fn(WriteTx, Session) -> Result<Vote>,
     ) -> Result<Vote, LedgerError> {
         self.write_judging(|tx| {
-            let mut session = existing(tx, id)?;
-            if let (State::PendingApproval { .. }, Some(policy)) = (&session.state, policy) {
-                match tx.policy(policy, &session.origin) {
-                    Ok(policy) => session = with_current_needs(tx, session, &policy)?,
+            let named = existing(tx, id)?;
+            let mut sessions = match &named.parent {
+                Some(parent) => tx.tables.members(&parent.id)?,
+                None => vec![named.clone()],
+            };
+            sessions.retain(is_waiting);
+            if let Some(policy) = policy.filter(|_| !sessions.is_empty()) {
+                match tx.policy(policy, &named.origin) {
+                    Ok(policy) => sessions = with_current_needs(tx, sessions, &policy)?,
                     // The vote is then held to what the session was last asked for.
                     Err(StoreError::Policy(_)) => {}
                     Err(fault) => return Err(fault),
                 }
             }
-            let is_named = session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name))
-                && !is_revoked(tx, by)?;
-            let vote = match session.state {
-                State::PendingApproval { .. } if is_named => cast(tx, session)?,
-                State::PendingApproval { .. } => Vote::Stranger(session),
-                _ => Vote::NotWaiting(session),
-            };
+            let (is_revoked, mut votes) = (is_revoked(tx, by)?, Vec::new());
+            for session in sessions {
+                let is_named =
+                    session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name));
+                votes.push(match is_waiting(&session) {
+                    true if is_named && !is_revoked => cast(tx, session)?,
+                    true => Vote::Stranger(session),
+                    false => Vote::NotWaiting(session),
+                });
+            }
+            let most_telling = votes.into_iter().min_by_key(|vote| match vote {
+                Vote::Counted(_) => 0,
+                Vote::Repeated(_) | Vote::Stranger(_) => 1,
+                Vote::NotWaiting(_) => 2,
+            });
+            let vote = most_telling.unwrap_or(Vote::NotWaiting(named));
             if !matches!(vote, Vote::Counted(_)) {
                 tx.audit("vote_refused", json!({"id": id, "by": by}))?;
             }
@@ -183,21 +199,38 @@ pub(super) fn withdraw_votes(tx: WriteTx, person: &Approver) -> Result<()> {
     Ok(())
 }
 
-/// The policy may have been edited while the payment waited. Its time to expire stays as it is.
-fn with_current_needs(tx: WriteTx, before: Session, policy: &Policy) -> Result<Session> {
-    // Judged as if nobody had agreed, so that the answer is what is needed, met or not.
-    let mut afresh = before.clone();
-    afresh.approval.get_or_insert_default().given.clear();
-    let after = match tx.judge(&afresh, Some(&before), before.cost, policy)? {
-        // Nobody is needed any more. It was put before people, so it still waits for their word.
-        Verdict::Clear => return Ok(before),
-        verdict => Session {
-            expires_at: before.expires_at,
-            ..machine::judged(before.clone(), verdict, Duration::ZERO, tx.now)
-        },
-    };
-    if after != before {
-        tx.save(Some(&before), &after, after.state.status().as_str())?;
+fn is_waiting(session: &Session) -> bool {
+    matches!(session.state, State::PendingApproval { .. })
+}
+
+/// The policy may have been edited while the payments waited. Their time to expire stays as it is.
+fn with_current_needs(
+    tx: WriteTx,
+    sessions: Vec<Session>,
+    policy: &Policy,
+) -> Result<Vec<Session>> {
+    let (mut usage, mut needs) = (Together::new(tx, &sessions), Needs::default());
+    let mut denials = Vec::new();
+    for session in &sessions {
+        let decision = usage.add(session, policy)?;
+        if let Decision::Approve(own) = &decision {
+            needs.merge(own.clone());
+        }
+        denials.push(if let Decision::Deny(denial) = decision { Some(denial) } else { None });
     }
-    Ok(after)
+    let update = |(before, denial): (Session, Option<Denial>)| {
+        let verdict = match denial {
+            Some(denial) => Verdict::Deny(denial),
+            // Nobody is needed any more. It was put before people, so it still waits for their word.
+            None if needs.requirements.is_empty() => return Ok(before),
+            None => Verdict::Wait(needs.clone()),
+        };
+        let judged = machine::judged(before.clone(), verdict, Duration::ZERO, tx.now);
+        let after = Session { expires_at: before.expires_at, ..judged };
+        if after != before {
+            tx.save(Some(&before), &after, after.state.status().as_str())?;
+        }
+        Ok(after)
+    };
+    sessions.into_iter().zip(denials).map(update).collect()
 }

@@ -2,17 +2,17 @@
 
 use policy::{Address, Decision, Policy, Request, Standing, Timestamp};
 
-use crate::batch::Batch;
 use crate::database::Access;
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
+use crate::tx_batch::TxBatch;
 use crate::usage::LedgerUsage;
 use crate::{Agent, Filter, IdempotencyKey, Ledger, LedgerError, Session, SessionId, TxSignature};
 
 impl Ledger {
     /// The ledger's time, which never runs backwards.
     pub fn now(&self) -> Result<Timestamp, LedgerError> {
-        self.view(Access::Read, Batch::now)
+        self.view(Access::Read, TxBatch::now)
     }
 
     /// What the clock that it goes by says. On PostgreSQL that is the database's.
@@ -104,7 +104,7 @@ impl Ledger {
         &self,
         work: impl Fn(&mut LedgerUsage, Timestamp) -> Result<T>,
     ) -> Result<T, LedgerError> {
-        let read = |view: &Batch| work(&mut LedgerUsage::new(view.tables()), view.window_end()?);
+        let read = |view: &TxBatch| work(&mut LedgerUsage::new(view.tables()), view.window_end()?);
         match self.view_current(Access::Read, read) {
             Err(LedgerError(StoreError::Behind)) => {
                 self.write_judging(|tx| work(&mut LedgerUsage::new(tx.tables), tx.window_end))
@@ -124,7 +124,7 @@ impl Ledger {
     pub(super) fn view_current<T>(
         &self,
         access: Access,
-        work: impl Fn(&Batch) -> Result<T>,
+        work: impl Fn(&TxBatch) -> Result<T>,
     ) -> Result<T, LedgerError> {
         let answer =
             self.view(access, |view| match view.tables().has_due_sessions(view.now()?)? {

@@ -33,6 +33,8 @@ pub struct MissingPayment {
     pub failure: Option<String>,
     /// What it did to the wallet's sequence accounts.
     pub sequence: Option<Sequence>,
+    /// The key of its digests, if a former wallet made it.
+    pub former_key: Option<DigestKey>,
     /// What it shows of its key, agent and reference.
     pub digests: Option<Digests>,
 }
@@ -55,7 +57,8 @@ impl Ledger {
             if tx.tables.has_transaction(&missing.attempt.signature)? {
                 return Ok(None);
             }
-            let (key, sequence) = (tx.tables.digest_key()?, tx.as_booked(missing)?);
+            let key = missing.former_key.clone().or(tx.tables.digest_key()?);
+            let sequence = tx.as_booked(missing)?;
             let digests = missing.digests.as_ref().filter(|_| missing.failure.is_none());
             let rivals = match key.as_ref().zip(digests) {
                 Some((key, digests)) => tx.rivals(key, digests)?,
@@ -211,6 +214,8 @@ fn new_session(
         response: None,
         sequence: None,
         is_recovered: true,
+        parent: None,
+        refunds: Vec::new(),
     }
 }
 

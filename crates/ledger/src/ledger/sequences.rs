@@ -77,7 +77,7 @@ impl Ledger {
         by: &Actor,
     ) -> Result<(), LedgerError> {
         self.write(|tx| {
-            tx.tables.insert_reclaim(signature)?;
+            tx.tables.insert_upkeep(signature)?;
             let facts = json!({"signature": signature, "accounts": accounts, "fee": fee, "by": by});
             tx.audit("reclaim_signed", facts)
         })
@@ -97,7 +97,7 @@ impl Ledger {
             if tx.tables.has_transaction(signature)? {
                 return Ok(());
             }
-            tx.tables.insert_reclaim(signature)?;
+            tx.tables.insert_upkeep(signature)?;
             for SequenceAccount { seed, lamports } in accounts {
                 match tx.tables.sequence_account(seed)? {
                     Some(_) => tx.tables.empty_account(seed)?,

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use errors_core::ToolChainError;
 use tokio::sync::oneshot;
 
-use crate::batch::{Batch, spoiled};
 use crate::database::Access;
 use crate::error::{Result, StoreError};
+use crate::tx_batch::{TxBatch, spoiled};
 use crate::{Ledger, LedgerError};
 
 /// Other processes wait while a batch is open, and so does its first member.
@@ -48,7 +48,7 @@ struct Job {
 
 /// The open batch, as the work in it sees it. Work that outlives the batch finds it gone.
 #[derive(Clone)]
-pub(crate) struct SharedBatch(Arc<Mutex<Option<Batch>>>);
+pub(crate) struct SharedBatch(Arc<Mutex<Option<TxBatch>>>);
 
 /// The duty to empty the queue. If its thread never runs, as when the runtime is shutting down,
 /// the callers are told and the next write starts another.
@@ -182,14 +182,14 @@ impl Job {
 }
 
 impl SharedBatch {
-    pub(super) fn new(batch: Batch) -> Self {
+    pub(super) fn new(batch: TxBatch) -> Self {
         Self(Arc::new(Mutex::new(Some(batch))))
     }
-    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&mut TxBatch) -> Result<T>) -> Result<T> {
         work(self.0.lock().unwrap_or_else(PoisonError::into_inner).as_mut().ok_or_else(spoiled)?)
     }
 
-    pub(super) fn take(self) -> Result<Batch> {
+    pub(super) fn take(self) -> Result<TxBatch> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or_else(spoiled)
     }
 }

@@ -57,8 +57,15 @@ pub(crate) fn judged(
         }
         (Verdict::Clear, None) => {
             let approved = session.approval.as_ref().map(|approval| approval.needs.timeout());
+            // Instalments that could not be signed must not pile up, and then go out together.
+            let was_due = session.terms.execute_at.filter(|_| {
+                session.series().is_some() && matches!(session.state, State::Scheduled { .. })
+            });
             session.state = State::Ready { authorization };
-            session.expires_at = now.plus(approved.unwrap_or(ttl));
+            session.expires_at = was_due.map_or_else(
+                || now.plus(approved.unwrap_or(ttl)),
+                |due| due.plus(LATEST_SCHEDULED),
+            );
         }
     }
     session

@@ -3,7 +3,7 @@
 use policy::{Address, Request};
 use serde::Deserialize;
 
-use crate::{Agent, Cost, IdempotencyKey, Terms};
+use crate::{Agent, Cost, IdempotencyKey, Parent, Terms};
 
 /// The fields that a session and the record of a refusal have in common.
 #[derive(Deserialize)]
@@ -16,6 +16,7 @@ pub(super) struct Asked {
     pub(super) payee: Address,
     account: Option<Address>,
     cost: Cost,
+    parent: Option<Parent>,
 }
 
 impl Asked {
@@ -25,6 +26,6 @@ impl Asked {
 
     pub(super) fn request(&self) -> Request {
         let subject = self.terms.subject(&self.agent, &self.tools, self.payee, self.account);
-        self.terms.request(subject, self.cost)
+        self.terms.request(subject, self.cost, self.parent.as_ref())
     }
 }

@@ -49,6 +49,8 @@ pub(super) struct Head {
     pub(super) next_due: Timestamp,
     pub(super) digest_key: Option<DigestKey>,
     pub(super) has_recovered: bool,
+    pub(super) wallet: String,
+    pub(super) is_rotating: bool,
 }
 
 /// One budget's running totals.

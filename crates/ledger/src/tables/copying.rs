@@ -4,7 +4,8 @@ use super::Tables;
 use crate::error::Result;
 
 /// All but `ledger`, each after those that it refers to.
-const TABLES: [&str; 24] = [
+const TABLES: [&str; 25] = [
+    "batches",
     "sessions",
     "attempts",
     "contents",

@@ -5,7 +5,7 @@ use super::cache::Head;
 use crate::database::FORMAT;
 use crate::error::{Result, StoreError};
 use crate::{AuditHead, DigestKey};
-use policy::Timestamp;
+use policy::{Address, Timestamp};
 
 impl Tables<'_> {
     /// The latest time that any write has used.
@@ -29,6 +29,17 @@ impl Tables<'_> {
         }
     }
 
+    pub(crate) fn wallet(self) -> Result<String> {
+        self.head(|head| head.wallet.clone())
+    }
+
+    /// The new wallet's history has yet to be compared with the ledger.
+    pub(crate) fn set_wallet(self, wallet: Address) -> Result<()> {
+        self.head(|head| head.wallet = wallet.to_string())?;
+        self.execute("DELETE FROM wallet_state WHERE name LIKE 'compared %'", ())?;
+        self.execute("UPDATE ledger SET wallet = ?1", [wallet.to_string()])
+    }
+
     pub(crate) fn retire(self, moved_to: &str) -> Result<()> {
         self.execute("UPDATE ledger SET moved_to = ?1", [moved_to])
     }
@@ -42,13 +53,25 @@ impl Tables<'_> {
     fn read_head(self) -> Result<Head> {
         let sql = "SELECT clock, audit_seq, audit_hash, (SELECT max(seq) FROM journal),
                (SELECT max(seq) FROM sessions), (SELECT min(due_at) FROM sessions WHERE due_at IS NOT NULL),
-               (SELECT value FROM wallet_state WHERE name = 'digest_key'), (SELECT min(digest) FROM recovered)
+               (SELECT value FROM wallet_state WHERE name = 'digest_key'), (SELECT min(digest) FROM recovered),
+               wallet, (SELECT value FROM wallet_state WHERE name = 'rotating')
              FROM ledger";
         type Number = Option<i64>;
         type Text = Option<String>;
-        let (clock, records, hash, last_entry, last_session, next_due, digest_key, recovered) =
-            self.first::<(_, _, _, Number, Number, Number, Text, Text)>(sql, ())?
-                .ok_or(StoreError::Foreign)?;
+        let (
+            clock,
+            records,
+            hash,
+            last_entry,
+            last_session,
+            next_due,
+            digest_key,
+            recovered,
+            wallet,
+            rotating,
+        ) = self
+            .first::<(_, _, _, Number, Number, Number, Text, Text, _, Text)>(sql, ())?
+            .ok_or(StoreError::Foreign)?;
         Ok(Head {
             clock,
             audit: AuditHead { records, hash },
@@ -58,6 +81,8 @@ impl Tables<'_> {
             next_due: Timestamp::from_millis(next_due.unwrap_or(i64::MAX)),
             digest_key: digest_key.map(DigestKey),
             has_recovered: recovered.is_some(),
+            wallet,
+            is_rotating: rotating.as_deref() == Some("true"),
         })
     }
 

@@ -1,18 +1,23 @@
 //! Lists of sessions, and the index of words by which they are searched.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use policy::Timestamp;
 
 use super::Tables;
 use crate::database::Value;
 use crate::error::Result;
 use crate::search;
-use crate::{Agent, Filter, IdempotencyKey, Session, Status};
+use crate::{Agent, Filter, IdempotencyKey, ParentId, Session, Status};
 
 /// Words are indexed in blocks of this many sessions, so that new ones go into a few pages that are
 /// in memory however large the ledger is. It is part of the ledger's format.
 const BLOCK: i64 = 16_384;
 /// A word in more sessions of a block than this is not counted further.
 const COMMON: u32 = 2000;
+/// The index `sessions_paid_late` has the same number, in milliseconds.
+const PROMPT: Duration = Duration::from_mins(1);
 
 impl Tables<'_> {
     /// For a session that has just been saved for the first time.
@@ -74,6 +79,17 @@ impl Tables<'_> {
             sql += " AND undelivered = 1";
         }
 
+        if filter.one_per_parent {
+            sql += " AND (parent IS NULL OR seq = (SELECT min(seq) FROM sessions AS sibling
+                WHERE sibling.parent = sessions.parent AND sibling.status = sessions.status))";
+        }
+        for (test, time) in [(">=", filter.since), ("<", filter.until)] {
+            if let Some(time) = time {
+                values.push(Value::Integer(time.millis()));
+                sql += &format!(" AND coalesce(paid_at, created_at) {test} ?{}", values.len());
+            }
+        }
+
         let payee = filter.payee.map(String::from);
         let mut words = words.iter().copied();
         let conditions = [
@@ -81,6 +97,7 @@ impl Tables<'_> {
             ("status = ?", filter.status.map(Status::as_str)),
             ("key = ?", filter.key.as_ref().map(IdempotencyKey::as_str)),
             ("tool = ?", filter.tool.as_deref()),
+            ("parent = ?", filter.parent.as_ref().map(ParentId::as_str)),
             ("payee = ?", payee.as_deref()),
             ("hit.word = ?", words.next()),
         ];
@@ -93,24 +110,40 @@ impl Tables<'_> {
         }
         values.push(Value::Integer(limit));
         let order = if filter.oldest_first { "ASC" } else { "DESC" };
-        // Few sessions have one key, so their index is the better one though it is in no order.
-        let seq = if filter.key.is_some() && seq == "seq" { "seq + 0" } else { seq };
+        // Few sessions have one key or parent, so their index is the better one though it is in no order.
+        let seq = if (filter.key.is_some() || filter.parent.is_some()) && seq == "seq" {
+            "seq + 0"
+        } else {
+            seq
+        };
         self.records(&format!("{sql} ORDER BY {seq} {order} LIMIT ?{}", values.len()), values)
     }
 
     /// The `seq`s that the filter's times and page leave, if any. The ledger's time never runs
-    /// backwards, so a span of time is a span of `seq`, which every index ends in.
+    /// backwards, so a span of opening times is a span of `seq`, which every index ends in. Most
+    /// payments are paid within [`PROMPT`] of their opening, and the others have an index.
     fn span(self, filter: &Filter) -> Result<Option<RangeInclusive<i64>>> {
         let (mut first, mut last) = (Some(0), Some(i64::MAX));
         if let Some(since) = filter.since {
             let sql = "SELECT seq FROM sessions WHERE created_at >= ?1
                  ORDER BY created_at, seq LIMIT 1";
-            first = self.first(sql, [since])?;
+            first = self.first(sql, [since.minus(PROMPT)])?;
         }
         if let Some(until) = filter.until {
             let sql = "SELECT seq FROM sessions WHERE created_at < ?1
                  ORDER BY created_at DESC, seq DESC LIMIT 1";
-            last = self.first(sql, [until])?;
+            last = self.first(sql, [until.plus(PROMPT)])?;
+        }
+        if filter.since.or(filter.until).is_some() {
+            let sql = "SELECT min(seq + 0), max(seq + 0) FROM sessions
+                 WHERE abs(paid_at - created_at) > 60000 AND paid_at >= ?1 AND paid_at < ?2";
+            let times = [
+                filter.since.map_or(i64::MIN, Timestamp::millis),
+                filter.until.map_or(i64::MAX, Timestamp::millis),
+            ];
+            let (least, most): (Option<i64>, Option<i64>) =
+                self.first(sql, times)?.unwrap_or_default();
+            (first, last) = (first.into_iter().chain(least).min(), last.max(most));
         }
         let (Some(first), Some(last)) = (first, last) else { return Ok(None) };
         let Some(after) = &filter.after else { return Ok(Some(first..=last)) };

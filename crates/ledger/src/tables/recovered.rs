@@ -14,11 +14,14 @@ impl Tables<'_> {
     /// The recovered payment that has one of `digests`. Most ledgers have none, and are not asked.
     pub(crate) fn recovered<D: IntoIterator<Item = String>>(
         self,
-        digests: impl FnOnce(&DigestKey) -> D,
+        digests: impl Fn(&DigestKey) -> D,
     ) -> Result<Option<Session>> {
-        let key = self.head(|head| head.digest_key.clone().filter(|_| head.has_recovered))?;
+        if !self.head(|head| head.has_recovered)? {
+            return Ok(None);
+        }
+        let former = self.former_wallets()?.into_iter().filter_map(|it| it.digest_key);
         let sql = "SELECT record FROM recovered JOIN sessions ON id = session_id WHERE digest = ?1";
-        for digest in key.as_ref().map(digests).into_iter().flatten() {
+        for digest in self.digest_key()?.into_iter().chain(former).flat_map(|key| digests(&key)) {
             if let Some(session) = self.records(sql, [digest])?.pop() {
                 return Ok(Some(session));
             }

@@ -97,6 +97,14 @@ impl Tables<'_> {
     }
 
     /// Books the account as closed. A payment that has reserved it keeps it.
+    /// Forgets them all, and gives their seeds.
+    pub(crate) fn take_sequence_accounts(self) -> Result<Vec<Seed>> {
+        let seeds =
+            self.all::<String>("SELECT seed FROM sequence_accounts WHERE lamports > 0", ())?;
+        self.execute("DELETE FROM sequence_accounts", ())?;
+        Ok(seeds.into_iter().map(Seed::new).collect())
+    }
+
     pub(crate) fn empty_account(self, seed: &Seed) -> Result<()> {
         self.execute("UPDATE sequence_accounts SET lamports = 0 WHERE seed = ?1", [seed.as_str()])?;
         let sql = "DELETE FROM sequence_accounts WHERE seed = ?1 AND next IS NULL";

@@ -1,15 +1,11 @@
 //! Sessions, and the columns by which they are found.
 
-use policy::{Address, Timestamp};
-use serde_json::json;
-use sha2::{Digest, Sha256};
-
 use super::Tables;
+use super::identity::{invoice, likeness, link};
 use crate::database::{Params, Value};
 use crate::error::{Result, StoreError};
-use crate::{
-    Agent, DigestKey, IdempotencyKey, Purchase, Session, SessionId, State, Status, TxSignature,
-};
+use crate::{Agent, DigestKey, IdempotencyKey, Session, SessionId, State, Status, TxSignature};
+use policy::{Address, Timestamp};
 
 /// Any older session with this key has released it. The sum keeps the planner to the key's index.
 const NEWEST_WITH_KEY: &str =
@@ -21,32 +17,16 @@ pub(crate) struct Repeats {
     pub(crate) same_id: Option<Session>,
     /// The newest that its agent opened with its key.
     pub(crate) same_key: Option<Session>,
-    /// A live or settled payment of the same invoice to the same payee, by any agent.
+    /// Whether its agent has a batch with its key.
+    pub(crate) is_key_of_batch: bool,
+    /// A live or settled payment of the same invoice or link to the same payee, by any agent.
     pub(crate) same_invoice: Option<Session>,
     /// An equal payment that is live or recent, unless both have a reference.
     pub(crate) lookalike: Option<Session>,
 }
 
-fn likeness(session: &Session) -> String {
-    let (agent, amount) = (&session.agent, &session.terms.amount);
-    let shared = match session.terms.kind.request() {
-        Some(Purchase { method, url, origin, body, .. }) => {
-            json!([agent, method, url, origin, body])
-        }
-        None => {
-            let meter = amount.asset().meter().to_string();
-            json!([session.payee, meter, amount.units(), agent, session.terms.execute_at])
-        }
-    };
-    hex::encode(&Sha256::digest(shared.to_string())[..16])
-}
-
-fn invoice(session: &Session) -> Option<String> {
-    session.terms.invoice().map(|invoice| format!("{} {invoice}", session.payee))
-}
-
 /// The indexed columns that follow a session's state.
-const CHANGING: [&str; 8] = [
+const CHANGING: [&str; 10] = [
     "holds_key",
     "status",
     "due_at",
@@ -55,6 +35,8 @@ const CHANGING: [&str; 8] = [
     "wake_at",
     "sponsored_id",
     "undelivered",
+    "paid_at",
+    "link",
 ];
 
 fn due_at(session: &Session) -> Option<Timestamp> {
@@ -65,7 +47,7 @@ fn due_at(session: &Session) -> Option<Timestamp> {
 fn changing(session: &Session) -> impl Params {
     let sponsored = session.state.attempt().and_then(|attempt| attempt.sponsored.as_ref());
     let alike_until = match &session.state {
-        _ if session.is_delivered() => None,
+        _ if session.is_delivered() || session.is_fully_refunded() => None,
         State::Settled { landing, .. } => Some(landing.seen_at.millis()),
         state => state.is_live().then_some(i64::MAX),
     };
@@ -84,6 +66,8 @@ fn changing(session: &Session) -> impl Params {
         wake_at,
         sponsored.and_then(|it| it.transaction.as_ref()).map(TxSignature::as_str),
         session.is_undelivered(),
+        session.paid_at(),
+        alike_until.and_then(|_| link(session)),
     )
 }
 
@@ -123,12 +107,15 @@ impl Tables<'_> {
             session.payee.to_string(),
             session.created_at,
             session.tools.first(),
+            session.parent.as_ref().map(|it| it.id.as_str()),
             seq,
         );
         self.execute(
             "INSERT INTO sessions (id, record, holds_key, status, due_at, invoice, alike_until,
-               wake_at, sponsored_id, undelivered, agent, key, likeness, payee, created_at, tool, seq)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
+               wake_at, sponsored_id, undelivered, paid_at, link, agent, key, likeness, payee,
+               created_at, tool, parent, seq)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17,
+               ?18, ?19, ?20)",
             [row.values(), new.values(), fixed.values()].concat(),
         )?;
         Ok(seq)
@@ -152,7 +139,7 @@ impl Tables<'_> {
     fn or_recovered<D: IntoIterator<Item = String>>(
         self,
         own: Option<Session>,
-        digests: impl FnOnce(&DigestKey) -> D,
+        digests: impl Fn(&DigestKey) -> D,
     ) -> Result<Option<Session>> {
         match own {
             Some(own) if matches!(own.state, State::Submitted { .. } | State::Settled { .. }) => {
@@ -180,24 +167,40 @@ impl Tables<'_> {
              UNION ALL SELECT 1, record FROM sessions WHERE invoice = ?3
              UNION ALL SELECT 2, record FROM ({ALIKE} = TRUE LIMIT 1) AS without_reference
              UNION ALL SELECT 2, record FROM ({ALIKE} = FALSE AND ?5 = 0 LIMIT 1) AS with_one
-             UNION ALL SELECT 3, record FROM sessions WHERE id = ?7"
+             UNION ALL SELECT 1, record FROM sessions WHERE link = ?8
+             UNION ALL SELECT 3, record FROM sessions WHERE id = ?7
+             UNION ALL SELECT 4, id FROM batches WHERE agent = ?1 AND key = ?2"
         );
         let (key, has_reference) = (new.key.as_ref(), new.terms.reference.is_some());
         let (agent, key) = (new.agent.as_str(), key.map(IdempotencyKey::as_str));
-        let params =
-            (agent, key, invoice(new), likeness(new), has_reference, since, new.id.as_str());
+        let params = (
+            agent,
+            key,
+            invoice(new),
+            likeness(new),
+            has_reference,
+            since,
+            new.id.as_str(),
+            link(new),
+        );
         let mut repeats = Repeats::default();
         for (found_by, record) in self.all::<(u32, String)>(&sql, params)? {
             *match found_by {
                 0 => &mut repeats.same_key,
                 1 => &mut repeats.same_invoice,
                 2 => &mut repeats.lookalike,
-                _ => &mut repeats.same_id,
+                3 => &mut repeats.same_id,
+                _ => {
+                    repeats.is_key_of_batch = true;
+                    continue;
+                }
             } = Some(serde_json::from_str(&record)?);
         }
         repeats.same_key = self.or_recovered(repeats.same_key, |digests| digests.keys_of(new))?;
+        let recovered =
+            self.or_recovered(repeats.same_invoice.clone(), |it| it.of_reference(new))?;
         repeats.same_invoice =
-            self.or_recovered(repeats.same_invoice, |it| it.of_reference(new))?;
+            recovered.filter(|it| !it.is_fully_refunded()).or(repeats.same_invoice);
         Ok(repeats)
     }
 
@@ -263,13 +266,41 @@ impl Tables<'_> {
         mut visit: impl FnMut(SessionId, Option<Session>) -> Result<()>,
     ) -> Result<()> {
         let sql = "SELECT id, record, agent, key, holds_key, status, payee, tool, created_at,
-             invoice, likeness FROM sessions ORDER BY seq";
+             invoice, likeness, paid_at, link, parent FROM sessions ORDER BY seq";
         self.scan(sql, (), |row| {
-            let (id, record, agent, key, holds_key, status, payee, tool, at, bill, alike) = row;
+            let (
+                id,
+                record,
+                agent,
+                key,
+                holds_key,
+                status,
+                payee,
+                tool,
+                at,
+                bill,
+                alike,
+                paid_at,
+                of_link,
+                parent,
+            ) = row;
             let (id, record): (String, String) = (id, record);
-            let stored = (id.clone(), agent, key, holds_key, status, payee, tool, at, bill, alike);
+            let stored = (
+                id.clone(),
+                agent,
+                key,
+                holds_key,
+                status,
+                payee,
+                tool,
+                at,
+                bill,
+                alike,
+                (paid_at, of_link, parent),
+            );
             let fits = |it: &Session| {
-                let counts = it.state.is_live() || it.state.status() == Status::Settled;
+                let counts = it.state.is_live()
+                    || (it.state.status() == Status::Settled && !it.is_fully_refunded());
                 let derived = (
                     it.id.to_string(),
                     it.agent.to_string(),
@@ -281,6 +312,11 @@ impl Tables<'_> {
                     it.created_at.millis(),
                     invoice(it).filter(|_| counts),
                     likeness(it),
+                    (
+                        it.paid_at().map(Timestamp::millis),
+                        link(it).filter(|_| counts),
+                        it.parent.as_ref().map(|it| it.id.to_string()),
+                    ),
                 );
                 derived == stored
             };

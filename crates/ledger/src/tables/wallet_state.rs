@@ -2,7 +2,7 @@
 
 use super::Tables;
 use crate::error::Result;
-use crate::{DigestKey, TxSignature};
+use crate::{DigestKey, FormerWallet, SessionId, TxSignature};
 
 const RECOVERING: &str = "recovering";
 
@@ -33,8 +33,36 @@ impl Tables<'_> {
         self.set_state(RECOVERING, &is_recovering.to_string())
     }
 
-    pub(crate) fn insert_reclaim(self, signature: &TxSignature) -> Result<()> {
-        self.set_state(&reclaim(signature), "")
+    pub(crate) fn is_rotating(self) -> Result<bool> {
+        self.head(|head| head.is_rotating)
+    }
+
+    pub(crate) fn set_rotating(self, is_rotating: bool) -> Result<()> {
+        self.head(|head| head.is_rotating = is_rotating)?;
+        self.set_state("rotating", &is_rotating.to_string())
+    }
+
+    pub(crate) fn former_wallets(self) -> Result<Vec<FormerWallet>> {
+        let sql = "SELECT value FROM wallet_state WHERE name = 'former_wallets'";
+        Ok(self.records(sql, ())?.pop().unwrap_or_default())
+    }
+
+    pub(crate) fn set_former_wallets(self, former: &[FormerWallet]) -> Result<()> {
+        self.set_state("former_wallets", &serde_json::to_string(former)?)
+    }
+
+    pub(crate) fn refunded_by(self, transaction: &TxSignature) -> Result<Option<SessionId>> {
+        let sql = "SELECT value FROM wallet_state WHERE name = ?1";
+        Ok(self.first::<String>(sql, [format!("refund {transaction}")])?.map(SessionId::new))
+    }
+
+    pub(crate) fn insert_refund(self, transaction: &TxSignature, of: &SessionId) -> Result<()> {
+        self.set_state(&format!("refund {transaction}"), of.as_str())
+    }
+
+    /// Notes a transaction of Bursar's that is no payment.
+    pub(crate) fn insert_upkeep(self, signature: &TxSignature) -> Result<()> {
+        self.set_state(&upkeep(signature), "")
     }
 
     /// Whether the ledger has the transaction with this id or this signature of the wallet's.
@@ -42,7 +70,7 @@ impl Tables<'_> {
         let sql = "SELECT 1 FROM attempts WHERE signature = ?1
              UNION ALL SELECT 1 FROM sessions WHERE sponsored_id = ?1
              UNION ALL SELECT 1 FROM wallet_state WHERE name = ?2";
-        self.exists(sql, [signature.as_str(), &reclaim(signature)])
+        self.exists(sql, [signature.as_str(), &upkeep(signature)])
     }
 
     fn set_state(self, name: &str, value: &str) -> Result<()> {
@@ -52,6 +80,6 @@ impl Tables<'_> {
     }
 }
 
-fn reclaim(signature: &TxSignature) -> String {
-    format!("reclaim {signature}")
+fn upkeep(signature: &TxSignature) -> String {
+    format!("upkeep {signature}")
 }

@@ -8,7 +8,7 @@ use ledger::{
 use policy::{Amount, Asset, Lamports, Timestamp};
 use wallet::{Landed, Mention, Movement, RECLAIM_MEMO};
 
-use super::Search;
+use super::{Search, Takeover};
 use crate::transfer::{self, address};
 
 /// A transaction of Bursar's that the ledger lacks.
@@ -20,6 +20,13 @@ pub(crate) enum Missing {
         closed: Vec<SequenceAccount>,
         fee: Lamports,
     },
+    /// It says that the wallet took over the books of another.
+    Takeover {
+        signature: TxSignature,
+        takeover: Takeover,
+        slot: u64,
+        at: Option<Timestamp>,
+    },
 }
 
 impl Search<'_> {
@@ -30,12 +37,13 @@ impl Search<'_> {
         landed: &Landed,
     ) -> Result<Option<Missing>> {
         let id = TxSignature::new(mention.signature.to_string());
-        let is_sponsored = landed.signers.first() != Some(&self.ledger.wallet());
-        let tag = wallet::charge_tag(&self.ledger.wallet());
+        let is_sponsored = landed.signers.first() != Some(&self.wallet);
+        let tag = wallet::charge_tag(&self.wallet);
         let mark_of = |movement: &Movement| match movement.references[..] {
-            [first, mark] if first == tag => Some(address(mark)),
+            [first, mark] if first == tag && landed.opened.is_empty() => Some(address(mark)),
             _ => None,
         };
+        let at = mention.time.map(|seconds| Timestamp::from_millis(seconds.saturating_mul(1000)));
         let (memo, movement) = match (&landed.memos[..], &landed.movements[..]) {
             ([memo], []) if memo == RECLAIM_MEMO && !is_sponsored => {
                 let closed = landed.closed.iter().filter(|_| landed.error.is_none());
@@ -46,6 +54,16 @@ impl Search<'_> {
                     fee: Lamports(landed.fee),
                 }));
             }
+            ([memo], []) if !is_sponsored && memo.starts_with(Takeover::MEMO) => {
+                let takeover = Takeover::read(memo, &self.digest_key().await?);
+                return Ok(takeover.map(|takeover| Missing::Takeover {
+                    signature: id,
+                    takeover,
+                    slot: mention.slot,
+                    at,
+                }));
+            }
+            (_, [movement]) if let Some(label) = &landed.label => (label.as_str(), movement),
             (_, [movement]) if mark_of(movement).is_some() => ("", movement),
             ([memo], [movement]) => (memo.as_str(), movement),
             _ => return Ok(None),
@@ -57,7 +75,7 @@ impl Search<'_> {
             return Ok(None);
         }
 
-        let key = self.payments.digest_key(self.ledger).await?;
+        let key = self.digest_key().await?;
         let owner = match (movement.mint, movement.owner) {
             (Some(_), None) => {
                 self.cluster.token_account_owners(&[movement.account]).await?.pop().flatten()
@@ -66,6 +84,10 @@ impl Search<'_> {
         };
         let payee = address(owner.unwrap_or(movement.account));
         let mut terms = Terms::new(self.amount(movement)?, payee.to_string());
+        if !is_purchase {
+            terms.memo = landed.label.as_ref().and_then(|_| landed.memos.first()?.parse().ok());
+            terms.link_references = movement.references.iter().copied().map(address).collect();
+        }
         let signature = TxSignature::new(ours.unwrap_or(&mention.signature).to_string());
         let cost = match is_sponsored {
             true => Cost::default(),
@@ -101,9 +123,11 @@ impl Search<'_> {
             payee,
             account: movement.mint.map(|_| address(movement.account)),
             attempt,
-            at: mention.time.map(|seconds| Timestamp::from_millis(seconds.saturating_mul(1000))),
+            at,
+            former_key: self.former_key.cloned(),
             failure: landed.error.clone(),
-            sequence,
+            // A former wallet's sequence accounts are not this one's.
+            sequence: sequence.filter(|_| self.former_key.is_none()),
             digests,
         }))))
     }

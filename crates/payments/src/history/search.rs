@@ -6,11 +6,11 @@ use std::time::Duration;
 use errors_core::{Result, ToolChainError};
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use ledger::{Lane, Ledger, SessionId, TxSignature};
+use ledger::{DigestKey, Lane, Ledger, SessionId, TxSignature};
 use policy::Timestamp;
-use wallet::{Cluster, Mention, NotGiven, RECLAIM_MEMO, Signature};
+use wallet::{Cluster, Mention, NotGiven, Pubkey, RECLAIM_MEMO, Signature};
 
-use super::Missing;
+use super::{Missing, Takeover};
 use crate::Payments;
 use crate::async_ledger::AsyncLedger;
 
@@ -31,6 +31,10 @@ pub(crate) struct Search<'a> {
     pub(crate) ledger: &'a AsyncLedger,
     pub(crate) cluster: &'a Cluster,
     pub(crate) genesis: &'a str,
+    /// Whose history it is: the ledger's wallet, or a former one.
+    pub(crate) wallet: Pubkey,
+    /// The key of a former wallet's digests.
+    pub(crate) former_key: Option<&'a DigestKey>,
 }
 
 #[derive(Default)]
@@ -62,7 +66,7 @@ impl Search<'_> {
     /// landed since. Fails unless some endpoint lists them.
     pub(crate) async fn since(&self, slot: u64, expected: usize) -> Result<Found> {
         let limit = (SHORT_PAGE + 2 * expected).min(LONG_PAGE);
-        let pages = self.cluster.newest_mentions(self.ledger.wallet(), limit).await?;
+        let pages = self.cluster.newest_mentions(self.wallet, limit).await?;
         let listings = pages.into_iter().map(|(endpoint, page)| async move {
             let (is_last, mut listing) = (page.len() < limit, Listing::default());
             let listed = async {
@@ -103,7 +107,8 @@ impl Search<'_> {
         Ok(found)
     }
 
-    /// The wallet's newest MPP charges, if `listing` could lack one: they have no memo of ours.
+    /// The wallet's newest MPP charges and transfers with a memo, if `listing` could lack one: they
+    /// have no memo of ours.
     async fn charges_among(
         &self,
         listing: &Listing,
@@ -113,7 +118,7 @@ impl Search<'_> {
             if !self.is_ours(mention.memo.as_deref().unwrap_or_default()).await? {
                 // Each is in the wallet's list too, unless a stranger made it or it came since.
                 let limit = (2 * listing.length + SHORT_PAGE).min(LONG_PAGE);
-                let charges = endpoint.charges(self.ledger.wallet(), mention.slot, limit).await?;
+                let charges = endpoint.charges(self.wallet, mention.slot, limit).await?;
                 return Ok(Some(charges.into_iter().map(|it| it.signature).collect()));
             }
         }
@@ -124,7 +129,7 @@ impl Search<'_> {
     pub(crate) async fn whole(&self) -> Result<Found> {
         let listings = self.cluster.each_endpoint().into_iter().map(|endpoint| async move {
             let mut listing = Listing::default();
-            listing.fault = match endpoint.mentions(self.ledger.wallet(), None, LONG_PAGE).await {
+            listing.fault = match endpoint.mentions(self.wallet, None, LONG_PAGE).await {
                 Ok(page) => self.list(&mut listing, &endpoint, page, false, None).await.err(),
                 Err(fault) => Some(fault),
             };
@@ -166,8 +171,7 @@ impl Search<'_> {
             {
                 return Ok(());
             }
-            page =
-                endpoint.mentions(self.ledger.wallet(), Some(oldest.signature), LONG_PAGE).await?;
+            page = endpoint.mentions(self.wallet, Some(oldest.signature), LONG_PAGE).await?;
             is_last = page.len() < LONG_PAGE;
         }
     }
@@ -188,9 +192,18 @@ impl Search<'_> {
     /// Whether Bursar writes such memos. Anyone can copy one.
     async fn is_ours(&self, memo: &str) -> Result<bool> {
         if memo.len() == 32 && memo.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Ok(self.payments.digest_key(self.ledger).await?.read_memo(memo).is_some());
+            return Ok(self.digest_key().await?.read_memo(memo).is_some());
         }
-        Ok(memo == RECLAIM_MEMO || SessionId::from_memo(memo).is_some())
+        Ok(memo == RECLAIM_MEMO
+            || memo.starts_with(Takeover::MEMO)
+            || SessionId::from_memo(memo).is_some())
+    }
+
+    pub(super) async fn digest_key(&self) -> Result<DigestKey> {
+        match self.former_key {
+            Some(key) => Ok(key.clone()),
+            None => self.payments.digest_key(self.ledger).await,
+        }
     }
 
     async fn is_old(&self, mention: &Mention) -> Result<bool> {
@@ -201,7 +214,7 @@ impl Search<'_> {
 
     async fn read(&self, mention: &Mention) -> Result<Option<Missing>> {
         let landed = self.cluster.landed(mention.signature).await?;
-        let wallet = self.ledger.wallet();
+        let wallet = self.wallet;
         let Some(landed) = landed.filter(|it| it.signers.contains(&wallet)) else {
             return Ok(None);
         };

@@ -1,11 +1,17 @@
 //! Approving and rejecting.
 
 use errors_core::{ErrorCode, Fix, Result, ToolChainError, printable};
-use ledger::{Actor, Filter, Lane, Ledger, LedgerError, Session, SessionId, State, Status, Vote};
+use ledger::{
+    Actor, Filter, Lane, Ledger, LedgerError, Session, SessionId, State, Status, Vote,
+    funds_needed, shortfall,
+};
+use policy::Amount;
 
 use super::{Operator, wrong_state};
 use crate::current_policy::Source;
 use crate::deadline::Deadline;
+
+const TIME_FOR_BALANCES: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// A payment, with what else an approver must know of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,11 +21,38 @@ pub struct ApprovalRequest {
     pub session: Session,
     /// Whether any payment to its payee has settled.
     pub was_paid_before: bool,
+    /// The payments of its batch or series that wait with it, or all of them if none waits. Each has
+    /// whether its payee was paid before. Empty for a single payment.
+    pub members: Vec<(Session, bool)>,
+    /// What the wallet lacks to pay those, if there are any and the cluster has said.
+    pub shortfall: Option<Vec<Amount>>,
 }
 
 impl ApprovalRequest {
+    /// What a vote on it decides, in each asset.
+    pub fn totals(&self) -> Vec<Amount> {
+        match self.members.is_empty() {
+            true => vec![self.session.terms.amount.clone()],
+            false => Amount::totals(self.members.iter().map(|(it, _)| &it.terms.amount)),
+        }
+    }
+
     fn of(session: Session, ledger: &Ledger) -> Result<Self, LedgerError> {
-        Ok(Self { was_paid_before: ledger.has_paid(session.payee)?, session })
+        let mut members =
+            session.parent.as_ref().map_or(Ok(Vec::new()), |it| ledger.members(&it.id))?;
+        if members.iter().any(is_waiting) {
+            members.retain(is_waiting);
+        }
+        let session = members.first().filter(|it| is_waiting(it)).cloned().unwrap_or(session);
+        let members =
+            members.into_iter().map(|it| ledger.has_paid(it.payee).map(|paid| (it, paid)));
+        let members = members.collect::<Result<_, _>>()?;
+        Ok(Self {
+            was_paid_before: ledger.has_paid(session.payee)?,
+            session,
+            members,
+            shortfall: None,
+        })
     }
 }
 
@@ -34,13 +67,26 @@ impl Operator {
         cases.await
     }
 
-    /// One payment, whether or not it still waits.
-    pub async fn case(&self, id: &SessionId) -> Result<ApprovalRequest> {
-        let (ledger, session) = self.session(id).await?;
-        ledger.run(Lane::Read, move |ledger| ApprovalRequest::of(session.clone(), ledger)).await
+    /// How many approvals are asked for. A batch or a series asks for one.
+    pub async fn count_approvals(&self) -> Result<u32> {
+        self.ask(Lane::Browse, Ledger::count_approvals).await
     }
 
-    /// The payments that wait for approval, oldest first.
+    /// One payment, with its batch or series, whether or not it still waits.
+    pub async fn case(&self, id: &SessionId) -> Result<ApprovalRequest> {
+        let (ledger, session) = self.session(id).await?;
+        let mut case =
+            ledger.run(Lane::Browse, move |it| ApprovalRequest::of(session.clone(), it)).await?;
+        if !case.members.is_empty() && is_waiting(&case.session) {
+            // A cluster that is down must not keep anyone from deciding.
+            let held = Deadline::after(TIME_FOR_BALANCES).bound(self.holdings()).await.ok();
+            let needed = funds_needed(case.members.iter().map(|(it, _)| it));
+            case.shortfall = held.map(|held| shortfall(&needed, &held));
+        }
+        Ok(case)
+    }
+
+    /// The payments that wait for approval, oldest first. One stands for each batch or series.
     pub async fn waiting(&self) -> Result<Vec<Session>> {
         self.ask(Lane::Browse, |ledger| ledger.all_sessions(&longest_waiting(u32::MAX))).await
     }
@@ -80,9 +126,14 @@ impl Operator {
     }
 }
 
+fn is_waiting(session: &Session) -> bool {
+    session.state.status() == Status::PendingApproval
+}
+
 fn longest_waiting(limit: u32) -> Filter {
     let mut filter = Filter::newest(limit);
     (filter.status, filter.oldest_first) = (Some(Status::PendingApproval), true);
+    filter.one_per_parent = true;
     filter
 }
 

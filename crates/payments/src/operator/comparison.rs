@@ -39,6 +39,27 @@ pub struct Comparison {
     pub unconfirmed: Vec<String>,
 }
 
+/// The keys that have signed for these books.
+struct Wallets {
+    former: Vec<ledger::FormerWallet>,
+    present: Pubkey,
+}
+
+impl Wallets {
+    fn that_signed(&self, session: &Session) -> Pubkey {
+        let former = self.former.iter().find(|it| session.signed_at < Some(it.until));
+        former.map_or(self.present, |it| pubkey(it.wallet))
+    }
+
+    fn among(&self, signers: &[Pubkey]) -> Option<Pubkey> {
+        self.former
+            .iter()
+            .map(|it| pubkey(it.wallet))
+            .chain([self.present])
+            .find(|it| signers.contains(it))
+    }
+}
+
 enum Finding {
     Confirmed,
     Dead,
@@ -54,7 +75,8 @@ impl Operator {
         let mut found = Comparison::default();
         let Some(ledger) = self.ledger().await? else { return Ok(found) };
         let cluster = self.payments.resources.cluster().await?;
-        let wallet = ledger.wallet();
+        let former = ledger.run(Lane::Read, ledger::Ledger::former_wallets).await?;
+        let wallets = Wallets { former, present: ledger.wallet() };
 
         let mut pages = self.pages(&Selection { since, ..Selection::default() }, PAGE).await?;
         let mut first_slot = None;
@@ -75,7 +97,7 @@ impl Operator {
             let attempts = attempts.await?;
             first_slot = attempts.iter().map(|(_, it)| it.slot).chain(first_slot).min();
             let checks =
-                attempts.into_iter().map(|(session, it)| check(&cluster, wallet, session, it));
+                attempts.into_iter().map(|(session, it)| check(&cluster, &wallets, session, it));
             let checks = stream::iter(Vec::from_iter(checks));
             let findings: Vec<Finding> = checks.buffered(REQUESTS_AT_ONCE).try_collect().await?;
             findings.into_iter().for_each(|finding| found.add(finding));
@@ -124,10 +146,11 @@ impl Comparison {
 
 async fn check(
     cluster: &Cluster,
-    wallet: Pubkey,
+    wallets: &Wallets,
     session: Session,
     attempt: Attempt,
 ) -> Result<Finding> {
+    let wallet = wallets.that_signed(&session);
     let is_last = session.state.attempt().is_some_and(|it| it.signature == attempt.signature);
     if is_last && session.state.is_live() {
         return Ok(Finding::UnderWay);
@@ -142,7 +165,10 @@ async fn check(
             ControlFlow::Break(finding) => return Ok(finding),
         },
     };
-    Ok(weigh(wallet, &session, &attempt, id, is_last, cluster.look_up(id).await?))
+    let lookup = cluster.look_up(id).await?;
+    let signer =
+        if let Lookup::Found(landed) = &lookup { wallets.among(&landed.signers) } else { None };
+    Ok(weigh(signer.unwrap_or(wallet), &session, &attempt, id, is_last, lookup))
 }
 
 /// The id under which a sponsored attempt has landed, or else what its absence means.
@@ -228,6 +254,10 @@ fn blind_spot(reach: Reach, attempt: &Attempt, slot: u64) -> Option<&'static str
 }
 
 fn has_sequence(session: &Session, landed: &Landed) -> bool {
+    // A former wallet's deposits are not booked when its payments are recovered.
+    if session.is_recovered && session.sequence.is_none() {
+        return true;
+    }
     let booked = session.sequence.as_ref().map(transfer::sequence);
     let (closes, opens) = booked.map(|it| (it.closes, it.opens)).unzip();
     // A stranger may have added to the account that was closed.

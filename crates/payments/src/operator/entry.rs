@@ -1,6 +1,6 @@
 //! A payment as one flat row.
 
-use ledger::{Agent, Purchase, Session, SessionId, State, Status};
+use ledger::{Agent, ParentId, Purchase, Session, SessionId, State, Status};
 use policy::{Address, Amount, Lamports, Timestamp};
 use serde::Serialize;
 
@@ -48,6 +48,22 @@ pub struct Entry {
     pub reason: Option<String>,
     /// What it pays for, if it is a purchase.
     pub purchase: Option<PurchaseEntry>,
+    /// The public text that went with it.
+    pub memo: Option<String>,
+    /// What else the agent had kept with it.
+    pub metadata: Option<serde_json::Value>,
+    /// The batch that it is a row of.
+    pub batch_id: Option<ParentId>,
+    /// The series that it is an instalment of.
+    pub series_id: Option<ParentId>,
+    /// Which row or instalment it is, from 1.
+    pub number: Option<u32>,
+    /// Whose tokens paid it, if they were not the wallet's own.
+    pub treasury: Option<Address>,
+    /// What has come back for it.
+    pub refunded: Option<String>,
+    /// The transactions that brought that.
+    pub refund_signatures: Vec<String>,
 }
 
 /// A purchase's request, and what came of it. Its URL is an agent's text.
@@ -79,6 +95,10 @@ impl From<Session> for Entry {
     fn from(session: Session) -> Self {
         let purchase = PurchaseEntry::of(&session);
         let deposit = session.deposit();
+        let [batch_id, series_id] =
+            [session.batch(), session.series()].map(|it| Some(it?.id.clone()));
+        let (refunded, memo) =
+            (session.refunded(), session.terms.public_memo().map(ToString::to_string));
         let Session { state, terms, approval, .. } = session;
         let cost = state.landing().map(|landing| landing.cost);
         let sol = |lamports: Lamports| Amount::from(lamports).to_string();
@@ -105,6 +125,18 @@ impl From<Session> for Entry {
             reference: terms.reference,
             idempotency_key: session.key.map(|key| key.to_string()),
             purpose: terms.purpose,
+            memo,
+            metadata: terms.metadata,
+            batch_id,
+            series_id,
+            number: session.parent.map(|it| it.number),
+            treasury: state.attempt().and_then(|it| it.treasury),
+            refunded: refunded.map(|it| it.to_string()),
+            refund_signatures: session
+                .refunds
+                .iter()
+                .map(|it| it.transaction.to_string())
+                .collect(),
             reason: match state {
                 State::Rejected { reason, .. } => reason,
                 other => other.error().map(|error| error.message.clone()),

@@ -37,6 +37,14 @@ const COLUMNS: &[Column] = &[
     ("delivered", |it| Some(it.purchase.as_ref()?.delivered.to_string())),
     ("status_code", |it| Some(it.purchase.as_ref()?.status_code?.to_string())),
     ("deposit_sol", |it| number(it.deposit.as_ref()?)),
+    ("memo", |it| it.memo.clone()),
+    ("metadata", |it| Some(it.metadata.as_ref()?.to_string())),
+    ("batch_id", |it| Some(it.batch_id.as_ref()?.to_string())),
+    ("series_id", |it| Some(it.series_id.as_ref()?.to_string())),
+    ("number", |it| Some(it.number?.to_string())),
+    ("treasury", |it| it.treasury.map(String::from)),
+    ("refunded", |it| number(it.refunded.as_ref()?)),
+    ("refund_signatures", |it| Some(it.refund_signatures.join("; "))),
 ];
 
 /// How an export is written.
@@ -74,10 +82,7 @@ impl Export {
             Format::Csv => csv_lines(header, &entries),
             Format::JsonLines => json_lines(&entries),
         };
-        let lines = lines.map_err(|error| {
-            ToolChainError::new(ErrorCode::InternalError, "A payment could not be written out")
-                .with_source(error)
-        })?;
+        let lines = lines.map_err(unwritable)?;
         Ok(Some(lines).filter(|lines| !lines.is_empty()))
     }
 }
@@ -86,15 +91,24 @@ fn json_lines(entries: &[Entry]) -> std::io::Result<String> {
     entries.iter().map(|entry| Ok(serde_json::to_string(entry)? + "\n")).collect()
 }
 
+pub(super) fn unwritable(error: std::io::Error) -> ToolChainError {
+    ToolChainError::new(ErrorCode::InternalError, "A payment could not be written out")
+        .with_source(error)
+}
+
 fn csv_lines(header: bool, entries: &[Entry]) -> std::io::Result<String> {
+    let titles = header.then(|| COLUMNS.iter().map(|(title, _)| (*title).to_owned()).collect());
+    let row =
+        |entry| COLUMNS.iter().map(|(_, cell)| inert(&cell(entry).unwrap_or_default())).collect();
+    csv_text(titles.into_iter().chain(entries.iter().map(row)))
+}
+
+pub(super) fn csv_text(rows: impl Iterator<Item = Vec<String>>) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     let mut file =
         csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut bytes);
-    if header {
-        file.write_record(COLUMNS.iter().map(|(title, _)| title))?;
-    }
-    for entry in entries {
-        file.write_record(COLUMNS.iter().map(|(_, cell)| inert(&cell(entry).unwrap_or_default())))?;
+    for row in rows {
+        file.write_record(row)?;
     }
     file.flush()?;
     drop(file);
@@ -107,7 +121,7 @@ fn number(amount: &str) -> Option<String> {
 
 /// `text` as a spreadsheet and a terminal will only show it. Where the decimal mark is a comma, a
 /// spreadsheet starts a new cell at each semicolon, so what follows one is guarded too.
-fn inert(text: &str) -> String {
+pub(super) fn inert(text: &str) -> String {
     let is_skipped = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{feff}');
     let signs = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     let mut cell = String::with_capacity(text.len());

@@ -1,7 +1,7 @@
 //! Finding payments, a page at a time.
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Agent, Filter, Lane, Session, SessionId, Status};
+use ledger::{Agent, Filter, Lane, ParentId, Session, SessionId, Status};
 use policy::{Address, RecipientError, Timestamp};
 
 use super::{Entry, Operator};
@@ -19,9 +19,11 @@ pub struct Selection {
     pub recipient: Option<String>,
     /// Only those opened by a call of this tool.
     pub tool: Option<String>,
-    /// Only those opened at or after this time.
+    /// Only those of this batch or series.
+    pub parent: Option<ParentId>,
+    /// Only those paid at or after this time. One that is not paid goes by when it was opened.
     pub since: Option<Timestamp>,
-    /// Only those opened before this time.
+    /// Only those paid, or else opened, before this time.
     pub until: Option<Timestamp>,
     /// Only the purchases that were paid, and whose seller has given no good response.
     pub undelivered: bool,
@@ -71,11 +73,11 @@ impl Operator {
     }
 
     pub(super) async fn pages(&self, selection: &Selection, size: u32) -> Result<Pages> {
-        let Selection { status, agent, recipient, tool, since, until, undelivered, search } =
+        let Selection { status, agent, recipient, tool, parent, since, until, undelivered, search } =
             selection.clone();
         let mut filter = Filter::newest(size);
         (filter.status, filter.tool, filter.since, filter.until) = (status, tool, since, until);
-        (filter.undelivered, filter.search) = (undelivered, search);
+        (filter.undelivered, filter.search, filter.parent) = (undelivered, search, parent);
         filter.payee = recipient.map(|recipient| self.address_of(&recipient)).transpose()?;
         Ok(Pages { ledger: self.ledger().await?, agent, filter })
     }

@@ -12,11 +12,11 @@ use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::{sequence, transfer};
 
-const PAUSE: Duration = Duration::from_millis(400);
+pub(super) const PAUSE: Duration = Duration::from_millis(400);
 /// The transaction is sent again after so many looks.
-const LOOKS_PER_SEND: u32 = 5;
+pub(super) const LOOKS_PER_SEND: u32 = 5;
 /// About as long as a blockhash lives.
-const PATIENCE: Duration = Duration::from_mins(1);
+pub(super) const PATIENCE: Duration = Duration::from_mins(1);
 
 /// What came of taking deposits back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -73,7 +73,7 @@ impl Operator {
 }
 
 /// Returns once `accounts` are empty, with the fee.
-async fn close(
+pub(super) async fn close(
     ledger: &AsyncLedger,
     cluster: &Cluster,
     signer: &dyn Signer,
@@ -81,7 +81,7 @@ async fn close(
     by: &Actor,
 ) -> Result<Lamports> {
     let on_cluster = Vec::from_iter(accounts.iter().map(transfer::cluster_account));
-    let signed = cluster.prepare_reclaim(ledger.wallet(), &on_cluster).await?.sign(signer).await?;
+    let signed = cluster.prepare_reclaim(signer.address(), &on_cluster).await?.sign(signer).await?;
     let (signature, fee) =
         (TxSignature::new(signed.signature().to_string()), Lamports(signed.fee()));
     let (stored, by) = (accounts.to_vec(), by.clone());
@@ -94,7 +94,7 @@ async fn close(
             if look % LOOKS_PER_SEND == 0 {
                 cluster.send(signed.bytes()).await?;
             }
-            let balances = cluster.sequence_balances(ledger.wallet(), &seeds, signed.sent().slot);
+            let balances = cluster.sequence_balances(signer.address(), &seeds, signed.sent().slot);
             if balances.await?.iter().all(|&lamports| lamports == 0) {
                 break;
             }

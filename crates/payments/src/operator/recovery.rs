@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::{Entry, Operator};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
-use crate::history::{Missing, Search};
+use crate::history::{Missing, Search, Takeover};
 use crate::sequence;
+use crate::transfer::pubkey;
 
 /// What was read back from the cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -49,7 +50,11 @@ impl Operator {
         accepts_gaps: bool,
         by: Actor,
     ) -> Result<Recovery> {
-        let (ledger, _) = AsyncLedger::with_signer(&*self.payments.resources).await?;
+        // A ledger whose key is lost must catch up too, before it can go to a new one.
+        let ledger = match AsyncLedger::find(&*self.payments.resources).await? {
+            Some(ledger) if ledger.run(Lane::Read, Ledger::digest_key).await?.is_some() => ledger,
+            _ => AsyncLedger::with_signer(&*self.payments.resources).await?.0,
+        };
         let begin = || ledger.run(Lane::Write, |ledger| ledger.set_recovering(true));
         if !ledger.run(Lane::Read, Ledger::has_settled_any).await? {
             begin().await?;
@@ -60,15 +65,22 @@ impl Operator {
         self.record_outcomes(&ledger).await?;
 
         let payments = &self.payments;
-        let search = Search { payments, ledger: &ledger, cluster: &cluster, genesis: &genesis };
+        let search = Search {
+            payments,
+            ledger: &ledger,
+            cluster: &cluster,
+            genesis: &genesis,
+            wallet: ledger.wallet(),
+            former_key: None,
+        };
         let (found, mut recovery) = (search.whole().await?, Recovery::default());
         if !found.missing.is_empty() {
             begin().await?;
         }
         for missing in found.missing {
-            self.book(&ledger, missing, &genesis, &agents, &by, &mut recovery).await?;
+            self.book(&search, missing, &agents, &by, &mut recovery).await?;
         }
-        recovery.unread = found.unread.into_iter().map(|fault| fault.message.clone()).collect();
+        recovery.unread.extend(found.unread.into_iter().map(|fault| fault.message.clone()));
         let compared = found.newest_slots.into_iter().flatten().max();
         let compared = match (recovery.unread.is_empty(), accepts_gaps) {
             (true, _) => compared,
@@ -115,15 +127,39 @@ impl Operator {
 
     async fn book(
         &self,
-        ledger: &AsyncLedger,
+        search: &Search<'_>,
         missing: Missing,
-        genesis: &str,
         agents: &[Agent],
         by: &Actor,
         recovery: &mut Recovery,
     ) -> Result<()> {
+        let Search { ledger, genesis, .. } = *search;
         let payment = match missing {
             Missing::Payment(payment) => payment,
+            Missing::Takeover { signature, takeover: Takeover { from, digest_key }, slot, at } => {
+                let key = digest_key.clone().unwrap_or(self.payments.digest_key(ledger).await?);
+                let former = Search { wallet: pubkey(from), former_key: Some(&key), ..*search };
+                let (found, unread) = (former.whole().await?, recovery.unread.len());
+                ledger
+                    .run(Lane::Write, move |it| it.note_announced(from, digest_key.as_ref(), at))
+                    .await?;
+                for missing in found.missing {
+                    // Whoever stole the old key may have used it since.
+                    if !matches!(&missing, Missing::Payment(it) if it.attempt.slot > slot) {
+                        Box::pin(self.book(&former, missing, agents, by, recovery)).await?;
+                    }
+                }
+                recovery.unread.extend(found.unread.into_iter().map(|fault| fault.message.clone()));
+                // Once it is booked, no later recovery reads that wallet's history again.
+                if recovery.unread.len() > unread {
+                    return Ok(());
+                }
+                let facts = serde_json::json!({"recovered": from});
+                return ledger
+                    .run(Lane::Write, move |it| it.store_rotation_step(&signature, &facts))
+                    .await;
+            }
+            Missing::Reclaim { .. } if search.former_key.is_some() => return Ok(()),
             Missing::Reclaim { signature, closed, fee } => {
                 let (genesis, by) = (genesis.to_owned(), by.clone());
                 let book = move |ledger: &Ledger| {

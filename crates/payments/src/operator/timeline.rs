@@ -49,6 +49,7 @@ impl Operator {
         };
         let id = signed.map_or_else(|| SessionId::from_id_or_token(reference), |it| it.id);
         let (ledger, session) = self.session(&id).await?;
+        let id = session.id.clone();
         let records = ledger.run(Lane::Read, move |ledger| ledger.timeline(&id)).await?;
         let steps = records.into_iter().map(|record| {
             let text = in_words(&record);
@@ -88,6 +89,11 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
         }
         ("recovered", Some(state)) => {
             format!("Read back from the cluster. {}", standing(&state, facts))
+        }
+        ("refunded", _) => {
+            let refund = facts["refunds"].as_array().and_then(|it| it.last()).unwrap_or(facts);
+            let transaction = refund["transaction"].as_str().unwrap_or_default();
+            format!("{} linked the refund {transaction}", person(&refund["by"]))
         }
         ("authorized", _) => "The agent authorized it".to_owned(),
         ("withdrawn", _) => "A call that failed took its authorization back".to_owned(),

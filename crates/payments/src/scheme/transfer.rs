@@ -9,7 +9,7 @@ use ledger::{
 };
 use wallet::{Cluster, Pubkey, Quote, SequenceMoved, Signer, Unsigned};
 
-use super::Scheme;
+use super::{AccountsBusy, Scheme};
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::history::behind;
@@ -37,7 +37,7 @@ impl Scheme for TransferScheme<'_> {
     type Quote = Quote;
 
     async fn quote(&self, session: &Session, payer: Pubkey) -> Result<(Quote, Cost)> {
-        let transfer = transfer::transfer(&session.terms.amount, session.destination);
+        let transfer = transfer::of_terms(&session.terms, session.destination);
         let quote = self.deadline.bound(self.cluster.quote(payer, &transfer)).await?;
         // A token account can change hands, and the rules judged the owner that it had.
         let (was, is) = (session.payee, transfer::address(quote.payee()));
@@ -152,6 +152,7 @@ fn busy(most: u32) -> ToolChainError {
         .with_detail("window", "at once")
         .with_hint(format!("It can go once others have ended.{more}"))
         .with_advice(Advice::wait(1))
+        .with_extension(AccountsBusy)
 }
 
 fn unwanted() -> ToolChainError {

@@ -19,14 +19,20 @@ impl Call {
         // There is no operation when the called tool's file does not load.
         let opens = matches!(
             self.arguments.operation(),
-            Ok(Operation::Pay | Operation::Initialize | Operation::Fetch) | Err(_)
+            Ok(Operation::Pay | Operation::PayBatch | Operation::Initialize | Operation::Fetch)
+                | Err(_)
         );
-        self.arguments.text("session_id").is_some() || (opens && self.arguments.key().is_some())
+        self.arguments.text("session_id").is_some()
+            || self.batch_id().is_some()
+            || (opens && self.arguments.key().is_some())
     }
 
     /// A call can fail for a reason of its own while an earlier one with its key has paid. An agent
     /// that was told `none` would then pay again.
     pub(super) async fn with_true_effect(&self, mut error: ToolChainError) -> ToolChainError {
+        if self.arguments.operation() == Ok(Operation::PayBatch) || self.batch_id().is_some() {
+            return self.with_effect_of_batch(error).await;
+        }
         let session = match self.payment().await {
             Ok(Some(session)) if !session.ended_unlanded() => session,
             Ok(Some(ended)) => return self.with_successor(error, &ended).await,
@@ -87,19 +93,23 @@ impl Call {
             return Ok(None);
         }
         let id = self.arguments.text("session_id").map(SessionId::new);
-        // A client that gave up on a call repeats it, and the first may be about to write.
-        let name = id.clone().map(Name::Session).or_else(|| self.key_name());
+        self.wait_for_opening(id.clone().map(Name::Session).or_else(|| self.key_name())).await?;
+        let found = match id {
+            Some(id) => self.find_session(&id).await?,
+            None => self.keyed_session().await?,
+        };
+        Ok(found.map(|(_, session)| session))
+    }
+
+    /// A client that gave up on a call repeats it, and the first may be about to write.
+    pub(super) async fn wait_for_opening(&self, name: Option<Name>) -> Result<()> {
         while name.as_ref().is_some_and(|name| self.opening.has(name)) {
             if !self.deadline.outlasts(OPENING_PAUSE) {
                 return Err(timed_out("an earlier call", self.time_limit));
             }
             tokio::time::sleep(OPENING_PAUSE).await;
         }
-        let found = match id {
-            Some(id) => self.find_session(&id).await?,
-            None => self.keyed_session().await?,
-        };
-        Ok(found.map(|(_, session)| session))
+        Ok(())
     }
 
     /// A tool may make its key out of other arguments. While it is broken, renamed, hidden or not

@@ -6,6 +6,7 @@ use policy::{Address, Request, Subject, Timestamp};
 use wallet::{Cluster, Quote};
 
 use super::arguments::Operation;
+use super::terms::add_contact_memo;
 use super::{Call, clock, log_as, refusals};
 use crate::async_ledger::AsyncLedger;
 use crate::current_policy::{Source, edited};
@@ -29,10 +30,9 @@ pub(super) struct Draft {
 }
 
 impl Call {
-    pub(super) async fn open(&self) -> Result<Opening> {
+    pub(super) async fn open(&self, mut terms: Terms) -> Result<Opening> {
         let _opening = self.begin_opening();
-        let terms = self.terms()?;
-        let destination = self.destination(&terms.recipient);
+        let destination = self.resources.policy().and_then(|it| self.destination(&mut terms, &it));
 
         // A repeat needs no policy, wallet or cluster, so it learns the truth whatever is broken.
         if let Some((ledger, session)) = self.keyed_session().await? {
@@ -49,7 +49,7 @@ impl Call {
         Box::pin(self.open_new(terms, destination)).await
     }
 
-    async fn open_new(&self, terms: Terms, destination: Address) -> Result<Opening> {
+    async fn open_new(&self, mut terms: Terms, destination: Address) -> Result<Opening> {
         let policy = self.resources.policy()?;
         let (ledger, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         if let Some(at) = terms.execute_at {
@@ -60,10 +60,14 @@ impl Call {
         let (mut quote, mut funds) = (None, Err(edited()));
         if policy.could_allow(&request) {
             let cluster = self.chosen_cluster().await?;
-            let transfer = transfer::transfer(&terms.amount, destination);
-            let price = || self.deadline.bound(cluster.quote(signer.address(), &transfer));
-            let first = self.if_current(&ledger, &cluster, price()).await?;
-            let priced = if self.wait_for_account(&first).await { price().await? } else { first };
+            let transfer = transfer::of_terms(&terms, destination);
+            let pricing = self.deadline.bound(cluster.quote(signer.address(), &transfer));
+            let mut priced = self.if_current(&ledger, &cluster, pricing).await?;
+            add_contact_memo(&mut terms, transfer::address(priced.payee()), &policy)?;
+            let transfer = transfer::of_terms(&terms, destination);
+            if self.wait_for_account(&priced).await || *priced.transfer() != transfer {
+                priced = self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?;
+            }
             funds = priced.clone().with_deposit().check_funds();
             if funds.is_err() {
                 let with_deposit = sequence::with_any_deposit(&ledger, &cluster, priced.clone());
@@ -89,7 +93,7 @@ impl Call {
         }
     }
 
-    async fn check_schedule(&self, ledger: &AsyncLedger, at: Timestamp) -> Result<()> {
+    pub(super) async fn check_schedule(&self, ledger: &AsyncLedger, at: Timestamp) -> Result<()> {
         let (now, lag) =
             ledger.run(Lane::Read, |ledger| Ok((ledger.now()?, ledger.clock_lag()?))).await?;
         match lag {
@@ -105,16 +109,10 @@ impl Call {
         ledger: AsyncLedger,
         Draft { terms, destination, quote, cost, funds }: Draft,
     ) -> Result<Opening> {
-        let id = self.payments.ids.next(self.resources.random()?);
         let payee = quote.as_ref().map_or(destination, |quote| transfer::address(quote.payee()));
-        let open_request = OpenRequest::new(id, self.agent.clone(), terms, destination, cost)
-            .with_payee(payee)
-            .with_account(quote.as_ref().and_then(Quote::token_account).map(transfer::address))
+        let open_request = self
+            .open_request(terms, destination, quote.as_ref(), cost)?
             .with_key(self.arguments.key())
-            .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
-            .authorized(self.arguments.operation()? != Operation::Initialize)
-            .through(self.chain.clone())
-            .with_origin(self.resources.origin())
             .funded(funds.is_ok());
         let open = |policy: Source| {
             let (names, open_request) =
@@ -130,14 +128,40 @@ impl Call {
         match opened {
             Opened::New(session) => Ok(Opening::new(ledger, session, quote)),
             Opened::Replay(session) => Ok(Opening::new(ledger, session, None)),
-            Opened::Conflict(earlier, fields) => Err(self.conflict(&earlier, &fields)),
-            Opened::Duplicate(earlier, why) => Err(refusals::duplicate(&earlier, why, &self.agent)),
-            Opened::Denied(denial) if denial.fits_at().is_none() => Err(denial.into()),
-            Opened::Denied(denial) => Err(clock::with_cause(&ledger, denial.into()).await),
-            Opened::Refused(error) if error.code != ErrorCode::RateLimitExceeded => Err(error),
-            Opened::Refused(error) => Err(clock::with_cause(&ledger, error).await),
             Opened::Unfunded => Err(funds.err().unwrap_or_else(refusals::impossible)),
+            refused => Err(self.refusal(&ledger, refused).await),
         }
+    }
+
+    /// The error for a payment that the ledger has turned away.
+    pub(super) async fn refusal(&self, ledger: &AsyncLedger, refused: Opened) -> ToolChainError {
+        match refused {
+            Opened::Conflict(earlier, fields) => self.conflict(&earlier, &fields),
+            Opened::Duplicate(earlier, why) => refusals::duplicate(&earlier, why, &self.agent),
+            Opened::Denied(denial) if denial.fits_at().is_none() => denial.into(),
+            Opened::Denied(denial) => clock::with_cause(ledger, denial.into()).await,
+            Opened::Refused(error) if error.code != ErrorCode::RateLimitExceeded => error,
+            Opened::Refused(error) => clock::with_cause(ledger, error).await,
+            Opened::New(_) | Opened::Replay(_) | Opened::Unfunded => refusals::impossible(),
+        }
+    }
+
+    /// It has no key yet.
+    pub(super) fn open_request(
+        &self,
+        terms: Terms,
+        destination: Address,
+        quote: Option<&Quote>,
+        cost: Cost,
+    ) -> Result<OpenRequest> {
+        let id = self.payments.ids.next(self.resources.random()?);
+        Ok(OpenRequest::new(id, self.agent.clone(), terms, destination, cost)
+            .with_payee(quote.map_or(destination, |quote| transfer::address(quote.payee())))
+            .with_account(quote.and_then(Quote::token_account).map(transfer::address))
+            .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
+            .authorized(self.arguments.operation()? != Operation::Initialize)
+            .through(self.chain.clone())
+            .with_origin(self.resources.origin()))
     }
 
     pub(super) fn subject(&self, payee: Option<Address>) -> Subject {
@@ -173,7 +197,7 @@ impl Call {
 }
 
 impl Opening {
-    fn new(ledger: AsyncLedger, session: Session, quote: Option<Quote>) -> Self {
+    pub(super) fn new(ledger: AsyncLedger, session: Session, quote: Option<Quote>) -> Self {
         log_as(&session);
         Self { ledger, session, quote }
     }

@@ -4,6 +4,7 @@ use errors_core::{Result, ToolChainError};
 use ledger::Lane;
 use policy::{Address, Amount, Decision, Lamports, Request, Standing};
 use serde_json::{Map, Value, json};
+use wallet::Allowance;
 
 use super::{Call, view};
 use crate::async_ledger::AsyncLedger;
@@ -19,9 +20,9 @@ impl Call {
 
         let assets = Vec::from_iter(self.resources.assets().iter());
         let held = transfer::holdings(&cluster, signer.address(), &assets);
-        let balances: Map<String, Value> = (self.deadline.bound(held).await?.iter())
-            .map(|amount| (amount.asset().symbol().to_owned(), amount.to_string().into()))
-            .collect();
+        let balances = view::by_symbol(&self.deadline.bound(held).await?);
+        let allowances = transfer::allowances(&cluster, signer.address(), self.resources.assets());
+        let allowances = self.deadline.bound(allowances).await?;
 
         let deposits = self.deadline.bound(sequence::deposits(&ledger, &cluster)).await?;
         let thresholds = Vec::from_iter(policy.approval_thresholds().map(Amount::to_string));
@@ -31,7 +32,7 @@ impl Call {
             Ok((ledger.standings(&policy, Some(&agent))?, ledger.freeze_on(&agent)?))
         });
         let (standings, freeze) = read.await?;
-        Ok(json!({
+        let mut result = json!({
             "address": ledger.owner().wallet,
             "network": ledger.owner().network,
             "balances": balances,
@@ -39,15 +40,25 @@ impl Call {
             "budgets": Vec::from_iter(standings.iter().map(budget)),
             "approval_above": thresholds,
             "frozen": freeze.is_some(),
-        }))
+        });
+        if let Some(treasury) = cluster.treasury() {
+            let each = |units: fn(&Allowance) -> u64| {
+                let amounts =
+                    allowances.iter().map(|(asset, it)| Amount::new(asset.clone(), units(it)));
+                view::by_symbol(&Vec::from_iter(amounts))
+            };
+            let (address, balances) = (treasury.to_string(), each(|it| it.balance));
+            result["treasury"] = json!({"address": address, "balances": balances, "allowances": each(|it| it.units)});
+        }
+        Ok(result)
     }
 
     pub(super) async fn estimate(&self) -> Result<Value> {
-        let terms = self.terms()?;
-        let destination = self.destination(&terms.recipient)?;
+        let mut terms = self.terms()?;
+        let destination = self.destination(&mut terms, &*self.resources.policy()?)?;
         let (ledger, signer) = AsyncLedger::with_signer(&*self.resources).await?;
         let cluster = self.resources.cluster().await?;
-        let transfer = transfer::transfer(&terms.amount, destination);
+        let transfer = transfer::of_terms(&terms, destination);
         let quote = self.deadline.bound(cluster.quote(signer.address(), &transfer)).await?;
         let quote =
             self.deadline.bound(sequence::with_any_deposit(&ledger, &cluster, quote)).await?;

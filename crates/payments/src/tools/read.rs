@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use wallet::{Level, Signature, Status, TxOutcome};
 
 use super::view::Replay;
-use super::{Call, log_as, view};
+use super::{Call, log_as, series, view};
 use crate::async_ledger::AsyncLedger;
 use crate::transfer;
 
@@ -16,6 +16,9 @@ const LARGEST_PAGE: u32 = 100;
 
 impl Call {
     pub(super) async fn verify(&self) -> Result<Value> {
+        if let Some(id) = self.batch_id() {
+            return self.verify_batch(&id).await;
+        }
         let signature = self.arguments.text("tx_signature").map(|text| {
             let problem = "must be a transaction's signature: 64 bytes in base58";
             text.parse::<Signature>().map_err(|_| self.arguments.problem("tx_signature", problem))
@@ -106,7 +109,7 @@ impl Call {
         };
         let mut answer = settlement(state, status.as_ref(), session.state.error());
         answer.extend(view::session(&session, ledger.owner(), Replay::No));
-        Ok(answer.into())
+        Ok(series::with_series(answer.into(), &series::instalments(ledger, &session).await?))
     }
 
     async fn status(&self, signature: Signature) -> Result<Option<Status>> {
@@ -120,6 +123,7 @@ impl Call {
         let mut filter = Filter::newest(page + 1);
         filter.status = self.arguments.typed("status")?;
         filter.key = self.arguments.key();
+        filter.parent = self.batch_id();
         filter.after = self.arguments.text("cursor").map(SessionId::new);
         if let Some(cursor) = &filter.after
             && self.find_session(cursor).await?.is_none()

@@ -138,7 +138,7 @@ pub(super) fn already_signed(session: &Session) -> ToolChainError {
 
 /// The error for a session that has ended unpaid.
 pub(super) fn unpaid(session: &Session) -> Option<ToolChainError> {
-    let token = session.id.approval_token();
+    let token = session.approval_token();
     match &session.state {
         State::Expired if session.approval_timed_out() => {
             let needs = &session.approval.as_ref()?.needs;

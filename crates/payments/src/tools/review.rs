@@ -13,6 +13,7 @@ const TRANSFER_KEYS: &[&str] = &[
     "execute_at",
     "idempotency_key",
     "max_amount",
+    "memo",
     "metadata",
     "purpose",
     "recipient",
@@ -26,6 +27,7 @@ pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
     let fixed = config.fixed();
     let Ok(operation) = Operation::deserialize(&fixed["operation"]) else { return Vec::new() };
     let mut known = [keys(operation), &["operation"]].concat();
+    known.extend((operation == Operation::Pay).then_some("repeat"));
     if matches!(operation, Operation::Fetch | Operation::Quote) {
         known.extend(CONFIG_KEYS);
     }
@@ -60,12 +62,21 @@ fn keys(operation: Operation) -> &'static [&'static str] {
         Operation::Pay | Operation::Initialize => TRANSFER_KEYS,
         Operation::Fetch => &["allow_duplicate", "idempotency_key", "max_amount", "purpose"],
         Operation::Authorize => &["approval_token", "rpc", "session_id"],
-        Operation::Cancel => &["session_id"],
-        Operation::Verify => &["session_id", "tx_signature"],
-        Operation::List => &["cursor", "idempotency_key", "limit", "status"],
+        Operation::PayBatch => &[
+            "allow_duplicate",
+            "dry_run",
+            "idempotency_key",
+            "max_amount",
+            "payments",
+            "purpose",
+            "skip_bad_rows",
+        ],
+        Operation::Cancel => &["batch_id", "session_id"],
+        Operation::Verify => &["batch_id", "session_id", "tx_signature"],
+        Operation::List => &["batch_id", "cursor", "idempotency_key", "limit", "status"],
         Operation::Balance | Operation::Quote => &[],
         Operation::Discover => &["query"],
-        Operation::Estimate => &["amount", "recipient"],
+        Operation::Estimate => &["amount", "memo", "recipient"],
         Operation::ReadContent => &["limit", "offset", "session_id"],
     }
 }

@@ -17,13 +17,17 @@ use crate::transport::ClusterTransport;
 
 impl Call {
     pub(super) async fn initialize(&self) -> Result<Value> {
-        let Opening { ledger, session, quote } = self.open().await?;
+        let Opening { ledger, session, quote } = self.open(self.terms()?).await?;
         self.report(&ledger, &session, if quote.is_some() { Replay::No } else { Replay::Repeated })
             .await
     }
 
     pub(super) async fn pay(&self) -> Result<Value> {
-        let opening = self.open().await?;
+        let terms = self.terms()?;
+        if let Some(repeat) = terms.repeat.clone() {
+            return Box::pin(self.pay_series(terms, &repeat)).await;
+        }
+        let opening = self.open(terms).await?;
         // Boxed, so that a call takes no memory for this while it waits to be admitted.
         Box::pin(self.deliver(opening)).await
     }
@@ -33,7 +37,7 @@ impl Call {
         if !session.terms.kind.runs_unattended() {
             return Err(refusals::purchase_needs_fetch(&session));
         }
-        let token = session.approval.as_ref().map(|_| session.id.approval_token());
+        let token = session.approval.as_ref().map(|_| session.approval_token());
         if self
             .arguments
             .text("approval_token")
@@ -46,7 +50,13 @@ impl Call {
     }
 
     pub(super) async fn cancel(&self) -> Result<Value> {
+        if let Some(id) = self.batch_id() {
+            return self.cancel_batch(&id).await;
+        }
         let (ledger, before) = self.named_session().await?;
+        if let Some(series) = before.series() {
+            return self.cancel_series(&ledger, &before, (series.id.clone(), series.number)).await;
+        }
         let (session, _) = ledger.apply(&before.id, Event::Cancel).await?;
         if session.state.attempt().is_some() {
             return Err(refusals::already_signed(&session));
@@ -55,7 +65,10 @@ impl Call {
         Ok(view::session(&session, ledger.owner(), replay).into())
     }
 
-    async fn deliver(&self, Opening { ledger, session, quote }: Opening) -> Result<Value> {
+    pub(super) async fn deliver(
+        &self,
+        Opening { ledger, session, quote }: Opening,
+    ) -> Result<Value> {
         if !session.state.is_live() {
             return self.report(&ledger, &session, Replay::Repeated).await;
         }

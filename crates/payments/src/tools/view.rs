@@ -1,7 +1,8 @@
 //! A session as an agent sees it.
 
 use errors_core::NextCall;
-use ledger::{Approval, Attempt, Owner, Session, State};
+use ledger::{Approval, Attempt, Owner, Session, State, Status};
+use policy::Amount;
 use serde_json::{Map, Value, json};
 
 /// What stands for the method of a purchase from an MCP server, before its tool's name.
@@ -23,7 +24,19 @@ pub(super) fn object<const N: usize>(fields: [(&str, Value); N]) -> Object {
     fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-fn when_known<const N: usize>(fields: [(&str, Value); N]) -> Object {
+/// How many of `sessions` have each status that any has.
+pub(super) fn counts<'a>(sessions: impl IntoIterator<Item = &'a Session> + Clone) -> Object {
+    let count =
+        |status| sessions.clone().into_iter().filter(|it| it.state.status() == status).count();
+    let counts = Status::ALL.iter().map(|&status| (status.to_string(), count(status)));
+    counts.filter(|it| it.1 > 0).map(|(status, count)| (status, count.into())).collect()
+}
+
+pub(super) fn by_symbol(amounts: &[Amount]) -> Object {
+    amounts.iter().map(|it| (it.asset().symbol().to_owned(), it.to_string().into())).collect()
+}
+
+pub(super) fn when_known<const N: usize>(fields: [(&str, Value); N]) -> Object {
     let mut known = object(fields);
     known.retain(|_, value| !value.is_null());
     known
@@ -55,11 +68,17 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
     view.extend(when_known([
         ("idempotency_key", json!(session.key)),
         ("reference", json!(terms.reference)),
+        ("memo", json!(terms.public_memo())),
+        ("batch_id", json!(session.batch().map(|it| &it.id))),
+        ("row", json!(session.batch().map(|it| it.number))),
+        ("series_id", json!(session.series().map(|it| &it.id))),
+        ("instalment", json!(session.series().map(|it| it.number))),
+        ("refunded", json!(session.refunded().map(|it| it.to_string()))),
         ("metadata", json!(terms.metadata)),
         ("url", json!(terms.kind.request().map(|it| &it.url).filter(|url| !url.is_empty()))),
         ("delivered", json!(terms.kind.request().map(|_| session.is_delivered()))),
         ("execute_at", json!(terms.execute_at)),
-        ("approval_token", json!(session.approval.as_ref().map(|_| session.id.approval_token()))),
+        ("approval_token", json!(session.approval.as_ref().map(|_| session.approval_token()))),
         ("approval", json!(session.approval.as_ref().map(approval))),
         ("rejection_reason", json!(rejection)),
         ("tx_signature", json!(attempt.and_then(Attempt::transaction))),
@@ -76,7 +95,7 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
     view
 }
 
-fn approval(approval: &Approval) -> Value {
+pub(super) fn approval(approval: &Approval) -> Value {
     let signers = approval.signers();
     let rules = approval.needs.requirements.iter().map(|it| {
         json!({
@@ -100,7 +119,7 @@ fn hint(session: &Session, replay: Replay) -> Option<String> {
     let advice = match (state, state.doubt()) {
         (_, Some(why)) => format!("Do not pay again, and tell the operator: {why}."),
         (State::PendingApproval { .. }, _) => {
-            format!("It waits for a person to approve {}. {then}", session.id.approval_token())
+            format!("It waits for a person to approve {}. {then}", session.approval_token())
         }
         (State::Scheduled { .. }, _) => {
             format!("It waits until {}. {then}", session.terms.execute_at?)
@@ -172,6 +191,8 @@ pub(super) fn as_arguments(session: &Session) -> Object {
         ("idempotency_key", json!(session.key)),
         ("purpose", json!(terms.purpose)),
         ("reference", json!(terms.reference)),
+        ("memo", json!(terms.memo)),
+        ("repeat", json!(terms.repeat)),
         ("metadata", json!(terms.metadata)),
         ("execute_at", json!(terms.execute_at.map(|at| at.to_rfc3339()))),
         ("settlement_constraint", json!(terms.asks_approval.then_some("defer_until_approval"))),

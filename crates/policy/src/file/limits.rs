@@ -6,11 +6,11 @@ use config_file::pointer;
 use jiff::tz::TimeZone;
 
 use super::Reader;
-use crate::Meter;
 use crate::contacts::Contacts;
 use crate::limit::Limit;
 use crate::scope::Scope;
-use crate::window::{Period, Window};
+use crate::window::Window;
+use crate::{Meter, Period};
 
 /// What other refusals have as their `policy_name`. Programs tell refusals apart by it.
 const RESERVED: [&str; 9] = [

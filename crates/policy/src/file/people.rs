@@ -10,21 +10,26 @@ use super::Reader;
 use crate::approval::{DEFAULT_TIMEOUT, Tier};
 use crate::contacts::Contacts;
 use crate::policy::Recipients;
-use crate::{Address, Approver};
+use crate::{Address, Approver, Memo};
 
 impl Reader<'_> {
     pub(super) fn contacts(&mut self) -> Contacts {
         let mut contacts = Contacts::default();
         let entries = self.get("/contacts").and_then(Value::as_object).into_iter().flatten();
-        for (name, text) in entries.filter_map(|(name, value)| Some((name, value.as_str()?))) {
+        for (name, value) in entries {
             let at = pointer("/contacts", name);
+            let (of_address, of_memo) = (pointer(&at, "address"), pointer(&at, "memo"));
+            let of_address = if value.is_string() { &at } else { &of_address };
+            let Some(text) = self.text(of_address) else { continue };
+            let memo = self.text(&of_memo).map(|memo| memo.trim().parse::<Memo>());
+            let memo = memo.and_then(|memo| memo.map_err(|why| self.refuse(&of_memo, why)).ok());
             let problem = match text.parse() {
                 Err(error) => {
-                    self.refuse(&at, error);
+                    self.refuse(of_address, error);
                     continue;
                 }
                 Ok(_) if name.parse::<Address>().is_ok() => "must be a name, not an address",
-                Ok(address) if contacts.insert(name, address) => continue,
+                Ok(address) if contacts.insert(name, address, memo) => continue,
                 Ok(_) => "is listed twice, since letter case does not tell contacts apart",
             };
             self.mistakes.push(self.document.key_mistake(&at, problem));

@@ -58,6 +58,7 @@ pub(super) fn read(
         max_priority_price: (file.get("/max_priority_price").and_then(Value::as_u64))
             .unwrap_or(wallet::Cluster::DEFAULT_MAX_PRIORITY_PRICE),
         assets: file.assets(network.value),
+        treasury: file.unless_flag(None, "/treasury", Need::Used, values::address),
         agents: Agents::read(document, |at| file.value(at, Need::Used, values::name)),
         hooks: Hooks::default(),
         state: StateFolder::new(overrides.state_dir.clone()),

@@ -37,6 +37,12 @@ pub fn wallet(text: &str, base: &Path) -> Result<WalletPlace, String> {
     }
 }
 
+/// A Solana address.
+pub fn address(text: &str) -> Result<wallet::Pubkey, String> {
+    let address = text.parse::<policy::Address>().map_err(|error| error.to_string())?;
+    Ok(wallet::Pubkey::new_from_array(address.to_bytes()))
+}
+
 /// The name of a signer, or of a key in Vault. Both stand in URLs.
 pub(super) fn identifier(text: &str) -> Result<String, String> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';

@@ -85,10 +85,26 @@ impl Store<'_> {
         for wallet in &record.wallets {
             state::replace(&self.0.path(WALLETS)?.join(wallet), b"")?;
         }
-        let mut stored = json!(record);
-        stored["format"] = FORMAT.into();
-        let bytes = stored.to_string();
-        state::replace(&self.0.path(PROJECTS)?.join(state::id(project.root())), bytes.as_bytes())
+        write(&self.0.path(PROJECTS)?.join(state::id(project.root())), record)
+    }
+
+    /// Gives `new` the place of `old` in every project's record. `old` stays under trust, with none.
+    pub(crate) fn replace_wallet(&self, old: Pubkey, new: Pubkey) -> Result<()> {
+        if !self.is_under_trust(old)? {
+            return Ok(());
+        }
+        state::replace(&self.0.path(WALLETS)?.join(new.to_string()), b"")?;
+        for entry in if_present(fs::read_dir(self.0.path(PROJECTS)?))?.into_iter().flatten() {
+            let path = entry.map_err(state::unusable)?.path();
+            // One that cannot be read lets nothing be signed either.
+            if let Ok(Some(mut record)) = read(&path)
+                && record.wallets.remove(&old.to_string())
+            {
+                record.wallets.insert(new.to_string());
+                write(&path, &record)?;
+            }
+        }
+        Ok(())
     }
 
     /// Forgets the project. Frees `wallet` too, and says so, unless another project has its trust.
@@ -130,6 +146,12 @@ const WALLETS: &str = "trust/wallets";
 /// Changes when the record at `path` does. `None` if there is none.
 pub(crate) fn stamp(path: &Path) -> Result<Option<(u64, SystemTime)>> {
     if_present(path.metadata().and_then(|file| Ok((file.len(), file.modified()?))))
+}
+
+fn write(path: &Path, record: &Record) -> Result<()> {
+    let mut stored = json!(record);
+    stored["format"] = FORMAT.into();
+    state::replace(path, stored.to_string().as_bytes())
 }
 
 fn read(path: &Path) -> Result<Option<Record>> {

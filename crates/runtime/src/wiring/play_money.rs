@@ -1,4 +1,4 @@
-//! What only the sandbox allows: making tokens, and starting afresh.
+//! What only the sandbox allows: making tokens, playing a treasury, and starting afresh.
 
 use std::fs;
 use std::path::Path;
@@ -11,14 +11,27 @@ use super::{App, named_files};
 use crate::settings::Settings;
 use crate::state;
 
-/// Gives the sandbox's wallet `units` more of the token `mint`.
-pub async fn mint_on_sandbox(app: &App, mint: Pubkey, units: u64) -> Result<()> {
+/// Plays the owner of `treasury` on the sandbox: tops it up to `units` of the token `mint`, and lets
+/// the wallet spend as many.
+pub async fn approve_on_sandbox(
+    app: &App,
+    treasury: Pubkey,
+    mint: Pubkey,
+    units: u64,
+) -> Result<()> {
     let sandbox = app.resources.sandbox().await?.clone();
-    let work = move |_: &Settings| match sandbox.fund_token_account(
-        &sandbox.keypair().address(),
-        &mint,
-        units,
-    ) {
+    let work = move |_: &Settings| {
+        let lacking = units.saturating_sub(sandbox.token_balance(&treasury, &mint)?);
+        sandbox.fund_token_account(&treasury, &mint, lacking)?;
+        Ok(sandbox.approve(&treasury, &mint, &sandbox.keypair().address(), units)?)
+    };
+    app.resources.blocking(work).await
+}
+
+/// Gives `owner` `units` more of the token `mint`, on the sandbox.
+pub async fn mint_on_sandbox(app: &App, owner: Pubkey, mint: Pubkey, units: u64) -> Result<()> {
+    let sandbox = app.resources.sandbox().await?.clone();
+    let work = move |_: &Settings| match sandbox.fund_token_account(&owner, &mint, units) {
         Ok(_) => Ok(()),
         Err(error @ (SandboxError::Overflow | SandboxError::NotAMint(_))) => {
             Err(ToolChainError::new(ErrorCode::UnsupportedPayment, error.to_string())

@@ -170,7 +170,8 @@ impl LazyResources {
         self.key_is_exposed.load(Ordering::Relaxed)
     }
 
-    async fn key(&self) -> Result<Arc<dyn Signer>> {
+    /// The wallet's key, whether or not it may sign.
+    pub(super) async fn key(&self) -> Result<Arc<dyn Signer>> {
         if self.settings.signer.is_none() || self.signer.initialized() {
             return self.signer.get_or_try_init(|| self.open_key()).await.cloned();
         }
@@ -207,7 +208,8 @@ impl LazyResources {
                 .collect::<Result<_>>()?,
         };
         Ok(Cluster::new(network.value, endpoints, *commitment)
-            .with_max_priority_price(*max_priority_price))
+            .with_max_priority_price(*max_priority_price)
+            .with_treasury(self.settings.treasury.as_ref().map(|it| it.value)))
     }
 
     /// Runs `work` off the runtime's threads, with the call's fields on what it logs.

@@ -68,13 +68,13 @@ impl Meta {
     }
 
     /// The balances before and after: of each token account of `message` in tokens, and of each
-    /// other account whose SOL has changed in lamports.
-    pub(crate) fn balances(&self, message: &VersionedMessage) -> Vec<(Pubkey, u64, u64)> {
-        let loaded =
-            self.loaded_addresses.iter().flat_map(|it| it.writable.iter().chain(&it.readonly));
-        let loaded = loaded.map(|address| address.parse().unwrap_or_default());
-        let keys = message.static_account_keys().iter().copied().chain(loaded);
-        let balances = keys.enumerate().filter_map(|(index, key)| {
+    /// other account in lamports. Without `keeps_all`, those whose SOL has not changed are left out.
+    pub(crate) fn balances(
+        &self,
+        message: &VersionedMessage,
+        keeps_all: bool,
+    ) -> Vec<(Pubkey, u64, u64)> {
+        let balances = self.keys(message).enumerate().filter_map(|(index, key)| {
             let units = |balances| find(balances, index)?.ui_token_amount.amount.parse().ok();
             let (before, after) =
                 (units(&self.pre_token_balances), units(&self.post_token_balances));
@@ -83,9 +83,23 @@ impl Meta {
             }
             let (&before, &after) =
                 self.pre_balances.get(index).zip(self.post_balances.get(index))?;
-            (before != after).then_some((key, before, after))
+            (keeps_all || before != after).then_some((key, before, after))
         });
         balances.collect()
+    }
+
+    /// Each token account of `message`, with its owner.
+    pub(crate) fn owners(&self, message: &VersionedMessage) -> Vec<(Pubkey, Pubkey)> {
+        let before = |index| find(&self.pre_token_balances, index)?.owner.as_ref()?.parse().ok();
+        let owner = |(index, key)| Some((key, self.owner(index).or_else(|| before(index))?));
+        self.keys(message).enumerate().filter_map(owner).collect()
+    }
+
+    fn keys(&self, message: &VersionedMessage) -> impl Iterator<Item = Pubkey> {
+        let loaded =
+            self.loaded_addresses.iter().flat_map(|it| it.writable.iter().chain(&it.readonly));
+        let loaded = loaded.map(|address| address.parse().unwrap_or_default());
+        message.static_account_keys().iter().copied().chain(loaded)
     }
 
     /// Who owned the token account at `index` afterwards.

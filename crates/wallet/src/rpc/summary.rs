@@ -89,7 +89,7 @@ impl Summary {
             }
             _ => None,
         };
-        Ok(Self { cosignature, balances: record.meta.balances(&transaction.message).into() })
+        Ok(Self { cosignature, balances: record.meta.balances(&transaction.message, false).into() })
     }
 
     pub(crate) fn balances_of(&self, account: Pubkey) -> Option<(u64, u64)> {

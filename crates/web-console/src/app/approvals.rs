@@ -4,6 +4,7 @@
 //! payments, whose terms never change, so its buttons act only on what it has always shown.
 
 mod card;
+mod members;
 mod vote;
 
 use std::collections::{BTreeMap, HashSet};
@@ -35,7 +36,7 @@ pub(super) async fn queue(State(app): State<Shared>, viewer: Viewer) -> Answer {
         } @else if viewer.waiting > MOST_SHOWN.into() {
             "The " (MOST_SHOWN) " that have waited longest, of " (viewer.waiting) "."
         } @else {
-            (counted(cases.len(), "payment")) " for " (totals(&cases)) ", oldest first."
+            (counted(payments(&cases), "payment")) " for " (totals(&cases)) ", oldest first."
         }
     };
     let content = html! {
@@ -82,9 +83,15 @@ pub(super) async fn review_selection(
 async fn review(app: &App, viewer: &Viewer, ids: &[SessionId]) -> Answer {
     let mut cases = Vec::new();
     for id in ids {
-        cases.push(app.operator.case(id).await?);
+        let case = app.operator.case(id).await?;
+        // Two rows of one batch name the same approval.
+        if cases.iter().all(|it: &ApprovalRequest| {
+            it.session.approval_token() != case.session.approval_token()
+        }) {
+            cases.push(case);
+        }
     }
-    let title = match cases.len() {
+    let title = match payments(&cases) {
         1 => "Review a payment".to_owned(),
         count => format!("Review {count} payments"),
     };
@@ -112,10 +119,15 @@ fn is_waiting(case: &ApprovalRequest) -> bool {
     case.session.state.status() == Status::PendingApproval
 }
 
+/// How many payments a vote on them all decides.
+fn payments<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> usize {
+    cases.into_iter().map(|case| case.members.len().max(1)).sum()
+}
+
 /// The sum in each asset.
 fn totals<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> Markup {
     let mut sums: BTreeMap<String, Vec<Amount>> = BTreeMap::new();
-    for amount in cases.into_iter().map(|case| &case.session.terms.amount) {
+    for amount in cases.into_iter().flat_map(ApprovalRequest::totals) {
         // A sum that no amount can hold is shown in parts.
         let parts = sums.entry(amount.asset().meter().to_string()).or_default();
         match parts.last_mut().and_then(|sum| Some((sum.units().checked_add(amount.units())?, sum)))

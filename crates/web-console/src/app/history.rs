@@ -38,7 +38,8 @@ pub(super) async fn list(
         return Ok(Redirect::to(&format!("/payments/{}", found.payment.session_id)).into_response());
     }
     // One more than a page shows whether there is another.
-    let entries = app.operator.list(&filters.selection()?, after.clone(), PAGE + 1).await?;
+    let entries =
+        app.operator.list(&filters.selection(&app.operator)?, after.clone(), PAGE + 1).await?;
     let (shown, older) = entries.split_at(entries.len().min(PAGE as usize));
     let last = shown.last().filter(|_| !older.is_empty()).map(|last| &last.session_id);
 
@@ -74,7 +75,8 @@ pub(super) async fn export(
     viewer: Viewer,
     query: Fields,
 ) -> Answer<Response> {
-    let export = app.operator.export(&Filters(&query).selection()?, Format::Csv).await?;
+    let export =
+        app.operator.export(&Filters(&query).selection(&app.operator)?, Format::Csv).await?;
     let lines = stream::try_unfold(export, async |mut export| {
         export.next_lines().await.map(|lines| lines.map(|lines| (lines, export)))
     });

@@ -10,12 +10,14 @@ pub(super) enum Tab {
     Overview,
     Approvals,
     Payments,
+    Statement,
 }
 
-const TABS: [(Tab, &str, &str); 3] = [
+const TABS: [(Tab, &str, &str); 4] = [
     (Tab::Overview, "/", "Overview"),
     (Tab::Approvals, "/approvals", "Approvals"),
     (Tab::Payments, "/payments", "Payments"),
+    (Tab::Statement, "/statement", "Statement"),
 ];
 
 /// A page of the app. The script keeps `#page` up to date from the page's own address.
@@ -23,7 +25,8 @@ pub(super) fn page(viewer: &Viewer, tab: Tab, title: &str, content: &Markup) -> 
     let waiting = (viewer.waiting > 0).then(|| format!("({}) ", viewer.waiting));
     let head = html! {
         title { (waiting.unwrap_or_default()) (title) " · Bursar" }
-        script type="module" src="/assets/console.js" {}
+        // A statement reads each of its transactions from the cluster.
+        @if tab != Tab::Statement { script type="module" src="/assets/console.js" {} }
     };
     let body = html! {
         a.skip href="#main" { "Skip to the content" }

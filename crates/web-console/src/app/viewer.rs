@@ -4,7 +4,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::header::COOKIE;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
-use ledger::{Actor, Freeze, Owner, Status};
+use ledger::{Actor, Freeze, Owner};
 use maud::{Markup, html};
 use policy::Timestamp;
 use sha2::{Digest, Sha256};
@@ -23,7 +23,7 @@ pub(super) struct Viewer {
     pub(super) owner: Owner,
     /// The ledger's time.
     pub(super) now: Timestamp,
-    /// How many payments wait for approval.
+    /// How many payments, batches and series wait for approval.
     pub(super) waiting: u64,
     pub(super) freezes: Vec<Freeze>,
 }
@@ -41,9 +41,8 @@ impl Viewer {
         drop(turn);
         let Some(actor) = actor else { return Ok(None) };
         let Some((owner, now)) = operator.owner_and_time().await? else { return Ok(None) };
-        let counts = operator.payment_counts().await?.by_status;
-        let waiting = counts.iter().find(|(status, _)| *status == Status::PendingApproval);
-        let (waiting, freezes) = (waiting.map_or(0, |it| it.1), operator.freezes().await?);
+        let (waiting, freezes) =
+            (operator.count_approvals().await?.into(), operator.freezes().await?);
         Ok(Some(Self { actor, secret: secret.to_owned(), owner, now, waiting, freezes }))
     }
 

@@ -28,6 +28,7 @@ BUILT_IN = {
     "x402_initialize_payment": Risk.EACH_TIME,
     "x402_list_payments": Risk.READS,
     "x402_pay": Risk.ONCE,
+    "x402_pay_batch": Risk.ONCE,
     "x402_query_balance": Risk.READS,
     "x402_quote": Risk.EACH_TIME,
     "x402_read_content": Risk.READS,

@@ -10,10 +10,27 @@ from bursar._result import Result
 class PaymentOptions(TypedDict, total=False):
     purpose: str | None
     reference: str | None
+    memo: str | None
     metadata: Mapping[str, object] | None
     allow_duplicate: bool | None
     settlement_constraint: Literal["immediate", "defer_until_approval", "scheduled"] | None
     execute_at: str | None
+
+
+class Repeat(TypedDict):
+    every: Literal["day", "week", "month"]
+    until: str
+
+
+class PayOptions(PaymentOptions, total=False):
+    repeat: Repeat | None
+
+
+class BatchOptions(TypedDict, total=False):
+    purpose: str | None
+    skip_bad_rows: bool | None
+    allow_duplicate: bool | None
+    dry_run: bool | None
 
 
 class RequestOptions(TypedDict, total=False):
@@ -44,16 +61,32 @@ class PaymentTools(ABC):
     async def call_tool(self, name: str, params: Mapping[str, object] | None = None) -> Result: ...
 
     async def pay(
-        self, amount: str, recipient: str, *, idempotency_key: str, **more: Unpack[PaymentOptions]
+        self,
+        amount: str | None,
+        recipient: str,
+        *,
+        idempotency_key: str,
+        **more: Unpack[PayOptions],
     ) -> Result:
         """Opens, signs and sends a payment. A key pays at most once, so reuse it to retry."""
         return await self._call(
             "pay", amount=amount, recipient=recipient, idempotency_key=idempotency_key, **more
         )
 
+    async def pay_batch(
+        self,
+        payments: Sequence[Mapping[str, object]],
+        *,
+        idempotency_key: str,
+        **more: Unpack[BatchOptions],
+    ) -> Result:
+        """Checks, holds and pays rows together. A repeat with the same key carries on."""
+        rows = [dict(row) for row in payments]
+        return await self._call("pay_batch", payments=rows, idempotency_key=idempotency_key, **more)
+
     async def initialize_payment(
         self,
-        amount: str,
+        amount: str | None,
         recipient: str,
         *,
         idempotency_key: str | None = None,
@@ -74,20 +107,20 @@ class PaymentTools(ABC):
     async def verify_settlement(
         self, session_id: str | None = None, *, tx_signature: str | None = None
     ) -> Result:
-        """Says in `settlement_state` how far a payment has come."""
+        """Says in `settlement_state` how far a payment has come. A batch's id gives the batch."""
         return await self._call(
             "verify_settlement", session_id=session_id, tx_signature=tx_signature
         )
 
     async def cancel_payment(self, session_id: str) -> Result:
-        """Calls off a session that is not signed."""
+        """Calls off what is not signed of a session, a series or a batch, by its id."""
         return await self._call("cancel_payment", session_id=session_id)
 
     async def query_balance(self) -> Result:
         """The wallet's address and balances, and what is left of each limit."""
         return await self._call("query_balance")
 
-    async def estimate_fees(self, amount: str, recipient: str) -> Result:
+    async def estimate_fees(self, amount: str | None, recipient: str) -> Result:
         """What a payment would cost, and what the policy would decide."""
         return await self._call("estimate_fees", amount=amount, recipient=recipient)
 
@@ -96,11 +129,12 @@ class PaymentTools(ABC):
         *,
         status: str | None = None,
         idempotency_key: str | None = None,
+        batch_id: str | None = None,
         cursor: str | None = None,
         limit: int | None = None,
     ) -> Result:
         """A page of this agent's payments, newest first."""
-        filters = {"status": status, "idempotency_key": idempotency_key}
+        filters = {"status": status, "idempotency_key": idempotency_key, "batch_id": batch_id}
         return await self._call("list_payments", **filters, cursor=cursor, limit=limit)
 
     async def fetch(

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from bursar._error import X402Error
 from bursar._result import Result
 
-_FINAL = ("settled", "failed", "expired", "rejected", "cancelled")
+_FINAL = ("settled", "partly_paid", "failed", "expired", "rejected", "cancelled")
 
 
 async def until_final(look: Callable[[], Awaitable[Result]], interval: float) -> Result:

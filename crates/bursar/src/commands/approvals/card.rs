@@ -2,11 +2,11 @@
 
 use errors_core::{Result, printable};
 use ledger::{Approval, Session};
-use payments::Operator;
-use payments::PurchaseEntry;
-use policy::{Approver, Requirement};
+use payments::{ApprovalRequest, Operator, PurchaseEntry};
+use policy::{Amount, Approver, Requirement};
 use serde_json::{Value, json};
 
+use super::members;
 use crate::terminal::{BOLD, DIM, YELLOW};
 
 const LABEL_WIDTH: usize = 11;
@@ -17,32 +17,44 @@ const QUOTE_COLUMNS: usize = 62;
 pub(super) struct Card {
     pub(super) session: Session,
     was_paid_before: bool,
+    case: ApprovalRequest,
 }
 
 impl Card {
     pub(super) async fn of(session: Session, operator: &Operator) -> Result<Self> {
-        let payee = session.payee;
-        let was_paid_before = operator.has_paid(payee).await?;
-        Ok(Self { session, was_paid_before })
+        let case = operator.case(&session.id).await?;
+        Ok(Self { session, was_paid_before: case.was_paid_before, case })
+    }
+
+    /// How many payments a vote on it decides.
+    pub(super) fn payments(&self) -> usize {
+        self.case.members.len().max(1)
+    }
+
+    /// What a vote on it decides, in each asset.
+    pub(super) fn totals(&self) -> Vec<Amount> {
+        self.case.totals()
     }
 
     /// Bursar's facts come first, and the agent's words last.
     pub(super) fn text(&self) -> String {
-        let Session { id, terms, payee, destination, agent, .. } = &self.session;
+        let Session { terms, payee, destination, agent, .. } = &self.session;
         let history = match self.was_paid_before {
             true => "paid before".to_owned(),
             false => format!("{YELLOW}never paid before{YELLOW:#}"),
         };
-        let mut rows = vec![
-            ("Amount", format!("{BOLD}{}{BOLD:#}", terms.amount)),
-            ("To", format!("{payee} ({history})")),
-        ];
-        let mut facts = Vec::new();
-        if destination != payee {
-            facts.push(("Account", destination.to_string()));
+        let (mut rows, mut facts) = (members::summary(&self.case), Vec::new());
+        let is_batch = self.session.batch().is_some();
+        if rows.is_empty() {
+            rows.push(("Amount", format!("{BOLD}{}{BOLD:#}", terms.amount)));
         }
-        if terms.recipient != destination.to_string() {
-            facts.push(("Named as", terms.recipient.clone()));
+        if !is_batch {
+            rows.push(("To", format!("{payee} ({history})")));
+            facts.extend((destination != payee).then(|| ("Account", destination.to_string())));
+            facts.extend(
+                (terms.recipient != destination.to_string())
+                    .then(|| ("Named as", terms.recipient.clone())),
+            );
         }
         facts.extend(terms.kind.request().map(|it| ("Host", it.host.clone())));
         facts.push(("Agent", agent.to_string()));
@@ -67,13 +79,17 @@ impl Card {
             let request = format!("{} {}", purchase.method, purchase.url);
             rows.extend(quoted(&request).into_iter().map(|line| ("", line)));
         }
-        for (label, words) in [("Reference", &terms.reference), ("Purpose", &terms.purpose)] {
-            let Some(words) = words else { continue };
+        let memo = terms.public_memo().map(ToString::to_string);
+        for (label, words) in
+            [("Memo", &memo), ("Reference", &terms.reference), ("Purpose", &terms.purpose)]
+        {
+            let Some(words) = words.as_ref().filter(|_| !is_batch) else { continue };
             rows.push((label, format!("{DIM}in the agent's own words, unchecked:{DIM:#}")));
             rows.extend(quoted(words).into_iter().map(|line| ("", line)));
         }
         let rows = rows.iter().map(|(label, it)| format!("\n  {label:<LABEL_WIDTH$}{it}"));
-        format!("{BOLD}{}{BOLD:#}{}", id.approval_token(), rows.collect::<String>())
+        let (token, rows) = (self.session.approval_token(), rows.collect::<String>());
+        format!("{BOLD}{token}{BOLD:#}{rows}{}", members::list(&self.case))
     }
 
     pub(super) fn json(&self) -> Value {
@@ -90,7 +106,10 @@ impl Card {
             })
         });
         json!({
-            "approval_token": session.id.approval_token(),
+            "approval_token": session.approval_token(),
+            "totals": Vec::from_iter(self.totals().iter().map(Amount::to_string)),
+            "batch": session.batch().map(|it| members::json(it, &self.case)),
+            "series": session.series().map(|it| members::json(it, &self.case)),
             "session_id": session.id,
             "agent": session.agent,
             "amount": terms.amount.to_string(),
@@ -104,7 +123,7 @@ impl Card {
             "expires_at": session.expires_at,
             "execute_at": terms.execute_at,
             "purchase": PurchaseEntry::of(session),
-            "agent_says": {"purpose": terms.purpose, "reference": terms.reference},
+            "agent_says": {"purpose": terms.purpose, "reference": terms.reference, "memo": terms.public_memo()},
         })
     }
 

@@ -48,6 +48,12 @@ impl<'a> FollowUp<'a> {
             }
             (State::Rejected { .. }, _) => "Nothing was paid, and its hold is released.".to_owned(),
             (State::PendingApproval { .. }, _) => "It still waits for more approval.".to_owned(),
+            (State::Submitted { .. } | State::Settled { .. }, _)
+                if let Some(batch) = session.batch() =>
+            {
+                let list = self.commands.line(&format!("payments list --batch {}", batch.id));
+                format!("A server is paying its rows. To follow them:\n  {list}")
+            }
             (State::Submitted { .. } | State::Settled { .. }, _) if needs_call => {
                 "The agent has repeated its call, and the payment has gone to the seller."
                     .to_owned()

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use errors_core::Result;
+use policy::Amount;
 use runtime::wiring::App;
 use serde_json::json;
 
@@ -32,16 +33,19 @@ impl List {
     async fn show(&self, app: &App, commands: &Commands) -> anyhow::Result<ExitCode> {
         let cards = self.cards(app).await?;
         let network = app.settings.network.value.name();
+        let totals = Amount::totals(&Vec::from_iter(cards.iter().flat_map(Card::totals)));
         if self.json {
             let approvals = Vec::from_iter(cards.iter().map(Card::json));
-            say_json(&json!({"network": network, "approvals": approvals}))?;
+            let totals = Vec::from_iter(totals.iter().map(Amount::to_string));
+            say_json(&json!({"network": network, "totals": totals, "approvals": approvals}))?;
         } else if cards.is_empty() {
             say(&format!("No payment waits for approval on {network}."))?;
         } else {
             cards.iter().try_for_each(|card| say(&format!("{}\n", card.text())))?;
             say(&format!(
-                "{} waiting on {network}. To decide:\n  {}\n  {}",
-                count(cards.len(), "payment"),
+                "{} waiting on {network}, for {}. To decide:\n  {}\n  {}",
+                count(cards.iter().map(Card::payments).sum(), "payment"),
+                Amount::in_words(&totals),
                 commands.line("approve TOKEN --as NAME"),
                 commands.line("reject TOKEN --as NAME --reason TEXT"),
             ))?;

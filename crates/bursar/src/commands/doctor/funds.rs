@@ -4,7 +4,7 @@ use policy::{Amount, Lamports};
 use runtime::settings::LOW_BALANCE;
 use runtime::wiring::App;
 use serde_json::json;
-use wallet::{Cluster, Pubkey};
+use wallet::{Allowance, Cluster, Pubkey};
 
 use super::{Finding, Verdict};
 use crate::terminal::shell_word;
@@ -54,6 +54,21 @@ pub(super) async fn balance(app: &App, cluster: Option<Cluster>, owner: Option<P
         held = format!("{held}, and {deposits} in deposits");
     }
 
+    let allowances = match payments::allowances(&cluster, owner, &app.settings.assets).await {
+        Ok(allowances) => allowances,
+        Err(error) => return Finding::failed(BALANCE, &error),
+    };
+    let each = |units: fn(&Allowance) -> u64| {
+        Amount::in_words(&Vec::from_iter(
+            allowances.iter().map(|(asset, it)| Amount::new(asset.clone(), units(it))),
+        ))
+    };
+    let treasury = cluster.treasury().map(|address| {
+        let (balance, allowance) = (each(|it| it.balance), each(|it| it.units));
+        held = format!("{held}. The treasury {address} holds {balance}, and allows {allowance}");
+        json!({"address": address.to_string(), "balance": balance, "allowance": allowance})
+    });
+
     let short = |verdict, problem| {
         Finding::new(verdict, BALANCE, format!("{held}: {problem}"))
             .with_fix(format!("Send at least {LOW_BALANCE} to {owner}."))
@@ -62,8 +77,14 @@ pub(super) async fn balance(app: &App, cluster: Option<Cluster>, owner: Option<P
         short(Verdict::Failure, "too little SOL for a network fee and a deposit")
     } else if sol < LOW_BALANCE.0 {
         short(Verdict::Warning, "SOL for fees and recipients' token accounts is running low")
+    } else if treasury.is_some() && allowances.iter().all(|(_, it)| it.spendable() == 0) {
+        Finding::new(Verdict::Warning, BALANCE, format!("{held}: no token can be paid"))
+            .with_fix("Fund the treasury, and have its owner sign what this prints:")
+            .with_commands(["bursar wallet allowance AMOUNT".to_owned()])
     } else {
         Finding::new(Verdict::Ok, BALANCE, &held)
     };
-    finding.with_details(json!({"balances": amounts, "deposits": deposits.to_string()}))
+    finding.with_details(
+        json!({"balances": amounts, "deposits": deposits.to_string(), "treasury": treasury}),
+    )
 }

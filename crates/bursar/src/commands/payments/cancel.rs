@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use errors_core::printable;
 use ledger::SessionId;
 use payments::Entry;
+use policy::Amount;
 use serde_json::json;
 
 use crate::commands::Invocation;
@@ -15,7 +16,7 @@ use crate::terminal::{GREEN, say, say_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Cancel {
-    /// Its session id or approval token
+    /// A session id, an approval token, or the id of a batch or series
     payment: String,
     #[command(flatten)]
     acting_as: ActingAs,
@@ -28,9 +29,18 @@ impl Cancel {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let (id, by) = (SessionId::from_id_or_token(&self.payment), self.acting_as.actor()?);
         on_books(invocation, self.json, async |app| {
-            let session = app.payments.operator().cancel(&id, &by).await?;
+            let (session, others) = app.payments.operator().cancel_all(&id, &by).await?;
             if self.json {
-                say_json(&json!({"payment": Entry::from(session)}))?;
+                say_json(&json!({"payment": Entry::from(session), "cancelled": 1 + others.len()}))?;
+            } else if let Some(parent) = session.parent.as_ref().filter(|_| !others.is_empty()) {
+                let totals = Amount::totals(
+                    [&session].into_iter().chain(&others).map(|it| &it.terms.amount),
+                );
+                let (number, totals) = (1 + others.len(), Amount::in_words(&totals));
+                say(&format!(
+                    "{GREEN}Cancelled{GREEN:#} {number} payments of {}, for {totals}.",
+                    parent.id
+                ))?;
             } else {
                 say(&format!(
                     "{}\n{GREEN}Cancelled{GREEN:#}, with nothing paid.",

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use payments::{Format, Selection};
+use payments::Format;
 
 use super::filters::{ABOUT_AGENTS, Filters};
 use crate::commands::Invocation;
@@ -35,10 +35,10 @@ impl Export {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let is_json = self.json || self.format == Written::Jsonl;
         let format = if is_json { Format::JsonLines } else { Format::Csv };
-        let selection = Selection::from(self.filters);
         // A failure goes to stderr whatever the format, so that it cannot pass for a payment.
         on_books(invocation, false, async |app| {
-            let mut export = app.payments.operator().export(&selection, format).await?;
+            let operator = app.payments.operator();
+            let mut export = operator.export(&self.filters.selection(&operator)?, format).await?;
             while let Some(lines) = export.next_lines().await?
                 && pour(&if is_json { printable_json(&lines) } else { lines })?
             {}

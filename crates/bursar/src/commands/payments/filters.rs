@@ -2,8 +2,8 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::civil::Date;
-use ledger::Status;
-use payments::Selection;
+use ledger::{ParentId, Status};
+use payments::{Operator, Selection};
 use policy::Timestamp;
 
 use crate::commands::typed_agent::TypedAgent;
@@ -21,12 +21,19 @@ pub(super) struct Filters {
     /// Only those opened by a call of this tool
     #[arg(long, value_name = "ID")]
     tool: Option<String>,
-    /// Only those opened from this day (UTC) or RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    since: Option<Timestamp>,
-    /// Only those opened before this day (UTC) or RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    until: Option<Timestamp>,
+    /// Only those of this batch or series
+    #[arg(long, value_name = "ID")]
+    batch: Option<String>,
+    /// Only those that have these words, as in their reference, purpose or metadata
+    #[arg(long, value_name = "WORDS")]
+    search: Option<String>,
+    /// Only those paid from this day, in the policy's time zone, or RFC 3339 time. One that is not
+    /// paid goes by when it was opened
+    #[arg(long, value_name = "TIME", value_parser = day_or_time)]
+    since: Option<String>,
+    /// Only those paid before this day or time
+    #[arg(long, value_name = "TIME", value_parser = day_or_time)]
+    until: Option<String>,
     /// Only the purchases that were paid and not delivered
     #[arg(long)]
     undelivered: bool,
@@ -34,14 +41,25 @@ pub(super) struct Filters {
     agent: TypedAgent,
 }
 
-impl From<Filters> for Selection {
-    fn from(filters: Filters) -> Self {
-        let Filters { status, recipient, tool, since, until, undelivered, agent } = filters;
-        let mut it = Self::default();
+impl Filters {
+    /// Only a day needs the policy, so the books can be searched while that is broken.
+    pub(super) fn selection(self, operator: &Operator) -> errors_core::Result<Selection> {
+        let Self { status, recipient, tool, batch, search, since, until, undelivered, agent } =
+            self;
+        let time = |text: Option<String>| match text.as_deref().map(|it| (it, it.parse())) {
+            Some((day, Err(_))) => operator.calendar().map(|it| it.day(day).map(|day| day.start)),
+            read => Ok(read.and_then(|(_, time)| time.ok())),
+        };
+        let mut it = Selection::default();
         (it.status, it.recipient, it.tool, it.agent) = (status, recipient, tool, agent.0);
-        (it.since, it.until, it.undelivered) = (since, until, undelivered);
-        it
+        (it.since, it.until, it.undelivered) = (time(since)?, time(until)?, undelivered);
+        (it.parent, it.search) = (batch.map(ParentId::new), search);
+        Ok(it)
     }
+}
+
+fn day_or_time(text: &str) -> Result<String, &'static str> {
+    moment(text).map(|_| text.to_owned())
 }
 
 fn status() -> impl TypedValueParser<Value = Status> {

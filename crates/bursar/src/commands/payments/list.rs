@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use ledger::SessionId;
-use payments::{Entry, Selection};
+use payments::Entry;
 use serde_json::json;
 
 use super::filters::{ABOUT_AGENTS, Filters};
@@ -32,12 +32,12 @@ pub(crate) struct List {
 impl List {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         let Self { filters, limit, cursor, json } = self;
-        let selection = Selection::from(filters);
         let after = cursor.as_deref().map(SessionId::from_id_or_token);
         on_books(invocation, json, async |app| {
             // One more than is shown tells whether there is another page.
             let operator = app.payments.operator();
-            let mut page = operator.list(&selection, after, u32::from(limit) + 1).await?;
+            let mut page =
+                operator.list(&filters.selection(&operator)?, after, u32::from(limit) + 1).await?;
             let has_more = page.len() > limit.into();
             page.truncate(limit.into());
             let next = page.last().filter(|_| has_more).map(|last| &last.session_id);
@@ -48,7 +48,8 @@ impl List {
             } else if page.is_empty() {
                 say(&format!("No payment on {network} matches."))?;
             } else {
-                let titles = ["SESSION", "OPENED", "STATUS", "AMOUNT", "RECIPIENT", "AGENT"];
+                let titles =
+                    ["SESSION", "OPENED", "STATUS", "AMOUNT", "RECIPIENT", "AGENT", "PAID"];
                 say(&table(titles, page.iter().map(row)))?;
                 let purchases = Vec::from_iter(page.iter().filter_map(purchase_row));
                 if !purchases.is_empty() {
@@ -65,7 +66,7 @@ impl List {
     }
 }
 
-fn row(it: &Entry) -> [String; 6] {
+fn row(it: &Entry) -> [String; 7] {
     [
         it.session_id.to_string(),
         it.created_at.to_string(),
@@ -73,6 +74,7 @@ fn row(it: &Entry) -> [String; 6] {
         it.amount.clone(),
         it.recipient_address.to_string(),
         it.agent.to_string(),
+        it.settled_at.map(|at| at.to_string()).unwrap_or_default(),
     ]
 }
 

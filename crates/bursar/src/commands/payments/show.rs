@@ -60,9 +60,21 @@ fn facts(it: Entry) -> String {
         ("Signature", it.tx_signature),
         ("Fee", it.network_fee),
         ("Rent", it.account_rent),
+        ("Treasury", it.treasury.map(String::from)),
+        (
+            "Refunded",
+            it.refunded.map(|back| format!("{back}, in {}", it.refund_signatures.join(", "))),
+        ),
+        ("Batch", it.batch_id.zip(it.number).map(|(id, number)| format!("{id}, row {number}"))),
+        (
+            "Series",
+            it.series_id.zip(it.number).map(|(id, number)| format!("{id}, instalment {number}")),
+        ),
+        ("Memo", quoted(it.memo)),
         ("Key", quoted(it.idempotency_key)),
         ("Reference", quoted(it.reference)),
         ("Purpose", quoted(it.purpose)),
+        ("Metadata", quoted(it.metadata.map(|it| it.to_string()))),
     ];
     let line = |(name, value): (&str, Option<String>)| {
         Some(format!("  {name:<12}{}\n", printable(&value?)))

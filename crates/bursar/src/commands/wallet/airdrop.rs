@@ -48,9 +48,14 @@ async fn airdrop(app: &App, amount: &Amount, json: bool) -> anyhow::Result<ExitC
         return Err(no_faucet(network, asset.symbol(), address).into());
     }
 
+    // The tokens that are paid are the treasury's, if there is one.
     let cluster = app.resources.cluster().await?;
+    let address = cluster.treasury().filter(|_| token.is_some()).unwrap_or(address);
+    let cluster = cluster.with_treasury(None);
     let signature = match &token {
-        Some(token) => mint_on_sandbox(app, token.mint, amount.units()).await.map(|()| None),
+        Some(token) => {
+            mint_on_sandbox(app, address, token.mint, amount.units()).await.map(|()| None)
+        }
         None => cluster.airdrop(address, amount.units()).await.map(|it| Some(it.to_string())),
     };
     let signature = signature.map_err(|error| app.settings.locate(error))?;

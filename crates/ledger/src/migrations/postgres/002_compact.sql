@@ -40,6 +40,14 @@ CREATE TABLE cached_chunks (
 CREATE INDEX cached_by_date ON cached_chunks (stored_at);
 CREATE TABLE wallet_state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
+CREATE TABLE batches (
+    id     TEXT PRIMARY KEY,
+    agent  TEXT NOT NULL,
+    key    TEXT NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (agent, key)
+);
+
 -- The roles that serve keep working.
 DO $$
 DECLARE given RECORD;
@@ -48,7 +56,7 @@ BEGIN
                  WHERE pg_class.oid = 'journal'::regclass AND grantee <> 0
     LOOP
         EXECUTE format(
-            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, cached_chunks, wallet_state TO %s',
+            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, cached_chunks, wallet_state, batches TO %s',
             given.privilege_type, given.grantee::regrole);
     END LOOP;
 END $$;
@@ -66,9 +74,15 @@ UPDATE journal SET session = sessions.seq, subject = nullif(journal.subject, sub
 FROM sessions LEFT JOIN subjects ON subjects.session = sessions.seq WHERE id = session_id;
 ALTER TABLE journal DROP session_id, ALTER session SET NOT NULL;
 
-ALTER TABLE sessions ALTER seq DROP IDENTITY;
+ALTER TABLE sessions ALTER seq DROP IDENTITY, ADD paid_at BIGINT, ADD link TEXT, ADD parent TEXT;
 DROP INDEX one_payment_per_key, sessions_by_key;
 UPDATE sessions SET likeness = left(CASE WHEN likeness LIKE '[%'
-    THEN encode(sha256(convert_to(likeness, 'UTF8')), 'hex') ELSE likeness END, 32);
+    THEN encode(sha256(convert_to(likeness, 'UTF8')), 'hex') ELSE likeness END, 32),
+    -- The state comes after an agent's metadata, so the last match is the state's.
+    paid_at = CASE WHEN status = 'settled'
+        THEN substring(record FROM '.*"seen_at":(\d{1,18})')::BIGINT END;
+CREATE UNIQUE INDEX one_payment_per_link ON sessions (link) WHERE link IS NOT NULL;
+CREATE INDEX sessions_by_parent ON sessions (parent, status) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_paid_late ON sessions (paid_at) WHERE abs(paid_at - created_at) > 60000;
 CREATE UNIQUE INDEX one_payment_per_key ON sessions (agent, key, ((1 - holds_key) * seq))
     WHERE key IS NOT NULL;

@@ -30,7 +30,7 @@ ALTER TABLE new_journal RENAME TO journal;
 CREATE INDEX journal_by_meter ON journal (meter);
 CREATE INDEX spend_by_date ON journal (meter, at) WHERE kind = 'spend';
 
--- The columns are those of format 1, but `record` may be compressed and `likeness` is a hash.
+-- `record` may now be compressed, and `likeness` is a hash.
 CREATE TABLE new_sessions (
     seq          INTEGER PRIMARY KEY,
     id           TEXT NOT NULL UNIQUE,
@@ -48,13 +48,21 @@ CREATE TABLE new_sessions (
     alike_until  INTEGER,
     sponsored_id TEXT,
     undelivered  INTEGER NOT NULL,
-    record       ANY NOT NULL
+    record       ANY NOT NULL,
+    -- When it was seen to be paid, while it is settled.
+    paid_at      INTEGER,
+    -- A hash of the payee and a link's references, while it is live or settled.
+    link         TEXT,
+    -- Its batch or series.
+    parent       TEXT
 ) STRICT;
 
 INSERT INTO new_sessions
 SELECT seq, id, agent, key, holds_key, status, payee, tool, created_at, wake_at, due_at, invoice,
        substr(iif(likeness LIKE '[%', sha256(likeness), likeness), 1, 32),
-       alike_until, sponsored_id, undelivered, record
+       alike_until, sponsored_id, undelivered, record,
+       iif(status = 'settled' AND json_valid(record), record ->> '$.state.landing.seen_at', NULL),
+       NULL, NULL
 FROM sessions;
 DROP TABLE sessions;
 ALTER TABLE new_sessions RENAME TO sessions;
@@ -78,6 +86,19 @@ CREATE INDEX sessions_by_sponsored_id ON sessions (sponsored_id) WHERE sponsored
 CREATE INDEX undelivered_sessions ON sessions (seq) WHERE undelivered = 1;
 CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alike_until)
     WHERE alike_until IS NOT NULL;
+
+CREATE UNIQUE INDEX one_payment_per_link ON sessions (link) WHERE link IS NOT NULL;
+CREATE INDEX sessions_by_parent ON sessions (parent, status) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_paid_late ON sessions (paid_at) WHERE abs(paid_at - created_at) > 60000;
+
+-- What each batch asked for, and which session stands for each of its rows.
+CREATE TABLE batches (
+    id     TEXT PRIMARY KEY,
+    agent  TEXT NOT NULL,
+    key    TEXT NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (agent, key)
+) STRICT;
 
 ALTER TABLE attempts RENAME bytes TO signed;
 UPDATE attempts SET signed = compress(signed);
@@ -142,6 +163,6 @@ CREATE TABLE unfinalized (session_id TEXT PRIMARY KEY, record TEXT NOT NULL) STR
 -- The digests of the keys and references of payments that were read back from the cluster.
 CREATE TABLE recovered (digest TEXT PRIMARY KEY, session_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
--- The key of those digests, how far the wallet's history has been compared with the ledger, and
--- the transactions that took deposits back.
+-- The key of those digests, how far the wallet's history has been compared with the ledger, the
+-- former wallets, and the transactions that are refunds, took deposits back or moved to a new key.
 CREATE TABLE wallet_state (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -8,7 +8,7 @@ use ledger::SessionId;
 use maud::{Markup, html};
 use payments::ApprovalRequest;
 
-use super::{is_waiting, selection, totals};
+use super::{is_waiting, payments, selection, totals};
 use crate::app::fields::{Fields, link};
 use crate::app::show::{counted, prose};
 use crate::app::viewer::{Posted, Viewer};
@@ -27,7 +27,7 @@ pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
         html! {
             (viewer.proof())
             @for case in chosen {
-                input type="hidden" name="id" value=(case.session.id.approval_token());
+                input type="hidden" name="id" value=(case.session.approval_token());
             }
         }
     };
@@ -40,7 +40,7 @@ pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
                         p.muted.small { "A payment that has gone out cannot be called back." }
                         button.primary {
                             "Approve "
-                            @if cases.len() > 1 { (counted(unsigned.len(), "payment")) " for " }
+                            @if payments(cases) > 1 { (counted(payments(unsigned.iter().copied()), "payment")) " for " }
                             (totals(unsigned.iter().copied()))
                         }
                     }
@@ -52,7 +52,7 @@ pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
                         input name="reason" required maxlength=(REASON_CHARS) autocomplete="off";
                     }
                     button #reject-button .danger {
-                        "Reject" @if cases.len() > 1 { " " (counted(waiting.len(), "payment")) }
+                        "Reject" @if payments(cases) > 1 { " " (counted(payments(waiting.iter().copied()), "payment")) }
                     }
                 }
             }

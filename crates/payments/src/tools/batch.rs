@@ -1,0 +1,198 @@
+//! `x402_pay_batch`: ordinary payments that are checked, held and approved together.
+
+mod opening;
+mod paying;
+mod result;
+mod rows;
+
+use errors_core::{Effect, ErrorCode, Result, ToolChainError, excerpt};
+use ledger::{Batch, Lane, ParentId, Session, State};
+use serde_json::Value;
+
+use self::opening::Opening;
+use self::result::Standing;
+use self::rows::Row;
+use super::Call;
+use crate::async_ledger::AsyncLedger;
+
+/// Each time that it is overtaken, another call with its key has got further.
+const TRIES: usize = 3;
+
+impl Call {
+    pub(super) async fn pay_batch(&self) -> Result<Value> {
+        let opening = self.begin_opening();
+        let (rows, is_trial) = (self.rows()?, self.arguments.is_set("dry_run"));
+        for _ in 0..TRIES {
+            // A repeat needs no policy, wallet or cluster, so it learns the truth whatever is broken.
+            let (mut standing, is_repeat) = match self.keyed_batch().await? {
+                Some(standing) => {
+                    (standing.checked_against(&rows, self.arguments.text("purpose"))?, true)
+                }
+                None => match self
+                    .open_batch(self.new_batch(&rows)?, false, rows.iter().collect())
+                    .await?
+                {
+                    Opening::Opened(ledger, batch) => (Standing::read(ledger, batch).await?, false),
+                    Opening::Tried(result) => return Ok(result),
+                    Opening::Overtaken => continue,
+                },
+            };
+            let mut obstacle = None;
+            if is_trial {
+                return Ok(standing.result(true, None));
+            }
+            let failed = standing.to_try_again(&rows);
+            if is_repeat && !failed.is_empty() {
+                match self.open_batch(standing.batch.clone(), true, failed).await {
+                    Ok(Opening::Opened(ledger, batch)) => {
+                        standing = Standing::read(ledger, batch).await?
+                    }
+                    Ok(_) => continue,
+                    Err(error) => obstacle = Some(error),
+                }
+            }
+            drop(opening);
+            let obstacle = self.pay_rows(&standing).await.or(obstacle);
+            let standing = Standing::read(standing.ledger, standing.batch).await?;
+            standing.mark_reported().await;
+            return Ok(standing.result(is_repeat, obstacle.map(|it| self.scrubbed(it))));
+        }
+        Err(ToolChainError::new(
+            ErrorCode::InvalidSessionState,
+            "Other calls keep changing the batch",
+        )
+        .with_advice(errors_core::Advice::REPEAT))
+    }
+
+    /// The batch that the call names by its id, under either argument.
+    pub(super) fn batch_id(&self) -> Option<ParentId> {
+        let as_session = self.arguments.text("session_id").filter(|id| id.starts_with("batch_"));
+        self.arguments.text("batch_id").or(as_session).map(ParentId::new)
+    }
+
+    pub(super) async fn verify_batch(&self, id: &ParentId) -> Result<Value> {
+        Ok(self.named_batch(id).await?.result(false, None))
+    }
+
+    pub(super) async fn cancel_batch(&self, id: &ParentId) -> Result<Value> {
+        let Standing { ledger, batch, .. } = self.named_batch(id).await?;
+        let id = id.clone();
+        let cancelled = ledger.run(Lane::Write, move |it| it.cancel_members(&id, 0)).await?;
+        Ok(Standing::read(ledger, batch).await?.result(cancelled.is_empty(), None))
+    }
+
+    /// `error`, with the effect of the batch that the call is about, whatever the call itself did.
+    pub(super) async fn with_effect_of_batch(&self, mut error: ToolChainError) -> ToolChainError {
+        let found = async {
+            self.wait_for_opening(self.key_name()).await?;
+            match self.batch_id() {
+                Some(id) => self.find_batch(&id).await,
+                None => self.keyed_batch().await,
+            }
+        };
+        let standing = match found.await {
+            Ok(Some(standing)) => standing,
+            Ok(None) => return error,
+            Err(_) => {
+                error.hint.push_str(" Whether an earlier call paid cannot be looked up now.");
+                return error.with_effect(Effect::Unknown);
+            }
+        };
+        let has = |effect| standing.sessions().any(|it| it.state.effect() == effect);
+        let effect = [Effect::Unknown, Effect::Applied].into_iter().find(|&it| has(it));
+        error = error.with_detail("batch_id", standing.batch.id.as_str());
+        let Some(effect) = effect else { return error };
+        error.hint = format!(
+            "Rows of this batch are paid, or may be: do not send them under a new key. {}",
+            error.hint
+        );
+        error.with_effect(effect)
+    }
+
+    async fn keyed_batch(&self) -> Result<Option<Standing>> {
+        let (Some(key), Some(ledger)) = (self.arguments.key(), self.ledger().await?) else {
+            return Ok(None);
+        };
+        let agent = self.agent.clone();
+        let batch = ledger.run(Lane::Read, move |it| it.batch_by_key(&agent, &key)).await?;
+        self.own(ledger, batch).await
+    }
+
+    async fn find_batch(&self, id: &ParentId) -> Result<Option<Standing>> {
+        let (Some(ledger), id) = (self.ledger().await?, id.clone()) else { return Ok(None) };
+        let batch = ledger.run(Lane::Read, move |it| it.batch(&id)).await?;
+        self.own(ledger, batch).await
+    }
+
+    /// Another agent's batch is as good as none.
+    async fn own(&self, ledger: AsyncLedger, batch: Option<Batch>) -> Result<Option<Standing>> {
+        let Some(batch) = batch.filter(|it| it.agent == self.agent) else { return Ok(None) };
+        Standing::read(ledger, batch).await.map(Some)
+    }
+
+    async fn named_batch(&self, id: &ParentId) -> Result<Standing> {
+        self.find_batch(id).await?.ok_or_else(|| {
+            let id = excerpt(id.as_str(), 64);
+            ToolChainError::new(ErrorCode::SessionNotFound, format!("You have no batch `{id}`"))
+                .with_detail("session_id", id)
+        })
+    }
+
+    fn scrubbed(&self, error: ToolChainError) -> ToolChainError {
+        let mut error = self.resources.locate(error);
+        self.context.redactor().scrub_error(&mut error);
+        error
+    }
+}
+
+impl Standing {
+    /// Fails unless the call asks for just what the batch did.
+    fn checked_against(self, rows: &[Row], purpose: Option<&str>) -> Result<Self> {
+        let stored = &self.batch.rows;
+        let differing = rows.iter().zip(stored).find(|(row, stored)| row.digest != stored.digest);
+        let (field, how) = match differing {
+            Some((row, _)) => ("payments", format!("differs in row {}", row.number)),
+            None if rows.len() != stored.len() => ("payments", format!("has {}", rows.len())),
+            None if purpose != self.batch.purpose.as_deref() => {
+                ("purpose", "has another purpose".to_owned())
+            }
+            None => return Ok(self),
+        };
+        let message =
+            format!("The key belongs to a batch of {} rows, and this call {how}", stored.len());
+        Err(ToolChainError::new(ErrorCode::IdempotencyConflict, message)
+            .with_detail("session_id", Value::Null)
+            .with_detail("fields", vec![field])
+            .with_detail("row", differing.map(|(row, _)| row.number))
+            .with_validation_errors([errors_core::ValidationError::new(field, "differs from the earlier call")])
+            .with_hint("This call paid nothing. Repeat the batch as it was, or send only new and corrected rows under a new key."))
+    }
+
+    /// Once nothing is under way, the rows that paid nothing. As for a single payment, the caller
+    /// must first have been told, unless a row only ran out of time with nobody there to sign it.
+    fn to_try_again<'a>(&self, rows: &'a [Row]) -> Vec<&'a Row> {
+        if self.sessions().any(|it| it.state.is_live()) {
+            return Vec::new();
+        }
+        let is_due = |it: &Session| {
+            it.ended_unlanded()
+                && (it.reported || (it.state == State::Expired && !it.approval_timed_out()))
+        };
+        rows.iter()
+            .zip(&self.rows)
+            .filter(|(_, it)| it.as_ref().is_some_and(is_due))
+            .map(|it| it.0)
+            .collect()
+    }
+
+    /// If this cannot be noted, the agent is only told once more.
+    async fn mark_reported(&self) {
+        let untold = self.sessions().filter(|it| it.ended_unlanded() && !it.reported);
+        let ids = Vec::from_iter(untold.map(|it| it.id.clone()));
+        if !ids.is_empty() && !self.sessions().any(|it| it.state.is_live()) {
+            let mark =
+                move |it: &ledger::Ledger| ids.iter().try_for_each(|id| it.mark_reported(id));
+            self.ledger.run(Lane::Write, mark).await.ok();
+        }
+    }
+}
