@@ -3,10 +3,10 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "mpp/dist"] },
+  { ignores: ["dist", "mpp/dist", "pay/dist"] },
   js.configs.recommended,
   {
-    files: ["src/**/*.ts", "mpp/src/*.ts"],
+    files: ["src/**/*.ts", "mpp/src/*.ts", "pay/src/*.ts"],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

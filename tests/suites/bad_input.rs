@@ -94,7 +94,8 @@ fn the_other_tools_name_their_bad_arguments() {
             &["approval_token"],
         ),
         ("x402_verify_settlement", json!({"tx_signature": "short"}), &["tx_signature"]),
-        ("x402_estimate_fees", json!({}), &["amount", "recipient"]),
+        ("x402_estimate_fees", json!({}), &["recipient"]),
+        ("x402_estimate_fees", json!({"recipient": tests::stranger().to_string()}), &["amount"]),
         ("x402_list_payments", json!({"limit": 0, "status": "done"}), &["limit", "status"]),
         ("x402_list_payments", json!({"cursor": "made up"}), &["cursor"]),
     ] {

@@ -40,7 +40,8 @@ impl Company {
     /// Its wallet has 1 SOL and 1,000 USDC.
     fn under(policy: &str) -> Self {
         let sandbox = Sandbox::in_memory().unwrap();
-        let (project, node) = (Project::with_policy(policy), crate::node::serving(&sandbox, "devnet"));
+        let (project, node) =
+            (Project::with_policy(policy), crate::node::serving(&sandbox, "devnet"));
         let mut company = Self { project, sandbox, node, wallet: Pubkey::default() };
         company.wallet = company.new_key("old.json").pubkey();
         company.sandbox.airdrop(&company.wallet, SOL).unwrap();
@@ -51,7 +52,10 @@ impl Company {
 
     fn configure(&self, more: &str) {
         let (key, node) = (self.project.path("home/old.json"), self.node.address());
-        let config = format!("network: devnet\nwallet: {}\nrpc: [{{url: \"http://{node}\"}}]\n{more}\n", key.display());
+        let config = format!(
+            "network: devnet\nwallet: {}\nrpc: [{{url: \"http://{node}\"}}]\n{more}\n",
+            key.display()
+        );
         self.project.configure("bursar.yaml", &config);
     }
 
@@ -104,7 +108,12 @@ impl Company {
         self.sandbox.airdrop(&key.pubkey(), SOL).unwrap();
         let sent = futures::executor::block_on(async {
             let blockhash = client.get_latest_blockhash().await?;
-            let signed = Transaction::new_signed_with_payer(&[instruction], Some(&key.pubkey()), &[key], blockhash);
+            let signed = Transaction::new_signed_with_payer(
+                &[instruction],
+                Some(&key.pubkey()),
+                &[key],
+                blockhash,
+            );
             client.send_transaction(&signed).await
         });
         sent.unwrap().to_string()
@@ -112,9 +121,19 @@ impl Company {
 
     /// Sends `units` of the USDC that `from` has to the wallet.
     fn receive(&self, from: &Keypair, units: u64) -> String {
-        let (source, ours, mint) = (self.fund(from.pubkey(), 0), self.fund(self.wallet, 0), self.sandbox.usdc_mint());
+        let (source, ours, mint) =
+            (self.fund(from.pubkey(), 0), self.fund(self.wallet, 0), self.sandbox.usdc_mint());
         let program = sandbox::TokenProgram::Token.id();
-        let transfer = spl_token_2022_interface::instruction::transfer_checked(&program, &source, &mint, &ours, &from.pubkey(), &[], units, 6);
+        let transfer = spl_token_2022_interface::instruction::transfer_checked(
+            &program,
+            &source,
+            &mint,
+            &ours,
+            &from.pubkey(),
+            &[],
+            units,
+            6,
+        );
         self.send(from, transfer.unwrap())
     }
 }

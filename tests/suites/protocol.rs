@@ -11,13 +11,14 @@ const READERS: [&str; 6] = [
     "x402_discover",
     "x402_verify_settlement",
 ];
-const WRITERS: [&str; 7] = [
+const WRITERS: [&str; 8] = [
     "x402_call",
     "x402_authorize_transaction",
     "x402_cancel_payment",
     "x402_fetch",
     "x402_initialize_payment",
     "x402_pay",
+    "x402_pay_batch",
     "x402_quote",
 ];
 

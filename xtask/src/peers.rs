@@ -62,7 +62,7 @@ pub(crate) fn npm_packages(sh: &Shell) -> Result<()> {
     );
     require(sh, &["npm", "--version"], "npm", "npm", "node")?;
     let downloads = cache()?.join("npm");
-    for folder in [".", "mpp"].map(Path::new) {
+    for folder in [".", "mpp", "pay"].map(Path::new) {
         let sources = ["package.json", "package-lock.json"].map(|file| folder.join(file));
         unless_fresh(sh, &folder.join("node_modules/.package-lock.json"), &sources, || {
             let _inside = sh.push_dir(folder);

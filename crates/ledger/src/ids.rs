@@ -37,7 +37,7 @@ text_id! {
     SessionId;
     /// Names a batch or a series: payments that were opened, and are approved, together.
     ParentId;
-/// Who asks for a payment. Keys and sessions belong to one agent.
+    /// Who asks for a payment. Keys and sessions belong to one agent.
     Agent;
     /// An agent's own name for a payment. It pays at most once.
     IdempotencyKey;

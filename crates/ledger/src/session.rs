@@ -199,6 +199,12 @@ impl Session {
         matches!(self.state, State::Expired | State::Failed { .. })
     }
 
+    /// Whether a repeat of its call may try it afresh. A row of a batch has no key of the caller's to
+    /// replace, so that also holds for one that failed on the cluster.
+    pub fn may_be_retried(&self) -> bool {
+        self.ended_unlanded() || (self.batch().is_some() && self.state.error().is_some())
+    }
+
     /// Whether it expired while it waited for people.
     pub fn approval_timed_out(&self) -> bool {
         self.state == State::Expired && self.approval.as_ref().is_some_and(|it| !it.is_complete())
@@ -206,9 +212,8 @@ impl Session {
 
     pub(crate) fn has_released_key(&self) -> bool {
         // A row's own batch decides whether it is tried again, and a corrected list may bring it.
-        let is_called_off = matches!(self.state, State::Cancelled | State::Rejected { .. });
         match self.batch() {
-            Some(_) => self.ended_unlanded() || is_called_off,
+            Some(_) => !self.state.is_live() && self.paid_at().is_none(),
             None => self.reported && self.ended_unlanded(),
         }
     }

@@ -8,11 +8,11 @@ config:
   status: "{status}"
   idempotency_key: "{idempotency_key}"
   batch_id: "{batch_id}"
-cursor: "{cursor}"
+  cursor: "{cursor}"
   limit: "{limit}"
 parameters:
   - {name: status, type: string, enum: [pending_approval, scheduled, ready, submitted, settled, failed, expired, rejected, cancelled]}
   - {name: idempotency_key, type: string, maxLength: 256}
   - {name: batch_id, type: string}
-- {name: cursor, type: string, description: "The next_cursor of the page before."}
+  - {name: cursor, type: string, description: "The next_cursor of the page before."}
   - {name: limit, type: integer, minimum: 1, maximum: 100, default: 20}

@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// The memo program takes so long over each that a transaction has no time for more.
+const MOST_OUTSIDE_ASCII: usize = 40;
+
 /// One line of text, by which an exchange or a shop tells whose payment it has received.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Memo(String);
@@ -14,7 +17,10 @@ pub struct Memo(String);
 #[non_exhaustive]
 pub enum MemoError {
     /// It would not fit into a transaction.
-    #[error("must have 1 to {} bytes", Memo::MOST_BYTES)]
+    #[error(
+        "must have 1 to {} bytes, and at most {MOST_OUTSIDE_ASCII} characters outside ASCII",
+        Memo::MOST_BYTES
+    )]
     Length,
     /// It has a line break or another control character.
     #[error("must be one line, with no control character")]
@@ -41,6 +47,9 @@ impl FromStr for Memo {
         match text.len() {
             0 => Err(MemoError::Length),
             length if length > Self::MOST_BYTES => Err(MemoError::Length),
+            _ if text.chars().filter(|it| !it.is_ascii()).count() > MOST_OUTSIDE_ASCII => {
+                Err(MemoError::Length)
+            }
             _ if text.contains(char::is_control) => Err(MemoError::Control),
             _ => Ok(Self(text.to_owned())),
         }

@@ -15,7 +15,7 @@ pub(crate) const CREATE_ACCOUNT_UNITS: u32 = 80_000;
 /// The memo program's cost for a memo of the recipient's. It looks up each character outside ASCII
 /// in Unicode's tables.
 pub(crate) fn memo_units(memo: &str) -> u32 {
-    memo.chars().map(|it| if it.is_ascii() { 500 } else { 12_000 }).sum()
+    memo.chars().map(|it| if it.is_ascii() { 500 } else { 28_000 }).sum()
 }
 
 /// A price that would have got into three recent blocks out of four.

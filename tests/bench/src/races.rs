@@ -1,6 +1,7 @@
 //! What is measured. `docs/performance.md` describes each method.
 
 mod bare_loop;
+mod batches;
 mod calls;
 mod endurance;
 mod history;
@@ -29,6 +30,8 @@ pub(crate) enum Race {
     Purchases,
     /// Payments a second on Surfpool, and RPC requests for each.
     Payments,
+    /// The rows of a batch that settle in a second, on Surfpool.
+    Batches,
     /// Payments a second of three servers on one PostgreSQL database.
     Servers,
     /// The ledger's bytes for each payment.
@@ -50,6 +53,7 @@ impl Race {
             Self::Calls => calls::run(programs),
             Self::Purchases => purchases::run(programs),
             Self::Payments => payments::run(programs),
+            Self::Batches => batches::run(programs),
             Self::Servers => servers::run(programs),
             Self::Size => size::run(programs),
             Self::Sessions => sessions::run(programs),

@@ -10,6 +10,7 @@ import type { Agent } from "./harness/client.js";
 import { assertHas, failed, type Json, succeeded } from "./harness/envelope.js";
 import { stranger } from "./harness/keys.js";
 import { Market } from "./harness/market.js";
+import { Payouts } from "./harness/payouts.js";
 import { program } from "./harness/programs.js";
 import { Project } from "./harness/project.js";
 import { Scene } from "./harness/scene.js";
@@ -139,7 +140,19 @@ for (const consensus of ["tower", "alpenglow"] as const) {
         await stall.endsInDebits(agent, "/report", 2);
       });
 
-      test("the sandbox answers each method as the validator does", async (t) => {
+      test("a treasury pays a batch through kill -9, and the statement adds up", async (t) => {
+        const payouts = await Payouts.set(t, node, node.usdc);
+        await payouts.paysFromATreasury();
+
+        const month = new Date().toISOString().slice(0, 7);
+        const { stdout } = await payouts.project.run("statement", "--month", month, "--json");
+        const { assets, complete } = JSON.parse(stdout) as { assets: Json[]; complete: boolean };
+        const sol = (await node.lamports(payouts.project.wallet.address)) / 1e9;
+        assertHas(assets[0] ?? {}, { closing_balance: `${sol} SOL` });
+        assert.ok(complete && assets.some((it) => it.closing_balance === "49.8 USDC"), stdout);
+      });
+
+test("the sandbox answers each method as the validator does", async (t) => {
         const { wallet } = await Project.create(t, node, node.usdc);
         const env = { BURSAR_TEST_RPC_URL: node.url, BURSAR_TEST_KEY: wallet.file };
         const run = promisify(execFile)(program("SANDBOX_TESTS"), ["--ignored", "agave"], { env });

@@ -57,6 +57,8 @@ pub(crate) struct Order {
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Tool {
     Pay,
+    /// The call is recorded once for each row, with that row as its order.
+    Batch,
     Fetch,
     Initialize,
     Authorize(SessionId),
@@ -81,6 +83,29 @@ pub(crate) struct Call {
 impl Agent<'_> {
     /// Calls any process that is running.
     pub(crate) async fn call(self, tool: Tool, order: &Order) -> Option<Answer> {
+        let call = self.ask(tool, order, Call::arguments).await;
+        self.world.calls.lock().push(call.clone());
+        call.answer
+    }
+
+    /// Pays `rows` as the batch with the key of `whole`.
+    async fn call_batch(self, whole: &Order, rows: &[Order]) -> Option<Answer> {
+        let row = |it: &Order| {
+            let (amount, recipient) = (it.amount.to_string(), it.recipient.to_string());
+            json!({"idempotency_key": it.key, "amount": amount, "recipient": recipient})
+        };
+        let payments = Vec::from_iter(rows.iter().map(row));
+        let arguments =
+            json!({"idempotency_key": whole.key, "payments": payments, "allow_duplicate": true});
+        let call = self.ask(Tool::Batch, whole, |_| arguments).await;
+        let answer = call.answer.clone().map(Answer::for_each_row);
+        let of_row =
+            |it: &Order| Call { order: it.clone(), answer: answer.clone(), ..call.clone() };
+        self.world.calls.lock().extend(rows.iter().map(of_row));
+        answer
+    }
+
+    async fn ask(self, tool: Tool, order: &Order, arguments: impl FnOnce(&Call) -> Value) -> Call {
         let world = self.world;
         let machine = self.machine.map_or_else(|| world.machine.lock().clone(), Arc::clone);
         let process = world.process_on(&machine).await;
@@ -95,7 +120,7 @@ impl Agent<'_> {
         let leaves = world.strikes(Fault::CallerLeaves, self.name);
         let patience = if leaves { world.dice.millis(0..=400) } else { ANSWER_TIME };
         let reply =
-            process.toolbox.call(call.tool.name(), call.arguments(), Caller::new(self.name));
+            process.toolbox.call(call.tool.name(), arguments(&call), Caller::new(self.name));
         let reply = life.death.run_until_cancelled(timeout(patience, reply)).await;
         call.ended = world.time.now();
         // A process whose clock is ahead may have moved the ledger's time during the call.
@@ -111,8 +136,7 @@ impl Agent<'_> {
                 call.answer = Some(answer);
             }
         }
-        world.calls.lock().push(call.clone());
-        call.answer
+        call
     }
 }
 
@@ -120,6 +144,7 @@ impl Tool {
     fn name(&self) -> &'static str {
         match self {
             Self::Pay => "x402_pay",
+            Self::Batch => "x402_pay_batch",
             Self::Fetch => "x402_fetch",
             Self::Initialize => "x402_initialize_payment",
             Self::Authorize(_) => "x402_authorize_transaction",
@@ -131,14 +156,14 @@ impl Tool {
     /// The session that it names, if it does not go by the key.
     pub(crate) fn session(&self) -> Option<&SessionId> {
         match self {
-            Self::Pay | Self::Fetch | Self::Initialize => None,
+            Self::Pay | Self::Batch | Self::Fetch | Self::Initialize => None,
             Self::Authorize(id) | Self::Cancel(id) | Self::Verify(id) => Some(id),
         }
     }
 
     /// Whether it asks for money to move.
     pub(crate) fn spends(&self) -> bool {
-        matches!(self, Self::Pay | Self::Fetch | Self::Authorize(_))
+        matches!(self, Self::Pay | Self::Batch | Self::Fetch | Self::Authorize(_))
     }
 }
 

@@ -163,6 +163,8 @@ impl<'a> Facts<'a> {
         for (landed, _) in self.transfers() {
             count(Outcome::Paid, true);
             count(Outcome::PurchaseEntry, landed.host.is_some());
+            let session = self.session(&landed.session);
+            count(Outcome::PaidInBatch, session.is_ok_and(|it| it.batch().is_some()));
             count(Outcome::PaidRent, landed.rent > 0);
             let order = consent::order(self, &landed.session);
             count(Outcome::PaidOnSchedule, order.is_ok_and(|it| it.execute_at.is_some()));

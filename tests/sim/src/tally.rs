@@ -20,6 +20,7 @@ outcomes! {
     Session, "sessions opened";
     Paid, "payments made, counted on the cluster";
     PaidRent, "  that paid rent for a new account";
+    PaidInBatch, "  that were rows of a batch";
     PaidOnSchedule, "  that were scheduled";
     PromiseKept, "  that went out as promised after the agent had left";
     PurchaseEntry, "  that were purchases";

@@ -78,12 +78,14 @@ fn a_batch_is_one_approval_that_shows_its_rows_and_ends_on_the_statement() {
     let batch = serde_json::json!({"idempotency_key": "run", "payments": [row("60 USDC", "<b>A</b>"), row("70 USDC", "B")]});
     let waiting = office.project.call("x402_pay_batch", batch).result();
     let (token, ops) = (waiting["approval_token"].as_str().unwrap(), office.sign_in(OPS));
-    ops.get("/approvals").says(200, &["2 payments for 130.00 USDC", "1 recipient never paid before"]);
+    ops.get("/approvals")
+        .says(200, &["2 payments for 130.00 USDC", "1 recipient never paid before"]);
     let review = format!("/approvals/{token}");
-    ops.get(&review).says(200, &["Approve 2 payments for 130.00 USDC", "60.00 USDC", "The total is above"]);
+    ops.get(&review)
+        .says(200, &["Approve 2 payments for 130.00 USDC", "60.00 USDC", "the total is above"]);
 
     assert_eq!(ops.post("/approve", &format!("id={token}")).status, 303);
-    ops.waits_for(&review, "Paid: 2.");
+    ops.waits_for(&review, "Settled: 2.");
     assert_eq!(office.project.cluster().usdc(office.vendor), 130_000_000);
     ops.get("/statement").says(200, &["It adds up", "130.00 USDC", "70.00 USDC"]);
     assert_eq!(ops.get("/statement?month=May").status, 400);

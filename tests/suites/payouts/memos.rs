@@ -8,7 +8,10 @@ use super::*;
 impl Company {
     /// The memos of the newest transaction of `address`, as a node lists them.
     fn last_memo(&self, address: Pubkey) -> Value {
-        let list = self.sandbox.send(RpcRequest::GetSignaturesForAddress, json!([address.to_string()]));
+        let list = self.sandbox.send(
+            RpcRequest::GetSignaturesForAddress,
+            json!([address.to_string(), {"commitment": "confirmed"}]),
+        );
         futures::executor::block_on(list).unwrap()[0]["memo"].clone()
     }
 }
@@ -17,12 +20,13 @@ impl Company {
 fn a_memo_is_the_only_one_on_the_cluster_and_is_part_of_the_request() {
     let company = Company::under(POLICY);
     let exchange = company.payee();
-    let pay = |key, memo: &str| company.pay(payment("1 USDC", exchange, key).with(json!({"memo": memo})));
+    let pay =
+        |key, memo: &str| company.pay(payment("1 USDC", exchange, key).with(json!({"memo": memo})));
     assert_eq!(pay("a", "10023").result()["memo"], "10023");
     assert_eq!(company.last_memo(company.wallet), "[5] 10023");
     assert_eq!(pay("a", "10024").faulty_fields("IDEMPOTENCY_CONFLICT"), ["memo"]);
     pay("b", "10023").error("DUPLICATE_PAYMENT");
-    for wrong in ["x".repeat(201), "a\nb".to_owned()] {
+    for wrong in ["x".repeat(201), "ü".repeat(41), "a\nb".to_owned()] {
         assert_eq!(pay("c", &wrong).faulty_fields("INVALID_INPUT"), ["memo"]);
     }
 
@@ -37,18 +41,25 @@ fn a_memo_is_the_only_one_on_the_cluster_and_is_part_of_the_request() {
 fn the_longest_memos_fit_beside_a_new_account_and_the_most_references() {
     let company = Company::under(POLICY);
     let mint = company.sandbox.usdc_mint();
-    for letter in ["x", "\"", "ü", "\u{7ff}", "東", "\u{fffd}", "\u{ffe6}", "🦀", "\u{1fbf9}", "\u{e01ef}"] {
+    for letter in
+        ["x", "\"", "ü", "\u{7ff}", "東", "\u{fffd}", "\u{ffe6}", "🦀", "\u{1fbf9}", "\u{e01ef}"]
+    {
         let references = String::from_iter((0..4).map(|_| format!("&reference={}", stranger())));
         let link = format!("solana:{}?amount=1&spl-token={mint}{references}", stranger());
-        let memo = letter.repeat(200 / letter.len());
-        assert_eq!(company.pay(payment("1 USDC", link, letter).with(json!({"memo": memo}))).result()["paid"], true);
+        let memo = letter.repeat(40) + &"\"".repeat(200 - 40 * letter.len());
+        assert_eq!(
+            company.pay(payment("1 USDC", link, letter).with(json!({"memo": memo}))).result()["paid"],
+            true
+        );
     }
 }
 
 #[test]
 fn an_exchanges_address_is_paid_only_with_a_contacts_memo() {
     let exchange = stranger();
-    let contacts = format!("contacts:\n  ann: {{address: {exchange}, memo: \"007\"}}\n  bo: {{address: {exchange}, memo: \"8\"}}");
+    let contacts = format!(
+        "contacts:\n  ann: {{address: {exchange}, memo: \"007\"}}\n  bo: {{address: {exchange}, memo: \"8\"}}"
+    );
     let company = Company::under(&format!("{POLICY}{contacts}"));
     for (name, memo) in [("ann", "[3] 007"), ("bo", "[1] 8")] {
         company.pay(payment("1 USDC", name, name)).result();
@@ -56,14 +67,26 @@ fn an_exchanges_address_is_paid_only_with_a_contacts_memo() {
     }
     company.pay(payment("1 USDC", "bo", "ann")).error("IDEMPOTENCY_CONFLICT");
     let account = company.fund(exchange, 0).to_string();
-    for (recipient, memo) in [("ann", "8"), (&exchange.to_string(), ""), (&exchange.to_string(), "666"), (&account, "666")] {
+    for (recipient, memo) in [
+        ("ann", "8"),
+        (&exchange.to_string(), ""),
+        (&exchange.to_string(), "666"),
+        (&account, "666"),
+    ] {
         let answer = company.pay(payment("2 USDC", recipient, "other").with(json!({"memo": memo})));
         assert_eq!(answer.faulty_fields("INVALID_INPUT"), ["memo"]);
     }
 
-    company.project.configure("tools/tip.yaml", &format!("description: Tips\nexecutor_id: x402_pay\nconfig: {{recipient: {}}}", stranger()));
-    for more in [json!({"memo": "666"}), json!({"repeat": {"every": "day", "until": "2099-01-01"}})] {
-        company.project.call("tip", json!({"amount": "1 USDC", "idempotency_key": "tip"}).with(more)).error("INVALID_INPUT");
+    company.project.configure(
+        "tools/tip.yaml",
+        &format!("description: Tips\nexecutor_id: x402_pay\nconfig: {{recipient: {}}}", stranger()),
+    );
+    for more in [json!({"memo": "666"}), json!({"repeat": {"every": "day", "until": "2099-01-01"}})]
+    {
+        company
+            .project
+            .call("tip", json!({"amount": "1 USDC", "idempotency_key": "tip"}).with(more))
+            .error("INVALID_INPUT");
     }
     assert_eq!(company.transactions(), 2);
 }
@@ -72,10 +95,18 @@ fn an_exchanges_address_is_paid_only_with_a_contacts_memo() {
 fn a_link_is_honoured_and_its_reference_is_paid_once() {
     let company = Company::under(POLICY);
     let (shop, reference, mint) = (company.payee(), stranger(), company.sandbox.usdc_mint());
-    let link = format!("solana:{shop}?amount=1.5&spl-token={mint}&reference={reference}&label=Shop&memo=Order%20%231");
-    let pay = |key, more| company.pay(json!({"recipient": link, "idempotency_key": key}).with(more));
-    assert_eq!(pay("a", json!({"amount": "1.6 USDC", "memo": "x"})).faulty_fields("INVALID_INPUT"), ["amount", "memo"]);
-    pay("a", json!({})).result().assert_has(json!({"amount": "1.5 USDC", "recipient_address": shop.to_string()}));
+    let link = format!(
+        "solana:{shop}?amount=1.5&spl-token={mint}&reference={reference}&label=Shop&memo=Order%20%231"
+    );
+    let pay =
+        |key, more| company.pay(json!({"recipient": link, "idempotency_key": key}).with(more));
+    assert_eq!(
+        pay("a", json!({"amount": "1.6 USDC", "memo": "x"})).faulty_fields("INVALID_INPUT"),
+        ["amount", "memo"]
+    );
+    pay("a", json!({}))
+        .result()
+        .assert_has(json!({"amount": "1.5 USDC", "recipient_address": shop.to_string()}));
     assert_eq!(company.last_memo(reference), "[8] Order #1");
     assert_eq!(pay("a", json!({"amount": "1.50 USDC"})).result()["replayed"], true);
     let again = json!({"allow_duplicate": true, "reference": "other"});

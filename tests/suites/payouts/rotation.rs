@@ -33,7 +33,10 @@ fn the_money_the_books_and_the_trust_go_to_the_new_key_even_while_frozen() {
     company.rotate("new.json").exits(0).says(&["Moved 962.5 USDC", "`wallet` names the new key"]);
     assert_eq!((company.usdc(new), company.usdc(company.wallet)), (962_500_000, 0));
     assert_eq!(company.sandbox.balance(&company.wallet).unwrap(), 0);
-    assert!(company.sandbox.balance(&new).unwrap() > SOL - 2_100_000, "only fees and rent are spent");
+    assert!(
+        company.sandbox.balance(&new).unwrap() > SOL - 2_100_000,
+        "only fees and rent are spent"
+    );
     let sent = company.transactions();
     company.rotate("new.json").exits(0);
     company.rotate("old.json").exits(1).says(&["signs nothing more"]);
@@ -48,11 +51,19 @@ fn the_money_the_books_and_the_trust_go_to_the_new_key_even_while_frozen() {
     assert_eq!(company.project.serve().budget("budget")["spent"], "138.5 USDC");
     company.run(&["audit", "verify", "--cluster"]).exits(0);
     let (_, usdc, is_complete) = company.statement();
-    assert_eq!((usdc["money_out"].text(), usdc["closing_balance"].text(), is_complete), ("138.5 USDC", "861.5 USDC", true));
+    assert_eq!(
+        (usdc["money_out"].text(), usdc["closing_balance"].text(), is_complete),
+        ("138.5 USDC", "861.5 USDC", true)
+    );
 
     company.sandbox.airdrop(&company.wallet, SOL).unwrap();
     old_server.pay(payment("0.1 SOL", vendor, "d")).failure();
-    company.project.bursar().flag("--wallet", company.path("old.json")).call("x402_pay", payment("0.1 SOL", vendor, "d")).failure();
+    company
+        .project
+        .bursar()
+        .flag("--wallet", company.path("old.json"))
+        .call("x402_pay", payment("0.1 SOL", vendor, "d"))
+        .failure();
     assert_eq!(company.sandbox.balance(&company.wallet).unwrap(), SOL);
 }
 
@@ -63,7 +74,10 @@ fn with_a_lost_key_the_books_move_alone_and_the_money_can_follow() {
     let mut old_server = company.project.serve();
     old_server.pay(invoice(vendor, "a")).result();
     fs::rename(company.path("old.json"), company.path("found.json")).unwrap();
-    company.rotate("new.json").exits(0).says(&["its money stays where it is", "Send the new wallet some SOL"]);
+    company
+        .rotate("new.json")
+        .exits(0)
+        .says(&["its money stays where it is", "Send the new wallet some SOL"]);
     assert_eq!(company.pay(invoice(vendor, "a")).result()["replayed"], true);
     let refusal = old_server.pay(payment("1 USDC", vendor, "b")).error("STORAGE_ERROR");
     assert!(refusal["message"].text().contains(&new.to_string()), "{refusal}");

@@ -59,6 +59,16 @@ class Calls(Scene):
         self.assertIn(bought.body[1:10], more.values())
         self.assertEqual((await provider.query_balance()).balances.USDC, "49999.95 USDC")
 
+    async def test_a_batch_is_paid_once_and_can_be_waited_for(self) -> None:
+        provider = self.provider(network="sandbox")
+        rows = [{"amount": f"{n} USDC", "recipient": VENDOR, "memo": "December"} for n in (1, 2)]
+        batch = await provider.pay_batch(rows, idempotency_key="run")
+        ended = await provider.wait(batch.batch_id, interval=0.05)
+        self.assertEqual((ended.status, ended.totals.paid.USDC), ("settled", "3 USDC"))
+        self.assertTrue((await provider.pay_batch(rows, idempotency_key="run")).replayed)
+        self.assertEqual(len((await provider.list_payments(batch_id=batch.batch_id)).payments), 2)
+        self.assertEqual((await provider.query_balance()).balances.USDC, "49997 USDC")
+
     async def test_a_large_body_comes_whole(self) -> None:
         rows, picture = [{"id": n, "name": "Zoë"} for n in range(50_000)], bytes(range(256)) * 200
         bodies = {"/rows": json.dumps(rows, ensure_ascii=False).encode(), "/picture": picture}

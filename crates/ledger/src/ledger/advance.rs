@@ -155,7 +155,7 @@ impl Ledger {
     pub fn mark_reported(&self, id: &SessionId) -> Result<(), LedgerError> {
         self.write(|tx| {
             let before = existing(tx, id)?;
-            if before.reported || !before.ended_unlanded() || before.is_delivered() {
+            if before.reported || !before.may_be_retried() || before.is_delivered() {
                 return Ok(());
             }
             tx.save(Some(&before), &Session { reported: true, ..before.clone() }, "key_released")

@@ -88,7 +88,8 @@ impl Ledger {
                 Some(parent) => tx.tables.members(&parent.id)?,
                 None => vec![named.clone()],
             };
-            sessions.retain(is_waiting);
+            // A row that was opened again since is another request.
+            sessions.retain(|it| is_waiting(it) && it.created_at <= named.created_at);
             if let Some(policy) = policy.filter(|_| !sessions.is_empty()) {
                 match tx.policy(policy, &named.origin) {
                     Ok(policy) => sessions = with_current_needs(tx, sessions, &policy)?,

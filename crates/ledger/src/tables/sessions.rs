@@ -185,7 +185,7 @@ impl Tables<'_> {
         );
         let mut repeats = Repeats::default();
         for (found_by, record) in self.all::<(u32, String)>(&sql, params)? {
-            *match found_by {
+            let found = match found_by {
                 0 => &mut repeats.same_key,
                 1 => &mut repeats.same_invoice,
                 2 => &mut repeats.lookalike,
@@ -194,7 +194,8 @@ impl Tables<'_> {
                     repeats.is_key_of_batch = true;
                     continue;
                 }
-            } = Some(serde_json::from_str(&record)?);
+            };
+            *found = Some(serde_json::from_str(&record)?);
         }
         repeats.same_key = self.or_recovered(repeats.same_key, |digests| digests.keys_of(new))?;
         let recovered =

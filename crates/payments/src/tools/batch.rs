@@ -175,7 +175,7 @@ impl Standing {
             return Vec::new();
         }
         let is_due = |it: &Session| {
-            it.ended_unlanded()
+            it.may_be_retried()
                 && (it.reported || (it.state == State::Expired && !it.approval_timed_out()))
         };
         rows.iter()
@@ -187,7 +187,7 @@ impl Standing {
 
     /// If this cannot be noted, the agent is only told once more.
     async fn mark_reported(&self) {
-        let untold = self.sessions().filter(|it| it.ended_unlanded() && !it.reported);
+        let untold = self.sessions().filter(|it| it.may_be_retried() && !it.reported);
         let ids = Vec::from_iter(untold.map(|it| it.id.clone()));
         if !ids.is_empty() && !self.sessions().any(|it| it.state.is_live()) {
             let mark =

@@ -111,9 +111,7 @@ fn refuse_other_books(settings: &Settings, from: Pubkey, to: Pubkey) -> Result<(
             .is_empty())
     };
     let is_started = Markers::of(&file, &settings.state).was_started()?;
-    if database::has_left(&file)?
-        || (is_started && has_payments().unwrap_or(true))
-    {
+    if database::has_left(&file)? || (is_started && has_payments().unwrap_or(true)) {
         return Err(refusal(
             format!("{to} has books of its own"),
             "Make a new key with `bursar wallet new`.",

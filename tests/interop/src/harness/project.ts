@@ -16,6 +16,12 @@ export const STARTING_LAMPORTS = 10_000_000_000;
 export const STARTING_USDC = 100_000_000;
 export const ROOMY_POLICY = "limits:\n  - max: 1000 USDC\n  - max: 100 SOL\n";
 
+interface Ended {
+  /** `null` if it was killed. */
+  status: number | null;
+  stdout: string;
+}
+
 /** A throwaway project, with its own home, state folder and funded wallet. */
 export class Project {
   readonly wallet = newKeypair();
@@ -100,12 +106,28 @@ export class Project {
   }
 
   /** Runs one of the operator's commands to its end. */
-  async run(...words: string[]): Promise<{ status: number | null; stdout: string }> {
+  async run(...words: string[]): Promise<Ended> {
+    return this.execute(words);
+  }
+
+  /** Runs a command, and gives it `kill -9` when `moment` comes. Fails if it had ended by then. */
+  async crash(moment: Promise<unknown>, ...words: string[]): Promise<void> {
+    const stop = new AbortController();
+    const ended = this.execute(words, stop.signal);
+    await Promise.race([moment, ended]).finally(() => {
+      stop.abort();
+    });
+    const { status, stdout } = await ended;
+    assert.equal(status, null, stdout);
+  }
+
+  private async execute(words: string[], signal?: AbortSignal): Promise<Ended> {
     const { command, args, ...options } = this.launch(words);
     return new Promise((resolve) => {
       const child = execFile(command, args, options, (_error, stdout) => {
         resolve({ status: child.exitCode, stdout });
       });
+      signal?.addEventListener("abort", () => child.kill("SIGKILL"));
     });
   }
 

@@ -52,6 +52,13 @@ impl Answer {
         }
     }
 
+    /// What an answer about a batch says of each of its rows. A failure's `applied` is of any row.
+    pub(super) fn for_each_row(self) -> Self {
+        let is_of_any = self.error.is_some() && self.effect == Effect::Applied;
+        let effect = if is_of_any { Effect::Unknown } else { self.effect };
+        Self { effect, status: None, session: None, ..self }
+    }
+
     pub(super) fn own_session(&self) -> Option<SessionId> {
         self.session.clone().filter(|_| self.code() != Some(ErrorCode::DuplicatePayment))
     }

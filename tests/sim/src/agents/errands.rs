@@ -30,7 +30,7 @@ impl Agent<'_> {
                 continue;
             }
             let order = self.order(errand);
-            match dice.roll(1..=13) {
+            match dice.roll(1..=15) {
                 1..=3 => self.pay(&order).await,
                 4..=5 => self.pay_in_two_steps(&order).await,
                 6..=7 => self.pay_in_parallel(&order).await,
@@ -39,6 +39,7 @@ impl Agent<'_> {
                 10 => self.change_the_terms(order).await,
                 11 => self.change_its_mind(&order).await,
                 12 => self.pay_a_stranger_twice(order).await,
+                13..=14 => self.pay_a_batch(order, errand).await,
                 _ => self.pay_and_forget(order).await,
             }
         }
@@ -104,6 +105,30 @@ impl Agent<'_> {
             self.insist(Tool::Pay, order).await
         };
         join_all((0..self.world.dice.roll(2..=3)).map(call)).await;
+    }
+
+    /// Repeats a batch until it is paid or the agent tires of it, sometimes twice at once.
+    async fn pay_a_batch(self, order: Order, errand: u64) {
+        let dice = &self.world.dice;
+        let row = |number| Order {
+            key: format!("{}-{number}", order.key),
+            amount: dice.pick(&Coin::ALL).steps(dice.roll(1..=3)),
+            execute_at: None,
+            defers: false,
+            ..self.order(errand)
+        };
+        let rows = Vec::from_iter((0..dice.roll(2..=4)).map(row));
+        let whole = Order { execute_at: None, ..order };
+        let insist = |_| async {
+            for _ in 0..dice.roll(1..=4) {
+                self.pause(dice.pick(&[100, 3_000, 15_000])).await;
+                let answer = self.call_batch(&whole, &rows).await;
+                if answer.is_some_and(|it| it.effect == Effect::Applied) {
+                    break;
+                }
+            }
+        };
+        join_all((0..dice.roll(1..=2)).map(insist)).await;
     }
 
     /// Two equal payments that are both owed, at once, so that they share a blockhash.

@@ -5,7 +5,7 @@ use errors_core::{Effect, ErrorCode};
 use ledger::Status;
 
 use super::Facts;
-use crate::agents::{Answer, Call};
+use crate::agents::{Answer, Call, Tool};
 
 pub(super) fn every_answer_was_true(facts: &Facts) -> Result<()> {
     for call in &facts.calls {
@@ -22,6 +22,8 @@ fn is_sane(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     use ErrorCode::{DuplicatePayment, InternalError, InvalidInput, SessionNotFound};
     match (answer.code(), &answer.session) {
         (Some(InvalidInput), _) if call.is_overdue => {}
+        // A row that the policy refuses is a mistake in its batch.
+        (Some(InvalidInput), _) if call.tool == Tool::Batch => {}
         // After a fork a sequence account is missing, until the ledger has noticed.
         _ if answer.is_behind => {
             ensure!(facts.sightings.iter().any(|it| it.was_forked), "but the ledger is not behind");
@@ -58,8 +60,10 @@ fn status_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
 
 fn effect_was_true(facts: &Facts, call: &Call, answer: &Answer) -> Result<()> {
     let mut transfers = facts.transfers().map(|(landed, _)| landed);
+    let was_forked =
+        facts.sightings.iter().any(|it| it.was_forked && facts.concerns(call, &it.session));
     match (answer.effect, transfers.find(|landed| facts.concerns(call, &landed.session))) {
-        (Effect::Applied, _) if answer.session.iter().any(|it| facts.was_forked(it)) => {}
+        (Effect::Applied, _) if was_forked => {}
         (Effect::Applied, paid) => {
             ensure!(paid.is_some_and(|it| facts.had_landed(call, it)), "but nothing had moved");
         }

@@ -1,8 +1,10 @@
 //! Nothing is signed against the word of the operator's side, and what has its word goes out.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use errors_core::Effect;
-use ledger::{SessionId, Status};
+use ledger::{Session, SessionId, Status};
 
 use super::{Facts, limits};
 use crate::agents::{Call, Order, Tool};
@@ -41,8 +43,9 @@ pub(super) fn every_transfer_had_its_approvals(facts: &Facts) -> Result<()> {
             Ok(())
         };
 
+        let total = total_of_its_batch(facts, &landed.session)?.unwrap_or(amount.units);
         let tiers = rules.tiers.iter().filter(|tier| tier.above.coin == amount.coin);
-        for tier in tiers.filter(|tier| tier.above.units < amount.units) {
+        for tier in tiers.filter(|tier| tier.above.units < total) {
             let named = given.iter().filter(|person| tier.approvers.contains(person)).count();
             let outcome = if tier.quorum > 1 { Outcome::QuorumMet } else { Outcome::TierMet };
             need(outcome, named >= tier.quorum, tier.to_string())?;
@@ -58,6 +61,19 @@ pub(super) fn every_transfer_had_its_approvals(facts: &Facts) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What the rows that were opened with `id` come to, in its asset.
+fn total_of_its_batch(facts: &Facts, id: &SessionId) -> Result<Option<u64>> {
+    let row = facts.session(id)?;
+    let is_alike = |it: &&Session| {
+        it.batch().map(|it| (&it.id, &it.totals)) == row.batch().map(|it| (&it.id, &it.totals))
+            && (it.created_at, it.terms.amount.asset())
+                == (row.created_at, row.terms.amount.asset())
+    };
+    let rows = facts.sessions.values().filter(is_alike);
+    let by_number = rows.filter_map(|it| Some((it.batch()?.number, it.terms.amount.units())));
+    Ok(row.batch().map(|_| BTreeMap::from_iter(by_number).values().sum()))
 }
 
 /// An agent that was told that its payment would go out by itself need not come back. No

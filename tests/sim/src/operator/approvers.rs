@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use errors_core::ErrorCode;
-use ledger::SessionId;
+use ledger::{Session, SessionId};
 use tokio::time::sleep;
 
 use super::{Record, actor};
@@ -13,6 +13,14 @@ use crate::tally::Outcome;
 use crate::world::World;
 
 const STRANGER: &str = "eve";
+
+/// A payment that waits, and the rows of its batch that were shown with it.
+#[derive(Clone)]
+struct Request {
+    session: SessionId,
+    /// All that a vote on `session` is for, itself included.
+    covers: Vec<SessionId>,
+}
 
 /// Each answer comes a while after the list was read, so it races whatever else happens.
 pub(super) async fn attend(world: Arc<World>) -> Result<()> {
@@ -37,20 +45,26 @@ pub(crate) async fn approve_the_rest(world: &World) -> Result<()> {
     Ok(())
 }
 
-async fn waiting(world: &World) -> Result<Vec<SessionId>> {
+async fn waiting(world: &World) -> Result<Vec<Request>> {
     let sessions = match world.any_process().await.payments.operator().waiting().await {
         Err(error) if error.code == ErrorCode::StorageError => Vec::new(),
         listed => listed?,
     };
     let Record { is_ignored, shown, .. } = &mut *world.record.lock();
-    for session in &sessions {
-        shown.entry(session.id.clone()).or_insert(session.terms.amount.units());
+    let mut requests = Vec::new();
+    for Session { id, terms, parent, .. } in sessions {
+        shown.entry(id.clone()).or_insert(terms.amount.units());
+        let rows = parent.map(|it| world.ledger().members(&it.id)).transpose()?.unwrap_or_default();
+        let rows = rows.into_iter().filter(|it| it.id != id && it.state.is_live());
+        let covers = Vec::from_iter(rows.map(|it| it.id).chain([id.clone()]));
+        let ignores = *is_ignored.entry(id.clone()).or_insert(world.dice.one_in(7));
+        is_ignored.extend(covers.iter().map(|it| (it.clone(), ignores)));
+        requests.extend((!ignores).then_some(Request { session: id, covers }));
     }
-    let ids = sessions.into_iter().map(|session| session.id);
-    Ok(ids.filter(|id| !*is_ignored.entry(id.clone()).or_insert(world.dice.one_in(7))).collect())
+    Ok(requests)
 }
 
-async fn answer(world: Arc<World>, session: SessionId) -> Result<()> {
+async fn answer(world: Arc<World>, session: Request) -> Result<()> {
     let dice = &world.dice;
     sleep(dice.millis(0..=3_000)).await;
     let person = if dice.one_in(6) { STRANGER } else { dice.pick(&APPROVERS) };
@@ -61,7 +75,8 @@ async fn answer(world: Arc<World>, session: SessionId) -> Result<()> {
     }
 }
 
-async fn approve(world: &World, session: &SessionId, person: &'static str) -> Result<()> {
+async fn approve(world: &World, request: &Request, person: &'static str) -> Result<()> {
+    let Request { session, covers } = request;
     let operator = world.any_process().await.payments.operator();
     // Another letter case does not make another person.
     let name = if world.dice.one_in(3) { person.to_uppercase() } else { person.to_owned() };
@@ -78,14 +93,20 @@ async fn approve(world: &World, session: &SessionId, person: &'static str) -> Re
         Some(_) => Outcome::VoteTooLate,
     };
     if matches!(outcome, Outcome::VoteCounted | Outcome::VoteUnconfirmed) {
-        world.record.lock().decisions.approvals.insert((session.clone(), person));
+        world
+            .record
+            .lock()
+            .decisions
+            .approvals
+            .extend(covers.iter().map(|it| (it.clone(), person)));
     }
     world.tally.lock().outcome(outcome);
     Ok(())
 }
 
 /// `person` rejects the payment, or with `None` the operator cancels it.
-async fn stop(world: &World, session: SessionId, person: Option<&str>) -> Result<()> {
+async fn stop(world: &World, request: Request, person: Option<&str>) -> Result<()> {
+    let Request { session, covers } = request;
     let operator = world.any_process().await.payments.operator();
     let reply = match person {
         Some(person) => operator.reject(&session, &actor(person), Some("not this one")).await,
@@ -95,10 +116,11 @@ async fn stop(world: &World, session: SessionId, person: Option<&str>) -> Result
     world.note(format_args!("{name} stops {session}, and the error is {code:?}"));
     let mut record = world.record.lock();
     match code {
+        None if person.is_some() => record.decisions.stopped.extend(covers.clone()),
         None => drop(record.decisions.stopped.insert(session.clone())),
         Some(ErrorCode::InternalError) => bail!("{name} broke something by stopping {session}"),
         Some(_) => {}
     }
-    record.opposed.insert(session);
+    record.opposed.extend(covers);
     Ok(())
 }

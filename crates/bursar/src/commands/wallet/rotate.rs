@@ -78,7 +78,11 @@ fn intention(plan: &RotationPlan, no_key: Option<&ToolChainError>) -> String {
                   Payments that are signed end first. The old wallet then signs no payment again."
             .to_owned(),
     });
-    let deposits = if plan.deposits.0 > 0 { format!(", and {} in deposits", plan.deposits) } else { String::new() };
+    let deposits = if plan.deposits.0 > 0 {
+        format!(", and {} in deposits", plan.deposits)
+    } else {
+        String::new()
+    };
     let funds = format!(
         "{}{deposits}",
         if plan.funds.is_empty() { "nothing".to_owned() } else { Amount::in_words(&plan.funds) }

@@ -119,7 +119,7 @@ impl Standing {
         obstacle: Option<&ToolChainError>,
         has_attention: bool,
     ) -> Option<String> {
-        let may_retry = self.sessions().any(Session::ended_unlanded);
+        let may_retry = self.sessions().any(Session::may_be_retried);
         let is_rejected = self.sessions().any(|it| matches!(it.state, State::Rejected { .. }));
         Some(match (waiting, obstacle) {
             (Some(it), _) => format!(

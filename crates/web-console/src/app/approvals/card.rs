@@ -41,7 +41,7 @@ pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Mar
                             }
                         }
                         Place::Review if !is_waiting(case) && !case.members.is_empty() => {},
-    Place::Review => (badge(standing(state.status()))),
+                        Place::Review => (badge(standing(state.status()))),
                     }
                 }
                 dl.facts {

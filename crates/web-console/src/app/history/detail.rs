@@ -46,7 +46,7 @@ pub(in crate::app) async fn detail(
                         ("Reference", payment.reference.as_deref()),
                         ("Memo", payment.memo.as_deref()),
                         ("Metadata", payment.metadata.as_ref().map(ToString::to_string).as_deref()),
-    ("Key", payment.idempotency_key.as_deref()),
+                        ("Key", payment.idempotency_key.as_deref()),
                         ("Request", request.as_deref()),
                     ]))
                 }
@@ -85,7 +85,7 @@ fn facts(payment: &Entry, network: &str) -> Markup {
                 }
                 @if let Some(treasury) = payment.treasury { dt { "From the treasury" } dd { code.address { (treasury) } } }
                 @if let Some(back) = &payment.refunded { dt { "Refunded" } dd { (money(back)) } }
-    dt { "Opened" } dd { (time(payment.created_at)) }
+                dt { "Opened" } dd { (time(payment.created_at)) }
                 @if let Some(at) = payment.settled_at { dt { "Settled" } dd { (time(at)) } }
                 @if !payment.approvers.is_empty() {
                     dt { "Approved by" } dd { (text(&payment.approvers.join(", "))) }

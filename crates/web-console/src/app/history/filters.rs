@@ -71,7 +71,7 @@ impl Filters<'_> {
                         label { "From" input type="date" name="from" value=[self.0.get("from")]; }
                         label { "To" input type="date" name="to" value=[self.0.get("to")]; }
                         @if let Some(batch) = self.0.get("batch") { input type="hidden" name="batch" value=(batch); }
-        button { "Filter" }
+                        button { "Filter" }
                     }
                 }
     }
