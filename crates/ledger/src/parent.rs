@@ -3,7 +3,7 @@
 use policy::{Amount, Period};
 use serde::{Deserialize, Serialize};
 
-use crate::{ParentId, Session};
+use crate::ParentId;
 
 /// A payment's place among those that were opened with it. Each is still an ordinary payment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,22 +33,5 @@ impl Repeat {
     /// Once in each `every`, up to `until`.
     pub fn new(every: Period, until: impl Into<String>) -> Self {
         Self { every, until: until.into() }
-    }
-}
-
-impl Session {
-    /// What people call it when they approve it. All payments of one parent share theirs.
-    pub fn approval_token(&self) -> String {
-        self.parent.as_ref().map_or_else(|| self.id.approval_token(), |it| it.id.approval_token())
-    }
-
-    /// The batch that it is a row of.
-    pub fn batch(&self) -> Option<&Parent> {
-        self.parent.as_ref().filter(|_| self.terms.repeat.is_none())
-    }
-
-    /// The series that it is an instalment of.
-    pub fn series(&self) -> Option<&Parent> {
-        self.parent.as_ref().filter(|_| self.terms.repeat.is_some())
     }
 }

@@ -1,7 +1,7 @@
 //! One payment, and what it means for its idempotency key.
 
 use errors_core::ErrorCode;
-use policy::{Address, Lamports, Request, Subject, Timestamp};
+use policy::{Address, Amount, Lamports, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -83,6 +83,32 @@ pub enum KeyClaim {
 }
 
 impl Session {
+    /// What people call it when they approve it. All payments of one parent share theirs.
+    pub fn approval_token(&self) -> String {
+        self.parent.as_ref().map_or_else(|| self.id.approval_token(), |it| it.id.approval_token())
+    }
+
+    /// The batch that it is a row of.
+    pub fn batch(&self) -> Option<&Parent> {
+        self.parent.as_ref().filter(|_| self.terms.repeat.is_none())
+    }
+
+    /// The series that it is an instalment of.
+    pub fn series(&self) -> Option<&Parent> {
+        self.parent.as_ref().filter(|_| self.terms.repeat.is_some())
+    }
+
+    /// What has come back for it, if anything has.
+    pub fn refunded(&self) -> Option<Amount> {
+        let units = self.refunds.iter().map(|it| it.units).reduce(u64::saturating_add)?;
+        Some(Amount::new(self.terms.amount.asset().clone(), units))
+    }
+
+    /// Whether all of it has come back, so that its reference may be paid again.
+    pub fn is_fully_refunded(&self) -> bool {
+        self.refunded().is_some_and(|it| it.units() >= self.terms.amount.units())
+    }
+
     /// What this session means for a call with its key. `destination` is what the call's
     /// recipient resolves to, if that is known.
     pub fn claim(&self, terms: &Terms, destination: Option<Address>) -> KeyClaim {

@@ -26,7 +26,7 @@ pub struct Terms {
     /// The memo that the policy's contact has, if the payer gave none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contact_memo: Option<Memo>,
-    /// The references of a Solana Pay link. Together they are paid to one address once.
+    /// The references of a Solana Pay link. Together they are paid once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub link_references: Vec<Address>,
     /// Present if it is an instalment of a series.

@@ -104,6 +104,11 @@ impl Operator {
         self.ask(Lane::Browse, count).await
     }
 
+    /// The rows, of any agent's batches, that have one of `keys` and are paid or still may be.
+    pub async fn rows_by_key(&self, keys: Vec<IdempotencyKey>) -> Result<Vec<Session>> {
+        self.ask(Lane::Browse, move |it: &Ledger| it.rows_by_key(&keys)).await
+    }
+
     /// Stops all new signing for the agents that match `agent`, or with `None` for all, in every
     /// process. False if it already was. What is already signed still lands.
     pub async fn freeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {

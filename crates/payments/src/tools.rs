@@ -174,8 +174,9 @@ impl Primitive for PaymentPrimitive {
 
     /// A memo could lead to another account at an exchange, and a repeat would pay many times.
     fn withheld(&self, config: Draft<'_>) -> &[&str] {
-        let is_open =
-            ["/amount", "/recipient", "/idempotency_key"].iter().all(|it| config.is_argument(it));
+        let is_open = ["/amount", "/recipient", "/idempotency_key", "/reference"]
+            .iter()
+            .all(|it| config.is_argument(it));
         let pays = matches!(config.fixed()["operation"].as_str(), Some("pay" | "initialize"));
         if pays && !is_open { &["memo", "repeat"] } else { &[] }
     }

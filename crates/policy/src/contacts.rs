@@ -27,6 +27,9 @@ pub enum RecipientError {
 }
 
 impl Contacts {
+    pub(crate) fn at(&self, address: Address) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(_, it)| it.0 == address).map(|(name, _)| name.as_str())
+    }
     fn key(name: &str) -> String {
         name.trim().to_lowercase()
     }

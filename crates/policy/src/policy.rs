@@ -109,6 +109,11 @@ impl Policy {
         self.contacts.resolve(recipient)
     }
 
+    /// The names of the contacts that stand for `address`.
+    pub fn contacts_at(&self, address: Address) -> impl Iterator<Item = &str> {
+        self.contacts.at(address)
+    }
+
     /// The memo of a payment to `recipient`, which stands for `address`, if the payer gave `asked`.
     ///
     /// An exchange has one address for many customers. So where contacts give an address a memo, it

@@ -6,7 +6,13 @@
 use solana_sdk::instruction::AccountMeta;
 use solana_sdk::pubkey::Pubkey;
 
-use crate::charge_tag;
+use crate::sequence;
+
+/// An address that each of `payer`'s charges mentions, and each of its transfers with a memo for the
+/// recipient, so that they can be listed. No memo tells them from another program's transactions.
+pub fn charge_tag(payer: &Pubkey) -> Pubkey {
+    sequence::address(payer, "bursar-charge")
+}
 
 /// `None` if `label` is longer than an address.
 pub(crate) fn accounts(payer: &Pubkey, label: &str) -> Option<[AccountMeta; 2]> {

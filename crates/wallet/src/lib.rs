@@ -40,6 +40,7 @@
 //! ```
 
 mod accounts;
+mod allowance;
 mod balance_proof;
 mod balances;
 mod clock;
@@ -95,18 +96,20 @@ pub use solana_sdk::hash::Hash;
 pub use solana_sdk::pubkey::Pubkey;
 pub use solana_sdk::signature::{Keypair, Signature};
 
+pub use allowance::Allowance;
 pub use balances::Balances;
 pub use cluster::Cluster;
 pub use finality::Finality;
 pub use health::{Health, Vitals};
 pub use key_file::KeyFile;
+pub use label::charge_tag;
 pub use landed::{Landed, Movement};
 pub use lookup::{Lookup, NotGiven, Reach};
 pub use mentions::Mention;
 pub use misconfigured::Misconfigured;
 pub use network::Network;
 pub use outcome::{Balance, Indeterminate, Sent, TxOutcome, Watch};
-pub use purchase::{Layout, charge_tag, is_id_of};
+pub use purchase::{Layout, is_id_of};
 pub use quote::Quote;
 pub use receipt::Receipt;
 pub use recipient::EXAMPLE_RECIPIENT;
@@ -119,4 +122,4 @@ pub use status::{Commitment, Level, Status};
 pub use token::Token;
 pub use transaction::{Signed, Unsigned};
 pub use transfer::Transfer;
-pub use treasury::{Allowance, Approval};
+pub use treasury::Approval;

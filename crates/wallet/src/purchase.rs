@@ -15,7 +15,7 @@ use crate::prepare::{failed, requote, simulate};
 use crate::recipient::Unpayable;
 use crate::rpc::{Age, Blockhash, Node, RequestFailure};
 use crate::transaction::{transfer, unbuildable};
-use crate::{Balance, Cluster, Quote, Unsigned, Watch, fees, sequence};
+use crate::{Balance, Cluster, Quote, Unsigned, Watch, charge_tag, fees};
 
 /// The compute limit that sellers expect. It is raised only for a transfer that needs more.
 const USUAL_UNITS: u32 = 20_000;
@@ -52,12 +52,6 @@ pub enum Layout {
         /// Any address. It is what tells equal transfers apart.
         mark: Pubkey,
     },
-}
-
-/// An address that each of `payer`'s charges mentions, and each of its transfers with a memo for the
-/// recipient, so that they can be listed. No memo tells them from another program's transactions.
-pub fn charge_tag(payer: &Pubkey) -> Pubkey {
-    sequence::address(payer, "bursar-charge")
 }
 
 /// Whether `claimed` is the fee payer's signature of the message in these bytes. Offline.

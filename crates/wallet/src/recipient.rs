@@ -49,6 +49,10 @@ pub(crate) enum Unpayable {
     NotAWallet,
     #[error("has no account for this token, and a purchase cannot create one")]
     NoTokenAccount,
+    #[error(
+        "has no associated account for this token, so its merchant could not accept the link's payment"
+    )]
+    NoMerchantAccount,
     #[error("requires a memo before each transfer, and a purchase has its memo after")]
     RequiresMemo,
 }
@@ -169,6 +173,7 @@ impl Unpayable {
             Self::NotAWallet | Self::NoTokenAccount | Self::RequiresMemo => {
                 "Nothing was signed. Only the seller can fix this, so buy elsewhere.".to_owned()
             }
+            Self::NoMerchantAccount => "Ask the merchant for another link.".to_owned(),
             Self::BelowRent { least_payment, .. } => format!(
                 "The least that this address can receive is {}. Pay that only if it is owed; \
                  otherwise ask the payee for an address that already holds SOL.",
@@ -192,7 +197,7 @@ impl Unpayable {
             Self::Program => "program",
             Self::Mint => "mint",
             Self::SolToTokenAccount { .. } | Self::NotAWallet => "token_account",
-            Self::NoTokenAccount => "no_token_account",
+            Self::NoTokenAccount | Self::NoMerchantAccount => "no_token_account",
             Self::RequiresMemo => "requires_memo",
             Self::OtherMint { .. } => "other_mint",
             Self::OffCurve | Self::Incinerator => "off_curve",

@@ -152,7 +152,7 @@ for (const consensus of ["tower", "alpenglow"] as const) {
         assert.ok(complete && assets.some((it) => it.closing_balance === "49.8 USDC"), stdout);
       });
 
-test("the sandbox answers each method as the validator does", async (t) => {
+      test("the sandbox answers each method as the validator does", async (t) => {
         const { wallet } = await Project.create(t, node, node.usdc);
         const env = { BURSAR_TEST_RPC_URL: node.url, BURSAR_TEST_KEY: wallet.file };
         const run = promisify(execFile)(program("SANDBOX_TESTS"), ["--ignored", "agave"], { env });

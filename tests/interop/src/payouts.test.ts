@@ -38,8 +38,11 @@ describe("payouts", { concurrency: 3 }, () => {
     const agent = await (await Project.create(t, node, usdc)).serve();
     for (const token of [`&spl-token=${usdc.mint}`, ""]) {
       for (const memo of ["&memo=Order%20%E2%84%96%2042", ""]) {
-        const [merchant, references] = [stranger(), `reference=${stranger()}&reference=${stranger()}`];
-        await node.setLamports(merchant, 1_000_000);
+        const [merchant, references] = [
+          stranger(),
+          `reference=${stranger()}&reference=${stranger()}`,
+        ];
+        await usdc.set(merchant, { amount: 0 });
         const recipient = `solana:${merchant}?amount=1.25${token}&${references}&label=Shop${memo}`;
 
         const { tx_signature } = await agent.settle({ recipient, idempotency_key: merchant });

@@ -107,6 +107,8 @@ fn a_batch_that_does_not_fit_as_a_whole_holds_nothing() {
     company.project.configure("policy.yaml", "limits: [{max: 5000 USDC}]");
     let error = company.batch("run", &rows("400 USDC"), json!({})).error("INSUFFICIENT_BALANCE");
     error["details"].assert_has(json!({"required": "1200 USDC", "available": "1000 USDC"}));
+    let trial = company.batch("run", &rows("400 USDC"), json!({"dry_run": true})).result();
+    assert_eq!(trial["shortfall"], "200 USDC");
     let too_many = vec![row("1 USDC", stranger(), ""); 2001];
     company
         .project

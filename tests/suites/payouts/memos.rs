@@ -38,19 +38,19 @@ fn a_memo_is_the_only_one_on_the_cluster_and_is_part_of_the_request() {
 }
 
 #[test]
-fn the_longest_memos_fit_beside_a_new_account_and_the_most_references() {
+fn the_longest_memos_fit_beside_a_new_account_or_the_most_references() {
     let company = Company::under(POLICY);
     let mint = company.sandbox.usdc_mint();
     for letter in
         ["x", "\"", "ü", "\u{7ff}", "東", "\u{fffd}", "\u{ffe6}", "🦀", "\u{1fbf9}", "\u{e01ef}"]
     {
         let references = String::from_iter((0..4).map(|_| format!("&reference={}", stranger())));
-        let link = format!("solana:{}?amount=1&spl-token={mint}{references}", stranger());
+        let link = format!("solana:{}?amount=1&spl-token={mint}{references}", company.payee());
         let memo = letter.repeat(40) + &"\"".repeat(200 - 40 * letter.len());
-        assert_eq!(
-            company.pay(payment("1 USDC", link, letter).with(json!({"memo": memo}))).result()["paid"],
-            true
-        );
+        for recipient in [link, stranger().to_string()] {
+            let asked = payment("1 USDC", &recipient, &recipient[..40]).with(json!({"memo": memo}));
+            assert_eq!(company.pay(asked).result()["paid"], true, "{letter}");
+        }
     }
 }
 
@@ -104,6 +104,8 @@ fn a_link_is_honoured_and_its_reference_is_paid_once() {
         pay("a", json!({"amount": "1.6 USDC", "memo": "x"})).faulty_fields("INVALID_INPUT"),
         ["amount", "memo"]
     );
+    let no_account = link.replace(&shop.to_string(), &stranger().to_string());
+    pay("a", json!({"recipient": no_account})).error("INVALID_RECIPIENT");
     pay("a", json!({}))
         .result()
         .assert_has(json!({"amount": "1.5 USDC", "recipient_address": shop.to_string()}));

@@ -1,8 +1,8 @@
 //! Opening the payments of a batch or a series together, and finding and cancelling them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use errors_core::ToolChainError;
+use errors_core::{ErrorCode, Fix, ToolChainError};
 use policy::{Amount, Decision, Denial, Needs, Policy};
 use serde_json::json;
 
@@ -132,6 +132,21 @@ impl Ledger {
         self.read(|tables| tables.batch(id))
     }
 
+    /// The rows, of any agent's batches, that have one of `keys` and are paid or still may be.
+    pub fn rows_by_key(&self, keys: &[IdempotencyKey]) -> Result<Vec<Session>, LedgerError> {
+        self.read_current(|tables| {
+            let mut rows = Vec::new();
+            for agent in tables.agents_with_batches()? {
+                for key in keys {
+                    rows.extend(
+                        tables.session_by_key(&agent, key)?.filter(|it| !it.has_released_key()),
+                    );
+                }
+            }
+            Ok(rows)
+        })
+    }
+
     /// The payment that stands for each row of `batch`.
     pub fn rows_of(&self, batch: &Batch) -> Result<Vec<Option<Session>>, LedgerError> {
         self.read_current(|tables| {
@@ -193,6 +208,9 @@ fn open_all(
     let origin = request.rows.first().map_or("", |(_, row)| &row.origin);
     let policy = &*tx.policy(policy, origin)?;
     let mut opened = sort_out(tx, request, policy)?;
+    if let Some(error) = overlap(tx, &opened, &request.parent)? {
+        return Ok(OpenedAll { rows: Vec::new(), refusal: Some(Refusal::Refused(error)) });
+    }
     if opened.refusal.is_none() {
         opened.refusal = admit(tx, &mut opened, request, policy)?;
     }
@@ -202,7 +220,7 @@ fn open_all(
     match (&opened.refusal, opened.new_sessions().next()) {
         (None, _) => opened.new_sessions().try_for_each(|new| tx.save(None, new, "opened"))?,
         (Some(Refusal::Refused(error)), Some(first))
-            if error.code == errors_core::ErrorCode::RateLimitExceeded =>
+            if error.code == ErrorCode::RateLimitExceeded =>
         {
             note_rate_limit(tx, first, error)?;
         }
@@ -230,6 +248,32 @@ fn open_all(
     Ok(opened)
 }
 
+/// A list that shares a row with another batch is most often a correction of it. What is left of
+/// that batch must then not be paid as well, and its rows must not escape its approval.
+fn overlap(tx: WriteTx, opened: &OpenedAll, own: &ParentId) -> Result<Option<ToolChainError>> {
+    let mut seen = HashSet::from([own]);
+    for (number, row) in &opened.rows {
+        let Opened::Replay(earlier) = row else { continue };
+        let Some(Parent { id, .. }) = earlier.batch().filter(|it| seen.insert(&it.id)) else {
+            continue;
+        };
+        if tx.tables.members(id)?.iter().any(|it| it.state.is_unsigned()) {
+            let message = format!("Row {number} is also in {id}, which still has rows to pay");
+            let error = ToolChainError::new(ErrorCode::InvalidSessionState, message)
+                .with_detail("batch_id", id.as_str())
+                .with_extension(Fix::Text(
+                    "Nothing was paid. If this list replaces that batch, cancel it with `bursar payments cancel ID` first.",
+                ))
+                .with_hint(
+                    "This call paid nothing. If this list replaces that batch, cancel it with \
+                     x402_cancel_payment, and call again. Otherwise call again once it has ended.",
+                );
+            return Ok(Some(error));
+        }
+    }
+    Ok(None)
+}
+
 /// Finds the rows that repeat a payment or one another, and those that the policy refuses.
 fn sort_out(tx: WriteTx, request: &OpenAllRequest, policy: &Policy) -> Result<OpenedAll> {
     let (mut usage, mut rows, mut denial) = (Together::new(tx, &[]), Vec::new(), None);
@@ -251,6 +295,13 @@ fn sort_out(tx: WriteTx, request: &OpenAllRequest, policy: &Policy) -> Result<Op
         let answer = match rival
             .map_or_else(|| repeats(tx, &session, policy, row.allow_duplicate), |it| Ok(Some(it)))?
         {
+            // An earlier batch has the payment, and only what is noted about it has changed.
+            Some(Opened::Conflict(earlier, fields))
+                if earlier.batch().is_some_and(|it| it.id != request.parent)
+                    && fields.iter().all(|it| matches!(*it, "purpose" | "metadata")) =>
+            {
+                Opened::Replay(earlier)
+            }
             Some(earlier) => earlier,
             None => match usage.add(&session, policy)? {
                 Decision::Deny(together) => match usage.alone(&session, policy)? {

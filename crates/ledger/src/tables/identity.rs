@@ -69,7 +69,7 @@ pub(super) fn invoice(session: &Session) -> Option<String> {
 
 pub(super) fn link(session: &Session) -> Option<String> {
     let references = std::collections::BTreeSet::from_iter(&session.terms.link_references);
-    (!references.is_empty()).then(|| digest(&json!([session.payee, references])))
+    (!references.is_empty()).then(|| digest(&json!(references)))
 }
 
 fn has_reference(session: &Session) -> bool {

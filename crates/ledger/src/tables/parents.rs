@@ -24,6 +24,11 @@ impl Tables<'_> {
         Ok(self.records(sql, [agent.as_str(), key.as_str()])?.pop())
     }
 
+    pub(crate) fn agents_with_batches(self) -> Result<Vec<Agent>> {
+        let names: Vec<String> = self.all("SELECT DISTINCT agent FROM batches", ())?;
+        Ok(names.into_iter().map(Agent::new).collect())
+    }
+
     pub(crate) fn members(self, parent: &ParentId) -> Result<Vec<Session>> {
         self.records(
             "SELECT record FROM sessions WHERE parent = ?1 ORDER BY seq + 0",

@@ -19,7 +19,7 @@ pub(crate) struct Repeats {
     pub(crate) same_key: Option<Session>,
     /// Whether its agent has a batch with its key.
     pub(crate) is_key_of_batch: bool,
-    /// A live or settled payment of the same invoice or link to the same payee, by any agent.
+    /// A live or settled payment of the same link, or of the same invoice to the same payee, by any agent.
     pub(crate) same_invoice: Option<Session>,
     /// An equal payment that is live or recent, unless both have a reference.
     pub(crate) lookalike: Option<Session>,

@@ -6,7 +6,7 @@ mod result;
 mod rows;
 
 use errors_core::{Effect, ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Batch, Lane, ParentId, Session, State};
+use ledger::{Batch, BatchRow, Lane, ParentId, Session, State};
 use serde_json::Value;
 
 use self::opening::Opening;
@@ -38,18 +38,23 @@ impl Call {
                 },
             };
             let mut obstacle = None;
-            if is_trial {
-                return Ok(standing.result(true, None));
-            }
-            let failed = standing.to_try_again(&rows);
-            if is_repeat && !failed.is_empty() {
-                match self.open_batch(standing.batch.clone(), true, failed).await {
+            let again = standing.to_try_again(&rows, self.arguments.is_set("allow_duplicate"));
+            if is_repeat && !again.is_empty() {
+                match self.open_batch(standing.batch.clone(), true, again).await {
                     Ok(Opening::Opened(ledger, batch)) => {
-                        standing = Standing::read(ledger, batch).await?
+                        standing = Standing::read(ledger, batch).await?;
                     }
-                    Ok(_) => continue,
+                    Ok(Opening::Tried(result)) => return Ok(result),
+                    Ok(Opening::Overtaken) => continue,
+                    // Rows that were skipped are as bad as before, and the result says why.
+                    Err(error)
+                        if error.code == ErrorCode::InvalidInput
+                            && !standing.sessions().any(Session::may_be_retried) => {}
                     Err(error) => obstacle = Some(error),
                 }
+            }
+            if is_trial {
+                return Ok(standing.result(true, obstacle.map(|it| self.scrubbed(it))));
             }
             drop(opening);
             let obstacle = self.pay_rows(&standing).await.or(obstacle);
@@ -170,7 +175,9 @@ impl Standing {
 
     /// Once nothing is under way, the rows that paid nothing. As for a single payment, the caller
     /// must first have been told, unless a row only ran out of time with nobody there to sign it.
-    fn to_try_again<'a>(&self, rows: &'a [Row]) -> Vec<&'a Row> {
+    ///
+    /// A skipped row needs a key of its own, or the caller may since have paid it under another.
+    fn to_try_again<'a>(&self, rows: &'a [Row], allows_duplicates: bool) -> Vec<&'a Row> {
         if self.sessions().any(|it| it.state.is_live()) {
             return Vec::new();
         }
@@ -178,11 +185,17 @@ impl Standing {
             it.may_be_retried()
                 && (it.reported || (it.state == State::Expired && !it.approval_timed_out()))
         };
-        rows.iter()
-            .zip(&self.rows)
-            .filter(|(_, it)| it.as_ref().is_some_and(is_due))
-            .map(|it| it.0)
-            .collect()
+        let may_pass = |row: &Row, stored: &BatchRow| {
+            let is_duplicate =
+                stored.mistakes.iter().any(|it| it.code == ErrorCode::DuplicatePayment);
+            row.arguments.key().is_some() && (allows_duplicates || !is_duplicate)
+        };
+        let all = rows.iter().zip(&self.batch.rows).zip(&self.rows);
+        all.filter(|((row, stored), session)| {
+            session.as_ref().map_or_else(|| may_pass(row, stored), is_due)
+        })
+        .map(|((row, _), _)| row)
+        .collect()
     }
 
     /// If this cannot be noted, the agent is only told once more.

@@ -189,6 +189,12 @@ impl<'a> Unread<'a> {
         if treasury == Some(destination.owner) {
             return Err(Unpayable::Treasury.at(&recipient));
         }
+        // Solana Pay's validator compares the associated account's balance before and after.
+        if !self.transfer.references.is_empty()
+            && (!destination.exists || destination.owner != recipient)
+        {
+            return Err(Unpayable::NoMerchantAccount.at(&recipient));
+        }
         let source = ours.under(&mint.program);
         let owner = treasury.unwrap_or(wallet);
         let held = accounts.token_account(&source).filter(|account| account.owner == owner);

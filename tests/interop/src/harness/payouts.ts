@@ -42,7 +42,8 @@ export class Payouts {
     const { proxy } = this;
     const last = proxy.sent.length + count;
     const sendsHandled = () => proxy.handled.filter((it) => it === "sendTransaction").length;
-    proxy.rule = (_, signature) => (signature && proxy.sent.length >= last ? "swallow reply" : "pass");
+    proxy.rule = (_, signature) =>
+      signature && proxy.sent.length >= last ? "swallow reply" : "pass";
     await until(`${count} transactions are sent`, () => sendsHandled() >= last);
   }
 
@@ -50,8 +51,13 @@ export class Payouts {
   async paysOnce(rows: number, ...crashes: number[]): Promise<void> {
     const { project, payees } = this;
     const line = (_: unknown, row: number) => `${payees[row % PAYEES] ?? ""},0.01 USDC,INV-${row}`;
-    project.write("run.csv", ["Recipient,Amount,Reference", ...Array.from({ length: rows }, line)].join("\r\n"));
-    const words = ["payments", "import", project.path("run.csv"), "--json"];
+    project.write(
+      "run.csv",
+      ["Recipient,Amount,Reference", ...Array.from({ length: rows }, line)].join("\r\n"),
+    );
+    // Each row to a new payee holds rent, and the fee budget has room for 48 of those.
+    if (rows > 48) await Promise.all(payees.map((it) => this.usdc.set(it, { amount: 0 })));
+const words = ["payments", "import", project.path("run.csv"), "--json"];
     for (const count of crashes) {
       await project.crash(this.sends(count), ...words);
       this.proxy.heal();

@@ -2,22 +2,22 @@
 
 mod amounts;
 mod columns;
+mod keys;
 mod report;
 mod sheet;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use self::keys::Keys;
 use chain_exec::Caller;
 use errors_core::{ErrorCode, Result, ToolChainError, ValidationError};
 use ledger::{Agent, IdempotencyKey};
 use runtime::wiring::{App, Notice};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use self::sheet::Sheet;
 use crate::advice::Commands;
@@ -65,14 +65,20 @@ impl Import {
     pub(super) async fn run(self, invocation: &Invocation) -> anyhow::Result<ExitCode> {
         on_app(invocation, self.json, async |app| {
             let name = self.file.file_name().unwrap_or_default().to_string_lossy();
-            let sheet = Sheet::read(&self.file, self.asset.as_deref(), &app.settings.assets)
+            let mut sheet = Sheet::read(&self.file, self.asset.as_deref(), &app.settings.assets)
                 .map_err(|problem| {
                     ToolChainError::new(ErrorCode::InvalidInput, format!("`{name}` {problem}"))
                         .with_validation_errors([ValidationError::new("file", problem)])
                         .with_extension(errors_core::Fix::Text("Nothing was paid."))
                 })?;
             app.resources.trust_guard().warn(&Notice::Nothing);
-            let (agent, arguments) = (&invocation.flags.agent, self.arguments(&sheet));
+            let (agent, keys) =
+                (&invocation.flags.agent, Keys(self.key.as_deref().unwrap_or("import")));
+            keys.assign(&mut sheet);
+            if !self.allow_duplicate {
+                keys.refuse_repeats(&mut sheet, app, &Agent::new(agent)).await?;
+            }
+            let arguments = self.arguments(&sheet, keys);
             let outcome = tokio::select! {
                 outcome = until_done(app, agent, &arguments) => outcome,
                 never = keep_showing_progress(app, agent, &arguments) => match never {},
@@ -84,27 +90,10 @@ impl Import {
         .await
     }
 
-    /// A row's key comes from what it pays, and not from its place or its file. So a row that is
-    /// paid stays paid when others are corrected, added or moved.
-    fn arguments(&self, sheet: &Sheet) -> Value {
-        let run = self.key.as_deref().unwrap_or("import");
-        let key = |parts: &Value| {
-            format!("{run}:{}", hex::encode(&Sha256::digest(parts.to_string())[..12]))
-        };
-        let mut seen = HashMap::<String, u32>::new();
-        let rows = Vec::from_iter(sheet.rows.iter().map(|row| {
-            let mut payment = row.payment.clone();
-            let lower = |name: &str| payment[name].as_str().map(str::to_lowercase);
-            let parts =
-                json!([lower("recipient"), payment["amount"], lower("reference"), payment["memo"]]);
-            let times = seen.entry(parts.to_string()).and_modify(|times| *times += 1).or_insert(1);
-            if payment["idempotency_key"].is_null() {
-                payment["idempotency_key"] = key(&json!([parts, times])).into();
-            }
-            payment
-        }));
+    fn arguments(&self, sheet: &Sheet, keys: Keys) -> Value {
+        let rows = Vec::from_iter(sheet.rows.iter().map(|row| &row.payment));
         json!({
-            "idempotency_key": key(&json!([rows, self.purpose])),
+            "idempotency_key": keys.of(&json!([rows, self.purpose])),
             "payments": rows,
             "purpose": self.purpose,
             "skip_bad_rows": self.skip_bad_rows,

@@ -51,7 +51,7 @@ CREATE TABLE new_sessions (
     record       ANY NOT NULL,
     -- When it was seen to be paid, while it is settled.
     paid_at      INTEGER,
-    -- A hash of the payee and a link's references, while it is live or settled.
+    -- A hash of a link's references, while it is live or settled.
     link         TEXT,
     -- Its batch or series.
     parent       TEXT

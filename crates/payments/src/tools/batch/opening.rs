@@ -61,15 +61,14 @@ impl Call {
         let (ledger, _) = AsyncLedger::with_signer(&*self.resources).await?;
         let cluster = self.chosen_cluster().await?;
         let pricing = self.price(&rows, &policy, &ledger, &cluster);
-        let Priced { mut requests, mistakes, reserve } =
+        let Priced { requests, mistakes, reserve } =
             self.if_current(&ledger, &cluster, pricing).await?;
-        if is_stored {
-            // They have passed that check, and may since have been joined by their like.
-            requests = requests
-                .into_iter()
-                .map(|(number, it)| (number, it.allowing_duplicate(true)))
-                .collect();
-        }
+        // One that was opened before has passed that check, and may since have been joined by its like.
+        let requests = Vec::from_iter(requests.into_iter().map(|(number, it)| {
+            let was_opened =
+                batch.rows.get(number as usize - 1).is_some_and(|it| it.session.is_some());
+            (number, if was_opened { it.allowing_duplicate(true) } else { it })
+        }));
         let (skips_refused, is_dry) =
             (is_stored || self.arguments.is_set("skip_bad_rows"), self.arguments.is_set("dry_run"));
         let is_stopped = requests.is_empty() || (!mistakes.is_empty() && !skips_refused);
@@ -103,17 +102,17 @@ impl Call {
             _ if is_stopped => rows::refusal(&mistakes, batch.rows.len()),
             Some(Refusal::Denied(number, denial)) => too_much(number, denial, &opened),
             Some(Refusal::Refused(error)) => self.refusal(&ledger, Opened::Refused(error)).await,
-            Some(Refusal::Unfunded) => {
-                self.unfunded("The batch", (&cluster, ledger.wallet()), &opened, &request.available)
-                    .await
-            }
-            None if is_dry => {
+            None | Some(Refusal::Unfunded) if is_dry => {
                 return Ok(Opening::Tried(result::of_trial(
                     &opened,
                     &mistakes,
                     &request.available,
-                    batch.rows.len(),
+                    &batch,
                 )));
+            }
+            Some(Refusal::Unfunded) => {
+                self.unfunded("The batch", (&cluster, ledger.wallet()), &opened, &request.available)
+                    .await
             }
             None => return Ok(Opening::Opened(ledger, batch)),
         })

@@ -35,14 +35,31 @@ impl Standing {
     /// `obstacle` is what has stopped this call from going on.
     pub(super) fn result(&self, is_repeat: bool, obstacle: Option<ToolChainError>) -> Value {
         let (id, status, attention) = (&self.batch.id, self.status(), self.attention());
-        let paid = self.sessions().filter(|it| it.paid_at().is_some());
-        let earlier = paid.clone().filter(|it| it.batch().is_none_or(|it| it.id != *id));
+        let paid = (1..).zip(&self.rows).filter_map(|(number, it)| Some((number, it.as_ref()?)));
+        let (own, earlier): (Vec<_>, Vec<_>) = paid
+            .filter(|(_, it)| it.paid_at().is_some())
+            .partition(|(_, it)| it.batch().is_some_and(|it| it.id == *id));
+        let refunds = Vec::from_iter(self.sessions().filter_map(Session::refunded));
+        let mut sums = view::object([
+            ("requested", totals(self.sessions()).into()),
+            ("paid", totals(own.iter().map(|it| it.1)).into()),
+        ]);
+        let others = [
+            ("paid_earlier", totals(earlier.iter().map(|it| it.1))),
+            ("refunded", view::by_symbol(&Amount::totals(&refunds))),
+        ];
+        sums.extend(
+            others
+                .into_iter()
+                .filter(|it| !it.1.is_empty())
+                .map(|(name, sum)| (name.to_owned(), sum.into())),
+        );
         let waiting = self.sessions().find(|it| it.state.status() == Status::PendingApproval);
         let mut counts = view::object([("rows", self.rows.len().into())]);
         counts.extend(view::counts(self.sessions()));
         let others = [
             ("skipped", self.rows.len() - self.sessions().count()),
-            ("paid_earlier", earlier.count()),
+            ("paid_earlier", earlier.len()),
         ];
         counts.extend(
             others
@@ -61,7 +78,7 @@ impl Standing {
             ("replayed", json!(is_repeat)),
             ("requires_human_approval", json!(waiting.is_some())),
             ("counts", counts.into()),
-            ("totals", json!({"requested": totals(self.sessions()), "paid": totals(paid)})),
+            ("totals", sums.into()),
         ]);
         result.extend(view::when_known([
             ("approval_token", json!(waiting.map(Session::approval_token))),
@@ -73,6 +90,7 @@ impl Standing {
             }))),
         ]));
         result.extend(shown(attention));
+        result.extend(paid_earlier(&earlier));
         result.into()
     }
 
@@ -138,14 +156,19 @@ impl Standing {
     }
 }
 
-/// What a batch of `count` rows would do.
+/// What `batch` would do.
 pub(super) fn of_trial(
     opened: &OpenedAll,
     mistakes: &[(u32, RowMistake)],
     available: &[Amount],
-    count: usize,
+    batch: &Batch,
 ) -> Value {
-    let earlier = opened.rows.iter().filter(|(_, it)| matches!(it, Opened::Replay(_))).count();
+    let replays = Vec::from_iter(opened.rows.iter().filter_map(|(number, it)| match it {
+        Opened::Replay(earlier) => Some((*number, earlier)),
+        _ => None,
+    }));
+    let (count, skips) =
+        (batch.rows.len(), batch.rows.iter().filter(|it| !it.mistakes.is_empty()).count());
     let (new, approval) =
         (opened.new_sessions().count(), opened.new_sessions().find_map(|it| it.approval.as_ref()));
     let missing = shortfall(&funds_needed(opened.new_sessions()), available);
@@ -156,7 +179,7 @@ pub(super) fn of_trial(
         ("decision", json!(if approval.is_some() { "approve" } else { "allow" })),
         (
             "counts",
-            json!({"rows": count, "new": new, "earlier": earlier, "skipped": count - new - earlier}),
+            json!({"rows": count, "new": new, "earlier": count - new - skips, "skipped": skips}),
         ),
         ("totals", json!({"requested": totals(opened.new_sessions())})),
     ]);
@@ -166,6 +189,7 @@ pub(super) fn of_trial(
         ("shortfall", json!((!missing.is_empty()).then(|| Amount::in_words(&missing)))),
     ]));
     result.extend(shown(mistakes.iter().map(|(number, it)| skipped(*number, it)).collect()));
+    result.extend(paid_earlier(&replays));
     result.into()
 }
 
@@ -175,9 +199,22 @@ fn skipped(number: u32, mistake: &RowMistake) -> Value {
     entry
 }
 
+/// The first of the rows that another batch has paid.
+fn paid_earlier(rows: &[(u32, &Session)]) -> Map<String, Value> {
+    let entry = |(number, it): &(u32, &Session)| json!({"row": number, "amount": it.terms.amount.to_string(), "session_id": it.id, "settled_at": it.paid_at()});
+    let shown = Vec::from_iter(rows.iter().take(MOST_SHOWN).map(entry));
+    view::when_known([("paid_earlier", json!((!shown.is_empty()).then_some(shown)))])
+}
+
+/// Every skipped row is shown, since it is in no list.
 fn shown(mut attention: Vec<Value>) -> Map<String, Value> {
-    let more = attention.len().checked_sub(MOST_SHOWN).filter(|more| *more > 0);
-    attention.truncate(MOST_SHOWN);
+    let mut sessions = 0;
+    attention.retain(|it| {
+        let has_session = it.get("session_id").is_some();
+        sessions += usize::from(has_session);
+        !has_session || sessions <= MOST_SHOWN
+    });
+    let more = sessions.checked_sub(MOST_SHOWN).filter(|more| *more > 0);
     view::when_known([("more_attention", json!(more)), ("attention", attention.into())])
 }
 

@@ -23,54 +23,54 @@ pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Mar
     let request = terms.kind.request().map(|it| format!("{} {}", it.method, it.url));
     let is_batch = case.session.batch().is_some();
     html! {
-            article.card.case id=(token) {
-                header {
-                    label.amount {
-                        @if place == Place::Queue { input type="checkbox" name="id" value=(token); }
-                        (totals([case]))
-                    }
-                    p.muted {
-                        "Asked by " strong { (text(agent.as_str())) } ", " (ago(*created_at, viewer.now))
-                        @if is_waiting(case) { ". Expires in " (span(expires_at.since(viewer.now))) }
-                        "."
-                    }
-                    @match place {
-                        Place::Queue => {
-                            a.button href={ "/approvals/" (token) } aria-label={ "Review " (Amount::in_words(&case.totals())) } {
-                                "Review"
-                            }
+        article.card.case id=(token) {
+            header {
+                label.amount {
+                    @if place == Place::Queue { input type="checkbox" name="id" value=(token); }
+                    (totals([case]))
+                }
+                p.muted {
+                    "Asked by " strong { (text(agent.as_str())) } ", " (ago(*created_at, viewer.now))
+                    @if is_waiting(case) { ". Expires in " (span(expires_at.since(viewer.now))) }
+                    "."
+                }
+                @match place {
+                    Place::Queue => {
+                        a.button href={ "/approvals/" (token) } aria-label={ "Review " (Amount::in_words(&case.totals())) } {
+                            "Review"
                         }
-                        Place::Review if !is_waiting(case) && !case.members.is_empty() => {},
-                        Place::Review => (badge(standing(state.status()))),
                     }
+                    Place::Review if !is_waiting(case) && !case.members.is_empty() => {},
+                    Place::Review => (badge(standing(state.status()))),
                 }
-                dl.facts {
-                    (members::summary(case))
-                    @if !is_batch { (recipient(case)) }
-                    (consent(&approval, case, viewer))
+            }
+            dl.facts {
+                (members::summary(case))
+                @if !is_batch { (recipient(case)) }
+                (consent(&approval, case, viewer))
+            }
+            @if !is_batch {
+                (agents_words(&[
+                    ("Purpose", terms.purpose.as_deref()),
+                    ("Reference", terms.reference.as_deref()),
+                    ("Memo", terms.public_memo().map(Memo::as_str)),
+                    ("Request", request.as_deref()),
+                ]))
+            }
+            @if let (Place::Review, Some(parent)) = (place, &case.session.parent) {
+                (members::list(case))
+                p.follow_up role="status" {
+                    @if is_waiting(case) { (follow_up(&case.session, &approval, viewer)) } @else { (members::standing_of(case)) }
+                    " " a href={ "/payments?batch=" (parent.id) } { "See its payments" }
                 }
-                @if !is_batch {
-                    (agents_words(&[
-                        ("Purpose", terms.purpose.as_deref()),
-                        ("Reference", terms.reference.as_deref()),
-                        ("Memo", terms.public_memo().map(Memo::as_str)),
-                        ("Request", request.as_deref()),
-                    ]))
-                }
-                @if let (Place::Review, Some(parent)) = (place, &case.session.parent) {
-                    (members::list(case))
-                    p.follow_up role="status" {
-                        @if is_waiting(case) { (follow_up(&case.session, &approval, viewer)) } @else { (members::standing_of(case)) }
-                        " " a href={ "/payments?batch=" (parent.id) } { "See its payments" }
-                    }
-                } @else if place == Place::Review {
-                    p.follow_up role="status" {
-                        (follow_up(&case.session, &approval, viewer)) " "
-                        a href={ "/payments/" (id) } { "See its timeline" }
-                    }
+            } @else if place == Place::Review {
+                p.follow_up role="status" {
+                    (follow_up(&case.session, &approval, viewer)) " "
+                    a href={ "/payments/" (id) } { "See its timeline" }
                 }
             }
         }
+    }
 }
 
 fn recipient(case: &ApprovalRequest) -> Markup {

@@ -49,31 +49,31 @@ impl Filters<'_> {
         let statuses = Status::ALL.iter().map(|status| (status.as_str(), standing(*status).0));
         let statuses = statuses.chain([(UNDELIVERED, "Paid, not delivered")]);
         html! {
-                    form #filters .filters action="/payments" role="search" {
-                        label.wide {
-                            "Search"
-                            input type="search" name="q" value=[self.0.get("q")]
-                                placeholder="Recipient, invoice, amount, purpose or id";
+            form #filters .filters action="/payments" role="search" {
+                label.wide {
+                    "Search"
+                    input type="search" name="q" value=[self.0.get("q")]
+                        placeholder="Recipient, invoice, amount, purpose or id";
+                }
+                label {
+                    "Status"
+                    select name="status" {
+                        option value="" { "Any" }
+                        @for (value, name) in statuses {
+                            option value=(value) selected[self.0.get("status") == Some(value)] { (name) }
                         }
-                        label {
-                            "Status"
-                            select name="status" {
-                                option value="" { "Any" }
-                                @for (value, name) in statuses {
-                                    option value=(value) selected[self.0.get("status") == Some(value)] { (name) }
-                                }
-                            }
-                        }
-                        label {
-                            "Agent"
-                            input name="agent" value=[self.0.get("agent")] placeholder="Any" autocapitalize="none";
-                        }
-                        label { "From" input type="date" name="from" value=[self.0.get("from")]; }
-                        label { "To" input type="date" name="to" value=[self.0.get("to")]; }
-                        @if let Some(batch) = self.0.get("batch") { input type="hidden" name="batch" value=(batch); }
-                        button { "Filter" }
                     }
                 }
+                label {
+                    "Agent"
+                    input name="agent" value=[self.0.get("agent")] placeholder="Any" autocapitalize="none";
+                }
+                label { "From" input type="date" name="from" value=[self.0.get("from")]; }
+                label { "To" input type="date" name="to" value=[self.0.get("to")]; }
+                @if let Some(batch) = self.0.get("batch") { input type="hidden" name="batch" value=(batch); }
+                button { "Filter" }
+            }
+        }
     }
 
     fn given(&self) -> impl Iterator<Item = (&str, &str)> {

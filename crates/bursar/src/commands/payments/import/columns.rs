@@ -47,7 +47,7 @@ impl Columns {
             for (name, alike) in
                 LOOKALIKES.into_iter().filter(|it| !all.contains(&Some(Column::Text(it.0))))
             {
-                let words = words(&title);
+                let words = words(&with_gaps(&title));
                 if words.iter().any(|it| alike.contains(&it.as_str()))
                     || !nearest_names(&words.concat(), [name]).is_empty()
                 {
@@ -59,6 +59,10 @@ impl Columns {
         }
         let amount = titles.iter().find(|title| column(title) == Some(Column::Amount));
         Ok(Self { all, asset: amount.and_then(|title| words(title).into_iter().nth(1)) })
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.all.len()
     }
 
     pub(super) fn at(&self, place: usize) -> Option<&Column> {
@@ -82,12 +86,22 @@ fn column(title: &str) -> Option<Column> {
         _ if title.is_empty() => return None,
         "amount" => Column::Amount,
         _ if has_unit => Column::Amount,
-        "asset" | "currency" => Column::Asset,
+        "asset" | "currency" | "token" | "coin" => Column::Asset,
         "metadata" => Column::Metadata,
         name => TEXTS
             .into_iter()
             .find(|it| *it == name)
             .map_or_else(|| Column::Other(title.to_lowercase()), Column::Text),
+    })
+}
+
+/// `InvoiceNo` as `Invoice No`.
+fn with_gaps(title: &str) -> String {
+    title.chars().fold(String::new(), |mut spaced, letter| {
+        spaced
+            .extend((letter.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
+        spaced.push(letter);
+        spaced
     })
 }
 

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use errors_core::{Result, printable};
+use policy::Timestamp;
 use serde_json::{Value, json};
 
 use super::sheet::Sheet;
@@ -18,7 +19,11 @@ pub(super) fn print(
 ) -> anyhow::Result<ExitCode> {
     let outcome = match outcome {
         Ok(mut result) => {
-            result["attention"] = by_line(&result["attention"], sheet);
+            for name in ["attention", "paid_earlier"] {
+                if let Some(rows) = result.get_mut(name) {
+                    *rows = by_line(rows, sheet);
+                }
+            }
             Ok(result)
         }
         Err(error) => match error.details.get("rows").map(|rows| by_line(rows, sheet)) {
@@ -41,7 +46,8 @@ pub(super) fn print(
 
 fn is_success(result: &Value) -> bool {
     let number = |name: &str| result["counts"][name].as_u64().unwrap_or(0);
-    result["dry_run"] == true
+    (result["dry_run"] == true
+        && (result["shortfall"].is_null() || result["decision"] == "approve"))
         || number("settled") + number("pending_approval") + number("skipped") == number("rows")
 }
 
@@ -67,10 +73,11 @@ fn by_line(mistakes: &Value, sheet: &Sheet) -> Value {
 fn lines(mistakes: &Value) -> Vec<String> {
     let line = |it: &Value| {
         let field = it["field"].as_str().map(|name| format!("`{name}` ")).unwrap_or_default();
-        let status = it["status"].as_str().map(|status| format!(" ({status})")).unwrap_or_default();
+        let status = it["status"].as_str().map(|status| format!(", {status}")).unwrap_or_default();
         format!(
-            "  line {}{status}: {}",
+            "  line {} (row {}{status}): {}",
             it["line"],
+            it["row"],
             printable(&format!("{field}{}", words(&it["error"])))
         )
     };
@@ -113,22 +120,32 @@ fn of_trial(result: &Value) -> Vec<String> {
 
 fn of_batch(result: &Value, commands: &Commands) -> Vec<String> {
     let (id, status) = (words(&result["batch_id"]), words(&result["status"]));
-    let (paid, asked) = (total(&result["totals"]["paid"]), total(&result["totals"]["requested"]));
+    let number = |name: &str| result["counts"][name].as_u64().unwrap_or(0);
+    let paid = total(&result["totals"]["paid"]);
     let colour = if status == "settled" { GREEN } else { YELLOW };
-    let settled = result["counts"]["settled"].as_u64().unwrap_or(0);
+    let settled = number("settled") - number("paid_earlier");
     let mut said = vec![format!(
-        "{id}: {colour}{status}{colour:#}. Paid {settled} of {}: {paid} of {asked}.",
+        "{id}: {colour}{status}{colour:#}. It has paid {settled} of {}, for {paid}.",
         rows(result, "rows")
     )];
     if result["replayed"] == true {
-        said.push("This file was imported before, and no row is paid twice. To pay it anew, name the new run with --key.".to_owned());
+        said.push("This file was imported before, and no row is paid twice.".to_owned());
     }
+    said.extend(
+        result["totals"]
+            .get("refunded")
+            .map(|it| format!("{} has been refunded since.", total(it))),
+    );
     said.extend(earlier(result, "paid_earlier"));
+    if number("cancelled") + number("rejected") > 0 {
+        said.push("To ask again for the rows that were cancelled or rejected, give the import another --purpose.".to_owned());
+    }
     if let Some(token) = result["approval_token"].as_str() {
         said.extend(
             items(&result["approval"]["rules"])
                 .map(|it| format!("It waits for approval, because {}.", words(&it["reason"]))),
         );
+        said.push(format!("All its rows come to {}.", total(&result["totals"]["requested"])));
         said.push(format!(
             "To decide:\n  {}\n  {}\nA running server then pays it. Without one, import the file again.",
             commands.line("approvals"),
@@ -151,9 +168,22 @@ fn of_batch(result: &Value, commands: &Commands) -> Vec<String> {
 
 fn earlier(result: &Value, name: &str) -> Option<String> {
     result["counts"][name].as_u64().filter(|count| *count > 0)?;
+    let line = |it: &Value| {
+        let at = it["settled_at"]
+            .as_i64()
+            .map(|at| format!(" at {}", Timestamp::from_millis(at).to_rfc3339()));
+        format!(
+            "\n  line {}: {} in {}{}",
+            it["line"],
+            words(&it["amount"]),
+            words(&it["session_id"]),
+            at.unwrap_or_default()
+        )
+    };
     Some(format!(
-        "{YELLOW}An earlier import has {} of these,{YELLOW:#} and no row is paid twice. If one is owed again, give it a new reference.",
-        rows(result, name)
+        "{YELLOW}An earlier import has paid {} of these,{YELLOW:#} and no row is paid twice. If one is owed again, give it a new reference.{}",
+        rows(result, name),
+        String::from_iter(items(&result["paid_earlier"]).map(line))
     ))
 }
 

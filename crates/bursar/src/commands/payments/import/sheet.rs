@@ -33,6 +33,13 @@ pub(super) struct Row {
     pub(super) mistakes: Vec<String>,
 }
 
+impl Row {
+    pub(super) fn refuse(&mut self, mistake: String) {
+        self.payment["amount"] = NO_AMOUNT.into();
+        self.mistakes.push(mistake);
+    }
+}
+
 impl Sheet {
     /// An error goes on from the file's name. `asset` is for amounts that name none.
     pub(super) fn read(file: &Path, asset: Option<&str>, assets: &Assets) -> Result<Self, String> {
@@ -66,9 +73,15 @@ impl Sheet {
         let columns = Columns::read(&records.next().unwrap_or_default().1)?;
         let notation = amounts::Notation { may_have_decimal_comma: delimiter != b',', assets };
         let asset = columns.asset.as_deref().or(asset);
-        let rows = Vec::from_iter(
-            records.map(|(line, cells)| row(line, &cells, &columns, asset, notation)),
-        );
+        let mut rows = Vec::new();
+        for (line, cells) in records {
+            if cells.iter().any(|cell| holds_a_row(cell, delimiter, &columns)) {
+                return Err(format!(
+                    "has a quotation mark on line {line} that takes in the rows after it: close or remove it"
+                ));
+            }
+            rows.push(row(line, &cells, &columns, asset, notation));
+        }
         if rows.is_empty() {
             return Err("has no row under its header".to_owned());
         }
@@ -97,6 +110,22 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, Vec<String
     records.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
 }
 
+/// Whether a later line of `cell` has a number where a row has its amount.
+fn holds_a_row(cell: &str, delimiter: u8, columns: &Columns) -> bool {
+    cell.split(['\r', '\n']).skip(1).any(|line| {
+        let cells = Vec::from_iter(
+            line.split(char::from(delimiter)).map(|it| it.trim_start_matches([' ', '"'])),
+        );
+        let is_amount = |place| columns.at(place) == Some(&Column::Amount);
+        cells.len() > 1
+            && (0..).zip(cells).any(|(place, it)| is_amount(place) && starts_with_a_digit(it))
+    })
+}
+
+fn starts_with_a_digit(text: &str) -> bool {
+    text.starts_with(|it: char| it.is_ascii_digit())
+}
+
 fn row(
     line: usize,
     cells: &[String],
@@ -108,6 +137,14 @@ fn row(
     let (mut number, mut own_asset) = (None, None);
     for (place, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
         match columns.at(place) {
+            Some(Column::Amount)
+                if cells.len() > columns.count()
+                    && !notation.may_have_decimal_comma
+                    && cell.bytes().all(|it| it.is_ascii_digit())
+                    && cells.get(place + 1).is_some_and(|it| starts_with_a_digit(it)) =>
+            {
+                mistakes.push("It has more cells than the header, so a comma may have split its amount: put quotes around that".to_owned());
+            }
             Some(Column::Amount) => number = Some(cell),
             Some(Column::Asset) => own_asset = Some(cell.as_str()),
             Some(Column::Text(name @ ("memo" | "reference"))) if is_rounded(cell) => mistakes.push(format!(

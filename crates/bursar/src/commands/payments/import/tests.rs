@@ -62,9 +62,25 @@ fn a_file_that_could_be_misread_is_refused_with_the_cause() {
         (b"recipient,amount\n\n", "no row"),
         (b"recipient,amount,AMOUNT\na,1 USDC,2 USDC", "two columns"),
         (b"recipient,amount,refrence\na,1 USDC,7", "call it `reference`"),
+        (b"recipient,amount,InvoiceNo\na,1 USDC,7", "call it `reference`"),
+        (b"recipient,amount,purpose\na,5 USDC,\"27 inch\nb,3 USDC,x", "quotation mark on line 2"),
         (b"recipient,amount,Memo/Tag\na,1 USDC,7", "call it `memo`"),
     ] {
         let problem = parse(file).unwrap_err();
         assert!(problem.contains(cause), "{problem}");
     }
+}
+
+#[test]
+fn a_comma_in_an_amount_does_not_make_it_smaller() {
+    let sheet =
+        parse(b"recipient,amount (USDC),reference,team\na,1,250.50,,\nb,1,250,\"two\nlines, 3\"x")
+            .unwrap_err();
+    assert!(sheet.contains("line 3"), "{sheet}");
+    let rows =
+        parse(b"recipient,amount (USDC),reference,team\na,1,250.50,,\nb,1,250,\"two\nlines\"")
+            .unwrap()
+            .rows;
+    assert!(rows[0].mistakes[0].contains("split its amount"));
+    assert_eq!(rows[1].payment["amount"], "1 USDC");
 }
