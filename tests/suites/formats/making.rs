@@ -53,6 +53,7 @@ pub(super) fn live() -> (Site, Value) {
     site.database(LEDGER).execute("UPDATE ledger SET clock = ?1", [START]).unwrap();
 
     end_unpaid(&site);
+    let batch = cancel_a_batch_and_a_series(&site);
     site.run(&["trust", "--yes", "--allow-subprocess"]);
     let (token, cookie) = issue_tokens(&site);
     let invoice = pay(&site);
@@ -67,6 +68,7 @@ pub(super) fn live() -> (Site, Value) {
         "origin": site.id(),
         "files": Value::from_iter(FILES),
         "invoice": invoice,
+        "batch": batch,
         "transactions": site.project.cluster().transactions(),
         "approver_token": token,
         "cookie": cookie,
@@ -111,6 +113,27 @@ fn end_unpaid(site: &Site) {
     site.project.configure("policy.yaml", "limits: [{max: 1 USDC}]");
     site.bursar.call("x402_authorize_transaction", failed).error("POLICY_VIOLATION");
     site.project.configure("policy.yaml", POLICY);
+}
+
+/// Gives the batch's arguments.
+fn cancel_a_batch_and_a_series(site: &Site) -> Value {
+    let link = format!("solana:{VENDOR}?amount=0.1&reference={}", tests::stranger());
+    let rows = json!([
+        {"amount": "110 USDC", "recipient": "vendor", "memo": "104729"},
+        {"recipient": link},
+        {"amount": "1 USDC", "recipient": "nobody"},
+    ]);
+    let batch = json!({"idempotency_key": "batch", "payments": rows, "skip_bad_rows": true});
+    let repeat = json!({"every": "month", "until": "2400-03-01"});
+    let series = order("6 USDC", "series")
+        .with(json!({"execute_at": "2400-02-01T09:00:00Z", "repeat": repeat}));
+    for (tool, arguments, id) in
+        [("x402_pay_batch", batch.clone(), "batch_id"), ("x402_pay", series, "session_id")]
+    {
+        let opened = site.bursar.call(tool, arguments).result();
+        site.bursar.call("x402_cancel_payment", json!({id: opened[id]})).result();
+    }
+    batch
 }
 
 /// An approver's token, and the cookie of a sign-in with it.

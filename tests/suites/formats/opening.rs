@@ -70,6 +70,11 @@ pub(super) fn remembers(site: &Site, notes: &Value) {
     let bought = site.bursar.call("x402_fetch", order).result();
     bought.assert_has(json!({"body": {"place": "Sandbox Bay"}, "payment": {"replayed": true}}));
 
+    if let Some(batch) = notes.get("batch") {
+        let repeat = site.bursar.call("x402_pay_batch", batch.clone()).result();
+        repeat.assert_has(json!({"replayed": true, "counts": {"cancelled": 2, "skipped": 1}}));
+    }
+
     // 154.03 USDC are spent, and 205.01 are held.
     let refusal = pay(payment("641 USDC", stranger(), "new")).error("POLICY_VIOLATION");
     refusal.assert_has(json!({"details": {"policy_name": "budget", "remaining": "640.96 USDC"}}));

@@ -57,7 +57,7 @@ export class Payouts {
     );
     // Each row to a new payee holds rent, and the fee budget has room for 48 of those.
     if (rows > 48) await Promise.all(payees.map((it) => this.usdc.set(it, { amount: 0 })));
-const words = ["payments", "import", project.path("run.csv"), "--json"];
+    const words = ["payments", "import", project.path("run.csv"), "--json"];
     for (const count of crashes) {
       await project.crash(this.sends(count), ...words);
       this.proxy.heal();
