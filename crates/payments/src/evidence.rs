@@ -35,11 +35,23 @@ impl Payments {
                 None => Evidence::Pending,
             };
         }
-        with_receipt(cluster, attempt, outcome).await
+        // A row of a batch that held no rent can have cost nothing but its fee.
+        let is_cost_known =
+            session.batch().is_some() && attempt.cost.rent.0 == 0 && self.fees.holds();
+        let evidence = with_receipt(cluster, attempt, outcome, is_cost_known).await;
+        if let Evidence::Settled { cost: Some(cost), .. } = &evidence {
+            self.fees.note(cost.fee == attempt.cost.fee);
+        }
+        evidence
     }
 }
 
-async fn with_receipt(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) -> Evidence {
+async fn with_receipt(
+    cluster: &Cluster,
+    attempt: &Attempt,
+    outcome: TxOutcome,
+    is_cost_known: bool,
+) -> Evidence {
     let id = |transaction: Signature| TxSignature::new(transaction.to_string());
     // A purchase's cost is known when it is signed, and the fee in its receipt may not be ours.
     let is_sponsored = attempt.sponsored.is_some();
@@ -54,7 +66,7 @@ async fn with_receipt(cluster: &Cluster, attempt: &Attempt, outcome: TxOutcome) 
         {
             Evidence::Pending
         }
-        TxOutcome::Settled { slot, transaction, is_final, .. } if is_sponsored => {
+        TxOutcome::Settled { slot, transaction, is_final, .. } if is_sponsored || is_cost_known => {
             Evidence::Settled { transaction: id(transaction), slot, cost: None, is_final }
         }
         TxOutcome::Settled { slot, transaction, is_final, is_inferred, .. } => {

@@ -42,6 +42,7 @@ mod deadline;
 mod driver;
 mod error_tally;
 mod evidence;
+mod fee_check;
 mod finality;
 mod history;
 mod history_check;

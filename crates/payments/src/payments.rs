@@ -10,6 +10,7 @@ use wallet::Pubkey;
 use crate::Resources;
 use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
+use crate::fee_check::FeeCheck;
 use crate::history_check::HistoryCheck;
 use crate::in_flight::{InFlight, Name};
 
@@ -34,6 +35,7 @@ pub struct Payments {
     /// Where calls wait for a sequence account.
     pub(crate) line_for_accounts: Arc<Mutex<()>>,
     pub(crate) history: Arc<HistoryCheck>,
+    pub(crate) fees: Arc<FeeCheck>,
     pub(crate) errors: Arc<ErrorTally>,
     pub(crate) ids: Arc<SessionIds>,
 }
@@ -55,6 +57,7 @@ impl Payments {
             new_accounts: InFlight::default(),
             line_for_accounts: Arc::default(),
             history: Arc::default(),
+            fees: Arc::default(),
             errors: Arc::default(),
             ids: Arc::default(),
             storing: InFlight::default(),
