@@ -33,16 +33,24 @@ pub(super) fn a_reference_is_paid_once(facts: &Facts) -> Result<()> {
 }
 
 /// A second transaction for a key leaves only when the first has not landed and never can, even if
-/// by luck no more than one of them does.
+/// by luck no more than one of them does. A row of a batch is also tried again once it has failed
+/// on the cluster.
 pub(super) fn attempts_never_overlap(facts: &Facts) -> Result<()> {
     let mut viable = Vec::from_iter(facts.sightings.iter().filter(|it| it.slot <= it.last_slot));
     viable.sort_by_key(|sighting| sighting.at);
     let mut latest = BTreeMap::new();
     for later in viable {
         let Some(earlier) = latest.insert(facts.key_of(&later.session), later) else { continue };
-        let has_landed = facts.bookable().any(|landed| landed.signature == earlier.signature);
+        let landed = facts.bookable().find(|landed| landed.signature == earlier.signature);
+        let is_over = match landed {
+            None => earlier.last_slot < later.slot,
+            Some(it) => {
+                let is_row = facts.session(&it.session)?.batch().is_some();
+                is_row && it.transfer.is_none() && it.slot < later.slot
+            }
+        };
         ensure!(
-            earlier.last_slot < later.slot && !has_landed,
+            is_over,
             "{:.8} of {} left at {:.3?}, when {:.8} for the same key had landed or still could",
             later.signature,
             later.session,
