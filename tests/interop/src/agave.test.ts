@@ -149,7 +149,9 @@ for (const consensus of ["tower", "alpenglow"] as const) {
         const { assets, complete } = JSON.parse(stdout) as { assets: Json[]; complete: boolean };
         const sol = (await node.lamports(payouts.project.wallet.address)) / 1e9;
         assertHas(assets[0] ?? {}, { closing_balance: `${sol} SOL` });
-        assert.ok(complete && assets.some((it) => it.closing_balance === "49.8 USDC"), stdout);
+        // The wallet's own 100 USDC and the treasury's 50, less the batch.
+        assertHas(assets[1] ?? {}, { money_out: "0.2 USDC", closing_balance: "149.8 USDC" });
+        assert.ok(complete, stdout);
       });
 
       test("the sandbox answers each method as the validator does", async (t) => {
