@@ -91,6 +91,17 @@ impl AsyncLedger {
         .await
     }
 
+    /// Notes that the agent is being told how `sessions` ended. If that cannot be noted, the agent
+    /// is only told once more.
+    pub(crate) async fn note_reported(&self, sessions: impl IntoIterator<Item = &Session>) {
+        let untold = sessions.into_iter().filter(|it| it.may_be_retried() && !it.reported);
+        let ids = Vec::from_iter(untold.map(|it| it.id.clone()));
+        if !ids.is_empty() {
+            let mark = move |it: &Ledger| ids.iter().try_for_each(|id| it.mark_reported(id));
+            self.run(Lane::Write, mark).await.ok();
+        }
+    }
+
     /// What was stored with `attempt`. Only these bytes are sent, so none leave before they are on
     /// disk.
     pub(crate) async fn signed_bytes(&self, attempt: &Attempt) -> Result<Vec<u8>> {

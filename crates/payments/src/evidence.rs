@@ -35,9 +35,8 @@ impl Payments {
                 None => Evidence::Pending,
             };
         }
-        // A row of a batch that held no rent can have cost nothing but its fee.
-        let is_cost_known =
-            session.batch().is_some() && attempt.cost.rent.0 == 0 && self.fees.holds();
+        // A transfer that held no rent can have cost nothing but its fee.
+        let is_cost_known = attempt.cost.rent.0 == 0 && self.fees.holds();
         let evidence = with_receipt(cluster, attempt, outcome, is_cost_known).await;
         if let Evidence::Settled { cost: Some(cost), .. } = &evidence {
             self.fees.note(cost.fee == attempt.cost.fee);

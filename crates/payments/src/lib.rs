@@ -67,7 +67,7 @@ pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};
 pub use resources::{Fixed, Resources};
 #[doc(hidden)]
-pub use transfer::{allowances, holdings, token};
+pub use transfer::{allowances, holdings, pubkey, token};
 
 #[cfg(test)]
 mod tests;

@@ -11,7 +11,8 @@ pub(crate) fn address(key: Pubkey) -> Address {
     Address::from_bytes(key.to_bytes())
 }
 
-pub(crate) fn pubkey(address: Address) -> Pubkey {
+/// The same address, as Solana's crates have it.
+pub fn pubkey(address: Address) -> Pubkey {
     Pubkey::new_from_array(address.to_bytes())
 }
 

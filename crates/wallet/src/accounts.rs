@@ -1,6 +1,7 @@
 //! Reading accounts so that "absent" is never confused with "could not ask".
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use solana_client::rpc_config::{RpcAccountInfoConfig, UiAccountEncoding, UiDataSliceConfig};
@@ -21,7 +22,7 @@ const MAX_DATA_BYTES: usize = 32 * 1024;
 
 /// Those of the accounts asked for that exist.
 pub(crate) struct Accounts {
-    existing: BTreeMap<Pubkey, Account>,
+    existing: Arc<BTreeMap<Pubkey, Account>>,
     /// The node had reached at least this slot when it gave each.
     pub(crate) slot: u64,
 }
@@ -29,6 +30,18 @@ pub(crate) struct Accounts {
 impl Accounts {
     pub(crate) async fn read(node: &Node, addresses: &[Pubkey]) -> Result<Self, RequestFailure> {
         Self::read_at(node, addresses, node.client.commitment()).await
+    }
+
+    /// As [`Self::read`], in one request with what others want at the same time.
+    pub(crate) async fn read_shared(
+        node: &Node,
+        addresses: &[Pubkey],
+    ) -> Result<Self, RequestFailure> {
+        let read = |all: Vec<Pubkey>| async move {
+            Self::read(node, &all).await.map(|it| (it.existing, it.slot))
+        };
+        let (existing, slot) = node.quoted_accounts.get(addresses, read).await?;
+        Ok(Self { existing, slot })
     }
 
     /// Waits a little for a node that has yet to reach `slot`.
@@ -80,7 +93,7 @@ impl Accounts {
                 }
             }
         }
-        Ok(Self { existing: accounts, slot })
+        Ok(Self { existing: Arc::new(accounts), slot })
     }
 
     pub(crate) fn get(&self, address: &Pubkey) -> Option<&Account> {

@@ -10,6 +10,7 @@ mod pacer;
 mod record;
 mod round;
 mod secrets;
+mod shared_read;
 mod summary;
 
 pub use endpoint::{Endpoint, Via};

@@ -9,8 +9,8 @@ use crate::audit::RECOVERED;
 use crate::error::Result;
 use crate::write_tx::WriteTx;
 use crate::{
-    Agent, Attempt, Confirmation, DigestKey, Digests, Ledger, LedgerError, Sequence, Session,
-    SessionId, State, Terms,
+    Agent, Attempt, Confirmation, DigestKey, Digests, Ledger, LedgerError, OpenRequest, Sequence,
+    Session, SessionId, State, Terms,
 };
 
 /// A payment as its transaction shows it.
@@ -189,34 +189,11 @@ fn new_session(
     origin: &str,
     now: Timestamp,
 ) -> Session {
-    Session {
-        id: id.clone(),
-        agent: agent.unwrap_or_else(Agent::unknown),
-        key: None,
-        origin: origin.to_owned(),
-        tools: Vec::new(),
-        terms: missing.terms.clone(),
-        destination: missing.payee,
-        payee: missing.payee,
-        account: missing.account,
-        // Sessions are numbered in the order of these times.
-        created_at: now,
-        expires_at: now,
-        cost: missing.attempt.cost,
-        is_due: true,
-        approval: None,
-        state: State::Expired,
-        attempts: 0,
-        signed_at: None,
-        reported: false,
-        is_ruled: false,
-        is_awaited: false,
-        response: None,
-        sequence: None,
-        is_recovered: true,
-        parent: None,
-        refunds: Vec::new(),
-    }
+    let (agent, terms) = (agent.unwrap_or_else(Agent::unknown), missing.terms.clone());
+    let request = OpenRequest::new(id.clone(), agent, terms, missing.payee, missing.attempt.cost);
+    // Sessions are numbered in the order in which they open, so this one opens now.
+    let session = request.with_account(missing.account).with_origin(origin).session(now);
+    Session { state: State::Expired, ..session }
 }
 
 fn ended(

@@ -2,7 +2,7 @@
 
 use super::Tables;
 use super::identity::{invoice, likeness, link};
-use crate::database::{Params, Value};
+use crate::database::{FromRow, Params, Value};
 use crate::error::{Result, StoreError};
 use crate::{Agent, DigestKey, IdempotencyKey, Session, SessionId, State, Status, TxSignature};
 use policy::{Address, Timestamp};
@@ -68,6 +68,26 @@ fn changing(session: &Session) -> impl Params {
         session.is_undelivered(),
         session.paid_at(),
         alike_until.and_then(|_| link(session)),
+    )
+}
+
+/// The columns by which repeats and lists find a session, as [`Tables::each_session_row`] reads them.
+fn searched(session: &Session) -> impl Params {
+    let is_paid = session.state.status() == Status::Settled && !session.is_fully_refunded();
+    let counts = session.state.is_live() || is_paid;
+    (
+        session.agent.as_str(),
+        session.key.as_ref().map(IdempotencyKey::as_str),
+        !session.has_released_key(),
+        session.state.status().as_str(),
+        session.payee.to_string(),
+        session.tools.first(),
+        session.created_at,
+        invoice(session).filter(|_| counts),
+        likeness(session),
+        session.paid_at(),
+        link(session).filter(|_| counts),
+        session.parent.as_ref().map(|it| it.id.as_str()),
     )
 }
 
@@ -267,62 +287,13 @@ impl Tables<'_> {
         mut visit: impl FnMut(SessionId, Option<Session>) -> Result<()>,
     ) -> Result<()> {
         let sql = "SELECT id, record, agent, key, holds_key, status, payee, tool, created_at,
-             invoice, likeness, paid_at, link, parent FROM sessions ORDER BY seq";
-        self.scan(sql, (), |row| {
-            let (
-                id,
-                record,
-                agent,
-                key,
-                holds_key,
-                status,
-                payee,
-                tool,
-                at,
-                bill,
-                alike,
-                paid_at,
-                of_link,
-                parent,
-            ) = row;
-            let (id, record): (String, String) = (id, record);
-            let stored = (
-                id.clone(),
-                agent,
-                key,
-                holds_key,
-                status,
-                payee,
-                tool,
-                at,
-                bill,
-                alike,
-                (paid_at, of_link, parent),
-            );
-            let fits = |it: &Session| {
-                let counts = it.state.is_live()
-                    || (it.state.status() == Status::Settled && !it.is_fully_refunded());
-                let derived = (
-                    it.id.to_string(),
-                    it.agent.to_string(),
-                    it.key.as_ref().map(IdempotencyKey::to_string),
-                    !it.has_released_key(),
-                    it.state.status().to_string(),
-                    it.payee.to_string(),
-                    it.tools.first().cloned(),
-                    it.created_at.millis(),
-                    invoice(it).filter(|_| counts),
-                    likeness(it),
-                    (
-                        it.paid_at().map(Timestamp::millis),
-                        link(it).filter(|_| counts),
-                        it.parent.as_ref().map(|it| it.id.to_string()),
-                    ),
-                );
-                derived == stored
-            };
-            visit(SessionId::new(id), serde_json::from_str(&record).ok().filter(fits))
-                .map(|()| true)
+                          invoice, likeness, paid_at, link, parent FROM sessions ORDER BY seq";
+        self.0.database.scan(sql, &[], &mut |mut row| {
+            let columns = row.split_off(2);
+            let (id, record) = <(String, String)>::from_row(row)?;
+            let fits = |it: &Session| it.id.as_str() == id && searched(it).values() == columns;
+            let session = serde_json::from_str(&record).ok().filter(fits);
+            visit(SessionId::new(id), session).map(|()| true)
         })
     }
 

@@ -12,9 +12,9 @@ use crate::async_ledger::AsyncLedger;
 use crate::deadline::Deadline;
 use crate::{sequence, transfer};
 
-pub(super) const PAUSE: Duration = Duration::from_millis(400);
+const PAUSE: Duration = Duration::from_millis(400);
 /// The transaction is sent again after so many looks.
-pub(super) const LOOKS_PER_SEND: u32 = 5;
+const LOOKS_PER_SEND: u32 = 5;
 /// About as long as a blockhash lives.
 pub(super) const PATIENCE: Duration = Duration::from_mins(1);
 
@@ -89,18 +89,31 @@ pub(super) async fn close(
     ledger.run(Lane::Write, store).await?;
 
     let seeds = Vec::from_iter(accounts.iter().map(|it| it.seed.as_str()));
-    let closed = Deadline::after(PATIENCE).bound(async {
+    let are_empty = || async {
+        let balances = cluster.sequence_balances(signer.address(), &seeds, signed.sent().slot);
+        Ok(balances.await?.iter().all(|&lamports| lamports == 0))
+    };
+    send_until(cluster, signed.bytes(), PATIENCE, are_empty).await.map(|()| fee)
+}
+
+/// Sends `bytes` again and again until `has_landed`, for at most `patience`.
+pub(super) async fn send_until<F: Future<Output = Result<bool>>>(
+    cluster: &Cluster,
+    bytes: &[u8],
+    patience: Duration,
+    has_landed: impl Fn() -> F,
+) -> Result<()> {
+    let landed = Deadline::after(patience).bound(async {
         for look in 0.. {
             if look % LOOKS_PER_SEND == 0 {
-                cluster.send(signed.bytes()).await?;
+                cluster.send(bytes).await?;
             }
-            let balances = cluster.sequence_balances(signer.address(), &seeds, signed.sent().slot);
-            if balances.await?.iter().all(|&lamports| lamports == 0) {
+            if has_landed().await? {
                 break;
             }
             tokio::time::sleep(PAUSE).await;
         }
-        Ok(fee)
+        Ok(())
     });
-    closed.await.map_err(|error| error.with_effect(Effect::Unknown))
+    landed.await.map_err(|error| error.with_effect(Effect::Unknown))
 }

@@ -10,7 +10,7 @@ use ledger::{Batch, BatchRow, Lane, ParentId, Session, State};
 use serde_json::Value;
 
 use self::opening::Opening;
-use self::result::Standing;
+use self::result::BatchState;
 use self::rows::Row;
 use super::Call;
 use crate::async_ledger::AsyncLedger;
@@ -24,43 +24,42 @@ impl Call {
         let (rows, is_trial) = (self.rows()?, self.arguments.is_set("dry_run"));
         for _ in 0..TRIES {
             // A repeat needs no policy, wallet or cluster, so it learns the truth whatever is broken.
-            let (mut standing, is_repeat) = match self.keyed_batch().await? {
-                Some(standing) => {
-                    (standing.checked_against(&rows, self.arguments.text("purpose"))?, true)
+            let (mut state, is_repeat) = match self.keyed_batch().await? {
+                Some(state) => {
+                    (state.checked_against(&rows, self.arguments.text("purpose"))?, true)
                 }
-                None => match self
-                    .open_batch(self.new_batch(&rows)?, false, rows.iter().collect())
-                    .await?
-                {
-                    Opening::Opened(ledger, batch) => (Standing::read(ledger, batch).await?, false),
+                None => match self.open_batch(self.new_batch(&rows)?, &rows, None).await? {
+                    Opening::Opened(ledger, batch) => {
+                        (BatchState::read(ledger, batch).await?, false)
+                    }
                     Opening::Tried(result) => return Ok(result),
                     Opening::Overtaken => continue,
                 },
             };
             let mut obstacle = None;
-            let again = standing.to_try_again(&rows, self.arguments.is_set("allow_duplicate"));
+            let again = state.to_try_again(&rows, self.arguments.is_set("allow_duplicate"));
             if is_repeat && !again.is_empty() {
-                match self.open_batch(standing.batch.clone(), true, again).await {
+                match self.open_batch(state.batch.clone(), &rows, Some(again)).await {
                     Ok(Opening::Opened(ledger, batch)) => {
-                        standing = Standing::read(ledger, batch).await?;
+                        state = BatchState::read(ledger, batch).await?;
                     }
                     Ok(Opening::Tried(result)) => return Ok(result),
                     Ok(Opening::Overtaken) => continue,
                     // Rows that were skipped are as bad as before, and the result says why.
                     Err(error)
                         if error.code == ErrorCode::InvalidInput
-                            && !standing.sessions().any(Session::may_be_retried) => {}
+                            && !state.sessions().any(Session::may_be_retried) => {}
                     Err(error) => obstacle = Some(error),
                 }
             }
             if is_trial {
-                return Ok(standing.result(true, obstacle.map(|it| self.scrubbed(it))));
+                return Ok(state.result(true, obstacle.map(|it| self.scrubbed(it))));
             }
             drop(opening);
-            let obstacle = self.pay_rows(&standing).await.or(obstacle);
-            let standing = Standing::read(standing.ledger, standing.batch).await?;
-            standing.mark_reported().await;
-            return Ok(standing.result(is_repeat, obstacle.map(|it| self.scrubbed(it))));
+            let obstacle = self.pay_rows(&state).await.or(obstacle);
+            let state = BatchState::read(state.ledger, state.batch).await?;
+            state.mark_reported().await;
+            return Ok(state.result(is_repeat, obstacle.map(|it| self.scrubbed(it))));
         }
         Err(ToolChainError::new(
             ErrorCode::InvalidSessionState,
@@ -80,10 +79,10 @@ impl Call {
     }
 
     pub(super) async fn cancel_batch(&self, id: &ParentId) -> Result<Value> {
-        let Standing { ledger, batch, .. } = self.named_batch(id).await?;
+        let BatchState { ledger, batch, .. } = self.named_batch(id).await?;
         let id = id.clone();
         let cancelled = ledger.run(Lane::Write, move |it| it.cancel_members(&id, 0)).await?;
-        Ok(Standing::read(ledger, batch).await?.result(cancelled.is_empty(), None))
+        Ok(BatchState::read(ledger, batch).await?.result(cancelled.is_empty(), None))
     }
 
     /// `error`, with the effect of the batch that the call is about, whatever the call itself did.
@@ -95,17 +94,17 @@ impl Call {
                 None => self.keyed_batch().await,
             }
         };
-        let standing = match found.await {
-            Ok(Some(standing)) => standing,
+        let state = match found.await {
+            Ok(Some(state)) => state,
             Ok(None) => return error,
             Err(_) => {
                 error.hint.push_str(" Whether an earlier call paid cannot be looked up now.");
                 return error.with_effect(Effect::Unknown);
             }
         };
-        let has = |effect| standing.sessions().any(|it| it.state.effect() == effect);
+        let has = |effect| state.sessions().any(|it| it.state.effect() == effect);
         let effect = [Effect::Unknown, Effect::Applied].into_iter().find(|&it| has(it));
-        error = error.with_detail("batch_id", standing.batch.id.as_str());
+        error = error.with_detail("batch_id", state.batch.id.as_str());
         let Some(effect) = effect else { return error };
         error.hint = format!(
             "Rows of this batch are paid, or may be: do not send them under a new key. {}",
@@ -114,7 +113,7 @@ impl Call {
         error.with_effect(effect)
     }
 
-    async fn keyed_batch(&self) -> Result<Option<Standing>> {
+    async fn keyed_batch(&self) -> Result<Option<BatchState>> {
         let (Some(key), Some(ledger)) = (self.arguments.key(), self.ledger().await?) else {
             return Ok(None);
         };
@@ -123,19 +122,19 @@ impl Call {
         self.own(ledger, batch).await
     }
 
-    async fn find_batch(&self, id: &ParentId) -> Result<Option<Standing>> {
+    async fn find_batch(&self, id: &ParentId) -> Result<Option<BatchState>> {
         let (Some(ledger), id) = (self.ledger().await?, id.clone()) else { return Ok(None) };
         let batch = ledger.run(Lane::Read, move |it| it.batch(&id)).await?;
         self.own(ledger, batch).await
     }
 
     /// Another agent's batch is as good as none.
-    async fn own(&self, ledger: AsyncLedger, batch: Option<Batch>) -> Result<Option<Standing>> {
+    async fn own(&self, ledger: AsyncLedger, batch: Option<Batch>) -> Result<Option<BatchState>> {
         let Some(batch) = batch.filter(|it| it.agent == self.agent) else { return Ok(None) };
-        Standing::read(ledger, batch).await.map(Some)
+        BatchState::read(ledger, batch).await.map(Some)
     }
 
-    async fn named_batch(&self, id: &ParentId) -> Result<Standing> {
+    async fn named_batch(&self, id: &ParentId) -> Result<BatchState> {
         self.find_batch(id).await?.ok_or_else(|| {
             let id = excerpt(id.as_str(), 64);
             ToolChainError::new(ErrorCode::SessionNotFound, format!("You have no batch `{id}`"))
@@ -150,7 +149,7 @@ impl Call {
     }
 }
 
-impl Standing {
+impl BatchState {
     /// Fails unless the call asks for just what the batch did.
     fn checked_against(self, rows: &[Row], purpose: Option<&str>) -> Result<Self> {
         let stored = &self.batch.rows;
@@ -198,14 +197,9 @@ impl Standing {
         .collect()
     }
 
-    /// If this cannot be noted, the agent is only told once more.
     async fn mark_reported(&self) {
-        let untold = self.sessions().filter(|it| it.may_be_retried() && !it.reported);
-        let ids = Vec::from_iter(untold.map(|it| it.id.clone()));
-        if !ids.is_empty() && !self.sessions().any(|it| it.state.is_live()) {
-            let mark =
-                move |it: &ledger::Ledger| ids.iter().try_for_each(|id| it.mark_reported(id));
-            self.ledger.run(Lane::Write, mark).await.ok();
+        if !self.sessions().any(|it| it.state.is_live()) {
+            self.ledger.note_reported(&Vec::from_iter(self.sessions().cloned())).await;
         }
     }
 }

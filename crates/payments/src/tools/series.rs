@@ -74,11 +74,7 @@ impl Call {
         } else if all.iter().any(|it| it.state.is_live() || it.paid_at().is_some()) {
             view::session(&first, ledger.owner(), replay).into()
         } else {
-            let ids = Vec::from_iter(all.iter().map(|it| it.id.clone()));
-            ledger
-                .run(Lane::Write, move |it| ids.iter().try_for_each(|id| it.mark_reported(id)))
-                .await
-                .ok();
+            ledger.note_reported(&all).await;
             self.report(&ledger, &first, replay).await?
         };
         Ok(with_series(result, &all))

@@ -2,7 +2,7 @@
 
 use errors_core::{Advice, ErrorCode, NextCall, Result, ToolChainError};
 use ledger::machine::{Event, Evidence};
-use ledger::{Lane, Session, State};
+use ledger::{Session, State};
 use serde_json::Value;
 use wallet::Cluster;
 
@@ -146,9 +146,7 @@ impl Call {
             return Ok(view::session(session, ledger.owner(), replay).into());
         };
         if session.ended_unlanded() {
-            let id = session.id.clone();
-            // If this cannot be noted, the agent is only told once more.
-            ledger.run(Lane::Write, move |ledger| ledger.mark_reported(&id)).await.ok();
+            ledger.note_reported([session]).await;
         }
         let rule = session.approval.as_ref().and_then(|it| it.needs.requirements.first()?.line);
         let error = match (error.code, rule, self.resources.policy()) {

@@ -88,12 +88,19 @@ impl Store<'_> {
         write(&self.0.path(PROJECTS)?.join(state::id(project.root())), record)
     }
 
+    /// Puts `new` under trust if `old` is, and says whether it is. No project may sign with it yet.
+    pub(crate) fn extend_to(&self, old: Pubkey, new: Pubkey) -> Result<bool> {
+        if !self.is_under_trust(old)? {
+            return Ok(false);
+        }
+        state::replace(&self.0.path(WALLETS)?.join(new.to_string()), b"").map(|()| true)
+    }
+
     /// Gives `new` the place of `old` in every project's record. `old` stays under trust, with none.
     pub(crate) fn replace_wallet(&self, old: Pubkey, new: Pubkey) -> Result<()> {
-        if !self.is_under_trust(old)? {
+        if !self.extend_to(old, new)? {
             return Ok(());
         }
-        state::replace(&self.0.path(WALLETS)?.join(new.to_string()), b"")?;
         for entry in if_present(fs::read_dir(self.0.path(PROJECTS)?))?.into_iter().flatten() {
             let path = entry.map_err(state::unusable)?.path();
             // One that cannot be read lets nothing be signed either.

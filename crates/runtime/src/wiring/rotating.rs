@@ -5,13 +5,13 @@ use std::fs;
 use config_file::Document;
 use errors_core::{ErrorCode, Fix, Result, ToolChainError};
 use ledger::{Actor, Filter, Lane, Ledger};
-use payments::{Resources, Rotated, Rotation, RotationPlan};
+use payments::{Resources, Rotated, Rotation, RotationPlan, pubkey};
 use serde_json::{Value, json};
 use wallet::{Network, Pubkey};
 
 use super::lost_ledger::Markers;
 use super::{App, database, ledger_file};
-use crate::project::CONFIG_FILE;
+use crate::project::{CONFIG_FILE, Project};
 use crate::settings::{SIGNER_SCHEME, Settings, WalletPlace};
 use crate::state;
 use crate::trust::Store;
@@ -67,9 +67,12 @@ impl<'a> KeyChange<'a> {
     /// Also says whether `.ai/bursar.yaml` names the new key now.
     pub async fn carry_out(&mut self, by: &Actor) -> Result<(Rotated, bool)> {
         let (from, to) = (pubkey(self.plan().from), pubkey(self.plan().to));
-        // First, so that the new key never finds an empty ledger.
+        // First, so that the new key never finds an empty ledger, or money that no trust guards.
         if !self.plan().has_moved_books {
-            let share = move |it: &Settings| it.state.share_ledger(it.network.value, from, to);
+            let share = move |it: &Settings| {
+                Store(&it.state).extend_to(from, to)?;
+                it.state.share_ledger(it.network.value, from, to)
+            };
             self.old.resources.blocking(share).await?;
         }
         self.rotation.move_books(by).await?;
@@ -128,15 +131,21 @@ fn rename_wallet(settings: &Settings, place: &str) -> Result<bool> {
         return Ok(false);
     }
     let saved = project.text(CONFIG_FILE).and_then(|text| with_wallet(&text, place));
-    if let Some(mut record) = store.record(project)? {
+    let mut trusted = store.record(project)?;
+    if let Some(record) = &mut trusted {
         record.files.config =
             record.files.config.as_deref().and_then(|text| with_wallet(text, place));
         if record.files.config.is_none() {
             return Ok(false);
         }
-        store.save(project, &record)?;
     }
-    let Some(saved) = saved else { return Ok(false) };
+    let is_saved = saved.map_or(Ok(false), |text| save_config(project, &text))?;
+    // Last, since a rerun takes the wallet from the trusted copy, and must still find the old one.
+    trusted.iter().try_for_each(|record| store.save(project, record))?;
+    Ok(is_saved)
+}
+
+fn save_config(project: &Project, saved: &str) -> Result<bool> {
     let path = project.root().join(CONFIG_FILE).canonicalize().map_err(state::unusable)?;
     let rights = path.metadata().map_err(state::unusable)?.permissions();
     Ok(state::replace(&path, saved.as_bytes()).is_ok()
@@ -158,10 +167,6 @@ fn with_wallet(text: &str, place: &str) -> Option<String> {
     *line = format!("{name}: {}{end}", Value::from(place));
     let edited = lines.concat();
     (*Document::parse(CONFIG_FILE, &edited).ok()?.value() == expected).then_some(edited)
-}
-
-fn pubkey(address: policy::Address) -> Pubkey {
-    Pubkey::new_from_array(address.to_bytes())
 }
 
 fn refusal(message: String, hint: &str) -> ToolChainError {

@@ -84,7 +84,7 @@ pub(crate) async fn quote_on(
     let written = Vec::from_iter(addresses.iter().copied().filter(is_written));
     let (accounts, reserve, price) = tokio::try_join!(
         biased;
-        Accounts::read(node, &addresses),
+        Accounts::read_shared(node, &addresses),
         node.rent_minimum(0),
         node.priority_price(&written),
     )?;

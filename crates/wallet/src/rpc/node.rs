@@ -20,9 +20,11 @@ use tokio::sync::Mutex;
 use super::breaker::EndpointBreaker;
 use super::cache::{Cached, Generation};
 use super::endpoint::Timed;
+use super::shared_read::SharedRead;
 use super::summary::Summaries;
 use super::{Endpoint, RequestFailure, Via};
 use crate::{Network, Status, fees};
+use solana_sdk::account::Account;
 
 /// Small beside a blockhash's life even on a local node with 20 ms slots, where that is 3 s.
 const BLOCKHASH_LIFETIME: Duration = Duration::from_millis(250);
@@ -53,6 +55,7 @@ pub(crate) struct Node {
     pub(crate) network: Network,
     /// How many accounts one request may name. It falls when the endpoint refuses as many.
     pub(crate) accounts_at_once: AtomicUsize,
+    pub(crate) quoted_accounts: SharedRead<Result<AccountsAtSlot, RequestFailure>>,
     timeout: Duration,
     generation: Generation,
     genesis: Cached<Hash>,
@@ -72,6 +75,8 @@ pub(crate) struct Blockhash {
     pub(crate) genesis: Hash,
 }
 
+type AccountsAtSlot = (Arc<BTreeMap<Pubkey, Account>>, u64);
+
 /// Which block's hash a transaction is signed with.
 #[derive(Clone, Copy)]
 pub(crate) enum Age {
@@ -90,6 +95,7 @@ impl Node {
             client: RpcClient::new_sender(Timed::new(endpoint, generation.clone()), config),
             summaries: Summaries::default(),
             bookmarks: std::sync::Mutex::default(),
+            quoted_accounts: SharedRead::default(),
             network,
             genesis: Cached::new(GENESIS_LIFETIME, &generation),
             last_genesis: std::sync::Mutex::default(),

@@ -12,7 +12,8 @@ use crate::Programs;
 use crate::harness::{Client, Node, Project};
 use crate::report::{Figure, Row, Target};
 
-const TURNS: u32 = 3;
+/// An even number, so that each goes first as often as the other.
+const TURNS: u32 = 4;
 const ROWS: u32 = 1000;
 
 pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {

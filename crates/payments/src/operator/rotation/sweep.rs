@@ -1,14 +1,13 @@
 //! Emptying the old wallet into the new one.
 
-use errors_core::{Effect, ErrorCode, Result, ToolChainError};
+use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Actor, FormerWallet, Lane, SequenceAccount, TxSignature};
 use policy::{Amount, Lamports};
 use serde_json::{Value, json};
 use wallet::{Cluster, RECLAIMED_AT_ONCE, Signer, TxOutcome, Unsigned};
 
 use super::{Rotated, Rotation};
-use crate::deadline::Deadline;
-use crate::operator::reclaim::{LOOKS_PER_SEND, PATIENCE, PAUSE, close};
+use crate::operator::reclaim::{PATIENCE, close, send_until};
 use crate::transfer::{self, pubkey};
 
 const MEMO: &str = "bursar rotate";
@@ -86,25 +85,17 @@ impl Rotation {
         let signed = unsigned.sign(signer).await?;
         let signature = TxSignature::new(signed.signature().to_string());
         self.ledger.run(Lane::Write, move |it| it.store_rotation_step(&signature, &facts)).await?;
-        let landed = Deadline::after(PATIENCE * 2).bound(async {
-            for look in 0.. {
-                if look % LOOKS_PER_SEND == 0 {
-                    self.cluster.send(signed.bytes()).await?;
-                }
-                let why = match self.cluster.outcome(signed.sent()).await? {
-                    TxOutcome::Settled { .. } => break,
-                    TxOutcome::Unseen | TxOutcome::Seen(_) => {
-                        tokio::time::sleep(PAUSE).await;
-                        continue;
-                    }
-                    TxOutcome::Failed { reason, .. } => reason,
-                    TxOutcome::Dead | TxOutcome::Undecidable { .. } => "it expired".to_owned(),
-                };
-                let message = format!("A transaction of the rotation did not go through: {why}");
-                return Err(ToolChainError::new(ErrorCode::TransactionFailed, message));
-            }
-            Ok(signed.signature().to_string())
-        });
-        landed.await.map_err(|error| error.with_effect(Effect::Unknown))
+        let has_landed = || async {
+            let why = match self.cluster.outcome(signed.sent()).await? {
+                TxOutcome::Settled { .. } => return Ok(true),
+                TxOutcome::Unseen | TxOutcome::Seen(_) => return Ok(false),
+                TxOutcome::Failed { reason, .. } => reason,
+                TxOutcome::Dead | TxOutcome::Undecidable { .. } => "it expired".to_owned(),
+            };
+            let message = format!("A transaction of the rotation did not go through: {why}");
+            Err(ToolChainError::new(ErrorCode::TransactionFailed, message))
+        };
+        send_until(&self.cluster, signed.bytes(), PATIENCE * 2, has_landed).await?;
+        Ok(signed.signature().to_string())
     }
 }

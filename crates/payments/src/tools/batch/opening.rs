@@ -47,15 +47,16 @@ impl Call {
         })
     }
 
-    /// Opens `rows` of `batch`: all of a new one, or of one that `is_stored` those to try again.
+    /// Opens `all` the rows of a new `batch`, or of a stored one those to try `again`.
     pub(super) async fn open_batch(
         &self,
         batch: Batch,
-        is_stored: bool,
-        rows: Vec<&Row>,
+        all: &[Row],
+        again: Option<Vec<&Row>>,
     ) -> Result<Opening> {
-        let amounts = rows.iter().filter_map(|row| Some(&row.terms.as_ref()?.amount));
+        let amounts = all.iter().filter_map(|row| Some(&row.terms.as_ref()?.amount));
         Amount::totals(amounts).iter().try_for_each(|total| self.check_cap(total))?;
+        let (is_stored, rows) = (again.is_some(), again.unwrap_or_else(|| all.iter().collect()));
         self.admit().await?;
         let policy = self.resources.policy()?;
         let (ledger, _) = AsyncLedger::with_signer(&*self.resources).await?;
@@ -86,15 +87,14 @@ impl Call {
             let (batch, mistakes) = (Arc::clone(&stored), Arc::clone(&mistakes));
             ledger.run_while_awaited(Lane::Write, names, move |it: &Ledger| {
                 it.open_batch((&batch, is_stored), &request, &policy, |batch, opened| {
-                    update(batch, opened, &mistakes)
+                    update(batch, opened, &mistakes);
                 })
             })
         };
         // Each row is judged again with its own payee's accounts before it is signed.
         let opened = self.policy.decide(ledger.owner().wallet, self.deadline, open).await?;
         let mut batch = Batch::clone(&stored);
-        update(&mut batch, &opened, &mistakes);
-        let mistakes = all_mistakes(&opened, &mistakes, &batch);
+        let mistakes = update(&mut batch, &opened, &mistakes);
         Err(match opened.refusal.clone() {
             Some(Refusal::Overtaken) => return Ok(Opening::Overtaken),
             Some(Refusal::Refused(error)) if opened.rows.is_empty() => error,
@@ -169,8 +169,12 @@ impl Call {
     }
 }
 
-/// Notes in `batch` what has become of the rows that were tried.
-fn update(batch: &mut Batch, opened: &OpenedAll, mistakes: &[(u32, RowMistake)]) {
+/// Notes in `batch` what has become of the rows that were tried, and gives all their mistakes.
+fn update(
+    batch: &mut Batch,
+    opened: &OpenedAll,
+    mistakes: &[(u32, RowMistake)],
+) -> Vec<(u32, RowMistake)> {
     let mistakes = all_mistakes(opened, mistakes, batch);
     for (number, row) in &opened.rows {
         if let (Opened::New(session) | Opened::Replay(session), Some(row)) =
@@ -186,6 +190,7 @@ fn update(batch: &mut Batch, opened: &OpenedAll, mistakes: &[(u32, RowMistake)])
             row.mistakes = of_row.iter().map(|(_, it)| it.clone()).collect();
         }
     }
+    mistakes
 }
 
 /// Those that the ledger found, with the `known` ones, by row.

@@ -7,7 +7,7 @@ use errors_core::{ErrorCode, ToolChainError};
 use futures::{StreamExt, stream};
 use ledger::{Lane, Session, State};
 
-use super::result::Standing;
+use super::result::BatchState;
 use crate::driver::{Driver, Progress};
 use crate::scheme::{AccountsBusy, TransferScheme};
 use crate::tools::Call;
@@ -21,12 +21,12 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Call {
     /// Gives what stopped it, if anything but the time did.
-    pub(super) async fn pay_rows(&self, standing: &Standing) -> Option<ToolChainError> {
-        let ledger = &standing.ledger;
+    pub(super) async fn pay_rows(&self, state: &BatchState) -> Option<ToolChainError> {
+        let ledger = &state.ledger;
         let is_due = |it: &&Session| {
             matches!(it.state, State::Ready { authorization: Some(_) } | State::Submitted { .. })
         };
-        let due = Vec::from_iter(standing.sessions().filter(is_due));
+        let due = Vec::from_iter(state.sessions().filter(is_due));
         // Those that another call of this process is paying are left to it.
         let ours =
             due.iter().filter_map(|&it| Some((it.clone(), self.in_flight.begin_alone(&it.id)?)));
@@ -64,7 +64,7 @@ impl Call {
         );
         paid.await;
         while is_shared && obstacle.get().is_none() && deadline.outlasts(TIME_FOR_A_ROW) {
-            let id = standing.batch.id.clone();
+            let id = state.batch.id.clone();
             match ledger.run(Lane::Read, move |it| it.count_ended(&id)).await {
                 Ok((ended, all)) if ended < all => tokio::time::sleep(LOOK_INTERVAL).await,
                 _ => break,

@@ -15,13 +15,13 @@ use crate::tools::{refusals, view};
 const MOST_SHOWN: usize = 50;
 
 /// A batch, with the payment that stands for each row.
-pub(super) struct Standing {
+pub(super) struct BatchState {
     pub(super) ledger: AsyncLedger,
     pub(super) batch: Batch,
     pub(super) rows: Vec<Option<Session>>,
 }
 
-impl Standing {
+impl BatchState {
     pub(super) async fn read(ledger: AsyncLedger, batch: Batch) -> Result<Self> {
         let asked = batch.clone();
         let rows = ledger.run(Lane::Browse, move |it| it.rows_of(&asked)).await?;
