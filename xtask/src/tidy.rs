@@ -53,6 +53,7 @@ const LIBRARIES: &[Rule] = &[
         &[CORE, &["policy", "ledger", "chain-exec", "wallet", "paywall"]],
         &[SQL, MCP],
     ),
+    Rule("importer", &[&["errors-core"]], &[TOKIO, SOLANA, SQL, MCP, HTTP, FILES]),
     Rule("listener", &[], &[SOLANA, SQL, MCP]),
     Rule("server", &[&["errors-core", "chain-exec", "http-wire", "listener"]], &[SOLANA, SQL]),
     Rule(

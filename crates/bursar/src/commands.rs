@@ -13,6 +13,7 @@ mod doctor;
 mod explain;
 mod failure;
 mod freeze;
+mod import;
 mod init;
 mod ledger;
 mod listening;
@@ -20,6 +21,7 @@ mod on_books;
 mod payments;
 mod policy;
 mod reconcile;
+mod runs;
 mod sandbox;
 mod serve;
 mod serve_http;
@@ -68,6 +70,11 @@ pub(crate) enum Command {
     Check(check::Check),
     /// List the tools, or show one tool's chain and which file set each value
     Tools(tools::Tools),
+    /// Write tools from an OpenAPI description, or from an MCP server's list
+    Import(import::Import),
+    /// List the runs of tools with steps, and settle or cancel one that cannot go on
+    #[command(subcommand)]
+    Runs(runs::Runs),
     /// Say what an error code means and what to do about it
     Explain(explain::Explain),
     /// Check the files, wallet, endpoints, ledger and balance, and say how to fix each
@@ -150,6 +157,8 @@ impl Command {
             Self::Call(call) => call.run(&invocation).await,
             Self::Check(check) => check.run(&invocation),
             Self::Tools(tools) => tools.run(&invocation),
+            Self::Import(import) => import.run(&invocation).await,
+            Self::Runs(runs) => runs.run(&invocation).await,
             Self::Explain(explain) => explain.run(),
             Self::Doctor(doctor) => doctor.run(&invocation).await,
             Self::Reconcile(reconcile) => reconcile.run(&invocation).await,

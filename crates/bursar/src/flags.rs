@@ -4,10 +4,13 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use chain_exec::Caller;
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
+use payments::claims;
 use runtime::settings::{LedgerPlace, Overrides, Rpc, WalletPlace, values};
+use runtime::wiring::CALLER_BUDGETS;
 use wallet::{Endpoint, Network};
 
 use crate::logs::LogFlags;
@@ -69,6 +72,13 @@ pub(crate) struct Flags {
 struct RpcUrls(Vec<(Option<String>, String)>);
 
 impl Flags {
+    /// The agent that makes the calls. A tool's program is confined as the caller of that tool is.
+    pub(crate) fn caller(&self) -> Caller {
+        let budgets = std::env::var(CALLER_BUDGETS).unwrap_or_default();
+        let budgets = budgets.split(',').filter(|it| !it.is_empty());
+        budgets.fold(Caller::new(&self.agent), |caller, id| caller.with_claim(claims::BUDGET, id))
+    }
+
     pub(crate) fn overrides(&self) -> Overrides {
         Overrides {
             project: self.project.clone(),

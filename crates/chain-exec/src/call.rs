@@ -7,6 +7,7 @@ mod hidden;
 mod prepare;
 mod recover;
 mod render;
+mod steps;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -67,6 +68,7 @@ async fn call(toolbox: &Toolbox, name: &str, arguments: Value, caller: Caller) -
         context,
         started: Instant::now(),
         is_observed: Arc::default(),
+        step: None,
     };
     async {
         if is_hidden {
@@ -88,14 +90,28 @@ struct Call {
     started: Instant,
     /// Work that spends can outlast its deadline, and then concludes a second time.
     is_observed: Arc<AtomicBool>,
+    /// Present if it is a step of another call.
+    step: Option<AsStep>,
+}
+
+#[derive(Clone, Copy)]
+struct AsStep {
+    /// The outer call's.
+    deadline: Instant,
+    /// Whether an earlier call began this step, and stored no result.
+    may_have_run: bool,
 }
 
 impl Call {
     async fn serve(mut self, chain: Arc<Chain>, given: Value) -> Result<Value> {
         let prepared = guard::catch(&chain, async {
             let mut prepared = prepare(&chain, given, &self.snapshot.redactor)?;
-            let tool = GatedTool { id: &chain.tool.id, fallbacks: &self.fallbacks(&chain) };
-            let time_limit = chain.primitive().time_limit(&prepared.config);
+            let (fallbacks, is_step) = (&self.fallbacks(&chain), self.step.is_some());
+            let tool = GatedTool { id: &chain.tool.id, fallbacks, is_step };
+            let own_limit = chain.primitive().time_limit(&prepared.config);
+            let outer = self.step.map(|it| it.deadline).filter(|it| *it < self.started + own_limit);
+            let share = outer.map(|it| recover::time_until(resilience::Deadline::at(it)));
+            let time_limit = share.unwrap_or(own_limit);
             let deadline = self.started + time_limit;
             if let Some(gate) = &self.snapshot.gate {
                 let verdict = timeout_at(deadline, gate.admit(self.context.agent(), tool)).await;
@@ -103,19 +119,22 @@ impl Call {
                     verdict.unwrap_or_else(|_| Err(guard::not_admitted(&chain, time_limit)));
                 prepared.refusal = verdict.err().or(prepared.refusal);
             }
-            Ok((prepared, time_limit, deadline))
+            Ok((prepared, time_limit, share))
         });
-        let (prepared, time_limit, deadline) = match prepared.await {
+        let (prepared, time_limit, share) = match prepared.await {
             Ok(prepared) => prepared,
             Err(error) => return self.conclude(Err(blame::on_primitive(&chain, error))),
         };
+        let deadline = self.started + time_limit;
         self.context = self.context.with_deadline(deadline);
+        self.context.share = share;
         self.context.retry = chain.recovery.retry.clone();
 
-        let give_up = deadline + limits::GRACE;
+        // A step must be given up first, so that the error can name it.
+        let give_up = deadline + limits::GRACE * if chain.plan.is_some() { 2 } else { 1 };
         // It is large, and would be copied into each future around it.
         let work = Box::pin(self.clone().perform(Arc::clone(&chain), prepared));
-        let answer = if chain.primitive().spends() {
+        let answer = if chain.runs_to_its_end() {
             // A task of its own: neither a caller who leaves nor the deadline can stop it halfway.
             let (sender, receiver) = oneshot::channel();
             self.context.finish_before_stopping(async move { drop(sender.send(work.await)) });
@@ -133,7 +152,16 @@ impl Call {
         let blame = Blame { chain: &chain, arguments: &arguments };
         let outcome = guard::catch(&chain, async {
             let primitive = chain.primitive();
+            if self.step.is_some_and(|it| it.may_have_run) {
+                let is_repeatable = primitive.is_repeatable(&config, &self.context).await;
+                if !is_repeatable.unwrap_or(chain.is_idempotent()) {
+                    return Err(steps::may_have_run());
+                }
+            }
             match refusal {
+                None if let Some(plan) = &chain.plan => {
+                    self.run_steps(&chain, plan, &arguments, &config).await
+                }
                 // Whatever spends does its own recovery, where it can see what was paid.
                 None if primitive.spends() => {
                     primitive.run(config, &self.context).await.map_err(|it| blame.assign(it, None))
@@ -164,12 +192,20 @@ impl Call {
         let mut error = match outcome {
             Ok(mut result) => {
                 redactor.scrub_json(&mut result);
-                tracing::info!(elapsed_ms, "call succeeded");
-                self.observe(None);
+                if self.step.is_none() {
+                    tracing::info!(elapsed_ms, "call succeeded");
+                    self.observe(None);
+                }
                 return Ok(result);
             }
+            // A step's chain goes on from the outer tool's.
+            Err(error) if error.chain.starts_with(self.context.chain()) => error,
             Err(error) => error.with_chain(self.context.chain()),
         };
+        // The outer call does the rest.
+        if self.step.is_some() {
+            return Err(error);
+        }
         error = self.without_dead_end(error);
         error.request_id = Some(self.context.request_id().to_owned());
         if let more @ 1.. = error.failed_at.validation_errors.len().saturating_sub(limits::PROBLEMS)

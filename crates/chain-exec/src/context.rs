@@ -17,6 +17,9 @@ use crate::{Annotations, limits};
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub(crate) agent: String,
+    pub(crate) claims: Vec<(String, String)>,
+    /// Whether a server is going on with a run, for an agent that is not there.
+    pub(crate) is_absent: bool,
     cancel: CancellationToken,
     reply_memory: Option<Reservation>,
 }
@@ -24,7 +27,21 @@ pub struct Caller {
 impl Caller {
     /// The agent with this name.
     pub fn new(agent: impl Into<String>) -> Self {
-        Self { agent: agent.into(), cancel: CancellationToken::new(), reply_memory: None }
+        let (agent, cancel) = (agent.into(), CancellationToken::new());
+        Self { agent, claims: Vec::new(), is_absent: false, cancel, reply_memory: None }
+    }
+
+    /// The agent's name.
+    pub fn agent(&self) -> &str {
+        &self.agent
+    }
+
+    /// Adds a fact about the caller that its arguments cannot change, such as a bound that its
+    /// credential sets. [Primitives](CallContext::claims) decide what it means, and steps inherit it.
+    #[must_use]
+    pub fn with_claim(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.claims.push((name.into(), value.into()));
+        self
     }
 
     /// For one call, whose share of the memory for large replies is then held for as long as the
@@ -45,7 +62,7 @@ impl Caller {
 /// What a [`Primitive`](crate::Primitive) knows of the call it serves.
 #[derive(Clone, Debug)]
 pub struct CallContext {
-    caller: Caller,
+    pub(crate) caller: Caller,
     request_id: String,
     chain: Arc<[String]>,
     /// The id or name of a called tool that has no chain.
@@ -96,6 +113,24 @@ impl CallContext {
         Self { deadline: deadline.into(), ..self }
     }
 
+    /// The call of one of this call's steps, whose tool has the chain `ids`.
+    pub(crate) fn for_step(&self, ids: Vec<&str>, claims: &[(String, String)]) -> Self {
+        let own = ids.into_iter().map(str::to_owned);
+        let caller = Caller { claims: claims.to_vec(), ..self.caller.clone() };
+        let chain = self.chain.iter().cloned().chain(own).collect();
+        Self { caller, chain, ..self.clone() }
+    }
+
+    /// The values of the caller's [claims](Caller::with_claim) with this name, the first given first.
+    pub fn claims<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.caller.claims.iter().filter(move |it| it.0 == name).map(|it| it.1.as_str())
+    }
+
+    /// The time that the call was given, if sharing with others made it less than its own limit.
+    pub fn share(&self) -> Option<Duration> {
+        self.share
+    }
+
     /// The calling agent's name.
     pub fn agent(&self) -> &str {
         &self.caller.agent
@@ -106,7 +141,7 @@ impl CallContext {
         &self.request_id
     }
 
-    /// Tool ids, from the called tool down to the primitive.
+    /// Tool ids, from the called tool down to the primitive. In a step, the outer tool's come first.
     pub fn chain(&self) -> &[String] {
         &self.chain
     }

@@ -14,7 +14,7 @@ pub trait Gate: Send + Sync + 'static {
     }
 
     /// Lets one call go ahead, or refuses it. It is asked once for each call of an offered tool that
-    /// loads, whatever the arguments. A refusal goes through
+    /// loads, whatever the arguments, and for each step. A refusal goes through
     /// [`Primitive::refuse`](crate::Primitive::refuse), so it still says what became of an earlier
     /// call with the same key. With no verdict by the call's deadline, the call is refused.
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()>;
@@ -25,12 +25,18 @@ pub trait Gate: Send + Sync + 'static {
 pub struct GatedTool<'a> {
     pub(crate) id: &'a str,
     pub(crate) fallbacks: &'a [&'a str],
+    pub(crate) is_step: bool,
 }
 
 impl<'a> GatedTool<'a> {
     /// Its id, even if it was called by an alias.
     pub fn id(self) -> &'a str {
         self.id
+    }
+
+    /// Whether it is called as a step of another tool. The agent then need not be offered it.
+    pub fn is_step(self) -> bool {
+        self.is_step
     }
 
     /// The ids of the tools that may run in its place. The gate is not asked again for them.

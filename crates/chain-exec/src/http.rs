@@ -101,6 +101,11 @@ impl HttpClient {
         review::findings_for_spending(config)
     }
 
+    /// Whether the request of a rendered config is safe to send twice.
+    pub fn is_idempotent(&self, config: &Value) -> bool {
+        settings::is_idempotent(config, Annotations::default())
+    }
+
     /// Reads a rendered config, and ignores the keys that are not [`CONFIG_KEYS`]. Nothing is sent
     /// yet. Its requests go only where `guard` admits, each on a new connection.
     pub fn fetch<'a>(

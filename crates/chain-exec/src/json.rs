@@ -1,6 +1,7 @@
 //! Looks at JSON without parsing it, since a parsed value takes far more memory than its text.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::iter;
 use std::ops::Range;
 
@@ -65,6 +66,19 @@ fn is_rounded(number: &str) -> bool {
         Ok(parsed) => Decimal::of(&parsed.to_string()) != Decimal::of(number),
         Err(_) => true,
     }
+}
+
+/// How two numbers compare, to their last digit. `None` unless both are written as in JSON.
+pub(crate) fn compare(one: &str, other: &str) -> Option<Ordering> {
+    let read = |number: &str| {
+        number.parse::<Number>().ok()?;
+        let Decimal { digits, point } = Decimal::of(number);
+        let sign = if number.starts_with('-') { -1 } else { 1 };
+        Some((if digits.is_empty() { 0 } else { sign }, (point, digits)))
+    };
+    let ((sign, size), (other_sign, other_size)) = (read(one.trim())?, read(other.trim())?);
+    let by_size = if sign < 0 { other_size.cmp(&size) } else { size.cmp(&other_size) };
+    Some(sign.cmp(&other_sign).then(by_size))
 }
 
 /// A number's size, however it is written.

@@ -20,6 +20,22 @@ pub const CALL_TIME: Duration = Duration::from_secs(25);
 /// How long after its deadline a primitive may still give its own, better informed, answer.
 pub const GRACE: Duration = Duration::from_secs(2);
 
+/// How long a call of a tool with steps may take, unless it sets `timeout`. Hosts wait a minute.
+pub(crate) const STEPS_TIME: Duration = Duration::from_secs(50);
+
+/// The most steps in one tool.
+pub(crate) const STEPS: usize = 50;
+
+/// How deep tools with steps may call one another.
+pub(crate) const STEPS_DEPTH: usize = 8;
+
+/// The most items of a `for_each` that does not set `max_items`, and the most that it may set.
+pub(crate) const ITEMS: usize = 100;
+pub(crate) const MOST_ITEMS: usize = 1000;
+
+/// The most bytes in the outputs of one run's steps, written as JSON.
+pub(crate) const RUN_BYTES: usize = 16 * 1024 * 1024;
+
 /// The most bytes kept of a program's stdout, and of its stderr.
 pub(crate) const OUTPUT_BYTES: usize = 1024 * 1024;
 

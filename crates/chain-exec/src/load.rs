@@ -12,6 +12,7 @@ mod parameters;
 mod pinned;
 mod recovery;
 mod resolve;
+mod steps;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -28,10 +29,10 @@ pub(crate) use self::merge::config as merged_config;
 pub(crate) use self::parameters::Parameters;
 pub use self::pinned::Pinned;
 pub(crate) use self::recovery::Recovery;
-use self::resolve::Resolver;
+use self::resolve::{Resolved, Resolver};
 use crate::client_schema::client_schema;
 use crate::template::{Environment, Piece};
-use crate::{Draft, Gate, Observer, Primitive, ToolInfo};
+use crate::{Gate, Journal, Observer, Primitive, ToolInfo};
 
 /// Everything that a [`Snapshot`] is loaded from.
 #[derive(Clone, Default)]
@@ -46,6 +47,8 @@ pub(crate) struct Sources {
     pub(crate) gate: Option<Arc<dyn Gate>>,
     pub(crate) observers: Vec<Arc<dyn Observer>>,
     pub(crate) pin: Option<Arc<dyn Fn() -> Option<Pinned> + Send + Sync>>,
+    pub(crate) journal: Option<Arc<dyn Journal>>,
+    pub(crate) claims_of_steps: Vec<serde_json::Value>,
 }
 
 impl Sources {
@@ -68,6 +71,7 @@ pub(crate) struct Snapshot {
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) gate: Option<Arc<dyn Gate>>,
     pub(crate) observers: Vec<Arc<dyn Observer>>,
+    pub(crate) journal: Option<Arc<dyn Journal>>,
     /// The ids in the chains that can pay, and those of the files that do not load.
     paying: BTreeSet<String>,
     /// What to do about a tool that may have a file, but is not among those pinned.
@@ -88,18 +92,24 @@ impl Snapshot {
             redactor: Arc::new(sources.redactor.clone()),
             gate: sources.gate.clone(),
             observers: sources.observers.clone(),
+            journal: sources.journal.clone(),
             paying: BTreeSet::new(),
             unpinned_hint: pinned.as_ref().and_then(|pinned| pinned.hint.clone()),
         };
-        for file in &files {
+        let resolve = |file| {
             let mut mistakes = Vec::new();
             let outcome = match (resolver.resolve(file, &mut mistakes), &pinned) {
                 (Ok(chain), Some(pinned)) => pinned.allow(chain),
                 (outcome, _) => outcome,
             };
-            let outcome = outcome.map(Arc::new);
+            Resolved { file, outcome: outcome.map(Box::new), mistakes }
+        };
+        let mut resolved = Vec::from_iter(files.iter().map(resolve));
+        steps::link(&mut resolved, &resolver);
+        for Resolved { file, outcome, mistakes } in resolved {
+            let outcome = outcome.map(Arc::<Chain>::from);
             match &outcome {
-                Ok(chain) if !chain.primitive().pays(Draft(&chain.config)) => {}
+                Ok(chain) if !chain.pays() => {}
                 Ok(chain) => snapshot.paying.extend(chain.ids().into_iter().map(str::to_owned)),
                 Err(_) => snapshot.paying.extend([file.id.clone()]),
             }

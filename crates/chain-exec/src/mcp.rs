@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use errors_core::{Result, ToolChainError, ValidationError};
+use errors_core::{Result, ValidationError};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -47,7 +47,7 @@ impl McpClient {
     fn slot(&self, config: &Value, call: &CallContext) -> Arc<Slot> {
         let settings = config.as_object().into_iter().flatten();
         let settings = Vec::from_iter(settings.filter(|it| !OWN_KEYS.contains(&it.0.as_str())));
-        let key = json!([call.agent(), settings]).to_string();
+        let key = json!([call.agent(), self.subprocess.claims_of(call), settings]).to_string();
         let mut all = self.connections.lock().unwrap_or_else(PoisonError::into_inner);
         let slot = all.shift_remove(&key).unwrap_or_default();
         all.insert(key, Arc::clone(&slot));
@@ -55,6 +55,32 @@ impl McpClient {
             all.shift_remove_index(0);
         }
         slot
+    }
+
+    /// The tools of the server that `config` names by its `url` or `command`, as that lists them.
+    pub async fn list_tools(&self, config: Value, call: &CallContext) -> Result<Vec<Value>> {
+        let (config, fetch) = (&ToolCall::as_request(config), &mut None);
+        let (server, limit) = (self.server(config, call, fetch)?, self.time_limit(config));
+        let tool = &ToolRequest::default();
+        Exchange { tool, server, call, limit, is_committed: false }.list(&Slot::default()).await
+    }
+
+    fn server<'a>(
+        &'a self,
+        config: &'a Value,
+        call: &'a CallContext,
+        fetch: &'a mut Option<Fetch<'a>>,
+    ) -> Result<Server<'a>> {
+        match (config["command"].is_null(), config["url"].is_null()) {
+            (true, false) => {
+                Ok(Server::Url(fetch.insert(Fetch::new(&self.http, config, call, None)?)))
+            }
+            (false, true) => Ok(Server::Program(&self.subprocess, config)),
+            _ => {
+                Err(ValidationError::new("url", "or else `command` must be set, and not both")
+                    .into())
+            }
+        }
     }
 
     /// The primitive whose rules hold for this top-level key, if it is not one of our own.
@@ -130,15 +156,7 @@ impl Primitive for McpClient {
     async fn run(&self, config: Value, call: &CallContext) -> Result<Value> {
         let (tool, slot) = (&ToolRequest::read(&config)?, self.slot(&config, call));
         let (config, fetch) = (&ToolCall::as_request(config), &mut None);
-        let server = match (config["command"].is_null(), config["url"].is_null()) {
-            (true, false) => Server::Url(fetch.insert(Fetch::new(&self.http, config, call, None)?)),
-            (false, true) => Server::Program(&self.subprocess, config),
-            _ => {
-                let problem =
-                    ValidationError::new("url", "or else `command` must be set, and not both");
-                return Err(ToolChainError::invalid_input(vec![problem]));
-            }
-        };
+        let server = self.server(config, call, fetch)?;
         let limit = call.share.unwrap_or_else(|| self.time_limit(config));
         let exchange = Exchange { tool, server, call, limit, is_committed: false };
         let answer = exchange.run(&slot, None).await?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use errors_core::{Effect, Result, ToolChainError};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::draft::{Draft, Finding};
 use crate::template::Template;
@@ -101,6 +101,17 @@ pub trait Primitive: Send + Sync + 'static {
         error.effect == Effect::None
     }
 
+    /// Whether the work that gave `result` is over, so that a tool with steps may go on to the next.
+    fn completion(&self, _config: Draft<'_>, _result: &Value) -> Completion {
+        Completion::Done
+    }
+
+    /// Whether a step with this config may be run again, though it may have run before. With `None`,
+    /// that is so if its tool is idempotent.
+    async fn is_repeatable(&self, _config: &Value, _call: &CallContext) -> Option<bool> {
+        None
+    }
+
     /// JSON pointers to the objects in `result` whose `next`, if they have one, is a call that this
     /// primitive suggests. The engine takes out those that the agent could not make.
     fn places_of_next(&self, _result: &Value) -> Vec<String> {
@@ -120,6 +131,19 @@ pub trait Primitive: Send + Sync + 'static {
     ) -> ToolChainError {
         error
     }
+}
+
+/// What a result means for the steps that come after it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Completion {
+    /// They may run.
+    Done,
+    /// They wait, and the same call is made again later. The caller is shown these members, of which
+    /// `status` says why. A `waits_for` among them is given to the [journal](crate::Journal).
+    Waiting(Map<String, Value>),
+    /// They must not run.
+    Failed(ToolChainError),
 }
 
 /// An argument or an environment value on its way into the config.

@@ -39,6 +39,8 @@ pub struct Subprocess {
     inherited: BTreeMap<String, String>,
     /// The variables that hold the calling agent's name.
     agent_variables: Vec<String>,
+    /// The claims that programs are told of, each with its variable.
+    claim_variables: Vec<(String, String)>,
 }
 
 impl Subprocess {
@@ -55,6 +57,7 @@ impl Subprocess {
             project: project.into(),
             inherited: inherited.collect(),
             agent_variables: Vec::new(),
+            claim_variables: Vec::new(),
         }
     }
 
@@ -63,6 +66,22 @@ impl Subprocess {
     pub fn with_variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.inherited.insert(name.into(), value.into());
         self
+    }
+
+    /// Gives every program the values of the caller's `claim` in `variable`, with commas between
+    /// them, whatever a manifest says.
+    #[must_use]
+    pub fn with_claim_in(mut self, claim: impl Into<String>, variable: impl Into<String>) -> Self {
+        self.claim_variables.push((claim.into(), variable.into()));
+        self
+    }
+
+    /// The variables that tell a program of the claims of `call`.
+    pub(crate) fn claims_of(&self, call: &CallContext) -> Vec<(String, String)> {
+        let all = self.claim_variables.iter().map(|(claim, variable)| {
+            (variable.clone(), Vec::from_iter(call.claims(claim)).join(","))
+        });
+        all.filter(|(_, values)| !values.is_empty()).collect()
     }
 
     /// Gives every program the calling agent's name in this variable, whatever a manifest says.

@@ -1,11 +1,15 @@
 //! A config with its placeholders found. Text is parsed once, at load, so that no value put into
 //! it is ever read as a placeholder.
 
+mod reference;
+
 use std::collections::HashMap;
 
 use config_file::pointer;
 use indexmap::IndexMap;
 use serde_json::Value;
+
+pub(crate) use self::reference::{Reference, Root};
 
 /// The variables that `${NAME}` can name.
 pub(crate) type Environment = HashMap<String, String>;
@@ -31,12 +35,15 @@ pub(crate) enum Piece {
     Variable(String),
     /// The name of an environment variable that has no value and no default.
     Unset(String),
+    /// Only in a tool with steps.
+    Reference(Box<Reference>),
 }
 
 /// What placeholders can refer to.
 pub(crate) struct Scope<'a> {
     pub(crate) is_declared: &'a dyn Fn(&str) -> bool,
     pub(crate) environment: &'a Environment,
+    pub(crate) has_steps: bool,
 }
 
 impl Template {
@@ -73,6 +80,25 @@ impl Template {
         })
     }
 
+    /// The references in or under this template, each with the pointer of its string.
+    pub(crate) fn references(&self) -> impl Iterator<Item = (&str, &Reference)> {
+        self.pieces().into_iter().filter_map(|(at, piece)| match piece {
+            Piece::Reference(reference) => Some((at, &**reference)),
+            _ => None,
+        })
+    }
+
+    /// The value under `key`, if this is a map that has one which is not null.
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        let Shape::Map(map) = &self.shape else { return None };
+        map.get(key).filter(|it| !matches!(it.shape, Shape::Fixed(Value::Null)))
+    }
+
+    /// The items, if this is a list.
+    pub(crate) fn items(&self) -> &[Self] {
+        if let Shape::List(items) = &self.shape { items } else { &[] }
+    }
+
     /// The argument's name, if this is a lone placeholder.
     pub(crate) fn lone_argument(&self) -> Option<&str> {
         let Shape::Text(pieces) = &self.shape else { return None };
@@ -103,15 +129,21 @@ impl Scope<'_> {
     /// The placeholder or escape that `text` starts with, and what follows it.
     fn placeholder<'t>(&self, text: &'t str) -> Option<(Piece, &'t str)> {
         let declared = |(name, _): &(&str, &str)| (self.is_declared)(name);
+        let reference = |name| self.has_steps.then(|| Reference::parse(name)).flatten();
+        let is_known = |it: &(&'t str, &'t str)| declared(it) || reference(it.0).is_some();
         if let Some((name, rest)) = enclosed(text, "${{", "}}") {
             return Some((Piece::Literal(format!("${{{name}}}")), rest));
         }
-        if let Some((name, rest)) = enclosed(text, "{{", "}}").filter(declared) {
+        if let Some((name, rest)) = enclosed(text, "{{", "}}").filter(is_known) {
             return Some((Piece::Literal(format!("{{{name}}}")), rest));
         }
         if let Some((name, rest)) = enclosed(text, "{", "}").filter(declared) {
             return Some((Piece::Argument(name.into()), rest));
         }
+        if let Some((name, rest)) = enclosed(text, "{", "}") {
+            return Some((Piece::Reference(Box::new(reference(name)?)), rest));
+        }
+        // In `${steps.quote.price}` the dollar is a currency's, and no variable has such a name.
         let (inside, rest) = enclosed(text, "${", "}")?;
         let (name, default) = inside.split_once(":-").map_or((inside, None), |(n, d)| (n, Some(d)));
         let value = self.environment.get(name).filter(|it| default.is_none() || !it.is_empty());
@@ -131,6 +163,7 @@ pub(crate) fn spell(pieces: &[Piece]) -> String {
         Piece::Literal(text) | Piece::Variable(text) => text.clone(),
         Piece::Argument(name) => format!("{{{name}}}"),
         Piece::Unset(_) => String::new(),
+        Piece::Reference(reference) => reference.written.clone(),
     });
     spelt.collect()
 }

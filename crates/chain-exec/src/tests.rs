@@ -8,6 +8,7 @@ mod loading;
 mod observing;
 mod properties;
 mod recovering;
+mod steps;
 
 use std::sync::Arc;
 

@@ -12,7 +12,8 @@ use tokio_util::task::TaskTracker;
 use crate::Changes;
 use crate::load::{Snapshot, Sources};
 use crate::reload::Live;
-use crate::{Gate, Observer, Pinned, Primitive, ToolInfo};
+use crate::steps::Steps;
+use crate::{Gate, Journal, Observer, Pinned, Primitive, ToolInfo};
 use resilience::BreakerState;
 use std::time::Duration;
 
@@ -88,6 +89,20 @@ impl ToolboxBuilder {
     /// Adds a primitive for chains to end in. Agents cannot call it directly.
     pub fn primitive(mut self, primitive: Arc<dyn Primitive>) -> Self {
         self.0.primitives.push(primitive);
+        self
+    }
+
+    /// Adds the primitive `steps`, which keeps its runs in `journal`. To have runs that wait or
+    /// were cut off finished without a caller, keep [`Toolbox::finish_runs`] going.
+    pub fn steps(mut self, journal: Arc<dyn Journal>) -> Self {
+        self.0.journal = Some(Arc::clone(&journal));
+        self.primitive(Arc::new(Steps(journal)))
+    }
+
+    /// Gives each tool with a step that pays one more argument, declared as in a manifest's
+    /// `parameters`. Its value becomes a [claim](crate::Caller::with_claim) of the steps' calls.
+    pub fn claim_of_steps(mut self, parameter: serde_json::Value) -> Self {
+        self.0.claims_of_steps.push(parameter);
         self
     }
 

@@ -3,7 +3,7 @@
 use errors_core::ErrorCode;
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, IdempotencyKey, ParentId, SessionId};
+use crate::{Agent, BudgetId, IdempotencyKey, ParentId, SessionId};
 
 /// What a batch asked for, and which session stands for each row. It holds no money itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub struct Batch {
     pub key: IdempotencyKey,
     /// Why.
     pub purpose: Option<String>,
+    /// The task budgets that its rows count in, the innermost last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<BudgetId>,
     /// In the order in which they were given.
     pub rows: Vec<BatchRow>,
 }

@@ -2,7 +2,7 @@
 
 use policy::{Address, Timestamp};
 
-use crate::{IdempotencyKey, ParentId, SessionId, Status};
+use crate::{BudgetId, IdempotencyKey, ParentId, SessionId, Status};
 
 /// Which sessions to list.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct Filter {
     pub undelivered: bool,
     /// Only those of this batch or series.
     pub parent: Option<ParentId>,
+    /// Only those under this task budget, or under one below it.
+    pub budget: Option<BudgetId>,
     /// Of the payments of one batch or series that have one status, only the first.
     pub one_per_parent: bool,
     /// Only those dated at or after this time. A payment's date is when it was paid, or if it is not
@@ -49,6 +51,7 @@ impl Filter {
             search: None,
             undelivered: false,
             parent: None,
+            budget: None,
             one_per_parent: false,
             since: None,
             until: None,

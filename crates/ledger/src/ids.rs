@@ -37,6 +37,8 @@ text_id! {
     SessionId;
     /// Names a batch or a series: payments that were opened, and are approved, together.
     ParentId;
+    /// Names a task budget.
+    BudgetId;
     /// Who asks for a payment. Keys and sessions belong to one agent.
     Agent;
     /// An agent's own name for a payment. It pays at most once.
@@ -76,6 +78,13 @@ impl SessionId {
     /// The session that `text` names, by its id or its approval token.
     pub fn from_id_or_token(text: &str) -> Self {
         Self(text.trim().replacen("appr_", "sess_", 1))
+    }
+}
+
+impl BudgetId {
+    /// A new id.
+    pub fn from_random(bytes: [u8; 12]) -> Self {
+        Self(format!("budget_{}", hex::encode(bytes)))
     }
 }
 

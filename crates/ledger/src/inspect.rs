@@ -15,7 +15,7 @@ use crate::audit::{attempts_in, session_in};
 use crate::entry::Kind;
 use crate::error::{Result, StoreError};
 use crate::tables::Tables;
-use crate::{Agent, AuditHead, Freeze, Session};
+use crate::{Agent, AuditHead, BudgetId, Freeze, Session};
 
 /// Past this many, more problems tell nothing new.
 const MOST_PROBLEMS: usize = 100;
@@ -133,6 +133,7 @@ pub(crate) fn inspect(
 /// Gives what the journal should have, going by the sessions.
 fn check_sessions(tables: Tables, found: &mut Inspection) -> Result<HashMap<Meter, Account>> {
     let mut accounts: HashMap<Meter, Account> = HashMap::new();
+    let mut budgeted: HashMap<BudgetId, (u64, u64)> = HashMap::new();
     tables.each_session_row(|id, stored| {
         found.payments += 1;
         let timeline = tables.timeline(&id)?;
@@ -148,8 +149,20 @@ fn check_sessions(tables: Tables, found: &mut Inspection) -> Result<HashMap<Mete
         for (meter, _) in session.request(session.cost).charges() {
             accounts.entry(meter).or_default().expect(&session, meter);
         }
+        for id in &session.budgets {
+            let (sum, (held, spent)) =
+                (budgeted.entry(id.clone()).or_default(), session.budgeted());
+            *sum = (sum.0.saturating_add(held), sum.1.saturating_add(spent));
+        }
         Ok(())
     })?;
+    if found.problems.is_empty() {
+        tables.each_budget(|budget| match budget {
+            Some(it) if budgeted.remove(&it.id).unwrap_or_default() == (it.held, it.spent) => {}
+            Some(it) => found.report(format!("the totals of {} differ from its payments", it.id)),
+            None => found.report("a task budget cannot be read".to_owned()),
+        })?;
+    }
     Ok(accounts)
 }
 

@@ -20,9 +20,11 @@ mod recover;
 mod refunds;
 mod responses;
 mod rotating;
+mod runs;
 mod sequences;
 mod sign_ins;
 mod spending;
+mod task_budgets;
 mod tokens;
 mod writer;
 
@@ -42,6 +44,7 @@ pub use people::Vote;
 pub use receivers::{Backlog, Subscription};
 pub use recover::MissingPayment;
 pub use refunds::Refunded;
+pub use task_budgets::BudgetRequest;
 
 use self::lanes::Lanes;
 use self::writer::{GAP, SharedBatch};

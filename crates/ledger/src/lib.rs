@@ -56,11 +56,13 @@ mod purchase;
 mod refund;
 mod replay;
 mod rotation;
+mod run;
 mod search;
 mod sequence;
 mod session;
 mod state;
 mod tables;
+mod task_budget;
 mod terms;
 mod together;
 mod token;
@@ -81,14 +83,15 @@ pub use event::{EventData, Topic};
 pub use faults::Commit;
 pub use filter::Filter;
 pub use ids::{
-    Agent, IdempotencyKey, Owner, ParentId, Seed, SessionId, SessionIds, TokenId, TxSignature,
+    Agent, BudgetId, IdempotencyKey, Owner, ParentId, Seed, SessionId, SessionIds, TokenId,
+    TxSignature,
 };
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
 pub use ledger::{
-    Backlog, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger, MissingPayment,
-    OpenAllRequest, OpenRequest, Opened, OpenedAll, Outbox, PaymentCounts, Refunded, Refusal,
-    SignDecision, Subscription, Vote,
+    Backlog, BudgetRequest, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger,
+    MissingPayment, OpenAllRequest, OpenRequest, Opened, OpenedAll, Outbox, PaymentCounts,
+    Refunded, Refusal, SignDecision, Subscription, Vote,
 };
 
 pub use batch::{Batch, BatchRow, RowMistake};
@@ -99,12 +102,14 @@ pub use purchase::{Content, Extent, Purchase, Response, Sponsored};
 pub use refund::Refund;
 pub use replay::{Difference, Judgement, Replay};
 pub use rotation::{FormerWallet, Rotated};
+pub use run::StoredRun;
 pub use sequence::{BookedAccount, Reservation, Sequence, SequenceAccount};
 pub use session::{KeyClaim, Session};
 pub use state::{Authorization, State, Status};
+pub use task_budget::{OverBudget, TaskBudget};
 pub use terms::Terms;
 pub use together::{funds_needed, shortfall};
-pub use token::{Bearer, IssuedToken, Token};
+pub use token::{Bearer, Delegation, IssuedToken, Token};
 
 #[cfg(test)]
 mod tests;

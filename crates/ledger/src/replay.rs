@@ -18,7 +18,9 @@ pub use self::judgement::Judgement;
 use self::running::Running;
 use crate::audit::RECOVERED;
 use crate::error::Result;
-use crate::{Agent, AuditRecord, IdempotencyKey, Ledger, LedgerError, Session, SessionId};
+use crate::{
+    Agent, AuditRecord, IdempotencyKey, Ledger, LedgerError, Session, SessionId, TaskBudget,
+};
 
 /// Others get their turn at the ledger between pages.
 const PAGE: u32 = 1000;
@@ -112,7 +114,9 @@ impl Replayer<'_> {
 
     fn refusal(&mut self, record: &AuditRecord) -> Result<()> {
         // A freeze, a duplicate or a lack of funds would have stopped it under any draft.
-        let rule = record.facts["because"]["rule"].as_str().filter(|&rule| rule != "frozen");
+        let rule = record.facts["because"]["rule"].as_str();
+        // No policy made these refusals.
+        let rule = rule.filter(|&rule| rule != "frozen" && !TaskBudget::RULES.contains(&rule));
         let Some(rule) = rule else { return Ok(()) };
         let asked = Asked::deserialize(&record.facts["asked"])?;
         if self.admit(&asked) {

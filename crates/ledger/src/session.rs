@@ -5,8 +5,8 @@ use policy::{Address, Amount, Lamports, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Approval, Cost, IdempotencyKey, Parent, PaymentKind, Purchase, Refund, Response,
-    Sequence, SessionId, State, Terms,
+    Agent, Approval, BudgetId, Cost, IdempotencyKey, Parent, PaymentKind, Purchase, Refund,
+    Response, Sequence, SessionId, State, Terms,
 };
 
 /// One payment as the ledger has it.
@@ -65,6 +65,9 @@ pub struct Session {
     /// The batch or the series that it belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
+    /// The task budgets that it counts in, the innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<BudgetId>,
     /// What has come back for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refunds: Vec<Refund>,
@@ -107,6 +110,23 @@ impl Session {
     /// Whether all of it has come back, so that its reference may be paid again.
     pub fn is_fully_refunded(&self) -> bool {
         self.refunded().is_some_and(|it| it.units() >= self.terms.amount.units())
+    }
+
+    /// Whether it counts in each of `budgets`.
+    pub fn is_within(&self, budgets: &[BudgetId]) -> bool {
+        budgets.iter().all(|it| self.budgets.contains(it))
+    }
+
+    /// Whether it holds its key against a call that is under `budgets`, since it is not.
+    pub fn holds_key_outside(&self, budgets: &[BudgetId]) -> bool {
+        !self.is_within(budgets) && !self.has_released_key() && !self.is_partial()
+    }
+
+    /// The units that it holds in a task budget, and those that it has spent. Such a budget has no
+    /// window, so a payment holds its amount even before it is due.
+    pub(crate) fn budgeted(&self) -> (u64, u64) {
+        let units = |counts: bool| if counts { self.terms.amount.units() } else { 0 };
+        (units(self.state.is_live()), units(self.paid_at().is_some()))
     }
 
     /// What this session means for a call with its key. `destination` is what the call's

@@ -6,7 +6,7 @@ use policy::{Approver, Timestamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Actor, Agent, TokenId};
+use crate::{Actor, Agent, BudgetId, TokenId};
 
 /// So that people and secret scanners know one when they see it.
 const PREFIX: &str = "bursar_";
@@ -38,8 +38,23 @@ pub struct IssuedToken {
     pub by: Actor,
     /// When.
     pub at: Timestamp,
+    /// Present if an agent has issued it, for a sub-agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegation>,
     /// The secret's SHA-256, in hex. With 256 random bits there is nothing to guess, and so no salt.
     pub(crate) hash: String,
+}
+
+/// The bounds of a token that an agent has issued in its own name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::exhaustive_structs, reason = "a bound that was left out would allow too much")]
+pub struct Delegation {
+    /// Its bearer pays only under this budget, and the token ends with it.
+    pub budget: BudgetId,
+    /// The token of the agent that asked, if that had one. This one ends with it.
+    pub parent: Option<TokenId>,
+    /// When it ends at the latest.
+    pub expires_at: Timestamp,
 }
 
 impl Token {

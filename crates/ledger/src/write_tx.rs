@@ -28,10 +28,24 @@ impl WriteTx<'_> {
         self.tables.count_change(before, after);
 
         self.journal(seq, before, after)?;
+        self.count_in_budgets(before, after)?;
         self.book_sequence(before, after)?;
         self.audit(event, audit::changes(before, after))?;
         // Whoever made a recovered payment has already told of it.
         if event == audit::RECOVERED { Ok(()) } else { self.announce_change(before, after) }
+    }
+
+    fn count_in_budgets(self, before: Option<&Session>, after: &Session) -> Result<()> {
+        let (old, new) = (before.map(Session::budgeted).unwrap_or_default(), after.budgeted());
+        for id in after.budgets.iter().filter(|_| old != new) {
+            let wrong = || StoreError::Inconsistent(format!("the totals of {id} are wrong"));
+            let moved = |total: u64, old, new| total.checked_sub(old)?.checked_add(new);
+            let mut budget = self.tables.budget(id)?.ok_or_else(wrong)?;
+            budget.held = moved(budget.held, old.0, new.0).ok_or_else(wrong)?;
+            budget.spent = moved(budget.spent, old.1, new.1).ok_or_else(wrong)?;
+            self.tables.update_budget(&budget)?;
+        }
+        Ok(())
     }
 
     /// `seq` is the session's.

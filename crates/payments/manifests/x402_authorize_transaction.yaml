@@ -9,7 +9,9 @@ config:
   session_id: "{session_id}"
   rpc: "{rpc}"
   approval_token: "{approval_token}"
+  budget: "{budget}"
 parameters:
   - {name: session_id, type: string, required: true}
   - {name: rpc, type: string, description: "The name of a configured RPC endpoint to try first."}
   - {name: approval_token, type: string, description: "If given, it must be the session's. It grants nothing."}
+  - {name: budget, type: string}

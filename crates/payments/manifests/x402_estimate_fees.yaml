@@ -7,6 +7,8 @@ config:
   operation: estimate
   amount: "{amount}"
   recipient: "{recipient}"
+  budget: "{budget}"
 parameters:
   - {name: amount, type: string, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL."}
   - {name: recipient, type: string, required: true, description: "A Solana address, a contact or a solana: link."}
+  - {name: budget, type: string}

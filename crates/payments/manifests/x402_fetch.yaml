@@ -18,6 +18,7 @@ config:
   max_amount: "{max_amount}"
   purpose: "{purpose}"
   allow_duplicate: "{allow_duplicate}"
+  budget: "{budget}"
 parameters:
   - {name: url, type: string, required: true, description: "Its host must be one that the policy allows."}
   - name: idempotency_key
@@ -33,3 +34,4 @@ parameters:
   - {name: max_amount, type: string, examples: [0.05 USDC], description: "The most that you will pay: 0.05 USDC."}
   - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
   - {name: allow_duplicate, type: boolean, description: "True only to pay again for a request whose last purchase is not delivered."}
+  - {name: budget, type: string, description: "A budget_id to pay under."}

@@ -16,6 +16,7 @@ config:
   allow_duplicate: "{allow_duplicate}"
   settlement_constraint: "{settlement_constraint}"
   execute_at: "{execute_at}"
+  budget: "{budget}"
 parameters:
   - {name: amount, type: string, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL. Required unless a link has it."}
   - {name: recipient, type: string, required: true, description: "A Solana address, a contact's name or e-mail address, or a solana: link."}
@@ -31,3 +32,4 @@ parameters:
   - {name: allow_duplicate, type: boolean, description: "True only if an equal recent payment is really meant to be made again."}
   - {name: settlement_constraint, type: string, enum: [immediate, defer_until_approval, scheduled], description: "defer_until_approval asks a person first."}
   - {name: execute_at, type: string, description: "When to pay a scheduled payment, in RFC 3339."}
+  - {name: budget, type: string, description: "A budget_id to pay under."}

@@ -18,6 +18,7 @@ config:
   settlement_constraint: "{settlement_constraint}"
   execute_at: "{execute_at}"
   repeat: "{repeat}"
+  budget: "{budget}"
 parameters:
   - {name: amount, type: string, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL. Required unless a link has it."}
   - {name: recipient, type: string, required: true, description: "A Solana address, a contact's name or e-mail address, or a solana: link."}
@@ -42,3 +43,4 @@ parameters:
     properties:
       every: {type: string, enum: [day, week, month]}
       until: {type: string, description: "The last day, such as 2027-12-31."}
+  - {name: budget, type: string, description: "A budget_id to pay under."}

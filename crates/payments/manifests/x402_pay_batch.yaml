@@ -13,6 +13,7 @@ config:
   skip_bad_rows: "{skip_bad_rows}"
   allow_duplicate: "{allow_duplicate}"
   dry_run: "{dry_run}"
+  budget: "{budget}"
 parameters:
   - name: idempotency_key
     type: string
@@ -39,3 +40,4 @@ parameters:
   - {name: skip_bad_rows, type: boolean, description: "Pay the other rows if some cannot be paid."}
   - {name: allow_duplicate, type: boolean, description: "True only if equal payments are really meant."}
   - {name: dry_run, type: boolean, description: "Only check it."}
+  - {name: budget, type: string, description: "A budget_id to pay under."}

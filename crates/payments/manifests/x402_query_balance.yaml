@@ -5,3 +5,6 @@ annotations: {read_only: true, destructive: false, idempotent: true, open_world:
 config_schema: {properties: {operation: {const: balance}}}
 config:
   operation: balance
+  budget: "{budget}"
+parameters:
+  - {name: budget, type: string, description: "A budget_id, to show what it has spent."}

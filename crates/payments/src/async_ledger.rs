@@ -29,6 +29,14 @@ impl AsyncLedger {
         Ok(resources.ledger().await?.map(Self))
     }
 
+    /// The ledger, or else why there is no wallet to start one for.
+    pub(crate) async fn needed(resources: &dyn Resources) -> Result<Self> {
+        match Self::find(resources).await? {
+            Some(ledger) => Ok(ledger),
+            None => Ok(Self::with_signer(resources).await?.0),
+        }
+    }
+
     /// `None` if there is no ledger yet. None is started.
     pub(crate) async fn existing(resources: &dyn Resources) -> Result<Option<Self>> {
         Ok(resources.existing_ledger().await?.map(Self))

@@ -23,6 +23,11 @@ impl Deadline {
         Self::after(WAITING_TIME)
     }
 
+    /// For a call that has `time_limit` in all.
+    pub(crate) fn of_call(time_limit: Duration) -> Self {
+        Self::after(WAITING_TIME.min(time_limit * 9 / 10))
+    }
+
     pub(crate) fn after(allowed: Duration) -> Self {
         Self { at: Instant::now() + allowed, allowed }
     }

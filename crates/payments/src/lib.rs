@@ -37,6 +37,7 @@
 //! ```
 
 mod async_ledger;
+pub mod claims;
 mod current_policy;
 mod deadline;
 mod driver;
@@ -47,6 +48,7 @@ mod finality;
 mod history;
 mod history_check;
 mod in_flight;
+mod journal;
 mod operator;
 mod payments;
 mod reconciler;

@@ -15,6 +15,7 @@ mod recovery;
 mod refunds;
 mod resolution;
 mod rotation;
+mod runs;
 mod sign_ins;
 mod statement;
 mod timeline;
@@ -22,7 +23,10 @@ mod upkeep;
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
 use ledger::machine::Event;
-use ledger::{Actor, Agent, Freeze, IdempotencyKey, Lane, Ledger, Session, SessionId, State};
+use ledger::{
+    Actor, Agent, BudgetId, Freeze, IdempotencyKey, Lane, Ledger, Session, SessionId, State,
+    TaskBudget,
+};
 
 pub use self::approvals::ApprovalRequest;
 pub use self::comparison::Comparison;
@@ -112,11 +116,7 @@ impl Operator {
     /// Stops all new signing for the agents that match `agent`, or with `None` for all, in every
     /// process. False if it already was. What is already signed still lands.
     pub async fn freeze(&self, agent: Option<Agent>, by: Actor) -> Result<bool> {
-        let ledger = match AsyncLedger::find(&*self.payments.resources).await? {
-            Some(ledger) => ledger,
-            // There is no wallet to freeze, and this says why.
-            None => AsyncLedger::with_signer(&*self.payments.resources).await?.0,
-        };
+        let ledger = AsyncLedger::needed(&*self.payments.resources).await?;
         ledger.run(Lane::Urgent, move |ledger| ledger.freeze(agent.clone(), &by)).await
     }
 
@@ -145,6 +145,15 @@ impl Operator {
     /// Whether any agent that matches `pattern` has opened a payment.
     pub async fn knows_agent(&self, pattern: Agent) -> Result<bool> {
         self.ask(Lane::Browse, move |ledger| ledger.knows_agent(&pattern)).await
+    }
+
+    /// The task budget `id`, if `agent` may pay under it now.
+    pub async fn open_budget(&self, agent: Agent, id: BudgetId) -> Result<Option<TaskBudget>> {
+        let find = move |it: &Ledger| {
+            let (now, budget) = (it.now()?, it.task_budget(&agent, std::slice::from_ref(&id))?);
+            Ok(budget.ok().flatten().filter(|it| it.is_open(now)))
+        };
+        self.ask(Lane::Read, find).await
     }
 
     /// The freezes in force.

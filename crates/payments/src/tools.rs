@@ -3,8 +3,10 @@
 mod admission;
 mod arguments;
 mod batch;
+mod budgets;
 mod cap;
 mod clock;
+mod completion;
 mod content;
 mod discover;
 mod effect;
@@ -30,20 +32,21 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chain_exec::http::CONFIG_KEYS;
 use chain_exec::mcp::ToolCall;
-use chain_exec::{Annotations, CallContext, Draft, Finding, Landing, Primitive};
+use chain_exec::{Annotations, CallContext, Completion, Draft, Finding, Landing, Primitive};
 use errors_core::{Result, ToolChainError};
 use futures::future::BoxFuture;
 use ledger::{Agent, Lane, Session, SessionId};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{OnceCell, OwnedSemaphorePermit};
 use tokio::time::Instant;
 use wallet::Pubkey;
 
 use self::arguments::{Arguments, Operation};
-use crate::Payments;
 use crate::async_ledger::AsyncLedger;
 use crate::deadline::{CALL_TIME, Deadline};
 use crate::in_flight::{InFlightGuard, Name};
+use crate::journal::LedgerJournal;
+use crate::{Payments, claims};
 use chain_exec::ToolboxBuilder;
 
 macro_rules! manifests {
@@ -69,6 +72,9 @@ pub(crate) const MANIFESTS: &[(&str, &str)] = manifests![
     "x402_read_content.yaml",
     "x402_quote.yaml",
     "x402_discover.yaml",
+    "x402_open_budget.yaml",
+    "x402_close_budget.yaml",
+    "x402_issue_token.yaml",
 ];
 
 const PRIMITIVE: &str = "payment";
@@ -106,9 +112,10 @@ impl PaymentPrimitive {
     fn call(&self, config: Value, context: &CallContext) -> Call {
         let time_limit =
             if is_fetch(&config) { self.0.http.time_limit(&config) } else { CALL_TIME };
+        let time_limit = context.share().map_or(time_limit, |share| share.min(time_limit));
         let (deadline, for_seller) = patience::deadlines(time_limit);
         Call {
-            deadline: if is_fetch(&config) { deadline } else { Deadline::starting_now() },
+            deadline: if is_fetch(&config) { deadline } else { Deadline::of_call(time_limit) },
             time_limit,
             extended_to: Arc::default(),
             context: context.clone().with_deadline(for_seller),
@@ -166,8 +173,8 @@ impl Primitive for PaymentPrimitive {
         let url = if config.text("/url_template").is_some() { "/url_template" } else { "/url" };
         let kept: &[&str] = match review::calls_tool(config) {
             _ if is_quote(&config.fixed()) => &[],
-            true => &["idempotency_key", "tool", "arguments"],
-            false => &["idempotency_key"],
+            true => &["idempotency_key", "budget", "tool", "arguments"],
+            false => &["idempotency_key", "budget"],
         };
         (is_fetch(&config.fixed()) && !config.is_argument(url)).then_some(kept)
     }
@@ -239,6 +246,25 @@ impl Primitive for PaymentPrimitive {
         call.in_time(answer).await
     }
 
+    fn completion(&self, config: Draft<'_>, result: &Value) -> Completion {
+        let operation = Arguments::new(config.fixed()).operation();
+        operation.map_or(Completion::Done, |operation| completion::of(operation, result))
+    }
+
+    /// A key pays once. But a request that has no payment may have been free, and carried out.
+    async fn is_repeatable(&self, config: &Value, context: &CallContext) -> Option<bool> {
+        let call = self.call(config.clone(), context);
+        match call.arguments.operation().ok()? {
+            Operation::Fetch => {
+                let is_paid_for = call.keyed_session().await.is_ok_and(|it| it.is_some());
+                Some(is_paid_for || self.0.http.is_idempotent(call.arguments.config()))
+            }
+            Operation::Initialize => Some(call.arguments.key().is_some()),
+            Operation::Quote => None,
+            _ => Some(true),
+        }
+    }
+
     fn places_of_next(&self, result: &Value) -> Vec<String> {
         let listed = 0..result["payments"].as_array().map_or(0, Vec::len);
         let listed = listed.map(|index| format!("/payments/{index}"));
@@ -275,6 +301,9 @@ impl Call {
             Operation::Quote => Box::pin(self.quote()),
             Operation::Discover => Box::pin(self.discover()),
             Operation::ReadContent => Box::pin(self.read_content()),
+            Operation::OpenBudget => Box::pin(self.open_budget()),
+            Operation::CloseBudget => Box::pin(self.close_budget()),
+            Operation::IssueToken => Box::pin(self.issue_token()),
         };
         operation.await
     }
@@ -292,7 +321,8 @@ impl Call {
         AsyncLedger::find(&*self.resources).await
     }
 
-    /// Another agent's session is as good as none. A series' id names its first instalment.
+    /// Another agent's session is as good as none, and so is one outside the call's budget. A
+    /// series' id names its first instalment.
     async fn find_session(&self, id: &SessionId) -> Result<Option<(AsyncLedger, Session)>> {
         let Some(ledger) = self.ledger().await? else { return Ok(None) };
         let id = id.clone();
@@ -301,7 +331,11 @@ impl Call {
             false => it.session(&id),
         };
         let session = ledger.run(Lane::Read, find).await?;
-        Ok(session.filter(|session| session.agent == self.agent).map(|session| (ledger, session)))
+        Ok(session.filter(|session| self.may_see(session)).map(|session| (ledger, session)))
+    }
+
+    fn may_see(&self, session: &Session) -> bool {
+        session.agent == self.agent && session.is_within(&self.budgets())
     }
 
     /// The session that the `session_id` argument names.
@@ -320,11 +354,13 @@ fn log_as(session: &Session) {
 }
 
 impl Payments {
-    /// Adds the `payment` primitive and the tools that resolve to it, and counts failed calls for
-    /// [`save_error_counts`](Self::save_error_counts).
+    /// Adds the `payment` primitive and the tools that resolve to it, and `steps` with the ledger as
+    /// its journal. It also counts failed calls, for [`save_error_counts`](Self::save_error_counts).
     pub fn install(&self, toolbox: ToolboxBuilder) -> ToolboxBuilder {
         let toolbox = toolbox.primitive(Arc::new(PaymentPrimitive(self.clone())));
-        let toolbox = toolbox.observer(self.errors.clone());
+        let budget = json!({"name": claims::BUDGET, "type": "string", "description": "A budget_id to pay under."});
+        let journal = Arc::new(LedgerJournal(Arc::clone(&self.resources)));
+        let toolbox = toolbox.steps(journal).claim_of_steps(budget).observer(self.errors.clone());
         let has_catalogs = !self.resources.catalogs().is_empty();
         let manifests = MANIFESTS.iter().filter(|it| has_catalogs || it.0 != "x402_discover.yaml");
         manifests.fold(toolbox, |toolbox, &(file, yaml)| toolbox.builtin(file, yaml))

@@ -48,6 +48,11 @@ impl Request {
         Self { totals, ..self }
     }
 
+    /// What the recipient gets.
+    pub fn amount(&self) -> &Amount {
+        &self.amount
+    }
+
     /// Who pays whom.
     pub fn subject(&self) -> &Subject {
         &self.subject

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 /// finishes payments. For several tasks, share the `Bursar` in an `Arc`.
 #[derive(Clone, Debug)]
 pub struct Agent<'a> {
-    name: String,
+    caller: Caller,
     toolbox: &'a Toolbox,
     assets: &'a Assets,
 }
@@ -128,7 +128,13 @@ impl Fetch {
 
 impl<'a> Agent<'a> {
     pub(crate) fn new(name: String, toolbox: &'a Toolbox, assets: &'a Assets) -> Self {
-        Self { name, toolbox, assets }
+        Self { caller: Caller::new(name), toolbox, assets }
+    }
+
+    /// The same agent, confined to the task budget that `x402_open_budget` gave this id.
+    #[must_use]
+    pub fn within(self, budget_id: &str) -> Self {
+        Self { caller: self.caller.with_claim(payments::claims::BUDGET, budget_id), ..self }
     }
 
     /// Pays under the policy, as the tool `x402_pay` does, and waits for the cluster to confirm it.
@@ -155,7 +161,7 @@ impl<'a> Agent<'a> {
     /// Calls any tool that this agent is given, with its arguments as a JSON object.
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Value> {
         self.toolbox.refresh_for(tool).await;
-        self.toolbox.call(tool, arguments, Caller::new(&self.name)).await
+        self.toolbox.call(tool, arguments, self.caller.clone()).await
     }
 
     fn payment(&self, session: &Value) -> Result<Payment> {

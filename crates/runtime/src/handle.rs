@@ -62,7 +62,7 @@ impl Builder {
         let settings = Settings::read(project, &overrides, &environment).strict();
         let app = App::new(settings.map_err(|report| report.without_values())?, environment, None);
 
-        let (mut tasks, toolbox) = (app.start_background_work(), app.toolbox.clone());
+        let (mut tasks, toolbox) = (app.start_serving(), app.toolbox.clone());
         tasks.spawn(async move { toolbox.watch().await });
         Ok(Bursar { app, _tasks: tasks })
     }

@@ -84,7 +84,7 @@ fn home() -> Option<PathBuf> {
 }
 
 /// The folder of tools that every project of this user has.
-pub(crate) fn user_tools() -> Option<PathBuf> {
+pub fn user_tools() -> Option<PathBuf> {
     Some(env::home_dir()?.join(".ai").join("tools"))
 }
 

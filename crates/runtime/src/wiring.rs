@@ -54,6 +54,9 @@ use crate::settings::{Environment, Settings};
 /// The variable in which a tool's program gets the name of the agent that called the tool.
 pub const CALLER: &str = "BURSAR_CALLER";
 
+/// The one in which it gets the task budgets that this agent is confined to.
+pub const CALLER_BUDGETS: &str = "BURSAR_CALLER_BUDGETS";
+
 /// Everything that serves a call.
 pub struct App {
     pub settings: Arc<Settings>,
@@ -62,6 +65,7 @@ pub struct App {
     pub policy_file: Arc<PolicyFile>,
     pub payments: Payments,
     pub resources: Arc<LazyResources>,
+    clients: (Arc<McpClient>, Arc<HttpClient>),
 }
 
 impl App {
@@ -91,6 +95,19 @@ impl App {
         tasks.spawn(keep_announcing(resources.clone()));
         tasks.spawn(keep_saving_error_counts(payments.clone()));
         tasks
+    }
+
+    /// The same for a process that agents call, which also finishes their runs. Any other may lack
+    /// the variables and programs that the tools need.
+    pub fn start_serving(&self) -> JoinSet<()> {
+        let (mut tasks, toolbox) = (self.start_background_work(), self.toolbox.clone());
+        tasks.spawn(async move { toolbox.finish_runs().await });
+        tasks
+    }
+
+    /// A client of other MCP servers, and one of HTTP, as the tools have them.
+    pub fn clients(&self) -> (Arc<McpClient>, Arc<HttpClient>) {
+        self.clients.clone()
     }
 
     /// Whether there is a ledger. None is started. An error if only a key that cannot be read would
@@ -144,11 +161,13 @@ impl App {
         let subprocess = Subprocess::new(settings.project.root(), &environment);
         let subprocess = (settings.for_children().into_iter())
             .fold(subprocess, |it, (name, value)| it.with_variable(name, value))
-            .with_agent_in(CALLER);
+            .with_agent_in(CALLER)
+            .with_claim_in(payments::claims::BUDGET, CALLER_BUDGETS);
+        let clients = (Arc::new(McpClient::new(Arc::clone(&http), subprocess.clone())), http);
         let mut tools = payments
             .install(Toolbox::builder())
-            .primitive(Arc::new(McpClient::new(Arc::clone(&http), subprocess.clone())))
-            .primitive(http)
+            .primitive(clients.0.clone())
+            .primitive(clients.1.clone())
             .primitive(Arc::new(subprocess))
             .project(settings.project.root())
             .gate(Arc::new(CallGate::new(Arc::clone(&grants), Arc::clone(&resources))))
@@ -165,6 +184,6 @@ impl App {
             let trust_guard = Arc::clone(resources.trust_guard());
             tools = tools.pinned(move || given.clone().or_else(|| trust_guard.tools()));
         }
-        Self { settings, toolbox: tools.build(), grants, policy_file, payments, resources }
+        Self { settings, toolbox: tools.build(), grants, policy_file, payments, resources, clients }
     }
 }

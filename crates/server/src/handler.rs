@@ -26,7 +26,7 @@ const INSTRUCTIONS: &str = "Every result is {success, result} or {success, error
 #[derive(Clone, Debug)]
 pub(crate) struct Handler {
     pub(crate) toolbox: Arc<Toolbox>,
-    pub(crate) agent: String,
+    pub(crate) caller: Caller,
     /// Fires once the client is to hear of no more changes.
     pub(crate) closing: CancellationToken,
     /// Cancels every call.
@@ -47,7 +47,7 @@ impl Handler {
         let cancel = self.giving_up.child_token();
         let memory = Reservation::default();
         let caller =
-            Caller::new(&self.agent).with_cancel(cancel.clone()).with_reservation(memory.clone());
+            self.caller.clone().with_cancel(cancel.clone()).with_reservation(memory.clone());
         let toolbox = Arc::clone(&self.toolbox);
         let arguments = request.arguments.map_or(Value::Null, Value::Object);
         let call = async move {
@@ -86,7 +86,7 @@ impl ServerHandler for Handler {
 
     /// A client that shook hands is told of changes without asking.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let mut changes = self.toolbox.changes(&self.agent);
+        let mut changes = self.toolbox.changes(self.caller.agent());
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
             while changes.next().await && context.peer.notify_tool_list_changed().await.is_ok() {}
         }));
@@ -101,7 +101,7 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.toolbox.changes(&self.agent);
+        let mut changes = self.toolbox.changes(self.caller.agent());
         let announce = async {
             while changes.next().await {
                 // Refused if this subscription is not for tools.
@@ -122,7 +122,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         self.toolbox.refresh().await;
-        let tools = self.toolbox.list(&self.agent).into_iter().map(describe);
+        let tools = self.toolbox.list(self.caller.agent()).into_iter().map(describe);
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 

@@ -3,7 +3,7 @@
 use std::future::pending;
 use std::sync::Arc;
 
-use chain_exec::Toolbox;
+use chain_exec::{Caller, Toolbox};
 use rmcp::service::{QuitReason, ServerInitializeError, serve_server};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -20,13 +20,18 @@ use crate::{ServeError, stdio};
 #[derive(Clone, Debug)]
 pub struct Server {
     toolbox: Arc<Toolbox>,
-    agent: String,
+    caller: Caller,
 }
 
 impl Server {
     /// A server whose calls are made in the name of `agent`.
     pub fn new(toolbox: impl Into<Arc<Toolbox>>, agent: impl Into<String>) -> Self {
-        Self { toolbox: toolbox.into(), agent: agent.into() }
+        Self::for_caller(toolbox, Caller::new(agent))
+    }
+
+    /// The same for an agent that has [claims](Caller::with_claim).
+    pub fn for_caller(toolbox: impl Into<Arc<Toolbox>>, caller: Caller) -> Self {
+        Self { toolbox: toolbox.into(), caller }
     }
 
     /// Serves on stdin and stdout until stdin ends. Nothing else may write to stdout meanwhile.
@@ -65,7 +70,7 @@ impl Server {
         output: impl AsyncWrite + Send + Unpin + 'static,
         shutdown: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), ServeError> {
-        let (Self { toolbox, agent }, in_flight) = (self, InFlight::default());
+        let (Self { toolbox, caller }, in_flight) = (self, InFlight::default());
         let closing = in_flight.closing.clone();
         let _close = closing.clone().drop_guard();
         let watched = Arc::clone(&toolbox);
@@ -75,7 +80,7 @@ impl Server {
         let giving_up = in_flight.giving_up.clone();
         let handler = Handler {
             toolbox: Arc::clone(&toolbox),
-            agent,
+            caller,
             closing,
             giving_up,
             writing: in_flight.writing.clone(),

@@ -26,6 +26,8 @@ pub(crate) enum Race {
     Start,
     /// The time and memory of HTTP tool calls.
     Calls,
+    /// What it adds to an HTTP call to make it as a step.
+    Steps,
     /// The CPU time of an x402 purchase.
     Purchases,
     /// Payments a second on Surfpool, and RPC requests for each.
@@ -51,6 +53,7 @@ impl Race {
         match self {
             Self::Start => start::run(programs),
             Self::Calls => calls::run(programs),
+            Self::Steps => calls::as_steps(programs),
             Self::Purchases => purchases::run(programs),
             Self::Payments => payments::run(programs),
             Self::Batches => batches::run(programs),

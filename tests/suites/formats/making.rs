@@ -21,7 +21,12 @@ approvals:
 contacts: {vendor: 9WzDXwBbmkg8ZTbNMqUxvQRAyrZzDsGYdLVL9zYtAWWM}
 hosts: {allow: [seller.sandbox.test, 127.0.0.1]}
 ";
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 5] = [
+    (
+        ".ai/tools/order.yaml",
+        "executor_id: steps\nconfig:\n  steps:\n    - {id: hello, tool: greet}\n    \
+         - {id: pay, tool: x402_pay, with: {amount: 101 USDC, recipient: vendor}}\n",
+    ),
     (".ai/policy.yaml", POLICY),
     // Without the variables, events are queued and never sent.
     (".ai/bursar.yaml", "webhooks: [{url: '${HOOK_URL}', secret: '${HOOK_SECRET}'}]\n"),
@@ -55,6 +60,7 @@ pub(super) fn live() -> (Site, Value) {
     end_unpaid(&site);
     let batch = cancel_a_batch_and_a_series(&site);
     site.run(&["trust", "--yes", "--allow-subprocess"]);
+    wait_in_a_run(&site);
     let (token, cookie) = issue_tokens(&site);
     let invoice = pay(&site);
     leave_waiting(&site);
@@ -134,6 +140,14 @@ fn cancel_a_batch_and_a_series(site: &Site) -> Value {
         site.bursar.call("x402_cancel_payment", json!({id: opened[id]})).result();
     }
     batch
+}
+
+/// Its payment is under a task budget, which also has a sub-agent's token.
+fn wait_in_a_run(site: &Site) {
+    let task = json!({"max": "150 USDC", "idempotency_key": "task"});
+    let budget = &site.bursar.call("x402_open_budget", task).result()["budget_id"];
+    site.bursar.call("x402_issue_token", json!({"budget": budget})).result();
+    site.bursar.call("order", json!({"idempotency_key": "run", "budget": budget})).result();
 }
 
 /// An approver's token, and the cookie of a sign-in with it.

@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 const MANIFEST: &str = "crates/chain-exec/src/load/manifest.schema.json";
 const POLICY: &str = "crates/policy/src/file/schema.json";
 const SETTINGS: &str = "crates/runtime/src/settings/schema.json";
-const PRIMITIVES: [(&str, &str); 3] = [
+const PRIMITIVES: [(&str, &str); 4] = [
+    ("steps", "crates/chain-exec/src/steps/schema.json"),
     ("mcp_client", "crates/chain-exec/src/mcp/schema.json"),
     ("http_client", "crates/chain-exec/src/http/schema.json"),
     ("subprocess", "crates/chain-exec/src/subprocess/schema.json"),

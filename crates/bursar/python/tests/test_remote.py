@@ -32,6 +32,17 @@ class Remote(Scene):
         await until(found)
         return found()[0]
 
+    async def test_a_sub_agent_pays_only_under_the_budget_of_its_token(self) -> None:
+        token = self.operate("token", "issue", "--agent=ana")
+        self.start()
+        url = await self.url()
+        async with self.provider(url=url, token=token).budget("1 USDC") as task:
+            helper = self.provider(url=url, token=await task.token())
+            await helper.pay("1 USDC", VENDOR, idempotency_key="a")
+            more = helper.pay("0.1 USDC", VENDOR, idempotency_key="b")
+            await self.fails(bursar.PolicyViolationError, more)
+        await self.fails(bursar.PermissionDeniedError, helper.query_balance())
+
     async def test_pays_until_the_token_is_revoked_and_the_server_is_gone(self) -> None:
         token = self.operate("token", "issue", "--agent=ana")
         server, url = self.start(), await self.url()

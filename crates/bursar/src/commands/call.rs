@@ -34,7 +34,7 @@ impl Call {
         app.resources.trust_guard().warn(&Notice::Nothing);
         // A tool's program is in a process group of its own, which Ctrl-C does not reach.
         let (stop, cancel) = (stop_signal()?, CancellationToken::new());
-        let caller = Caller::new(agent).with_cancel(cancel.clone());
+        let caller = invocation.flags.caller().with_cancel(cancel.clone());
         let toolbox = app.toolbox.clone();
         tokio::spawn(async move {
             stop.await;
@@ -57,7 +57,9 @@ impl Call {
             ["idempotency_key", "session_id"].iter().any(|it| !arguments[it].is_null());
         // A file may make the key out of other arguments.
         let chain = invocation.start_anyway().0.toolbox.inspect(&self.tool);
-        let may_make_key = chain.map_or(true, |it| it.primitive == "payment" && it.links.len() > 1);
+        let may_make_key = chain.map_or(true, |it| {
+            it.primitive == "steps" || (it.primitive == "payment" && it.links.len() > 1)
+        });
         if !names_payment && !may_make_key {
             return error;
         }

@@ -7,6 +7,7 @@ use runtime::wiring::CALLER;
 
 use super::Command;
 use super::payments::Payments;
+use super::runs::Runs;
 use super::wallet::Wallet;
 use crate::flags::Flags;
 use crate::usage;
@@ -52,6 +53,7 @@ impl Cli {
         let objection = match self.command {
             Command::Wallet(Wallet::Rotate(_))
             | Command::Payments(Payments::Refunded(_))
+            | Command::Runs(Runs::Resolve { .. })
             | Command::Approve(_)
             | Command::Unfreeze(_)
             | Command::Trust(_)

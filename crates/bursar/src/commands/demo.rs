@@ -17,11 +17,12 @@ use super::init;
 use crate::terminal::say;
 
 const PROJECT: &str = "project";
+const ORDER: (&str, &str) = (".ai/tools/order_report.yaml", include_str!("demo/order.yaml"));
 
 pub(super) async fn run() -> anyhow::Result<ExitCode> {
     let folder = tempfile::Builder::new().prefix("bursar-demo-").tempdir()?;
     let project = folder.path().join(PROJECT);
-    for (file, text) in init::STARTER {
+    for (file, text) in init::STARTER.into_iter().chain([ORDER]) {
         init::create(&project.join(file), text).context("cannot write the demo's project")?;
     }
     let serve = bursar(folder.path(), &["serve"])?;
@@ -49,14 +50,16 @@ fn bursar(folder: &Path, arguments: &[&str]) -> anyhow::Result<tokio::process::C
 
 async fn tour(client: &Peer<RoleClient>, folder: &Path) -> anyhow::Result<()> {
     say(&show::opening(client.list_all_tools().await?.len()))?;
-    let mut answer = Value::Null;
-    for (number, step) in (1..).zip(&steps::all()) {
+    let (mut answer, mut budget) = (Value::Null, Value::Null);
+    for (number, step) in (1..).zip(&mut steps::all()) {
         let Step::Agent(step) = step else {
             approve(number, &answer, folder).await?;
             continue;
         };
+        step.arguments.get_mut("budget").into_iter().for_each(|it| it.clone_from(&budget));
         say(&show::request(number, step))?;
         answer = call(client, step).await?;
+        answer.pointer("/result/budget_id").into_iter().for_each(|it| budget.clone_from(it));
         say(&show::answer(step, &answer))?;
         for (pointer, expected) in &step.expected {
             let found = answer.pointer(pointer).unwrap_or(&Value::Null);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clap::Args;
-use ledger::Bearer;
 use runtime::settings::OAuthSettings;
 use runtime::wiring::{App, LazyResources};
 use server::{Authenticator, HttpServer, OAuth, Origin};
@@ -71,9 +70,10 @@ struct AgentTokens(Arc<LazyResources>);
 #[async_trait]
 impl Authenticator for AgentTokens {
     async fn agent_of(&self, token: &str) -> errors_core::Result<Option<String>> {
-        Ok(match self.0.bearer_of(token).await? {
-            Some(Bearer::Agent(agent)) => Some(agent.to_string()),
-            _ => None,
-        })
+        Ok(self.caller_of(token).await?.map(|caller| caller.agent().to_owned()))
+    }
+
+    async fn caller_of(&self, token: &str) -> errors_core::Result<Option<chain_exec::Caller>> {
+        self.0.caller_of(token).await
     }
 }

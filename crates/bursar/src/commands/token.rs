@@ -127,7 +127,8 @@ async fn list(app: &App, only: Option<Bearer>, json: bool) -> anyhow::Result<Exi
         say(&format!("No token is in force on {network}."))?;
     } else {
         let row = |it: &IssuedToken| {
-            let (kind, name) = (it.bearer.kind(), it.bearer.name());
+            let kind = if it.delegation.is_some() { "sub-agent" } else { it.bearer.kind() };
+            let name = it.bearer.name();
             [it.id.to_string(), kind.into(), name.into(), it.at.to_string(), it.by.to_string()]
         };
         say(&table(["ID", "KIND", "NAME", "ISSUED", "BY"], tokens.iter().map(row)))?;
@@ -159,5 +160,8 @@ async fn revoke(
 
 fn view(token: &IssuedToken) -> Value {
     let (kind, name) = (token.bearer.kind(), token.bearer.name());
-    json!({"id": token.id, "kind": kind, "name": name, "issued_at": token.at, "by": token.by})
+    let mut view =
+        json!({"id": token.id, "kind": kind, "name": name, "issued_at": token.at, "by": token.by});
+    token.delegation.iter().for_each(|it| view["delegation"] = json!(it));
+    view
 }

@@ -101,6 +101,11 @@ impl Arguments {
         self.values.get(name).filter(|_| !self.is_refused(name))
     }
 
+    /// The good arguments and the defaults.
+    pub(super) fn values(&self) -> &Map<String, Value> {
+        &self.values
+    }
+
     pub(super) fn is_refused(&self, name: &str) -> bool {
         self.refused.contains(name)
     }

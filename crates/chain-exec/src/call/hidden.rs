@@ -41,7 +41,7 @@ impl Call {
 
     pub(super) fn fallbacks<'a>(&self, chain: &'a Chain) -> Vec<&'a str> {
         let declared = chain.recovery.fallback.iter().map(String::as_str);
-        declared.filter(|id| self.is_offered(id)).collect()
+        declared.filter(|id| self.step.is_some() || self.is_offered(id)).collect()
     }
 
     /// Without a `next` that the agent could not follow. A repeat, too, shows what became of a payment.

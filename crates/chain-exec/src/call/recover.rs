@@ -65,7 +65,7 @@ impl Call {
         let given = (cut_off < own_limit).then(|| time_until(cut_off));
         let outcome = retry.run(share, |attempt| async move {
             let mut context = self.context.clone().with_deadline(cut_off.instant());
-            (context.declared, context.share) = (chain.declared, given);
+            (context.declared, context.share) = (chain.declared, given.or(context.share));
             context.redactor = chain.redactor(&self.context.redactor);
             context.is_last_attempt = attempt.is_last() && others == 0;
             if attempt.number() > 1 {
@@ -113,7 +113,7 @@ impl Call {
 }
 
 /// In whole milliseconds, since it is shown.
-fn time_until(deadline: Deadline) -> Duration {
+pub(super) fn time_until(deadline: Deadline) -> Duration {
     let left = deadline.instant().saturating_duration_since(Instant::now());
     Duration::new(left.as_secs(), left.subsec_millis() * 1_000_000)
 }

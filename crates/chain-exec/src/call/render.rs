@@ -99,6 +99,8 @@ impl<'c> Renderer<'c, '_> {
                 encode(&value.as_str().into(), false).map_err(|why| Gap::Variable { pointer, why })
             }
             Piece::Unset(name) => Err(Gap::Unset { pointer, name }),
+            // It is filled in when its step is reached.
+            Piece::Reference(reference) => Ok(reference.written.as_str().into()),
         };
         filled.map_err(|gap| self.gaps.push(gap)).ok()
     }

@@ -7,13 +7,17 @@ use http::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::encode::{FORM, percent};
+use super::encode::{FORM, joined, percent};
 use crate::value::as_text;
 
 const MULTIPART: &str = "multipart/form-data";
 
 /// The bytes of `body`. Sets its `Content-Type`, unless `headers` has all of that.
-pub(super) fn write(body: &Value, headers: &mut HeaderMap) -> Result<Vec<u8>, String> {
+pub(super) fn write(
+    body: &Value,
+    headers: &mut HeaderMap,
+    join: &Value,
+) -> Result<Vec<u8>, String> {
     let is_json = body.as_str().is_none_or(|text| {
         text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<&RawValue>(text).is_ok()
     });
@@ -31,7 +35,9 @@ pub(super) fn write(body: &Value, headers: &mut HeaderMap) -> Result<Vec<u8>, St
         *declared = with_boundary.map_err(|error| error.to_string())?;
         return Ok(bytes);
     }
-    Ok(fields.map_or_else(|| as_text(body).into_owned(), |it| pairs(it).join("&")).into_bytes())
+    Ok(fields
+        .map_or_else(|| as_text(body).into_owned(), |it| pairs(it, join).join("&"))
+        .into_bytes())
 }
 
 /// The map or the list that `text` is, with every digit of its numbers.
@@ -39,10 +45,20 @@ pub(super) fn parsed(text: &str) -> Option<Value> {
     Some(super::content::json_or_text(text, false)).filter(|it| !it.is_string())
 }
 
-/// Each `name=value` of a query or a form, encoded.
-pub(super) fn pairs(fields: &Map<String, Value>) -> Vec<String> {
-    let all = flatten(fields, percent, |_| false).into_iter();
-    all.map(|(name, value)| format!("{name}={}", percent(&as_text(value)))).collect()
+/// Each `name=value` of a query or a form, encoded. `join` has a separator for the names whose
+/// lists make one value.
+pub(super) fn pairs(fields: &Map<String, Value>, join: &Value) -> Vec<String> {
+    let separator = |name: &str| join[name].as_str().filter(|_| !fields[name].is_null());
+    let apart = Map::from_iter(fields.clone().into_iter().filter(|it| separator(&it.0).is_none()));
+    let all = flatten(&apart, percent, |_| false).into_iter();
+    let all = all.map(|(name, value)| format!("{name}={}", percent(&as_text(value))));
+    let together = fields.iter().filter_map(|(name, value)| {
+        // A comma inside an item is encoded, so the one between items must not be.
+        let separator =
+            separator(name).map(|it| if it == "," { it.to_owned() } else { percent(it) })?;
+        Some(format!("{}={}", percent(name), joined(value, &separator, percent)))
+    });
+    all.chain(together).collect()
 }
 
 /// A map gives `name[key]`, and null nothing. A list of plain values at the top repeats its name,

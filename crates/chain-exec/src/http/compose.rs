@@ -10,7 +10,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::body::{self, pairs};
-use super::encode::{ONE_LINE, percent};
+use super::encode::{ONE_LINE, joined, percent};
 use super::reader::{Reader, map, one_of, scalar, string};
 use super::wire::Request;
 use crate::limits::{HEADERS, URL_BYTES};
@@ -20,12 +20,20 @@ const NO_SCHEME: &str = "must start with `http://` or `https://`";
 /// `None` only if `reader` has been told why.
 pub(super) fn request(reader: &mut Reader<'_>, method: Method) -> Option<Request> {
     let url = url(reader);
-    let mut query = reader.optional("/query", map).map(pairs).unwrap_or_default();
-    let mut headers = headers(reader);
+    let path = reader.optional("/url_path", string);
+    let join = reader.optional("/join", separators).unwrap_or(&Value::Null);
+    let mut query = reader.optional("/query", map).map(|it| pairs(it, join)).unwrap_or_default();
+    let mut headers = headers(reader, join);
     authorize(reader, &mut headers, &mut query);
-    let body = reader.optional("/body", |it| body::write(it, &mut headers));
-
+    let body = reader.optional("/body", |it| body::write(it, &mut headers, join));
     let mut url = url?;
+    if let Some(path) = path {
+        url.set_path(&format!(
+            "{}/{}",
+            url.path().trim_end_matches('/'),
+            path.trim_start_matches('/')
+        ));
+    }
     let longest =
         if query.concat().len() > url.as_str().len() { "/query" } else { url_key(reader) };
     if !query.is_empty() {
@@ -59,7 +67,14 @@ fn pair(name: &str, value: &str) -> String {
     format!("{}={}", percent(name), percent(value))
 }
 
-fn headers(reader: &mut Reader<'_>) -> HeaderMap {
+fn separators(value: &Value) -> Result<&Value, String> {
+    let is_sound = map(value)?.values().all(Value::is_string);
+    is_sound
+        .then_some(value)
+        .ok_or_else(|| "must give each name its separator, such as `\",\"`".into())
+}
+
+fn headers(reader: &mut Reader<'_>, join: &Value) -> HeaderMap {
     let mut headers = HeaderMap::new();
     let given = reader.optional("/headers", map);
     if given.is_some_and(|it| it.len() > HEADERS) {
@@ -68,8 +83,12 @@ fn headers(reader: &mut Reader<'_>) -> HeaderMap {
     }
     // Inherited keys come first, so a tool replaces a header however it spells the name.
     for (name, value) in given.into_iter().flatten() {
+        let separator = join[name].as_str();
         let entry = header_name(name).and_then(|name| match value {
             Value::Null => Ok((name, None)),
+            value if let Some(separator) = separator => {
+                Ok((name, Some(header_value(&joined(value, separator, str::to_owned))?)))
+            }
             value => Ok((name, Some(header_value(&scalar(value)?)?))),
         });
         match entry {

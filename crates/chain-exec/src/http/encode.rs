@@ -4,7 +4,7 @@ use config_file::pointer;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::value::as_text;
+use crate::value::{as_text, spread};
 use crate::{Draft, Landing};
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
@@ -26,6 +26,7 @@ pub(super) fn encode(landing: &Landing<'_>) -> Encoded {
     let Landing { pointer, alone, is_argument, value, .. } = *landing;
     match pointer {
         "/url" | "/url_template" if !alone => in_url(landing),
+        "/url_path" if is_argument => in_path(landing),
         "/body" if !alone => Ok(in_body(landing)),
         _ if !is_argument => Ok(value.clone()),
         "/headers" => as_headers(value),
@@ -56,18 +57,36 @@ fn in_url(landing: &Landing<'_>) -> Encoded {
             in_query && before.rsplit(['?', '&']).next().is_some_and(|it| it.contains('='));
         return Ok(if is_value { percent(&text).into() } else { value.clone() });
     }
-    let encoded = percent(&text);
     if is_in_host(before) {
         return Err("cannot be part of the URL's host");
     }
-    if !in_query {
-        let start = before.rsplit(['/', '\\']).next().unwrap_or_default();
-        let end = after.split(['/', '\\', '?', '#']).next().unwrap_or_default();
-        // URL parsers drop tabs and line breaks anywhere, and control characters at the end.
-        let segment = format!("{start}{encoded}{end}").replace(char::is_control, "");
-        if matches!(&*percent_decode_str(segment.trim()).decode_utf8_lossy(), "" | "." | "..") {
-            return Err("must not be empty, `.` or `..`, which would change the URL's path");
+    let encoded = percent(&text);
+    if in_query { Ok(encoded.into()) } else { in_segment(before, encoded, after) }
+}
+
+fn in_path(landing: &Landing<'_>) -> Encoded {
+    in_segment(landing.before, joined(landing.value, ",", percent), landing.after)
+}
+
+/// A list's items, or a map's keys and values, each encoded, with `separator` between them.
+pub(super) fn joined(value: &Value, separator: &str, encode: fn(&str) -> String) -> String {
+    let text = |it: &Value| encode(&as_text(it));
+    let parts = match value {
+        Value::Object(map) => {
+            Vec::from_iter(map.iter().flat_map(|(key, it)| [encode(key), text(it)]))
         }
+        other => spread(other).iter().map(text).collect(),
+    };
+    parts.join(separator)
+}
+
+fn in_segment(before: &str, encoded: String, after: &str) -> Encoded {
+    let start = before.rsplit(['/', '\\']).next().unwrap_or_default();
+    let end = after.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+    // URL parsers drop tabs and line breaks anywhere, and control characters at the end.
+    let segment = format!("{start}{encoded}{end}").replace(char::is_control, "");
+    if matches!(&*percent_decode_str(segment.trim()).decode_utf8_lossy(), "" | "." | "..") {
+        return Err("must not be empty, `.` or `..`, which would change the URL's path");
     }
     Ok(encoded.into())
 }

@@ -18,6 +18,7 @@ pub const CONFIG_KEYS: &[&str] = &[
     "connect_timeout",
     "headers",
     "idempotent",
+    "join",
     "max_body_bytes",
     "method",
     "query",
@@ -26,6 +27,7 @@ pub const CONFIG_KEYS: &[&str] = &[
     "stream",
     "timeout",
     "url",
+    "url_path",
     "url_template",
 ];
 const AUTH_KEYS: [&str; 7] = ["header", "key", "password", "query", "token", "type", "username"];

@@ -9,7 +9,8 @@ use crate::value::as_text;
 use crate::{Draft, credentials};
 
 /// The config keys under which a value from the environment is a secret.
-pub(super) const KEYS: [&str; 6] = ["auth", "body", "headers", "query", "url", "url_template"];
+pub(super) const KEYS: [&str; 7] =
+    ["auth", "body", "headers", "query", "url", "url_path", "url_template"];
 
 /// A path segment of no more lower-case letters than this is a word such as `forecast`, not a key.
 const LONGEST_WORD: usize = 13;

@@ -7,8 +7,9 @@ use errors_core::Redactor;
 use serde_json::Value;
 
 use super::{Manifest, Parameters, Recovery};
+use crate::plan::Plan;
 use crate::template::{Shape, Template};
-use crate::{Annotations, Primitive};
+use crate::{Annotations, Draft, Primitive};
 
 /// A tool with everything it inherits worked out, ready to call.
 pub(crate) struct Chain {
@@ -29,12 +30,16 @@ pub(crate) struct Chain {
     /// Whether a run that is stopped halfway can still be handed to a fallback.
     pub(crate) may_cut_short: bool,
     pub(crate) recovery: Recovery,
+    /// Present if it ends in `steps`, once those are linked to their tools.
+    pub(crate) plan: Option<Plan>,
 }
 
 /// A primitive with its schema.
 pub(crate) struct Executor {
     pub(crate) primitive: Arc<dyn Primitive>,
     pub(crate) config_schema: Option<LazySchema>,
+    /// For `steps`, the declarations of the arguments that a tool may take unasked.
+    pub(crate) implicit: Option<Arc<Manifest>>,
 }
 
 /// A line of a manifest.
@@ -95,8 +100,26 @@ impl Chain {
     /// Whether a call that was cut short is known to have changed nothing. A file may call
     /// a tool that pays read-only, so its annotations do not settle that.
     pub(crate) fn is_harmless(&self) -> bool {
-        self.annotations.read_only == Some(true)
-            && (self.tool.is_builtin || !self.primitive().spends())
+        let may_spend = self.plan.is_none() && self.primitive().spends();
+        self.annotations.read_only == Some(true) && (self.tool.is_builtin || !may_spend)
+    }
+
+    /// Whether its annotations say that a second run does no more than the first.
+    pub(crate) fn is_idempotent(&self) -> bool {
+        self.annotations.idempotent.or(self.annotations.read_only) == Some(true)
+    }
+
+    /// Whether it can start a payment, itself or by a step.
+    pub(crate) fn pays(&self) -> bool {
+        match self.executor.implicit {
+            Some(_) => self.plan.as_ref().is_some_and(|plan| plan.pays),
+            None => self.primitive().pays(Draft(&self.config)),
+        }
+    }
+
+    /// Whether neither a caller who leaves nor the deadline may stop it halfway.
+    pub(crate) fn runs_to_its_end(&self) -> bool {
+        self.plan.as_ref().map_or(self.primitive().spends(), |plan| plan.is_durable)
     }
 }
 

@@ -62,9 +62,7 @@ pub(super) fn lost_restrictions(chain: &Chain) -> Vec<Mistake> {
         mistakes.extend(idle_config_rules(document, config_keys));
     }
     // A host may run a read-only tool without asking.
-    if chain.tool.annotations.read_only == Some(true)
-        && chain.primitive().pays(Draft(&chain.config))
-    {
+    if chain.tool.annotations.read_only == Some(true) && chain.pays() {
         let mistake = document.mistake("/annotations/read_only", "is not true of a tool that pays");
         mistakes.push(mistake.help("remove it"));
     }
@@ -136,7 +134,8 @@ fn reviewed(chain: &Chain) -> impl Iterator<Item = Mistake> {
 }
 
 fn unused_parameters(chain: &Chain) -> Vec<Mistake> {
-    let used: HashSet<&str> = chain.config.arguments().collect();
+    let implicit = chain.executor.implicit.iter().flat_map(|it| it.parameter_names());
+    let used: HashSet<&str> = chain.config.arguments().chain(implicit).collect();
     let unused = chain.parameters.by_name.iter().filter(|(name, _)| !used.contains(name.as_str()));
     let suggestions = SuggestionBudget::default();
     let mistakes = unused.filter_map(|(name, parameter)| {

@@ -53,6 +53,16 @@ impl Manifest {
         self.aliases.iter().any(|alias| alias == name)
     }
 
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        self.parameter_names().any(|it| it == name)
+    }
+
+    /// The names in its `parameters`.
+    pub(super) fn parameter_names(&self) -> impl Iterator<Item = &str> {
+        let all = self.document.value()["parameters"].as_array().into_iter().flatten();
+        all.filter_map(|it| it["name"].as_str())
+    }
+
     /// Whether its `input_schema` takes only the arguments that it lists.
     pub(super) fn is_closed(&self) -> bool {
         self.document.value()["input_schema"]["additionalProperties"] == false

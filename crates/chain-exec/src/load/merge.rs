@@ -22,7 +22,8 @@ pub(super) fn chain(
 
     let compile = |written: &Value| {
         let is_declared = &|name: &str| parameters.by_name.contains_key(name);
-        Template::compile(written, String::new(), &Scope { is_declared, environment })
+        let has_steps = executor.implicit.is_some();
+        Template::compile(written, String::new(), &Scope { is_declared, environment, has_steps })
     };
     let mut config = compile(&config(&links));
     let is_closed = links.iter().any(|link| link.is_closed());
@@ -58,6 +59,7 @@ pub(super) fn chain(
         input_schema: LazySchema::new(parameters.schema()),
         executor: Arc::clone(executor),
         recovery: Recovery::of(tool, &links),
+        plan: None,
         links,
         parameters,
         config,

@@ -43,6 +43,10 @@ impl Parameter {
         self.keywords.get("default").filter(|default| !default.is_null())
     }
 
+    pub(crate) fn is_text(&self) -> bool {
+        self.keywords.get("type").is_some_and(|it| it == "string")
+    }
+
     /// The first of its `examples`.
     pub(crate) fn example(&self) -> Option<&Value> {
         self.keywords.get("examples")?.get(0)
@@ -86,6 +90,15 @@ impl Parameters {
             let required = required.or(inherited.map(|old| old.required)).unwrap_or(false);
             let parameter = Parameter { link: Arc::clone(link), pointer, keywords, required };
             self.by_name.insert(name.to_owned(), parameter);
+        }
+    }
+
+    /// Takes over the declaration of `name` in `link`, unless it has one of its own.
+    pub(super) fn adopt(&mut self, link: &Arc<Manifest>, name: &str) {
+        let mut theirs = Self::default();
+        theirs.extend(link);
+        if let Some(parameter) = theirs.by_name.shift_remove(name) {
+            self.by_name.entry(name.to_owned()).or_insert(parameter);
         }
     }
 

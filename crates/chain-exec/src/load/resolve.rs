@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use config_file::{Document, Mistake, SuggestionBudget, did_you_mean};
 use errors_core::{ErrorCode, ToolChainError};
+use serde_json::{Value, json};
 
 use super::chain::{Chain, Executor, LazySchema};
 use super::file::{File, Space};
 use super::{Manifest, Sources, lint, merge, recovery};
 use crate::limits;
+use crate::plan::KEY;
 use crate::template::Environment;
 
 pub(super) struct Resolver<'a> {
@@ -18,6 +20,24 @@ pub(super) struct Resolver<'a> {
     claims: HashMap<&'a str, Vec<&'a File>>,
     environment: &'a Environment,
     suggestions: SuggestionBudget,
+}
+
+/// A file, with its chain or the error that a call gets.
+pub(super) struct Resolved<'a> {
+    pub(super) file: &'a File,
+    pub(super) outcome: Result<Box<Chain>, ToolChainError>,
+    /// What is wrong with the file, beyond its own mistakes.
+    pub(super) mistakes: Vec<Mistake>,
+}
+
+impl Resolved<'_> {
+    /// Keeps its chain from loading after all.
+    pub(super) fn fail(&mut self, mistakes: Vec<Mistake>, cause: Option<&'static str>) {
+        let Ok(chain) = &self.outcome else { return };
+        let failure = LoadFailure { file: self.file, mistakes, cause };
+        self.outcome = Err(failure.to_error().with_chain(chain.ids()));
+        self.mistakes.extend(failure.mistakes);
+    }
 }
 
 /// Why a chain does not load.
@@ -64,7 +84,11 @@ impl<'a> Resolver<'a> {
     pub(super) fn new(sources: &'a Sources, files: &'a [File]) -> Self {
         let executors = sources.primitives.iter().map(|primitive| {
             let config_schema = primitive.config_schema().map(LazySchema::new);
-            (primitive.id(), Arc::new(Executor { primitive: Arc::clone(primitive), config_schema }))
+            let has_steps = sources.journal.is_some() && primitive.id() == crate::steps::ID;
+            let implicit =
+                has_steps.then(|| implicit_parameters(&sources.claims_of_steps)).flatten();
+            let executor = Executor { primitive: Arc::clone(primitive), config_schema, implicit };
+            (primitive.id(), Arc::new(executor))
         });
         // A built-in's alias beats a file's id, which beats a file's alias.
         let (builtin, others): (Vec<_>, Vec<_>) = (files.iter())
@@ -83,7 +107,15 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn owner(&self, name: &str) -> Option<&'a File> {
+    /// The help for a name that no tool has.
+    pub(super) fn nearest_tool(&self, name: &str) -> Option<String> {
+        match self.executors.contains_key(name) {
+            true => Some("it is a primitive; write a tool over it, and name that".to_owned()),
+            false => did_you_mean(name, self.suggestions.of(self.claims.keys().copied())),
+        }
+    }
+
+    pub(super) fn owner(&self, name: &str) -> Option<&'a File> {
         self.claims.get(name)?.first().copied()
     }
 
@@ -247,7 +279,8 @@ impl<'a> Resolver<'a> {
         };
         let document = &chain.tool.document;
         let fallbacks = recovery::fallback(document).into_iter().filter(|(_, name)| spends(name));
-        let problem = "a tool that spends can neither have a fallback nor be one";
+        let problem =
+            "a tool that spends can neither have a fallback nor be one, and nor can one with steps";
         fallbacks.map(|(at, _)| document.mistake(&at, problem)).collect()
     }
 
@@ -273,6 +306,15 @@ impl<'a> Resolver<'a> {
         })
         .collect()
     }
+}
+
+fn implicit_parameters(claims: &[Value]) -> Option<Arc<Manifest>> {
+    let description =
+        "Your name for this job. REUSE it on every retry, which goes on where the job stopped.";
+    let key = json!({"name": KEY, "type": "string", "required": true, "minLength": 1, "maxLength": 256, "description": description});
+    let text = json!({"parameters": Vec::from_iter([&key].into_iter().chain(claims))}).to_string();
+    let document = Document::parse("builtin:steps", &text).ok()?;
+    Some(Arc::new(Manifest::read(crate::steps::ID, &Arc::new(document), true)))
 }
 
 /// The fault of a path whose last file inherits from the one at index `first`.

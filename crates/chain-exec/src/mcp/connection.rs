@@ -101,6 +101,14 @@ impl Connection {
         self.is_retired.store(true, Ordering::Relaxed);
     }
 
+    pub(super) async fn tools(&self) -> Result<Vec<Value>, Fault> {
+        match self.service.list_all_tools().await {
+            Ok(tools) => Ok(tools.iter().map(|tool| json!(tool)).collect()),
+            Err(ServiceError::TransportSend(error)) => Err(error.into()),
+            Err(other) => Err(Fault::Garbled(other.to_string())),
+        }
+    }
+
     /// If this is dropped, the server is told that the answer is no longer wanted.
     pub(super) async fn call(&self, params: CallToolRequestParams) -> Result<Answer, Fault> {
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));

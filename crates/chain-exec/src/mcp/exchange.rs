@@ -16,6 +16,7 @@ use crate::{CallContext, Subprocess};
 /// Where a connection is kept between calls.
 pub(super) type Slot = Mutex<Option<Arc<Connection>>>;
 
+#[derive(Default)]
 pub(super) struct ToolRequest {
     pub(super) name: String,
     arguments: Map<String, Value>,
@@ -72,6 +73,11 @@ impl Exchange<'_> {
                 return Err(self.error(fault, self.is_repeatable()));
             }
         }
+    }
+
+    pub(super) async fn list(&self, slot: &Slot) -> Result<Vec<Value>> {
+        let listed = self.in_time(async { self.connection(slot).await?.tools().await });
+        listed.await.map_err(|fault| self.error(fault, true))
     }
 
     /// The error for `answer`, unless it is a success.

@@ -46,6 +46,7 @@ impl Plan {
             };
         }
         env.extend(host.agent_variables.iter().map(|name| (name.clone(), call.agent().to_owned())));
+        env.extend(host.claims_of(call));
         let args = config["args"].as_array().into_iter().flatten();
         let declared = call.declared;
         Ok(Self {

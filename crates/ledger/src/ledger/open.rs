@@ -5,13 +5,14 @@ use policy::{Address, Denial, Policy, Timestamp};
 use serde_json::{Value, json};
 
 use super::rates::too_many;
+use super::task_budgets;
 use crate::error::{Result, StoreError};
 use crate::machine::{self, Verdict};
 use crate::tables::Repeats;
 use crate::write_tx::WriteTx;
 use crate::{
-    Agent, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, PolicySource, Session,
-    SessionId, Terms,
+    Agent, BudgetId, Cost, Filter, IdempotencyKey, KeyClaim, Ledger, LedgerError, PolicySource,
+    Session, SessionId, Terms,
 };
 
 /// A payment that an agent wants to open.
@@ -30,6 +31,7 @@ pub struct OpenRequest {
     is_authorized: bool,
     pub(super) origin: String,
     tools: Vec<String>,
+    pub(super) budgets: Vec<BudgetId>,
 }
 
 /// The ledger's answer to an [`OpenRequest`]. Only `New` holds anything or uses the key.
@@ -49,7 +51,7 @@ pub enum Opened {
     Duplicate(Session, Duplicate),
     /// The policy refuses it.
     Denied(Denial),
-    /// A freeze or a rate limit stops it.
+    /// A freeze, a rate limit or its task budget stops it.
     Refused(ToolChainError),
     /// Nothing but the wallet's balance stands in its way.
     Unfunded,
@@ -89,6 +91,7 @@ impl OpenRequest {
             is_authorized: false,
             origin: String::new(),
             tools: Vec::new(),
+            budgets: Vec::new(),
         }
     }
 
@@ -126,6 +129,12 @@ impl OpenRequest {
     #[must_use]
     pub fn through(self, tools: Vec<String>) -> Self {
         Self { tools, ..self }
+    }
+
+    /// Puts it under the last of `budgets`, which must be inside the others.
+    #[must_use]
+    pub fn within(self, budgets: Vec<BudgetId>) -> Self {
+        Self { budgets, ..self }
     }
 
     /// Says whose policy judges it, where several projects share the ledger.
@@ -169,6 +178,7 @@ impl OpenRequest {
             sequence: None,
             is_recovered: false,
             parent: None,
+            budgets: new.budgets,
             refunds: Vec::new(),
         }
     }
@@ -183,13 +193,18 @@ impl Ledger {
     ) -> Result<Opened, LedgerError> {
         self.write_judging(|tx| {
             let policy = &*tx.policy(policy, &new.origin)?;
-            let session = new.session(tx.now);
+            let mut session = new.session(tx.now);
             if let Some(earlier) = repeats(tx, &session, policy, new.allow_duplicate)? {
                 return turn_away(tx, &session, earlier);
             }
             tx.check_not_rotating()?;
             if let Some(freeze) = tx.tables.freeze_on(&session.agent)? {
                 return turn_away(tx, &session, Opened::Refused(freeze.into()));
+            }
+            let amounts = std::slice::from_ref(&session.terms.amount);
+            match task_budgets::admit(tx.tables, &session.agent, &new.budgets, amounts, tx.now)? {
+                Ok(lineage) => session.budgets = lineage,
+                Err(refusal) => return turn_away(tx, &session, Opened::Refused(refusal)),
             }
             let verdict = match tx.judge(&session, None, session.cost, policy)? {
                 Verdict::Deny(denial) => return turn_away(tx, &session, Opened::Denied(denial)),
@@ -256,6 +271,9 @@ pub(super) fn repeats(
         return Err(StoreError::Inconsistent(format!("the id {} is taken", new.id)));
     }
     if let Some(earlier) = same_key {
+        if earlier.holds_key_outside(&new.budgets) {
+            return Ok(Some(Opened::Conflict(earlier, vec!["budget"])));
+        }
         match earlier.claim(&new.terms, Some(new.destination)) {
             KeyClaim::Replay => return Ok(Some(Opened::Replay(earlier))),
             KeyClaim::Conflict(fields) => return Ok(Some(Opened::Conflict(earlier, fields))),

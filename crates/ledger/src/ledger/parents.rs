@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::open::{key_of_another_kind, note_rate_limit, repeats, turn_away};
 use super::rates::too_many;
+use super::task_budgets;
 use crate::error::Result;
 use crate::machine::{self, Verdict};
 use crate::tables::Identity;
@@ -52,7 +53,7 @@ pub enum Refusal {
     Rows,
     /// Each would do alone, and from this row on they pass a limit together.
     Denied(u32, Denial),
-    /// A freeze, a rate limit or the key stops them.
+    /// A freeze, a rate limit, their task budget or the key stops them.
     Refused(ToolChainError),
     /// Nothing but the wallet's balance stands in their way.
     Unfunded,
@@ -337,11 +338,17 @@ fn admit(
     tx.check_not_rotating()?;
     let totals = Amount::totals(opened.new_sessions().map(|it| &it.terms.amount));
     let payments = u32::try_from(opened.new_sessions().count()).unwrap_or(u32::MAX);
+    let within = request.rows.first().map_or(&[][..], |(_, row)| &row.budgets);
+    let budgets = match task_budgets::admit(tx.tables, &agent, within, &totals, tx.now)? {
+        Ok(lineage) => lineage,
+        Err(refusal) => return Ok(Some(Refusal::Refused(refusal))),
+    };
     let (mut usage, mut needs) = (Together::new(tx, &[]), Needs::default());
     for (number, row) in &mut opened.rows {
         let Opened::New(session) = row else { continue };
         let (id, totals) = (request.parent.clone(), totals.clone());
         session.parent = Some(Parent { id, number: *number, payments, totals });
+        session.budgets.clone_from(&budgets);
         match usage.add(session, policy)? {
             Decision::Allow => {}
             Decision::Approve(own) => needs.merge(own),

@@ -11,8 +11,8 @@ use crate::machine::{self, Verdict};
 use crate::together::Together;
 use crate::write_tx::WriteTx;
 use crate::{
-    Actor, Agent, EventData, Freeze, Ledger, LedgerError, PolicySource, Session, SessionId, State,
-    Topic,
+    Actor, Agent, EventData, Freeze, IssuedToken, Ledger, LedgerError, PolicySource, Session,
+    SessionId, State, Topic,
 };
 
 /// What became of an approval or a rejection, with the session as it now is.
@@ -131,6 +131,8 @@ impl Ledger {
             let freeze = Freeze { agent, by: by.clone(), at: tx.now };
             tx.tables.insert_freeze(&freeze)?;
             tx.audit("frozen", json!(freeze))?;
+            let is_stopped = |it: &IssuedToken| freeze.stops(&Agent::new(it.bearer.name()));
+            super::tokens::revoke(tx, |it| it.delegation.is_some() && is_stopped(it), by)?;
             tx.announce(Topic::WalletFrozen, || EventData::Freeze(freeze.clone()))?;
             Ok(true)
         })

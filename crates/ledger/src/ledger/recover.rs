@@ -79,6 +79,10 @@ impl Ledger {
             for rival in rivals.iter().filter(|it| it.id != session.id && it.state.is_unsigned()) {
                 tx.change(rival, State::Failed { error: paid_elsewhere() })?;
             }
+            // The cluster does not show which task budget a payment was under.
+            if before.is_none() {
+                super::task_budgets::close_all(tx)?;
+            }
             let after = ended(session, missing, sequence, tx.now);
             tx.save(before.as_ref(), &after, RECOVERED)?;
             tx.tables.insert_attempt(&after, &missing.attempt, &[])?;

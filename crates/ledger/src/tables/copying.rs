@@ -4,7 +4,10 @@ use super::Tables;
 use crate::error::Result;
 
 /// All but `ledger`, each after those that it refers to.
-const TABLES: [&str; 25] = [
+const TABLES: [&str; 28] = [
+    "task_budgets",
+    "runs",
+    "run_entries",
     "batches",
     "sessions",
     "attempts",

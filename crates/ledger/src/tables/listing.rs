@@ -9,7 +9,7 @@ use super::Tables;
 use crate::database::Value;
 use crate::error::Result;
 use crate::search;
-use crate::{Agent, Filter, IdempotencyKey, ParentId, Session, Status};
+use crate::{Agent, BudgetId, Filter, IdempotencyKey, ParentId, Session, Status};
 
 /// Words are indexed in blocks of this many sessions, so that new ones go into a few pages that are
 /// in memory however large the ledger is. It is part of the ledger's format.
@@ -91,6 +91,7 @@ impl Tables<'_> {
         }
 
         let payee = filter.payee.map(String::from);
+        let in_budget = format!("budget IN ({})", super::task_budgets::tree("?"));
         let mut words = words.iter().copied();
         let conditions = [
             ("agent = ?", agent.map(Agent::as_str)),
@@ -98,6 +99,7 @@ impl Tables<'_> {
             ("key = ?", filter.key.as_ref().map(IdempotencyKey::as_str)),
             ("tool = ?", filter.tool.as_deref()),
             ("parent = ?", filter.parent.as_ref().map(ParentId::as_str)),
+            (&in_budget, filter.budget.as_ref().map(BudgetId::as_str)),
             ("payee = ?", payee.as_deref()),
             ("hit.word = ?", words.next()),
         ];
@@ -110,8 +112,10 @@ impl Tables<'_> {
         }
         values.push(Value::Integer(limit));
         let order = if filter.oldest_first { "ASC" } else { "DESC" };
-        // Few sessions have one key or parent, so their index is the better one though it is in no order.
-        let seq = if (filter.key.is_some() || filter.parent.is_some()) && seq == "seq" {
+        // Few sessions have one key, parent or budget, so that index is better though it is in no order.
+        let seq = if (filter.key.is_some() || filter.parent.is_some() || filter.budget.is_some())
+            && seq == "seq"
+        {
             "seq + 0"
         } else {
             seq

@@ -4,7 +4,9 @@ use super::Tables;
 use super::identity::{invoice, likeness, link};
 use crate::database::{FromRow, Params, Value};
 use crate::error::{Result, StoreError};
-use crate::{Agent, DigestKey, IdempotencyKey, Session, SessionId, State, Status, TxSignature};
+use crate::{
+    Agent, BudgetId, DigestKey, IdempotencyKey, Session, SessionId, State, Status, TxSignature,
+};
 use policy::{Address, Timestamp};
 
 /// Any older session with this key has released it. The sum keeps the planner to the key's index.
@@ -88,6 +90,7 @@ fn searched(session: &Session) -> impl Params {
         session.paid_at(),
         link(session).filter(|_| counts),
         session.parent.as_ref().map(|it| it.id.as_str()),
+        session.budgets.first().map(BudgetId::as_str),
     )
 }
 
@@ -128,14 +131,15 @@ impl Tables<'_> {
             session.created_at,
             session.tools.first(),
             session.parent.as_ref().map(|it| it.id.as_str()),
+            session.budgets.first().map(BudgetId::as_str),
             seq,
         );
         self.execute(
             "INSERT INTO sessions (id, record, holds_key, status, due_at, invoice, alike_until,
                wake_at, sponsored_id, undelivered, paid_at, link, agent, key, likeness, payee,
-               created_at, tool, parent, seq)
+               created_at, tool, parent, budget, seq)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17,
-               ?18, ?19, ?20)",
+               ?18, ?19, ?20, ?21)",
             [row.values(), new.values(), fixed.values()].concat(),
         )?;
         Ok(seq)
@@ -287,7 +291,7 @@ impl Tables<'_> {
         mut visit: impl FnMut(SessionId, Option<Session>) -> Result<()>,
     ) -> Result<()> {
         let sql = "SELECT id, record, agent, key, holds_key, status, payee, tool, created_at,
-                          invoice, likeness, paid_at, link, parent FROM sessions ORDER BY seq";
+                          invoice, likeness, paid_at, link, parent, budget FROM sessions ORDER BY seq";
         self.0.database.scan(sql, &[], &mut |mut row| {
             let columns = row.split_off(2);
             let (id, record) = <(String, String)>::from_row(row)?;

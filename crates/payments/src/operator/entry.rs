@@ -1,6 +1,6 @@
 //! A payment as one flat row.
 
-use ledger::{Agent, ParentId, Purchase, Session, SessionId, State, Status};
+use ledger::{Agent, BudgetId, ParentId, Purchase, Session, SessionId, State, Status};
 use policy::{Address, Amount, Lamports, Timestamp};
 use serde::Serialize;
 
@@ -64,6 +64,9 @@ pub struct Entry {
     pub refunded: Option<String>,
     /// The transactions that brought that.
     pub refund_signatures: Vec<String>,
+    /// The task budget that it was paid under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_id: Option<BudgetId>,
 }
 
 /// A purchase's request, and what came of it. Its URL is an agent's text.
@@ -130,6 +133,7 @@ impl From<Session> for Entry {
             batch_id,
             series_id,
             number: session.parent.map(|it| it.number),
+            budget_id: session.budgets.into_iter().next(),
             treasury: state.attempt().and_then(|it| it.treasury),
             refunded: refunded.map(|it| it.to_string()),
             refund_signatures: session

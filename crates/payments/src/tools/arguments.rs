@@ -27,6 +27,9 @@ pub(super) enum Operation {
     ReadContent,
     Quote,
     Discover,
+    OpenBudget,
+    CloseBudget,
+    IssueToken,
 }
 
 /// A config that may have failed its schema, so nothing here assumes a type.
@@ -51,6 +54,9 @@ impl Arguments {
             "read_content",
             "quote",
             "discover",
+            "open_budget",
+            "close_budget",
+            "issue_token",
         ];
         let mut schema = json!({
             "type": "object",
@@ -86,6 +92,10 @@ impl Arguments {
                 "arguments": {"type": "object"},
             },
         });
+        for key in ["budget", "max", "name", "parent"] {
+            schema["properties"][key] = json!({"type": ["string", "null"], "maxLength": 100});
+        }
+        schema["properties"]["expires_in"] = json!({"type": ["string", "integer"], "minimum": 1});
         for key in CONFIG_KEYS {
             schema["properties"][key] = json!({});
         }

@@ -25,9 +25,7 @@ impl Call {
         for _ in 0..TRIES {
             // A repeat needs no policy, wallet or cluster, so it learns the truth whatever is broken.
             let (mut state, is_repeat) = match self.keyed_batch().await? {
-                Some(state) => {
-                    (state.checked_against(&rows, self.arguments.text("purpose"))?, true)
-                }
+                Some(state) => (state.checked_against(&rows, self)?, true),
                 None => match self.open_batch(self.new_batch(&rows)?, &rows, None).await? {
                     Opening::Opened(ledger, batch) => {
                         (BatchState::read(ledger, batch).await?, false)
@@ -125,7 +123,7 @@ impl Call {
     async fn find_batch(&self, id: &ParentId) -> Result<Option<BatchState>> {
         let (Some(ledger), id) = (self.ledger().await?, id.clone()) else { return Ok(None) };
         let batch = ledger.run(Lane::Read, move |it| it.batch(&id)).await?;
-        self.own(ledger, batch).await
+        Ok(self.own(ledger, batch).await?.filter(|it| it.is_within(self)))
     }
 
     /// Another agent's batch is as good as none.
@@ -151,8 +149,8 @@ impl Call {
 
 impl BatchState {
     /// Fails unless the call asks for just what the batch did.
-    fn checked_against(self, rows: &[Row], purpose: Option<&str>) -> Result<Self> {
-        let stored = &self.batch.rows;
+    fn checked_against(self, rows: &[Row], call: &Call) -> Result<Self> {
+        let (stored, purpose) = (&self.batch.rows, call.arguments.text("purpose"));
         let differing = rows.iter().zip(stored).find(|(row, stored)| row.digest != stored.digest);
         let (field, how) = match differing {
             Some((row, _)) => ("payments", format!("differs in row {}", row.number)),
@@ -160,6 +158,7 @@ impl BatchState {
             None if purpose != self.batch.purpose.as_deref() => {
                 ("purpose", "has another purpose".to_owned())
             }
+            None if !self.is_within(call) => ("budget", "is under another budget".to_owned()),
             None => return Ok(self),
         };
         let message =
@@ -170,6 +169,11 @@ impl BatchState {
             .with_detail("row", differing.map(|(row, _)| row.number))
             .with_validation_errors([errors_core::ValidationError::new(field, "differs from the earlier call")])
             .with_hint("This call paid nothing. Repeat the batch as it was, or send only new and corrected rows under a new key."))
+    }
+
+    fn is_within(&self, call: &Call) -> bool {
+        let budgets = call.budgets();
+        self.sessions().all(|it| it.is_within(&budgets))
     }
 
     /// Once nothing is under way, the rows that paid nothing. As for a single payment, the caller

@@ -35,7 +35,7 @@ impl Call {
         let destination = self.resources.policy().and_then(|it| self.destination(&mut terms, &it));
 
         // A repeat needs no policy, wallet or cluster, so it learns the truth whatever is broken.
-        if let Some((ledger, session)) = self.keyed_session().await? {
+        if let Some((ledger, session)) = self.repeated_session().await? {
             match session.claim(&terms, destination.as_ref().ok().copied()) {
                 KeyClaim::Replay => return Ok(Opening::new(ledger, session, None)),
                 KeyClaim::Conflict(fields) => return Err(self.conflict(&session, &fields)),
@@ -161,6 +161,7 @@ impl Call {
             .allowing_duplicate(self.arguments.typed("allow_duplicate")?.unwrap_or(false))
             .authorized(self.arguments.operation()? != Operation::Initialize)
             .through(self.chain.clone())
+            .within(self.budgets())
             .with_origin(self.resources.origin()))
     }
 
@@ -173,6 +174,16 @@ impl Call {
     /// The newest session under the call's idempotency key.
     pub(super) async fn keyed_session(&self) -> Result<Option<(AsyncLedger, Session)>> {
         self.session_under(self.arguments.key()).await
+    }
+
+    /// The same for a call that would go on with it, which it must not do outside its budget.
+    pub(super) async fn repeated_session(&self) -> Result<Option<(AsyncLedger, Session)>> {
+        match self.keyed_session().await? {
+            Some((_, earlier)) if earlier.holds_key_outside(&self.budgets()) => {
+                Err(self.conflict(&earlier, &["budget"]))
+            }
+            found => Ok(found),
+        }
     }
 
     /// This agent's newest session under `key`.

@@ -35,6 +35,12 @@ impl Call {
     pub(super) fn extended_for(&self, answer_time: Duration) -> Option<Self> {
         let time_limit = answer_time.saturating_add(AROUND_ANSWER);
         let time_limit = time_limit.min(most_added(self.arguments.config()));
+        // As a step, it has no more time than the outer call.
+        let time_limit = self.context.share().map_or(time_limit, |share| {
+            time_limit.min(
+                share.saturating_sub(self.time_limit.saturating_sub(self.deadline.remaining())),
+            )
+        });
         if time_limit <= self.deadline.remaining() {
             return None;
         }

@@ -1,6 +1,6 @@
 //! The tools that help an agent plan: balance and estimate.
 
-use errors_core::{Result, ToolChainError};
+use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::Lane;
 use policy::{Address, Amount, Decision, Lamports, Request, Standing};
 use serde_json::{Map, Value, json};
@@ -41,6 +41,7 @@ impl Call {
             "approval_above": thresholds,
             "frozen": freeze.is_some(),
         });
+        self.shown_budgets(true).await?.into_iter().for_each(|(name, shown)| result[name] = shown);
         if let Some(treasury) = cluster.treasury() {
             let each = |units: fn(&Allowance) -> u64| {
                 let amounts =
@@ -91,6 +92,12 @@ impl Call {
         payee: Address,
         request: &Request,
     ) -> Result<Map<String, Value>> {
+        let (agent, budgets, amount) =
+            (self.agent.clone(), self.budgets(), request.amount().clone());
+        match ledger.run(Lane::Read, move |it| it.check_budget(&agent, &budgets, &amount)).await? {
+            Err(error) if error.code == ErrorCode::PolicyViolation => return Ok(refusal(&error)),
+            checked => checked?,
+        }
         let judged = self.policy.decide(payee, self.deadline, |source| {
             let (agent, request) = (self.agent.clone(), request.clone());
             async move {

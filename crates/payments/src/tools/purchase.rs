@@ -74,7 +74,7 @@ impl Seller<'_> {
         );
 
         // A repeat needs no policy, wallet or seller, so it learns the truth whatever is broken.
-        if let Some((ledger, session)) = call.keyed_session().await? {
+        if let Some((ledger, session)) = call.repeated_session().await? {
             // A stored URL may still show what has since become a secret.
             let stored = session.terms.kind.request().map(|earlier| &earlier.url);
             if let Some(url) = stored.filter(|url| fetch.scrub(url) == request.url) {

@@ -56,7 +56,7 @@ impl Call {
             .run(Lane::Read, move |ledger| ledger.session_by_signature(&signature))
             .await
             .ok()??;
-        (session.agent == self.agent).then_some((ledger, session))
+        self.may_see(&session).then_some((ledger, session))
     }
 
     async fn verify_foreign(&self, signature: Signature) -> Result<Value> {
@@ -124,6 +124,8 @@ impl Call {
         filter.status = self.arguments.typed("status")?;
         filter.key = self.arguments.key();
         filter.parent = self.batch_id();
+        filter.budget = self.budgets().pop();
+        let mut result = self.shown_budgets(false).await?;
         filter.after = self.arguments.text("cursor").map(SessionId::new);
         if let Some(cursor) = &filter.after
             && self.find_session(cursor).await?.is_none()
@@ -141,7 +143,11 @@ impl Call {
         let payments =
             shown.iter().map(|session| view::session(session, ledger.owner(), Replay::No));
         let next_cursor = shown.last().filter(|_| !more.is_empty()).map(|last| &last.id);
-        Ok(json!({"payments": Vec::from_iter(payments), "next_cursor": next_cursor}))
+        result.extend(view::object([
+            ("payments", payments.collect()),
+            ("next_cursor", json!(next_cursor)),
+        ]));
+        Ok(result.into())
     }
 }
 

@@ -28,6 +28,7 @@ pub(super) fn findings(config: Draft<'_>, assets: &Assets) -> Vec<Finding> {
     let Ok(operation) = Operation::deserialize(&fixed["operation"]) else { return Vec::new() };
     let mut known = [keys(operation), &["operation"]].concat();
     known.extend((operation == Operation::Pay).then_some("repeat"));
+    known.extend(takes_budget(operation).then_some("budget"));
     if matches!(operation, Operation::Fetch | Operation::Quote) {
         known.extend(CONFIG_KEYS);
     }
@@ -57,6 +58,11 @@ pub(super) fn calls_tool(config: Draft<'_>) -> bool {
     config.varies("/tool") || config.fixed().get("tool").is_some()
 }
 
+fn takes_budget(operation: Operation) -> bool {
+    use Operation::{Cancel, Discover, OpenBudget, Quote, ReadContent, Verify};
+    !matches!(operation, Cancel | Discover | OpenBudget | Quote | ReadContent | Verify)
+}
+
 fn keys(operation: Operation) -> &'static [&'static str] {
     match operation {
         Operation::Pay | Operation::Initialize => TRANSFER_KEYS,
@@ -74,7 +80,9 @@ fn keys(operation: Operation) -> &'static [&'static str] {
         Operation::Cancel => &["batch_id", "session_id"],
         Operation::Verify => &["batch_id", "session_id", "tx_signature"],
         Operation::List => &["batch_id", "cursor", "idempotency_key", "limit", "status"],
-        Operation::Balance | Operation::Quote => &[],
+        Operation::Balance | Operation::Quote | Operation::CloseBudget => &[],
+        Operation::OpenBudget => &["expires_in", "idempotency_key", "max", "name", "parent"],
+        Operation::IssueToken => &["expires_in"],
         Operation::Discover => &["query"],
         Operation::Estimate => &["amount", "memo", "recipient"],
         Operation::ReadContent => &["limit", "offset", "session_id"],

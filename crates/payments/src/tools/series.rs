@@ -20,7 +20,7 @@ impl Call {
     pub(super) async fn pay_series(&self, mut terms: Terms, repeat: &Repeat) -> Result<Value> {
         let opening = self.begin_opening();
         let destination = self.resources.policy().and_then(|it| self.destination(&mut terms, &it));
-        if let Some((ledger, first)) = self.keyed_session().await? {
+        if let Some((ledger, first)) = self.repeated_session().await? {
             let is_over = instalments(&ledger, &first).await?.iter().all(Session::ended_unlanded);
             match first.claim(&terms, destination.as_ref().ok().copied()) {
                 KeyClaim::Conflict(fields) => return Err(self.conflict(&first, &fields)),

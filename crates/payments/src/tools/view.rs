@@ -73,6 +73,7 @@ pub(super) fn session(session: &Session, owner: &Owner, replay: Replay) -> Objec
         ("row", json!(session.batch().map(|it| it.number))),
         ("series_id", json!(session.series().map(|it| &it.id))),
         ("instalment", json!(session.series().map(|it| it.number))),
+        ("budget_id", json!(session.budgets.first())),
         ("refunded", json!(session.refunded().map(|it| it.to_string()))),
         ("metadata", json!(terms.metadata)),
         ("url", json!(terms.kind.request().map(|it| &it.url).filter(|url| !url.is_empty()))),
@@ -183,6 +184,7 @@ pub(super) fn as_arguments(session: &Session) -> Object {
             },
             ("idempotency_key", json!(session.key)),
             ("purpose", json!(terms.purpose)),
+            ("budget", json!(session.budgets.first())),
         ]);
     }
     when_known([
@@ -192,6 +194,7 @@ pub(super) fn as_arguments(session: &Session) -> Object {
         ("purpose", json!(terms.purpose)),
         ("reference", json!(terms.reference)),
         ("memo", json!(terms.memo)),
+        ("budget", json!(session.budgets.first())),
         ("repeat", json!(terms.repeat)),
         ("metadata", json!(terms.metadata)),
         ("execute_at", json!(terms.execute_at.map(|at| at.to_rfc3339()))),

@@ -1,17 +1,27 @@
 //! Bearer tokens, as the ledger knows them. Issuing one starts the ledger, so without a ledger there
 //! are none.
 
+use chain_exec::Caller;
 use errors_core::Result;
-use ledger::{Actor, Bearer, IssuedToken, Lane, Token, TokenId};
+use ledger::{Actor, Bearer, Delegation, IssuedToken, Lane, Token, TokenId};
+use payments::claims;
 
 use super::resources::LazyResources;
 
 impl LazyResources {
     /// Nothing is remembered, so a token that any process revokes fails on its next request.
-    pub async fn bearer_of(&self, token: &str) -> Result<Option<Bearer>> {
+    pub async fn caller_of(&self, token: &str) -> Result<Option<Caller>> {
         let Some(ledger) = self.ledger_if_any().await? else { return Ok(None) };
         let token = token.to_owned();
-        ledger.run(Lane::Read, move |ledger| ledger.credentials().bearer_of(&token)).await
+        let issued =
+            ledger.run(Lane::Read, move |ledger| ledger.credentials().look_up(&token)).await?;
+        let Some(IssuedToken { id, bearer: Bearer::Agent(agent), delegation, .. }) = issued else {
+            return Ok(None);
+        };
+        let caller = Caller::new(agent.as_str()).with_claim(claims::TOKEN, id.as_str());
+        let confine =
+            |caller: Caller, it: Delegation| caller.with_claim(claims::BUDGET, it.budget.as_str());
+        Ok(Some(delegation.into_iter().fold(caller, confine)))
     }
 
     pub async fn issue_token(

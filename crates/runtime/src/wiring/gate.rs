@@ -42,8 +42,9 @@ impl CallGate {
         }
     }
 
-    fn count_call(&self, agent: &str) -> Result<()> {
-        let current = self.resources.policy().ok();
+    /// For a step, the policy that was read for the outer call will do.
+    fn count_call(&self, agent: &str, is_step: bool) -> Result<()> {
+        let current = if is_step { None } else { self.resources.policy().ok() };
         let mut policy = self.last_good_policy.lock().unwrap_or_else(PoisonError::into_inner);
         *policy = current.or(policy.take());
         let (limits, path) = match &*policy {
@@ -86,7 +87,7 @@ impl Gate for CallGate {
     }
 
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
-        self.count_call(agent)?;
+        self.count_call(agent, tool.is_step())?;
         self.resources.trust_guard().allow_running(tool).await
     }
 }

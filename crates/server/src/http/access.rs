@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
-use chain_exec::async_trait;
+use chain_exec::{Caller, async_trait};
 use tokio::sync::Semaphore;
 
 use super::oauth::OAuth;
@@ -24,6 +24,12 @@ pub trait Authenticator: Send + Sync + 'static {
     /// An error means that there is no telling just now. It is logged, and the client is told to
     /// try again with the same token.
     async fn agent_of(&self, token: &str) -> errors_core::Result<Option<String>>;
+
+    /// The same, with any [claims](Caller::with_claim) that the token makes. This is the one that
+    /// the server asks.
+    async fn caller_of(&self, token: &str) -> errors_core::Result<Option<Caller>> {
+        Ok(self.agent_of(token).await?.map(Caller::new))
+    }
 }
 
 pub(super) enum Access {
@@ -48,22 +54,22 @@ impl Access {
         }
     }
 
-    pub(super) async fn agent(&self, headers: &HeaderMap) -> Result<String, Refusal> {
+    pub(super) async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Refusal> {
         let (authenticator, lookups) = match self {
             Self::ByToken { authenticator, lookups, .. } => (authenticator, lookups),
-            Self::Open(agent) => return Ok(agent.clone()),
+            Self::Open(agent) => return Ok(Caller::new(agent)),
         };
         let token = bearer_token(headers).ok_or(Refusal::NoToken)?;
         // Only a JWT has three parts.
         if let Some(oauth) = self.oauth().filter(|_| token.split('.').count() == 3) {
-            return oauth.agent_of(token).await;
+            return oauth.caller_of(token).await;
         }
         let lookup = async {
             let _turn = lookups.acquire().await;
-            authenticator.agent_of(token).await
+            authenticator.caller_of(token).await
         };
         match tokio::time::timeout(LOOKUP_TIME, lookup).await {
-            Ok(Ok(agent)) => return agent.ok_or(Refusal::UnknownToken),
+            Ok(Ok(caller)) => return caller.ok_or(Refusal::UnknownToken),
             Ok(Err(error)) => {
                 tracing::error!(code = %error.code, "cannot look up a token: {}", error.message);
             }

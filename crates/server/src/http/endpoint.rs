@@ -11,7 +11,7 @@ use axum::http::header::{AUTHORIZATION, HOST, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Extension, Router};
-use chain_exec::Toolbox;
+use chain_exec::{Caller, Toolbox};
 use errors_core::excerpt;
 use futures::TryStreamExt;
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage};
@@ -73,29 +73,30 @@ impl Endpoint {
     async fn admit(self: &Arc<Self>, request: Request) -> Result<Response, Refusal> {
         let headers = request.headers();
         self.names.check(headers)?;
-        let agent = self.access.agent(headers).await?;
-        let session = Session::of(&agent, headers)?;
+        let caller = self.access.caller(headers).await?;
+        let session = Session::of(caller.agent(), headers)?;
         match *request.method() {
-            Method::POST => self.post(agent, session, request).await,
+            Method::POST => self.post(caller, session, request).await,
             // The stateless revision has no such stream.
-            Method::GET if session.is_some() => self.announcements(&agent, headers),
+            Method::GET if session.is_some() => self.announcements(caller.agent(), headers),
             _ => Err(Refusal::Method),
         }
     }
 
     async fn post(
         self: &Arc<Self>,
-        agent: String,
+        caller: Caller,
         session: Option<Session>,
         request: Request,
     ) -> Result<Response, Refusal> {
-        let place = self.requests.take(&agent)?;
+        let agent = caller.agent();
+        let place = self.requests.take(agent)?;
         let (mut head, body) = request.into_parts();
         let admitted = Instant::now();
         let body = timeout(self.limits.body_time, self.read(body)).await;
         let body = body.map_err(|_| Refusal::Incomplete)??;
         if admitted.elapsed() >= PROMPT {
-            self.access.agent(&head.headers).await?;
+            self.access.caller(&head.headers).await?;
         }
         // Counted before it looks, so that a stop either waits for the request or is seen by it.
         let running = self.in_flight.calls.token();
@@ -106,9 +107,9 @@ impl Endpoint {
         let (mut lease, mut started) = (None, None);
         match (serde_json::from_slice::<ClientJsonRpcMessage>(&body), session) {
             (Ok(JsonRpcMessage::Request(message)), session) => match (message.request, session) {
-                (ClientRequest::InitializeRequest(_), _) => started = Session::start(&agent),
+                (ClientRequest::InitializeRequest(_), _) => started = Session::start(agent),
                 (ClientRequest::SubscriptionsListenRequest(_), _) => {
-                    lease = Some(self.lease(&agent, &head.headers)?);
+                    lease = Some(self.lease(agent, &head.headers)?);
                 }
                 (_, Some(session)) => {
                     head.extensions.insert(self.cancellable.begin(session, message.id));
@@ -137,7 +138,7 @@ impl Endpoint {
         let giving_up = self.in_flight.giving_up.clone();
         let handler = Handler {
             toolbox: Arc::clone(&self.toolbox),
-            agent,
+            caller,
             closing,
             giving_up,
             writing: Arc::default(),

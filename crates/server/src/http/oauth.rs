@@ -2,6 +2,7 @@
 
 mod keys;
 
+use chain_exec::Caller;
 use jsonwebtoken::{AlgorithmFamily, Validation};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -84,7 +85,8 @@ impl OAuth {
         }
     }
 
-    pub(super) async fn agent_of(&self, token: &str) -> Result<String, Refusal> {
+    /// It has the claim `expires_at`, in milliseconds since 1970.
+    pub(super) async fn caller_of(&self, token: &str) -> Result<Caller, Refusal> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| Refusal::BadAccessToken("is no JWT with a known algorithm"))?;
         let is_access =
@@ -120,7 +122,10 @@ impl OAuth {
             return Err(Refusal::BadAccessToken("names an e-mail address that is not verified"));
         }
         // People type an address in any case, and each spelling would have keys and budgets of its own.
-        Ok(if name.contains('@') { name.to_lowercase() } else { name.to_owned() })
+        let caller =
+            Caller::new(if name.contains('@') { name.to_lowercase() } else { name.to_owned() });
+        let seconds = claims.get("exp").and_then(Value::as_f64).unwrap_or_default();
+        Ok(caller.with_claim("expires_at", format!("{:.0}", seconds * 1000.0)))
     }
 }
 

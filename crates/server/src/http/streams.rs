@@ -52,7 +52,7 @@ impl Endpoint {
             // An outage does not end it: clients soon give up reconnecting, and it tells no secret.
             loop {
                 tokio::time::sleep(endpoint.limits.recheck).await;
-                let verdict = endpoint.access.agent(&headers).await;
+                let verdict = endpoint.access.caller(&headers).await;
                 if matches!(verdict, Err(Refusal::UnknownToken | Refusal::BadAccessToken(_))) {
                     break;
                 }

@@ -46,6 +46,25 @@ impl Project {
         Ok(self)
     }
 
+    /// Adds `steps_1` and `steps_11`, which call `forecast_0` so many times and give the last answer.
+    pub(crate) fn with_steps(self) -> Result<Self> {
+        for count in [1, 11] {
+            let step = |it| {
+                format!("    - {{id: s{it}, tool: forecast_0, with: {{city: \"{{city}}\"}}}}\n")
+            };
+            let manifest = format!(
+                "executor_id: steps\nconfig:\n  steps:\n{}  result: \"{{steps.s{count}}}\"\n\
+                 parameters: [{{name: city, type: string, required: true}}]\n",
+                String::from_iter((1..=count).map(step)),
+            );
+            fs::write(
+                self.folder.path().join(format!("project/.ai/tools/steps_{count}.yaml")),
+                manifest,
+            )?;
+        }
+        Ok(self)
+    }
+
     /// `place` is a file, or the URL of a database.
     pub(crate) fn with_ledger(mut self, place: &str) -> Self {
         self.flags.extend(["--ledger", place].map(String::from));

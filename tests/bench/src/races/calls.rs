@@ -11,21 +11,48 @@ use crate::Programs;
 use crate::harness::{Client, Loopback, Project, Toolbox};
 use crate::report::{Figure, Row, Target};
 
+const TOOL: &str = "forecast_0";
 const TURNS: usize = 50;
 const CALLS_A_TURN: usize = 200;
 
-pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
+fn upstream() -> Result<Loopback> {
     let forecast = async |Path(city): Path<String>| {
         Json(json!({"city": city, "sky": "overcast", "celsius": [4, 6, 3], "wind": "north-west"}))
     };
-    let upstream =
-        Loopback::serve(Router::new().route("/forecast/{city}", routing::get(forecast)))?;
+    Loopback::serve(Router::new().route("/forecast/{city}", routing::get(forecast)))
+}
+
+pub(super) fn as_steps(programs: &Programs) -> Result<Vec<Row>> {
+    let upstream = upstream()?;
+    let project = Project::new(programs)?.with_tools(1, &upstream.url)?.with_steps()?;
+    let (mut bursar, mut times) = (project.serve()?, [Vec::new(), Vec::new(), Vec::new()]);
+    for _ in 0..TURNS {
+        for (tool, times) in [TOOL, "steps_1", "steps_11"].into_iter().zip(&mut times) {
+            times.extend(time_calls(&mut bursar, tool, CALLS_A_TURN)?);
+        }
+    }
+    let [alone, one, eleven] = times.map(|mut times| {
+        times.sort_unstable();
+        times[times.len() / 2]
+    });
+    let beside = |work, time| {
+        Row::new(work, Figure::time(time)).beside("the call alone", Figure::time(alone))
+    };
+    Ok(vec![
+        beside("Time added to an HTTP call by making it a step", one.saturating_sub(alone))
+            .aiming(Target::AtMost(0.1)),
+        beside("Each further step, with its HTTP call", eleven.saturating_sub(one) / 10),
+    ])
+}
+
+pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
+    let upstream = upstream()?;
     let project = Project::new(programs)?.with_tools(1, &upstream.url)?;
     let toolbox = Toolbox::new(programs, 1, &upstream.url)?;
     let (mut ours, mut theirs) = (project.serve()?, toolbox.serve()?);
 
     let memory_after_warming = |client: &mut Client| {
-        time_calls(client, 1000)?;
+        time_calls(client, TOOL, 1000)?;
         client.server.resident_memory()
     };
     let memory = Row::new("Memory after 1,000 HTTP tool calls", memory_after_warming(&mut ours)?)
@@ -34,8 +61,8 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
 
     let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
     for _ in 0..TURNS {
-        our_times.extend(time_calls(&mut ours, CALLS_A_TURN)?);
-        their_times.extend(time_calls(&mut theirs, CALLS_A_TURN)?);
+        our_times.extend(time_calls(&mut ours, TOOL, CALLS_A_TURN)?);
+        their_times.extend(time_calls(&mut theirs, TOOL, CALLS_A_TURN)?);
     }
     let time = Row::new("Median call of an HTTP tool", Figure::median_time(our_times))
         .beside("Toolbox", Figure::median_time(their_times))
@@ -43,10 +70,10 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     Ok(vec![memory, time])
 }
 
-fn time_calls(client: &mut Client, count: usize) -> Result<Vec<Duration>> {
+fn time_calls(client: &mut Client, tool: &str, count: usize) -> Result<Vec<Duration>> {
     let time_one = |number| {
         let city = format!("town-{number}");
-        let answer = client.call("forecast_0", json!({"city": city}))?;
+        let answer = client.call(tool, json!({"city": city}))?;
         let text = answer["content"][0]["text"].as_str().unwrap_or_default();
         ensure!(text.contains(&city) && text.contains("overcast"), "not a forecast: {answer}");
         Ok(client.server.last_wait())

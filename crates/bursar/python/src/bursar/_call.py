@@ -5,7 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from mcp import Client
+from mcp import Client, Tool
 
 from bursar import _failures, _retry, _risk
 from bursar._connection import Server
@@ -53,6 +53,20 @@ class Call:
                 if pause is None or asked > retry.max_backoff or not self._may_repeat(error):
                     raise
             await asyncio.sleep(min(asked + pause, retry.max_backoff))
+
+    async def listed(self, timeout: float) -> dict[str, Tool]:
+        """The server's tools by name. The call itself is not made."""
+        try:
+            async with asyncio.timeout(timeout):
+                client = await self._connect()
+                return {tool.name: tool for tool in (await client.list_tools()).tools}
+        except TimeoutError:
+            failure = _failures.timed_out(timeout, sent=True)
+        except X402Error as error:
+            failure = error
+        except Exception as error:  # noqa: BLE001
+            failure = self._server.explain(error)
+        raise self._settled(failure) if "sent" in failure.details else failure
 
     def _carry_doubt(self, error: X402Error) -> None:
         """An attempt that did nothing says nothing of earlier ones, unless the ledger answered."""

@@ -4,18 +4,19 @@ import asyncio
 import os
 import weakref
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Self
+from typing import Self, Unpack
 
 from mcp import Client
 
-from bursar import _failures, _pages, _wait
+from bursar import _failures, _pages, _risk, _wait
+from bursar._budget import Budget
 from bursar._call import Call
 from bursar._child import Child
 from bursar._connection import Connection, Server
 from bursar._remote import Remote
 from bursar._result import Result
 from bursar._retry import Retry
-from bursar._tools import PaymentTools
+from bursar._tools import BudgetOptions, PaymentTools
 
 StrPath = str | os.PathLike[str]
 _ONCE = Retry(attempts=1)
@@ -81,6 +82,17 @@ class X402Provider(PaymentTools):
             return await Call(self._server, connect, tool, arguments).run(self._retry, limit)
 
         return await _pages.read_on(await call(name, params or {}), call)
+
+    def budget(self, most: str, **more: Unpack[BudgetOptions]) -> Budget:
+        """A budget of `most`, such as `"2 USDC"`, for the calls of one `async with` block."""
+        return Budget(self, self._takes_budget, most, more)
+
+    async def _takes_budget(self, name: str) -> bool:
+        underscored = name.replace(".", "_")
+        if underscored in _risk.BUILT_IN:
+            return underscored in _risk.TAKE_BUDGET
+        tools = await Call(self._server, self._connector(), name, {}).listed(self._timeout)
+        return _risk.may_pay(tools.get(name) or tools.get(underscored))
 
     async def wait(
         self, session_id: str, *, timeout: float | None = None, interval: float = 1.0

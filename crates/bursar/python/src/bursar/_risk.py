@@ -22,11 +22,14 @@ BUILT_IN = {
     "x402_authorize_transaction": Risk.ONCE,
     "x402_call": Risk.EACH_TIME,
     "x402_cancel_payment": Risk.ONCE,
+    "x402_close_budget": Risk.ONCE,
     "x402_discover": Risk.READS,
     "x402_estimate_fees": Risk.READS,
     "x402_fetch": Risk.ONCE,
     "x402_initialize_payment": Risk.EACH_TIME,
+    "x402_issue_token": Risk.ONCE,
     "x402_list_payments": Risk.READS,
+    "x402_open_budget": Risk.ONCE,
     "x402_pay": Risk.ONCE,
     "x402_pay_batch": Risk.ONCE,
     "x402_query_balance": Risk.READS,
@@ -34,6 +37,24 @@ BUILT_IN = {
     "x402_read_content": Risk.READS,
     "x402_verify_settlement": Risk.READS,
 }
+
+TAKE_BUDGET = BUILT_IN.keys() - {
+    "x402_cancel_payment",
+    "x402_discover",
+    "x402_open_budget",
+    "x402_quote",
+    "x402_read_content",
+    "x402_verify_settlement",
+}
+
+
+def may_pay(tool: Tool | None) -> bool:
+    """One that may pay and takes no budget then refuses the call, and does not pay outside it."""
+    if tool is None:
+        return True
+    parameters = tool.input_schema.get("properties", {})
+    is_destructive = tool.annotations is not None and tool.annotations.destructive_hint
+    return "budget" in parameters or bool(is_destructive and "idempotency_key" in parameters)
 
 
 def of_built_in(name: str, arguments: Mapping[str, object]) -> Risk | None:

@@ -7,7 +7,15 @@ from typing import Literal, TypedDict, Unpack
 from bursar._result import Result
 
 
+class BudgetOptions(TypedDict, total=False):
+    idempotency_key: str | None
+    name: str | None
+    parent: str | None
+    expires_in: str | None
+
+
 class PaymentOptions(TypedDict, total=False):
+    budget: str | None
     purpose: str | None
     reference: str | None
     memo: str | None
@@ -27,6 +35,7 @@ class PayOptions(PaymentOptions, total=False):
 
 
 class BatchOptions(TypedDict, total=False):
+    budget: str | None
     purpose: str | None
     skip_bad_rows: bool | None
     allow_duplicate: bool | None
@@ -40,6 +49,7 @@ class RequestOptions(TypedDict, total=False):
 
 
 class PurchaseOptions(TypedDict, total=False):
+    budget: str | None
     timeout: float | None
     max_amount: str | None
     purpose: str | None

@@ -12,6 +12,7 @@ pub(super) enum Step {
 pub(super) struct Call {
     pub(super) title: &'static str,
     pub(super) tool: &'static str,
+    /// A `budget` among them is filled in with the id that an earlier answer gave.
     pub(super) arguments: Value,
     /// The parts of the answer to print.
     pub(super) shown: &'static [&'static str],
@@ -20,7 +21,7 @@ pub(super) struct Call {
 }
 
 pub(super) fn all() -> Vec<Step> {
-    let parts = [paying_once(), buying(), asking_a_person(), meeting_a_limit()];
+    let parts = [paying_once(), buying(), asking_a_person(), doing_a_task(), meeting_a_limit()];
     parts.into_iter().flatten().collect()
 }
 
@@ -112,6 +113,35 @@ fn asking_a_person() -> Vec<Step> {
     ]
 }
 
+fn doing_a_task() -> Vec<Step> {
+    vec![
+        Step::Agent(Call {
+            title: "It opens a budget for one task",
+            tool: "x402_open_budget",
+            arguments: json!({"max": "2 USDC", "name": "Weather report", "idempotency_key": "task-1"}),
+            shown: &["/result/budget_id", "/result/remaining"],
+            expected: vec![("/result/remaining", json!("2 USDC"))],
+        }),
+        Step::Agent(Call {
+            title: "Under it, one tool with two steps buys a forecast and pays for a report",
+            tool: "order_report",
+            arguments: json!({"fee": "1.5 USDC", "idempotency_key": "report-1", "budget": null}),
+            shown: &["/result/status", "/result/bought", "/result/paid", "/result/purpose"],
+            expected: vec![
+                ("/result/status", json!("completed")),
+                ("/result/paid", json!("1.5 USDC")),
+            ],
+        }),
+        Step::Agent(Call {
+            title: "The task's budget has no room for more, though the policy has",
+            tool: "pay_vendor",
+            arguments: json!({"amount": "1 USDC", "idempotency_key": "extra-1", "budget": null}),
+            shown: &["/error/code", "/error/message", "/error/effect"],
+            expected: vec![("/error/details/remaining", json!("0.49 USDC"))],
+        }),
+    ]
+}
+
 fn meeting_a_limit() -> Vec<Step> {
     vec![
         Step::Agent(Call {
@@ -137,7 +167,7 @@ fn meeting_a_limit() -> Vec<Step> {
             tool: "x402_query_balance",
             arguments: json!({}),
             shown: &["/result/balances"],
-            expected: vec![("/result/balances/USDC", json!("49745.97 USDC"))],
+            expected: vec![("/result/balances/USDC", json!("49744.46 USDC"))],
         }),
     ]
 }

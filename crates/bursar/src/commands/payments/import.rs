@@ -80,7 +80,7 @@ impl Import {
             }
             let arguments = self.arguments(&sheet, keys);
             let outcome = tokio::select! {
-                outcome = until_done(app, agent, &arguments) => outcome,
+                outcome = until_done(app, invocation.flags.caller(), &arguments) => outcome,
                 never = keep_showing_progress(app, agent, &arguments) => match never {},
             };
             show_progress("");
@@ -104,11 +104,10 @@ impl Import {
 }
 
 /// One call pays for as long as a call may last, and each repeat goes on from there.
-async fn until_done(app: &App, agent: &str, arguments: &Value) -> Result<Value> {
+async fn until_done(app: &App, caller: Caller, arguments: &Value) -> Result<Value> {
     let (mut counts, mut since) = (Value::Null, Instant::now());
     loop {
-        let result =
-            app.toolbox.call("x402_pay_batch", arguments.clone(), Caller::new(agent)).await?;
+        let result = app.toolbox.call("x402_pay_batch", arguments.clone(), caller.clone()).await?;
         if result["counts"] != counts {
             (counts, since) = (result["counts"].clone(), Instant::now());
         }

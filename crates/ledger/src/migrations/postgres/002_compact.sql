@@ -48,6 +48,44 @@ CREATE TABLE batches (
     UNIQUE (agent, key)
 );
 
+CREATE TABLE task_budgets (
+    id        TEXT PRIMARY KEY,
+    agent     TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    parent    TEXT,
+    opened_at BIGINT NOT NULL,
+    ends_at   BIGINT NOT NULL,
+    record    TEXT NOT NULL,
+    UNIQUE (agent, key)
+);
+CREATE INDEX budgets_by_parent ON task_budgets (parent, opened_at) WHERE parent IS NOT NULL;
+CREATE INDEX budgets_by_end ON task_budgets (ends_at);
+
+CREATE TABLE runs (
+    id        TEXT PRIMARY KEY,
+    agent     TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    origin    TEXT NOT NULL,
+    version   BIGINT NOT NULL,
+    saved_at  BIGINT NOT NULL,
+    has_ended BIGINT NOT NULL,
+    wake_at   BIGINT,
+    waits_for TEXT,
+    forget_at BIGINT,
+    record    TEXT NOT NULL,
+    UNIQUE (agent, key)
+);
+CREATE INDEX runs_by_date ON runs (has_ended, saved_at);
+CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_to_forget ON runs (forget_at) WHERE forget_at IS NOT NULL;
+
+CREATE TABLE run_entries (
+    run    TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (run, number)
+);
+
 -- The roles that serve keep working.
 DO $$
 DECLARE given RECORD;
@@ -56,7 +94,8 @@ BEGIN
                  WHERE pg_class.oid = 'journal'::regclass AND grantee <> 0
     LOOP
         EXECUTE format(
-            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, cached_chunks, wallet_state, batches TO %s',
+            'GRANT %s ON subjects, new_words, sequence_accounts, unfinalized, recovered, cached_chunks, wallet_state, '
+            'batches, task_budgets, runs, run_entries TO %s',
             given.privilege_type, given.grantee::regrole);
     END LOOP;
 END $$;
@@ -74,7 +113,9 @@ UPDATE journal SET session = sessions.seq, subject = nullif(journal.subject, sub
 FROM sessions LEFT JOIN subjects ON subjects.session = sessions.seq WHERE id = session_id;
 ALTER TABLE journal DROP session_id, ALTER session SET NOT NULL;
 
-ALTER TABLE sessions ALTER seq DROP IDENTITY, ADD paid_at BIGINT, ADD link TEXT, ADD parent TEXT;
+ALTER TABLE sessions ALTER seq DROP IDENTITY, ADD paid_at BIGINT, ADD link TEXT, ADD parent TEXT,
+    ADD budget TEXT;
+CREATE INDEX sessions_by_budget ON sessions (budget) WHERE budget IS NOT NULL;
 DROP INDEX one_payment_per_key, sessions_by_key;
 UPDATE sessions SET likeness = left(CASE WHEN likeness LIKE '[%'
     THEN encode(sha256(convert_to(likeness, 'UTF8')), 'hex') ELSE likeness END, 32),

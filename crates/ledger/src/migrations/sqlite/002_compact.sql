@@ -54,7 +54,9 @@ CREATE TABLE new_sessions (
     -- A hash of a link's references, while it is live or settled.
     link         TEXT,
     -- Its batch or series.
-    parent       TEXT
+    parent       TEXT,
+    -- The task budget that it was paid under.
+    budget       TEXT
 ) STRICT;
 
 INSERT INTO new_sessions
@@ -62,7 +64,7 @@ SELECT seq, id, agent, key, holds_key, status, payee, tool, created_at, wake_at,
        substr(iif(likeness LIKE '[%', sha256(likeness), likeness), 1, 32),
        alike_until, sponsored_id, undelivered, record,
        iif(status = 'settled' AND json_valid(record), record ->> '$.state.landing.seen_at', NULL),
-       NULL, NULL
+       NULL, NULL, NULL
 FROM sessions;
 DROP TABLE sessions;
 ALTER TABLE new_sessions RENAME TO sessions;
@@ -98,6 +100,51 @@ CREATE TABLE batches (
     key    TEXT NOT NULL,
     record TEXT NOT NULL,
     UNIQUE (agent, key)
+) STRICT;
+
+-- The limits that agents set for their tasks, each with what it and those below it hold and spent.
+CREATE TABLE task_budgets (
+    id        TEXT PRIMARY KEY,
+    agent     TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    parent    TEXT,
+    opened_at INTEGER NOT NULL,
+    ends_at   INTEGER NOT NULL,
+    record    TEXT NOT NULL,
+    UNIQUE (agent, key)
+) STRICT;
+
+CREATE INDEX budgets_by_parent ON task_budgets (parent, opened_at) WHERE parent IS NOT NULL;
+CREATE INDEX budgets_by_end ON task_budgets (ends_at);
+CREATE INDEX sessions_by_budget ON sessions (budget) WHERE budget IS NOT NULL;
+
+-- The runs of tools with steps, and what each step gave.
+CREATE TABLE runs (
+    id        TEXT PRIMARY KEY,
+    agent     TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    origin    TEXT NOT NULL,
+    version   INTEGER NOT NULL,
+    saved_at  INTEGER NOT NULL,
+    has_ended INTEGER NOT NULL,
+    wake_at   INTEGER,
+    -- A session, a batch or a series.
+    waits_for TEXT,
+    -- When its entries may be deleted, until they are.
+    forget_at INTEGER,
+    record    TEXT NOT NULL,
+    UNIQUE (agent, key)
+) STRICT;
+
+CREATE INDEX runs_by_date ON runs (has_ended, saved_at);
+CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_to_forget ON runs (forget_at) WHERE forget_at IS NOT NULL;
+
+CREATE TABLE run_entries (
+    run    TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (run, number)
 ) STRICT;
 
 ALTER TABLE attempts RENAME bytes TO signed;

@@ -43,6 +43,7 @@ impl Call {
             agent: self.agent.clone(),
             key: self.arguments.key().ok_or_else(refusals::impossible)?,
             purpose: self.arguments.text("purpose").map(str::to_owned),
+            budgets: self.budgets(),
             rows: rows.iter().map(row).collect(),
         })
     }
@@ -68,6 +69,7 @@ impl Call {
         let requests = Vec::from_iter(requests.into_iter().map(|(number, it)| {
             let was_opened =
                 batch.rows.get(number as usize - 1).is_some_and(|it| it.session.is_some());
+            let it = it.within(batch.budgets.clone());
             (number, if was_opened { it.allowing_duplicate(true) } else { it })
         }));
         let (skips_refused, is_dry) =

@@ -270,7 +270,9 @@ fn is_about_the_offer(error: &ToolChainError) -> bool {
     use ErrorCode::{InsufficientBalance, InvalidRecipient, PolicyViolation, UnsupportedPayment};
     match error.code {
         PolicyViolation => {
-            error.extension::<Denial>().is_some() || error.extension::<OverCap>().is_some()
+            error.extension::<Denial>().is_some()
+                || error.extension::<ledger::OverBudget>().is_some()
+                || error.extension::<OverCap>().is_some()
         }
         code => matches!(code, InsufficientBalance | InvalidRecipient | UnsupportedPayment),
     }

@@ -1,0 +1,102 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn described(paths: Value, components: Value) -> Value {
+    json!({"openapi": "3.0.3", "servers": [{"url": "https://api.example"}], "paths": paths, "components": components})
+}
+
+fn config(manifest: &Manifest) -> Value {
+    parse(&manifest.text).unwrap()["config"].take()
+}
+
+#[test]
+fn what_is_not_openapi_3_or_has_no_server_is_refused_by_name() {
+    let error = |text: &str| {
+        parse(text).and_then(|it| from_openapi(&it, &Options::new("x"))).unwrap_err().to_string()
+    };
+    assert!(error("swagger: '2.0'").contains("Swagger 2.0"));
+    assert!(error("<html>").contains("not an OpenAPI"));
+    assert!(error("{\"openapi\": ").contains("line 1"));
+    assert!(error("openapi: 3.1.0\nservers: [{url: /v1}]").contains("--server"));
+}
+
+#[test]
+fn names_are_ids_and_no_two_differ_only_in_case() {
+    let long = "x".repeat(70);
+    let names = ["pets/list", "Pets.List", &long, &format!("{long}y"), "", "x_api"];
+    let paths = Value::from_iter(
+        (0..)
+            .zip(names)
+            .map(|(at, name)| (format!("/{at}"), json!({"get": {"operationId": name}}))),
+    );
+    let import = from_openapi(&described(paths, json!({})), &Options::new("x")).unwrap();
+
+    let ids = Vec::from_iter(import.tools.iter().map(|it| it.id.as_str()));
+    assert_eq!(
+        ids,
+        [
+            "pets_list",
+            "Pets_List_2",
+            &long[..64],
+            &format!("{}_2", &long[..62]),
+            "unnamed",
+            "x_api_2"
+        ]
+    );
+}
+
+#[test]
+fn an_operation_sends_only_its_own_credentials() {
+    let schemes = json!({"securitySchemes": {
+        "AWS_SECRET": {"type": "apiKey", "in": "header", "name": "X-Key"},
+        "user": {"type": "http", "scheme": "basic"},
+        "odd": {"type": "http", "scheme": "digest"},
+    }});
+    let get = |security: Value| json!({"get": {"security": security}});
+    let paths = json!({
+        "/a": get(json!([{"AWS_SECRET": []}])),
+        "/b": get(json!([{"odd": []}, {}, {"AWS_SECRET": []}])),
+        "/c": get(json!([])),
+        "/d": get(json!([{"user": []}])),
+        "/e": get(json!([{"odd": []}])),
+    });
+    let import = from_openapi(&described(paths, schemes), &Options::new("shop")).unwrap();
+
+    assert_eq!(config(&import.base)["headers"], json!({"X-Key": "${SHOP_API_KEY}"}));
+    let headers = Vec::from_iter(import.tools.iter().map(|it| config(it)["headers"].take()));
+    assert_eq!(headers, [Value::Null, Value::Null, json!({"X-Key": null}), json!({"X-Key": null})]);
+    assert_eq!(import.variables, ["SHOP_API_KEY", "SHOP_PASSWORD", "SHOP_USERNAME"]);
+    assert!(import.skipped[0].why.contains("`odd`"));
+}
+
+#[test]
+fn schemas_that_refer_to_themselves_many_times_make_a_short_file() {
+    let node = json!({"$ref": "#/components/schemas/Node"});
+    let properties = Value::from_iter((0..60).map(|at| (format!("child{at}"), node.clone())));
+    let schemas =
+        json!({"schemas": {"Node": {"allOf": vec![&node; 60], "properties": properties}}});
+    let paths = json!({"/a": {"post": {"requestBody": {"content": {"application/json": {"schema": node}}}}}});
+    let import = from_openapi(&described(paths, schemas), &Options::new("x")).unwrap();
+
+    assert!(import.tools[0].text.len() < 6000, "{}", import.tools[0].text);
+}
+
+#[test]
+fn any_text_reads_back_as_itself() {
+    for text in [
+        "no",
+        "1.10",
+        "a: b",
+        "- x",
+        "#",
+        " a ",
+        "\"\\",
+        "\u{0}\u{85}\u{2028}\u{feff}\u{ffff}",
+        "東京",
+        "null",
+    ] {
+        let manifest = json!({"config": {text: [text]}});
+        assert_eq!(parse(&yaml::file(&manifest)).unwrap(), manifest);
+    }
+}

@@ -1,0 +1,71 @@
+//! The runs of tools with steps, and what only the operator can decide about one.
+
+use chain_exec::{Journal, Run};
+use errors_core::{ErrorCode, Fix, Result, ToolChainError, excerpt};
+use ledger::{Actor, Lane, Ledger, SessionId};
+use serde_json::{Value, json};
+
+use super::Operator;
+use crate::journal::{self, LedgerJournal};
+
+impl Operator {
+    /// The newest `limit` runs that have ended, or else that have not.
+    pub async fn runs(&self, have_ended: bool, limit: u32) -> Result<Vec<Run>> {
+        let records = self.ask(Lane::Browse, move |it| it.run_records(have_ended, limit)).await?;
+        records.iter().map(|record| journal::read(record)).collect()
+    }
+
+    /// The run with this id, whichever agent's it is.
+    pub async fn run(&self, id: &str) -> Result<Run> {
+        let asked = id.trim().to_owned();
+        let record = self.ask(Lane::Read, move |it: &Ledger| it.run_record(&asked)).await?;
+        journal::read(&record.ok_or_else(|| {
+            ToolChainError::new(
+                ErrorCode::SessionNotFound,
+                format!("There is no run `{}`", excerpt(id, 64)),
+            )
+            .with_extension(Fix::Text("See them with `bursar runs list`."))
+        })?)
+    }
+
+    /// Says whether the step that is in doubt has run. The run then goes on, with it or after it.
+    pub async fn resolve_run(&self, id: &str, has_run: bool, by: &Actor) -> Result<Run> {
+        let run = self.run(id).await?;
+        let step = run.unfinished.as_ref().map(|it| &it.step);
+        let facts = json!({"run": run.id, "step": step, "has_run": has_run, "by": by});
+        let next =
+            run.clone().resolved(has_run).ok_or_else(|| refusal(&run, "has no step in doubt"))?;
+        self.replace_run(next, "run_resolved", facts).await
+    }
+
+    /// Lets no further step run, and calls off a payment that it waits for if that is not signed.
+    pub async fn cancel_run(&self, id: &str, by: &Actor) -> Result<Run> {
+        let run = self.run(id).await?;
+        let next = run.clone().cancelled().ok_or_else(|| refusal(&run, "cannot be cancelled"))?;
+        let cancelled =
+            self.replace_run(next, "run_cancelled", json!({"run": run.id, "by": by})).await?;
+        let Some(payment) = run.waits_for else { return Ok(cancelled) };
+        match self.cancel_all(&SessionId::new(payment), by).await {
+            Err(error) if error.code != ErrorCode::InvalidSessionState => Err(error),
+            _ => Ok(cancelled),
+        }
+    }
+
+    async fn replace_run(
+        &self,
+        (run, kept, entries): (Run, usize, Vec<String>),
+        event: &'static str,
+        facts: Value,
+    ) -> Result<Run> {
+        if !LedgerJournal(self.payments.resources.clone()).save(&run, kept, entries).await? {
+            return Err(refusal(&self.run(&run.id).await?, "has just moved on"));
+        }
+        self.ask(Lane::Write, move |it| it.audit(event, facts.clone())).await.map(|()| run)
+    }
+}
+
+fn refusal(run: &Run, problem: &str) -> ToolChainError {
+    let message = format!("`{}` is {}, and {problem}", run.id, run.status.as_str());
+    ToolChainError::new(ErrorCode::InvalidSessionState, message)
+        .with_extension(Fix::Text("Nothing was changed."))
+}
