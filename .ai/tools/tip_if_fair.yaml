@@ -1,4 +1,4 @@
-description: Buy a forecast, and tip the vendor for each day that is forecast to be clear.
+description: Buy a forecast, and tip the vendor for each day of light cloud.
 executor_id: steps
 config:
   steps:
@@ -7,7 +7,7 @@ config:
       tool: pay_vendor
       for_each: "{steps.forecast.body.days}"
       max_items: 7
-      if: {value: "{item.sky}", equals: clear}
+      if: {value: "{item.sky}", equals: light cloud}
       with: {amount: "{tip}", reference: "{idempotency_key} day {index}"}
   result: {place: "{steps.forecast.body.place}", tips: "{steps.tips}"}
 parameters:
