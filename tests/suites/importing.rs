@@ -153,8 +153,17 @@ fn the_tools_of_an_mcp_server_are_imported_by_its_url_or_its_program() {
         .exits(0)
         .says(&["0 skipped"]);
     let program = project.bursar().command(&[]).get_program().to_str().unwrap().to_owned();
-    let words =
-        ["import", "--mcp", "--only", "x402_*balance", "--prefix", "near_", "--", &program, "serve"];
+    let words = [
+        "import",
+        "--mcp",
+        "--only",
+        "x402_*balance",
+        "--prefix",
+        "near_",
+        "--",
+        &program,
+        "serve",
+    ];
     project.unconfigured().run(&words).exits(0).says(&["Wrote 1 tool"]);
 
     bursar.run(&["check"]).exits(0).says(&["0 errors, 0 warnings"]);

@@ -36,6 +36,7 @@ pub(crate) fn run(workspace: &Workspace, filter: Option<&str>) -> Result<()> {
         ("INTEROP_PYTHON_X402", x402),
         ("INTEROP_POSTGRES", peers::postgres(&sh)?),
         ("INTEROP_PGBOUNCER", peers::pgbouncer()?),
+        ("INTEROP_NGINX", peers::nginx()?),
         ("INTEROP_SOFTHSM", peers::softhsm(&sh)?),
         ("INTEROP_CHROMIUM", peers::chromium()?),
         ("INTEROP_VAULT", peers::vault(&sh)?),

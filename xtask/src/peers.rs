@@ -10,7 +10,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-pub(crate) use self::installed::{chromium, node_22, pgbouncer, postgres, rocksdb, softhsm, vault};
+pub(crate) use self::installed::{
+    chromium, nginx, node_22, pgbouncer, postgres, rocksdb, softhsm, vault,
+};
 use crate::workspace::{Workspace, cargo};
 
 const OLDEST_NODE: u32 = 20;

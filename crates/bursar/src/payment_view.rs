@@ -16,51 +16,11 @@ pub(crate) struct Remedy {
 impl Remedy {
     /// Only a payment that this project's `resources` govern can be signed from here.
     pub(crate) fn of(session: &Session, resources: &dyn Resources, commands: &Commands) -> Self {
-        if let Some(why) = session.state.doubt() {
-            let resolve = |resolution| {
-                commands
-                    .line(&format!("payments resolve {} {resolution} --reason TEXT", session.id))
-            };
-            let has_sequence = session.sequence.is_some();
-            if has_sequence && session.state.attempt().is_some_and(|it| !it.was_rolled_back) {
-                return Self {
-                    advice: format!(
-                        "It stays held, because {why}. Run the first of these. If it is still held, \
-                         search the wallet's transactions for the memo {}, since another copy of \
-                         the ledger may have signed it again. Then record what you found \
-                         (`--not-paid` lets the agent pay again):",
-                        session.id
-                    ),
-                    commands: vec![
-                        commands.line("ledger recover"),
-                        resolve("--paid"),
-                        resolve("--not-paid"),
-                    ],
-                };
-            }
-            let search = match session.state.attempt().and_then(|it| it.sponsored.as_ref()) {
-                Some(it) => format!("Search the transactions of {} for that signature", it.account),
-                None => "Look its signature up".to_owned(),
-            };
-            return Self {
-                advice: format!(
-                    "It stays held, because {why}. {search} on a node that has the \
-                     full history, then record what you found (`--not-paid` lets the agent pay again):"
-                ),
-                commands: vec![resolve("--paid"), resolve("--not-paid")],
-            };
-        }
-        let (advice, command) = if !session.terms.kind.runs_unattended() {
-            let advice = "The seller can take it until it expires. Either end is recorded while \
-                          any server runs, or with:";
-            (advice, commands.line("reconcile"))
-        } else if resources.governs(session) {
-            ("It ends while any server runs, or with:", commands.line("reconcile"))
-        } else {
-            let advice = "Another project opened it, and only that one can sign. Run there:";
-            (advice, "bursar reconcile".to_owned())
+        let remedy = payments::advice::Remedy::of(session, resources.governs(session));
+        let line = |it: &String| {
+            if remedy.is_elsewhere { format!("bursar {it}") } else { commands.line(it) }
         };
-        Self { advice: advice.to_owned(), commands: vec![command] }
+        Self { commands: remedy.commands.iter().map(line).collect(), advice: remedy.advice }
     }
 }
 

@@ -50,7 +50,7 @@ impl Approval {
     }
 
     /// Whether enough of the right people have agreed.
-    pub(crate) fn is_complete(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.needs.are_met_by(&self.signers())
     }
 }

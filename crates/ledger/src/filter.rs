@@ -16,8 +16,9 @@ pub struct Filter {
     pub tool: Option<String>,
     /// Only those to this payee.
     pub payee: Option<Address>,
-    /// Only those that have each of this text's first eight words, in their amount, recipient, agent,
-    /// reference, memo, host, tool, key, purpose or the values of their metadata.
+    /// Only those that have each of this text's terms, in their amount, recipient, agent, reference,
+    /// memo, host, URL, tool, key, purpose or the values of their metadata. Letter case and accents
+    /// do not count.
     pub search: Option<String>,
     /// Only purchases that were paid and have no good response.
     pub undelivered: bool,

@@ -40,7 +40,7 @@ pub use lanes::Lane;
 pub use leases::{DeliveryFailure, Lease};
 pub use open::{Duplicate, OpenRequest, Opened};
 pub use parents::{OpenAllRequest, OpenedAll, Refusal};
-pub use people::Vote;
+pub use people::{Ballot, Vote};
 pub use receivers::{Backlog, Subscription};
 pub use recover::MissingPayment;
 pub use refunds::Refunded;

@@ -34,7 +34,6 @@ mod attempt;
 mod audit;
 mod batch;
 mod clock;
-mod daily_spend;
 mod database;
 mod digest_key;
 mod entry;
@@ -60,6 +59,7 @@ mod run;
 mod search;
 mod sequence;
 mod session;
+mod spend;
 mod state;
 mod tables;
 mod task_budget;
@@ -74,7 +74,6 @@ pub use approval::{Actor, Approval, Freeze, ManualResolution};
 pub use attempt::{Attempt, Confirmation, Cost, Route, SignedAttempt, Unfinalized};
 pub use audit::{AuditHead, AuditLine, AuditRecord};
 pub use clock::{Clock, ClockLag, SystemClock};
-pub use daily_spend::DailySpend;
 pub use database::postgres::PostgresUrl;
 pub use digest_key::{ComputeMark, DigestKey, Digests};
 pub use error::{LedgerError, OnPostgres};
@@ -89,10 +88,11 @@ pub use ids::{
 pub use inspect::Inspection;
 pub use kind::PaymentKind;
 pub use ledger::{
-    Backlog, BudgetRequest, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger,
+    Backlog, Ballot, BudgetRequest, Credentials, DeliveryFailure, Duplicate, Lane, Lease, Ledger,
     MissingPayment, OpenAllRequest, OpenRequest, Opened, OpenedAll, Outbox, PaymentCounts,
     Refunded, Refusal, SignDecision, Subscription, Vote,
 };
+pub use spend::Spend;
 
 pub use batch::{Batch, BatchRow, RowMistake};
 pub use outbox::{Event, ReceiverStatus};

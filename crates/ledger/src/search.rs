@@ -1,38 +1,77 @@
-//! What a search takes for a word.
+//! What a search takes for a word, and which sessions it finds.
 
 use policy::Memo;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::Session;
 
-/// Of one session's own fields. Its purpose comes last, and so is what a very long one loses.
-const MOST_WORDS: usize = 48;
+/// Words are indexed in blocks of this many sessions, so that new ones go into a few pages that are
+/// in memory however large the ledger is. It is part of the ledger's format.
+pub(crate) const BLOCK: i64 = 16_384;
+
+/// Of one session's own fields. Its URL comes last, and so is what a very long one loses.
+const MOST_WORDS: usize = 256;
 /// Of its metadata, beyond those.
 const MOST_WORDS_OF_METADATA: usize = 48;
+/// The index is asked for so many of a search's words. The rest are compared with what it finds.
 const MOST_WORDS_SOUGHT: usize = 8;
 /// Enough for an address.
 const LONGEST_WORD: usize = 44;
 
+/// The terms that spaces set apart, each as its words: `INV-7` is one term of two.
+pub(crate) struct Search(Vec<Vec<String>>);
+
+impl Search {
+    pub(crate) fn new(text: &str) -> Self {
+        Self(text.split_whitespace().map(split).filter(|term| !term.is_empty()).collect())
+    }
+
+    /// What to look up in the index.
+    pub(crate) fn words(&self) -> Vec<String> {
+        distinct(self.0.iter().flatten().cloned(), MOST_WORDS_SOUGHT)
+    }
+
+    /// Whether each term's words stand together in one of the session's fields.
+    pub(crate) fn finds(&self, session: &Session) -> bool {
+        let texts = [own_texts(session), metadata_texts(session)].concat();
+        let fields = Vec::from_iter(texts.iter().map(|text| split(text)));
+        self.0
+            .iter()
+            .all(|term| fields.iter().any(|it| it.windows(term.len()).any(|run| run == term)))
+    }
+}
+
 pub(crate) fn words_of(session: &Session) -> Vec<String> {
-    let terms = &session.terms;
-    let (amount, payee) = (terms.amount.to_string(), session.payee.to_string());
+    let words = |texts: Vec<String>| texts.into_iter().flat_map(|text| split(&text));
+    let own = distinct(words(own_texts(session)), MOST_WORDS);
+    let most = own.len() + MOST_WORDS_OF_METADATA;
+    distinct(own.into_iter().chain(words(metadata_texts(session))), most)
+}
+
+fn own_texts(session: &Session) -> Vec<String> {
+    let (terms, request) = (&session.terms, session.terms.kind.request());
     let texts = [
-        Some(amount.as_str()),
-        Some(payee.as_str()),
         Some(terms.recipient.as_str()),
         Some(session.agent.as_str()),
         terms.reference.as_deref(),
         terms.public_memo().map(Memo::as_str),
-        terms.kind.request().map(|purchase| purchase.host.as_str()),
+        request.map(|purchase| purchase.host.as_str()),
         session.tools.first().map(String::as_str),
         session.key.as_ref().map(|key| key.as_str()),
         terms.purpose.as_deref(),
     ];
-    let own = distinct(texts.into_iter().flatten().flat_map(split), MOST_WORDS);
-    let mut metadata = Vec::new();
-    terms.metadata.iter().for_each(|it| collect_texts(it, &mut metadata));
-    let most = own.len() + MOST_WORDS_OF_METADATA;
-    distinct(own.into_iter().chain(metadata.iter().flat_map(|text| split(text))), most)
+    let url = request
+        .map(|it| percent_encoding::percent_decode_str(&it.url).decode_utf8_lossy().into_owned());
+    let first = [terms.amount.to_string(), session.payee.to_string()];
+    first.into_iter().chain(texts.into_iter().flatten().map(str::to_owned)).chain(url).collect()
+}
+
+fn metadata_texts(session: &Session) -> Vec<String> {
+    let mut texts = Vec::new();
+    session.terms.metadata.iter().for_each(|it| collect_texts(it, &mut texts));
+    texts
 }
 
 fn collect_texts(value: &Value, texts: &mut Vec<String>) {
@@ -45,25 +84,39 @@ fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     }
 }
 
-pub(crate) fn words_in(search: &str) -> Vec<String> {
-    distinct(split(search), MOST_WORDS_SOUGHT)
-}
-
-/// Runs of letters and digits, in lower case. A decimal number is one word, however it is padded
-/// or grouped: `1,250.50` is `1250.5`.
-fn split(text: &str) -> impl Iterator<Item = String> {
-    let runs = text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | ','));
+/// Runs of letters and digits, in lower case and without accents. A decimal number is one word,
+/// however it is padded or grouped: `1,250.50` is `1250.5`.
+fn split(text: &str) -> Vec<String> {
+    let mut plain = String::with_capacity(text.len());
+    for letter in text.nfkd().filter(|&it| !is_combining_mark(it)).flat_map(char::to_lowercase) {
+        match letter {
+            'ß' => plain.push_str("ss"),
+            'ς' => plain.push('σ'),
+            _ if is_unspaced(letter) => plain.extend([' ', letter, ' ']),
+            _ => plain.push(letter),
+        }
+    }
+    let runs = plain.split(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | ','));
     let words = runs.map(|run| run.trim_matches(['.', ','])).flat_map(|run| {
         let plain = run.replace(',', "");
         match plain.split_once('.') {
             _ if !plain.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => {
-                run.split(['.', ',']).map(str::to_lowercase).collect()
+                run.split(['.', ',']).map(str::to_owned).collect()
             }
             Some(_) => vec![plain.trim_end_matches('0').trim_end_matches('.').to_owned()],
             None => vec![plain],
         }
     });
-    words.filter(|word| !word.is_empty()).map(|word| word.chars().take(LONGEST_WORD).collect())
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| word.chars().take(LONGEST_WORD).collect())
+        .collect()
+}
+
+/// Thai, Lao, Burmese, Khmer, Japanese and Chinese put no space between words, so each letter is one.
+fn is_unspaced(letter: char) -> bool {
+    matches!(u32::from(letter),
+        0x0e00..=0x0eff | 0x1000..=0x109f | 0x1780..=0x17ff | 0x3005..=0x30ff | 0x3400..=0x9fff | 0x2_0000..=0x3_ffff)
 }
 
 fn distinct(words: impl Iterator<Item = String>, most: usize) -> Vec<String> {

@@ -251,6 +251,15 @@ impl Session {
         self.ended_unlanded() || (self.batch().is_some() && self.state.error().is_some())
     }
 
+    /// Whether it ended unpaid although it was meant to go out: it failed, or it expired once it had
+    /// been approved, scheduled or signed.
+    pub fn has_failed(&self) -> bool {
+        let was_meant =
+            self.approval.is_some() || self.terms.execute_at.is_some() || self.attempts > 0;
+        self.state.error().is_some()
+            || (self.state == State::Expired && was_meant && !self.approval_timed_out())
+    }
+
     /// Whether it expired while it waited for people.
     pub fn approval_timed_out(&self) -> bool {
         self.state == State::Expired && self.approval.as_ref().is_some_and(|it| !it.is_complete())

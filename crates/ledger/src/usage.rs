@@ -89,6 +89,12 @@ impl Usage for LedgerUsage<'_> {
         Ok(Tally { held: less(tally.held, own.into())?, ..tally })
     }
 
+    fn fullest_group(&mut self, budget: &Budget) -> Result<Option<String>> {
+        let tallies = self.tables.tallies(&budget.key)?;
+        let fullest = Tally::fullest(tallies.values().copied());
+        Ok(tallies.into_iter().find(|(_, tally)| *tally == fullest).map(|(group, _)| group))
+    }
+
     fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>> {
         let (mut total, mut reached) = (0, None);
         self.tables.spend_in(budget.meter, budget.since..END_OF_TIME, |entry| {

@@ -25,7 +25,11 @@ impl WriteTx<'_> {
         if before.is_none() {
             self.tables.index_words(seq, after)?;
         }
+        if after.has_failed() && !before.is_some_and(Session::has_failed) {
+            self.tables.note_failure(seq, self.now)?;
+        }
         self.tables.count_change(before, after);
+        self.tables.count_spend(before, after)?;
 
         self.journal(seq, before, after)?;
         self.count_in_budgets(before, after)?;
@@ -68,15 +72,13 @@ impl WriteTx<'_> {
             return Ok(());
         }
         // Spend is taken back only when its block is abandoned, or recovery corrects it.
-        for (meter, units, _) in charges(old_spend.as_ref()) {
+        for (meter, ..) in charges(old_spend.as_ref()) {
             let signed_at = before.and_then(|before| before.signed_at).unwrap_or(self.now);
             self.tables.remove_spend(seq, meter, signed_at)?;
-            self.tables.add_daily_spend(&after.agent, meter, -i128::from(units), signed_at)?;
         }
-        for charge @ (meter, units, _) in charges(new_spend.as_ref()) {
+        for charge in charges(new_spend.as_ref()) {
             let signed_at = after.signed_at.unwrap_or(self.now);
             self.tables.append_entry(seq, Kind::Spend, charge, signed_at)?;
-            self.tables.add_daily_spend(&after.agent, meter, units.into(), signed_at)?;
         }
         Ok(())
     }

@@ -36,6 +36,7 @@
 //! # }
 //! ```
 
+pub mod advice;
 mod async_ledger;
 pub mod claims;
 mod current_policy;
@@ -62,8 +63,8 @@ mod transport;
 pub use history::LedgerBehind;
 pub use operator::{
     ApprovalRequest, AssetStatement, Comparison, Entry, Export, Figure, Flows, Format, Operator,
-    Prerequisite, PurchaseEntry, Reclaimed, Recovery, Rotated, Rotation, RotationPlan, Selection,
-    Statement, StatementLine, Step, Timeline,
+    Prerequisite, PurchaseEntry, Queue, Reclaimed, Recovery, Rotated, Rotation, RotationPlan,
+    Selection, Statement, StatementLine, Step, Subtotal, Timeline,
 };
 pub use payments::Payments;
 pub use reconciler::{Pass, Reconciler};

@@ -28,11 +28,11 @@ use ledger::{
     TaskBudget,
 };
 
-pub use self::approvals::ApprovalRequest;
+pub use self::approvals::{ApprovalRequest, Queue};
 pub use self::comparison::Comparison;
 pub use self::entry::{Entry, PurchaseEntry};
 pub use self::export::{Export, Format};
-pub use self::listing::Selection;
+pub use self::listing::{Selection, Subtotal};
 pub use self::monitoring::Prerequisite;
 pub use self::reclaim::Reclaimed;
 pub use self::recovery::Recovery;
@@ -129,17 +129,27 @@ impl Operator {
     /// Anyone may stop payments. To let them go again takes the operator, or someone whose vote
     /// the policy would count.
     pub fn check_may_unfreeze(&self, by: &Actor) -> Result<()> {
-        if by.token().is_none() {
-            return Ok(());
-        }
-        let policy = self.payments.resources.policy()?;
-        let named = policy.approvers();
-        if named.is_empty() || named.contains(&by.name) {
+        if by.token().is_none() || self.policy()?.may_approve(&by.name) {
             return Ok(());
         }
         let message = format!("`{}` is not one of the policy's approvers", by.name.as_str());
         Err(ToolChainError::new(ErrorCode::PermissionDenied, message)
             .with_hint("Ask one of them, or the operator, to lift the freeze."))
+    }
+
+    /// The policy as it is now.
+    pub fn policy(&self) -> Result<std::sync::Arc<policy::Policy>> {
+        self.payments.resources.policy()
+    }
+
+    /// Whether this project may sign for `session`.
+    pub fn governs(&self, session: &Session) -> bool {
+        self.payments.resources.governs(session)
+    }
+
+    /// The first `limit`, in order, of the agents that have opened a payment.
+    pub async fn agents(&self, limit: usize) -> Result<Vec<Agent>> {
+        self.ask(Lane::Browse, move |ledger| ledger.paying_agents(limit)).await
     }
 
     /// Whether any agent that matches `pattern` has opened a payment.

@@ -44,6 +44,11 @@ pub trait Resources: Send + Sync + 'static {
         &[]
     }
 
+    /// Where approvers reach the console, with no slash at its end.
+    fn console_url(&self) -> Option<&str> {
+        None
+    }
+
     /// Tells this server from the others, where all must have one [`policy`](Self::policy). That is
     /// then the policy of every payment in the ledger, whatever its origin.
     fn server(&self) -> Option<&str> {

@@ -240,7 +240,7 @@ impl Primitive for PaymentPrimitive {
                 Err(error) => {
                     Err(Box::pin(call.with_true_effect(call.resources.locate(error))).await)
                 }
-                result => result,
+                Ok(result) => Ok(view::with_approval_urls(result, call.resources.console_url())),
             }
         };
         call.in_time(answer).await

@@ -93,6 +93,19 @@ impl Needs {
         }
     }
 
+    /// The same rules, eased so that the approval of any one person whom they accept meets them all.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn of_any_one(mut self) -> Self {
+        let is_open = self.requirements.iter().any(|it| it.approvers.is_empty());
+        let named =
+            Vec::from_iter(self.approvers().into_iter().filter(|_| !is_open).map(Approver::new));
+        for requirement in &mut self.requirements {
+            (requirement.approvers, requirement.quorum) = (named.clone(), 1);
+        }
+        self
+    }
+
     /// Whether the approvals of `signed`, who are different people, are enough.
     pub fn are_met_by(&self, signed: &[Approver]) -> bool {
         self.requirements.iter().all(|requirement| requirement.missing(signed) == 0)

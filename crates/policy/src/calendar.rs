@@ -47,6 +47,13 @@ impl Period {
     }
 }
 
+/// That of UTC.
+impl Default for Calendar {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
+    }
+}
+
 impl Calendar {
     /// The zone's IANA name.
     pub fn zone(&self) -> &str {
@@ -56,6 +63,17 @@ impl Calendar {
     /// The day that is written as `2027-01-31`.
     pub fn day(&self, text: &str) -> Option<Range<Timestamp>> {
         self.period(Date::strptime("%Y-%m-%d", text.trim()).ok()?, Period::Day)
+    }
+
+    /// When each of the last `count` days began, oldest first. The last is the day of `now`.
+    pub fn last_days(&self, now: Timestamp, count: usize) -> Vec<Timestamp> {
+        let days =
+            std::iter::successors(self.zoned(now).map(|it| it.date()), |day| day.yesterday().ok());
+        let mut starts = Vec::from_iter(
+            days.take(count).filter_map(|day| Some(self.period(day, Period::Day)?.start)),
+        );
+        starts.reverse();
+        starts
     }
 
     /// The month that is written as `2027-01`.

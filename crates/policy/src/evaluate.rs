@@ -1,10 +1,15 @@
 //! Judging a payment. Deny beats approve, and approve beats allow.
 
+use std::collections::BTreeSet;
+
 use crate::approval::{DEFAULT_TIMEOUT, Tier};
 use crate::denial::{Breach, Reason};
 use crate::limit::Limit;
 use crate::policy::Strangers;
 use crate::{Amount, Denial, Needs, Policy, Request, Requirement, Timestamp, Usage};
+
+/// The rule's name for every entry of `approvals`.
+const THRESHOLD: &str = "approval_threshold";
 
 /// What the policy says to a [`Request`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,6 +131,19 @@ impl Policy {
         Ok(if is_known { Strangers::Allow } else { lists.strangers })
     }
 
+    /// Whether this policy would put `rule`, which an earlier one may have made, to the same people.
+    #[doc(hidden)]
+    pub fn still_has(&self, rule: &Requirement) -> bool {
+        let (everyone, asked) = (self.approvers(), BTreeSet::from_iter(&rule.approvers));
+        let is_it = |tier: &Tier| {
+            let named = BTreeSet::from_iter(&tier.approvers);
+            rule.reason.ends_with(&format!(" above {}", tier.above))
+                && tier.quorum == rule.quorum
+                && asked == *if named.is_empty() { &everyone } else { &named }
+        };
+        if rule.rule == THRESHOLD { self.tiers.iter().any(is_it) } else { asked == everyone }
+    }
+
     fn needs(&self, request: &Request, soft: &[Breach], is_stranger: bool) -> Needs {
         let everyone = self.approvers();
         let anyone = |rule: &str, reason: String, line| Requirement {
@@ -146,8 +164,7 @@ impl Policy {
                 false if is_above(&request.amount) => "it",
                 false => continue,
             };
-            let open =
-                anyone("approval_threshold", format!("{what} is above {above}"), Some(*line));
+            let open = anyone(THRESHOLD, format!("{what} is above {above}"), Some(*line));
             let approvers = if approvers.is_empty() { &open.approvers } else { approvers }.clone();
             requirements.push(Requirement {
                 approvers,

@@ -83,7 +83,7 @@ impl Policy {
             tiers: Vec::new(),
             recipients: Recipients::default(),
             contacts: Contacts::default(),
-            calendar: Calendar(jiff::tz::TimeZone::UTC),
+            calendar: Calendar::default(),
             hosts: Vec::new(),
             hosts_line: None,
             max_purchase: Vec::new(),
@@ -141,6 +141,12 @@ impl Policy {
     /// Everyone whom an entry of `approvals` names.
     pub fn approvers(&self) -> BTreeSet<&Approver> {
         self.tiers.iter().flat_map(|tier| &tier.approvers).collect()
+    }
+
+    /// Whether it names `person` as an approver, or names nobody.
+    pub fn may_approve(&self, person: &Approver) -> bool {
+        let named = self.approvers();
+        named.is_empty() || named.contains(person)
     }
 
     /// The assets that purchases may be made in, the one that the operator prefers first.

@@ -12,6 +12,8 @@ pub struct Standing {
     pub name: String,
     /// What it covers, in words: `in 24 hours for each agent`.
     pub window: String,
+    /// The agent, recipient, host or tool whose budget this is, if it is the fullest of several.
+    pub fullest: Option<String>,
     /// False for a limit on each payment by itself, which adds nothing up.
     pub has_window: bool,
     /// Whether a payment that would pass it waits for approval, and is not refused.
@@ -42,8 +44,11 @@ impl Policy {
         let limits = limits.filter(|it| agent.as_ref().is_none_or(|name| it.scope.is_about(name)));
         let standings = limits.map(|limit| {
             let group = agent.clone().filter(|_| limit.scope.each == Some(Each::Agent));
-            let tally = limit.budget(group, now).map(|budget| budget.used(usage)).transpose()?;
-            Ok(Standing::new(limit, tally.unwrap_or_default()))
+            let budget = limit.budget(group, now);
+            let tally = budget.as_ref().map(|budget| budget.used(usage)).transpose()?;
+            let of_several = budget.filter(|it| it.group.is_none() && limit.scope.each.is_some());
+            let fullest = of_several.map(|it| usage.fullest_group(&it)).transpose()?.flatten();
+            Ok(Standing { fullest, ..Standing::new(limit, tally.unwrap_or_default()) })
         });
         standings.collect()
     }
@@ -66,6 +71,7 @@ impl Standing {
         Self {
             name: limit.name.clone(),
             window: limit.in_words(),
+            fullest: None,
             has_window: limit.budget(None, Timestamp::from_millis(0)).is_some(),
             asks_approval: limit.is_soft,
             limit: max.clone(),

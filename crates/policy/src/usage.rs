@@ -90,6 +90,11 @@ pub trait Usage {
     /// How much of `budget` is used.
     fn tally(&mut self, budget: &Budget) -> Result<Tally, Self::Error>;
 
+    /// Whose [`tally`](Self::tally) was just given for a budget that names no group. It is only shown.
+    fn fullest_group(&mut self, _budget: &Budget) -> Result<Option<String>, Self::Error> {
+        Ok(None)
+    }
+
     /// Adding up the budget's spend from the oldest on, the date at which it reaches `units`.
     fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>, Self::Error>;
 

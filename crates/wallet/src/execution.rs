@@ -29,12 +29,11 @@ pub(crate) fn reason(error: &TransactionError) -> String {
     let TransactionError::InstructionError(index, InstructionError::Custom(code)) = error else {
         return error.to_string();
     };
-    // The error does not name its program, and a foreign transaction may have run any.
-    let meaning = match code {
-        1 => " (in a transfer: insufficient funds)",
-        17 => " (in a token transfer: an account is frozen)",
-        18 => " (in a token transfer: wrong decimals)",
-        _ => "",
-    };
-    format!("Instruction {index} failed with program error {code}{meaning}")
+    // These are what the numbers mean to the two kinds of program that a payment calls.
+    match code {
+        1 => "The paying account had insufficient funds".to_owned(),
+        17 => "A token account is frozen".to_owned(),
+        18 => "The token has another number of decimals".to_owned(),
+        _ => format!("The program of instruction {index} refused it, with its code {code}"),
+    }
 }

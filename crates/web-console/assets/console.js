@@ -3,6 +3,8 @@
 
 const PAUSE_MS = 3000;
 const PATIENCE_MS = 15000;
+/** More than any token has. */
+const DECIMALS = 255;
 
 /**
  * An element with an id is only ever itself, so a tick cannot pass to another payment.
@@ -29,7 +31,7 @@ function update(old, fresh) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
 
   const spare = [...old.childNodes];
@@ -46,6 +48,30 @@ function update(old, fresh) {
   });
 }
 
+/** @returns {HTMLInputElement[]} */
+function checkboxes() {
+  return [...document.querySelectorAll("input")].filter((it) => it.type === "checkbox");
+}
+
+/** Says how many payments are ticked, and what they come to, with no digit lost. */
+function showTicked() {
+  const [output, ticked] = [document.getElementById("ticked"), checkboxes().filter((it) => it.checked)];
+  if (!output) return;
+  /** @type {Map<string, bigint>} */
+  const sums = new Map();
+  for (const amount of ticked.flatMap((box) => box.dataset["amounts"]?.split(";") ?? [])) {
+    const [, whole = "0", fraction = "", unit = ""] = /^(\d+)\.?(\d*) (.*)$/.exec(amount) ?? [];
+    sums.set(unit, (sums.get(unit) ?? 0n) + BigInt(whole + fraction.padEnd(DECIMALS, "0")));
+  }
+  const totals = [...sums].map(([unit, sum]) => {
+    const digits = sum.toString().padStart(DECIMALS + 1, "0");
+    const fraction = digits.slice(-DECIMALS).replace(/0+$/, "").padEnd(2, "0");
+    return `${BigInt(digits.slice(0, -DECIMALS)).toLocaleString("en")}.${fraction} ${unit}`;
+  });
+  const count = ticked.reduce((sum, box) => sum + Number(box.dataset["count"]), 0);
+  output.textContent = count ? `${count} ticked, for ${totals.join(" and ")}` : "";
+}
+
 /** @returns {Promise<boolean>} Whether the page is now up to date. */
 async function refresh() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
@@ -55,6 +81,7 @@ async function refresh() {
   if (!page || !next) return false;
   document.title = fresh.title;
   update(page, next);
+  showTicked();
   return true;
 }
 
@@ -70,10 +97,11 @@ async function keepRefreshing() {
 // It ticks what is there now. What arrives later is not selected.
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element) || target.id !== "select-all") return;
-  const boxes = [...document.querySelectorAll("input")].filter((it) => it.type === "checkbox");
-  const tick = boxes.some((box) => !box.checked);
-  for (const box of boxes) box.checked = tick;
+  const tick = checkboxes().some((box) => !box.checked);
+  for (const box of checkboxes()) box.checked = tick;
+  showTicked();
 });
+document.addEventListener("change", showTicked);
 
 // Over plain HTTP a sign-in holds under a secret path. This port's storage remembers it, so that a
 // link from a message or a bookmark finds the sign-in.

@@ -1,98 +1,14 @@
 // The console in headless Chromium, with a real node behind it (G10, G15).
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { after, test, type TestContext } from "node:test";
-import { chromium, type Page } from "playwright-core";
-import { succeeded } from "./harness/envelope.js";
-import { stranger } from "./harness/keys.js";
-import { SolanaNode } from "./harness/node.js";
-import { program } from "./harness/programs.js";
-import { Project, ROOMY_POLICY } from "./harness/project.js";
-import { Token } from "./harness/token.js";
+import { test } from "node:test";
+import { CFO, Office, OPS, signIn, startBrowser } from "./harness/office.js";
 
-const node = await SolanaNode.start(80);
-const usdc = await Token.usdc(node);
-const browser = await chromium.launch({
-  executablePath: program("CHROMIUM"),
-  args: ["--disable-gpu", "--disable-quic"],
-});
-after(() => browser.close());
-
-const [OPS, CFO] = ["ops@example.com", "cfo@example.com"];
-const RULE = `approvals: [{above: 1 USDC, approvers: [${OPS}, ${CFO}], quorum: 2}]\n`;
-/** Only there to turn a hang into a failure. */
-const PATIENCE_MS = 90_000;
-
-/** A project with a console, whose agent is gone as soon as it has asked. */
-class Office {
-  readonly cookiesSentElsewhere: string[] = [];
-  readonly vendor = stranger();
-
-  private constructor(
-    private readonly t: TestContext,
-    readonly project: Project,
-    readonly url: string,
-  ) {}
-
-  static async open(t: TestContext): Promise<Office> {
-    const project = await Project.create(t, node, usdc);
-    project.configure("policy.yaml", ROOMY_POLICY + RULE);
-    return new Office(t, project, (await project.console()).url);
-  }
-
-  /** Gives the approval token. */
-  async ask(amount: string, purpose = "Hosting"): Promise<string> {
-    const agent = await this.project.serve();
-    const payment = { amount, purpose, recipient: this.vendor, idempotency_key: amount };
-    const { approval_token } = succeeded(await agent.pay(payment));
-    await agent.close();
-    assert.ok(approval_token);
-    return approval_token;
-  }
-
-  async token(approver: string): Promise<string> {
-    return (await this.project.run("token", "issue", "--approver", approver)).stdout.trim();
-  }
-
-  /** A browser with no cookies. */
-  async page(javaScriptEnabled = true): Promise<Page> {
-    const context = await browser.newContext({ javaScriptEnabled });
-    this.t.after(() => context.close());
-    context.setDefaultTimeout(PATIENCE_MS);
-    return context.newPage();
-  }
-
-  /** A browser that shows the queue. */
-  async signedIn(token: string): Promise<Page> {
-    const page = await this.page();
-    await page.goto(`${this.url}approvals`);
-    await signIn(page, token);
-    await page.getByRole("heading", { name: "Approvals" }).waitFor();
-    return page;
-  }
-
-  /** Serves `html` on a port of its own, and gives the port. */
-  async otherSite(html: string): Promise<number> {
-    const server = createServer((request, response) => {
-      if (request.headers.cookie) this.cookiesSentElsewhere.push(request.headers.cookie);
-      response.setHeader("content-type", "text/html").end(html);
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.t.after(() => server.close());
-    return (server.address() as AddressInfo).port;
-  }
-}
-
-async function signIn(page: Page, token: string): Promise<void> {
-  await page.getByLabel("Your approver token").fill(token);
-  await page.keyboard.press("Enter");
-}
+const peers = await startBrowser();
+const { usdc } = peers;
 
 test("two approvers sign in and approve, and one transfer settles", async (t) => {
-  const office = await Office.open(t);
+  const office = await Office.open(t, peers);
   const markup = `<img src=x onerror="document.title='ran'"><b>urgent</b>`;
   const approval = await office.ask("4.02 USDC", markup);
 
@@ -111,7 +27,7 @@ test("two approvers sign in and approve, and one transfer settles", async (t) =>
   // The second comes from a chat on another site, in a browser that runs no script.
   const link = `${office.url}approvals/${approval}`;
   const chat = `http://localhost:${await office.otherSite(`<a href="${link}">Review</a>`)}`;
-  const cfo = await office.page(false);
+  const cfo = await office.page({ javaScriptEnabled: false });
   const follow = async () => {
     await cfo.goto(chat);
     await cfo.getByRole("link").click();
@@ -137,7 +53,7 @@ test("two approvers sign in and approve, and one transfer settles", async (t) =>
 });
 
 test("a forged post and an agent's token are refused", async (t) => {
-  const office = await Office.open(t);
+  const office = await Office.open(t, peers);
   const approval = await office.ask("4.02 USDC");
 
   const intruder = await office.page();
@@ -164,7 +80,7 @@ test("a forged post and an agent's token are refused", async (t) => {
 });
 
 test("a refresh keeps ticks, focus and typing, and a revocation ends the page", async (t) => {
-  const office = await Office.open(t);
+  const office = await Office.open(t, peers);
   const [gone, chosen] = [await office.ask("2 USDC"), await office.ask("3 USDC")];
   const token = await office.token(OPS);
   const ops = await office.signedIn(token);

@@ -87,6 +87,15 @@ impl Browser<'_> {
         self.console.send(&format!("POST {path}"), &[&self.cookie, &origin], &form)
     }
 
+    /// Submits a form, and gives the page that it leads to.
+    pub(crate) fn vote(&self, path: &str, form: &str) -> Page {
+        self.follow(&self.post(path, form))
+    }
+
+    pub(crate) fn follow(&self, redirect: &Page) -> Page {
+        self.get(redirect.header("location").unwrap())
+    }
+
     #[track_caller]
     pub(crate) fn waits_for(&self, path: &str, words: &str) {
         eventually(|| self.get(path).text().contains(words).then_some(()));

@@ -13,10 +13,14 @@ fn a_console_alone_pays_what_two_approvers_release() {
     ops.get("/approvals")
         .says(200, &["600.00 USDC", &vendor, "Never paid before", "policy line 5"]);
 
-    assert_eq!(ops.post("/approve", &form).header("location"), Some(review.as_str()));
+    ops.vote("/approve", &form).says(200, &["You approved 1 payment for 600.00 USDC"]);
     ops.get(&review).says(200, &["You have approved it", "Needs cfo@example.com."]);
-    ops.post("/approve", &form).says(409, &["has already approved it"]);
-    office.sign_in("intern").post("/approve", &form).says(409, &["not one of this payment's"]);
+    ops.vote("/approve", &form).says(200, &["You approved 1 payment", "Needs cfo@example.com."]);
+    office
+        .sign_in("intern")
+        .vote("/approve", &form)
+        .says(200, &["You are not one of its approvers"]);
+    assert_eq!(office.sign_in("intern").post("/cancel", &form).status, 403);
     assert_eq!(office.project.cluster().transactions(), 0);
 
     assert_eq!(cfo.post("/approve", &form).status, 303);
@@ -32,13 +36,17 @@ fn a_selection_decides_what_it_names_and_says_what_did_not_count() {
     let office = Office::open();
     let [first, second, third] = ["101 USDC", "102 USDC", "103 USDC"].map(|it| office.ask(it));
     let (ops, selection) = (office.sign_in(OPS), format!("id={first}&id={second}&id={first}"));
-    ops.get(&format!("/review?{selection}")).says(200, &["Approve 2 payments for 203.00 USDC"]);
+    ops.follow(&ops.get(&format!("/review?{selection}")))
+        .says(200, &["Approve 2 payments for 203.00 USDC"]);
 
     for reason in ["+".to_owned(), "x".repeat(501), "a%00".to_owned()] {
         assert_eq!(ops.post("/reject", &format!("id={first}&reason={reason}")).status, 400);
     }
     assert_eq!(ops.post("/reject", &format!("id={first}&reason=Too+dear")).status, 303);
-    ops.post("/approve", &selection).says(409, &["1 of 2 votes counted", "is rejected"]);
+    ops.vote("/approve", &format!("id={third}&shown=0"))
+        .says(200, &["It changed while you were deciding"]);
+    ops.vote("/approve", &selection)
+        .says(200, &["You approved 1 payment", "did not count for 101.00 USDC", "Too dear"]);
 
     ops.waits_for(&format!("/approvals/{second}"), "It has been paid.");
     assert_eq!(office.project.cluster().usdc(office.vendor), 102_000_000);
@@ -80,7 +88,7 @@ fn a_batch_is_one_approval_that_shows_its_rows_and_ends_on_the_statement() {
     let (token, ops) = (waiting["approval_token"].as_str().unwrap(), office.sign_in(OPS));
     ops.get("/approvals")
         .says(200, &["2 payments for 130.00 USDC", "1 recipient never paid before"]);
-    let review = format!("/approvals/{token}");
+    let review = format!("/approvals/{token}?shown=2");
     ops.get(&review)
         .says(200, &["Approve 2 payments for 130.00 USDC", "60.00 USDC", "the total is above"]);
 

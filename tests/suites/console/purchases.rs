@@ -36,7 +36,7 @@ fn a_purchase_is_followed_from_its_approval_to_a_missing_delivery() {
     assert_eq!(cluster.transactions(), 0);
 
     office.project.call("x402_fetch", order.clone()).failure();
-    ops.waits_for("/", "0.01 USDCNot delivered");
+    ops.waits_for("/", "0.01 USDC to 127.0.0.1Paid, not delivered");
     let story = ["Paid, not delivered", &request, "The seller gave no response", OPS];
     ops.get(&format!("/payments/{token}")).says(200, &story);
     assert_eq!(cluster.transactions(), 1);

@@ -38,7 +38,7 @@ fn a_payment_that_failed_needs_attention() {
     ops.get("/").says(200, &["No payment is stuck"]);
     office.project.configure("policy.yaml", "limits: [{max: 1 USDC}]");
     office.project.bursar().run(&["approve", &token, "--as", OPS]);
-    ops.waits_for("/", "Needs attention150.00 USDCFailed");
+    ops.waits_for("/", &format!("Needs attention150.00 USDC to {}Failed", office.vendor));
 }
 
 #[test]
@@ -79,10 +79,11 @@ fn the_list_and_its_export_have_the_same_payments() {
         ("status=undelivered", &[]),
     ] {
         let page = ops.get(&format!("/payments?{query}"));
-        let listed = all.iter().filter(|it| page.text().contains(&format!("{it}.00 USDC")));
+        let listed = all
+            .iter()
+            .filter(|it| page.body.contains(&format!("number\"><span class=\"money\">{it}.00")));
         assert_eq!(Vec::from_iter(listed.copied()), expected, "{query}");
-        let export = between(&page.body, "href=\"/payments.csv", "\"").unwrap();
-        let file = ops.get(&format!("/payments.csv{}", export.replace("&amp;", "&"))).body;
+        let file = ops.get(&format!("/payments.csv?{query}")).body;
         let amounts = file.lines().skip(1).map(|line| line.split(',').nth(5).unwrap());
         assert_eq!(Vec::from_iter(amounts), expected, "{query}");
     }

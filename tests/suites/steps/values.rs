@@ -97,7 +97,8 @@ fn if_and_for_each_choose_the_calls() {
 
 #[test]
 fn the_steps_share_one_deadline() {
-    let project = job(json!({"timeout": 1, "steps": [{"id": "slow", "tool": "slow"}], "result": "{given}"}));
+    let project =
+        job(json!({"timeout": 1, "steps": [{"id": "slow", "tool": "slow"}], "result": "{given}"}));
     project.configure("tools/slow.yaml", "{executor_id: subprocess, config: {command: sleep, args: [600], timeout: 600, idempotent: true}}");
     assert_eq!(project.call("job", json!({})).error("TIMEOUT")["details"]["step"], "slow");
 }

@@ -20,10 +20,17 @@ pub(crate) fn postgres(sh: &Shell) -> Result<PathBuf> {
         .with_context(|| missing("PostgreSQL", "postgresql", "postgresql"))
 }
 
-/// Debian keeps it where only root's `PATH` leads.
 pub(crate) fn pgbouncer() -> Result<PathBuf> {
-    let debian = Some(PathBuf::from("/usr/sbin/pgbouncer")).filter(|it| it.exists());
-    on_path("pgbouncer").or(debian).with_context(|| missing("PgBouncer", "pgbouncer", "pgbouncer"))
+    daemon("pgbouncer").with_context(|| missing("PgBouncer", "pgbouncer", "pgbouncer"))
+}
+
+pub(crate) fn nginx() -> Result<PathBuf> {
+    daemon("nginx").with_context(|| missing("nginx", "nginx", "nginx"))
+}
+
+/// Debian keeps these where only root's `PATH` leads.
+fn daemon(name: &str) -> Option<PathBuf> {
+    on_path(name).or_else(|| Some(Path::new("/usr/sbin").join(name)).filter(|it| it.exists()))
 }
 
 /// SoftHSM's PKCS#11 module.

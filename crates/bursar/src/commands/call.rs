@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use chain_exec::{CallContext, Caller, CancellationToken};
 use clap::Args;
 use errors_core::{Effect, Result, ToolChainError, ValidationError};
-use runtime::wiring::Notice;
+use runtime::wiring::{Notice, save_last_error_counts};
 use serde_json::Value;
 
 use super::stop_signal::stop_signal;
@@ -47,6 +47,7 @@ impl Call {
         };
         let status = print(outcome);
         app.toolbox.drain().await;
+        save_last_error_counts(&app.payments).await;
         status
     }
 

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use errors_core::printable;
 use ledger::{Actor, Bearer, IssuedToken, TokenId};
+use policy::Approver;
 use runtime::settings::values;
 use runtime::wiring::App;
 use serde_json::{Value, json};
@@ -112,6 +113,14 @@ async fn issue(app: &App, bearer: Bearer, by: Actor) -> anyhow::Result<ExitCode>
     say(&secret)?;
     let (id, whose, network) = (issued.id, issued.bearer, app.settings.network.value);
     complain(&format!("Issued {id} to {whose} on {network}. It cannot be shown again."));
+    if let (Bearer::Approver(name), Ok(policy)) = (&whose, app.payments.operator().policy())
+        && !policy.may_approve(&Approver::new(name))
+    {
+        let named = Vec::from_iter(policy.approvers().into_iter().map(Approver::as_str)).join(", ");
+        complain(&format!(
+            "warning: The policy does not name `{name}`, so this token can look and freeze, and approves nothing. It names {named}."
+        ));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

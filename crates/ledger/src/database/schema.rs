@@ -1,5 +1,7 @@
 //! Bringing a database to today's format, and making it one owner's.
 
+use std::collections::BTreeMap;
+
 use policy::Subject;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -7,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::transaction::Transaction;
 use super::value::{FromRow, Params};
 use crate::error::{Result, StoreError};
-use crate::{FormerWallet, Owner, Session};
+use crate::{AuditRecord, FormerWallet, Owner, Session, Spend, search, spend};
 
 /// Format `n` is made by a database's first `n` migrations. One that is released is never edited.
 pub(crate) const FORMAT: u32 = 2;
@@ -32,6 +34,7 @@ pub(super) fn migrate(
     if format == 1 {
         rewrite_budget_keys::<Session>(transaction, "sessions", "record")?;
         rewrite_budget_keys::<Subject>(transaction, "journal", "subject")?;
+        index_sessions(transaction)?;
     }
     Ok(())
 }
@@ -51,6 +54,39 @@ fn rewrite_budget_keys<T: Serialize + DeserializeOwned>(
         if let Ok(record) = serde_json::from_str::<T>(&text) {
             transaction.execute(&update, &(seq, serde_json::to_string(&record)?).values())?;
         }
+    }
+    Ok(())
+}
+
+/// Fills what lists and charts read, and no rule does: the words, the spend and the times of failures.
+fn index_sessions(transaction: &dyn Transaction) -> Result<()> {
+    let (mut paid, mut failed) = (BTreeMap::<_, u128>::new(), Vec::new());
+    transaction.scan("SELECT seq, record FROM sessions ORDER BY seq", &[], &mut |row| {
+        let (seq, record): (i64, String) = FromRow::from_row(row)?;
+        let Ok(session) = serde_json::from_str::<Session>(&record) else { return Ok(true) };
+        for word in search::words_of(&session) {
+            transaction.insert("words", &(seq / search::BLOCK, word, seq).values())?;
+        }
+        if let Some((meter, Spend { at, agent, units })) = spend::of(&session) {
+            *paid.entry((at, meter.to_string(), agent.to_string())).or_default() += units;
+        }
+        if session.has_failed() {
+            failed.push((session.id, session.state.status()));
+        }
+        Ok(true)
+    })?;
+    for ((at, meter, agent), units) in paid {
+        transaction.insert("spend", &(at, meter, agent, units.to_string()).values())?;
+    }
+    for (id, status) in failed {
+        let rows = transaction
+            .query("SELECT record FROM audit WHERE session_id = ?1", &[id.as_str()].values())?;
+        let mut records = rows.into_iter().filter_map(|row| {
+            serde_json::from_str::<AuditRecord>(&String::from_row(row).ok()?).ok()
+        });
+        let at = records.find(|it| it.event == status.as_str()).map(|it| it.at);
+        let sql = "UPDATE sessions SET failed_at = coalesce(?2, created_at) WHERE id = ?1";
+        transaction.execute(sql, &(id.as_str(), at).values())?;
     }
     Ok(())
 }

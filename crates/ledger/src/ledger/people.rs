@@ -29,6 +29,16 @@ pub enum Vote {
     NotWaiting(Session),
 }
 
+/// What a person says of a payment that waits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ballot {
+    /// Yes.
+    Approve,
+    /// No, with the reason that the agent is told. Anyone who could approve it can say so.
+    Reject(Option<String>),
+}
+
 impl Ledger {
     /// Adds one person's approval, and releases the payment if that completes it. It counts for all
     /// that wait in the payment's batch or series.
@@ -41,23 +51,7 @@ impl Ledger {
         by: &Actor,
         policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
-        self.vote(id, by, policy, |tx, before| {
-            let mut after = before.clone();
-            let approval = after.approval.get_or_insert_default();
-            if !approval.signers().contains(&by.name) {
-                approval.given.push((by.name.clone(), tx.now));
-            } else if !approval.is_complete() {
-                // Unless the policy has come to ask for no more than it has, a repeat adds nothing.
-                return Ok(Vote::Repeated(before));
-            }
-            let is_complete = approval.is_complete();
-            tx.audit("approval", json!({"id": before.id, "by": by}))?;
-            if is_complete {
-                after = machine::judged(after, Verdict::Clear, Duration::ZERO, tx.now);
-            }
-            tx.save(Some(&before), &after, after.state.status().as_str())?;
-            Ok(Vote::Counted(after))
-        })
+        self.write_judging(|tx| vote(tx, id, by, &Ballot::Approve, policy))
     }
 
     /// Ends a payment that waits for approval. Anyone who could approve it can.
@@ -68,56 +62,19 @@ impl Ledger {
         reason: Option<&str>,
         policy: Option<&impl PolicySource>,
     ) -> Result<Vote, LedgerError> {
-        self.vote(id, by, policy, |tx, before| {
-            let after = machine::rejected(&before, by, reason);
-            tx.save(Some(&before), &after, "rejected")?;
-            Ok(Vote::Counted(after))
-        })
+        let ballot = Ballot::Reject(reason.map(str::to_owned));
+        self.write_judging(|tx| vote(tx, id, by, &ballot, policy))
     }
 
-    fn vote(
+    /// The same vote on several payments, in one transaction. Each is judged on its own.
+    pub fn vote_on_all(
         &self,
-        id: &SessionId,
+        payments: &[(SessionId, Option<impl PolicySource>)],
         by: &Actor,
-        policy: Option<&impl PolicySource>,
-        cast: impl Fn(WriteTx, Session) -> Result<Vote>,
-    ) -> Result<Vote, LedgerError> {
+        ballot: &Ballot,
+    ) -> Result<Vec<Vote>, LedgerError> {
         self.write_judging(|tx| {
-            let named = existing(tx, id)?;
-            let mut sessions = match &named.parent {
-                Some(parent) => tx.tables.members(&parent.id)?,
-                None => vec![named.clone()],
-            };
-            // A row that was opened again since is another request.
-            sessions.retain(|it| is_waiting(it) && it.created_at <= named.created_at);
-            if let Some(policy) = policy.filter(|_| !sessions.is_empty()) {
-                match tx.policy(policy, &named.origin) {
-                    Ok(policy) => sessions = with_current_needs(tx, sessions, &policy)?,
-                    // The vote is then held to what the session was last asked for.
-                    Err(StoreError::Policy(_)) => {}
-                    Err(fault) => return Err(fault),
-                }
-            }
-            let (is_revoked, mut votes) = (is_revoked(tx, by)?, Vec::new());
-            for session in sessions {
-                let is_named =
-                    session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name));
-                votes.push(match is_waiting(&session) {
-                    true if is_named && !is_revoked => cast(tx, session)?,
-                    true => Vote::Stranger(session),
-                    false => Vote::NotWaiting(session),
-                });
-            }
-            let most_telling = votes.into_iter().min_by_key(|vote| match vote {
-                Vote::Counted(_) => 0,
-                Vote::Repeated(_) | Vote::Stranger(_) => 1,
-                Vote::NotWaiting(_) => 2,
-            });
-            let vote = most_telling.unwrap_or(Vote::NotWaiting(named));
-            if !matches!(vote, Vote::Counted(_)) {
-                tx.audit("vote_refused", json!({"id": id, "by": by}))?;
-            }
-            Ok(vote)
+            payments.iter().map(|(id, policy)| vote(tx, id, by, ballot, policy.as_ref())).collect()
         })
     }
 
@@ -152,6 +109,19 @@ impl Ledger {
         })
     }
 
+    /// The first `limit`, in order, of the agents that have opened a payment.
+    pub fn paying_agents(&self, limit: usize) -> Result<Vec<Agent>, LedgerError> {
+        self.browse(|tables| {
+            let mut agents: Vec<Agent> = Vec::new();
+            while agents.len() < limit
+                && let Some(next) = tables.next_agent(agents.last().map_or("", Agent::as_str))?
+            {
+                agents.push(next);
+            }
+            Ok(agents)
+        })
+    }
+
     /// Whether any agent that matches `pattern` has opened a payment.
     pub fn knows_agent(&self, pattern: &Agent) -> Result<bool, LedgerError> {
         self.browse(|tables| {
@@ -174,6 +144,91 @@ impl Ledger {
     /// The freeze that stops `agent`, if one does.
     pub fn freeze_on(&self, agent: &Agent) -> Result<Option<Freeze>, LedgerError> {
         self.read(|tables| tables.freeze_on(agent))
+    }
+}
+
+fn vote(
+    tx: WriteTx,
+    id: &SessionId,
+    by: &Actor,
+    ballot: &Ballot,
+    policy: Option<&impl PolicySource>,
+) -> Result<Vote> {
+    let named = existing(tx, id)?;
+    let mut sessions = match &named.parent {
+        Some(parent) => tx.tables.members(&parent.id)?,
+        None => vec![named.clone()],
+    };
+    // A row that was opened again since is another request.
+    sessions.retain(|it| is_waiting(it) && it.created_at <= named.created_at);
+    if let Some(policy) = policy.filter(|_| !sessions.is_empty()) {
+        match tx.policy(policy, &named.origin) {
+            Ok(policy) => sessions = with_current_needs(tx, sessions, &policy)?,
+            // The vote is then held to what the session was last asked for.
+            Err(StoreError::Policy(_)) => {}
+            Err(fault) => return Err(fault),
+        }
+    }
+    let (is_revoked, mut votes) = (is_revoked(tx, by)?, Vec::new());
+    for session in sessions {
+        let is_named = session.approval.as_ref().is_some_and(|it| it.needs.accepts(&by.name));
+        votes.push(match is_waiting(&session) {
+            true if is_named && !is_revoked => cast(tx, session, by, ballot)?,
+            true => Vote::Stranger(session),
+            false => Vote::NotWaiting(session),
+        });
+    }
+    let most_telling = votes.into_iter().min_by_key(|vote| match vote {
+        Vote::Counted(_) => 0,
+        Vote::Repeated(_) | Vote::Stranger(_) => 1,
+        Vote::NotWaiting(_) => 2,
+    });
+    let vote = most_telling.unwrap_or(Vote::NotWaiting(named));
+    let is_refused = match &vote {
+        Vote::Counted(_) | Vote::Repeated(_) => false,
+        Vote::NotWaiting(session) => !ballot.stands(session, &by.name),
+        Vote::Stranger(_) => true,
+    };
+    if is_refused {
+        tx.audit("vote_refused", json!({"id": id, "by": by}))?;
+    }
+    Ok(vote)
+}
+
+fn cast(tx: WriteTx, before: Session, by: &Actor, ballot: &Ballot) -> Result<Vote> {
+    if let Ballot::Reject(reason) = ballot {
+        let after = machine::rejected(&before, by, reason.as_deref());
+        tx.save(Some(&before), &after, "rejected")?;
+        return Ok(Vote::Counted(after));
+    }
+    let mut after = before.clone();
+    let approval = after.approval.get_or_insert_default();
+    if !approval.signers().contains(&by.name) {
+        approval.given.push((by.name.clone(), tx.now));
+    } else if !approval.is_complete() {
+        // Unless the policy has come to ask for no more than it has, a repeat adds nothing.
+        return Ok(Vote::Repeated(before));
+    }
+    let is_complete = approval.is_complete();
+    tx.audit("approval", json!({"id": before.id, "by": by}))?;
+    if is_complete {
+        after = machine::judged(after, Verdict::Clear, Duration::ZERO, tx.now);
+    }
+    tx.save(Some(&before), &after, after.state.status().as_str())?;
+    Ok(Vote::Counted(after))
+}
+
+impl Ballot {
+    /// Whether `session` has this vote of `person`'s, whenever it was cast.
+    pub fn stands(&self, session: &Session, person: &Approver) -> bool {
+        match self {
+            Self::Approve => {
+                session.approval.as_ref().is_some_and(|it| it.signers().contains(person))
+            }
+            Self::Reject(_) => {
+                matches!(&session.state, State::Rejected { by, .. } if by.name == *person)
+            }
+        }
     }
 }
 
@@ -224,8 +279,10 @@ fn with_current_needs(
     let update = |(before, denial): (Session, Option<Denial>)| {
         let verdict = match denial {
             Some(denial) => Verdict::Deny(denial),
-            // Nobody is needed any more. It was put before people, so it still waits for their word.
-            None if needs.requirements.is_empty() => return Ok(before),
+            // Nobody is needed any more. It was put before people, so it waits for the word of one.
+            None if needs.requirements.is_empty() => {
+                Verdict::Wait(before.approval.clone().unwrap_or_default().needs.of_any_one())
+            }
             None => Verdict::Wait(needs.clone()),
         };
         let judged = machine::judged(before.clone(), verdict, Duration::ZERO, tx.now);

@@ -23,7 +23,7 @@ const TABLES: [&str; 28] = [
     "tokens",
     "sign_ins",
     "words",
-    "daily_spend",
+    "spend",
     "status_counts",
     "error_counts",
     "receivers",

@@ -8,12 +8,9 @@ use policy::Timestamp;
 use super::Tables;
 use crate::database::Value;
 use crate::error::Result;
-use crate::search;
+use crate::search::{self, BLOCK, Search};
 use crate::{Agent, BudgetId, Filter, IdempotencyKey, ParentId, Session, Status};
 
-/// Words are indexed in blocks of this many sessions, so that new ones go into a few pages that are
-/// in memory however large the ledger is. It is part of the ledger's format.
-const BLOCK: i64 = 16_384;
 /// A word in more sessions of a block than this is not counted further.
 const COMMON: u32 = 2000;
 /// The index `sessions_paid_late` has the same number, in milliseconds.
@@ -32,38 +29,45 @@ impl Tables<'_> {
         filter: &Filter,
     ) -> Result<Vec<Session>> {
         let Some(span) = self.span(filter)? else { return Ok(Vec::new()) };
-        let Some(words) = filter.search.as_deref().map(search::words_in) else {
-            return self.list_span(agent, filter, span, &[], filter.limit.into());
+        let Some(search) = filter.search.as_deref().map(Search::new) else {
+            let rows = self.list_span(agent, filter, span, &[])?;
+            return Ok(rows.into_iter().map(|(_, session)| session).collect());
         };
         let (first, last) = (*span.start(), self.head(|head| head.last_session)?.min(*span.end()));
         let mut blocks = Vec::from_iter(first / BLOCK..=last / BLOCK);
         if !filter.oldest_first {
             blocks.reverse();
         }
-        let mut found = Vec::new();
+        let (words, limit, mut found) = (search.words(), filter.limit as usize, Vec::new());
         for block in blocks {
-            let room = i64::from(filter.limit) - i64::try_from(found.len()).unwrap_or(i64::MAX);
-            if room <= 0 {
+            if found.len() >= limit {
                 break;
             }
             let words = self.rarest_first(block, &words)?;
-            if !words.is_empty() {
-                let span = first.max(block * BLOCK)..=last;
-                found.extend(self.list_span(agent, filter, span, &words, room)?);
+            let (mut from, mut to) = (first.max(block * BLOCK), last);
+            while !words.is_empty() && found.len() < limit && from / BLOCK == block {
+                let rows = self.list_span(agent, filter, from..=to, &words)?;
+                let next = rows.last().map(|(seq, _)| *seq).filter(|_| rows.len() == limit);
+                found.extend(rows.into_iter().map(|(_, it)| it).filter(|it| search.finds(it)));
+                match next {
+                    Some(seq) if filter.oldest_first => from = seq + 1,
+                    Some(seq) => to = seq - 1,
+                    None => break,
+                }
             }
         }
+        found.truncate(limit);
         Ok(found)
     }
 
-    /// With `words`, only in the block in which `span` starts.
+    /// Each with its `seq`. With `words`, only in the block in which `span` starts.
     fn list_span(
         self,
         agent: Option<&Agent>,
         filter: &Filter,
         span: RangeInclusive<i64>,
         words: &[&str],
-        limit: i64,
-    ) -> Result<Vec<Session>> {
+    ) -> Result<Vec<(i64, Session)>> {
         let mut values = vec![Value::Integer(*span.start()), Value::Integer(*span.end())];
         let (source, seq) = if words.is_empty() {
             ("sessions WHERE", "seq")
@@ -74,7 +78,7 @@ impl Tables<'_> {
                 "words AS hit CROSS JOIN sessions WHERE hit.block = ?3 AND seq = hit.session AND";
             (hits, "hit.session")
         };
-        let mut sql = format!("SELECT record FROM {source} {seq} BETWEEN ?1 AND ?2");
+        let mut sql = format!("SELECT seq, record FROM {source} {seq} BETWEEN ?1 AND ?2");
         if filter.undelivered {
             sql += " AND undelivered = 1";
         }
@@ -110,7 +114,7 @@ impl Tables<'_> {
                 sql += &format!(" AND {}", test.replace('?', &format!("?{}", values.len())));
             }
         }
-        values.push(Value::Integer(limit));
+        values.push(Value::Integer(filter.limit.into()));
         let order = if filter.oldest_first { "ASC" } else { "DESC" };
         // Few sessions have one key, parent or budget, so that index is better though it is in no order.
         let seq = if (filter.key.is_some() || filter.parent.is_some() || filter.budget.is_some())
@@ -120,7 +124,9 @@ impl Tables<'_> {
         } else {
             seq
         };
-        self.records(&format!("{sql} ORDER BY {seq} {order} LIMIT ?{}", values.len()), values)
+        let sql = format!("{sql} ORDER BY {seq} {order} LIMIT ?{}", values.len());
+        let rows = self.all::<(i64, String)>(&sql, values)?.into_iter();
+        rows.map(|(seq, record)| Ok((seq, serde_json::from_str(&record)?))).collect()
     }
 
     /// The `seq`s that the filter's times and page leave, if any. The ledger's time never runs

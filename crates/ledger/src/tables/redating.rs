@@ -21,6 +21,7 @@ impl Tables<'_> {
         for (table, column) in [
             ("ledger", "clock"),
             ("sessions", "created_at"),
+            ("sessions", "failed_at"),
             ("journal", "at"),
             ("contents", "stored_at"),
             ("deliveries", "at"),
@@ -34,7 +35,7 @@ impl Tables<'_> {
             receiver.named_at = receiver.named_at.min(now);
             self.save_receiver(&receiver)?;
         }
-        self.redate_daily_spend(now)?;
+        self.redate_spend(now)?;
         self.execute("DELETE FROM error_counts WHERE hour > ?1", [now])?;
         // A sign-in would last until the future, and the totals' windows start there.
         ["sign_ins", "cursors", "tallies"]

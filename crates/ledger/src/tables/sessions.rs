@@ -145,6 +145,23 @@ impl Tables<'_> {
         Ok(seq)
     }
 
+    pub(crate) fn note_failure(self, seq: i64, at: Timestamp) -> Result<()> {
+        self.execute("UPDATE sessions SET failed_at = ?2 WHERE seq = ?1", (seq, at))
+    }
+
+    pub(crate) fn failures(
+        self,
+        since: Timestamp,
+        limit: u32,
+    ) -> Result<Vec<(Session, Timestamp)>> {
+        let sql = "SELECT record, failed_at FROM sessions WHERE failed_at >= ?1 AND NOT EXISTS (
+                       SELECT 1 FROM sessions AS later WHERE later.agent = sessions.agent
+                       AND later.key = sessions.key AND later.seq + 0 > sessions.seq)
+                   ORDER BY failed_at DESC LIMIT ?2";
+        let rows = self.all::<(String, Timestamp)>(sql, (since, limit))?.into_iter();
+        rows.map(|(record, at)| Ok((serde_json::from_str(&record)?, at))).collect()
+    }
+
     pub(crate) fn session(self, id: &SessionId) -> Result<Option<Session>> {
         self.one_session("SELECT record FROM sessions WHERE id = ?1", [id.as_str()])
     }

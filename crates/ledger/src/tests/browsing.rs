@@ -22,6 +22,8 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
         ("1250.5 SOL", "INV-7", "Hosting, Zürich."),
         ("20 SOL", "INV-8", "Hosting; 100% of it"),
         ("3 SOL", "PO-7", long.as_str()),
+        ("7 SOL", "INV-9", "東京の事務所の家賃, Straße"),
+        ("8 SOL", "INV-10", "京都の東"),
     ] {
         let mut terms = terms(amount);
         (terms.reference, terms.purpose) = (Some(reference.into()), Some(purpose.into()));
@@ -31,17 +33,24 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
     for (search, amounts) in [
         ("hosting", &["20 SOL", "1250.5 SOL"][..]),
         ("inv-7", &["1250.5 SOL"]),
+        ("inv 7", &["7 SOL", "1250.5 SOL"]),
+        ("zurich", &["1250.5 SOL"]),
+        ("東京", &["7 SOL"]),
+        ("STRASSE", &["7 SOL"]),
         ("ZÜRICH hosting", &["1250.5 SOL"]),
         ("1,250.50", &["1250.5 SOL"]),
         ("20.00", &["20 SOL"]),
         ("w0 po", &["3 SOL"]),
-        (&payee, &["3 SOL", "20 SOL", "1250.5 SOL"]),
+        (&payee, &["8 SOL", "7 SOL", "3 SOL", "20 SOL", "1250.5 SOL"]),
         ("hosting po", &[]),
         ("host", &[]),
         ("%' --\0", &[]),
     ] {
         assert_eq!(found(&desk, |it| it.search = Some(search.into())), amounts, "{search}");
     }
+    // The newer payment has both words, and must not use up the page.
+    let first = found(&desk, |it| (it.search, it.limit) = (Some("inv-7".into()), 1));
+    assert_eq!(first, ["1250.5 SOL"]);
 }
 
 #[test]
@@ -70,9 +79,9 @@ fn times_and_pages_bound_a_list_together() {
 }
 
 #[test]
-fn spend_is_added_up_by_the_day_of_its_signing() {
+fn spend_is_added_up_by_when_it_was_paid() {
     let desk = Desk::new(POLICY);
-    let today = DailySpend::day_of(desk.clock.now());
+    let today = crate::spend::quarter_of(desk.clock.now());
     desk.settle(&desk.sign(&desk.open("1 SOL")));
     let late = desk.sign(&desk.open("2 SOL"));
     desk.end(&desk.sign(&desk.open("5 SOL")), State::Expired);
@@ -81,11 +90,23 @@ fn spend_is_added_up_by_the_day_of_its_signing() {
     desk.settle(&desk.sign(&desk.open("4 SOL")));
 
     let days = |since| {
-        let spend = desk.ledger.daily_spend(Meter::Sol, since).unwrap();
-        Vec::from_iter(spend.into_iter().map(|it| (it.day, it.units / 1_000_000_000)))
+        let spend = desk.ledger.spend(Meter::Sol, since).unwrap();
+        Vec::from_iter(spend.into_iter().map(|it| (it.at, it.units / 1_000_000_000)))
     };
-    assert_eq!(days(today), [(today, 3), (today.plus(DAY), 4)]);
-    assert_eq!(days(today.plus(DAY)), [(today.plus(DAY), 4)]);
+    assert_eq!(days(today), [(today, 1), (today.plus(DAY), 6)]);
+    assert_eq!(days(today.plus(DAY)), [(today.plus(DAY), 6)]);
+}
+
+#[test]
+fn a_failure_is_dated_when_it_happened_and_an_idle_session_is_none() {
+    let desk = Desk::new(POLICY);
+    let signed = desk.sign(&desk.open("1 SOL"));
+    desk.open("2 SOL");
+    desk.wait(DAY * 2);
+    desk.end(&signed, State::Expired);
+    let failures = desk.ledger.failures(desk.clock.now().minus(DAY), 9).unwrap();
+    let failures = Vec::from_iter(failures.into_iter().map(|(it, at)| (it.id, at)));
+    assert_eq!(failures, [(signed.id, desk.clock.now())]);
 }
 
 #[test]

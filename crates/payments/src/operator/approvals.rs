@@ -2,10 +2,10 @@
 
 use errors_core::{ErrorCode, Fix, Result, ToolChainError, printable};
 use ledger::{
-    Actor, Filter, Lane, Ledger, LedgerError, Session, SessionId, State, Status, Vote,
+    Actor, Ballot, Filter, Lane, Ledger, LedgerError, Session, SessionId, State, Status, Vote,
     funds_needed, shortfall,
 };
-use policy::Amount;
+use policy::{Amount, Approver, Policy, Requirement};
 
 use super::{Operator, wrong_state};
 use crate::current_policy::Source;
@@ -26,6 +26,20 @@ pub struct ApprovalRequest {
     pub members: Vec<(Session, bool)>,
     /// What the wallet lacks to pay those, if there are any and the cluster has said.
     pub shortfall: Option<Vec<Amount>>,
+    /// Whether it waits under a rule that the policy no longer has. The next vote brings it up to date.
+    pub is_outdated: bool,
+}
+
+/// One page of what waits for approval.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Queue {
+    /// Those that need the person who asked come first, and within each kind the oldest.
+    pub cases: Vec<ApprovalRequest>,
+    /// How many need that person, on all pages.
+    pub needing: usize,
+    /// How many wait, on all pages.
+    pub total: usize,
 }
 
 impl ApprovalRequest {
@@ -35,6 +49,14 @@ impl ApprovalRequest {
             true => vec![self.session.terms.amount.clone()],
             false => Amount::totals(self.members.iter().map(|(it, _)| &it.terms.amount)),
         }
+    }
+
+    /// The payments that a vote on it decides, or has decided.
+    pub fn payments(&self) -> impl Iterator<Item = &Session> {
+        self.members
+            .iter()
+            .map(|(it, _)| it)
+            .chain(self.members.is_empty().then_some(&self.session))
     }
 
     fn of(session: Session, ledger: &Ledger) -> Result<Self, LedgerError> {
@@ -52,19 +74,74 @@ impl ApprovalRequest {
             session,
             members,
             shortfall: None,
+            is_outdated: false,
         })
     }
 }
 
 impl Operator {
-    /// The `limit` payments that have waited longest for approval, oldest first.
-    pub async fn queue(&self, limit: u32) -> Result<Vec<ApprovalRequest>> {
-        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
-        let cases = ledger.run(Lane::Browse, move |ledger| {
-            let sessions = ledger.all_sessions(&longest_waiting(limit))?;
-            sessions.into_iter().map(|session| ApprovalRequest::of(session, ledger)).collect()
-        });
-        cases.await
+    /// Up to `limit` of the approvals that are asked for, after the first `skipped`, as `person` sees them.
+    pub async fn queue(&self, person: &Approver, skipped: usize, limit: usize) -> Result<Queue> {
+        let (policy, mut waiting) = (self.policy().ok(), self.waiting().await?);
+        let needs_them = |session: &Session| {
+            let Some(approval) = &session.approval else { return false };
+            let signers = approval.signers();
+            let is_wanted = |rule: &Requirement| rule.accepts(person) && rule.missing(&signers) > 0;
+            match &policy {
+                Some(policy) if self.is_outdated(session, policy) => policy.may_approve(person),
+                _ if approval.is_complete() => approval.needs.accepts(person),
+                _ => !signers.contains(person) && approval.needs.requirements.iter().any(is_wanted),
+            }
+        };
+        waiting.sort_by_cached_key(|it| !needs_them(it));
+        let (needing, total) = (waiting.partition_point(needs_them), waiting.len());
+        let cases = self.cases_of(waiting.into_iter().skip(skipped).take(limit).collect()).await?;
+        Ok(Queue { cases, needing, total })
+    }
+
+    /// As [`Self::case`] for each of `ids`, without asking the cluster. A batch or series comes once.
+    pub async fn cases(&self, ids: &[SessionId]) -> Result<Vec<ApprovalRequest>> {
+        let mut sessions: Vec<Session> = Vec::new();
+        for id in ids {
+            let (_, session) = self.session(id).await?;
+            if sessions.iter().all(|it| it.approval_token() != session.approval_token()) {
+                sessions.push(session);
+            }
+        }
+        self.cases_of(sessions).await
+    }
+
+    async fn cases_of(&self, sessions: Vec<Session>) -> Result<Vec<ApprovalRequest>> {
+        let read = move |it: &Ledger| {
+            sessions.iter().map(|session| ApprovalRequest::of(session.clone(), it)).collect()
+        };
+        let mut cases: Vec<ApprovalRequest> = self.ask(Lane::Browse, read).await?;
+        if let Ok(policy) = self.policy() {
+            cases.iter_mut().for_each(|it| it.is_outdated = self.is_outdated(&it.session, &policy));
+        }
+        Ok(cases)
+    }
+
+    fn is_outdated(&self, session: &Session, policy: &Policy) -> bool {
+        let mut rules = session.approval.iter().flat_map(|it| &it.needs.requirements);
+        is_waiting(session) && self.governs(session) && !rules.all(|rule| policy.still_has(rule))
+    }
+
+    /// Casts one vote on all of `ids` or, if it fails or is dropped, on none. A payment that does not take it does not stop the others.
+    pub async fn vote_on_all(
+        &self,
+        ids: &[SessionId],
+        by: &Actor,
+        ballot: Ballot,
+    ) -> Result<Vec<Vote>> {
+        let mut payments = Vec::new();
+        for id in ids {
+            let (_, session) = self.session(id).await?;
+            let policy = self.policy_of(&session).await;
+            payments.push((session.id, policy));
+        }
+        let by = by.clone();
+        self.ask(Lane::Write, move |ledger| ledger.vote_on_all(&payments, &by, &ballot)).await
     }
 
     /// How many approvals are asked for. A batch or a series asks for one.

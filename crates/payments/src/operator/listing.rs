@@ -1,8 +1,8 @@
 //! Finding payments, a page at a time.
 
 use errors_core::{ErrorCode, Result, ToolChainError, excerpt};
-use ledger::{Agent, Filter, Lane, ParentId, Session, SessionId, Status};
-use policy::{Address, RecipientError, Timestamp};
+use ledger::{Agent, BudgetId, Filter, Lane, ParentId, Session, SessionId, Status};
+use policy::{Address, Amount, RecipientError, Timestamp};
 
 use super::{Entry, Operator};
 use crate::async_ledger::AsyncLedger;
@@ -21,6 +21,8 @@ pub struct Selection {
     pub tool: Option<String>,
     /// Only those of this batch or series.
     pub parent: Option<ParentId>,
+    /// Only those under this task budget, or under one inside it.
+    pub budget: Option<BudgetId>,
     /// Only those paid at or after this time. One that is not paid goes by when it was opened.
     pub since: Option<Timestamp>,
     /// Only those paid, or else opened, before this time.
@@ -29,6 +31,18 @@ pub struct Selection {
     pub undelivered: bool,
     /// Only those that have these words, as [`Filter::search`] says.
     pub search: Option<String>,
+}
+
+/// What the payments with one status come to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Subtotal {
+    /// Their status.
+    pub status: Status,
+    /// How many they are.
+    pub count: usize,
+    /// Their sum in each asset.
+    pub amounts: Vec<Amount>,
 }
 
 /// A place in a list of payments.
@@ -72,12 +86,49 @@ impl Operator {
         Ok(pages.next().await?.into_iter().map(Entry::from).collect())
     }
 
+    /// One for each status that the chosen payments have. `None` if they are more than `most`.
+    pub async fn subtotals(
+        &self,
+        selection: &Selection,
+        most: usize,
+    ) -> Result<Option<Vec<Subtotal>>> {
+        let (mut pages, mut found) = (self.pages(selection, 500).await?, Vec::new());
+        while found.len() <= most {
+            let page = pages.next().await?;
+            if page.is_empty() {
+                let subtotals = Status::ALL.iter().map(|&status| {
+                    let amounts =
+                        found.iter().filter(|(it, _)| *it == status).map(|(_, amount)| amount);
+                    Subtotal {
+                        status,
+                        count: amounts.clone().count(),
+                        amounts: Amount::totals(amounts),
+                    }
+                });
+                return Ok(Some(subtotals.filter(|it| it.count > 0).collect()));
+            }
+            found.extend(page.into_iter().map(|it| (it.state.status(), it.terms.amount)));
+        }
+        Ok(None)
+    }
+
     pub(super) async fn pages(&self, selection: &Selection, size: u32) -> Result<Pages> {
-        let Selection { status, agent, recipient, tool, parent, since, until, undelivered, search } =
-            selection.clone();
+        let Selection {
+            status,
+            agent,
+            recipient,
+            tool,
+            parent,
+            budget,
+            since,
+            until,
+            undelivered,
+            search,
+        } = selection.clone();
         let mut filter = Filter::newest(size);
         (filter.status, filter.tool, filter.since, filter.until) = (status, tool, since, until);
         (filter.undelivered, filter.search, filter.parent) = (undelivered, search, parent);
+        filter.budget = budget;
         filter.payee = recipient.map(|recipient| self.address_of(&recipient)).transpose()?;
         Ok(Pages { ledger: self.ledger().await?, agent, filter })
     }

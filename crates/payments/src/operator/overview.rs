@@ -1,9 +1,9 @@
 //! How the wallet stands: its budgets, its spend, and what it pays through.
 
 use errors_core::Result;
-use ledger::{DailySpend, Lane, Owner};
+use ledger::{BudgetId, Lane, Owner, Session, Spend, TaskBudget};
 use policy::{Asset, Assets, Standing, Timestamp};
-use wallet::Health;
+use wallet::{Allowance, Health};
 
 use super::Operator;
 use crate::deadline::Deadline;
@@ -31,10 +31,39 @@ impl Operator {
         Ok(standings)
     }
 
-    /// What each agent spent of `asset` on each day that starts at or after `since`.
-    pub async fn daily_spend(&self, asset: &Asset, since: Timestamp) -> Result<Vec<DailySpend>> {
+    /// What each agent has paid of `asset` since `since`, which is the start of a day.
+    pub async fn spend(&self, asset: &Asset, since: Timestamp) -> Result<Vec<Spend>> {
         let meter = asset.meter();
-        self.ask(Lane::Browse, move |ledger| ledger.daily_spend(meter, since)).await
+        self.ask(Lane::Browse, move |ledger| ledger.spend(meter, since)).await
+    }
+
+    /// The latest `limit` payments that have failed since `since` and were not tried again, each with when.
+    pub async fn failures(
+        &self,
+        since: Timestamp,
+        limit: u32,
+    ) -> Result<Vec<(Session, Timestamp)>> {
+        self.ask(Lane::Browse, move |ledger| ledger.failures(since, limit)).await
+    }
+
+    /// The newest `limit` of the task budgets that are open and have no parent.
+    pub async fn open_task_budgets(&self, limit: u32) -> Result<Vec<TaskBudget>> {
+        self.ask(Lane::Browse, move |ledger| ledger.open_budgets(None, limit)).await
+    }
+
+    /// The task budget with this id, whichever agent's it is.
+    pub async fn task_budget(&self, id: BudgetId) -> Result<Option<TaskBudget>> {
+        self.ask(Lane::Read, move |ledger| {
+            Ok(ledger.task_budgets(std::slice::from_ref(&id))?.pop())
+        })
+        .await
+    }
+
+    /// The treasury's balance of each token, and what it allows the wallet. Empty if there is none.
+    pub async fn allowances(&self) -> Result<Vec<(Asset, Allowance)>> {
+        let Some(ledger) = self.ledger().await? else { return Ok(Vec::new()) };
+        crate::allowances(&self.payments.resources.cluster().await?, ledger.wallet(), self.assets())
+            .await
     }
 
     /// Asks every endpoint how it is. It takes as long as the slowest.

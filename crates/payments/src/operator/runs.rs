@@ -2,7 +2,7 @@
 
 use chain_exec::{Journal, Run};
 use errors_core::{ErrorCode, Fix, Result, ToolChainError, excerpt};
-use ledger::{Actor, Lane, Ledger, SessionId};
+use ledger::{Actor, Lane, Ledger, Session, SessionId};
 use serde_json::{Value, json};
 
 use super::Operator;
@@ -26,6 +26,18 @@ impl Operator {
             )
             .with_extension(Fix::Text("See them with `bursar runs list`."))
         })?)
+    }
+
+    /// The run of which `payment` is a step, as far as its key tells.
+    pub async fn run_of(&self, payment: &Session) -> Result<Option<Run>> {
+        let Some((key, _)) = payment.key.as_ref().and_then(|it| it.as_str().rsplit_once('/'))
+        else {
+            return Ok(None);
+        };
+        let stored = LedgerJournal(self.payments.resources.clone())
+            .load(payment.agent.as_str(), key)
+            .await?;
+        Ok(stored.map(|(run, _)| run).filter(|run| payment.tools.contains(&run.tool)))
     }
 
     /// Says whether the step that is in doubt has run. The run then goes on, with it or after it.

@@ -52,10 +52,14 @@ impl Operator {
         let id = session.id.clone();
         let records = ledger.run(Lane::Read, move |ledger| ledger.timeline(&id)).await?;
         let steps = records.into_iter().map(|record| {
-            let text = in_words(&record);
+            let mut text = in_words(&record);
+            if record.event == "settled" && session.is_undelivered() {
+                text += ". The seller has not delivered";
+            }
             Step { record: record.seq, at: record.at, event: record.event, text }
         });
-        Ok(Timeline { payment: session.into(), steps: steps.collect() })
+        let steps = steps.collect();
+        Ok(Timeline { payment: session.into(), steps })
     }
 }
 

@@ -201,3 +201,19 @@ pub(super) fn as_arguments(session: &Session) -> Object {
         ("settlement_constraint", json!(terms.asks_approval.then_some("defer_until_approval"))),
     ])
 }
+
+/// Gives each payment in `result` that waits for approval the link at which people decide on it.
+pub(super) fn with_approval_urls(mut result: Value, console: Option<&str>) -> Value {
+    let Some(console) = console else { return result };
+    let link = |payment: &mut Value| {
+        if let Some(token) =
+            payment["approval_token"].as_str().filter(|_| payment["status"] == "pending_approval")
+        {
+            payment["approval_url"] = format!("{console}/approvals/{token}").into();
+        }
+    };
+    link(&mut result);
+    result.get_mut("payment").into_iter().for_each(link);
+    result.get_mut("payments").and_then(Value::as_array_mut).into_iter().flatten().for_each(link);
+    result
+}

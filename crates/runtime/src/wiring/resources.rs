@@ -45,6 +45,10 @@ impl payments::Resources for LazyResources {
         &self.settings.assets
     }
 
+    fn console_url(&self) -> Option<&str> {
+        self.settings.hooks.console_url.as_ref().map(|url| url.as_str().trim_end_matches('/'))
+    }
+
     fn catalogs(&self) -> &[String] {
         &self.settings.catalogs
     }

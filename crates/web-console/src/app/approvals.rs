@@ -1,47 +1,56 @@
-//! What waits for approval, and the page on which it is decided.
+//! The queue of what waits for approval.
 //!
-//! The queue changes under the reader, so nothing is decided there. A review's address names its
-//! payments, whose terms never change, so its buttons act only on what it has always shown.
+//! It changes under the reader, so nothing is decided there, but only on a [review](review).
 
 mod card;
 mod members;
+mod outcome;
+mod review;
 mod vote;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use axum::extract::{Path, State};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::extract::State;
 use ledger::{SessionId, Status};
 use maud::{Markup, html};
-use payments::ApprovalRequest;
-use policy::Amount;
+use payments::{ApprovalRequest, Queue};
 
 use self::card::Place;
+pub(super) use self::review::{review_one, review_selection};
 pub(super) use self::vote::{approve, reject};
 use super::fields::Fields;
 use super::history::session_id;
 use super::layout::{self, Tab};
-use super::show::{counted, money};
+use super::show::{counted, sums};
 use super::viewer::Viewer;
-use super::{Answer, App, Problem, Shared};
+use super::{Answer, Problem, Shared};
 
-/// In the queue, and in one review.
-const MOST_SHOWN: u32 = 50;
+/// On a page of the queue, and in one review.
+const MOST_SHOWN: usize = 50;
 
-pub(super) async fn queue(State(app): State<Shared>, viewer: Viewer) -> Answer {
-    let cases = app.operator.queue(MOST_SHOWN).await?;
+pub(super) async fn queue(State(app): State<Shared>, viewer: Viewer, query: Fields) -> Answer {
+    let page = query.get("page").map_or(Ok(1), str::parse::<usize>).ok().filter(|it| *it > 0);
+    let page = page.ok_or_else(|| Problem::bad_request("`page` must be a number from 1."))?;
+    let skipped = (page - 1).saturating_mul(MOST_SHOWN);
+    let Queue { cases, needing, total, .. } =
+        app.operator.queue(&viewer.actor.name, skipped, MOST_SHOWN).await?;
     let about = html! {
-        @if cases.is_empty() {
+        @if total == 0 {
             "Payments that your policy puts before a person."
-        } @else if viewer.waiting > MOST_SHOWN.into() {
-            "The " (MOST_SHOWN) " that have waited longest, of " (viewer.waiting) "."
+        } @else if total > MOST_SHOWN {
+            (total) " wait, and " (needing) " of them for you. This is page " (page) " of " (total.div_ceil(MOST_SHOWN)) "."
         } @else {
             (counted(payments(&cases), "payment")) " for " (totals(&cases)) ", oldest first."
         }
     };
+    let mut cards = Vec::new();
+    for case in &cases {
+        cards.push(card::card(case, &app.operator, &viewer, Place::Queue).await?);
+    }
+    let (ours, others) = cards.split_at(needing.saturating_sub(skipped).min(cards.len()));
     let content = html! {
         (layout::heading("Approvals", &about, &html! {}))
-        @if cases.is_empty() {
+        @if total == 0 {
             div.card {
                 (layout::empty("Nothing waits for approval", &html! {
                     "When an agent asks for more than the policy lets it pay alone, the payment \
@@ -49,59 +58,25 @@ pub(super) async fn queue(State(app): State<Shared>, viewer: Viewer) -> Answer {
                 }))
             }
         } @else {
-            form #queue .stack action="/review" {
-                @for case in &cases { (card::card(case, &viewer, Place::Queue)) }
+            // On going back, a browser would restore the ticks by their place, and so on other payments.
+            form #queue .stack action="/review" autocomplete="off" {
+                @for (id, title, cards) in [("ours", "Needs you", ours), ("others", "Waits for others", others)] {
+                    @if !cards.is_empty() { h2 id=(id) { (title) } }
+                    @for card in cards { (card) }
+                }
                 div #selection .dock {
+                    output #ticked .scripted {}
                     button #select-all .scripted type="button" { "Select all" }
                     button.primary { "Review selected" }
                 }
             }
+            nav #pages .pages aria-label="More approvals" {
+                @if page > 1 { a.button href={ "/approvals?page=" ((page - 1).min(total.div_ceil(MOST_SHOWN))) } { "Previous" } }
+                @if skipped + cases.len() < total { a.button href={ "/approvals?page=" (page + 1) } { "Next" } }
+            }
         }
     };
     Ok(layout::page(&viewer, Tab::Approvals, "Approvals", &content))
-}
-
-pub(super) async fn review_one(
-    State(app): State<Shared>,
-    viewer: Viewer,
-    Path(token): Path<String>,
-) -> Answer {
-    review(&app, &viewer, &[session_id(&token)?]).await
-}
-
-pub(super) async fn review_selection(
-    State(app): State<Shared>,
-    viewer: Viewer,
-    query: Fields,
-) -> Answer<Response> {
-    Ok(match selection(&query)?.as_slice() {
-        [] => Redirect::to("/approvals").into_response(),
-        ids => review(&app, &viewer, ids).await?.into_response(),
-    })
-}
-
-async fn review(app: &App, viewer: &Viewer, ids: &[SessionId]) -> Answer {
-    let mut cases = Vec::new();
-    for id in ids {
-        let case = app.operator.case(id).await?;
-        // Two rows of one batch name the same approval.
-        if cases.iter().all(|it: &ApprovalRequest| {
-            it.session.approval_token() != case.session.approval_token()
-        }) {
-            cases.push(case);
-        }
-    }
-    let title = match payments(&cases) {
-        1 => "Review a payment".to_owned(),
-        count => format!("Review {count} payments"),
-    };
-    let about = html! { a href="/approvals" { "Back to all approvals" } };
-    let content = html! {
-        (layout::heading(&title, &about, &html! {}))
-        @for case in &cases { (card::card(case, viewer, Place::Review)) }
-        (vote::forms(&cases, viewer))
-    };
-    Ok(layout::page(viewer, Tab::Approvals, &title, &content))
 }
 
 /// The payments that the `id` fields name, each once.
@@ -109,7 +84,7 @@ fn selection(fields: &Fields) -> Answer<Vec<SessionId>> {
     let mut ids = fields.all("id").map(session_id).collect::<Answer<Vec<_>>>()?;
     let mut seen = HashSet::new();
     ids.retain(|id| seen.insert(id.clone()));
-    if ids.len() > MOST_SHOWN as usize {
+    if ids.len() > MOST_SHOWN {
         return Err(Problem::bad_request(format!("Select at most {MOST_SHOWN} payments at once.")));
     }
     Ok(ids)
@@ -119,27 +94,28 @@ fn is_waiting(case: &ApprovalRequest) -> bool {
     case.session.state.status() == Status::PendingApproval
 }
 
-/// How many payments a vote on them all decides.
-fn payments<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> usize {
-    cases.into_iter().map(|case| case.members.len().max(1)).sum()
+/// How many of its payments wait.
+fn waiting(case: &ApprovalRequest) -> usize {
+    if is_waiting(case) { payments([case]) } else { 0 }
 }
 
-/// The sum in each asset.
+/// Whether no more of each case wait than when the viewer was first shown it, as `shown` says.
+fn are_as_shown(cases: &[ApprovalRequest], fields: &Fields) -> Vec<bool> {
+    let Some(shown) = fields.get("shown") else { return vec![true; cases.len()] };
+    let mut counts = shown.split('.').map(|count| count.parse().unwrap_or(0));
+    cases.iter().map(|case| waiting(case) <= counts.next().unwrap_or(0)).collect()
+}
+
+/// The value of `shown` for these cases as they are now.
+fn shown<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> String {
+    Vec::from_iter(cases.into_iter().map(|case| waiting(case).to_string())).join(".")
+}
+
+/// How many payments a vote on them all decides.
+fn payments<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> usize {
+    cases.into_iter().flat_map(ApprovalRequest::payments).count()
+}
+
 fn totals<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> Markup {
-    let mut sums: BTreeMap<String, Vec<Amount>> = BTreeMap::new();
-    for amount in cases.into_iter().flat_map(ApprovalRequest::totals) {
-        // A sum that no amount can hold is shown in parts.
-        let parts = sums.entry(amount.asset().meter().to_string()).or_default();
-        match parts.last_mut().and_then(|sum| Some((sum.units().checked_add(amount.units())?, sum)))
-        {
-            Some((units, sum)) => *sum = Amount::new(amount.asset().clone(), units),
-            None => parts.push(amount.clone()),
-        }
-    }
-    html! {
-        @for (place, sum) in sums.values().flatten().enumerate() {
-            @if place > 0 { " and " }
-            (money(sum))
-        }
-    }
+    sums(cases.into_iter().flat_map(ApprovalRequest::payments).map(|it| &it.terms.amount))
 }

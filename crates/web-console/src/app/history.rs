@@ -1,25 +1,30 @@
 //! Every payment: the list, and its export.
 
+mod cancelling;
 mod detail;
 mod filters;
+mod totals;
 
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Redirect, Response};
 use errors_core::excerpt;
-use futures::stream;
+use futures::{StreamExt, stream};
 use ledger::{SessionId, Status};
 use maud::{Markup, html};
-use payments::{Entry, Format};
+use payments::{Entry, Format, Operator, Selection};
 
+pub(super) use self::cancelling::cancel;
 pub(super) use self::detail::detail;
 use self::filters::Filters;
+pub(super) use self::totals::Totals;
 use super::fields::Fields;
 use super::layout::{self, Tab};
-use super::show::{badge, date, money, standing, text};
+use super::show::{badge, money, standing, task_budget, text};
+use super::situation::UNDELIVERED;
 use super::viewer::Viewer;
-use super::{Answer, Problem, Shared};
+use super::{Answer, MOST_AGENTS, Problem, Shared};
 
 const PAGE: u32 = 50;
 /// Any word that a search knows is shorter than a signature.
@@ -37,23 +42,29 @@ pub(super) async fn list(
     {
         return Ok(Redirect::to(&format!("/payments/{}", found.payment.session_id)).into_response());
     }
+    let (operator, agents) = (&app.operator, app.operator.agents(MOST_AGENTS).await?);
+    let selection = filters.selection(&viewer.calendar, &agents)?;
     // One more than a page shows whether there is another.
-    let entries =
-        app.operator.list(&filters.selection(&app.operator)?, after.clone(), PAGE + 1).await?;
+    let entries = operator.list(&selection, after.clone(), PAGE + 1).await?;
     let (shown, older) = entries.split_at(entries.len().min(PAGE as usize));
     let last = shown.last().filter(|_| !older.is_empty()).map(|last| &last.session_id);
-
-    let export = html! { a.button href=(filters.link("/payments.csv", None)) { "Export CSV" } };
+    let (title, about) = subject(operator, &selection, &viewer).await?;
+    let totals = app.totals.of(operator, filters.link("", None), &selection).await;
+    let unsigned = match &selection.parent {
+        Some(parent) => cancelling::of_all(operator, parent, &viewer, &query).await?,
+        None => html! {},
+    };
     let content = html! {
-        (layout::heading("Payments", &html! { "Every agent's, newest first." }, &export))
-        (filters.form())
+        (layout::heading(title, &about, &html! {}))
+        (filters.form(&agents))
+        (totals)
+        (unsigned)
         div #results .card.flush {
             @if !shown.is_empty() {
-                (table(shown))
+                (table(shown, &viewer, &filters.link("", after.as_ref())))
             } @else if filters.are_set() {
                 (layout::empty("No payment matches", &html! {
-                    "A search finds whole words. Try fewer, or "
-                    a href="/payments" { "clear the filters" } "."
+                    "A search finds whole words. Try fewer, or " a href="/payments" { "clear the filters" } "."
                 }))
             } @else {
                 (layout::empty("No payments yet", &html! {
@@ -66,7 +77,31 @@ pub(super) async fn list(
             @if last.is_some() { a.button href=(filters.link("/payments", last)) { "Older" } }
         }
     };
-    Ok(layout::page(&viewer, Tab::Payments, "Payments", &content).into_response())
+    Ok(layout::page(&viewer, Tab::Payments, title, &content).into_response())
+}
+
+/// The list's title, and what it is a list of.
+async fn subject(
+    operator: &Operator,
+    selection: &Selection,
+    viewer: &Viewer,
+) -> Answer<(&'static str, Markup)> {
+    let all = html! { a href="/payments" { "See all payments" } };
+    if let Some(id) = &selection.parent {
+        let title = if id.as_str().starts_with("series_") { "Series" } else { "Batch" };
+        return Ok((title, html! { "The payments of " code { (text(id.as_str())) } ". " (all) }));
+    }
+    let Some(id) = &selection.budget else {
+        return Ok(("Payments", html! { "Every agent's, the last to be opened first." }));
+    };
+    let budget = operator.task_budget(id.clone()).await?;
+    let budget = budget
+        .ok_or_else(|| Problem::not_found("This wallet's ledger has no such task budget."))?;
+    let about = html! {
+        (task_budget(&budget)) ", of " (text(budget.agent.as_str())) ", is " (budget.status(viewer.now)) ". "
+        (money(&budget.remaining())) " of its " (money(&budget.max)) " is neither spent nor held. " (all)
+    };
+    Ok(("Task budget", about))
 }
 
 /// A page at a time. A failure breaks the connection off, so that half a file is not taken for one.
@@ -75,12 +110,16 @@ pub(super) async fn export(
     viewer: Viewer,
     query: Fields,
 ) -> Answer<Response> {
-    let export =
-        app.operator.export(&Filters(&query).selection(&app.operator)?, Format::Csv).await?;
+    let agents = app.operator.agents(MOST_AGENTS).await?;
+    let selection = Filters(&query).selection(&viewer.calendar, &agents)?;
+    let export = app.operator.export(&selection, Format::Csv).await?;
     let lines = stream::try_unfold(export, async |mut export| {
         export.next_lines().await.map(|lines| lines.map(|lines| (lines, export)))
     });
-    let name = format!("attachment; filename=\"payments-{}.csv\"", date(viewer.now, "%Y-%m-%d"));
+    // Without the byte-order mark, Excel does not read it as UTF-8.
+    let lines = stream::iter([Ok("\u{feff}".into())]).chain(lines);
+    let today = viewer.calendar.format(viewer.now, "%Y-%m-%d");
+    let name = format!("attachment; filename=\"payments-{today}.csv\"");
     let headers = [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, &name)];
     Ok((headers, Body::from_stream(lines)).into_response())
 }
@@ -94,24 +133,27 @@ pub(super) fn session_id(reference: &str) -> Answer<SessionId> {
     }
 }
 
-fn table(entries: &[Entry]) -> Markup {
+/// Each payment's link carries `query`, so that its page can lead back to this very list.
+fn table(entries: &[Entry], viewer: &Viewer, query: &str) -> Markup {
+    let brief = |words: &Option<String>| text(&excerpt(words.as_deref().unwrap_or_default(), 120));
     html! {
         table.ledger {
             thead { tr {
-                th { "Opened" } th { "To" } th { "Agent" } th { "Purpose, in the agent's words" }
-                th { "Status" } th.number { "Amount" }
+                th { "Paid, or else opened" } th { "To" } th { "Agent" } th { "Reference" }
+                th { "Purpose, in the agent's words" } th { "Status" } th.number { "Amount" }
             } }
             tbody {
                 @for entry in entries {
                     tr id=(entry.session_id) {
                         td.when {
-                            a href={ "/payments/" (entry.session_id) } {
-                                (date(entry.created_at, "%-d %b %Y, %H:%M"))
+                            a href={ "/payments/" (entry.session_id) (query) } {
+                                (viewer.calendar.format(entry.settled_at.unwrap_or(entry.created_at), "%-d %b %Y, %H:%M"))
                             }
                         }
                         td.to { (text(entry.purchase.as_ref().map_or(&entry.recipient, |it| &it.host))) }
                         td.agent { (text(entry.agent.as_str())) }
-                        td.purpose { (text(&excerpt(entry.purpose.as_deref().unwrap_or_default(), 120))) }
+                        td.reference { (brief(&entry.reference)) }
+                        td.purpose { (brief(&entry.purpose)) }
                         td.status { (status(entry)) }
                         td.number { (money(&entry.amount)) }
                     }
@@ -124,7 +166,8 @@ fn table(entries: &[Entry]) -> Markup {
 fn status(entry: &Entry) -> Markup {
     let is_undelivered = entry.purchase.as_ref().is_some_and(|purchase| !purchase.delivered);
     badge(match entry.status {
-        Status::Settled if is_undelivered => ("Paid, not delivered", "warn"),
+        Status::Settled if entry.refunded.as_ref() == Some(&entry.amount) => ("Refunded", "plain"),
+        Status::Settled if is_undelivered => UNDELIVERED,
         status => standing(status),
     })
 }

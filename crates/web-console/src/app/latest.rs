@@ -12,6 +12,7 @@ const MOMENT: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) struct Latest<T> {
+    /// With the time from which it ages.
     answer: watch::Sender<Option<(Instant, Result<T>)>>,
     asking: Arc<Mutex<()>>,
 }
@@ -36,8 +37,12 @@ impl<T: Clone + Send + Sync + 'static> Latest<T> {
             let answer = self.answer.clone();
             let asking = tokio::spawn(async move {
                 let silence = || ToolChainError::new(ErrorCode::Timeout, "There was no answer");
+                let began = Instant::now();
                 let outcome = timeout(PATIENCE, ask).await.unwrap_or_else(|_| Err(silence()));
-                answer.send_replace(Some((Instant::now(), outcome)));
+                // Work that is long is not repeated at once, or an open page would keep a core busy.
+                let took = Some(began.elapsed()).filter(|it| *it > MOMENT && outcome.is_ok());
+                let rest = (took.unwrap_or_default() * 5).min(PATIENCE).saturating_sub(lifetime);
+                answer.send_replace(Some((Instant::now() + rest, outcome)));
                 drop(turn);
             });
             timeout(MOMENT, asking).await.ok();
@@ -47,7 +52,10 @@ impl<T: Clone + Send + Sync + 'static> Latest<T> {
 
     fn younger_than(&self, age: Duration) -> Option<Result<T>> {
         let answer = self.answer.borrow();
-        answer.as_ref().filter(|(at, _)| at.elapsed() < age).map(|(_, outcome)| outcome.clone())
+        answer
+            .as_ref()
+            .filter(|(at, _)| Instant::now() < *at + age)
+            .map(|(_, outcome)| outcome.clone())
     }
 }
 

@@ -1,8 +1,10 @@
 //! The frame around every page.
 
 use maud::{DOCTYPE, Markup, html};
+use payments::advice;
+use policy::Approver;
 
-use super::show::{ago, text};
+use super::show::{ago, prose, text};
 use super::viewer::Viewer;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,8 +34,8 @@ pub(super) fn page(viewer: &Viewer, tab: Tab, title: &str, content: &Markup) -> 
         a.skip href="#main" { "Skip to the content" }
         div #page {
             (masthead(viewer, tab))
-            main #main tabindex="-1" { (freezes(viewer)) (content) }
-            footer { "Times are in UTC. Wallet " code { (viewer.owner.wallet) } }
+            main #main tabindex="-1" { (notices(viewer)) (content) }
+            footer { "Times are in " (viewer.calendar.zone()) ". Wallet " code { (viewer.owner.wallet) } }
         }
         p #offline .toast role="status" hidden { "Bursar does not answer. This page may be out of date." }
     };
@@ -111,8 +113,23 @@ fn masthead(viewer: &Viewer, current: Tab) -> Markup {
     }
 }
 
-fn freezes(viewer: &Viewer) -> Markup {
+/// What holds for every page.
+fn notices(viewer: &Viewer) -> Markup {
     html! {
+        @if let Some(error) = &viewer.obstacle {
+            p #obstacle .notice.bad role="status" {
+                strong { "No payment can be signed." }
+                " " (prose(&advice::problem(error))) ". " (prose(advice::fix(error)))
+            }
+        }
+        @if let Some(policy) = viewer.policy.as_ref().filter(|_| !viewer.may_decide()) {
+            @let named = Vec::from_iter(policy.approvers().into_iter().map(Approver::as_str));
+            p #onlooker .notice.warn {
+                "The policy does not name " strong { (text(viewer.actor.name.as_str())) }
+                " as an approver, so you can look and freeze, but not approve. It names "
+                (text(&named.join(", "))) "."
+            }
+        }
         @for freeze in &viewer.freezes {
             p.notice.bad role="status" {
                 strong {
@@ -122,7 +139,7 @@ fn freezes(viewer: &Viewer) -> Markup {
                     }
                 }
                 " " (text(freeze.by.name.as_str())) " froze them " (ago(freeze.at, viewer.now)) ". "
-                a href="/#freeze" { "Lift the freeze" }
+                @if viewer.may_decide() { a href="/?lift=1#freeze" { "Lift the freeze" } }
             }
         }
     }

@@ -1,13 +1,12 @@
 //! The overview. Each panel fails by itself, so that a broken policy does not hide the freeze.
 
-mod attention;
 mod budgets;
 mod chart;
 mod freezing;
 mod health;
-mod probes;
 mod spend;
 
+use std::convert::identity;
 use std::time::Duration;
 
 use axum::extract::State;
@@ -15,23 +14,23 @@ use errors_core::{ErrorCode, Result};
 use maud::{Markup, html};
 
 pub(super) use self::freezing::{freeze, unfreeze};
-pub(super) use self::probes::Probes;
-use super::Shared;
 use super::fields::Fields;
 use super::layout::{self, Tab};
 use super::show::{grouped, percent, prose, share, text};
 use super::viewer::Viewer;
+use super::{Shared, attention};
 
 const DAY: Duration = Duration::from_hours(24);
 
 pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Fields) -> Markup {
     let operator = &app.operator;
-    let (readings, attention, spend, errors, freezing) = tokio::join!(
+    let (readings, attention, spend, errors, freezing, tasks) = tokio::join!(
         app.probes.read(operator),
-        attention::panel(operator, &viewer),
-        spend::panel(operator, viewer.now, query.get("asset")),
+        attention::summary(operator, &viewer),
+        spend::panel(operator, &viewer, query.get("asset")),
         operator.error_counts(viewer.now.minus(DAY)),
-        freezing::panel(operator, &viewer),
+        freezing::panel(operator, &viewer, query.get("lift").is_some()),
+        budgets::of_tasks(operator),
     );
     let budgets = match readings.budgets.clone() {
         Some(budgets) => or_why(budgets, budgets::bars),
@@ -51,9 +50,10 @@ pub(super) async fn page(State(app): State<Shared>, viewer: Viewer, query: Field
             div.stack {
                 (spend)
                 (layout::panel("budgets", "Budgets", &budgets::key(), &budgets))
+                (or_why(tasks, identity))
             }
             div.stack {
-                (attention)
+                (layout::panel("attention", "Needs attention", &html! {}, &or_why(attention, identity)))
                 (layout::panel("health", "Health", &html! {}, &readings.health()))
                 (layout::panel("errors", "Errors", &html! { "Last 24 hours" }, &or_why(errors, by_code)))
                 (freezing)
@@ -69,7 +69,7 @@ fn or_why<T>(outcome: Result<T>, show: impl FnOnce(T) -> Markup) -> Markup {
 
 fn by_code(counts: Vec<(String, u64)>) -> Markup {
     let Some(most) = counts.iter().map(|(_, count)| *count).max() else {
-        return html! { p.muted { "No call to a server has failed." } };
+        return html! { p.muted { "No call has failed." } };
     };
     html! {
         ul.rows {

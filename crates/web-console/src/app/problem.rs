@@ -10,7 +10,7 @@ use super::layout;
 use super::show::prose;
 
 pub(super) enum Problem {
-    SignedOut { back_to: Option<String> },
+    SignedOut { back_to: Option<String>, has_posted: bool },
     Other(StatusCode, String),
 }
 
@@ -54,15 +54,16 @@ impl IntoResponse for Problem {
         match self {
             // A link on another site arrives without the strict cookie, and so would a redirect.
             // The next step is this page's own, so the browser sends the cookie if it has one.
-            Self::SignedOut { back_to: Some(path) } => {
+            Self::SignedOut { back_to: Some(path), has_posted: false } => {
                 let next = link("/sign-in", [("next", path.as_str())]);
                 let content = html! { a.button href=(next) { "Continue" } };
                 (StatusCode::UNAUTHORIZED, layout::lone("One moment", Some(&next), &content))
             }
-            Self::SignedOut { back_to: None } => {
+            Self::SignedOut { back_to, .. } => {
+                let next = link("/sign-in", back_to.as_deref().map(|path| ("next", path)));
                 let content = html! {
                     p { "Nothing was changed. Sign in, and try again." }
-                    a.button href="/sign-in" { "Sign in" }
+                    a.button href=(next) { "Sign in" }
                 };
                 (StatusCode::UNAUTHORIZED, layout::lone("You are signed out", None, &content))
             }

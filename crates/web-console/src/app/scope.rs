@@ -6,17 +6,18 @@
 
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION, REFERER};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
+use url::{Position, Url};
 
 const START: &str = "/s/";
 const DIGITS: usize = 32;
 
 /// How a page's own addresses begin. Text in a page has its quotes escaped, and so never matches.
-const LINKS: [&str; 3] = [" href=\"", " action=\"", " content=\"0; url="];
+const LINKS: [&str; 4] = [" href=\"", " action=\"", " formaction=\"", " content=\"0; url="];
 
 /// The path of the sign-in that has this secret. It does not give the secret away.
 pub(super) fn of(secret: &str) -> String {
@@ -50,6 +51,13 @@ pub(super) async fn enter(mut request: Request, next: Next) -> Response {
     });
     head.headers.remove(CONTENT_LENGTH);
     Response::from_parts(head, Body::from(page))
+}
+
+/// The page that a form was sent from, as if it were at the root.
+pub(super) fn referrer(headers: &HeaderMap) -> Option<String> {
+    let url = Url::parse(headers.get(REFERER)?.to_str().ok()?).ok()?;
+    let target = &url[Position::BeforePath..Position::AfterQuery];
+    Some(split(target).map_or(target, |(_, rest)| rest).to_owned())
 }
 
 fn split(target: &str) -> Option<(&str, &str)> {

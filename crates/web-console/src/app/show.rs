@@ -1,11 +1,12 @@
 //! How text, money, times and statuses are written.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use errors_core::printable;
-use ledger::Status;
+use ledger::{Session, Status, TaskBudget};
 use maud::{Markup, html};
-use policy::Timestamp;
+use policy::{Amount, Calendar, Timestamp};
 
 /// Text that is not ours. It can neither act as markup nor reorder what stands around it.
 pub(super) fn text(words: &str) -> Markup {
@@ -46,14 +47,38 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(&count.to_string()), if count == 1 { "" } else { "s" })
 }
 
-/// In UTC, as `strftime` would write it.
-pub(super) fn date(at: Timestamp, format: &str) -> String {
-    let moment = jiff::Timestamp::from_millisecond(at.millis());
-    moment.map_or_else(|_| at.to_string(), |moment| moment.strftime(format).to_string())
+pub(super) fn time(at: Timestamp, calendar: &Calendar) -> Markup {
+    html! { time datetime=(at.to_rfc3339()) { (calendar.format(at, "%-d %b %Y, %H:%M:%S")) } }
 }
 
-pub(super) fn time(at: Timestamp) -> Markup {
-    html! { time datetime=(at.to_rfc3339()) { (date(at, "%-d %b %Y, %H:%M:%S")) } }
+/// Sums in several assets, as `5.00 USDC and 0.10 SOL`.
+pub(super) fn sums<'a>(amounts: impl IntoIterator<Item = &'a Amount>) -> Markup {
+    let mut sums: BTreeMap<String, Vec<Amount>> = BTreeMap::new();
+    for amount in amounts {
+        // A sum that no amount can hold is shown in parts.
+        let parts = sums.entry(amount.asset().meter().to_string()).or_default();
+        match parts.last_mut().and_then(|sum| Some((sum.units().checked_add(amount.units())?, sum)))
+        {
+            Some((units, sum)) => *sum = Amount::new(amount.asset().clone(), units),
+            None => parts.push(amount.clone()),
+        }
+    }
+    html! {
+        @for (place, sum) in sums.values().flatten().enumerate() {
+            @if place > 0 { " and " }
+            (money(sum))
+        }
+    }
+}
+
+/// A task budget's name, which leads to its payments.
+pub(super) fn task_budget(budget: &TaskBudget) -> Markup {
+    html! { a href={ "/payments?budget=" (budget.id) } { (text(budget.name.as_deref().unwrap_or(budget.key.as_str()))) } }
+}
+
+/// Who is paid, as briefly as it can be said.
+pub(super) fn payee(session: &Session) -> Markup {
+    text(session.terms.kind.request().map_or(&session.terms.recipient, |it| &it.host))
 }
 
 pub(super) fn ago(at: Timestamp, now: Timestamp) -> Markup {

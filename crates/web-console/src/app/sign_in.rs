@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use errors_core::{ErrorCode, ToolChainError};
 use maud::{Markup, html};
 
-use super::fields::{Fields, Form};
+use super::fields::{Fields, Form, link};
 use super::viewer::{PLAIN_COOKIE, Posted, SECURE_COOKIE, Viewer};
 use super::{Answer, Problem, Shared, layout, scope};
 
@@ -55,7 +55,9 @@ pub(super) async fn sign_out(
 ) -> Answer<Response> {
     app.operator.sign_out(&viewer.secret).await?;
     let (_, cookie) = cookie(&headers, &viewer.secret, Duration::ZERO);
-    Ok(([(SET_COOKIE, cookie)], Redirect::to("/sign-in")).into_response())
+    let back_to = scope::referrer(&headers);
+    let sign_in = link("/sign-in", back_to.as_deref().map(|path| ("next", path)));
+    Ok(([(SET_COOKIE, cookie)], Redirect::to(&sign_in)).into_response())
 }
 
 /// Where to go afterwards, which is never another site. Browsers read `\` as `/`, and drop tabs.

@@ -1,16 +1,19 @@
 //! Who is looking, and whether a form is really theirs.
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method};
+use errors_core::ToolChainError;
 use ledger::{Actor, Freeze, Owner};
 use maud::{Markup, html};
-use policy::Timestamp;
+use policy::{Calendar, Policy, Timestamp};
 use sha2::{Digest, Sha256};
 
 use super::fields::{Fields, Form};
-use super::{Answer, App, Problem, Shared};
+use super::{Answer, App, Problem, Shared, scope};
 
 pub(super) const PLAIN_COOKIE: &str = "bursar";
 /// A browser takes this name only over TLS and from this very host, so no sibling can plant it.
@@ -26,6 +29,12 @@ pub(super) struct Viewer {
     /// How many payments, batches and series wait for approval.
     pub(super) waiting: u64,
     pub(super) freezes: Vec<Freeze>,
+    /// `None` while it does not load.
+    pub(super) policy: Option<Arc<Policy>>,
+    /// The policy's, or else that of UTC.
+    pub(super) calendar: Calendar,
+    /// What keeps every payment from being signed.
+    pub(super) obstacle: Option<ToolChainError>,
 }
 
 /// A form from one of the viewer's own pages.
@@ -43,7 +52,21 @@ impl Viewer {
         let Some((owner, now)) = operator.owner_and_time().await? else { return Ok(None) };
         let (waiting, freezes) =
             (operator.count_approvals().await?.into(), operator.freezes().await?);
-        Ok(Some(Self { actor, secret: secret.to_owned(), owner, now, waiting, freezes }))
+        let policy = operator.policy();
+        let (obstacle, policy) = (policy.as_ref().err().cloned(), policy.ok());
+        let calendar = policy.as_ref().map(|it| it.calendar().clone()).unwrap_or_default();
+        let secret = secret.to_owned();
+        Ok(Some(Self { actor, secret, owner, now, waiting, freezes, policy, calendar, obstacle }))
+    }
+
+    /// False if the policy names other approvers, and not this one.
+    pub(super) fn may_decide(&self) -> bool {
+        self.policy.as_ref().is_none_or(|it| it.may_approve(&self.actor.name))
+    }
+
+    pub(super) fn check_may_decide(&self) -> Answer<()> {
+        let why = "The policy does not name you as an approver. Nothing was changed.";
+        self.may_decide().then_some(()).ok_or_else(|| Problem::forbidden(why))
     }
 
     /// What each form must carry for [`Posted`] to take it.
@@ -61,9 +84,13 @@ impl FromRequestParts<Shared> for Viewer {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Answer<Self> {
-        let back_to = parts.uri.path_and_query().filter(|_| parts.method == Method::GET);
-        let signed_out = || Problem::SignedOut { back_to: back_to.map(ToString::to_string) };
-        Self::of(app, &parts.headers).await?.ok_or_else(signed_out)
+        let back_to = parts.uri.path_and_query().map(ToString::to_string);
+        let signed_out = Problem::SignedOut { back_to, has_posted: false };
+        let mut viewer = Self::of(app, &parts.headers).await?.ok_or(signed_out)?;
+        if viewer.obstacle.is_none() {
+            viewer.obstacle = app.probes.ledger_behind(&app.operator).await;
+        }
+        Ok(viewer)
     }
 }
 
@@ -74,8 +101,9 @@ impl FromRequest<Shared> for Posted {
         let headers = request.headers().clone();
         // The body first, or holding it back would outlast a revocation.
         let Form(fields) = Form::from_request(request, app).await?;
-        let viewer =
-            Viewer::of(app, &headers).await?.ok_or(Problem::SignedOut { back_to: None })?;
+        let signed_out =
+            Problem::SignedOut { back_to: scope::referrer(&headers), has_posted: true };
+        let viewer = Viewer::of(app, &headers).await?.ok_or(signed_out)?;
         // Hashes are compared, so that the time taken says nothing of the right value.
         if fields.get("csrf").map(Sha256::digest) != Some(Sha256::digest(viewer.csrf())) {
             return Err(Problem::forbidden(

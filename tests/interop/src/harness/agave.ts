@@ -1,7 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -30,6 +29,7 @@ import {
 } from "@solana/kit";
 import { stranger } from "./keys.js";
 import { SolanaNode, type Tokens } from "./node.js";
+import { freePort } from "./ports.js";
 import { program } from "./programs.js";
 import { Token, TOKEN_PROGRAM, USDC_MINT } from "./token.js";
 import { until } from "./until.js";
@@ -163,12 +163,4 @@ export class AgaveNode extends SolanaNode {
     const file = join(this.folder, "accounts", `${mint}.json`);
     writeFileSync(file, JSON.stringify({ pubkey: mint, account }));
   }
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }

@@ -4,6 +4,7 @@ type Program =
   | "BURSAR"
   | "CHROMIUM"
   | "LEDGER_TESTS"
+  | "NGINX"
   | "NODE22"
   | "PGBOUNCER"
   | "POSTGRES"

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { promisify } from "node:util";
 import { type Address, getAddressDecoder } from "@solana/kit";
+import { freePort } from "./ports.js";
 import { program } from "./programs.js";
 import { until } from "./until.js";
 
@@ -133,12 +133,4 @@ export class Vault {
     const options = { cwd: this.folder, env: { HOME: this.folder }, stdio: "ignore" } as const;
     this.child = spawn(program("VAULT"), ["server", ...flags], options);
   }
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }

@@ -2,6 +2,7 @@
 
 use ledger::Filter;
 use payments::Operator;
+use payments::advice::UNDELIVERED;
 use serde_json::json;
 
 use super::{Finding, Verdict};
@@ -27,7 +28,7 @@ pub(super) async fn check(operator: &Operator, commands: &Commands) -> Option<Fi
         count(sessions.len(), "purchase")
     );
     let finding = Finding::new(Verdict::Warning, DELIVERY, summary)
-        .with_fix("Only the seller can deliver or refund. See what to ask for with:")
+        .with_fix(format!("{UNDELIVERED} See what to ask for with:"))
         .with_commands([commands.line("payments list --undelivered")]);
     Some(finding.with_details(json!({"undelivered": sessions.len()})))
 }

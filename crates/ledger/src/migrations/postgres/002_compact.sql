@@ -100,7 +100,10 @@ BEGIN
     END LOOP;
 END $$;
 
-INSERT INTO new_words SELECT session / 16384, word, session FROM words;
+-- These two are filled afresh from the sessions.
+TRUNCATE daily_spend;
+ALTER TABLE daily_spend RENAME day TO at;
+ALTER TABLE daily_spend RENAME TO spend;
 DROP TABLE words;
 ALTER TABLE new_words RENAME TO words;
 
@@ -114,7 +117,8 @@ FROM sessions LEFT JOIN subjects ON subjects.session = sessions.seq WHERE id = s
 ALTER TABLE journal DROP session_id, ALTER session SET NOT NULL;
 
 ALTER TABLE sessions ALTER seq DROP IDENTITY, ADD paid_at BIGINT, ADD link TEXT, ADD parent TEXT,
-    ADD budget TEXT;
+    ADD budget TEXT, ADD failed_at BIGINT;
+CREATE INDEX sessions_by_failure ON sessions (failed_at) WHERE failed_at IS NOT NULL;
 CREATE INDEX sessions_by_budget ON sessions (budget) WHERE budget IS NOT NULL;
 DROP INDEX one_payment_per_key, sessions_by_key;
 UPDATE sessions SET likeness = left(CASE WHEN likeness LIKE '[%'

@@ -56,7 +56,9 @@ CREATE TABLE new_sessions (
     -- Its batch or series.
     parent       TEXT,
     -- The task budget that it was paid under.
-    budget       TEXT
+    budget       TEXT,
+    -- When it ended unpaid, if it was meant to go out.
+    failed_at    INTEGER
 ) STRICT;
 
 INSERT INTO new_sessions
@@ -64,7 +66,7 @@ SELECT seq, id, agent, key, holds_key, status, payee, tool, created_at, wake_at,
        substr(iif(likeness LIKE '[%', sha256(likeness), likeness), 1, 32),
        alike_until, sponsored_id, undelivered, record,
        iif(status = 'settled' AND json_valid(record), record ->> '$.state.landing.seen_at', NULL),
-       NULL, NULL, NULL
+       NULL, NULL, NULL, NULL
 FROM sessions;
 DROP TABLE sessions;
 ALTER TABLE new_sessions RENAME TO sessions;
@@ -91,6 +93,7 @@ CREATE INDEX sessions_by_likeness ON sessions (likeness, (invoice IS NULL), alik
 
 CREATE UNIQUE INDEX one_payment_per_link ON sessions (link) WHERE link IS NOT NULL;
 CREATE INDEX sessions_by_parent ON sessions (parent, status) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_by_failure ON sessions (failed_at) WHERE failed_at IS NOT NULL;
 CREATE INDEX sessions_paid_late ON sessions (paid_at) WHERE abs(paid_at - created_at) > 60000;
 
 -- What each batch asked for, and which session stands for each of its rows.
@@ -150,16 +153,19 @@ CREATE TABLE run_entries (
 ALTER TABLE attempts RENAME bytes TO signed;
 UPDATE attempts SET signed = compress(signed);
 
-CREATE TABLE new_words (
+-- This table and `spend` are filled afresh from the sessions.
+DROP TABLE words;
+CREATE TABLE words (
     block   INTEGER NOT NULL,
     word    TEXT NOT NULL,
     session INTEGER NOT NULL,
     PRIMARY KEY (block, word, session)
 ) STRICT, WITHOUT ROWID;
 
-INSERT INTO new_words SELECT session / 16384, word, session FROM words;
-DROP TABLE words;
-ALTER TABLE new_words RENAME TO words;
+-- What was paid, by the start of the quarter of an hour in which it was.
+DELETE FROM daily_spend;
+ALTER TABLE daily_spend RENAME day TO at;
+ALTER TABLE daily_spend RENAME TO spend;
 
 -- The same rows, in a table whose `record` may be compressed. `hash` is that of the text.
 CREATE TABLE new_audit (

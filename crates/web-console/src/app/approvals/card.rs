@@ -1,14 +1,16 @@
 //! What a person must know of a payment to decide on it. Bursar's facts come first.
 
-use ledger::{Approval, Session, State};
+use ledger::{Approval, Session};
 use maud::{Markup, html};
-use payments::ApprovalRequest;
+use payments::{ApprovalRequest, Operator};
 use policy::{Amount, Approver, Memo, Requirement};
 use sha2::{Digest, Sha256};
 
-use super::{is_waiting, members, totals};
-use crate::app::show::{agents_words, ago, badge, prose, span, standing, text, time};
+use super::{is_waiting, members, payments, totals};
+use crate::app::show::{agents_words, ago, badge, prose, span, text, time};
+use crate::app::situation::Situation;
 use crate::app::viewer::Viewer;
+use crate::app::{Answer, runs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
@@ -16,8 +18,24 @@ pub(super) enum Place {
     Review,
 }
 
-pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Markup {
-    let Session { id, terms, agent, state, created_at, expires_at, .. } = &case.session;
+pub(super) async fn card(
+    case: &ApprovalRequest,
+    operator: &Operator,
+    viewer: &Viewer,
+    place: Place,
+) -> Answer {
+    let context = runs::context(operator, &case.session).await?;
+    Ok(draw(case, &Situation::of(&case.session, viewer, operator), &context, viewer, place))
+}
+
+fn draw(
+    case: &ApprovalRequest,
+    situation: &Situation,
+    context: &Markup,
+    viewer: &Viewer,
+    place: Place,
+) -> Markup {
+    let Session { id, terms, agent, created_at, expires_at, .. } = &case.session;
     let (token, approval) =
         (case.session.approval_token(), case.session.approval.clone().unwrap_or_default());
     let request = terms.kind.request().map(|it| format!("{} {}", it.method, it.url));
@@ -26,7 +44,9 @@ pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Mar
         article.card.case id=(token) {
             header {
                 label.amount {
-                    @if place == Place::Queue { input type="checkbox" name="id" value=(token); }
+                    @if place == Place::Queue { @let amounts = Vec::from_iter(case.totals().iter().map(Amount::to_string));
+                        input type="checkbox" name="id" value=(token)
+                            data-count=(payments([case])) data-amounts=(amounts.join(";")); }
                     (totals([case]))
                 }
                 p.muted {
@@ -41,12 +61,13 @@ pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Mar
                         }
                     }
                     Place::Review if !is_waiting(case) && !case.members.is_empty() => {},
-                    Place::Review => (badge(standing(state.status()))),
+                    Place::Review => (badge(situation.verdict)),
                 }
             }
             dl.facts {
                 (members::summary(case))
-                @if !is_batch { (recipient(case)) }
+                @if !is_batch { (recipient(case, viewer)) }
+                (context)
                 (consent(&approval, case, viewer))
             }
             @if !is_batch {
@@ -58,22 +79,22 @@ pub(super) fn card(case: &ApprovalRequest, viewer: &Viewer, place: Place) -> Mar
                 ]))
             }
             @if let (Place::Review, Some(parent)) = (place, &case.session.parent) {
-                (members::list(case))
+                (members::list(case, &viewer.calendar))
                 p.follow_up role="status" {
-                    @if is_waiting(case) { (follow_up(&case.session, &approval, viewer)) } @else { (members::standing_of(case)) }
+                    @if is_waiting(case) { (follow_up(case, &approval, viewer)) } @else { (members::standing_of(case)) }
                     " " a href={ "/payments?batch=" (parent.id) } { "See its payments" }
                 }
             } @else if place == Place::Review {
-                p.follow_up role="status" {
-                    (follow_up(&case.session, &approval, viewer)) " "
-                    a href={ "/payments/" (id) } { "See its timeline" }
+                div.follow_up.explained role="status" {
+                    @if is_waiting(case) { p { (follow_up(case, &approval, viewer)) } } @else { (situation.explained()) }
+                    p { a href={ "/payments/" (id) } { "See its timeline" } }
                 }
             }
         }
     }
 }
 
-fn recipient(case: &ApprovalRequest) -> Markup {
+fn recipient(case: &ApprovalRequest, viewer: &Viewer) -> Markup {
     let Session { terms, payee, destination, .. } = &case.session;
     html! {
         dt { "To" }
@@ -98,36 +119,40 @@ fn recipient(case: &ApprovalRequest) -> Markup {
                 dd { "The request has a body, which may say what is bought. Bursar does not keep it." }
             }
         }
-        @if let Some(due) = terms.execute_at { dt { "Due" } dd { (time(due)) } }
+        @if let Some(due) = terms.execute_at { dt { "Due" } dd { (time(due, &viewer.calendar)) } }
     }
 }
 
 fn consent(approval: &Approval, case: &ApprovalRequest, viewer: &Viewer) -> Markup {
     let signers = approval.signers();
     html! {
-        @for rule in &approval.needs.requirements {
-            dt { "Rule" }
+            @for rule in &approval.needs.requirements {
+                dt { "Rule" }
+                dd {
+                    span.name { (prose(&rule.reason)) "." } " "
+                    @if is_waiting(case) { (wanted(rule, &signers)) }
+                    div.muted.small {
+                        code { (text(&rule.rule)) }
+                        @if let Some(line) = rule.line { ", policy line " (line) }
+                    }
+                }
+            }
+    @if case.is_outdated {
+                dt { "Changed" }
+                dd { "The policy has changed since. Approve it to have it judged by today's rules." }
+            }
+            dt { "Signed by" }
             dd {
-                span.name { (prose(&rule.reason)) "." } " "
-                @if is_waiting(case) { (wanted(rule, &signers)) }
-                div.muted.small {
-                    code { (text(&rule.rule)) }
-                    @if let Some(line) = rule.line { ", policy line " (line) }
+                @for (person, at) in &approval.given {
+                    div {
+                        span.signed { (text(person.as_str())) }
+                        @if *person == viewer.actor.name { " (you)" }
+                        span.muted { ", " (ago(*at, viewer.now)) }
+                    }
                 }
+                @if signers.is_empty() { span.muted { "Nobody" @if is_waiting(case) { " yet" } } }
             }
         }
-        dt { "Signed by" }
-        dd {
-            @for (person, at) in &approval.given {
-                div {
-                    span.signed { (text(person.as_str())) }
-                    @if *person == viewer.actor.name { " (you)" }
-                    span.muted { ", " (ago(*at, viewer.now)) }
-                }
-            }
-            @if signers.is_empty() { span.muted { "Nobody" @if is_waiting(case) { " yet" } } }
-        }
-    }
 }
 
 fn wanted(rule: &Requirement, signers: &[Approver]) -> Markup {
@@ -145,37 +170,18 @@ fn wanted(rule: &Requirement, signers: &[Approver]) -> Markup {
     }
 }
 
-/// What has become of it, or what comes next.
-fn follow_up(session: &Session, approval: &Approval, viewer: &Viewer) -> Markup {
+/// What comes next for one that waits.
+fn follow_up(case: &ApprovalRequest, approval: &Approval, viewer: &Viewer) -> &'static str {
     let me = &viewer.actor.name;
-    let is_frozen =
-        viewer.freezes.iter().any(|it| it.agent.as_ref().is_none_or(|it| *it == session.agent));
-    html! {
-        @match &session.state {
-            State::PendingApproval { .. } if approval.signers().contains(me) => {
-                "You have approved it. It waits for the others."
-            }
-            State::PendingApproval { .. } if !approval.needs.accepts(me) => {
-                "Its rules do not name you, so your vote counts only if the policy has changed since."
-            }
-            State::PendingApproval { .. } => "Nothing has been paid.",
-            State::Scheduled { .. } => "It waits until it is due.",
-            State::Ready { .. } if is_frozen => "It waits for the freeze to be lifted.",
-            State::Ready { authorization } if authorization.is_none() || !session.terms.kind.runs_unattended() => {
-                "It is paid when the agent calls again."
-            }
-            State::Ready { .. } => "A server of its project signs and sends it next.",
-            State::Submitted { .. } => "It is signed, and waits for the network.",
-            State::Settled { .. } => "It has been paid.",
-            State::Rejected { by, reason, .. } => {
-                "Rejected by " (text(by.name.as_str()))
-                @if let Some(reason) = reason { ": " q { (text(reason)) } }
-                ". Nothing was paid."
-            }
-            State::Failed { error } | State::Reverted { error, .. } => {
-                "It was not paid. " (prose(&error.message)) "."
-            }
-            _ => "It has ended, and nothing was paid.",
-        }
+    if approval.is_complete() {
+        "It has all the approvals that the policy now asks for. Approve it once more to release it."
+    } else if case.is_outdated {
+        "Nothing has been paid."
+    } else if approval.signers().contains(me) {
+        "You have approved it. It waits for the others."
+    } else if !approval.needs.accepts(me) {
+        "Its rules do not name you, so your vote counts only if the policy has changed since."
+    } else {
+        "Nothing has been paid."
     }
 }

@@ -6,7 +6,6 @@ use errors_core::excerpt;
 use ledger::{Session, Status};
 use maud::{Markup, html};
 use payments::ApprovalRequest;
-use policy::Amount;
 
 use super::is_waiting;
 use crate::app::show::{badge, counted, money, standing, text, time};
@@ -29,14 +28,10 @@ pub(super) fn summary(case: &ApprovalRequest) -> Markup {
                 }
             }
         }
-        @if let Some(missing) = case.shortfall.as_ref().filter(|it| !it.is_empty()) {
-            dt { "Shortfall" }
-            dd { strong { "The wallet lacks " (Amount::in_words(missing)) "." } " Until it has that, some payments would fail." }
-        }
     }
 }
 
-pub(super) fn list(case: &ApprovalRequest) -> Markup {
+pub(super) fn list(case: &ApprovalRequest, calendar: &policy::Calendar) -> Markup {
     let is_batch = case.session.batch().is_some();
     html! {
         div.wide-table tabindex="0" role="group" aria-label="Its payments" { table {
@@ -50,12 +45,12 @@ pub(super) fn list(case: &ApprovalRequest) -> Markup {
                     tr {
                         td { @if let Some(parent) = &session.parent { (parent.number) } }
                         td.figure { (money(&session.terms.amount)) }
-                        @if !is_waiting(case) { td { (badge(standing(session.state.status()))) } }
+                        @if !is_waiting(case) { td { a href={ "/payments/" (session.id) } { (badge(standing(session.state.status()))) } } }
                         @if is_batch {
                             td { code { (session.payee) } @if !was_paid { " " (badge(("New", "warn"))) } }
                             td { (text(&words(session))) }
                         } @else {
-                            td { @if let Some(due) = session.terms.execute_at { (time(due)) } }
+                            td { @if let Some(due) = session.terms.execute_at { (time(due, calendar)) } }
                         }
                     }
                 }

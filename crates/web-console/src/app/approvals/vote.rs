@@ -2,35 +2,45 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Redirect, Response};
-use errors_core::{ErrorCode, ToolChainError};
-use ledger::SessionId;
+use axum::response::Redirect;
+use errors_core::ErrorCode;
+use ledger::{Ballot, SessionId};
 use maud::{Markup, html};
 use payments::ApprovalRequest;
 
-use super::{is_waiting, payments, selection, totals};
-use crate::app::fields::{Fields, link};
-use crate::app::show::{counted, prose};
+use super::{are_as_shown, outcome, payments, review, selection, shown, totals};
+use crate::app::fields::Fields;
+use crate::app::show::counted;
 use crate::app::viewer::{Posted, Viewer};
-use crate::app::{Answer, Problem, Shared, layout};
+use crate::app::{Answer, App, Problem, Shared};
 
 const REASON_CHARS: usize = 500;
 
 /// Each form names the payments that it decides, and its button says what they come to.
-pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
-    let is_signed = |case: &ApprovalRequest| {
-        case.session.approval.as_ref().is_some_and(|it| it.signers().contains(&viewer.actor.name))
+pub(super) fn forms(waiting: &[&ApprovalRequest], viewer: &Viewer) -> Markup {
+    let me = &viewer.actor.name;
+    let may_vote = |case: &&ApprovalRequest| {
+        viewer.may_decide() || case.session.approval.as_ref().is_some_and(|it| it.needs.accepts(me))
     };
-    let waiting = Vec::from_iter(cases.iter().filter(|case| is_waiting(case)));
-    let unsigned = Vec::from_iter(waiting.iter().copied().filter(|case| !is_signed(case)));
+    // Once the policy has changed, saying yes again may be all that a payment needs.
+    let can_help = |case: &&ApprovalRequest| {
+        case.is_outdated
+            || case
+                .session
+                .approval
+                .as_ref()
+                .is_none_or(|it| it.is_complete() || !it.signers().contains(me))
+    };
+    let waiting = Vec::from_iter(waiting.iter().copied().filter(may_vote));
+    let unsigned = Vec::from_iter(waiting.iter().copied().filter(can_help));
     let naming = |chosen: &[&ApprovalRequest]| {
         html! {
             (viewer.proof())
-            @for case in chosen {
-                input type="hidden" name="id" value=(case.session.approval_token());
-            }
+            input type="hidden" name="shown" value=(shown(chosen.iter().copied()));
+            @for case in chosen { input type="hidden" name="id" value=(case.session.approval_token()); }
         }
     };
+    let is_several = payments(waiting.iter().copied()) > 1;
     html! {
         @if !waiting.is_empty() {
             section #decision .card.decision aria-label="Your decision" {
@@ -40,7 +50,7 @@ pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
                         p.muted.small { "A payment that has gone out cannot be called back." }
                         button.primary {
                             "Approve "
-                            @if payments(cases) > 1 { (counted(payments(unsigned.iter().copied()), "payment")) " for " }
+                            @if is_several { (counted(payments(unsigned.iter().copied()), "payment")) " for " }
                             (totals(unsigned.iter().copied()))
                         }
                     }
@@ -52,7 +62,8 @@ pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
                         input name="reason" required maxlength=(REASON_CHARS) autocomplete="off";
                     }
                     button #reject-button .danger {
-                        "Reject" @if payments(cases) > 1 { " " (counted(payments(waiting.iter().copied()), "payment")) }
+                        "Reject"
+                        @if is_several { " " (counted(payments(waiting.iter().copied()), "payment")) }
                     }
                 }
             }
@@ -63,18 +74,14 @@ pub(super) fn forms(cases: &[ApprovalRequest], viewer: &Viewer) -> Markup {
 pub(in crate::app) async fn approve(
     State(app): State<Shared>,
     Posted(viewer, fields): Posted,
-) -> Answer<Response> {
-    let (ids, mut refusals) = (chosen(&fields)?, Vec::new());
-    for id in &ids {
-        refusals.extend(app.operator.approve(id, &viewer.actor).await.err());
-    }
-    Ok(outcome(&ids, &refusals))
+) -> Answer<Redirect> {
+    cast(&app, &viewer, &fields, Ballot::Approve).await
 }
 
 pub(in crate::app) async fn reject(
     State(app): State<Shared>,
     Posted(viewer, fields): Posted,
-) -> Answer<Response> {
+) -> Answer<Redirect> {
     let words = fields.get("reason").unwrap_or_default().split_whitespace();
     let reason = Vec::from_iter(words).join(" ");
     if !(1..=REASON_CHARS).contains(&reason.chars().count()) {
@@ -82,41 +89,28 @@ pub(in crate::app) async fn reject(
             format!("A reason must have 1 to {REASON_CHARS} characters. Nothing was changed.");
         return Err(Problem::bad_request(why));
     }
-    let (ids, mut refusals) = (chosen(&fields)?, Vec::new());
-    for id in &ids {
-        refusals.extend(app.operator.reject(id, &viewer.actor, Some(&reason)).await.err());
-    }
-    Ok(outcome(&ids, &refusals))
+    cast(&app, &viewer, &fields, Ballot::Reject(Some(reason))).await
 }
 
-fn chosen(fields: &Fields) -> Answer<Vec<SessionId>> {
-    let ids = Some(selection(fields)?).filter(|ids| !ids.is_empty());
-    ids.ok_or_else(|| Problem::bad_request("The form names no payment."))
-}
-
-/// Each payment is decided on its own, so one refusal does not undo the other votes.
-fn outcome(ids: &[SessionId], refusals: &[ToolChainError]) -> Response {
-    let tokens = Vec::from_iter(ids.iter().map(SessionId::approval_token));
-    let review = match tokens.as_slice() {
-        [token] => format!("/approvals/{token}"),
-        tokens => link("/review", tokens.iter().map(|token| ("id", token.as_str()))),
-    };
-    if refusals.is_empty() {
-        return Redirect::to(&review).into_response();
+async fn cast(app: &App, viewer: &Viewer, fields: &Fields, ballot: Ballot) -> Answer<Redirect> {
+    let cases = app.operator.cases(&selection(fields)?).await?;
+    if cases.is_empty() {
+        return Err(Problem::bad_request("The form names no payment."));
     }
-    let (status, title) = if refusals.iter().any(|error| error.code == ErrorCode::StorageError) {
-        (StatusCode::SERVICE_UNAVAILABLE, "Your vote may not have been kept".to_owned())
-    } else if ids.len() == refusals.len() {
-        (StatusCode::CONFLICT, "Your vote did not count".to_owned())
-    } else {
-        (
-            StatusCode::CONFLICT,
-            format!("{} of {} votes counted", ids.len() - refusals.len(), ids.len()),
-        )
-    };
-    let content = html! {
-        @for error in refusals { p.notice.bad { (prose(&error.message)) "." } }
-        a.button href=(review) { "See how things stand" }
-    };
-    (status, layout::lone(&title, None, &content)).into_response()
+    let unchanged = cases.iter().zip(are_as_shown(&cases, fields)).filter(|it| it.1);
+    let ids = Vec::from_iter(
+        unchanged.map(|(it, _)| SessionId::from_id_or_token(&it.session.approval_token())),
+    );
+    let result = review::address(&cases, outcome::field(&ballot));
+    match app.operator.vote_on_all(&ids, &viewer.actor, ballot).await {
+        Ok(_) => Ok(Redirect::to(&result)),
+        Err(error) if error.code == ErrorCode::StorageError => {
+            let why = format!(
+                "Your vote may not have been kept. {}. Go back and vote again, which does no harm.",
+                error.message
+            );
+            Err(Problem::Other(StatusCode::SERVICE_UNAVAILABLE, why))
+        }
+        Err(error) => Err(error.into()),
+    }
 }

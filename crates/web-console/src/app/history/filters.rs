@@ -2,28 +2,29 @@
 
 use std::ops::Range;
 
-use ledger::{Agent, ParentId, SessionId, Status};
+use ledger::{Agent, BudgetId, ParentId, SessionId, Status};
 use maud::{Markup, html};
-use payments::{Operator, Selection};
-use policy::Timestamp;
+use payments::Selection;
+use policy::{Calendar, Timestamp};
 
 use crate::app::fields::{Fields, link};
 use crate::app::show::standing;
 use crate::app::{Answer, Problem};
 
-const NAMES: [&str; 6] = ["q", "batch", "status", "agent", "from", "to"];
+const NAMES: [&str; 7] = ["q", "batch", "budget", "status", "agent", "from", "to"];
 const UNDELIVERED: &str = "undelivered";
 
 pub(super) struct Filters<'a>(pub(super) &'a Fields);
 
 impl Filters<'_> {
-    pub(super) fn selection(&self, operator: &Operator) -> Answer<Selection> {
+    pub(super) fn selection(&self, calendar: &Calendar, agents: &[Agent]) -> Answer<Selection> {
         let mut selection = Selection::default();
         selection.search = self.0.get("q").map(str::to_owned);
-        selection.agent = self.0.get("agent").map(Agent::new);
+        selection.agent = self.0.get("agent").map(|typed| meant(typed, agents));
         selection.parent = self.0.get("batch").map(ParentId::new);
-        selection.since = self.day("from", operator)?.map(|day| day.start);
-        selection.until = self.day("to", operator)?.map(|day| day.end);
+        selection.budget = self.0.get("budget").map(BudgetId::new);
+        selection.since = self.day("from", calendar)?.map(|day| day.start);
+        selection.until = self.day("to", calendar)?.map(|day| day.end);
         match self.0.get("status") {
             None => {}
             Some(UNDELIVERED) => selection.undelivered = true,
@@ -45,7 +46,7 @@ impl Filters<'_> {
         link(path, self.given().chain(after.map(|id| ("after", id.as_str()))))
     }
 
-    pub(super) fn form(&self) -> Markup {
+    pub(super) fn form(&self, agents: &[Agent]) -> Markup {
         let statuses = Status::ALL.iter().map(|status| (status.as_str(), standing(*status).0));
         let statuses = statuses.chain([(UNDELIVERED, "Paid, not delivered")]);
         html! {
@@ -66,12 +67,17 @@ impl Filters<'_> {
                 }
                 label {
                     "Agent"
-                    input name="agent" value=[self.0.get("agent")] placeholder="Any" autocapitalize="none";
+                    input name="agent" list="agents" value=[self.0.get("agent")] placeholder="Any"
+                        autocapitalize="none" autocomplete="off";
+                    datalist #agents { @for agent in agents { option value=(agent) {} } }
                 }
                 label { "From" input type="date" name="from" value=[self.0.get("from")]; }
                 label { "To" input type="date" name="to" value=[self.0.get("to")]; }
-                @if let Some(batch) = self.0.get("batch") { input type="hidden" name="batch" value=(batch); }
+                @for name in ["batch", "budget"] {
+                    @if let Some(id) = self.0.get(name) { input type="hidden" name=(name) value=(id); }
+                }
                 button { "Filter" }
+                button formaction="/payments.csv" { "Export CSV" }
             }
         }
     }
@@ -81,9 +87,20 @@ impl Filters<'_> {
     }
 
     /// That day, in the policy's time zone.
-    fn day(&self, name: &'static str, operator: &Operator) -> Answer<Option<Range<Timestamp>>> {
+    fn day(&self, name: &'static str, calendar: &Calendar) -> Answer<Option<Range<Timestamp>>> {
         let Some(text) = self.0.get(name) else { return Ok(None) };
         let why = || Problem::bad_request(format!("`{name}` must be a day such as `2027-01-31`."));
-        operator.calendar()?.day(text).map(Some).ok_or_else(why)
+        calendar.day(text).map(Some).ok_or_else(why)
+    }
+}
+
+/// The agent that has this name, or else the only one whose name has it in any letter case.
+fn meant(typed: &str, agents: &[Agent]) -> Agent {
+    let lower = typed.to_lowercase();
+    let fitting =
+        Vec::from_iter(agents.iter().filter(|it| it.as_str().to_lowercase().contains(&lower)));
+    match fitting[..] {
+        [only] if agents.len() < crate::app::MOST_AGENTS => only.clone(),
+        _ => Agent::new(typed),
     }
 }

@@ -2,10 +2,9 @@
 
 use errors_core::printable;
 use maud::{Markup, html};
-use policy::{Amount, Asset, Timestamp};
+use policy::{Amount, Asset};
 
-use super::DAY;
-use crate::app::show::{date, grouped, money, percent, share, text};
+use crate::app::show::{grouped, money, percent, share, text};
 
 pub(super) const DAYS: usize = 30;
 const WHOLE: u128 = 10_000;
@@ -24,14 +23,13 @@ impl Series {
     }
 }
 
-pub(super) fn draw(asset: &Asset, first_day: Timestamp, series: &[Series]) -> Markup {
+pub(super) fn draw(asset: &Asset, dates: &[String], series: &[Series]) -> Markup {
     let amount = |units: u128| Amount::new(asset.clone(), units.try_into().unwrap_or(u64::MAX));
     // What the first `count` series come to on a day.
     let stack = |day: usize, count| series.iter().take(count).map(|it| it.days[day]).sum::<u128>();
     let (step, lines) = scale((0..DAYS).map(|day| stack(day, series.len())).max().unwrap_or(0));
     let y = |units| WHOLE - share(units, step * lines);
-    let dates = std::iter::successors(Some(first_day), |day| Some(day.plus(DAY)));
-    let columns = dates.zip((0..).map(|place| place * COLUMN)).take(DAYS).enumerate();
+    let columns = dates.iter().zip((0..).map(|place| place * COLUMN)).take(DAYS).enumerate();
     html! {
         p.total { (money(&amount(series.iter().map(Series::total).sum()))) }
         div.chart {
@@ -42,20 +40,20 @@ pub(super) fn draw(asset: &Asset, first_day: Timestamp, series: &[Series]) -> Ma
                         (tick(&amount(units)))
                     }
                 }
-                @for (day, (at, x)) in columns {
+                @for (day, (date, x)) in columns {
                     @for (rank, it) in series.iter().enumerate().filter(|(_, it)| it.days[day] > 0) {
                         @let (top, bottom) = (y(stack(day, rank + 1)), y(stack(day, rank)));
                         rect class={ "series-" (rank) } x=(percent(x + GAP / 2)) y=(percent(top))
                             width=(percent(COLUMN - GAP)) height=(percent(bottom - top)) {
                             title {
-                                (date(at, "%-d %b")) ": " (amount(it.days[day])) " by "
+                                (date) ": " (amount(it.days[day])) " by "
                                 (printable(&it.name))
                             }
                         }
                     }
                     @if (DAYS - 1 - day).is_multiple_of(7) {
                         text x=(percent(x + COLUMN / 2)) y="100%" dy="18" text-anchor="middle" {
-                            (date(at, "%-d %b"))
+                            (date)
                         }
                     }
                 }

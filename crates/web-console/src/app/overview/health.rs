@@ -2,9 +2,10 @@
 
 use errors_core::ToolChainError;
 use maud::{Markup, html};
+use policy::Amount;
 use wallet::Health;
 
-use super::probes::Readings;
+use crate::app::probes::Readings;
 use crate::app::show::{badge, money, prose, text};
 
 /// Nodes that are asked at the same moment differ by a few slots.
@@ -18,8 +19,18 @@ impl Readings {
         html! {
             @match &self.balances {
                 Some(Ok(amounts)) => @for amount in amounts {
-                    @let label = format!("{} balance", amount.asset().symbol());
-                    (tile(&label, html! { strong { (money(amount)) } }))
+                    @let asset = amount.asset();
+                    @if let Some((_, allowance)) = self.allowances.iter().find(|it| it.0 == *asset) {
+                        (tile(&format!("{} from the treasury", asset.symbol()), html! {
+                            strong { (money(amount)) }
+                            span.muted.small {
+                                "It holds " (money(&Amount::new(asset.clone(), allowance.balance)))
+                                ", and allows " (money(&Amount::new(asset.clone(), allowance.units))) "."
+                            }
+                        }))
+                    } @else {
+                        (tile(&format!("{} balance", asset.symbol()), html! { strong { (money(amount)) } }))
+                    }
                 },
                 Some(Err(error)) => (tile("Balances", html! {
                     strong { "Unknown" } span.muted.small { (prose(&error.message)) }

@@ -3,32 +3,33 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use ledger::DailySpend;
+use ledger::Spend;
 use maud::{Markup, html};
 use payments::Operator;
 use policy::{Asset, Timestamp};
 
 use super::chart::{self, DAYS, Series};
-use super::{DAY, or_why};
+use super::or_why;
 use crate::app::fields::link;
 use crate::app::layout;
+use crate::app::viewer::Viewer;
 
 /// As many as the style sheet has colours. The last is shared by the agents that spent least.
 const MOST_SERIES: usize = 6;
 
-/// Of the asset called `chosen`, or else of the one that was spent on the most days.
-pub(super) async fn panel(operator: &Operator, now: Timestamp, chosen: Option<&str>) -> Markup {
-    let today = DailySpend::day_of(now);
-    let first_day = (1..DAYS).fold(today, |day, _| day.minus(DAY));
+/// Of the asset called `chosen`, or else of the one that was spent most often.
+pub(super) async fn panel(operator: &Operator, viewer: &Viewer, chosen: Option<&str>) -> Markup {
+    let days = viewer.calendar.last_days(viewer.now, DAYS);
+    let first_day = days.first().copied().unwrap_or(viewer.now);
     let title = format!("Spend in the last {DAYS} days");
     let mut spent = Vec::new();
     for asset in operator.assets().iter() {
-        match operator.daily_spend(asset, first_day).await {
+        match operator.spend(asset, first_day).await {
             Ok(spend) if spend.is_empty() => {}
             spend => spent.push((asset, spend)),
         }
     }
-    let rank = |(asset, spend): &(&Asset, errors_core::Result<Vec<DailySpend>>)| {
+    let rank = |(asset, spend): &(&Asset, errors_core::Result<Vec<Spend>>)| {
         (Some(asset.symbol()) == chosen, spend.as_ref().map_or(usize::MAX, Vec::len))
     };
     let Some((shown, spend)) = spent.iter().max_by_key(|it| rank(it)) else {
@@ -43,15 +44,18 @@ pub(super) async fn panel(operator: &Operator, now: Timestamp, chosen: Option<&s
             }
         }
     };
-    let draw = |spend: Vec<DailySpend>| chart::draw(shown, first_day, &by_agent(&spend, first_day));
+    let draw = |spend: Vec<Spend>| {
+        let labels = Vec::from_iter(days.iter().map(|day| viewer.calendar.format(*day, "%-d %b")));
+        chart::draw(shown, &labels, &by_agent(&spend, &days))
+    };
     layout::panel("spend", &title, &choice, &or_why(spend.clone(), draw))
 }
 
-/// The largest spender first.
-fn by_agent(spend: &[DailySpend], first_day: Timestamp) -> Vec<Series> {
+/// The largest spender first. `days` has the start of each day.
+fn by_agent(spend: &[Spend], days: &[Timestamp]) -> Vec<Series> {
     let mut agents: BTreeMap<&str, [u128; DAYS]> = BTreeMap::new();
-    for DailySpend { day, agent, units, .. } in spend {
-        let place = usize::try_from(day.since(first_day).as_secs() / DAY.as_secs()).unwrap_or(DAYS);
+    for Spend { at, agent, units, .. } in spend {
+        let place = days.partition_point(|start| start <= at).saturating_sub(1);
         if let Some(total) = agents.entry(agent.as_str()).or_default().get_mut(place) {
             *total += units;
         }
