@@ -149,3 +149,44 @@ fn a_budget_that_has_expired_takes_no_payment() {
         .error("POLICY_VIOLATION");
     assert!(error["message"].text().ends_with("is expired"), "{error:#}");
 }
+
+#[test]
+fn every_step_pays_under_a_runs_budget_and_the_rest_can_go_on_under_another() {
+    let (project, vendor) = (Project::with_policy(POLICY), stranger());
+    let pay = |id: &str, purpose: &str| json!({"id": id, "tool": "x402_pay", "with": {"amount": "3 USDC", "recipient": vendor.to_string(), "purpose": purpose}});
+    let steps = [pay("first", "under {budget}"), pay("second", "the rest")];
+    let parameters = json!([{"name": "budget", "type": "string"}]);
+    let tool =
+        json!({"executor_id": "steps", "config": {"steps": steps}, "parameters": parameters});
+    project.configure("tools/twice.yaml", &tool.to_string());
+    let server = &mut project.serve();
+    let [small, other] = ["small", "other"].map(|key| open(server, "4 USDC", key, &Value::Null));
+
+    let error = server
+        .call("twice", under(&small, json!({"idempotency_key": "k"})))
+        .error("POLICY_VIOLATION");
+    error.assert_has(json!({"effect": "applied", "details": {"finished_steps": ["first"]}}));
+    server.call("twice", under(&other, json!({"idempotency_key": "k"}))).result();
+    assert_eq!([&small, &other].map(|it| totals(server, it)["spent"].take()), ["3 USDC", "3 USDC"]);
+    assert_eq!(project.cluster().usdc(vendor), 6_000_000);
+}
+
+#[test]
+fn a_key_from_outside_a_budget_tells_nothing_and_no_step_gets_a_token() {
+    let (project, vendor) = (Project::with_policy(POLICY), stranger());
+    let step = json!({"id": "token", "tool": "x402_issue_token", "with": {"budget": "{task}"}});
+    let tool = json!({"executor_id": "steps", "config": {"steps": [step]}, "parameters": [{"name": "task", "type": "string", "required": true}]});
+    project.configure("tools/delegate.yaml", &tool.to_string());
+    let server = &mut project.serve();
+    let task = open(server, "4 USDC", "task", &Value::Null);
+    server.pay(payment("1.25 USDC", vendor, "outer")).result();
+
+    let error = server
+        .pay(under(&task, payment("2 USDC", stranger(), "outer")))
+        .error("IDEMPOTENCY_CONFLICT")
+        .to_string();
+    assert!(!["1.25", "sess_", &vendor.to_string()].iter().any(|it| error.contains(it)), "{error}");
+    server
+        .call("delegate", json!({"task": task, "idempotency_key": "k"}))
+        .error("PERMISSION_DENIED");
+}

@@ -8,9 +8,8 @@ use chain_exec::Caller;
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
-use payments::claims;
 use runtime::settings::{LedgerPlace, Overrides, Rpc, WalletPlace, values};
-use runtime::wiring::CALLER_BUDGETS;
+use runtime::wiring::CALLER_CLAIMS;
 use wallet::{Endpoint, Network};
 
 use crate::logs::LogFlags;
@@ -74,9 +73,13 @@ struct RpcUrls(Vec<(Option<String>, String)>);
 impl Flags {
     /// The agent that makes the calls. A tool's program is confined as the caller of that tool is.
     pub(crate) fn caller(&self) -> Caller {
-        let budgets = std::env::var(CALLER_BUDGETS).unwrap_or_default();
-        let budgets = budgets.split(',').filter(|it| !it.is_empty());
-        budgets.fold(Caller::new(&self.agent), |caller, id| caller.with_claim(claims::BUDGET, id))
+        CALLER_CLAIMS.iter().fold(Caller::new(&self.agent), |caller, (claim, variable)| {
+            let values = std::env::var(variable).unwrap_or_default();
+            values
+                .split(',')
+                .filter(|it| !it.is_empty())
+                .fold(caller, |caller, it| caller.with_claim(*claim, it))
+        })
     }
 
     pub(crate) fn overrides(&self) -> Overrides {

@@ -48,9 +48,9 @@ pub use envelope::Envelope;
 pub use error::Fix;
 pub use error::{Cause, Effect, ErrorObject, NextCall, ToolChainError};
 pub use printed::{excerpt, printable};
-pub use redact::Redactor;
 #[doc(hidden)]
 pub use redact::UrlParts;
+pub use redact::{REDACTED, Redactor};
 #[doc(hidden)]
 pub use suggest::nearest_names;
 

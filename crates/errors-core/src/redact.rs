@@ -12,7 +12,9 @@ use serde_json::{Map, Value};
 
 use crate::ToolChainError;
 
-const REDACTED: &str = "[redacted]";
+/// What stands in the place of a secret.
+#[doc(hidden)]
+pub const REDACTED: &str = "[redacted]";
 const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// The parts of a URL in which providers put API keys, as they are written.

@@ -18,6 +18,7 @@
 //! # Ok::<(), importer::ImportError>(())
 //! ```
 
+mod from_yaml;
 mod import;
 mod mcp;
 mod names;

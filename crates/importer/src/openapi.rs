@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use self::security::Credentials;
+use self::security::{Credentials, Requirement};
 use crate::names::Names;
 use crate::source::{items, members, resolve};
 use crate::tool::Tool;
@@ -23,6 +23,7 @@ struct Operation<'a> {
     /// What all methods of the path share.
     shared: &'a Value,
     own: &'a Value,
+    is_chosen: bool,
 }
 
 /// One tool for each operation that `options` chooses, over one base.
@@ -37,8 +38,9 @@ pub fn from_openapi(root: &Value, options: &Options) -> Result<Import, ImportErr
         });
     }
     let mut import = Import::new(Manifest { id: options.base_id(), text: String::new() });
-    let operations = chosen(root, options, &mut import);
+    let operations = operations(root, options, &mut import);
     let credentials = Credentials::new(root, options);
+    // Of all operations, so that the base is the same whichever are chosen.
     let each = operations.iter().map(|it| (it.server(root, options), credentials.of(it.own)));
     let each = Vec::from_iter(each);
     let server = commonest(each.iter().filter_map(|it| it.0.as_ref())).cloned();
@@ -52,14 +54,20 @@ pub fn from_openapi(root: &Value, options: &Options) -> Result<Import, ImportErr
     import.base.text =
         yaml::file(&json!({"executor_id": executor, "expose": false, "config": config}));
 
-    for (operation, (own_server, own_credentials)) in operations.iter().zip(each) {
+    for (operation, (own_server, own_credentials)) in
+        operations.iter().zip(each).filter(|it| it.0.is_chosen)
+    {
         let tool = own_credentials.and_then(|credentials| {
-            let mut tool = operation.tool(root, options)?;
+            let mut tool = operation.tool(root, options, &credentials)?;
             let url = own_server.ok_or("its server has no whole URL")?;
-            if url != server {
+            if url == server {
+                credentials.lay_over(&usual, &mut tool);
+            } else {
+                // Whatever the base comes to have is for its own server alone.
+                tool.executor = Some(executor);
                 tool.config.insert("url".to_owned(), url.as_str().into());
+                credentials.lay_over(&Requirement::default(), &mut tool);
             }
-            credentials.lay_over(&usual, &mut tool);
             import.variables.extend(credentials.variables);
             import.servers.push(url);
             Ok(tool)
@@ -80,7 +88,7 @@ pub fn from_openapi(root: &Value, options: &Options) -> Result<Import, ImportErr
 }
 
 /// Every operation gets its name, chosen or not, so that a later import gives it the same one.
-fn chosen<'a>(root: &'a Value, options: &Options, import: &mut Import) -> Vec<Operation<'a>> {
+fn operations<'a>(root: &'a Value, options: &Options, import: &mut Import) -> Vec<Operation<'a>> {
     let (mut names, mut operations) = (Names::default(), Vec::new());
     names.take(&import.base.id);
     for (path, shared) in members(&root["paths"]).filter(|it| !it.0.starts_with("x-")) {
@@ -101,19 +109,22 @@ fn chosen<'a>(root: &'a Value, options: &Options, import: &mut Import) -> Vec<Op
                 .iter()
                 .filter_map(Value::as_str)
                 .any(|it| is_among(&options.tags, it));
-            if options.chooses([&id, &name])
+            let is_chosen = options.chooses([&id, &name])
                 && (options.tags.is_empty() || has_tag)
-                && (options.methods.is_empty() || is_among(&options.methods, method))
-            {
-                operations.push(Operation { id, path, method, shared, own });
-            }
+                && (options.methods.is_empty() || is_among(&options.methods, method));
+            operations.push(Operation { id, path, method, shared, own, is_chosen });
         }
     }
     operations
 }
 
 impl<'a> Operation<'a> {
-    fn tool(&self, root: &'a Value, options: &Options) -> Result<Tool<'a>, String> {
+    fn tool(
+        &self,
+        root: &'a Value,
+        options: &Options,
+        credentials: &Requirement,
+    ) -> Result<Tool<'a>, String> {
         resolve(root, self.own)?;
         if self.method == "trace" {
             return Err("its method is TRACE".to_owned());
@@ -124,6 +135,7 @@ impl<'a> Operation<'a> {
             &mut tool,
             self.path,
             [&self.shared["parameters"], &self.own["parameters"]],
+            credentials,
         )?;
         // OpenAPI gives a body no meaning with these methods.
         if !matches!(self.method, "get" | "head") {

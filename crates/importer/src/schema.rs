@@ -57,6 +57,15 @@ impl<'a> Flat<'a> {
         Some(all)
     }
 
+    /// Fails if a part of it is somewhere that cannot be read.
+    pub(crate) fn check_references(&self, root: &Value) -> Result<(), String> {
+        self.parts.iter().filter_map(|it| target(root, it)).try_for_each(|it| it.map(drop))
+    }
+
+    pub(crate) fn is_nullable(&self) -> bool {
+        self.get("nullable") == true || items(self.get("type")).iter().any(|it| it == "null")
+    }
+
     pub(crate) fn requires(&self, name: &str) -> bool {
         self.parts.iter().any(|it| items(&it["required"]).iter().any(|it| it == name))
     }

@@ -4,6 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::ImportError;
+use crate::from_yaml::FromYaml;
 
 /// The most bytes in a description.
 pub const LARGEST_DESCRIPTION: usize = 64 * 1024 * 1024;
@@ -15,7 +16,7 @@ pub fn parse(text: &str) -> Result<Value, ImportError> {
         return Err(ImportError::TooLarge);
     }
     serde_json::from_str(text).or_else(|as_json| match serde_yaml::from_str(text) {
-        Ok(mut description) => {
+        Ok(FromYaml(mut description)) => {
             apply_merge_keys(&mut description);
             Ok(description)
         }

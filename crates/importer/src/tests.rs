@@ -100,3 +100,36 @@ fn any_text_reads_back_as_itself() {
         assert_eq!(parse(&yaml::file(&manifest)).unwrap(), manifest);
     }
 }
+
+#[test]
+fn a_number_of_more_than_64_bits_does_not_spoil_a_description() {
+    assert_eq!(parse("minimum: -9223372036854776000\n200: ok").unwrap()["200"], "ok");
+}
+
+#[test]
+fn the_base_is_the_same_whichever_are_chosen_and_another_server_does_not_inherit_it() {
+    let upload = json!({"operationId": "upload", "servers": [{"url": "https://files.example"}]});
+    let paths = json!({"/a": {"get": {}}, "/b": {"get": {}}, "/c": {"post": upload}});
+    let (description, mut options) = (described(paths, json!({})), Options::new("x"));
+    options.only = vec!["upload".to_owned()];
+    let import = from_openapi(&description, &options).unwrap();
+    assert_eq!(config(&import.base)["url"], "https://api.example");
+    assert_eq!(parse(&import.tools[0].text).unwrap()["executor_id"], "http_client");
+    assert_eq!(config(&import.tools[0])["url"], "https://files.example");
+}
+
+#[test]
+fn nothing_that_an_operation_needs_is_dropped_without_a_word() {
+    let schemes =
+        json!({"securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "key"}}});
+    let post = |schema: Value| json!({"post": {"requestBody": {"content": {"application/json": {"schema": schema}}}}});
+    let paths = json!({
+        "/a?beta=true": {"delete": {"parameters": [{"name": "key", "in": "query", "required": true}]}},
+        "/b": post(json!({"required": ["due"], "properties": {"due": {"type": "string", "nullable": true}}})),
+        "/c": post(json!({"allOf": [{"$ref": "other.yaml#/Pet"}]})),
+    });
+    let import = from_openapi(&described(paths, schemes), &Options::new("x")).unwrap();
+    assert_eq!(config(&import.tools[0])["query"], json!({"beta": "true", "key": "{key}"}));
+    assert_eq!(config(&import.tools[1])["body"], "{body}");
+    assert!(import.skipped[0].why.contains("another file"));
+}

@@ -34,6 +34,8 @@ pub(crate) struct Tool<'a> {
     pub(crate) root: &'a Value,
     pub(crate) config: Map<String, Value>,
     pub(crate) annotations: Map<String, Value>,
+    /// The primitive, if it does not inherit from the base.
+    pub(crate) executor: Option<&'static str>,
     /// The optional parts that it lacks, each with why.
     pub(crate) left_out: Vec<String>,
     arguments: Vec<(String, Argument<'a>)>,
@@ -66,6 +68,7 @@ impl<'a> Tool<'a> {
             root,
             config,
             annotations: Map::new(),
+            executor: None,
             left_out: Vec::new(),
             arguments: Vec::new(),
             names,
@@ -74,7 +77,7 @@ impl<'a> Tool<'a> {
 
     /// Declares an argument, and gives its placeholder. `place` tells apart two of one name.
     pub(crate) fn argument(&mut self, name: &str, place: &str, argument: Argument<'a>) -> String {
-        let plain = tool_id(name, usize::MAX);
+        let plain = tool_id(&name.replace('<', " lt ").replace('>', " gt "), usize::MAX);
         let name = self.names.take(&if self.names.has(&plain) {
             format!("{place}_{plain}")
         } else {
@@ -98,7 +101,7 @@ impl<'a> Tool<'a> {
                 self.arguments.iter().map(|(name, it)| parameter(name, it, &mut writer, depth));
             text = yaml::file(&json!({
                 "description": summary(description, DESCRIPTION_CHARS),
-                "executor_id": options.base_id(),
+                "executor_id": self.executor.map_or_else(|| options.base_id(), str::to_owned),
                 "annotations": self.annotations,
                 "config": self.config,
                 "parameters": Vec::from_iter(parameters),

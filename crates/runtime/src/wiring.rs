@@ -54,8 +54,12 @@ use crate::settings::{Environment, Settings};
 /// The variable in which a tool's program gets the name of the agent that called the tool.
 pub const CALLER: &str = "BURSAR_CALLER";
 
-/// The one in which it gets the task budgets that this agent is confined to.
-pub const CALLER_BUDGETS: &str = "BURSAR_CALLER_BUDGETS";
+/// Each claim that confines this agent, with the variable in which the program gets it.
+pub const CALLER_CLAIMS: [(&str, &str); 3] = [
+    (payments::claims::BUDGET, "BURSAR_CALLER_BUDGETS"),
+    (payments::claims::TOKEN, "BURSAR_CALLER_TOKEN_ID"),
+    (payments::claims::EXPIRES_AT, "BURSAR_CALLER_EXPIRES_AT"),
+];
 
 /// Everything that serves a call.
 pub struct App {
@@ -161,8 +165,10 @@ impl App {
         let subprocess = Subprocess::new(settings.project.root(), &environment);
         let subprocess = (settings.for_children().into_iter())
             .fold(subprocess, |it, (name, value)| it.with_variable(name, value))
-            .with_agent_in(CALLER)
-            .with_claim_in(payments::claims::BUDGET, CALLER_BUDGETS);
+            .with_agent_in(CALLER);
+        let subprocess = CALLER_CLAIMS
+            .iter()
+            .fold(subprocess, |it, (claim, name)| it.with_claim_in(*claim, *name));
         let clients = (Arc::new(McpClient::new(Arc::clone(&http), subprocess.clone())), http);
         let mut tools = payments
             .install(Toolbox::builder())

@@ -102,3 +102,26 @@ fn the_steps_share_one_deadline() {
     project.configure("tools/slow.yaml", "{executor_id: subprocess, config: {command: sleep, args: [600], timeout: 600, idempotent: true}}");
     assert_eq!(project.call("job", json!({})).error("TIMEOUT")["details"]["step"], "slow");
 }
+
+#[test]
+fn a_list_may_come_as_text_and_a_step_has_finished_only_with_its_last_item() {
+    let each = echo("each", "{item}")
+        .with(json!({"for_each": "{steps.list.stdout}", "if": "{item.wanted}"}));
+    let project = job(json!({"steps": [echo("list", "{given}"), each]}));
+    let error = project
+        .call("job", json!({"given": r#"[{"wanted": true}, {"wnated": true}]"#}))
+        .error("TOOL_CHAIN_FAILED");
+    error.assert_has(json!({"cause": {"code": "MISSING_VALUE"}, "details": {"item": 1, "finished_steps": ["list"]}}));
+}
+
+#[test]
+fn what_stands_for_a_secret_is_not_passed_on() {
+    let project =
+        job(json!({"steps": [echo("first", "${VENDOR}"), echo("second", "{steps.first.stdout}")]}));
+    let error = project
+        .bursar()
+        .env("VENDOR", "a-long-secret")
+        .call("job", json!({}))
+        .error("TOOL_CHAIN_FAILED");
+    assert_eq!(error["cause"]["code"], "SECRET_VALUE");
+}

@@ -146,6 +146,9 @@ impl Runner<'_> {
                 results.push(entry.ok_or_else(|| failure::changed(self.chain))?.output.clone());
                 position += 1;
             }
+            if items.is_some() && !progress.run.finished.contains(&step.id) {
+                progress.run.finished.push(step.id.clone());
+            }
             let output = if items.is_some() { Some(results.into()) } else { results.pop() };
             outputs.insert(step.id.clone(), output.unwrap_or_default());
         }
@@ -160,6 +163,11 @@ impl Runner<'_> {
 
     /// The result of a run that an earlier call completed.
     fn result(&self, progress: &Progress) -> Map<String, Value> {
+        if progress.entries.len() + 1 < progress.run.entries {
+            let hint = "Every step has finished. That was so long ago that their outputs are no longer kept.";
+            let members = [("status", RunStatus::Completed.as_str()), ("hint", hint)];
+            return members.into_iter().map(|(name, it)| (name.to_owned(), it.into())).collect();
+        }
         let lists = self.plan.steps.iter().filter(|it| it.max_items.is_some());
         let mut outputs = Map::from_iter(lists.map(|it| (it.id.clone(), json!([]))));
         for entry in &progress.entries {

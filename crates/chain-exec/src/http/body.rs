@@ -72,6 +72,9 @@ fn flatten(
     let top = fields.iter().flat_map(|(name, value)| {
         let repeated = value.as_array().filter(|items| items.iter().all(is_plain));
         let values = repeated.map_or(std::slice::from_ref(value), Vec::as_slice);
+        // Brackets of its own stand for those that a map's keys or a list's places go in.
+        let is_nested = repeated.is_none() && !is_plain(value);
+        let name = name.strip_suffix("[]").filter(|_| is_nested).unwrap_or(name);
         values.iter().map(move |it| (encode(name), it))
     });
     let (mut left, mut flat) = (Vec::from_iter(top.rev()), Vec::new());

@@ -144,8 +144,10 @@ impl Run {
         Some((self.next_version(), kept, entries))
     }
 
-    /// The same once the operator has called it off. `None` if it has ended already.
-    pub fn cancelled(self) -> Option<(Self, usize, Vec<String>)> {
+    /// The same once the operator has called it off. `None` if it has ended already. `is_undone` says
+    /// that the step which had begun has come to nothing.
+    pub fn cancelled(mut self, is_undone: bool) -> Option<(Self, usize, Vec<String>)> {
+        self.unfinished.take_if(|_| is_undone);
         let (kept, status) = (self.entries, RunStatus::Cancelled);
         (!self.status.is_final())
             .then(|| (Self { status, wake_at: None, ..self }.next_version(), kept, Vec::new()))
@@ -157,7 +159,7 @@ impl Run {
 
     /// Takes account of a step that has finished.
     pub(crate) fn note(&mut self, entry: &Entry) {
-        if self.finished.last() != Some(&entry.step) {
+        if entry.item.is_none() {
             self.finished.push(entry.step.clone());
         }
         self.has_effect |= entry.has_effect;

@@ -32,8 +32,15 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
     let (schema, root) = (&content["schema"], tool.root);
     let flat = Flat::of(root, schema);
     let is_open = flat.get("additionalProperties").is_object() || !flat.alternatives().is_empty();
-    let properties =
-        flat.properties(root).filter(|it| media != Media::Text && !is_open && !it.is_empty());
+    flat.check_references(root)?;
+    // Null for an argument means that it is absent, so a null that must be sent goes inside a whole body.
+    let needs_null =
+        |(key, it): (&&str, &&Value)| flat.requires(key) && Flat::of(root, it).is_nullable();
+    let needs_null =
+        media == Media::Json && flat.properties(root).is_some_and(|it| it.iter().any(needs_null));
+    let properties = flat
+        .properties(root)
+        .filter(|it| media != Media::Text && !is_open && !needs_null && !it.is_empty());
     if let Some(properties) = properties {
         for (key, property) in properties {
             let (field, style) = (Flat::of(root, property), &content["encoding"][key]);
@@ -47,7 +54,7 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
             }
             let placeholder = tool.argument(key, "body", argument);
             let key = if media == Media::Form {
-                field_name(key, style, field.kind())
+                field_name(key, style, root, property)
             } else {
                 key.to_owned()
             };
@@ -62,6 +69,8 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
         let is_text = media == Media::Json && flat.kind() == Some("string");
         let fixed_schema = match media {
             Media::Text => Some(json!({"type": "string"})),
+            _ if needs_null => Some(json!({"type": "object", "required": flat.get("required")}))
+                .map(|it| if it["required"].is_array() { it } else { json!({"type": "object"}) }),
             _ if flat.kind().is_none() && flat.alternatives().is_empty() => {
                 Some(json!({"type": ["object", "array"]}))
             }

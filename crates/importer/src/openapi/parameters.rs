@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::security::Requirement;
 use crate::schema::Flat;
-use crate::source::{items, members, resolve};
-use crate::tool::{Argument, Tool};
+use crate::source::{items, resolve};
+use crate::tool::{Argument, Tool, is_inert};
 
 /// OpenAPI ignores the first three, and the others belong to the connection.
 const OWN_HEADERS: [&str; 7] = [
@@ -33,6 +34,7 @@ pub(super) fn add<'a>(
     tool: &mut Tool<'a>,
     path: &str,
     lists: [&'a Value; 2],
+    credentials: &Requirement,
 ) -> Result<(), String> {
     let mut all = IndexMap::new();
     for written in lists.into_iter().flat_map(items) {
@@ -41,10 +43,8 @@ pub(super) fn add<'a>(
     }
     let path = in_path(tool, path, &all)?;
     tool.config.insert("url_path".to_owned(), path.into());
-    for parameter in all
-        .values()
-        .filter(|it| it.place != "path" && !it.is_credential(tool.root))
-        .collect::<Vec<_>>()
+    for parameter in
+        all.values().filter(|it| it.place != "path" && !credentials.supplies(it.place, it.name))
     {
         match parameter.add_to(tool) {
             Err(why) if parameter.written["required"] == true => return Err(why),
@@ -68,8 +68,15 @@ fn in_path<'a>(
 ) -> Result<String, String> {
     // Descriptions tell apart two operations of one path by a fragment, which is never sent.
     let mut rest = path.split('#').next().unwrap_or_default();
-    if rest.contains('?') {
-        return Err("its path has a query in it".to_owned());
+    if let Some((path, query)) = rest.split_once('?') {
+        if !is_inert(query) {
+            return Err("its path has a query with placeholders in it".to_owned());
+        }
+        let pairs = url::form_urlencoded::parse(query.as_bytes());
+        pairs
+            .filter(|it| is_inert(&it.1))
+            .for_each(|(name, value)| tool.set("query", &name, value));
+        rest = path;
     }
     let (mut written, mut placeholders) = (String::new(), HashMap::new());
     while let Some((before, after)) = rest.split_once('{')
@@ -113,10 +120,11 @@ pub(super) fn separator(style: &Value) -> Option<&'static str> {
     }
 }
 
-/// The name under which a field of this `style` and `kind` is sent.
-pub(super) fn field_name(name: &str, style: &Value, kind: Option<&str>) -> String {
-    let is_deep_list =
-        style["style"] == "deepObject" && kind == Some("array") && !name.ends_with("[]");
+/// The name under which a field of this `style` and `schema` is sent.
+pub(super) fn field_name(name: &str, style: &Value, root: &Value, schema: &Value) -> String {
+    let mut kinds = Flat::of(root, schema).alternatives().into_iter().chain([schema]);
+    let may_be_list = kinds.any(|it| Flat::of(root, it).kind() == Some("array"));
+    let is_deep_list = style["style"] == "deepObject" && may_be_list && !name.ends_with("[]");
     if is_deep_list { format!("{name}[]") } else { name.to_owned() }
 }
 
@@ -133,13 +141,6 @@ impl<'a> Parameter<'a> {
 
     fn is_exploded(&self, by_default: bool) -> bool {
         self.written["explode"].as_bool().unwrap_or(by_default)
-    }
-
-    fn is_credential(&self, root: &Value) -> bool {
-        members(&root["components"]["securitySchemes"]).any(|(_, scheme)| {
-            scheme["in"] == self.place
-                && scheme["name"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(self.name))
-        })
     }
 
     fn argument(&self) -> Argument<'a> {
@@ -185,8 +186,10 @@ impl<'a> Parameter<'a> {
                 }
             }
             "query" => {
-                let (placeholder, name) =
-                    (tool.argument(name, place, self.argument()), field_name(name, written, kind));
+                let (placeholder, name) = (
+                    tool.argument(name, place, self.argument()),
+                    field_name(name, written, tool.root, self.schema),
+                );
                 tool.set("query", &name, placeholder);
                 separator(written)
                     .filter(|_| !is_plain)

@@ -80,6 +80,18 @@ impl<'a> Credentials<'a> {
 }
 
 impl Requirement {
+    /// Whether it sends the parameter of this place and name itself.
+    pub(super) fn supplies(&self, place: &str, name: &str) -> bool {
+        let section = |key| self.config.get(key).unwrap_or(&Value::Null);
+        match place {
+            "query" => section("query").get(name).is_some(),
+            "cookie" => section("headers")["Cookie"]
+                .as_str()
+                .is_some_and(|it| it.starts_with(&format!("{name}="))),
+            _ => members(section("headers")).any(|it| it.0.eq_ignore_ascii_case(name)),
+        }
+    }
+
     fn read(&mut self, variable: String) -> String {
         let placeholder = format!("${{{variable}}}");
         self.variables.push(variable);

@@ -53,14 +53,23 @@ impl Operator {
     /// Lets no further step run, and calls off a payment that it waits for if that is not signed.
     pub async fn cancel_run(&self, id: &str, by: &Actor) -> Result<Run> {
         let run = self.run(id).await?;
-        let next = run.clone().cancelled().ok_or_else(|| refusal(&run, "cannot be cancelled"))?;
-        let cancelled =
-            self.replace_run(next, "run_cancelled", json!({"run": run.id, "by": by})).await?;
-        let Some(payment) = run.waits_for else { return Ok(cancelled) };
-        match self.cancel_all(&SessionId::new(payment), by).await {
-            Err(error) if error.code != ErrorCode::InvalidSessionState => Err(error),
-            _ => Ok(cancelled),
-        }
+        let refused = || refusal(&run, "cannot be cancelled");
+        let next = run.clone().cancelled(false).ok_or_else(refused)?;
+        let Some(payment) = &run.waits_for else { return self.end_run(next, by).await };
+        let is_undone = match self.cancel_all(&SessionId::new(payment), by).await {
+            Ok((payment, _)) => payment.parent.is_none(),
+            Err(error) if error.code == ErrorCode::InvalidSessionState => false,
+            Err(error) => return Err(error),
+        };
+        // A server may have seen to the payment's end meanwhile.
+        let now = self.run(id).await?;
+        let is_undone = is_undone && now.waits_for == run.waits_for;
+        self.end_run(now.cancelled(is_undone).ok_or_else(refused)?, by).await
+    }
+
+    async fn end_run(&self, next: (Run, usize, Vec<String>), by: &Actor) -> Result<Run> {
+        let facts = json!({"run": next.0.id, "by": by});
+        self.replace_run(next, "run_cancelled", facts).await
     }
 
     async fn replace_run(

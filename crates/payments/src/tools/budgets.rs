@@ -63,6 +63,14 @@ impl Call {
     }
 
     pub(super) async fn issue_token(&self) -> Result<Value> {
+        if self.chain.iter().any(|it| it == "steps") {
+            let message = "A step cannot issue a token, because a step's output is stored";
+            return Err(errors_core::ToolChainError::new(
+                errors_core::ErrorCode::PermissionDenied,
+                message,
+            )
+            .with_hint("Call x402_issue_token yourself."));
+        }
         let lifetime = self.lifetime()?.unwrap_or(TOKEN_LIFETIME);
         if lifetime > LONGEST_TOKEN_LIFETIME {
             return Err(self.arguments.problem("expires_in", "must be at most 24h").into());

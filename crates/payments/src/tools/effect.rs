@@ -34,6 +34,9 @@ impl Call {
             return self.with_effect_of_batch(error).await;
         }
         let session = match self.payment().await {
+            Ok(Some(session)) if !self.may_see(&session) => {
+                return error.with_effect(session.state.effect());
+            }
             Ok(Some(session)) if !session.ended_unlanded() => session,
             Ok(Some(ended)) => return self.with_successor(error, &ended).await,
             Ok(None) if !self.is_missing_and_has_paid().await => return error,

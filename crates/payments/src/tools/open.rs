@@ -201,6 +201,9 @@ impl Call {
 
     pub(super) fn conflict(&self, earlier: &Session, fields: &[&str]) -> ToolChainError {
         log_as(earlier);
+        if !self.may_see(earlier) {
+            return refusals::outside_budget();
+        }
         let fields = &Vec::from_iter(fields.iter().map(|part| self.arguments.name_of(part)));
         let problem = |field: &&str| self.arguments.problem(field, "differs from the earlier call");
         refusals::conflict(earlier, fields).with_validation_errors(fields.iter().map(problem))

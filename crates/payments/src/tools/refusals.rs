@@ -81,6 +81,17 @@ pub(super) fn conflict(earlier: &Session, fields: &[&str]) -> ToolChainError {
         .with_detail("earlier", view::as_arguments(earlier))
 }
 
+/// It says nothing of that payment, which a sub-agent must not see.
+pub(super) fn outside_budget() -> ToolChainError {
+    ToolChainError::new(
+        ErrorCode::IdempotencyConflict,
+        "The key belongs to a payment outside this task budget",
+    )
+    .with_detail("session_id", serde_json::Value::Null)
+    .with_detail("fields", ["budget"])
+    .with_hint("This call paid nothing. Use a new key only if it is a different payment.")
+}
+
 pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> ToolChainError {
     let code = ErrorCode::DuplicatePayment;
     if earlier.agent != *agent {

@@ -58,7 +58,10 @@ impl<'a> Source<'a> {
         let server = match self {
             Self::File(path) => return Ok(importer::from_openapi(&read(path)?, options)?),
             Self::Url(url) => {
-                options.source = Some(url.clone());
+                // A password in it is for this one request, and must not reach a file.
+                let mut source = url.clone();
+                source.set_username("").and(source.set_password(None)).ok();
+                options.source = Some(source);
                 let description =
                     match http.run(json!({"url": url.as_str()}), &call).await?["body"].take() {
                         Value::String(text) => importer::parse(&text)?,

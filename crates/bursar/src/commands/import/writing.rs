@@ -35,6 +35,14 @@ pub(super) fn write(
     if is_taken(&base) && !exists(&base) {
         bail!("another tool has the id `{}`; choose another --name", base.id);
     }
+    if let Some(theirs) = texts.get(&label(&base)).and_then(|it| server_of(it))
+        && server_of(&base.text).is_some_and(|ours| ours != theirs)
+    {
+        bail!(
+            "`{}` calls {theirs}, and not this server; choose another --name, or give that one as --server",
+            label(&base)
+        );
+    }
     let (mut new, mut kept) = (Vec::new(), 0);
     for tool in std::mem::take(&mut import.tools) {
         match (exists(&tool), is_taken(&tool)) {
@@ -90,6 +98,12 @@ pub(super) fn write(
     Ok(exit_status(new.len() + kept > 0))
 }
 
+/// The URL that a base has, unless it comes from a variable.
+fn server_of(base: &str) -> Option<String> {
+    let url = importer::parse(base).ok()?["config"]["url"].as_str()?.to_owned();
+    Some(url).filter(|it| !it.contains("${"))
+}
+
 /// The tools that the project would have with these manifests.
 fn load(invocation: &Invocation, texts: BTreeMap<String, String>) -> Toolbox {
     let environment = environment();
@@ -101,11 +115,9 @@ fn load(invocation: &Invocation, texts: BTreeMap<String, String>) -> Toolbox {
 fn advise(import: &Import, options: &Options, has_base: bool) -> anyhow::Result<()> {
     let servers = printable(&import.servers.join(", ")).into_owned();
     if has_base {
-        say(&format!(
-            "`{}` was there already, so its server and credentials stay as they were.",
-            import.base.id
-        ))?;
-    } else if !import.variables.is_empty() {
+        say(&format!("`{}` was there already, and stays as it was.", import.base.id))?;
+    }
+    if !import.variables.is_empty() {
         say(&format!("Set {}. The tools send that to {servers}.", import.variables.join(", ")))?;
     }
     if options.max_amount.is_some() {

@@ -109,6 +109,18 @@ pub(super) fn in_step(
     turn.item.into_iter().fold(error, |error, index| error.with_detail("item", index))
 }
 
+/// A step's tool may advise another key or other arguments, which would take the earlier steps again.
+pub(super) fn after_effects(error: ToolChainError) -> ToolChainError {
+    use ErrorCode::{InsufficientBalance, PolicyViolation};
+    if error.retryable || matches!(error.code, PolicyViolation | InsufficientBalance) {
+        return error;
+    }
+    error.with_hint(
+        "This run's arguments can no longer change, and a repeat tries only this step again. \
+         If that cannot help, tell the operator which steps have finished.",
+    )
+}
+
 /// A step's argument is the caller's mistake only if the caller's own arguments alone went into it.
 fn with_outer_arguments(mut error: ToolChainError, turn: Turn<'_>) -> ToolChainError {
     let (mut problems, mut is_callers) = (Vec::new(), true);

@@ -77,11 +77,15 @@ impl Runner<'_> {
         let mut asked = self.begin(key, arguments);
         let Some(journal) = self.journal else { return Ok(asked) };
         let stored = journal.load(self.call.context.agent(), key).await;
-        let Some((run, texts)) = stored.map_err(|it| it.with_effect(Effect::Unknown))? else {
+        let Some((mut run, texts)) = stored.map_err(|it| it.with_effect(Effect::Unknown))? else {
             return Ok(asked);
         };
         let fields = self.differences(&run, &asked.run);
         if fields.is_empty() || self.is_unattended() {
+            return stored_progress(run, &texts).map_err(failure::unreadable);
+        }
+        if self.may_rebind(&run, &fields) && run.effect() != Effect::None {
+            run.claims = asked.run.claims;
             return stored_progress(run, &texts).map_err(failure::unreadable);
         }
         // A run that failed with nothing done leaves its key as free as a refusal would.
@@ -136,6 +140,16 @@ impl Runner<'_> {
         let binds = |name: &str| self.chain.executor.implicit.iter().any(|it| it.declares(name));
         let claims = asked.claims.iter().filter(|it| binds(&it.0) && !stored.claims.contains(it));
         arguments.chain(claims.map(|it| &it.0)).cloned().collect()
+    }
+
+    /// Whether the rest of a run that has failed may go on under the claims that this call names.
+    fn may_rebind(&self, stored: &Run, differences: &BTreeSet<String>) -> bool {
+        let mut own =
+            self.call.context.caller.claims.iter().filter(|it| self.plan.claims.contains(&it.0));
+        stored.status == RunStatus::Failed
+            && stored.unfinished.is_none()
+            && differences.iter().all(|it| self.plan.claims.contains(it))
+            && own.all(|it| stored.claims.contains(it))
     }
 
     pub(super) async fn save(&self, progress: &mut Progress) -> Result<(), Stop> {

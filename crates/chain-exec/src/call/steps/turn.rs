@@ -40,7 +40,12 @@ impl Turn<'_> {
         let Some((list, most)) = self.template.get("for_each").zip(self.step.max_items) else {
             return Ok(None);
         };
-        match values.strictly(list)?.unwrap_or_else(|| Vec::<Value>::new().into()) {
+        let list = values.strictly(list)?.unwrap_or_else(|| Vec::<Value>::new().into());
+        // Programs and MCP servers give their JSON as text.
+        let from_text = list
+            .as_str()
+            .and_then(|it| serde_json::from_str(&crate::json::with_exact_numbers(it)).ok());
+        match from_text.unwrap_or(list) {
             Value::Array(items) if items.len() <= most => Ok(Some(items)),
             Value::Array(items) => {
                 let problem =
@@ -252,8 +257,11 @@ impl Runner<'_> {
         run.status = if is_in_doubt { RunStatus::InDoubt } else { RunStatus::Failed };
         run.wake_at = goes_on.then(|| self.wake_in(pause_after(run.tries))).flatten();
         // A repeat would ask its approvers again, or pay afresh, for a caller who only wants to know.
-        run.is_untold = self.is_unattended() && step.pays && !goes_on;
+        run.is_untold = self.is_unattended() && step.pays && !goes_on && (was_waiting || had_begun);
         let mut error = failure::in_step(error, self.chain, turn, is_in_doubt.then_some(&run.id));
+        if run.has_effect && !is_in_doubt {
+            error = failure::after_effects(error);
+        }
         self.call.context.redactor().scrub_error(&mut error);
         run.error = Some(error.clone());
         self.save_and(progress, error.into()).await

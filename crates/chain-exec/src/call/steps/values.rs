@@ -25,6 +25,13 @@ impl Values<'_> {
     /// `None` for a lone placeholder that is absent and may be. To go on without a step's output
     /// could pay a part of an amount, or drop a limit.
     pub(super) fn strictly(&self, template: &Template) -> Result<Option<Value>> {
+        // An output is stored without its secrets, and what stands for one must not be sent in its place.
+        let has_secret =
+            |it| self.find(it).is_some_and(|it| as_plain_text(&it).contains(errors_core::REDACTED));
+        if let Some((_, reference)) = template.references().find(|(_, it)| has_secret(it)) {
+            let problem = format!("`{}` has a secret in it, which is not kept", reference.written);
+            return Err(unfit("SECRET_VALUE", problem));
+        }
         let mut missing = None;
         let value = self.fill(template, &mut missing);
         missing.map_or(Ok(value), |written| {
@@ -39,7 +46,7 @@ impl Values<'_> {
 
     pub(super) fn holds(&self, condition: &Template) -> Result<bool> {
         let Shape::Map(tests) = &condition.shape else {
-            return Ok(is_true(&self.loosely(condition)));
+            return Ok(is_true(&self.strictly(condition)?.unwrap_or_default()));
         };
         let text = |key: &str| -> Result<Option<String>> {
             let value = tests.get(key).map(|it| self.strictly(it)).transpose()?;

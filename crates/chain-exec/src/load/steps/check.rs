@@ -55,11 +55,9 @@ impl<'a> Checker<'a> {
             mistakes.extend(idle.map(|it| it.help("set it in the tool that a step calls")));
         }
         let pays = steps.iter().any(|it| it.pays);
-        // A file that uses such an argument itself has its own meaning for it.
-        let is_free = |name: &&str| *name != KEY && chain.config.arguments().all(|it| it != *name);
         let implicit = chain.executor.implicit.iter().filter(|_| pays);
         let claims =
-            implicit.flat_map(|it| it.parameter_names()).filter(is_free).map(str::to_owned);
+            implicit.flat_map(|it| it.parameter_names()).filter(|it| *it != KEY).map(str::to_owned);
         let is_durable = steps.iter().any(|it| it.needs_journal) || chain.config.get(KEY).is_some();
         let plan = Plan { is_durable, pays, claims: claims.collect(), steps };
         if mistakes.is_empty() { Ok(plan) } else { Err(mistakes) }

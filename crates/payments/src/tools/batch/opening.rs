@@ -215,6 +215,7 @@ fn all_mistakes(
             Opened::Duplicate(earlier, _) if let Some(other) = sibling(&earlier) => repeats(format!(
                 "It pays the same amount to the same recipient as row {other}; if both are owed, give each a reference"
             )),
+Opened::Conflict(_, fields) if fields == ["budget"] => Some(rows::of_error(refusals::outside_budget())),
             Opened::Conflict(earlier, fields) => Some(rows::of_error(refusals::conflict(&earlier, &fields))),
             Opened::Duplicate(earlier, why) => Some(rows::of_error(refusals::duplicate(&earlier, why, &batch.agent))),
             Opened::Denied(denial) => Some(rows::of_error(denial.into())),
