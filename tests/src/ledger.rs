@@ -1,4 +1,4 @@
-//! Looking into a SQLite file that the binary wrote, as `docs/formats.md` describes it.
+//! Looking into a SQLite file that the binary wrote, as `docs/internals/formats.md` describes it.
 
 use std::path::Path;
 

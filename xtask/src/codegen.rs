@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 pub(crate) fn run(workspace: &Workspace, check: bool) -> Result<()> {
     let root = workspace.root();
     let mut files = schemas::files(&root)?;
-    files.push(("docs/errors.md", errors::page()?));
+    files.push(("docs/reference/errors.md", errors::page()?));
     files.push(("crates/bursar/python/src/bursar/errors.py", python::errors()?));
     files.push((recipes::PAGE, recipes::page(&root)?));
     update(&root, &files, check)?;

@@ -1,4 +1,4 @@
-//! What is measured. `docs/performance.md` describes each method.
+//! What is measured. `docs/internals/performance.md` describes each method.
 
 mod bare_loop;
 mod batches;

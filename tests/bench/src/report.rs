@@ -76,7 +76,7 @@ impl fmt::Display for Row {
     }
 }
 
-/// In Markdown, as `docs/performance.md` has it.
+/// In Markdown, as `docs/internals/performance.md` has it.
 pub(crate) fn table(rows: &[Row]) -> String {
     let head = "| Work | Bursar | Beside | Ratio | Target |\n|---|---|---|---|---|";
     rows.iter().fold(head.to_owned(), |table, row| format!("{table}\n{row}"))

@@ -15,7 +15,7 @@ use url::Url;
 
 static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
-/// The table of templates in `docs/tools.md`.
+/// The table of templates in `docs/reference/tools.md`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"\$\{\{(?<escaped_variable>[^{}]*)\}\}",

@@ -1,5 +1,5 @@
 // Bursar beside the official clients, at the official sellers. It prints the table in
-// docs/purchases.md, and asserts only what Bursar does.
+// docs/reference/purchases.md, and asserts only what Bursar does.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";

@@ -1,4 +1,4 @@
-// The path of docs/going-live.md, with a local node in place of devnet.
+// The path of docs/guides/going-live.md, with a local node in place of devnet.
 
 import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";

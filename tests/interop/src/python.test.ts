@@ -1,5 +1,5 @@
 // The Python package as pip installs it: its own tests, a tour, and each recipe of
-// docs/recovery.md against the fault that it is for.
+// docs/reference/recovery.md against the fault that it is for.
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-//! A seeded simulation of Bursar's payment code under faults. See `docs/simulation.md`.
+//! A seeded simulation of Bursar's payment code under faults. See `docs/internals/simulation.md`.
 //!
 //! A seed draws a [scenario], in which [agents] call the real tools in several [process]es while
 //! [faults] strike them and the [network], and an [operator] approves, freezes and edits the

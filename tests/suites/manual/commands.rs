@@ -59,7 +59,7 @@ fn the_reference_has_every_command_and_every_flag_of_all() {
     let mut names = Vec::from_iter(names.captures_iter(&help).map(|it| it.extract::<1>().1[0]));
     assert!(names.contains(&"serve") && names.contains(&"--ledger"), "{names:?}");
 
-    let spans = Page::read("docs/configuration.md").spans;
+    let spans = Page::read("docs/reference/configuration.md").spans;
     names.retain(|name| !spans.iter().any(|span| span.text.split(' ').next() == Some(name)));
     assert_eq!(names, ["help"]);
 }

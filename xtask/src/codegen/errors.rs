@@ -1,4 +1,4 @@
-//! `docs/errors.md`, from the catalogue.
+//! `docs/reference/errors.md`, from the catalogue.
 
 use std::fmt::Write;
 

@@ -1,4 +1,4 @@
-//! The code in `docs/recovery.md`, from the files that the interop suite runs.
+//! The code in `docs/reference/recovery.md`, from the files that the interop suite runs.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-pub(super) const PAGE: &str = "docs/recovery.md";
+pub(super) const PAGE: &str = "docs/reference/recovery.md";
 const FOLDER: &str = "crates/bursar/python/recipes";
 
 pub(super) fn page(root: &Path) -> Result<String> {
@@ -23,7 +23,7 @@ pub(super) fn page(root: &Path) -> Result<String> {
 
 /// Makes each Python block the text of the recipe that was last linked to.
 fn fill(page: &str, mut recipes: BTreeMap<String, String>) -> Result<String> {
-    let link = format!("](../{FOLDER}/");
+    let link = format!("](../../{FOLDER}/");
     let (mut filled, mut lines, mut linked) = (Vec::new(), page.lines(), "");
     while let Some(line) = lines.next() {
         filled.push(line.to_owned());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-const PAGE: &str = "docs/guarantees.md";
+const PAGE: &str = "docs/reference/guarantees.md";
 
 pub(super) fn missing_tests(root: &Path) -> Result<Vec<String>> {
     let page = fs::read_to_string(root.join(PAGE))?;

@@ -11,7 +11,7 @@ import { type Address, getAddressDecoder } from "@solana/kit";
 import { program } from "./programs.js";
 import { until } from "./until.js";
 
-/** All that docs/signers.md says a token needs. */
+/** All that docs/reference/signers.md says a token needs. */
 const POLICY = `path "transit/keys/agent" { capabilities = ["read"] }
 path "transit/sign/agent" { capabilities = ["update"] }`;
 

@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn blocks_and_recipes_match_one_to_one() {
     let fill = |page: &str| fill(page, [("a.py".into(), "new\n".into())].into());
-    let page = format!("[a](../{FOLDER}/a.py)\n```python\nold\n```\nMore.\n");
+    let page = format!("[a](../../{FOLDER}/a.py)\n```python\nold\n```\nMore.\n");
 
     assert_eq!(fill(&page).unwrap(), page.replace("old", "new"));
     assert!(fill("No recipe.\n").is_err());
