@@ -1,14 +1,19 @@
 //! `cargo xtask codegen`: the docs and Python classes that are made from the code.
 
+mod built_in;
+mod commands;
 mod errors;
+mod keys;
 mod python;
 mod recipes;
 mod schemas;
+mod table;
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
 
 use crate::workspace::Workspace;
 
@@ -19,9 +24,24 @@ pub(crate) fn run(workspace: &Workspace, check: bool) -> Result<()> {
     files.push(("docs/reference/errors.md", errors::page()?));
     files.push(("crates/bursar/python/src/bursar/errors.py", python::errors()?));
     files.push((recipes::PAGE, recipes::page(&root)?));
+    files.push(("docs/reference/keys.md", keys::page(&root)?));
+    let binary = workspace.build()?;
+    let bursar = |arguments: &[&str]| printed(&binary, arguments);
+    files.push(("docs/reference/commands.md", commands::page(bursar)?));
+    let tools = bursar(&["tools", "--json"])?;
+    files.push(("docs/reference/built-in-tools.md", built_in::page(&tools)?));
     update(&root, &files, check)?;
     eprintln!("codegen: {} files are up to date", files.len());
     Ok(())
+}
+
+/// What the binary prints with no project, variable or terminal, each of which would show in it.
+fn printed(binary: &Path, arguments: &[&str]) -> Result<String> {
+    let sh = Shell::new()?;
+    let folder = sh.create_temp_dir()?;
+    sh.change_dir(folder.path());
+    let command = cmd!(sh, "{binary} {arguments...}").env_clear().env("HOME", folder.path());
+    Ok(String::from_utf8(command.quiet().output()?.stdout)?)
 }
 
 fn update(root: &Path, files: &[(&str, String)], check: bool) -> Result<()> {

@@ -56,7 +56,7 @@ enum Task {
     Embed,
     /// Check what each crate depends on, the size of each file, and the tests that guarantees name.
     Tidy,
-    /// Write docs/reference/errors.md and docs/schemas from the code.
+    /// Write the generated pages of docs/reference, and docs/schemas, from the code.
     Codegen {
         /// Write nothing, and fail if a file is stale.
         #[arg(long)]

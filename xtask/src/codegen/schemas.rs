@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-const MANIFEST: &str = "crates/chain-exec/src/load/manifest.schema.json";
-const POLICY: &str = "crates/policy/src/file/schema.json";
-const SETTINGS: &str = "crates/runtime/src/settings/schema.json";
-const PRIMITIVES: [(&str, &str); 4] = [
+pub(super) const MANIFEST: &str = "crates/chain-exec/src/load/manifest.schema.json";
+pub(super) const POLICY: &str = "crates/policy/src/file/schema.json";
+pub(super) const SETTINGS: &str = "crates/runtime/src/settings/schema.json";
+pub(super) const PRIMITIVES: [(&str, &str); 4] = [
     ("steps", "crates/chain-exec/src/steps/schema.json"),
     ("mcp_client", "crates/chain-exec/src/mcp/schema.json"),
     ("http_client", "crates/chain-exec/src/http/schema.json"),
@@ -17,25 +17,26 @@ const PRIMITIVES: [(&str, &str); 4] = [
 ];
 
 pub(super) fn files(root: &Path) -> Result<Vec<(&'static str, String)>> {
-    let read = |source: &str| -> Result<Value> {
-        let text = fs::read_to_string(root.join(source));
-        let text = text.with_context(|| format!("cannot read {source}"))?;
-        serde_json::from_str(&text).with_context(|| format!("{source} is not JSON"))
-    };
-    let mut tool = read(MANIFEST)?;
+    let mut tool = read(root, MANIFEST)?;
     for (id, source) in PRIMITIVES {
-        add_primitive(&mut tool, id, read(source)?);
+        add_primitive(&mut tool, id, read(root, source)?);
     }
     let schemas = [
         ("docs/schemas/tool.schema.json", tool),
-        ("docs/schemas/policy.schema.json", read(POLICY)?),
-        ("docs/schemas/bursar.schema.json", read(SETTINGS)?),
+        ("docs/schemas/policy.schema.json", read(root, POLICY)?),
+        ("docs/schemas/bursar.schema.json", read(root, SETTINGS)?),
     ];
     let finish = |(name, mut schema): (_, Value)| {
         schema["$comment"] = "Made by `cargo xtask codegen`. Do not edit.".into();
         (name, format!("{schema:#}\n"))
     };
     Ok(schemas.map(finish).into())
+}
+
+pub(super) fn read(root: &Path, source: &str) -> Result<Value> {
+    let text = fs::read_to_string(root.join(source));
+    let text = text.with_context(|| format!("cannot read {source}"))?;
+    serde_json::from_str(&text).with_context(|| format!("{source} is not JSON"))
 }
 
 /// An editor sees one file, so it can check the config only of a manifest that names the primitive
