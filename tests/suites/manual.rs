@@ -4,6 +4,7 @@ mod commands;
 mod examples;
 mod links;
 mod page;
+mod reader;
 mod walk_through;
 
 #[track_caller]

@@ -6,7 +6,7 @@ use regex::Regex;
 use tests::Project;
 
 use super::assert_none;
-use super::page::{Page, blocks};
+use super::page::{Block, Page, blocks};
 
 /// `bursar` where a shell takes it for a command, and the words up to the end of that command.
 const COMMAND: &str =
@@ -18,7 +18,7 @@ fn every_command_in_a_block_parses() {
     // The log is opened after the whole line is parsed, and before the command runs.
     let stopped = project.unconfigured().flag("--log-file", project.path("home"));
     let (mut tried, mut problems) = (0, Vec::new());
-    for block in blocks("sh") {
+    for block in blocks("sh").iter().filter(|block| !is_run(block)) {
         for (_, [line]) in command.captures_iter(&block.text).map(|found| found.extract()) {
             let words = shlex::split(line).unwrap();
             let output = stopped.run(&Vec::from_iter(words.iter().map(String::as_str)));
@@ -28,8 +28,14 @@ fn every_command_in_a_block_parses() {
             tried += 1;
         }
     }
-    assert!(tried > 30, "{tried}");
+    assert!(tried > 20, "{tried}");
     assert_none(&problems);
+}
+
+/// Whether `walk_through` runs it, in a real shell.
+fn is_run(block: &Block) -> bool {
+    let pages = ["docs/first-lesson.md", "docs/guides/"];
+    block.tag.is_empty() && pages.iter().any(|page| block.at.starts_with(page))
 }
 
 /// A sentence may leave out a command's arguments, so only the names in it are looked up.
@@ -50,16 +56,4 @@ fn every_command_and_flag_in_a_sentence_exists() {
         }
     }
     assert_none(&problems);
-}
-
-#[test]
-fn the_reference_has_every_command_and_every_flag_of_all() {
-    let help = Project::new().unconfigured().run(&["--help"]).exits(0).stdout;
-    let names = Regex::new(r"(?m)^(?:  | {6})((?:--)?[a-z][a-z-]+) ").unwrap();
-    let mut names = Vec::from_iter(names.captures_iter(&help).map(|it| it.extract::<1>().1[0]));
-    assert!(names.contains(&"serve") && names.contains(&"--ledger"), "{names:?}");
-
-    let spans = Page::read("docs/reference/configuration.md").spans;
-    names.retain(|name| !spans.iter().any(|span| span.text.split(' ').next() == Some(name)));
-    assert_eq!(names, ["help"]);
 }

@@ -19,7 +19,7 @@ const VARIABLES: [(&str, &str); 8] = [
 ];
 
 /// The tools that the examples mention and do not show. An example may replace one.
-const NEIGHBOURS: [&str; 3] = ["weather", "weather_backup", "tip_translator"];
+const NEIGHBOURS: [&str; 4] = ["pay_vendor", "weather", "weather_backup", "tip_translator"];
 const NEIGHBOUR: &str =
     "description: A neighbour\nexecutor_id: subprocess\nconfig: {command: date}";
 

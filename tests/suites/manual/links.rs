@@ -32,9 +32,9 @@ fn every_relative_link_and_anchor_resolves() {
 }
 
 #[test]
-fn the_readme_leads_to_every_page() {
-    let readme = Page::read("README.md");
-    let linked = Vec::from_iter(readme.links.iter().filter_map(|it| follow(&readme, &it.text).0));
+fn the_index_leads_to_every_page() {
+    let index = Page::read("docs/README.md");
+    let linked = Vec::from_iter(index.links.iter().filter_map(|it| follow(&index, &it.text).0));
     let mut pages = Page::all();
     pages.retain(|page| !page.path.ends_with("README.md") && !linked.contains(&page.path));
     assert_eq!(Vec::from_iter(pages.iter().map(|page| page.path.to_str().unwrap())), [""; 0]);

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use walkdir::WalkDir;
 
 pub(super) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -29,8 +30,8 @@ pub(super) struct Block {
     pub(super) at: String,
     pub(super) text: String,
     pub(super) language: String,
-    /// The heading of the second level that it is under.
-    pub(super) section: String,
+    /// What follows the language on its fence.
+    pub(super) tag: String,
 }
 
 impl Block {
@@ -43,10 +44,9 @@ impl Block {
 
 impl Page {
     pub(super) fn all() -> Vec<Self> {
-        let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().flatten();
-        let docs = docs.map(|entry| format!("docs/{}", entry.file_name().display()));
-        let readmes = ["README.md", "crates/bursar/python/README.md"].map(String::from);
-        docs.filter(|name| name.ends_with(".md")).chain(readmes).map(|it| Self::read(&it)).collect()
+        let others = ["README.md", "CHANGELOG.md", "crates/bursar/python/README.md"];
+        let names = names_under("docs").into_iter().chain(others.map(String::from));
+        names.map(|name| Self::read(&name)).collect()
     }
 
     pub(super) fn read(name: &str) -> Self {
@@ -54,14 +54,14 @@ impl Page {
         let source = fs::read_to_string(&path).unwrap();
         let mut page = Self { path, anchors: vec![], blocks: vec![], spans: vec![], links: vec![] };
         // The words since the last heading or block began.
-        let (mut words, mut section, mut language) = (String::new(), String::new(), String::new());
+        let (mut words, mut fence) = (String::new(), String::new());
         for (event, range) in Parser::new_ext(&source, Options::ENABLE_TABLES).into_offset_iter() {
             let at = || format!("{name}:{}", source[..range.start].matches('\n').count() + 1);
             match event {
                 Event::Start(Tag::Heading { .. }) => words.clear(),
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
                     words.clear();
-                    language = info.into();
+                    fence = info.into();
                 }
                 Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                     page.links.push(Located { at: at(), text: dest_url.into() });
@@ -71,23 +71,30 @@ impl Page {
                     words += &code;
                     page.spans.push(Located { at: at(), text: code.into() });
                 }
-                Event::End(TagEnd::Heading(level)) => {
-                    page.anchors.push(anchor(&words));
-                    if level as u8 == 2 {
-                        section.clone_from(&words);
-                    }
+                Event::End(TagEnd::Heading(_)) => page.anchors.push(anchor(&words)),
+                Event::End(TagEnd::CodeBlock) => {
+                    let info = std::mem::take(&mut fence);
+                    let (language, tag) = info.split_once(' ').unwrap_or((info.as_str(), ""));
+                    page.blocks.push(Block {
+                        at: at(),
+                        text: words.clone(),
+                        language: language.into(),
+                        tag: tag.into(),
+                    });
                 }
-                Event::End(TagEnd::CodeBlock) => page.blocks.push(Block {
-                    at: at(),
-                    text: words.clone(),
-                    language: std::mem::take(&mut language),
-                    section: section.clone(),
-                }),
                 _ => {}
             }
         }
         page
     }
+}
+
+/// The pages in a folder of the repository and below it, by their paths from its root.
+pub(super) fn names_under(folder: &str) -> Vec<String> {
+    let entries = WalkDir::new(Path::new(ROOT).join(folder)).sort_by_file_name().into_iter();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    let pages = paths.filter(|path| path.extension().is_some_and(|kind| kind == "md"));
+    pages.map(|path| path.strip_prefix(ROOT).unwrap().display().to_string()).collect()
 }
 
 /// Every block of every page that is in `language`.

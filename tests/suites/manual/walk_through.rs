@@ -1,56 +1,66 @@
-//! The README's first steps, taken in an empty folder with an empty home.
-//!
-//! A YAML block is saved, each line of a shell block is run, and any other block is how the output
-//! of the last command starts.
+//! The first lesson and each guide, followed as they are written, and the money that they move.
 
-use regex::Regex;
-use serde_json::Value;
-use tests::{Output, Project};
-
-use super::page::{Block, Page};
+use super::page::names_under;
+use super::reader::follow;
 
 const VENDOR: &str = "SandboxVendor111111111111111111111111111111";
-/// Ids, times and the sandbox's addresses.
-const VARIES: &str = r"(req|sess)_\w+|\d{13}|\d{4}-[\d:T-]+Z|\w{43,44}";
+const TREASURY: &str = "7xKXtg2CW87d97TXJSDpbD5jBkheTqA83TZRuJosgAsU";
+/// The millionths of USDC with which the sandbox's wallet starts.
+const FUNDS: u64 = 50_000_000_000;
+
+/// In millionths of USDC: what the vendor has, what left the wallet, and what the treasury has.
+fn moved_by(page: &str) -> [u64; 3] {
+    let project = follow(&format!("docs/{page}.md"));
+    let cluster = project.cluster();
+    let [vendor, treasury] = [VENDOR, TREASURY].map(|it| cluster.usdc(it.parse().unwrap()));
+    [vendor, FUNDS - cluster.usdc(cluster.wallet()), treasury]
+}
 
 #[test]
-fn the_first_steps_end_in_a_purchase_and_an_approved_payment() {
-    let project = Project::new();
-    let mut steps = Page::read("README.md").blocks;
-    steps.retain(|block| block.section == "First steps");
-    let mut outputs: Vec<Output> = Vec::new();
-    for block in &steps {
-        match block.language.as_str() {
-            "yaml" => _ = project.write(&format!("project/{}", block.file().unwrap()), &block.text),
-            "sh" => block.text.lines().for_each(|line| outputs.push(run(&project, line, &outputs))),
-            _ => assert_shows(block, outputs.last().unwrap()),
-        }
+fn the_first_lesson_pays_once_buys_once_and_pays_with_approval() {
+    assert_eq!(moved_by("first-lesson"), [85_000_000, 85_010_000, 0]);
+}
+
+#[test]
+fn a_host_pays_over_stdio() {
+    assert_eq!(moved_by("guides/connecting"), [1_000_000, 1_000_000, 0]);
+}
+
+#[test]
+fn a_task_buys_only_what_fits_its_budget() {
+    assert_eq!(moved_by("guides/buying"), [0, 10_000, 0]);
+}
+
+#[test]
+fn a_batch_that_is_imported_twice_is_paid_once() {
+    assert_eq!(moved_by("guides/paying-a-batch"), [200_500_000, 200_500_000, 0]);
+}
+
+#[test]
+fn a_treasury_pays_within_its_allowance() {
+    assert_eq!(moved_by("guides/going-live"), [20_000_000, 0, 30_000_000]);
+}
+
+#[test]
+fn a_team_pays_what_its_approver_allows() {
+    assert_eq!(moved_by("guides/team"), [60_000_000, 60_000_000, 0]);
+}
+
+#[test]
+fn a_restored_ledger_pays_no_invoice_again() {
+    assert_eq!(moved_by("guides/restoring"), [12_000_000, 12_000_000, 0]);
+}
+
+#[test]
+fn nothing_leaves_the_treasury_once_a_leak_is_stopped() {
+    assert_eq!(moved_by("guides/leaked-key"), [5_000_000, 0, 45_000_000]);
+}
+
+#[test]
+fn every_guide_has_a_test_here() {
+    for name in names_under("docs/guides") {
+        let page = name.trim_start_matches("docs/").trim_end_matches(".md");
+        let call = format!("moved_by({page:?})");
+        assert!(include_str!("walk_through.rs").contains(&call), "no test follows {name}");
     }
-
-    let failures = Vec::from_iter(outputs.iter().filter(|output| output.status != Some(0)));
-    assert!(matches!(failures[..], [it] if it.stdout.contains("POLICY_VIOLATION")), "{failures:?}");
-    let cluster = project.cluster();
-    assert_eq!(cluster.usdc(VENDOR.parse().unwrap()), 80_000_000);
-    assert_eq!(cluster.usdc(cluster.wallet()), 50_000_000_000 - 80_000_000 - 10_000);
-}
-
-/// The reader copies `TOKEN` from what the commands before have printed.
-fn run(project: &Project, line: &str, before: &[Output]) -> Output {
-    let token = Regex::new(r"appr_\w+").unwrap();
-    let token = before.iter().rev().find_map(|output| token.find(&output.stdout));
-    let words = shlex::split(&line.replace("TOKEN", token.map_or("", |it| it.as_str()))).unwrap();
-    assert_eq!(words[0], "bursar");
-    let bursar = project.unconfigured().env("BURSAR_STATE_DIR", project.path("state"));
-    bursar.run(&Vec::from_iter(words[1..].iter().map(String::as_str)))
-}
-
-fn assert_shows(block: &Block, output: &Output) {
-    let shown = match block.language.as_str() {
-        "json" => serde_json::from_str::<Value>(&block.text).unwrap().to_string(),
-        _ => block.text.clone(),
-    };
-    let varies = Regex::new(VARIES).unwrap();
-    let [shown, printed] = [&shown, &output.stdout]
-        .map(|text| Vec::from_iter(varies.replace_all(text, "…").split_whitespace()).join(" "));
-    assert!(printed.starts_with(&shown), "{}:\n{shown}\nis not the start of\n{printed}", block.at);
 }

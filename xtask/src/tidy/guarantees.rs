@@ -1,11 +1,11 @@
-//! Every test that the page of guarantees names is in the file that it names.
+//! Every test that the manual names for a guarantee is in the file that it names.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-const PAGE: &str = "docs/reference/guarantees.md";
+const PAGE: &str = "docs/internals/guarantee-tests.md";
 
 pub(super) fn missing_tests(root: &Path) -> Result<Vec<String>> {
     let page = fs::read_to_string(root.join(PAGE))?;
