@@ -1,4 +1,4 @@
-// The MCP conformance suite. docs/reference/serving.md says why the other scenarios do not apply.
+// The MCP conformance suite. docs/internals/testing.md says why the other scenarios do not apply.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
