@@ -10,8 +10,8 @@ const PAGE: &str = "docs/internals/guarantee-tests.md";
 pub(super) fn missing_tests(root: &Path) -> Result<Vec<String>> {
     let page = fs::read_to_string(root.join(PAGE))?;
     let rows =
-        Vec::from_iter(page.lines().filter_map(|it| it.strip_prefix("| `")?.split_once("` | ")));
-    ensure!(!rows.is_empty(), "{PAGE} has no table of tests");
+        Vec::from_iter(page.lines().filter_map(|it| it.strip_prefix("- `")?.split_once("`: ")));
+    ensure!(!rows.is_empty(), "{PAGE} has no list of tests");
     let mut problems = Vec::new();
     for (file, cell) in rows {
         let Ok(source) = fs::read_to_string(root.join(file)) else {
