@@ -1,4 +1,4 @@
-//! The devnet and mainnet stages of `docs/guides/going-live.md`, step by step.
+//! The devnet and mainnet stages of `docs/guides/going-live.md`, without a treasury.
 
 use sandbox::Sandbox;
 use solana_sdk::pubkey::Pubkey;

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tests::{Json, Project};
 
 use super::assert_none;
-use super::page::{Block, blocks};
+use super::page::{Block, Page, blocks};
 
 /// What the examples leave to the reader's environment.
 const VARIABLES: [(&str, &str); 8] = [
@@ -25,12 +25,17 @@ const NEIGHBOUR: &str =
 
 #[test]
 fn every_example_loads_without_an_error_or_a_warning() {
-    let examples = blocks("yaml");
-    assert!(examples.len() > 10);
-    assert_none(&Vec::from_iter(examples.iter().flat_map(problems)));
+    assert!(blocks("yaml").len() > 10);
+    let mut all = Vec::new();
+    for mut page in Page::all() {
+        page.blocks.retain(|block| block.language == "yaml");
+        all.extend(page.blocks.iter().flat_map(|example| problems(example, &page.blocks)));
+    }
+    assert_none(&all);
 }
 
-fn problems(example: &Block) -> Vec<String> {
+/// `beside` has the examples of its page, whose tools it may call.
+fn problems(example: &Block, beside: &[Block]) -> Vec<String> {
     let Some(file) = example.file() else {
         return vec![format!("{}: start with its file, as `# .ai/policy.yaml`", example.at)];
     };
@@ -43,6 +48,11 @@ fn problems(example: &Block) -> Vec<String> {
     let project = Project::new();
     for tool in NEIGHBOURS {
         project.configure(&format!("tools/{tool}.yaml"), NEIGHBOUR);
+    }
+    for other in beside {
+        if let Some(tool) = other.file().filter(|name| name.starts_with(".ai/tools/")) {
+            project.write(&format!("project/{tool}"), &other.text);
+        }
     }
     project.write(&format!("project/{file}"), &example.text);
 
