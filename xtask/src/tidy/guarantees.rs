@@ -1,17 +1,17 @@
-//! Every test that the page of guarantees names is in the file that it names.
+//! Every test that the manual names for a guarantee is in the file that it names.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-const PAGE: &str = "docs/guarantees.md";
+const PAGE: &str = "docs/internals/guarantee-tests.md";
 
 pub(super) fn missing_tests(root: &Path) -> Result<Vec<String>> {
     let page = fs::read_to_string(root.join(PAGE))?;
     let rows =
-        Vec::from_iter(page.lines().filter_map(|it| it.strip_prefix("| `")?.split_once("` | ")));
-    ensure!(!rows.is_empty(), "{PAGE} has no table of tests");
+        Vec::from_iter(page.lines().filter_map(|it| it.strip_prefix("- `")?.split_once("`: ")));
+    ensure!(!rows.is_empty(), "{PAGE} has no list of tests");
     let mut problems = Vec::new();
     for (file, cell) in rows {
         let Ok(source) = fs::read_to_string(root.join(file)) else {
