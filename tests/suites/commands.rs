@@ -10,7 +10,12 @@ use crate::TEN_USDC_A_DAY;
 #[test]
 fn init_writes_a_project_that_checks_and_pays() {
     let (project, vendor) = (Project::new(), stranger());
-    project.unconfigured().run(&["init"]).exits(0).says(&["mcpServers", "serve"]);
+    project.unconfigured().run(&["init"]).exits(0).says(&[
+        "\"mcpServers\"",
+        "\"servers\"",
+        "codex mcp add",
+        "Gemini CLI",
+    ]);
     assert!(project.read("project/.ai/policy.yaml").contains("limits:"));
     project.bursar().run(&["check"]).exits(0);
     project.call("x402_pay", payment("1 USDC", vendor, "k")).result();

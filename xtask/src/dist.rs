@@ -1,7 +1,10 @@
-//! `cargo xtask dist`: the release archive, and the proof that it works away from the checkout.
+//! `cargo xtask dist`: the release archive, the wheel and the npm package, and the proof that each
+//! works away from the checkout.
 
 mod notices;
+mod npm;
 mod proof;
+mod wheel;
 
 use std::env::consts::EXE_SUFFIX;
 use std::fs::{self, File};
@@ -23,6 +26,9 @@ const COMPLETIONS: [(&str, &str); 5] = [
     ("elvish", "bursar.elv"),
     ("powershell", "_bursar.ps1"),
 ];
+
+/// What must go wherever the binary does.
+const LICENCES: [&str; 3] = ["LICENSE-MIT", "LICENSE-APACHE", "THIRD-PARTY-NOTICES.txt"];
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -58,10 +64,10 @@ pub(crate) fn run(workspace: &Workspace, flags: Flags) -> Result<()> {
         let script = cmd!(sh, "{binary} completions {shell}").quiet().output()?.stdout;
         sh.write_file(stage.path().join("completions").join(file), script)?;
     }
-    for file in ["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+    for file in ["README.md", "CHANGELOG.md", LICENCES[0], LICENCES[1]] {
         sh.copy_file(file, stage.path())?;
     }
-    sh.write_file(stage.path().join("THIRD-PARTY-NOTICES.txt"), notices::text(sh, &target)?)?;
+    sh.write_file(stage.path().join(LICENCES[2]), notices::text(sh, &target)?)?;
 
     let archive = sh.create_dir(built.join("dist"))?.join(format!("{name}.tar.gz"));
     pack(&archive, &name, [(stage.path(), ""), (&workspace.root().join("docs"), "docs")])?;
@@ -71,8 +77,15 @@ pub(crate) fn run(workspace: &Workspace, flags: Flags) -> Result<()> {
         format!("{:x}  {name}.tar.gz\n", Sha256::digest(fs::read(&archive)?)),
     )?;
 
-    proof::of_archive(&archive, &checksum, &Path::new(&name).join(program))?;
-    eprintln!("dist: wrote {}", archive.display());
+    proof::of_archive(&archive, &checksum, &Path::new(&name).join(&program))?;
+    let (staged, folder) = (stage.path(), built.join("dist"));
+    let wheel = wheel::pack(workspace, staged, &program, &folder)?;
+    proof::of_wheel(&wheel)?;
+    let package = npm::pack(staged, &program, version.trim_start_matches("bursar "), &folder)?;
+    proof::of_npm_package(&package)?;
+    for file in [archive, wheel, package] {
+        eprintln!("dist: wrote {}", file.display());
+    }
     Ok(())
 }
 

@@ -13,6 +13,7 @@ mod doctor;
 mod explain;
 mod failure;
 mod freeze;
+mod help;
 mod import;
 mod init;
 mod ledger;
@@ -99,7 +100,7 @@ pub(crate) enum Command {
     /// Check the audit log and the books
     #[command(subcommand)]
     Audit(audit::Audit),
-    /// Move the ledger to PostgreSQL, or repair its time
+    /// Recover a ledger that is behind, move it to PostgreSQL, or repair its time
     #[command(subcommand)]
     Ledger(ledger::Ledger),
     /// Try out a policy, or put one in force for several servers

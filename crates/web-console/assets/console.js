@@ -55,7 +55,10 @@ function checkboxes() {
 
 /** Says how many payments are ticked, and what they come to, with no digit lost. */
 function showTicked() {
-  const [output, ticked] = [document.getElementById("ticked"), checkboxes().filter((it) => it.checked)];
+  const [output, ticked] = [
+    document.getElementById("ticked"),
+    checkboxes().filter((it) => it.checked),
+  ];
   if (!output) return;
   /** @type {Map<string, bigint>} */
   const sums = new Map();
@@ -69,7 +72,7 @@ function showTicked() {
     return `${BigInt(digits.slice(0, -DECIMALS)).toLocaleString("en")}.${fraction} ${unit}`;
   });
   const count = ticked.reduce((sum, box) => sum + Number(box.dataset["count"]), 0);
-  output.textContent = count ? `${count} ticked, for ${totals.join(" and ")}` : "";
+  output.textContent = count ? `${String(count)} ticked, for ${totals.join(" and ")}` : "";
 }
 
 /** @returns {Promise<boolean>} Whether the page is now up to date. */

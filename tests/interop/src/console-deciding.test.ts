@@ -6,7 +6,17 @@ import { connect } from "node:net";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
-import { CFO, Office, OPS, policyOf, press, says, signIn, startBrowser, visit } from "./harness/office.js";
+import {
+  CFO,
+  Office,
+  OPS,
+  policyOf,
+  press,
+  says,
+  signIn,
+  startBrowser,
+  visit,
+} from "./harness/office.js";
 import { Postgres } from "./harness/postgres.js";
 import { until } from "./harness/until.js";
 
@@ -161,7 +171,14 @@ test("a selection warns of missing funds, and its summary names what was not pai
   await office.project.run("reject", gone, "--as", CFO);
   await press(ops, "Approve 4 payments");
   const failure = `40.00 USDC to ${office.vendor}`;
-  await says(ops, "#outcome", "Settled 2 for 21.00 USDC", "Failed 1 for 40.00 USDC", failure, "Next:");
+  await says(
+    ops,
+    "#outcome",
+    "Settled 2 for 21.00 USDC",
+    "Failed 1 for 40.00 USDC",
+    failure,
+    "Next:",
+  );
   await says(ops, `#refused-${gone}`, `2.00 USDC to ${office.vendor}`, `Rejected by ${CFO}`);
 });
 

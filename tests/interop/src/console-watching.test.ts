@@ -6,7 +6,18 @@ import { test } from "node:test";
 import { failed, succeeded } from "./harness/envelope.js";
 import { newKeypair } from "./harness/keys.js";
 import { Market } from "./harness/market.js";
-import { CFO, Office, OPS, PHONE, policyOf, press, says, signIn, startBrowser, visit } from "./harness/office.js";
+import {
+  CFO,
+  Office,
+  OPS,
+  PHONE,
+  policyOf,
+  press,
+  says,
+  signIn,
+  startBrowser,
+  visit,
+} from "./harness/office.js";
 import { Postgres } from "./harness/postgres.js";
 import { Project, ROOMY_POLICY } from "./harness/project.js";
 import { startTlsProxy } from "./harness/tls-proxy.js";
@@ -124,7 +135,10 @@ for (const database of ["SQLite", "PostgreSQL"]) {
     await ops.getByLabel("Search").fill("INV-7");
     const [download] = await Promise.all([ops.waitForEvent("download"), press(ops, "Export CSV")]);
     const file = readFileSync(await download.path(), "utf8");
-    assert.ok(file.startsWith("\ufeff") && file.includes("INV-7") && !file.includes("INV-42"), file);
+    assert.ok(
+      file.startsWith("\ufeff") && file.includes("INV-7") && !file.includes("INV-42"),
+      file,
+    );
   });
 }
 
@@ -136,11 +150,16 @@ test("a run, its task budget and a series each have a page, and a result links t
     { id: "tell", tool: "broken" },
   ];
   project.configure("tools/broken.yaml", "{executor_id: subprocess, config: {command: 'false'}}");
-  project.configure("tools/order.yaml", JSON.stringify({ executor_id: "steps", config: { steps } }));
+  project.configure(
+    "tools/order.yaml",
+    JSON.stringify({ executor_id: "steps", config: { steps } }),
+  );
   project.configure("bursar.yaml", `console_url: ${office.url}\n`);
   const agent = await project.serve();
   const task = { max: "5 USDC", name: "Restock", idempotency_key: "task" };
-  const { budget_id } = succeeded(await agent.call<{ budget_id: string }>("x402_open_budget", task));
+  const { budget_id } = succeeded(
+    await agent.call<{ budget_id: string }>("x402_open_budget", task),
+  );
   const order = { idempotency_key: "order", budget: budget_id };
   const { approval_url } = succeeded(await agent.call<{ approval_url: string }>("order", order));
 

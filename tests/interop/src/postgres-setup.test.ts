@@ -81,7 +81,10 @@ describe("a ledger on PostgreSQL", { concurrency: 3 }, () => {
 
   test("the server's role in the docs can pay, and cannot change the audit log", async (t) => {
     const { machine, url, transfers } = await setUp(t);
-    const page = readFileSync(new URL("../../../docs/reference/deploying.md", import.meta.url), "utf8");
+    const page = readFileSync(
+      new URL("../../../docs/reference/deploying.md", import.meta.url),
+      "utf8",
+    );
     const grants = /```sql\n(GRANT[^`]+)```/.exec(page)?.[1];
     assert.ok(grants);
     machine.ledger = url;

@@ -7,7 +7,8 @@ use walkdir::WalkDir;
 
 use super::*;
 
-const RULE: &str = "A stored format changed, and its number did not. See docs/internals/formats.md.";
+const RULE: &str =
+    "A stored format changed, and its number did not. See docs/internals/formats.md.";
 /// Anything may be under these names.
 const FREE: [&str; 2] = ["details", "metadata"];
 

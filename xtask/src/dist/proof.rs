@@ -17,6 +17,37 @@ pub(super) fn of_archive(archive: &Path, checksum: &Path, binary: &Path) -> Resu
     of_binary(&folder.path().join(binary))
 }
 
+/// Installs the wheel in a new environment. Its client must find its binary with no `PATH`.
+pub(super) fn of_wheel(wheel: &Path) -> Result<()> {
+    const PAY: &str = "import asyncio, bursar
+async def pay():
+    async with bursar.X402Provider() as provider:
+        print((await provider.pay('1 USDC', 'vendor@example.com', idempotency_key='one')).paid)
+asyncio.run(pay())";
+    let sh = Shell::new()?;
+    let folder = sh.create_temp_dir()?;
+    sh.change_dir(folder.path());
+    let (programs, home) = (folder.path().join("venv/bin"), sh.create_dir("home")?);
+    cmd!(sh, "python3 -m venv venv").run()?;
+    cmd!(sh, "{programs}/pip install --quiet --no-compile {wheel}").run()?;
+    of_binary(&programs.join("bursar"))?;
+    cmd!(sh, "{programs}/bursar init").env_clear().env("HOME", &home).read()?;
+    let paid =
+        cmd!(sh, "{programs}/python -c {PAY}").quiet().env_clear().env("HOME", &home).read()?;
+    ensure!(paid == "True", "The wheel's client did not pay: {paid}");
+    Ok(())
+}
+
+/// Installs the package with no registry, and runs the command that npm has linked.
+pub(super) fn of_npm_package(package: &Path) -> Result<()> {
+    let sh = Shell::new()?;
+    let folder = sh.create_temp_dir()?;
+    sh.change_dir(folder.path());
+    let install = cmd!(sh, "npm install --silent --offline --no-audit --prefix . {package}");
+    install.env("HOME", sh.create_dir("home")?).run()?;
+    of_binary(&folder.path().join("node_modules/.bin/bursar"))
+}
+
 pub(super) fn of_binary(binary: &Path) -> Result<()> {
     let sh = Shell::new()?;
     let folder = sh.create_temp_dir()?;

@@ -5,10 +5,10 @@ use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 use runtime::wiring::CALLER;
 
-use super::Command;
 use super::payments::Payments;
 use super::runs::Runs;
 use super::wallet::Wallet;
+use super::{Command, help};
 use crate::flags::Flags;
 use crate::usage;
 
@@ -32,10 +32,16 @@ impl Cli {
     /// Reads the arguments and the `BURSAR_*` variables. Exits with status 2 on bad usage.
     pub(crate) fn read() -> Self {
         // Not even a variable that is wrong may affect the demo.
-        let typed = Self::command().mut_args(|flag| flag.env(None)).try_get_matches();
+        let typed = std::env::args_os()
+            .any(|it| it == "demo")
+            .then(|| Self::command().mut_args(|flag| flag.env(None)).try_get_matches());
+        let command = || Self::command().mut_args(without_empty_variable);
         let matches = match typed {
-            Ok(matches) if matches.subcommand_name() == Some("demo") => matches,
-            _ => (Self::command().mut_args(without_empty_variable).try_get_matches())
+            Some(Ok(matches)) if matches.subcommand_name() == Some("demo") => matches,
+            // The whole help is put together only when it may be shown.
+            _ => command()
+                .try_get_matches()
+                .or_else(|_| help::complete(command()).try_get_matches())
                 .unwrap_or_else(|error| usage::exit(&error)),
         };
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| usage::exit(&error));

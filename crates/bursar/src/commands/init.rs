@@ -54,15 +54,18 @@ fn snippets(program: &Path, project: &Path, state: Option<&Path>) -> String {
     let mut args = vec!["serve".into(), "--project".into(), project.to_string_lossy()];
     args.extend(state.into_iter().flat_map(|it| ["--state-dir".into(), it.to_string_lossy()]));
     let server = json!({"command": program, "args": args});
-    let config = format!("{:#}", json!({"mcpServers": {"bursar": server}}));
+    let under =
+        |key: &str| printable_json(&format!("{:#}", json!({key: {"bursar": server}}))).to_string();
+    let words =
+        Vec::from_iter([&program].into_iter().chain(&args).map(|it| shell_word(it))).join(" ");
     format!(
-        "\n{BOLD}Claude Code{BOLD:#}\n\n\
-         claude mcp add bursar -- {} {}\n\n\
-         {BOLD}Claude Desktop{BOLD:#} (claude_desktop_config.json) and \
-         {BOLD}Cursor{BOLD:#} (.cursor/mcp.json)\n\n{}\n\n\
+        "\n{BOLD}Claude Code{BOLD:#}\n\nclaude mcp add bursar -- {words}\n\n\
+         {BOLD}Codex{BOLD:#}\n\ncodex mcp add bursar -- {words}\n\n\
+         {BOLD}Claude Desktop{BOLD:#} (claude_desktop_config.json), {BOLD}Cursor{BOLD:#} (.cursor/mcp.json) \
+         and {BOLD}Gemini CLI{BOLD:#} (.gemini/settings.json)\n\n{}\n\n\
+         {BOLD}VS Code{BOLD:#} (.vscode/mcp.json)\n\n{}\n\n\
          Or try it here: bursar call x402_query_balance",
-        shell_word(&program),
-        Vec::from_iter(args.iter().map(|it| shell_word(it))).join(" "),
-        printable_json(&config),
+        under("mcpServers"),
+        under("servers"),
     )
 }

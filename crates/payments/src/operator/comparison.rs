@@ -109,7 +109,10 @@ impl Operator {
         });
         let start = start.await?;
         let start = since.map_or(start, |since| since.max(start));
-        search_history(&ledger, &cluster, start, first_slot, &mut found).await?;
+        let former = wallets.former.iter().map(|it| (pubkey(it.wallet), Some(it.until)));
+        for wallet in Vec::from_iter(former.chain([(wallets.present, None)])) {
+            search_history(&ledger, &cluster, start, first_slot, wallet, &mut found).await?;
+        }
         found.compare_deposits(&ledger, &cluster).await?;
         Ok(found)
     }

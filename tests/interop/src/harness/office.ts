@@ -143,9 +143,12 @@ export async function visit(page: Page, path: string): Promise<void> {
 /** Waits until the part of `page` that `selector` chooses has each of `phrases`. */
 export async function says(page: Page, selector: string, ...phrases: string[]): Promise<void> {
   const chosen = phrases.reduce((it, hasText) => it.filter({ hasText }), page.locator(selector));
-  await chosen.first().waitFor().catch(async () => {
-    assert.fail(`no ${phrases.join(" and ")} in: ${await page.locator("body").innerText()}`);
-  });
+  await chosen
+    .first()
+    .waitFor()
+    .catch(async () => {
+      assert.fail(`no ${phrases.join(" and ")} in: ${await page.locator("body").innerText()}`);
+    });
 }
 
 export async function press(page: Page, name: string): Promise<void> {

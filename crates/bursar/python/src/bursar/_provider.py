@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import shutil
+import sysconfig
 import weakref
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Self, Unpack
@@ -33,7 +35,7 @@ class X402Provider(PaymentTools):
             left out comes from its `BURSAR_*` variable or from `.ai/bursar.yaml`.
         debug: Copies that server's log to stderr.
         env: Variables for that server, on top of this process's own.
-        binary: The program to start, if it is not `bursar` on PATH.
+        binary: The program to start, if it is not the wheel's own, or else `bursar` on PATH.
         url, token: A `bursar serve --http` to connect to instead, and a bearer token for it.
         retry: Repeats the calls that are safe to repeat. Without it, none is repeated.
         timeout: The seconds that one attempt may take. The default outlasts every payment tool.
@@ -60,7 +62,10 @@ class X402Provider(PaymentTools):
             if token is not None:
                 raise ValueError("`token` needs a `url`.")
             variables = {name: os.fspath(it) for name, it in (env or {}).items()}
-            self._server = Child(os.fspath(binary or "bursar"), flags, variables, debug=debug)
+            # A wheel puts the program beside Python's scripts, which need not be on PATH.
+            ours = shutil.which("bursar", path=sysconfig.get_path("scripts"))
+            program = os.fspath(binary or ours or "bursar")
+            self._server = Child(program, flags, variables, debug=debug)
         elif flags or env or binary:
             # Ignoring `network="devnet"` could spend real money.
             raise ValueError("A server at `url` has its own network, wallet, project and settings.")

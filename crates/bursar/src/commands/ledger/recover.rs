@@ -58,7 +58,7 @@ fn lines(found: &Recovery) -> Vec<String> {
         let titles = ["SESSION", "KIND", "STATUS", "AMOUNT", "RECIPIENT", "AGENT", "PAID"];
         lines.push(table(titles, payments.iter().map(row)));
         lines.push(format!(
-            "\n{GREEN}Booked{GREEN:#} {}, which now count against the limits.",
+            "\n{GREEN}Booked{GREEN:#} {} against the limits.",
             count(payments.len(), "payment")
         ));
     } else if *gaps == 0 && unread.is_empty() {

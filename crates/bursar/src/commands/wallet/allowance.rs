@@ -85,8 +85,12 @@ impl Allowance {
                 "transaction": base64, "transaction_base58": base58,
             }));
         }
+        let aim = match amount.units() {
+            0 => format!("To stop {wallet} from spending the {} of", amount.asset().symbol()),
+            _ => format!("To let {wallet} spend {BOLD}{amount}{BOLD:#} of"),
+        };
         say(&format!(
-            "To let {wallet} spend {BOLD}{amount}{BOLD:#} of {treasury}, its owner runs:\n  {command}\n\n\
+            "{aim} {treasury}, its owner runs:\n  {command}\n\n\
              Or the owner signs this transaction. A multisig's app imports it and gives it a new blockhash.\n  \
              base64: {base64}\n  base58: {base58}"
         ))?;

@@ -2,7 +2,7 @@
 
 use errors_core::Result;
 use policy::Timestamp;
-use wallet::{Cluster, Lookup, Mention, Signature};
+use wallet::{Cluster, Lookup, Mention, Pubkey, Signature};
 
 use super::Comparison;
 use crate::async_ledger::AsyncLedger;
@@ -10,15 +10,16 @@ use crate::async_ledger::AsyncLedger;
 const PAGE: usize = 1000;
 
 /// Walks back until both the cluster's clock and its slots say that the books had not begun, since
-/// that clock can be off. `first_slot` is that of the books' first signature.
+/// that clock can be off. `first_slot` is that of the books' first signature. What a former wallet
+/// did after `until` is not the books' business.
 pub(super) async fn search_history(
     ledger: &AsyncLedger,
     cluster: &Cluster,
     start: Timestamp,
     first_slot: Option<u64>,
+    (wallet, until): (Pubkey, Option<Timestamp>),
     found: &mut Comparison,
 ) -> Result<()> {
-    let wallet = ledger.wallet();
     let is_earlier = |it: &Mention| {
         it.time.is_some_and(|time| time < start.millis() / 1000)
             && first_slot.is_none_or(|slot| it.slot < slot)
@@ -40,9 +41,11 @@ pub(super) async fn search_history(
             if is_earlier(&mention) {
                 return Ok(());
             }
-            let Mention { signature, slot, .. } = mention;
+            let Mention { signature, slot, time, .. } = mention;
             before = Some(signature);
-            if is_booked(ledger, &[signature]).await? {
+            let is_later =
+                until.zip(time).is_some_and(|(until, time)| time > until.millis() / 1000);
+            if is_later || is_booked(ledger, &[signature]).await? {
                 continue;
             }
             let stray = format!("transaction {signature} in slot {slot} is not in the books");
