@@ -11,7 +11,10 @@ const READERS: [&str; 6] = [
     "x402_discover",
     "x402_verify_settlement",
 ];
-const WRITERS: [&str; 8] = [
+const WRITERS: [&str; 11] = [
+    "x402_open_budget",
+    "x402_close_budget",
+    "x402_issue_token",
     "x402_call",
     "x402_authorize_transaction",
     "x402_cancel_payment",

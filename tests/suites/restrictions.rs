@@ -154,7 +154,7 @@ fn a_tool_that_fixes_its_url_takes_only_what_it_declares() {
         project.call("forecast", order.with(json!({"method": "DELETE"}))).error("INVALID_INPUT");
     assert_eq!(
         error["details"]["accepted_arguments"],
-        json!(["idempotency_key", "purpose", "city"])
+        json!(["idempotency_key", "purpose", "budget", "city"])
     );
     project.call("forecast", order).result();
     assert_eq!(api.requests().len(), 1);

@@ -63,11 +63,26 @@ impl<'a> Flat<'a> {
     }
 
     pub(crate) fn is_nullable(&self) -> bool {
-        self.get("nullable") == true || items(self.get("type")).iter().any(|it| it == "null")
+        let mut choices =
+            self.parts.iter().flat_map(|it| items(&it["oneOf"]).iter().chain(items(&it["anyOf"])));
+        choices.any(|it| it["type"] == "null")
+            || self.get("nullable") == true
+            || items(self.get("type")).iter().any(|it| it == "null")
     }
 
     pub(crate) fn requires(&self, name: &str) -> bool {
         self.parts.iter().any(|it| items(&it["required"]).iter().any(|it| it == name))
+    }
+
+    pub(crate) fn may_be_list(&self, root: &'a Value) -> bool {
+        self.kind() == Some("array")
+            || self.alternatives().iter().any(|it| Flat::of(root, it).kind() == Some("array"))
+    }
+
+    /// OpenAPI 3.0 says so by the format, and 3.1 by the media type.
+    pub(crate) fn is_file(&self) -> bool {
+        self.get("format") == "binary"
+            || (self.get("contentMediaType").is_string() && self.get("contentEncoding").is_null())
     }
 
     /// Empty unless it has several.

@@ -133,3 +133,30 @@ fn nothing_that_an_operation_needs_is_dropped_without_a_word() {
     assert_eq!(config(&import.tools[1])["body"], "{body}");
     assert!(import.skipped[0].why.contains("another file"));
 }
+
+#[test]
+fn cookies_are_joined_and_the_forms_of_openapi_3_1_are_read() {
+    let key = |name| json!({"type": "apiKey", "in": "cookie", "name": name});
+    let list = json!({"oneOf": [{"type": "string"}, {"type": "array"}]});
+    let parameters = json!([
+        {"name": "tenant", "in": "cookie", "required": true},
+        {"name": "ids", "in": "query", "explode": false, "schema": list},
+    ]);
+    let form = json!({"properties": {"scan": {"contentMediaType": "image/png"}, "meta": {"type": "object"}}});
+    let body = json!({"content": {"multipart/form-data": {"schema": form}}});
+    let operation =
+        json!({"security": [{"a": [], "b": []}], "parameters": parameters, "requestBody": body});
+    let description = described(
+        json!({"/a": {"post": operation}}),
+        json!({"securitySchemes": {"a": key("a"), "b": key("b")}}),
+    );
+    let tool =
+        parse(&from_openapi(&description, &Options::new("x")).unwrap().tools[0].text).unwrap();
+    assert_eq!(
+        tool["config"]["headers"]["Cookie"],
+        "tenant={tenant}; a=${X_API_KEY}; b=${X_API_2_KEY}"
+    );
+    assert_eq!(tool["config"]["join"], json!({"ids": ","}));
+    assert!(tool["parameters"][2]["properties"]["filename"].is_object());
+    assert_eq!(tool["parameters"][3]["type"], "string");
+}

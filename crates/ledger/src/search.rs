@@ -3,7 +3,6 @@
 use policy::Memo;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 
 use crate::Session;
 
@@ -19,6 +18,8 @@ const MOST_WORDS_OF_METADATA: usize = 48;
 const MOST_WORDS_SOUGHT: usize = 8;
 /// Enough for an address.
 const LONGEST_WORD: usize = 44;
+
+const ACCENTS: std::ops::RangeInclusive<char> = '\u{300}'..='\u{36f}';
 
 /// The terms that spaces set apart, each as its words: `INV-7` is one term of two.
 pub(crate) struct Search(Vec<Vec<String>>);
@@ -84,33 +85,41 @@ fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     }
 }
 
-/// Runs of letters and digits, in lower case and without accents. A decimal number is one word,
+/// Runs of letters and digits, in lower case and without accents. A number that stands alone is one word,
 /// however it is padded or grouped: `1,250.50` is `1250.5`.
 fn split(text: &str) -> Vec<String> {
     let mut plain = String::with_capacity(text.len());
-    for letter in text.nfkd().filter(|&it| !is_combining_mark(it)).flat_map(char::to_lowercase) {
+    for letter in text.nfkd().filter(|it| !ACCENTS.contains(it)).nfc().flat_map(char::to_lowercase)
+    {
         match letter {
             'ß' => plain.push_str("ss"),
             'ς' => plain.push('σ'),
+            'ø' => plain.push('o'),
+            'ł' => plain.push('l'),
+            'đ' => plain.push('d'),
+            'ı' => plain.push('i'),
             _ if is_unspaced(letter) => plain.extend([' ', letter, ' ']),
             _ => plain.push(letter),
         }
     }
-    let runs = plain.split(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | ','));
-    let words = runs.map(|run| run.trim_matches(['.', ','])).flat_map(|run| {
-        let plain = run.replace(',', "");
-        match plain.split_once('.') {
-            _ if !plain.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => {
-                run.split(['.', ',']).map(str::to_owned).collect()
-            }
-            Some(_) => vec![plain.trim_end_matches('0').trim_end_matches('.').to_owned()],
-            None => vec![plain],
-        }
+    let words = plain.split_whitespace().flat_map(|term| {
+        let term = term.trim_matches(|c: char| !c.is_alphanumeric());
+        let parts = || term.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect();
+        as_number(term).map_or_else(parts, |number| vec![number])
     });
     words
         .filter(|word| !word.is_empty())
         .map(|word| word.chars().take(LONGEST_WORD).collect())
         .collect()
+}
+
+fn as_number(term: &str) -> Option<String> {
+    let (whole, fraction) = term.split_once('.').unwrap_or((term, ""));
+    let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
+    let (whole, fraction) = (whole.replace(',', ""), fraction.trim_end_matches('0'));
+    let is_number =
+        is_grouped && whole.bytes().chain(fraction.bytes()).all(|it| it.is_ascii_digit());
+    is_number.then(|| if fraction.is_empty() { whole } else { format!("{whole}.{fraction}") })
 }
 
 /// Thai, Lao, Burmese, Khmer, Japanese and Chinese put no space between words, so each letter is one.

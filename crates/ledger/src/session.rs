@@ -1,7 +1,7 @@
 //! One payment, and what it means for its idempotency key.
 
 use errors_core::ErrorCode;
-use policy::{Address, Amount, Lamports, Request, Subject, Timestamp};
+use policy::{Address, Amount, Lamports, Policy, Request, Subject, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -258,6 +258,13 @@ impl Session {
             self.approval.is_some() || self.terms.execute_at.is_some() || self.attempts > 0;
         self.state.error().is_some()
             || (self.state == State::Expired && was_meant && !self.approval_timed_out())
+    }
+
+    /// Whether it waits for other people than `policy` would ask. The next vote brings it up to date.
+    pub fn is_outdated(&self, policy: &Policy) -> bool {
+        let waiting =
+            self.approval.as_ref().filter(|_| matches!(self.state, State::PendingApproval { .. }));
+        waiting.is_some_and(|it| !policy.still_needs(&self.request(self.cost), &it.needs))
     }
 
     /// Whether it expired while it waited for people.

@@ -12,6 +12,6 @@ config:
   budget: "{budget}"
 parameters:
   - {name: session_id, type: string, required: true}
-  - {name: rpc, type: string, description: "The name of a configured RPC endpoint to try first."}
-  - {name: approval_token, type: string, description: "If given, it must be the session's. It grants nothing."}
+  - {name: rpc, type: string, description: "An endpoint's name."}
+  - {name: approval_token, type: string, description: "It grants nothing."}
   - {name: budget, type: string}

@@ -1,7 +1,6 @@
 description: >-
   Request a URL and, if it answers 402 Payment Required, pay within the operator's policy and return
-  the content. Safe to repeat with the same idempotency_key: a key pays at most once, and a repeat
-  returns what was bought.
+  the content. A repeat with the same idempotency_key returns it again, and pays nothing.
 executor_id: payment
 aliases: [x402.fetch]
 # `idempotent` is derived from the method.
@@ -26,12 +25,12 @@ parameters:
     required: true
     minLength: 1
     maxLength: 256
-    description: Your name for this purchase. REUSE it on every retry; use a new one only to buy again.
+    description: REUSE it on every retry; use a new one only to buy again.
   - {name: method, type: string, minLength: 1, description: "GET unless given."}
-  - {name: headers, type: object, description: "Request headers."}
+  - {name: headers, type: object}
   - {name: body, type: [string, object, array], minLength: 1, description: "JSON, or other text."}
-  - {name: timeout, type: number, minimum: 1, maximum: 300, description: "Seconds for the whole call. Unless given: 30, or as long as a paid seller needs."}
+  - {name: timeout, type: number, minimum: 1, maximum: 300, description: "In seconds."}
   - {name: max_amount, type: string, examples: [0.05 USDC], description: "The most that you will pay: 0.05 USDC."}
-  - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
-  - {name: allow_duplicate, type: boolean, description: "True only to pay again for a request whose last purchase is not delivered."}
-  - {name: budget, type: string, description: "A budget_id to pay under."}
+  - {name: purpose, type: string, maxLength: 500}
+  - {name: allow_duplicate, type: boolean, description: "True only to buy again what was not delivered."}
+  - {name: budget, type: string, description: "A budget_id."}

@@ -1,5 +1,5 @@
 description: >-
-  Open a budget for one task. Payments that name it as `budget` cannot together pass `max`.
+  Open a budget for one task. Its payments cannot together pass `max`.
 executor_id: payment
 aliases: [x402.open_budget]
 annotations: {read_only: false, destructive: false, idempotent: true, open_world: false}

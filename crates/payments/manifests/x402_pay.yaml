@@ -21,7 +21,7 @@ config:
   budget: "{budget}"
 parameters:
   - {name: amount, type: string, examples: [4.02 USDC], description: "A number and an asset: 4.02 USDC, 0.1 SOL. Required unless a link has it."}
-  - {name: recipient, type: string, required: true, description: "A Solana address, a contact's name or e-mail address, or a solana: link."}
+  - {name: recipient, type: string, required: true, description: "A Solana address, a contact, or a solana: link."}
   - name: idempotency_key
     type: string
     required: true
@@ -30,11 +30,11 @@ parameters:
     description: Your name for this payment. REUSE it on every retry; use a new one only for a different payment.
   - {name: purpose, type: string, maxLength: 500, description: "Why, for the operator."}
   - {name: reference, type: string, maxLength: 256, description: "An invoice number. It is paid to one recipient once."}
-  - {name: memo, type: string, description: "PUBLIC text for the recipient, such as an exchange's deposit memo."}
-  - {name: metadata, type: object, description: "Kept with the payment."}
-  - {name: allow_duplicate, type: boolean, description: "True only if an equal recent payment is really meant to be made again."}
+  - {name: memo, type: string, description: "PUBLIC text for the recipient."}
+  - {name: metadata, type: object}
+  - {name: allow_duplicate, type: boolean, description: "True only to repeat an equal recent payment."}
   - {name: settlement_constraint, type: string, enum: [immediate, defer_until_approval, scheduled], description: "defer_until_approval asks a person first."}
-  - {name: execute_at, type: string, description: "When to pay a scheduled payment, in RFC 3339."}
+  - {name: execute_at, type: string, description: "When to pay, in RFC 3339."}
   - name: repeat
     type: object
     description: Pays again and again, from execute_at on.
@@ -43,4 +43,4 @@ parameters:
     properties:
       every: {type: string, enum: [day, week, month]}
       until: {type: string, description: "The last day, such as 2027-12-31."}
-  - {name: budget, type: string, description: "A budget_id to pay under."}
+  - {name: budget, type: string, description: "A budget_id."}

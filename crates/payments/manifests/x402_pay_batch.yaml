@@ -38,6 +38,6 @@ parameters:
         idempotency_key: {type: string}
   - {name: purpose, type: string, maxLength: 500, description: "Why, for rows that do not say."}
   - {name: skip_bad_rows, type: boolean, description: "Pay the other rows if some cannot be paid."}
-  - {name: allow_duplicate, type: boolean, description: "True only if equal payments are really meant."}
-  - {name: dry_run, type: boolean, description: "Only check it."}
-  - {name: budget, type: string, description: "A budget_id to pay under."}
+  - {name: allow_duplicate, type: boolean}
+  - {name: dry_run, type: boolean}
+  - {name: budget, type: string, description: "A budget_id."}

@@ -36,9 +36,25 @@ fn value(text: &str) -> (String, &str) {
         let (bare, rest) = text.split_at(text.find([' ', '\t', ',']).unwrap_or(text.len()));
         return (bare.to_owned(), rest);
     };
-    let (mut value, mut characters) = (String::new(), quoted.chars());
+    let (mut units, mut characters) = (Vec::new(), quoted.chars());
     while let Some(character) = characters.next().filter(|it| *it != '"') {
-        value.extend(if character == '\\' { characters.next() } else { Some(character) });
+        // MPP's sellers write what a header cannot hold as JSON would.
+        let digits = characters
+            .as_str()
+            .strip_prefix('u')
+            .and_then(|it| it.get(..4))
+            .filter(|_| character == '\\');
+        if let Some(unit) = digits.and_then(|it| u16::from_str_radix(it, 16).ok()) {
+            units.push(unit);
+            characters.nth(4);
+        } else if let Some(plain) =
+            if character == '\\' { characters.next() } else { Some(character) }
+        {
+            units.extend_from_slice(plain.encode_utf16(&mut [0; 2]));
+        }
     }
-    (value, characters.as_str())
+    (String::from_utf16_lossy(&units), characters.as_str())
 }
+
+#[cfg(test)]
+mod tests;

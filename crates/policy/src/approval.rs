@@ -80,8 +80,16 @@ impl Needs {
     /// Adds what `other` needs, for payments that are approved together.
     pub fn merge(&mut self, other: Self) {
         for requirement in other.requirements {
-            let is_same =
-                |it: &Requirement| it.rule == requirement.rule && it.line == requirement.line;
+            let is_same = |it: &Requirement| {
+                // Several rules may stand on one line.
+                (&it.rule, it.line, &it.approvers, it.quorum)
+                    == (
+                        &requirement.rule,
+                        requirement.line,
+                        &requirement.approvers,
+                        requirement.quorum,
+                    )
+            };
             if !self.requirements.iter().any(is_same) {
                 self.requirements.push(requirement);
             }
@@ -93,13 +101,11 @@ impl Needs {
         }
     }
 
-    /// The same rules, eased so that the approval of any one person whom they accept meets them all.
+    /// The same rules, eased so that the approval of any one of `approvers` meets them all.
     #[doc(hidden)]
     #[must_use]
-    pub fn of_any_one(mut self) -> Self {
-        let is_open = self.requirements.iter().any(|it| it.approvers.is_empty());
-        let named =
-            Vec::from_iter(self.approvers().into_iter().filter(|_| !is_open).map(Approver::new));
+    pub fn of_any_one<'a>(mut self, approvers: impl IntoIterator<Item = &'a Approver>) -> Self {
+        let named = Vec::from_iter(approvers.into_iter().cloned());
         for requirement in &mut self.requirements {
             (requirement.approvers, requirement.quorum) = (named.clone(), 1);
         }

@@ -131,17 +131,18 @@ impl Policy {
         Ok(if is_known { Strangers::Allow } else { lists.strangers })
     }
 
-    /// Whether this policy would put `rule`, which an earlier one may have made, to the same people.
+    /// Whether this policy puts `request` to the same people as `needs`, which an earlier one may have made.
     #[doc(hidden)]
-    pub fn still_has(&self, rule: &Requirement) -> bool {
-        let (everyone, asked) = (self.approvers(), BTreeSet::from_iter(&rule.approvers));
-        let is_it = |tier: &Tier| {
-            let named = BTreeSet::from_iter(&tier.approvers);
-            rule.reason.ends_with(&format!(" above {}", tier.above))
-                && tier.quorum == rule.quorum
-                && asked == *if named.is_empty() { &everyone } else { &named }
+    pub fn still_needs(&self, request: &Request, needs: &Needs) -> bool {
+        let people = |it: &Requirement| (BTreeSet::from_iter(it.approvers.clone()), it.quorum);
+        let tiers = |needs: &Needs| {
+            BTreeSet::from_iter(
+                needs.requirements.iter().filter(|it| it.rule == THRESHOLD).map(people),
+            )
         };
-        if rule.rule == THRESHOLD { self.tiers.iter().any(is_it) } else { asked == everyone }
+        let mut others = needs.requirements.iter().filter(|it| it.rule != THRESHOLD);
+        tiers(needs) == tiers(&self.needs(request, &[], false))
+            && others.all(|it| BTreeSet::from_iter(&it.approvers) == self.approvers())
     }
 
     fn needs(&self, request: &Request, soft: &[Breach], is_stranger: bool) -> Needs {

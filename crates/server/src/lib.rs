@@ -15,7 +15,7 @@
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let server = Server::new(Toolbox::builder().build(), "assistant");
 //!
-//! // A program would call `server.serve_stdio()`.
+//! // A program would call `server.serve_stdio_until(…)`.
 //! let (near, far) = tokio::io::duplex(4096);
 //! let (input, output) = tokio::io::split(far);
 //! let serving = tokio::spawn(server.serve(input, output));

@@ -34,14 +34,8 @@ impl Server {
         Self { toolbox: toolbox.into(), caller }
     }
 
-    /// Serves on stdin and stdout until stdin ends. Nothing else may write to stdout meanwhile.
-    ///
-    /// Where they are pipes or sockets, they are made non-blocking, and stay so.
-    pub async fn serve_stdio(self) -> Result<(), ServeError> {
-        self.serve_stdio_until(pending()).await
-    }
-
-    /// Like [`serve_stdio`](Self::serve_stdio), but also ends when `shutdown` completes.
+    /// Serves on stdin and stdout until stdin ends or `shutdown` completes. Nothing else may write to
+    /// stdout meanwhile. Where they are pipes or sockets, they are made non-blocking, and stay so.
     ///
     /// A read of a terminal cannot be interrupted, and dropping a tokio runtime waits for it. So
     /// end the runtime with [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).

@@ -46,7 +46,7 @@ pub(crate) enum Unusable {
     Paused,
     #[error("its mint has an extension that Bursar does not know")]
     UnknownExtension,
-    #[error("its issuer has frozen this wallet's token account")]
+    #[error("its issuer has frozen the token account that would pay")]
     SourceFrozen,
 }
 

@@ -164,7 +164,7 @@ test("a selection warns of missing funds, and its summary names what was not pai
   await peers.usdc.set(office.project.wallet.address, { amount: 30_000_000 });
   const ops = await office.as(OPS);
   await reviewAll(ops);
-  await says(ops, "#shortfall", "The wallet lacks 33 USDC");
+  await says(ops, "#shortfall", "The wallet lacks 33.00 USDC");
 
   // The page is kept from learning that one is gone.
   await ops.route("**/review?*shown=*", (route) => route.abort());

@@ -59,17 +59,18 @@ fn a_link_or_a_forged_form_changes_nothing() {
         (&own, "origin: http://127.0.0.1:1"),
         (&own, "origin: null"),
     ];
-    for path in ["/approve", "/reject", "/freeze", "/unfreeze", "/sign-out"] {
+    for path in ["/approve", "/reject", "/freeze", "/unfreeze", "/cancel", "/sign-out"] {
         for (csrf, header) in forgeries {
             let form = format!("csrf={csrf}&id={token}&reason=no");
             let page = office.console.send(&format!("POST {path}"), &[&ops.cookie, header], &form);
             page.says(403, &["Nothing was changed"]);
         }
-        assert_eq!(ops.get(&format!("{path}?csrf={own}&id={token}&reason=no")).status, 405);
+        assert_eq!(ops.get(&format!("{path}?csrf={own}&id={token}&reason=no")).status, 303);
     }
-    for path in ["/".to_owned(), format!("/approvals/{token}"), format!("/review?id={token}")] {
+    for path in ["/".to_owned(), format!("/approvals/{token}"), format!("/payments/{token}")] {
         assert_eq!(ops.get(&path).status, 200);
     }
+    assert_eq!(ops.follow(&ops.get(&format!("/review?id={token}"))).status, 200);
     assert_eq!(office.audit_log(), before);
 }
 

@@ -1,6 +1,7 @@
 //! Approving, rejecting and freezing.
 
-use tests::payment;
+use serde_json::json;
+use tests::{Json, payment, stranger};
 
 use super::{CFO, OPS, Office};
 
@@ -82,13 +83,13 @@ fn the_switch_freezes_every_process_even_under_a_broken_policy() {
 #[test]
 fn a_batch_is_one_approval_that_shows_its_rows_and_ends_on_the_statement() {
     let office = Office::open();
-    let row = |amount, reference| serde_json::json!({"amount": amount, "recipient": office.vendor.to_string(), "reference": reference});
-    let batch = serde_json::json!({"idempotency_key": "run", "payments": [row("60 USDC", "<b>A</b>"), row("70 USDC", "B")]});
+    let row = |amount, reference| json!({"amount": amount, "recipient": office.vendor.to_string(), "reference": reference});
+    let batch = json!({"idempotency_key": "run", "payments": [row("60 USDC", "<b>A</b>"), row("70 USDC", "B")]});
     let waiting = office.project.call("x402_pay_batch", batch).result();
     let (token, ops) = (waiting["approval_token"].as_str().unwrap(), office.sign_in(OPS));
     ops.get("/approvals")
         .says(200, &["2 payments for 130.00 USDC", "1 recipient never paid before"]);
-    let review = format!("/approvals/{token}?shown=2");
+    let review = ops.get(&format!("/approvals/{token}")).header("location").unwrap().to_owned();
     ops.get(&review)
         .says(200, &["Approve 2 payments for 130.00 USDC", "60.00 USDC", "the total is above"]);
 
@@ -98,4 +99,56 @@ fn a_batch_is_one_approval_that_shows_its_rows_and_ends_on_the_statement() {
     ops.get("/statement").says(200, &["It adds up", "130.00 USDC", "70.00 USDC"]);
     assert_eq!(ops.get("/statement?month=May").status, 400);
     ops.get("/statement.csv").says(200, &["USDC,closing"]);
+}
+
+#[test]
+fn a_button_decides_only_the_rows_that_it_showed() {
+    let office = Office::open();
+    let rows = json!([
+        {"amount": "101 USDC", "recipient": office.vendor.to_string(), "idempotency_key": "one"},
+        {"amount": "400 USDC", "recipient": "later", "idempotency_key": "two"},
+    ]);
+    let batch = json!({"idempotency_key": "run", "payments": rows, "skip_bad_rows": true});
+    let call = || office.project.call("x402_pay_batch", batch.clone()).result();
+    let (token, ops) = (call()["approval_token"].text().to_owned(), office.sign_in(OPS));
+    let review = ops.get(&format!("/approvals/{token}")).header("location").unwrap().to_owned();
+    ops.get(&review).says(200, &["Approve 101.00 USDC"]);
+
+    office.sign_in(CFO).post("/approve", &format!("id={token}"));
+    ops.waits_for(&review, "Settled: 1.");
+    let later = stranger();
+    office
+        .project
+        .configure("policy.yaml", &format!("{}contacts: {{later: {later}}}\n", super::POLICY));
+    assert_eq!(call()["status"], "pending_approval");
+    assert!(!ops.get(&review).text().contains("Approve 400"));
+    let form = format!("id={token}&{}", review.split_once('?').unwrap().1);
+    ops.vote("/approve", &form).says(200, &["It changed while you were deciding", "Nobody yet"]);
+}
+
+#[test]
+fn todays_approvers_decide_and_two_rules_on_one_line_both_count() {
+    let office = Office::open();
+    let (token, cfo) = (office.ask("600 USDC"), office.sign_in(CFO));
+    let configure = |rules: String| {
+        office.project.configure(
+            "policy.yaml",
+            &format!("limits: [{{max: 2000 USDC}}]\napprovals: [{rules}]"),
+        )
+    };
+    configure("{above: 1000 USDC, approvers: [new]}".to_owned());
+    cfo.vote("/approve", &format!("id={token}"))
+        .says(200, &["You are not one of its approvers. Ask new."]);
+
+    configure(format!(
+        "{{above: 10 USDC, approvers: [{OPS}]}}, {{above: 100 USDC, approvers: [{CFO}]}}"
+    ));
+    cfo.get("/approvals").says(200, &["Needs you", "The policy has changed"]);
+    office
+        .sign_in(OPS)
+        .vote("/approve", &format!("id={token}"))
+        .says(200, &["Needs cfo@example.com."]);
+    cfo.post("/approve", &format!("id={token}"));
+    cfo.waits_for(&format!("/approvals/{token}"), "It has been paid.");
+    assert_eq!(office.project.cluster().usdc(office.vendor), 600_000_000);
 }

@@ -75,9 +75,11 @@ pub(super) fn remembers(site: &Site, notes: &Value) {
         repeat.assert_has(json!({"replayed": true, "counts": {"cancelled": 2, "skipped": 1}}));
     }
 
-    // 154.03 USDC are spent, and 205.01 are held.
+    // 154.03 USDC are spent and 205.01 are held, and 101 more where a run waits.
+    let has_run = site.project.path("project/.ai/tools/order.yaml").exists();
+    let remaining = if has_run { "539.96 USDC" } else { "640.96 USDC" };
     let refusal = pay(payment("641 USDC", stranger(), "new")).error("POLICY_VIOLATION");
-    refusal.assert_has(json!({"details": {"policy_name": "budget", "remaining": "640.96 USDC"}}));
+    refusal.assert_has(json!({"details": {"policy_name": "budget", "remaining": remaining}}));
     let stopped = site.bursar.clone().flag("--agent", "stopped");
     let refusal = stopped.call("x402_pay", payment("1 USDC", stranger(), "new"));
     assert_eq!(refusal.error("POLICY_VIOLATION")["details"]["policy_name"], "frozen");

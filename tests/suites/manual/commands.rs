@@ -16,7 +16,7 @@ const COMMAND: &str =
 fn every_command_in_a_block_parses() {
     let (project, command) = (Project::new(), Regex::new(COMMAND).unwrap());
     // The log is opened after the whole line is parsed, and before the command runs.
-    let stopped = project.unconfigured().flag("--log-file", project.path("home"));
+    let stopped = project.unconfigured().env("BURSAR_LOG_FILE", project.path("home"));
     let (mut tried, mut problems) = (0, Vec::new());
     for block in blocks("sh").iter().filter(|block| !is_run(block)) {
         for (_, [line]) in command.captures_iter(&block.text).map(|found| found.extract()) {

@@ -15,7 +15,7 @@ fn a_payment_in_doubt_is_shown_until_it_is_resolved() {
     shop.run(&["reconcile"]).exits(1);
     let console = Console::start(&shop.project, &[]);
     let ops = console.sign_in(&token(&shop));
-    ops.get("/").says(200, &["SOLIn doubt"]);
+    ops.get("/").says(200, &["In doubt", "bursar payments resolve"]);
     ops.get(&format!("/payments/{session}")).says(200, &["In doubt"]);
 
     shop.run(&["payments", "resolve", &session, "--paid", "--reason", "it was seen"]).exits(0);
@@ -32,7 +32,7 @@ fn a_payment_that_is_long_under_way_is_stuck_until_it_lands() {
     tests::open_database(shop.ledger()).execute_batch(backdate).unwrap();
     let console = Console::start(&shop.project, &[]);
     let ops = console.sign_in(&token(&shop));
-    ops.get("/").says(200, &["SOLStuck"]);
+    ops.get("/").says(200, &["Stuck", "bursar reconcile"]);
 
     shop.node.set(Mood::Honest);
     ops.waits_for("/", "No payment is stuck");

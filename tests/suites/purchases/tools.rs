@@ -96,7 +96,7 @@ fn a_manifest_fixes_the_server_and_the_tool() {
         names.sort();
         names.join(" ")
     };
-    assert_eq!(parameters("weather"), "city idempotency_key");
+    assert_eq!(parameters("weather"), "budget city idempotency_key");
     let all =
         "allow_duplicate arguments headers idempotency_key max_amount purpose timeout tool url";
     assert_eq!(parameters("x402_call"), all);

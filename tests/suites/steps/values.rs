@@ -116,8 +116,9 @@ fn a_list_may_come_as_text_and_a_step_has_finished_only_with_its_last_item() {
 
 #[test]
 fn what_stands_for_a_secret_is_not_passed_on() {
-    let project =
-        job(json!({"steps": [echo("first", "${VENDOR}"), echo("second", "{steps.first.stdout}")]}));
+    let project = job(
+        json!({"steps": [echo("first", "${VENDOR}{given}"), echo("second", "{steps.first.stdout}")]}),
+    );
     let error = project
         .bursar()
         .env("VENDOR", "a-long-secret")

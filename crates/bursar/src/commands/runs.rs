@@ -58,7 +58,7 @@ impl Runs {
             match self {
                 Self::List { ended, json } => list(&operator.runs(ended, MOST_LISTED).await?, json)?,
                 Self::Resolve { run, ran, acting_as, .. } => {
-                    let Run { id, .. } = operator.resolve_run(&run, ran, &acting_as.actor()?).await?;
+                    let Run { id, .. } = operator.resolve_run(&run, None, ran, &acting_as.actor()?).await?;
                     say(&format!("{GREEN}Resolved{GREEN:#} {id}. A running server, or a repeat of the call, goes on with it."))?;
                 }
                 Self::Cancel { run, acting_as } => {

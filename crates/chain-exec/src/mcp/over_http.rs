@@ -103,13 +103,20 @@ impl Shared {
         let Posted { headers, mut messages } = match posted {
             Ok(_) if id.is_none() => return Ok(()),
             Err(PostFailure::Status(reply, headers)) => {
-                let (status, body) =
+                let (status, body): (_, Value) =
                     (reply.status, serde_json::from_slice(&reply.body).unwrap_or_default());
                 // The specification says 404, and many servers say 400 with a word on the session.
                 let is_gone = status == 404
                     || String::from_utf8_lossy(&reply.body).to_lowercase().contains("session");
                 let failure = PostFailure::Status(reply, headers);
                 return match status {
+                    // This code is the transport's, so no tool has run.
+                    400 if is_gone
+                        && body["error"]["code"] == -32000
+                        && self.named_session().is_some() =>
+                    {
+                        Err(SendFailure::SessionGone(failure))
+                    }
                     // An error in answer to the request itself is one, whatever its status.
                     400 | 402 if is_answer(&body) && self.queue(body.clone()).await => Ok(()),
                     400 | 404 if is_gone && self.named_session().is_some() => {

@@ -45,12 +45,8 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
         for (key, property) in properties {
             let (field, style) = (Flat::of(root, property), &content["encoding"][key]);
             let mut argument = Argument::new(property, flat.requires(key));
-            if media == Media::Multipart && field.get("format") == "binary" {
-                let text = json!({"type": "string"});
-                let properties = json!({"filename": text, "content": text});
-                argument.fixed_schema = Some(
-                    json!({"type": "object", "properties": properties, "required": ["filename", "content"]}),
-                );
+            if media == Media::Multipart {
+                argument.fixed_schema = part_schema(root, &field);
             }
             let placeholder = tool.argument(key, "body", argument);
             let key = if media == Media::Form {
@@ -60,7 +56,7 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
             };
             tool.set("body", &key, placeholder);
             let separator =
-                separator(style).filter(|_| media == Media::Form && field.kind() == Some("array"));
+                separator(style).filter(|_| media == Media::Form && field.may_be_list(root));
             separator.into_iter().for_each(|it| tool.set("join", &key, it));
         }
     } else if flat.get("additionalProperties") != false
@@ -99,6 +95,21 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
         );
     }
     Ok(())
+}
+
+/// For a part of a multipart form that is no plain value.
+fn part_schema(root: &Value, field: &Flat<'_>) -> Option<Value> {
+    let text = json!({"type": "string"});
+    let file = json!({"type": "object", "properties": {"filename": text, "content": text}, "required": ["filename", "content"]});
+    match field.kind() {
+        _ if field.is_file() => Some(file),
+        Some("array") if Flat::of(root, field.get("items")).is_file() => {
+            Some(json!({"type": "array", "items": file}))
+        }
+        // It is one part, of JSON.
+        Some("object") => Some(json!({"type": "string", "description": "A JSON object, as text."})),
+        _ => None,
+    }
 }
 
 fn media(name: &str) -> Option<Media> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::security::Requirement;
+use super::security::{Requirement, cookies};
 use crate::schema::Flat;
 use crate::source::{items, resolve};
 use crate::tool::{Argument, Tool, is_inert};
@@ -122,8 +122,7 @@ pub(super) fn separator(style: &Value) -> Option<&'static str> {
 
 /// The name under which a field of this `style` and `schema` is sent.
 pub(super) fn field_name(name: &str, style: &Value, root: &Value, schema: &Value) -> String {
-    let mut kinds = Flat::of(root, schema).alternatives().into_iter().chain([schema]);
-    let may_be_list = kinds.any(|it| Flat::of(root, it).kind() == Some("array"));
+    let may_be_list = Flat::of(root, schema).may_be_list(root);
     let is_deep_list = style["style"] == "deepObject" && may_be_list && !name.ends_with("[]");
     if is_deep_list { format!("{name}[]") } else { name.to_owned() }
 }
@@ -155,7 +154,8 @@ impl<'a> Parameter<'a> {
         let Self { name, place, written, kind, .. } = *self;
         let is_token = !name.is_empty()
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        let is_plain = !matches!(kind, Some("array" | "object"));
+        let is_plain =
+            kind != Some("object") && !Flat::of(tool.root, self.schema).may_be_list(tool.root);
         match place {
             "header" if OWN_HEADERS.contains(&&*name.to_lowercase()) => {}
             "header" if is_token && !(kind == Some("object") && self.is_exploded(false)) => {
@@ -165,10 +165,12 @@ impl<'a> Parameter<'a> {
             }
             // An absent one would be sent empty.
             "cookie" if is_token && is_plain && written["required"] == true => {
-                let earlier = tool.config.get("headers").and_then(|it| it["Cookie"].as_str());
-                let earlier = earlier.map(|it| format!("{it}; ")).unwrap_or_default();
                 let placeholder = tool.argument(name, place, self.argument());
-                tool.set("headers", "Cookie", format!("{earlier}{name}={placeholder}"));
+                tool.set(
+                    "headers",
+                    "Cookie",
+                    cookies(&tool.config, &format!("{name}={placeholder}")),
+                );
             }
             "query"
                 if kind == Some("object")

@@ -87,7 +87,7 @@ impl Requirement {
             "query" => section("query").get(name).is_some(),
             "cookie" => section("headers")["Cookie"]
                 .as_str()
-                .is_some_and(|it| it.starts_with(&format!("{name}="))),
+                .is_some_and(|it| it.split("; ").any(|it| it.starts_with(&format!("{name}=")))),
             _ => members(section("headers")).any(|it| it.0.eq_ignore_ascii_case(name)),
         }
     }
@@ -104,7 +104,7 @@ impl Requirement {
                 return Err("its API key has no usable name".to_owned());
             }
             "query" => ("query", name, key),
-            "cookie" => ("headers", "Cookie", format!("{name}={key}")),
+            "cookie" => ("headers", "Cookie", cookies(&self.config, &format!("{name}={key}"))),
             _ => ("headers", name, key),
         };
         self.config.entry(section).or_insert_with(|| json!({}))[name] = value.into();
@@ -135,8 +135,16 @@ impl Requirement {
             for (name, value) in
                 Vec::from_iter(members(settings).filter(|it| is_needed(it.0, it.1)))
             {
-                tool.set(section, name, value.clone());
+                let cookie =
+                    value.as_str().filter(|_| name == "Cookie").map(|it| cookies(&tool.config, it));
+                tool.set(section, name, cookie.map_or_else(|| value.clone(), Value::from));
             }
         }
     }
+}
+
+/// The `Cookie` header of `config`, with `more` added.
+pub(super) fn cookies(config: &Map<String, Value>, more: &str) -> String {
+    let earlier = config.get("headers").and_then(|it| it["Cookie"].as_str());
+    earlier.map_or_else(|| more.to_owned(), |it| format!("{it}; {more}"))
 }

@@ -280,9 +280,9 @@ fn with_current_needs(
         let verdict = match denial {
             Some(denial) => Verdict::Deny(denial),
             // Nobody is needed any more. It was put before people, so it waits for the word of one.
-            None if needs.requirements.is_empty() => {
-                Verdict::Wait(before.approval.clone().unwrap_or_default().needs.of_any_one())
-            }
+            None if needs.requirements.is_empty() => Verdict::Wait(
+                before.approval.clone().unwrap_or_default().needs.of_any_one(policy.approvers()),
+            ),
             None => Verdict::Wait(needs.clone()),
         };
         let judged = machine::judged(before.clone(), verdict, Duration::ZERO, tx.now);

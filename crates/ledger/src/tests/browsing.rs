@@ -23,7 +23,7 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
         ("20 SOL", "INV-8", "Hosting; 100% of it"),
         ("3 SOL", "PO-7", long.as_str()),
         ("7 SOL", "INV-9", "東京の事務所の家賃, Straße"),
-        ("8 SOL", "INV-10", "京都の東"),
+        ("8 SOL", "INV-10,11", "京都の東のガス, Łódź, 12,50 EUR"),
     ] {
         let mut terms = terms(amount);
         (terms.reference, terms.purpose) = (Some(reference.into()), Some(purpose.into()));
@@ -37,6 +37,9 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
         ("zurich", &["1250.5 SOL"]),
         ("東京", &["7 SOL"]),
         ("STRASSE", &["7 SOL"]),
+        ("INV-10 lodz", &["8 SOL"]),
+        ("カス", &[]),
+        ("1250", &[]),
         ("ZÜRICH hosting", &["1250.5 SOL"]),
         ("1,250.50", &["1250.5 SOL"]),
         ("20.00", &["20 SOL"]),

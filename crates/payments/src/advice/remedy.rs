@@ -1,5 +1,6 @@
 //! The next step for one payment.
 
+use errors_core::{ErrorCode, ToolChainError};
 use ledger::{Session, State};
 
 use super::fix;
@@ -31,13 +32,20 @@ impl Remedy {
         };
         match &session.state {
             State::Failed { error } | State::Reverted { error, .. } => {
-                Self::new(format!("{} {again}", fix(error)), [])
+                Self::new(format!("{} {again}", after_failure(error)), [])
             }
             State::Expired if session.approval_timed_out() => {
                 Self::new(format!("Make sure that an approver is at hand. {again}"), [])
             }
+            State::Expired if !session.terms.kind.runs_unattended() => Self::new(
+                format!(
+                    "A purchase is made only by a call, so an agent must call again once it is approved. {again}"
+                ),
+                [],
+            ),
             State::Expired => {
-                let advice = "Keep a server running, with no freeze and nothing that `bursar doctor` finds wrong.";
+                let advice = "A payment goes out only if its agent has authorized it, a server runs, nothing is frozen and \
+                              `bursar doctor` finds no fault. See which was lacking.";
                 Self::new(format!("{advice} {again}"), [])
             }
             _ if session.is_undelivered() => Self::new(
@@ -67,6 +75,20 @@ impl Remedy {
 
     fn new<const N: usize>(advice: impl Into<String>, commands: [String; N]) -> Self {
         Self { advice: advice.into(), commands: commands.into(), is_elsewhere: false }
+    }
+}
+
+/// A stored error has only its code to go by.
+fn after_failure(error: &ToolChainError) -> &str {
+    match error.code {
+        ErrorCode::PolicyViolation => "If it should go out, change the rule that refused it.",
+        ErrorCode::InsufficientBalance => {
+            "Add what is missing to the wallet, or with a treasury to its balance or its allowance."
+        }
+        ErrorCode::TransactionFailed => {
+            "Add funds if they ran short, or have the issuer thaw an account that is frozen."
+        }
+        _ => fix(error),
     }
 }
 

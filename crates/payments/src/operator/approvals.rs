@@ -26,7 +26,7 @@ pub struct ApprovalRequest {
     pub members: Vec<(Session, bool)>,
     /// What the wallet lacks to pay those, if there are any and the cluster has said.
     pub shortfall: Option<Vec<Amount>>,
-    /// Whether it waits under a rule that the policy no longer has. The next vote brings it up to date.
+    /// Whether it waits for other people than the policy now asks for. The next vote brings it up to date.
     pub is_outdated: bool,
 }
 
@@ -123,8 +123,7 @@ impl Operator {
     }
 
     fn is_outdated(&self, session: &Session, policy: &Policy) -> bool {
-        let mut rules = session.approval.iter().flat_map(|it| &it.needs.requirements);
-        is_waiting(session) && self.governs(session) && !rules.all(|rule| policy.still_has(rule))
+        self.governs(session) && session.is_outdated(policy)
     }
 
     /// Casts one vote on all of `ids` or, if it fails or is dropped, on none. A payment that does not take it does not stop the others.

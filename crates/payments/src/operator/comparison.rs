@@ -51,12 +51,12 @@ impl Wallets {
         former.map_or(self.present, |it| pubkey(it.wallet))
     }
 
+    fn all(&self) -> impl Iterator<Item = Pubkey> {
+        self.former.iter().map(|it| pubkey(it.wallet)).chain([self.present])
+    }
+
     fn among(&self, signers: &[Pubkey]) -> Option<Pubkey> {
-        self.former
-            .iter()
-            .map(|it| pubkey(it.wallet))
-            .chain([self.present])
-            .find(|it| signers.contains(it))
+        self.all().find(|it| signers.contains(it))
     }
 }
 
@@ -111,7 +111,8 @@ impl Operator {
         let start = since.map_or(start, |since| since.max(start));
         let former = wallets.former.iter().map(|it| (pubkey(it.wallet), Some(it.until)));
         for wallet in Vec::from_iter(former.chain([(wallets.present, None)])) {
-            search_history(&ledger, &cluster, start, first_slot, wallet, &mut found).await?;
+            search_history(&ledger, &cluster, (start, first_slot), wallet, &wallets, &mut found)
+                .await?;
         }
         found.compare_deposits(&ledger, &cluster).await?;
         Ok(found)

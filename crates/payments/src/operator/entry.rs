@@ -67,6 +67,9 @@ pub struct Entry {
     /// The task budget that it was paid under.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget_id: Option<BudgetId>,
+    /// When it is due, if it is a scheduled payment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub execute_at: Option<Timestamp>,
 }
 
 /// A purchase's request, and what came of it. Its URL is an agent's text.
@@ -133,6 +136,7 @@ impl From<Session> for Entry {
             batch_id,
             series_id,
             number: session.parent.map(|it| it.number),
+            execute_at: terms.execute_at,
             budget_id: session.budgets.into_iter().next(),
             treasury: state.attempt().and_then(|it| it.treasury),
             refunded: refunded.map(|it| it.to_string()),

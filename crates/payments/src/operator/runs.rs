@@ -41,8 +41,18 @@ impl Operator {
     }
 
     /// Says whether the step that is in doubt has run. The run then goes on, with it or after it.
-    pub async fn resolve_run(&self, id: &str, has_run: bool, by: &Actor) -> Result<Run> {
+    /// With `version`, only if the run has not been saved since that one.
+    pub async fn resolve_run(
+        &self,
+        id: &str,
+        version: Option<u32>,
+        has_run: bool,
+        by: &Actor,
+    ) -> Result<Run> {
         let run = self.run(id).await?;
+        if version.is_some_and(|it| it != run.version) {
+            return Err(refusal(&run, "has moved on since it was shown"));
+        }
         let step = run.unfinished.as_ref().map(|it| &it.step);
         let facts = json!({"run": run.id, "step": step, "has_run": has_run, "by": by});
         let next =

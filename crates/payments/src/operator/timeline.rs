@@ -76,7 +76,7 @@ fn in_words(AuditRecord { event, facts, .. }: &AuditRecord) -> String {
         ("cancel_asked", _) => format!("{} asked to cancel it", person(&facts["noted"]["by"])),
         ("cleared", _) => match facts["proven_dead"].as_str() {
             Some(dead) => format!("Cleared to sign again, since {dead} can no longer land"),
-            None => "Cleared to sign".to_owned(),
+            None => "The policy was asked once more, and allowed it".to_owned(),
         },
         ("resolved", _) => {
             let resolution = &facts["ruling"];

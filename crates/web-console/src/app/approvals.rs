@@ -14,6 +14,7 @@ use axum::extract::State;
 use ledger::{SessionId, Status};
 use maud::{Markup, html};
 use payments::{ApprovalRequest, Queue};
+use sha2::{Digest, Sha256};
 
 use self::card::Place;
 pub(super) use self::review::{review_one, review_selection};
@@ -35,14 +36,16 @@ pub(super) async fn queue(State(app): State<Shared>, viewer: Viewer, query: Fiel
     let Queue { cases, needing, total, .. } =
         app.operator.queue(&viewer.actor.name, skipped, MOST_SHOWN).await?;
     let about = html! {
-        @if total == 0 {
-            "Payments that your policy puts before a person."
-        } @else if total > MOST_SHOWN {
-            (total) " wait, and " (needing) " of them for you. This is page " (page) " of " (total.div_ceil(MOST_SHOWN)) "."
-        } @else {
-            (counted(payments(&cases), "payment")) " for " (totals(&cases)) ", oldest first."
-        }
-    };
+            @if total == 0 {
+                "Payments that your policy puts before a person."
+    } @else if cases.is_empty() {
+                "The queue no longer has this page."
+            } @else if total > MOST_SHOWN {
+                (total) " wait, and " (needing) " of them for you. This is page " (page) " of " (total.div_ceil(MOST_SHOWN)) "."
+            } @else {
+                (counted(payments(&cases), "payment")) " for " (totals(&cases)) ", oldest first."
+            }
+        };
     let mut cards = Vec::new();
     for case in &cases {
         cards.push(card::card(case, &app.operator, &viewer, Place::Queue).await?);
@@ -94,21 +97,22 @@ fn is_waiting(case: &ApprovalRequest) -> bool {
     case.session.state.status() == Status::PendingApproval
 }
 
-/// How many of its payments wait.
-fn waiting(case: &ApprovalRequest) -> usize {
-    if is_waiting(case) { payments([case]) } else { 0 }
+/// Stands for just those of its payments that wait.
+fn digest(case: &ApprovalRequest) -> String {
+    let ids = case.payments().filter(|_| is_waiting(case)).map(|it| it.id.as_str());
+    format!("{:.24x}", Sha256::digest(String::from_iter(ids)))
 }
 
-/// Whether no more of each case wait than when the viewer was first shown it, as `shown` says.
+/// For each case, whether the very payments wait that the viewer was first shown, as `shown` says.
 fn are_as_shown(cases: &[ApprovalRequest], fields: &Fields) -> Vec<bool> {
     let Some(shown) = fields.get("shown") else { return vec![true; cases.len()] };
-    let mut counts = shown.split('.').map(|count| count.parse().unwrap_or(0));
-    cases.iter().map(|case| waiting(case) <= counts.next().unwrap_or(0)).collect()
+    let mut digests = shown.split('.');
+    cases.iter().map(|case| digests.next() == Some(&digest(case))).collect()
 }
 
 /// The value of `shown` for these cases as they are now.
 fn shown<'a>(cases: impl IntoIterator<Item = &'a ApprovalRequest>) -> String {
-    Vec::from_iter(cases.into_iter().map(|case| waiting(case).to_string())).join(".")
+    Vec::from_iter(cases.into_iter().map(digest)).join(".")
 }
 
 /// How many payments a vote on them all decides.

@@ -11,7 +11,7 @@ use policy::Timestamp;
 
 use super::layout::{self, Tab};
 use super::show::{ago, badge, counted, payee, sums, text};
-use super::situation::Situation;
+use super::situation::{IN_DOUBT, STEP_IN_DOUBT, Situation};
 use super::viewer::Viewer;
 use super::{Answer, Shared, runs};
 
@@ -87,8 +87,9 @@ async fn find(operator: &Operator, viewer: &Viewer) -> Result<Vec<Trouble>> {
             troubles.push(Trouble { subject, link, agent: run.agent, at, situation });
         }
     }
-    troubles
-        .sort_by_key(|it| (!it.situation.verdict.0.ends_with("doubt"), std::cmp::Reverse(it.at)));
+    troubles.sort_by_key(|it| {
+        (![IN_DOUBT, STEP_IN_DOUBT].contains(&it.situation.verdict), std::cmp::Reverse(it.at))
+    });
     Ok(troubles)
 }
 

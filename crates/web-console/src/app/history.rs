@@ -149,6 +149,9 @@ fn table(entries: &[Entry], viewer: &Viewer, query: &str) -> Markup {
                             a href={ "/payments/" (entry.session_id) (query) } {
                                 (viewer.calendar.format(entry.settled_at.unwrap_or(entry.created_at), "%-d %b %Y, %H:%M"))
                             }
+                            @if let Some(due) = entry.execute_at.filter(|_| entry.status == Status::Scheduled) {
+                                div.small { "Due " (viewer.calendar.format(due, "%-d %b %Y")) }
+                            }
                         }
                         td.to { (text(entry.purchase.as_ref().map_or(&entry.recipient, |it| &it.host))) }
                         td.agent { (text(entry.agent.as_str())) }

@@ -35,15 +35,14 @@ pub(super) struct Readings {
 
 impl Probes {
     pub(super) async fn read(&self, operator: &Operator) -> Readings {
-        let [one, two, three, four] = [(); 4].map(|()| operator.clone());
+        let [one, two, three] = [(); 3].map(|()| operator.clone());
         let (balances, allowances, endpoints, signer, budgets) = tokio::join!(
             self.balances(operator, BALANCE_LIFETIME),
-            self.allowances.get(BALANCE_LIFETIME, async move { one.allowances().await }),
-            self.endpoints.get(HEALTH_LIFETIME, async move { two.endpoint_health().await }),
-            self.signer.get(HEALTH_LIFETIME, async move { three.check_signer().await }),
-            self.budgets.get(Duration::ZERO, async move { four.budgets().await }),
+            self.allowances(operator),
+            self.endpoints.get(HEALTH_LIFETIME, async move { one.endpoint_health().await }),
+            self.signer.get(HEALTH_LIFETIME, async move { two.check_signer().await }),
+            self.budgets.get(Duration::ZERO, async move { three.budgets().await }),
         );
-        let allowances = allowances.and_then(Result::ok).unwrap_or_default();
         Readings { balances, allowances, endpoints, signer, budgets }
     }
 
@@ -54,6 +53,14 @@ impl Probes {
     ) -> Option<Result<Vec<Amount>>> {
         let operator = operator.clone();
         self.balances.get(lifetime, async move { operator.holdings().await }).await
+    }
+
+    /// Empty without a treasury, or without an answer.
+    pub(super) async fn allowances(&self, operator: &Operator) -> Vec<(Asset, Allowance)> {
+        let operator = operator.clone();
+        let allowances =
+            self.allowances.get(BALANCE_LIFETIME, async move { operator.allowances().await });
+        allowances.await.and_then(Result::ok).unwrap_or_default()
     }
 
     /// The error that every payment meets, if the ledger is behind the cluster.

@@ -9,10 +9,10 @@ use maud::{Markup, html};
 use payments::{Operator, advice};
 use policy::Timestamp;
 
-use super::fields::link;
+use super::fields::{Fields, link};
 use super::layout::{self, Tab};
 use super::show::{badge, money, prose, task_budget, text, time};
-use super::situation::{Situation, next_step};
+use super::situation::{STEP_IN_DOUBT, Situation, next_step};
 use super::viewer::{Posted, Viewer};
 use super::{Answer, Problem, Shared};
 
@@ -20,6 +20,7 @@ pub(super) async fn page(
     State(app): State<Shared>,
     viewer: Viewer,
     Path(id): Path<String>,
+    query: Fields,
 ) -> Answer {
     let run = find(&app.operator, &id).await?;
     let situation = situation(&run);
@@ -27,37 +28,41 @@ pub(super) async fn page(
     let choice =
         |action: &str, label: &str| html! { button name="action" value=(action) { (label) } };
     let content = html! {
-        (layout::heading("Run", &html! { "One call of a tool with steps. " a href=(payments) { "Find its payments" } }, &html! {}))
-        section #run .card.case aria-label="Details" {
-            header { code.amount { (text(&run.tool)) } (badge(situation.verdict)) }
-            div.notice.explained.(situation.verdict.1) role="status" { (situation.explained()) }
-            dl.facts {
-                dt { "Agent" } dd { (text(&run.agent)) }
-                dt { "Key" } dd { (text(&run.key)) }
-                dt { "Began" } dd { (time(Timestamp::from_millis(run.started_at), &viewer.calendar)) }
-                dt { "Steps" }
-                dd {
-                    @for step in &run.finished { div.signed { (text(step)) } }
-                    @if let Some(begun) = &run.unfinished { div { (text(&begun.step)) ", which has begun" } }
-                    @else if run.finished.is_empty() { span.muted { "None has finished" } }
-                }
-                @if let Some(id) = &run.waits_for {
-                    dt { "Waits for" }
-                    dd { a href=(link("/payments", [(if id.starts_with("sess_") { "q" } else { "batch" }, id.as_str())])) { code { (id) } } }
+            (layout::heading("Run", &html! { "One call of a tool with steps. " a href=(payments) { "Find its payments" } }, &html! {}))
+    @if query.get("late").is_some() {
+                p #late .notice.warn role="alert" { "The run had already moved on, so your last choice changed nothing." }
+            }
+            section #run .card.case aria-label="Details" {
+                header { code.amount { (text(&run.tool)) } (badge(situation.verdict)) }
+                div.notice.explained.(situation.verdict.1) role="status" { (situation.explained()) }
+                dl.facts {
+                    dt { "Agent" } dd { (text(&run.agent)) }
+                    dt { "Key" } dd { (text(&run.key)) }
+                    dt { "Began" } dd { (time(Timestamp::from_millis(run.started_at), &viewer.calendar)) }
+                    dt { "Steps" }
+                    dd {
+                        @for step in &run.finished { div.signed { (text(step)) } }
+                        @if let Some(begun) = &run.unfinished { div { (text(&begun.step)) ", which has begun" } }
+                        @else if run.finished.is_empty() { span.muted { "None has finished" } }
+                    }
+                    @if let Some(id) = &run.waits_for {
+                        dt { "Waits for" }
+                        dd { a href=(link("/payments", [(if id.starts_with("sess_") { "q" } else { "batch" }, id.as_str())])) { code { (id) } } }
+                    }
                 }
             }
-        }
-        @if !run.status.is_final() && viewer.may_decide() {
-            form id={ "decide-" (run.version) } .card.choices method="post" action={ "/runs/" (run.id) } {
-                (viewer.proof())
-                @if run.status == RunStatus::InDoubt {
-                    (choice("ran", "It ran: go on after it"))
-                    (choice("did-not-run", "It did not run: run it now"))
+            @if !run.status.is_final() && viewer.may_decide() {
+                form id={ "decide-" (run.version) } .card.choices method="post" action={ "/runs/" (run.id) } {
+                    (viewer.proof())
+    input type="hidden" name="version" value=(run.version);
+                    @if run.status == RunStatus::InDoubt {
+                        (choice("ran", "It ran: go on after it"))
+                        (choice("did-not-run", "It did not run: run it now"))
+                    }
+                    (choice("cancel", "Cancel the remaining steps"))
                 }
-                (choice("cancel", "Cancel the remaining steps"))
             }
-        }
-    };
+        };
     Ok(layout::page(&viewer, Tab::Payments, "Run", &content))
 }
 
@@ -72,20 +77,22 @@ pub(super) async fn decide(
     let outcome = match fields.get("action") {
         Some("cancel") => operator.cancel_run(&id, by).await,
         Some(finding @ ("ran" | "did-not-run")) => {
-            operator.resolve_run(&id, finding == "ran", by).await
+            let version = fields.get("version").and_then(|it| it.parse().ok()).unwrap_or(0);
+            operator.resolve_run(&id, Some(version), finding == "ran", by).await
         }
         _ => return Err(Problem::bad_request("The form does not say what to do.")),
     };
     match outcome {
-        Err(error) if error.code != ErrorCode::InvalidSessionState => Err(error.into()),
-        // If it had moved on, its page says where to.
-        _ => Ok(Redirect::to(&format!("/runs/{id}"))),
+        Ok(_) => Ok(Redirect::to(&format!("/runs/{id}"))),
+        Err(error) if error.code == ErrorCode::InvalidSessionState => {
+            Ok(Redirect::to(&format!("/runs/{id}?late=1")))
+        }
+        Err(error) => Err(error.into()),
     }
 }
 
 pub(super) fn situation(run: &Run) -> Situation {
-    let calm =
-        |verdict, cause: &str| Situation { verdict, cause: html! { (cause) }, next_step: None };
+    let calm = |verdict, cause: &str| Situation { verdict, cause: prose(cause), next_step: None };
     let trouble = |verdict, advice: &str| Situation {
         verdict,
         cause: html! { @if let Some(error) = &run.error { (prose(&advice::problem(error))) "." } },
@@ -93,8 +100,8 @@ pub(super) fn situation(run: &Run) -> Situation {
     };
     match run.status {
         RunStatus::InDoubt => trouble(
-            ("Step in doubt", "bad"),
-            "Find out whether that step took effect, and say so on the run's page.",
+            STEP_IN_DOUBT,
+            "Find out whether that step took effect, and then say which it was.",
         ),
         RunStatus::Failed if run.wake_at.is_some() => {
             trouble(("Retrying", "warn"), "A running server tries the step again by itself.")
@@ -107,10 +114,14 @@ pub(super) fn situation(run: &Run) -> Situation {
         RunStatus::Cancelled => {
             calm(("Cancelled", "plain"), "No further step runs. The finished ones are not undone.")
         }
-        RunStatus::Waiting => {
-            calm(("Waiting", "info"), "A running server goes on once the payment has ended.")
-        }
-        _ => calm(("Running", "info"), "Its steps are under way."),
+        RunStatus::Waiting => calm(
+            ("Waiting", "info"),
+            "Once the payment has ended, it goes on while `bursar serve` runs.",
+        ),
+        _ => calm(
+            ("Running", "info"),
+            "It goes on while `bursar serve` runs, or when the agent repeats its call.",
+        ),
     }
 }
 

@@ -13,6 +13,8 @@ use super::viewer::Viewer;
 /// Longer than a blockhash lasts.
 const SLOW: Duration = Duration::from_mins(3);
 
+pub(super) const IN_DOUBT: (&str, &str) = ("In doubt", "bad");
+pub(super) const STEP_IN_DOUBT: (&str, &str) = ("Step in doubt", "bad");
 pub(super) const UNDELIVERED: (&str, &str) = ("Paid, not delivered", "warn");
 
 pub(super) struct Situation {
@@ -37,7 +39,7 @@ impl Situation {
         }
         match &session.state {
             _ if session.state.doubt().is_some() => trouble(
-                ("In doubt", "bad"),
+                IN_DOUBT,
                 html! { "It may or may not have been paid, so do not pay it again." },
             ),
             State::PendingApproval { .. } => calm(html! { "Nothing has been paid." }),

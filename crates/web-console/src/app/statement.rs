@@ -94,7 +94,7 @@ fn line(line: &StatementLine, kinds: usize) -> Markup {
     html! {
         tr {
             td { (line.time.as_deref().and_then(|it| it.get(..16)).unwrap_or_default().replace('T', " ")) }
-            td.words {
+            td.party {
                 @if line.refund_of.is_some() { "Refund from " }
                 @match line.session_id.as_ref().or(line.refund_of.as_ref()) {
                     Some(id) => a href={ "/payments/" (id) } { (with) },
@@ -102,8 +102,8 @@ fn line(line: &StatementLine, kinds: usize) -> Markup {
                 }
                 @if let Some(reference) = &line.reference { span.muted { " " (text(reference)) } }
             }
-            @for (_, figure) in line.flows.titled().into_iter().take(kinds) {
-                td.figure { @if figure.units() != 0 { (signed(figure)) } }
+            @for (title, figure) in line.flows.titled().into_iter().take(kinds) {
+                td.figure data-label=(title) { @if figure.units() != 0 { (signed(figure)) } }
             }
             td { code { (line.signature) } }
         }

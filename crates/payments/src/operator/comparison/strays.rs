@@ -4,7 +4,7 @@ use errors_core::Result;
 use policy::Timestamp;
 use wallet::{Cluster, Lookup, Mention, Pubkey, Signature};
 
-use super::Comparison;
+use super::{Comparison, Wallets};
 use crate::async_ledger::AsyncLedger;
 
 const PAGE: usize = 1000;
@@ -15,9 +15,9 @@ const PAGE: usize = 1000;
 pub(super) async fn search_history(
     ledger: &AsyncLedger,
     cluster: &Cluster,
-    start: Timestamp,
-    first_slot: Option<u64>,
+    (start, first_slot): (Timestamp, Option<u64>),
     (wallet, until): (Pubkey, Option<Timestamp>),
+    wallets: &Wallets,
     found: &mut Comparison,
 ) -> Result<()> {
     let is_earlier = |it: &Mention| {
@@ -53,6 +53,13 @@ pub(super) async fn search_history(
                 Lookup::Found(landed) if !landed.signers.contains(&wallet) => {}
                 // Until a purchase's id is learnt, the books have only the wallet's own signature.
                 Lookup::Found(landed) if is_booked(ledger, &landed.signatures).await? => {}
+                // A ledger that was recovered does not have the moves to a new key.
+                Lookup::Found(landed)
+                    if until.is_some()
+                        && landed
+                            .movements
+                            .iter()
+                            .all(|it| wallets.all().any(|ours| it.reaches(ours))) => {}
                 Lookup::Found(_) => {
                     found.problems.push(format!("{stray}, and the wallet signed it"))
                 }

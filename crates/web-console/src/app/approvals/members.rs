@@ -43,7 +43,7 @@ pub(super) fn list(case: &ApprovalRequest, calendar: &policy::Calendar) -> Marku
             tbody {
                 @for (session, was_paid) in &case.members {
                     tr {
-                        td { @if let Some(parent) = &session.parent { (parent.number) } }
+                        td data-label="No." { @if let Some(parent) = &session.parent { (parent.number) } }
                         td.figure { (money(&session.terms.amount)) }
                         @if !is_waiting(case) { td { a href={ "/payments/" (session.id) } { (badge(standing(session.state.status()))) } } }
                         @if is_batch {

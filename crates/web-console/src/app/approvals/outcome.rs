@@ -4,21 +4,30 @@ use ledger::{Ballot, Session};
 use maud::{Markup, html};
 use payments::{ApprovalRequest, Operator};
 
-use super::{is_waiting, payments, totals};
+use super::{is_waiting, totals};
 use crate::app::fields::Fields;
 use crate::app::show::{badge, counted, payee, sums, text};
 use crate::app::situation::Situation;
 use crate::app::viewer::Viewer;
 
-/// The field by which a review's address says that it follows this vote.
-pub(super) fn field(ballot: &Ballot) -> (&'static str, &'static str) {
-    ("voted", if *ballot == Ballot::Approve { "approve" } else { "reject" })
+const MOST_TROUBLES: usize = 10;
+
+/// The field by which a review's address says that it follows a vote.
+pub(super) const VOTED: &str = "voted";
+
+/// That field's value. It names the voter, since the address may be passed on.
+pub(super) fn voted(ballot: &Ballot, viewer: &Viewer) -> String {
+    format!(
+        "{} {}",
+        if *ballot == Ballot::Approve { "approve" } else { "reject" },
+        viewer.actor.name.as_str()
+    )
 }
 
-pub(super) fn ballot(query: &Fields) -> Option<Ballot> {
+pub(super) fn ballot(query: &Fields, viewer: &Viewer) -> Option<Ballot> {
     [Ballot::Approve, Ballot::Reject(None)]
         .into_iter()
-        .find(|it| query.get("voted") == Some(field(it).1))
+        .find(|it| query.get(VOTED) == Some(&voted(it, viewer)))
 }
 
 pub(super) fn summary(
@@ -27,20 +36,19 @@ pub(super) fn summary(
     operator: &Operator,
     viewer: &Viewer,
 ) -> Markup {
-    let stands =
-        |case: &&ApprovalRequest| case.payments().any(|it| ballot.stands(it, &viewer.actor.name));
-    let (taken, refused): (Vec<_>, Vec<_>) = cases.iter().partition(stands);
+    let stands = |it: &&Session| ballot.stands(it, &viewer.actor.name);
+    let taken = Vec::from_iter(cases.iter().flat_map(ApprovalRequest::payments).filter(stands));
+    let refused = cases.iter().filter(|case| !case.payments().any(|it| stands(&it)));
     let verb = if *ballot == Ballot::Approve { "approved" } else { "rejected" };
     let mut kinds: Vec<((&str, &str), Vec<&Session>)> = Vec::new();
     let mut troubles = Vec::new();
-    for (case, payment) in taken.iter().flat_map(|case| case.payments().map(move |it| (case, it))) {
+    for &payment in &taken {
         let situation = Situation::of(payment, viewer, operator);
         match kinds.iter_mut().find(|it| it.0 == situation.verdict) {
             Some((_, alike)) => alike.push(payment),
             None => kinds.push((situation.verdict, vec![payment])),
         }
-        // A batch's card has its rows.
-        if situation.next_step.is_some() && case.members.is_empty() && cases.len() > 1 {
+        if situation.next_step.is_some() && taken.len() > 1 {
             troubles.push((payment, situation));
         }
     }
@@ -48,20 +56,23 @@ pub(super) fn summary(
         @if !taken.is_empty() {
             section #outcome .card.stack aria-label="Your vote" {
                 p role="status" {
-                    strong { "You " (verb) " " (counted(payments(taken.iter().copied()), "payment")) " for " (totals(taken.iter().copied())) "." }
+                    strong { "You " (verb) " " (counted(taken.len(), "payment")) " for " (sums(taken.iter().map(|it| &it.terms.amount))) "." }
                 }
-                @if payments(cases) > 1 {
+                @if taken.len() > 1 {
                     p.totals {
                         @for (verdict, alike) in &kinds {
                             span { (badge(*verdict)) " " (alike.len()) " for " (sums(alike.iter().map(|it| &it.terms.amount))) } " "
                         }
                     }
                 }
-                @for (payment, situation) in &troubles {
+                @for (payment, situation) in troubles.iter().take(MOST_TROUBLES) {
                     div.notice.explained.(situation.verdict.1) {
                         p { strong { (sums([&payment.terms.amount])) " to " (payee(payment)) } }
                         (situation.explained())
                     }
+                }
+                @if troubles.len() > MOST_TROUBLES {
+                    p { (troubles.len() - MOST_TROUBLES) " more " a href="/attention" { "need attention" } "." }
                 }
             }
         }

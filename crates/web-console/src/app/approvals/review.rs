@@ -1,6 +1,6 @@
 //! The page on which payments are decided.
 //!
-//! Its address names the payments, whose terms never change, and says how many of each waited when
+//! Its address names the payments, whose terms never change, and says which of them waited when
 //! it was opened. So its buttons never come to decide more than they first did.
 
 use std::time::Duration;
@@ -10,13 +10,13 @@ use axum::response::{IntoResponse, Redirect, Response};
 use ledger::{SessionId, funds_needed, shortfall};
 use maud::{Markup, html};
 use payments::ApprovalRequest;
-use policy::Amount;
 
 use super::card::{self, Place};
 use super::{are_as_shown, is_waiting, outcome, payments, selection, shown, totals, vote};
 use crate::app::fields::{Fields, link};
 use crate::app::history::session_id;
 use crate::app::layout::{self, Tab};
+use crate::app::show::sums;
 use crate::app::viewer::Viewer;
 use crate::app::{Answer, App, Shared};
 
@@ -61,7 +61,7 @@ async fn review(
 ) -> Answer<Response> {
     let cases = app.operator.cases(ids).await?;
     let (ballot, is_single) =
-        (outcome::ballot(query), is_alone && cases.iter().all(|it| it.members.is_empty()));
+        (outcome::ballot(query, viewer), is_alone && cases.iter().all(|it| it.members.is_empty()));
     if !is_single && ballot.is_none() && query.get("shown").is_none() {
         return Ok(Redirect::to(&address(&cases, ("shown", &shown(&cases)))).into_response());
     }
@@ -73,6 +73,7 @@ async fn review(
     let open =
         Vec::from_iter(open.into_iter().map(|it| it.0).filter(|_| is_single || ballot.is_none()));
     let title = match payments(&cases) {
+        _ if ballot.is_some() => "Your vote".to_owned(),
         1 => "Review a payment".to_owned(),
         count => format!("Review {count} payments"),
     };
@@ -88,7 +89,7 @@ async fn review(
         @for (case, _) in newer {
             @let token = case.session.approval_token();
             p id={ "newer-" (token) } .notice.warn {
-                (totals([case])) " has begun to wait since you opened this page, so no button here decides it. "
+                (totals([case])) " has begun to wait, or has changed, since you opened this page, so no button here decides it. "
                 a href={ "/approvals/" (token) } { "Review it afresh" }
             }
         }
@@ -104,12 +105,16 @@ async fn lacking(app: &App, cases: &[&ApprovalRequest]) -> Markup {
         return html! {};
     }
     let needed = funds_needed(cases.iter().flat_map(|it| it.payments()));
-    let held = app.probes.balances(&app.operator, BALANCE_LIFETIME).await.and_then(Result::ok);
+    let (held, allowances) = tokio::join!(
+        app.probes.balances(&app.operator, BALANCE_LIFETIME),
+        app.probes.allowances(&app.operator)
+    );
     html! {
-        @if let Some(missing) = held.map(|held| shortfall(&needed, &held)).filter(|it| !it.is_empty()) {
+        @if let Some(missing) = held.and_then(Result::ok).map(|held| shortfall(&needed, &held)).filter(|it| !it.is_empty()) {
             p #shortfall .notice.bad role="alert" {
-                strong { "The wallet lacks " (Amount::in_words(&missing)) "." }
-                " Add that before you approve, or what it cannot pay will fail."
+                strong { "The wallet lacks " (sums(&missing)) "." }
+                @if !allowances.is_empty() { " Its tokens are what the treasury both holds and allows." }
+                " Put that right before you approve, or what it cannot pay will fail."
             }
         }
     }

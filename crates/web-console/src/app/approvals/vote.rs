@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Redirect;
 use errors_core::ErrorCode;
-use ledger::{Ballot, SessionId};
+use ledger::Ballot;
 use maud::{Markup, html};
 use payments::ApprovalRequest;
 
@@ -20,7 +20,8 @@ const REASON_CHARS: usize = 500;
 pub(super) fn forms(waiting: &[&ApprovalRequest], viewer: &Viewer) -> Markup {
     let me = &viewer.actor.name;
     let may_vote = |case: &&ApprovalRequest| {
-        viewer.may_decide() || case.session.approval.as_ref().is_some_and(|it| it.needs.accepts(me))
+        let is_named = case.session.approval.as_ref().is_some_and(|it| it.needs.accepts(me));
+        viewer.may_decide() || (is_named && !case.is_outdated)
     };
     // Once the policy has changed, saying yes again may be all that a payment needs.
     let can_help = |case: &&ApprovalRequest| {
@@ -98,10 +99,10 @@ async fn cast(app: &App, viewer: &Viewer, fields: &Fields, ballot: Ballot) -> An
         return Err(Problem::bad_request("The form names no payment."));
     }
     let unchanged = cases.iter().zip(are_as_shown(&cases, fields)).filter(|it| it.1);
-    let ids = Vec::from_iter(
-        unchanged.map(|(it, _)| SessionId::from_id_or_token(&it.session.approval_token())),
-    );
-    let result = review::address(&cases, outcome::field(&ballot));
+    // A vote on a row also decides the rows that opened no later than it did, and no others.
+    let newest = unchanged.filter_map(|(case, _)| case.payments().max_by_key(|it| it.created_at));
+    let ids = Vec::from_iter(newest.map(|it| it.id.clone()));
+    let result = review::address(&cases, (outcome::VOTED, &outcome::voted(&ballot, viewer)));
     match app.operator.vote_on_all(&ids, &viewer.actor, ballot).await {
         Ok(_) => Ok(Redirect::to(&result)),
         Err(error) if error.code == ErrorCode::StorageError => {

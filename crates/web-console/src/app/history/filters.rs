@@ -54,7 +54,7 @@ impl Filters<'_> {
                 label.wide {
                     "Search"
                     input type="search" name="q" value=[self.0.get("q")]
-                        placeholder="Recipient, invoice, amount, purpose or id";
+                        placeholder="Recipient, invoice, amount…";
                 }
                 label {
                     "Status"

@@ -125,7 +125,7 @@ fn of_batch(result: &Value, commands: &Commands) -> Vec<String> {
     let colour = if status == "settled" { GREEN } else { YELLOW };
     let settled = number("settled") - number("paid_earlier");
     let mut said = vec![format!(
-        "{id}: {colour}{status}{colour:#}. It has paid {settled} of {}, which comes to {paid}.",
+        "{id}: {colour}{status}{colour:#}. It has paid {settled} of {}, for {paid}.",
         rows(result, "rows")
     )];
     if result["replayed"] == true {
