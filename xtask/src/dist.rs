@@ -64,7 +64,7 @@ pub(crate) fn run(workspace: &Workspace, flags: Flags) -> Result<()> {
         let script = cmd!(sh, "{binary} completions {shell}").quiet().output()?.stdout;
         sh.write_file(stage.path().join("completions").join(file), script)?;
     }
-    for file in ["README.md", "CHANGELOG.md", LICENCES[0], LICENCES[1]] {
+    for file in ["README.md", "CHANGELOG.md", "Containerfile", LICENCES[0], LICENCES[1]] {
         sh.copy_file(file, stage.path())?;
     }
     sh.write_file(stage.path().join(LICENCES[2]), notices::text(sh, &target)?)?;

@@ -90,9 +90,7 @@ impl Usage for LedgerUsage<'_> {
     }
 
     fn fullest_group(&mut self, budget: &Budget) -> Result<Option<String>> {
-        let tallies = self.tables.tallies(&budget.key)?;
-        let fullest = Tally::fullest(tallies.values().copied());
-        Ok(tallies.into_iter().find(|(_, tally)| *tally == fullest).map(|(group, _)| group))
+        Ok(Tally::fullest_group(self.tables.tallies(&budget.key)?))
     }
 
     fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>> {

@@ -30,6 +30,19 @@ impl History {
         self.held.push(request);
     }
 
+    fn tallies(&self, budget: &Budget) -> BTreeMap<String, Tally> {
+        let mut groups: BTreeMap<String, Tally> = BTreeMap::new();
+        for (_, group, units) in self.spend_in(budget) {
+            groups.entry(group).or_default().spent += units;
+        }
+        for held in &self.held {
+            if let Some(group) = budget.group_of(&held.subject) {
+                groups.entry(group).or_default().held += u128::from(held.units_on(budget.meter));
+            }
+        }
+        groups
+    }
+
     fn spend_in<'a>(
         &'a self,
         budget: &'a Budget,
@@ -44,19 +57,15 @@ impl Usage for History {
     type Error = Infallible;
 
     fn tally(&mut self, budget: &Budget) -> Result<Tally, Infallible> {
-        let mut groups: BTreeMap<String, Tally> = BTreeMap::new();
-        for (_, group, units) in self.spend_in(budget) {
-            groups.entry(group).or_default().spent += units;
-        }
-        for held in &self.held {
-            if let Some(group) = budget.group_of(&held.subject) {
-                groups.entry(group).or_default().held += u128::from(held.units_on(budget.meter));
-            }
-        }
+        let mut groups = self.tallies(budget);
         Ok(match &budget.group {
             Some(group) => groups.remove(group).unwrap_or_default(),
             None => Tally::fullest(groups.into_values()),
         })
+    }
+
+    fn fullest_group(&mut self, budget: &Budget) -> Result<Option<String>, Infallible> {
+        Ok(Tally::fullest_group(self.tallies(budget)))
     }
 
     fn reaches(&mut self, budget: &Budget, units: u128) -> Result<Option<Timestamp>, Infallible> {

@@ -77,6 +77,12 @@ impl Tally {
         tallies.into_iter().max_by_key(|tally| (tally.used(), tally.spent)).unwrap_or_default()
     }
 
+    /// The group that has that one, if any has used some of the budget.
+    pub fn fullest_group(tallies: impl IntoIterator<Item = (String, Self)>) -> Option<String> {
+        let used = tallies.into_iter().filter(|(_, tally)| tally.used() > 0);
+        used.max_by_key(|(_, tally)| (tally.used(), tally.spent)).map(|(group, _)| group)
+    }
+
     pub(crate) fn used(self) -> u128 {
         self.spent.saturating_add(self.held)
     }

@@ -7,6 +7,7 @@ mod endurance;
 mod history;
 mod payments;
 mod purchases;
+mod reloads;
 mod servers;
 mod sessions;
 mod size;
@@ -26,6 +27,8 @@ pub(crate) enum Race {
     Start,
     /// The time and memory of HTTP tool calls.
     Calls,
+    /// Memory with many manifests, after they have been read again.
+    Reloads,
     /// What it adds to an HTTP call to make it as a step.
     Steps,
     /// The CPU time of an x402 purchase.
@@ -53,6 +56,7 @@ impl Race {
         match self {
             Self::Start => start::run(programs),
             Self::Calls => calls::run(programs),
+            Self::Reloads => reloads::run(programs),
             Self::Steps => calls::as_steps(programs),
             Self::Purchases => purchases::run(programs),
             Self::Payments => payments::run(programs),

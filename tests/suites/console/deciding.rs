@@ -114,7 +114,7 @@ fn a_button_decides_only_the_rows_that_it_showed() {
     let review = ops.get(&format!("/approvals/{token}")).header("location").unwrap().to_owned();
     ops.get(&review).says(200, &["Approve 101.00 USDC"]);
 
-    office.sign_in(CFO).post("/approve", &format!("id={token}"));
+    office.sign_in(OPS).post("/approve", &format!("id={token}"));
     ops.waits_for(&review, "Settled: 1.");
     let later = stranger();
     office

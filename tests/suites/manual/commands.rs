@@ -16,12 +16,14 @@ const COMMAND: &str =
 fn every_command_in_a_block_parses() {
     let (project, command) = (Project::new(), Regex::new(COMMAND).unwrap());
     // The log is opened after the whole line is parsed, and before the command runs.
-    let stopped = project.unconfigured().env("BURSAR_LOG_FILE", project.path("home"));
+    let stopper = ["--log-file".to_owned(), project.path("home").display().to_string()];
     let (mut tried, mut problems) = (0, Vec::new());
     for block in blocks("sh").iter().filter(|block| !is_run(block)) {
         for (_, [line]) in command.captures_iter(&block.text).map(|found| found.extract()) {
             let words = shlex::split(line).unwrap();
-            let output = stopped.run(&Vec::from_iter(words.iter().map(String::as_str)));
+            let output = project
+                .unconfigured()
+                .run(&Vec::from_iter(stopper.iter().chain(&words).map(String::as_str)));
             if !output.stderr.contains("cannot open the log file") {
                 problems.push(format!("{}: bursar{line}\n{}", block.at, output.stderr));
             }

@@ -97,8 +97,7 @@ fn a_manifest_fixes_the_server_and_the_tool() {
         names.join(" ")
     };
     assert_eq!(parameters("weather"), "budget city idempotency_key");
-    let all =
-        "allow_duplicate arguments headers idempotency_key max_amount purpose timeout tool url";
+    let all = "allow_duplicate arguments budget headers idempotency_key max_amount purpose timeout tool url";
     assert_eq!(parameters("x402_call"), all);
     agent.call("weather", json!({"city": "Oslo", "idempotency_key": "k"})).result();
     market.assert_paid(1, Shop::PRICE);

@@ -85,7 +85,7 @@ async fn an_asset_must_match_its_mint() {
         (Token::new("X", stranger(), 6), ErrorCode::ConfigValidationError, "does not exist"),
         (Token::new("X", world.payer, 6), ErrorCode::ConfigValidationError, "not a token mint"),
         (Token::new("X", usdc().mint, 9), ErrorCode::ConfigValidationError, "its mint has 6"),
-        (frozen, ErrorCode::UnsupportedPayment, "frozen this wallet's"),
+        (frozen, ErrorCode::UnsupportedPayment, "the token account that would pay"),
     ] {
         let error = world.quote(Some(&token), 1, stranger()).await.unwrap_err();
         assert!(error.code == code && error.message.contains(says), "{error}");

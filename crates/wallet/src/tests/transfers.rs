@@ -84,9 +84,9 @@ async fn equal_payments_in_flight_all_land_and_share_their_lookups() {
     let outcomes = world.cluster.outcomes(&sent).await.unwrap();
     assert!(outcomes.iter().all(|outcome| matches!(outcome, TxOutcome::Settled { .. })));
     assert_eq!(world.units(&usdc(), to), 64);
-    // Accounts, simulation and send for each; rent, price, blockhash, statuses and two readings
-    // of the genesis hash for all.
-    assert_eq!(world.first.total(), 64 * 3 + 6);
+    // Simulation and send for each; rent, price, blockhash, statuses, and two readings each of the
+    // accounts and of the genesis hash for all.
+    assert_eq!(world.first.total(), 64 * 2 + 8);
 }
 
 #[tokio::test(start_paused = true)]

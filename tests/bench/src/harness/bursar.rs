@@ -33,17 +33,24 @@ impl Project {
 
     /// With `count` tools, from `forecast_0` on, that each get a city's forecast from `upstream`.
     pub(crate) fn with_tools(self, count: usize, upstream: &str) -> Result<Self> {
-        for number in 0..count {
-            let manifest = format!(
-                "description: Forecast {number} for a city\n\
+        (0..count).try_for_each(|number| self.write_tool(number, upstream))?;
+        Ok(self)
+    }
+
+    pub(crate) fn write_tool(&self, number: usize, upstream: &str) -> Result<()> {
+        let manifest = format!(
+            "description: Forecast {number} for a city\n\
                  executor_id: http_client\n\
                  config:\n  url: \"{upstream}/forecast/{{city}}?model={number}\"\n\
                  parameters:\n  - {{name: city, type: string, required: true, description: A city}}\n"
-            );
-            let file = format!("project/.ai/tools/forecast_{number}.yaml");
-            fs::write(self.folder.path().join(file), manifest)?;
-        }
-        Ok(self)
+        );
+        let file = format!("project/.ai/tools/forecast_{number}.yaml");
+        Ok(fs::write(self.folder.path().join(file), manifest)?)
+    }
+
+    /// What its server has logged.
+    pub(crate) fn log(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.folder.path().join("log"))?)
     }
 
     /// Adds `steps_1` and `steps_11`, which call `forecast_0` so many times and give the last answer.

@@ -57,7 +57,7 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     };
     let memory = Row::new("Memory after 1,000 HTTP tool calls", memory_after_warming(&mut ours)?)
         .beside("Toolbox", memory_after_warming(&mut theirs)?)
-        .aiming(Target::AtMost(1.0 / 3.0));
+        .aiming(Target::AtMost(0.22));
 
     let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
     for _ in 0..TURNS {
@@ -66,7 +66,7 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     }
     let time = Row::new("Median call of an HTTP tool", Figure::median_time(our_times))
         .beside("Toolbox", Figure::median_time(their_times))
-        .aiming(Target::AtMost(0.8));
+        .aiming(Target::AtMost(0.7));
     Ok(vec![memory, time])
 }
 

@@ -51,7 +51,7 @@ fn throughput(programs: &Programs, node: &Node) -> Result<Row> {
     let count = TURNS * PAYMENTS_A_TURN;
     node.check_balance(&payee, 2 * (0..count).map(units).sum::<u64>())?;
     let row = Row::new("Settled payments, 64 in flight", Figure::rate(count, ours));
-    Ok(row.beside("a bare loop", Figure::rate(count, theirs)).aiming(Target::AtLeast(0.7)))
+    Ok(row.beside("a bare loop", Figure::rate(count, theirs)).aiming(Target::AtLeast(0.85)))
 }
 
 /// Apart from the race above, which a proxy would slow.

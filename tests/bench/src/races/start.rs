@@ -20,7 +20,7 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new("Spawn to the `tools/list` answer", ours)
             .beside("Toolbox", theirs)
-            .aiming(Target::AtMost(1.0 / 3.0)),
+            .aiming(Target::AtMost(0.2)),
         many().beside("with 100", ours_100).aiming(Target::AtMost(10.0)),
         many().beside("Toolbox", theirs_1000).aiming(Target::AtMost(1.0)),
     ])

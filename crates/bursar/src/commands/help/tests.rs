@@ -21,7 +21,10 @@ fn every_command_has_one_job_and_an_example() {
 fn every_example_parses() {
     for example in EXAMPLES {
         // As a shell would give it.
-        let example = example.replace(" ~/", " ./").replace("./shop", ".");
+        let example = example
+            .replace(" ~/", " ./")
+            .replace("./shop", ".")
+            .replace("SIGNATURE", &"1".repeat(64));
         let words = shlex::split(&format!("bursar {example}")).unwrap();
         assert_eq!(Cli::try_parse_from(words).err().map(|it| it.to_string()), None, "{example}");
     }
