@@ -166,10 +166,13 @@ for (const database of ["SQLite", "PostgreSQL"]) {
 
       assert.equal((await Promise.all(calls)).filter((it) => it.success).length, 7);
       await until("they settle", async () => (await usdc.balance(vendor)) === 7_000_000);
-      const listed = await other.call<{ payments: unknown[] }>("x402_list_payments", {
-        budget: task,
-      });
-      assertHas(succeeded(listed), { task_budget: { remaining: "0 USDC" } });
+      const listed = await other.call<{ payments: unknown[]; task_budget: object }>(
+        "x402_list_payments",
+        {
+          budget: task,
+        },
+      );
+      assertHas(succeeded(listed).task_budget, { remaining: "0 USDC" });
       assert.equal(succeeded(listed).payments.length, 7);
     });
   });

@@ -7,7 +7,9 @@ import bursar
 
 class Budgets(Scene):
     async def test_every_payment_of_the_block_must_fit_and_none_comes_after_it(self) -> None:
-        self.configure("tools/tip.yaml", {"executor_id": "x402_pay", "config": {"amount": "1 USDC"}})
+        self.configure(
+            "tools/tip.yaml", {"executor_id": "x402_pay", "config": {"amount": "1 USDC"}}
+        )
         self.declare_program("greet", "true")
         provider = self.provider()
 

@@ -1,7 +1,6 @@
 """A task's budget, and the calls that are made under it."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from typing import Self, Unpack
 from uuid import uuid4
 
@@ -66,6 +65,9 @@ class Budget(PaymentTools):
         return self
 
     async def __aexit__(self, failure: object, *_: object) -> None:
-        # The task's own exception says more, and may tell of money that moved.
-        with suppress(X402Error) if failure else suppress():
+        try:
             self.closed = await self._call("close_budget")
+        except X402Error:
+            # The task's own exception says more, and may tell of money that moved.
+            if not failure:
+                raise

@@ -27,7 +27,7 @@ BUILT_IN = {
     "x402_estimate_fees": Risk.READS,
     "x402_fetch": Risk.ONCE,
     "x402_initialize_payment": Risk.EACH_TIME,
-    "x402_issue_token": Risk.ONCE,
+    "x402_issue_token": Risk.EACH_TIME,
     "x402_list_payments": Risk.READS,
     "x402_open_budget": Risk.ONCE,
     "x402_pay": Risk.ONCE,
