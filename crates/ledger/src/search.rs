@@ -16,8 +16,8 @@ const MOST_WORDS: usize = 256;
 const MOST_WORDS_OF_METADATA: usize = 48;
 /// The index is asked for so many of a search's words. The rest are compared with what it finds.
 const MOST_WORDS_SOUGHT: usize = 8;
-/// Enough for an address.
-const LONGEST_WORD: usize = 44;
+/// The index has only so much of a word. The rest is compared with what it finds.
+const INDEXED_CHARS: usize = 12;
 
 const ACCENTS: std::ops::RangeInclusive<char> = '\u{300}'..='\u{36f}';
 
@@ -107,10 +107,7 @@ fn split(text: &str) -> Vec<String> {
         let parts = || term.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect();
         as_number(term).map_or_else(parts, |number| vec![number])
     });
-    words
-        .filter(|word| !word.is_empty())
-        .map(|word| word.chars().take(LONGEST_WORD).collect())
-        .collect()
+    words.filter(|word| !word.is_empty()).collect()
 }
 
 fn as_number(term: &str) -> Option<String> {
@@ -128,7 +125,9 @@ fn is_unspaced(letter: char) -> bool {
         0x0e00..=0x0eff | 0x1000..=0x109f | 0x1780..=0x17ff | 0x3005..=0x30ff | 0x3400..=0x9fff | 0x2_0000..=0x3_ffff)
 }
 
+/// As the index has them.
 fn distinct(words: impl Iterator<Item = String>, most: usize) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
-    words.filter(|word| seen.insert(word.clone())).take(most).collect()
+    let starts = words.map(|word| String::from_iter(word.chars().take(INDEXED_CHARS)));
+    starts.filter(|word| seen.insert(word.clone())).take(most).collect()
 }

@@ -52,6 +52,20 @@ impl<'c> Renderer<'c, '_> {
     fn value(&mut self, template: &'c Template) -> Option<Value> {
         match &template.shape {
             Shape::Fixed(value) => Some(value.clone()),
+            // Each step is filled in when it is reached. Only a file's own schema looks at them sooner.
+            Shape::List(_)
+                if template.pointer == "/steps"
+                    && self.chain.plan.is_some()
+                    && !self.has_own_schema() =>
+            {
+                let unset =
+                    template.pieces().into_iter().filter_map(|(pointer, piece)| match piece {
+                        Piece::Unset(name) => Some(Gap::Unset { pointer, name }),
+                        _ => None,
+                    });
+                self.gaps.extend(unset);
+                Some(Value::Array(Vec::new()))
+            }
             Shape::List(items) => Some(items.iter().filter_map(|item| self.value(item)).collect()),
             Shape::Map(map) => {
                 Some(map.iter().filter_map(|(key, it)| Some((&**key, self.value(it)?))).collect())
@@ -62,6 +76,10 @@ impl<'c> Renderer<'c, '_> {
                 pieces => self.text(pieces, &template.pointer),
             },
         }
+    }
+
+    fn has_own_schema(&self) -> bool {
+        self.chain.config_schemas().any(|(link, _)| link.is_some())
     }
 
     fn text(&mut self, pieces: &'c [Piece], pointer: &'c str) -> Option<Value> {

@@ -141,9 +141,11 @@ impl Runner<'_> {
                 if position == progress.entries.len() {
                     self.take(progress, turn, &Values { item, ..values }).await?;
                 }
-                let entry = progress.entries.get(position);
+                let entry = progress.entries.get_mut(position);
                 let entry = entry.filter(|it| turn.is(&it.step, &it.tool, it.item));
-                results.push(entry.ok_or_else(|| failure::changed(self.chain))?.output.clone());
+                let output = &mut entry.ok_or_else(|| failure::changed(self.chain))?.output;
+                // Only a run that has a journal can be overtaken, and so go through its entries again.
+                results.push(if self.journal.is_some() { output.clone() } else { output.take() });
                 position += 1;
             }
             if items.is_some() && !progress.run.finished.contains(&step.id) {
@@ -190,10 +192,8 @@ impl Runner<'_> {
             result.insert("steps".to_owned(), outputs.into());
             return result;
         };
-        match (
-            Values { arguments, outputs: &outputs, item: None }.loosely(template),
-            &template.shape,
-        ) {
+        let value = Values { arguments, outputs: &outputs, item: None }.loosely(template);
+        match (value, &template.shape) {
             (Value::Object(members), Shape::Map(_)) => result.extend(members),
             (other, _) => _ = result.insert("result".to_owned(), other),
         }

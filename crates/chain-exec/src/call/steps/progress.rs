@@ -32,6 +32,13 @@ pub(super) struct Progress {
 impl Progress {
     /// An output that cannot be kept is null, and a later step that needs it fails.
     pub(super) fn push(&mut self, mut entry: Entry) {
+        // With no journal, only the memory that it takes matters.
+        let size = self.run.id.is_empty().then(|| least_size(&entry.output));
+        if let Some(size) = size.filter(|size| self.bytes + size <= RUN_BYTES) {
+            self.bytes += size;
+            self.run.note(&entry);
+            return self.entries.push(entry);
+        }
         let mut text = serde_json::to_string(&entry).unwrap_or_default();
         // JSON can be written more deeply nested than it can be read.
         let is_deep = || {
@@ -173,6 +180,16 @@ impl Runner<'_> {
             Err(Stop::Failed(_)) if matches!(stop, Stop::Failed(_)) => stop,
             Err(other) => other,
         }
+    }
+}
+
+/// No more than its length as JSON.
+fn least_size(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(least_size).sum(),
+        Value::Object(members) => members.iter().map(|(key, it)| key.len() + least_size(it)).sum(),
+        _ => 0,
     }
 }
 
