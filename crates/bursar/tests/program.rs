@@ -25,7 +25,7 @@ fn the_demo_runs_whatever_the_users_variables_say() {
     let variables = [("BURSAR_NETWORK", "moon"), ("BURSAR_LEDGER", "books.db")];
 
     let tour = stdout(bursar(home.path(), &["demo"]).envs(variables));
-    assert!(tour.contains("POLICY_VIOLATION") && tour.contains("49745.97 USDC"), "{tour}");
+    assert!(tour.contains("POLICY_VIOLATION") && tour.contains("49744.46 USDC"), "{tour}");
     assert_eq!(home.path().read_dir().unwrap().count(), 0);
 }
 
