@@ -148,7 +148,7 @@ for (const [change, policy] of Object.entries({
 
 test("the queue puts what needs the viewer first, and has pages", async (t) => {
   const office = await Office.open(t, peers);
-await peers.usdc.set(office.vendor, { amount: 0 });
+  await peers.usdc.set(office.vendor, { amount: 0 });
   const tokens = await office.askAll(amounts(52));
   await office.project.run("approve", ...tokens.slice(0, 51), "--as", OPS);
   const ops = await office.as(OPS);
