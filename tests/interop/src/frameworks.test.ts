@@ -60,8 +60,7 @@ for (const framework of ["openai_agents", "pydantic_ai", "google_genai"]) {
     assert.deepEqual(Object.keys(told.schemas).sort(), (await agent.tools()).sort());
     assert.ok("awkward" in told.schemas);
     Object.values(told.schemas).forEach(assertComplete);
-    // The SDK never calls a tool strict that has no arguments.
-    if (framework === "openai_agents") assert.deepEqual(told.lax, ["x402_query_balance"]);
+    if (framework === "openai_agents") assert.deepEqual(told.lax, []);
 
     const same = { ...payment, metadata: { order: "A7" } };
     assertHas(succeeded(await agent.pay(same)), { replayed: true, metadata: same.metadata });
