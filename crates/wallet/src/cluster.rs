@@ -124,13 +124,7 @@ impl Cluster {
     where
         F: Future<Output = Result<T, RequestFailure>>,
     {
-        let checked = |node: &'a Node| {
-            let answer = question(node);
-            async move {
-                node.recent_genesis().await?;
-                answer.await
-            }
-        };
+        let checked = |node| if_right_network(node, question(node));
         let mut round = self.round();
         while let Some((node, outcome)) = round.next(Patience::Full, &checked).await {
             match outcome {
@@ -151,19 +145,20 @@ impl Cluster {
     where
         F: Future<Output = Result<T, RequestFailure>>,
     {
-        let checked = |node: &'a Node| {
-            let answer = question(node);
-            async move {
-                node.recent_genesis().await?;
-                answer.await
-            }
-        };
-        self.round().all(checked).await
+        self.round().all(|node| if_right_network(node, question(node))).await
     }
 
     pub(crate) fn round<T, F: Future<Output = Result<T, RequestFailure>>>(&self) -> Round<'_, F> {
         Round::new(&self.nodes, self.insists_on_first)
     }
+}
+
+async fn if_right_network<T>(
+    node: &Node,
+    answer: impl Future<Output = Result<T, RequestFailure>>,
+) -> Result<T, RequestFailure> {
+    node.recent_genesis().await?;
+    answer.await
 }
 
 impl fmt::Debug for Cluster {

@@ -7,8 +7,11 @@ use solana_client::rpc_request::RpcRequest;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::rpc::{Node, RequestFailure};
+use crate::rpc::{Node, PAUSES_FOR_LAG, RequestFailure};
 use crate::{Cluster, charge_tag};
+
+/// The code with which a node refuses a `minContextSlot`.
+const SLOT_NOT_REACHED: i64 = -32016;
 
 /// A transaction that mentions an address.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,8 +49,21 @@ impl Cluster {
     }
 
     /// The newest transactions that mention `payer`'s [`charge_tag`], by a node that has reached `slot`.
+    /// One that is a little behind is waited for.
     pub async fn charges(&self, payer: Pubkey, slot: u64, limit: usize) -> Result<Vec<Mention>> {
-        self.ask(|node| mentions_on(node, charge_tag(&payer), None, limit, Some(slot))).await
+        self.ask(|node| async move {
+            // It may have listed a transaction of `slot` a moment before it counts as having reached that.
+            for pause in PAUSES_FOR_LAG {
+                match mentions_on(node, charge_tag(&payer), None, limit, Some(slot)).await {
+                    Err(RequestFailure::Rpc { code: SLOT_NOT_REACHED, .. }) => {
+                        tokio::time::sleep(pause).await
+                    }
+                    page => return page,
+                }
+            }
+            Err(RequestFailure::Lagging)
+        })
+        .await
     }
 
     /// The first such page of every endpoint that answers, each with the cluster to ask for its next.

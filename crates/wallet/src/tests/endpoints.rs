@@ -111,3 +111,20 @@ async fn every_step_can_run_in_a_spawned_task() {
     });
     assert_eq!(task.await.unwrap(), 99 * SOL - FEE);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_waits_for_a_node_that_is_a_slot_behind() {
+    let world = World::new();
+    let behind = tokio::time::Instant::now() + Duration::from_millis(400);
+    world.first.rewrite(move |request, answer| match request {
+        RpcRequest::GetSignaturesForAddress if tokio::time::Instant::now() < behind => {
+            refusal(-32016)
+        }
+        _ => Ok(answer),
+    });
+    assert_eq!(world.alone().charges(world.payer, 0, 10).await.unwrap(), []);
+
+    world.first.refuse(RpcRequest::GetSignaturesForAddress, -32016);
+    let error = world.alone().charges(world.payer, 0, 10).await.unwrap_err();
+    assert!(error.retryable && error.message.contains("is behind the cluster"), "{error}");
+}
