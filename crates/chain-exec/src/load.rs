@@ -76,13 +76,17 @@ pub(crate) struct Snapshot {
     paying: BTreeSet<String>,
     /// What to do about a tool that may have a file, but is not among those pinned.
     pub(crate) unpinned_hint: Option<String>,
+    /// What it was compiled from, for the next load.
+    files: Vec<File>,
 }
 
 impl Snapshot {
-    pub(crate) fn load(sources: &Sources) -> Self {
+    /// Shares with an `earlier` one every file and chain that has not changed.
+    pub(crate) fn load(sources: &Sources, earlier: Option<&Self>) -> Self {
         let pinned = sources.pinned();
-        let (files, reports) = discover::files(sources, pinned.as_ref());
-        let resolver = Resolver::new(sources, &files);
+        let earlier_files = earlier.map_or(&[][..], |it| &it.files);
+        let (files, reports) = discover::files(sources, pinned.as_ref(), earlier_files);
+        let resolver = Resolver::new(sources, &files, earlier.map(|it| &it.chains));
         let mut snapshot = Self {
             callable: HashMap::new(),
             chains: HashMap::new(),
@@ -95,6 +99,7 @@ impl Snapshot {
             journal: sources.journal.clone(),
             paying: BTreeSet::new(),
             unpinned_hint: pinned.as_ref().and_then(|pinned| pinned.hint.clone()),
+            files: Vec::new(),
         };
         let resolve = |file| {
             let mut mistakes = Vec::new();
@@ -102,12 +107,11 @@ impl Snapshot {
                 (Ok(chain), Some(pinned)) => pinned.allow(chain),
                 (outcome, _) => outcome,
             };
-            Resolved { file, outcome: outcome.map(Box::new), mistakes }
+            Resolved { file, outcome, mistakes }
         };
         let mut resolved = Vec::from_iter(files.iter().map(resolve));
         steps::link(&mut resolved, &resolver);
         for Resolved { file, outcome, mistakes } in resolved {
-            let outcome = outcome.map(Arc::<Chain>::from);
             match &outcome {
                 Ok(chain) if !chain.pays() => {}
                 Ok(chain) => snapshot.paying.extend(chain.ids().into_iter().map(str::to_owned)),
@@ -122,7 +126,7 @@ impl Snapshot {
             snapshot.offer(file, &resolver, &outcome);
             snapshot.report(file, mistakes);
         }
-        snapshot
+        Self { files, ..snapshot }
     }
 
     /// To be called before it serves.
@@ -188,7 +192,9 @@ fn describe(chain: &Chain) -> ToolInfo {
     ToolInfo {
         name: chain.tool.id.clone(),
         description: description.unwrap_or_default().trim().to_owned(),
-        input_schema: Arc::new(client_schema(&chain.input_schema.source)),
+        input_schema: Arc::clone(
+            chain.listed_schema.get_or_init(|| client_schema(&chain.input_schema.source).into()),
+        ),
         annotations: chain.annotations,
     }
 }

@@ -30,7 +30,7 @@ pub struct Changes {
 impl Live {
     pub(crate) fn load(sources: Sources) -> Self {
         let loaded = Mutex::new(Stamp::of(&sources));
-        let snapshot = Snapshot::load(&sources);
+        let snapshot = Snapshot::load(&sources, None);
         snapshot.announce();
         let current = watch::Sender::new(Arc::new(snapshot));
         Self { sources: Arc::new(sources), current, loaded }
@@ -47,7 +47,10 @@ impl Live {
     }
 
     /// `None` if it panicked, and then the last snapshot keeps serving.
-    async fn read<T: Send + 'static>(&self, read: fn(&Sources) -> T) -> Option<T> {
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Sources) -> T + Send + 'static,
+    ) -> Option<T> {
         let sources = Arc::clone(&self.sources);
         tokio::task::spawn_blocking(move || read(&sources)).await.ok()
     }
@@ -56,7 +59,8 @@ impl Live {
         let mut loaded = self.loaded.lock().await;
         let stamp = self.read(Stamp::of).await.filter(|stamp| *stamp != *loaded)?;
         tokio::time::sleep(SETTLING_TIME).await;
-        let snapshot = self.read(Snapshot::load).await?;
+        let earlier = self.snapshot();
+        let snapshot = self.read(move |sources| Snapshot::load(sources, Some(&earlier))).await?;
         // A read that failed for a moment says nothing of the files, so the last tools keep serving.
         if snapshot.reports.iter().any(Report::is_transient) || self.read(Stamp::of).await? != stamp
         {

@@ -68,6 +68,11 @@ impl Document {
         &self.label
     }
 
+    /// Whether it was read from `text`.
+    pub fn has_text(&self, text: &str) -> bool {
+        *self.text == *text.trim_start_matches('\u{feff}')
+    }
+
     /// The file's content, with aliases and merge keys resolved.
     pub fn value(&self) -> &Value {
         &self.value

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use config_file::{Schema, SchemaError};
 use errors_core::Redactor;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Manifest, Parameters, Recovery};
 use crate::plan::Plan;
@@ -20,6 +20,8 @@ pub(crate) struct Chain {
     pub(crate) executor: Arc<Executor>,
     pub(crate) parameters: Parameters,
     pub(crate) input_schema: LazySchema,
+    /// The same as clients are shown it.
+    pub(crate) listed_schema: OnceLock<Arc<Map<String, Value>>>,
     pub(crate) config: Template,
     /// What its own calls must not show, beyond the secrets of all tools.
     pub(crate) credentials: Vec<String>,

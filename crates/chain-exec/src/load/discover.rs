@@ -1,6 +1,6 @@
 //! Finds the manifests of each space.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -15,18 +15,31 @@ use super::{Pinned, Sources};
 
 const PROJECT_TOOLS: &str = ".ai/tools";
 const USER: &str = "user:";
+const BUILTIN: &str = "builtin:";
 
 /// Every manifest, those whose names win first, and a report for each folder that cannot be read.
-pub(super) fn files(sources: &Sources, pinned: Option<&Pinned>) -> (Vec<File>, Vec<Report>) {
-    let (format, mut files) = (Format::new(), Vec::new());
-    for (name, text) in &sources.builtins {
-        let document = Document::parse(&format!("builtin:{name}"), text);
-        files.push(File::new(Space::Builtin, stem(Path::new(name)), document, &format));
-    }
-    let mut add = |label: &str, document, text: &dyn Fn() -> Option<String>| {
-        let (space, name) = match label.strip_prefix(USER) {
-            Some(name) => (Space::User, name),
-            None => (Space::Project, label),
+/// One of the `earlier` files serves again if its text is the same.
+pub(super) fn files(
+    sources: &Sources,
+    pinned: Option<&Pinned>,
+    earlier: &[File],
+) -> (Vec<File>, Vec<Report>) {
+    let (format, mut files) = (Format::new(), Vec::with_capacity(earlier.len()));
+    let earlier = HashMap::<&str, &File>::from_iter(earlier.iter().map(|it| (it.label(), it)));
+    let mut add = |label: &str,
+                   text: &dyn Fn() -> Option<String>,
+                   read: &dyn Fn() -> Option<Result<Document, Report>>| {
+        let is_unchanged = |file: &&&File| {
+            file.document.as_ref().is_ok_and(|it| text().is_some_and(|text| it.has_text(&text)))
+        };
+        if let Some(&file) = earlier.get(label).filter(is_unchanged) {
+            return files.push(file.clone());
+        }
+        let Some(document) = read() else { return };
+        let (space, name) = match (label.strip_prefix(BUILTIN), label.strip_prefix(USER)) {
+            (Some(name), _) => (Space::Builtin, name),
+            (_, Some(name)) => (Space::User, name),
+            _ => (Space::Project, label),
         };
         let mut file = File::new(space, stem(Path::new(name)), document, &format);
         if file.document.is_err()
@@ -36,18 +49,21 @@ pub(super) fn files(sources: &Sources, pinned: Option<&Pinned>) -> (Vec<File>, V
         }
         files.push(file);
     };
+    let mut add_text = |label: &str, text: &str| {
+        add(label, &|| Some(text.to_owned()), &|| Some(Document::parse(label, text)));
+    };
+    for (name, text) in &sources.builtins {
+        add_text(&format!("{BUILTIN}{name}"), text);
+    }
     if let Some(pinned) = pinned {
         // By name, which puts the project's before the user's.
-        for (label, text) in &*pinned.texts {
-            add(label, Document::parse(label, text), &|| Some(text.clone()));
-        }
+        pinned.texts.iter().for_each(|(label, text)| add_text(label, text));
         return (files, Vec::new());
     }
     let found = Found::within(sources.project.as_deref(), sources.user_tools.as_deref());
     for (label, path) in &found.paths {
-        if let Some(document) = Document::read(label, path).transpose() {
-            add(label, document, &|| Some(String::from_utf8_lossy(&head(path).ok()?).into()));
-        }
+        let text = || Some(String::from_utf8_lossy(&head(path).ok()?).into());
+        add(label, &text, &|| Document::read(label, path).transpose());
     }
     (files, found.reports)
 }

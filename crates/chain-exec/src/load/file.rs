@@ -15,6 +15,7 @@ pub(super) enum Space {
     User,
 }
 
+#[derive(Clone)]
 pub(super) struct File {
     pub(super) space: Space,
     pub(super) stem: String,

@@ -1,7 +1,7 @@
 //! Folds the links of a chain into one tool.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
 
@@ -57,6 +57,7 @@ pub(super) fn chain(
             && derived.destructive != Some(true),
         credentials: executor.primitive.credentials(Draft(&config)),
         input_schema: LazySchema::new(parameters.schema()),
+        listed_schema: OnceLock::new(),
         executor: Arc::clone(executor),
         recovery: Recovery::of(tool, &links),
         plan: None,

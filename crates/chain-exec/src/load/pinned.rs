@@ -46,7 +46,7 @@ impl Pinned {
         Self { hint: Some(hint.into()), ..self }
     }
 
-    pub(super) fn allow(&self, chain: Chain) -> Result<Chain, ToolChainError> {
+    pub(super) fn allow(&self, chain: Arc<Chain>) -> Result<Arc<Chain>, ToolChainError> {
         let (id, primitive) = (&chain.tool.id, chain.primitive().id());
         let is_allowed = self.programs.as_ref().is_none_or(|allowed| allowed.contains(id));
         if is_allowed || !chain.primitive().starts_program(Draft(&chain.config)) {

@@ -19,13 +19,15 @@ pub(super) struct Resolver<'a> {
     /// The files that want each name, the winner first.
     claims: HashMap<&'a str, Vec<&'a File>>,
     environment: &'a Environment,
+    /// The chains of the last load, by id.
+    earlier: Option<&'a HashMap<String, Arc<Chain>>>,
     suggestions: SuggestionBudget,
 }
 
 /// A file, with its chain or the error that a call gets.
 pub(super) struct Resolved<'a> {
     pub(super) file: &'a File,
-    pub(super) outcome: Result<Box<Chain>, ToolChainError>,
+    pub(super) outcome: Result<Arc<Chain>, ToolChainError>,
     /// What is wrong with the file, beyond its own mistakes.
     pub(super) mistakes: Vec<Mistake>,
 }
@@ -81,7 +83,11 @@ impl<'a> LoadFailure<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(sources: &'a Sources, files: &'a [File]) -> Self {
+    pub(super) fn new(
+        sources: &'a Sources,
+        files: &'a [File],
+        earlier: Option<&'a HashMap<String, Arc<Chain>>>,
+    ) -> Self {
         let executors = sources.primitives.iter().map(|primitive| {
             let config_schema = primitive.config_schema().map(LazySchema::new);
             let has_steps = sources.journal.is_some() && primitive.id() == crate::steps::ID;
@@ -103,6 +109,7 @@ impl<'a> Resolver<'a> {
             executors: executors.collect(),
             claims,
             environment: &sources.environment,
+            earlier,
             suggestions: SuggestionBudget::default(),
         }
     }
@@ -132,7 +139,7 @@ impl<'a> Resolver<'a> {
         &self,
         file: &'a File,
         mistakes: &mut Vec<Mistake>,
-    ) -> Result<Chain, ToolChainError> {
+    ) -> Result<Arc<Chain>, ToolChainError> {
         let mut path = Vec::new();
         let fault = match self.follow(file, &mut path) {
             Ok(chain) if chain.tool.is_builtin => return Ok(chain),
@@ -168,7 +175,7 @@ impl<'a> Resolver<'a> {
     fn loose_ancestor(&self, chain: &Chain, path: &[&'a File]) -> Option<LoadFailure<'a>> {
         let ancestors = path.iter().skip(1).filter(|it| it.space != Space::Builtin);
         ancestors.filter(|_| chain.primitive().spends()).find_map(|&file| {
-            let errors = lint::lost_restrictions(&self.follow(file, &mut Vec::new()).ok()?);
+            let errors = lint::lost_restrictions(&*self.follow(file, &mut Vec::new()).ok()?);
             (!errors.is_empty()).then(|| LoadFailure::within(file, errors))
         })
     }
@@ -193,7 +200,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// Walks down from `start`, leaving in `path` the files that it reached.
-    fn follow(&self, start: &'a File, path: &mut Vec<&'a File>) -> Result<Chain, LoadFailure<'a>> {
+    fn follow(
+        &self,
+        start: &'a File,
+        path: &mut Vec<&'a File>,
+    ) -> Result<Arc<Chain>, LoadFailure<'a>> {
         let tool = self.enter(start, path)?;
         self.descend(start, tool, path)
     }
@@ -203,13 +214,16 @@ impl<'a> Resolver<'a> {
         start: &'a File,
         tool: &Arc<Manifest>,
         path: &mut Vec<&'a File>,
-    ) -> Result<Chain, LoadFailure<'a>> {
+    ) -> Result<Arc<Chain>, LoadFailure<'a>> {
         let mut links = vec![Arc::clone(tool)];
         let (mut file, mut link) = (start, tool);
         loop {
             let (name, _) = link.executor();
             if let Some(executor) = self.executors.get(name) {
-                return Ok(merge::chain(tool, links, executor, self.environment));
+                let unchanged = self.unchanged(&links, executor);
+                return Ok(unchanged.unwrap_or_else(|| {
+                    merge::chain(tool, links, executor, self.environment).into()
+                }));
             }
             let Some(next) = self.owner(name) else {
                 return Err(LoadFailure::between(file, "MISSING_EXECUTOR", self.no_executor(link)));
@@ -232,6 +246,13 @@ impl<'a> Resolver<'a> {
             links.push(Arc::clone(parent));
             (file, link) = (next, parent);
         }
+    }
+
+    /// The earlier chain of these very `links`, unless it has steps, which depend on other tools too.
+    fn unchanged(&self, links: &[Arc<Manifest>], executor: &Executor) -> Option<Arc<Chain>> {
+        let chain = self.earlier?.get(&links.first()?.id)?;
+        let is_same = chain.links.iter().map(Arc::as_ptr).eq(links.iter().map(Arc::as_ptr));
+        (is_same && executor.implicit.is_none()).then(|| Arc::clone(chain))
     }
 
     fn enter(

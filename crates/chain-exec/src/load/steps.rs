@@ -3,6 +3,7 @@
 mod check;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use config_file::pointer;
 
@@ -40,7 +41,10 @@ pub(super) fn link(all: &mut [Resolved<'_>], resolver: &Resolver<'_>) {
             let find = |name: &str| Some(&all[place(name)?]);
             match Checker::new(chain, resolver).plan(find) {
                 Ok(plan) => {
-                    all[at].outcome.iter_mut().zip([plan]).for_each(|(it, plan)| adopt(it, plan))
+                    // A chain with steps is never shared with an earlier load.
+                    if let Some(chain) = all[at].outcome.as_mut().ok().and_then(Arc::get_mut) {
+                        adopt(chain, plan);
+                    }
                 }
                 Err(mistakes) => all[at].fail(mistakes, None),
             }

@@ -238,3 +238,28 @@ async fn a_file_can_be_called_as_soon_as_it_is_saved() {
         assert_eq!(code, (!loads).then_some(ErrorCode::ConfigValidationError));
     }
 }
+
+#[tokio::test]
+async fn an_edit_reaches_the_tools_that_inherit_it_and_leaves_the_others_as_they_are() {
+    let project = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| {
+        let folder = project.path().join(".ai/tools");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join(name), text).unwrap();
+    };
+    let down = "executor: flaky\nconfig: {is: down}\nretry: {max_attempts: 1}\n\
+                circuit_breaker: {failure_threshold: 1}";
+    write("base.yaml", down);
+    write("heir.yaml", "executor: base");
+    write("other.yaml", down);
+    let flaky = Arc::new(Flaky { runs: Mutex::default(), started: Instant::now() });
+    let toolbox = builder().primitive(flaky).project(project.path()).build();
+    for tool in ["heir", "other"] {
+        fails(&toolbox, tool, json!({}), json!({"/code": "NETWORK_ERROR"})).await;
+    }
+
+    write("base.yaml", "executor: flaky\nconfig: {is: up}");
+    toolbox.refresh().await;
+    assert_eq!(call(&toolbox, "heir", json!({})).await.unwrap(), json!({"is": "up"}));
+    fails(&toolbox, "other", json!({}), json!({"/code": "CIRCUIT_OPEN"})).await;
+}
