@@ -101,6 +101,10 @@ fn a_session_is_kept_for_each_agent_and_begun_again_when_the_server_forgets_it()
     let upstream = Upstream::new(move |request| {
         answer(request, |call| match calls.fetch_add(1, SeqCst) {
             2 => Reply::of("404 Not Found", ""),
+            5 => Reply::of(
+                "400 Bad Request",
+                r#"{"error": {"code": -32000, "message": "No valid session ID"}}"#,
+            ),
             _ => event(call, "result", json!({"content": []})),
         })
     });
@@ -108,7 +112,7 @@ fn a_session_is_kept_for_each_agent_and_begun_again_when_the_server_forgets_it()
     let tokens = ["a", "b"].map(|agent| issue(&project.bursar(), agent));
     let server = Server::start(&project.bursar(), &[]);
 
-    for (agent, handshakes) in [(0, 1), (0, 1), (0, 2), (1, 3)] {
+    for (agent, handshakes) in [(0, 1), (0, 1), (0, 2), (1, 3), (1, 4)] {
         assert_eq!(
             server.call(&tokens[agent], "ask", json!({})).envelope()["result"],
             json!({"content": []})
@@ -266,4 +270,87 @@ fn a_long_number_keeps_its_digits_and_a_long_line_is_refused() {
     let error =
         program("head -c 17000000 /dev/zero").call("ask", json!({})).error("UPSTREAM_ERROR");
     error.assert_has(json!({"cause": {"code": "RESPONSE_TOO_LARGE"}}));
+}
+
+#[test]
+fn a_reply_that_breaks_off_is_resumed_and_the_call_is_not_sent_again() {
+    let stream = |events: &str| Reply::of("200 OK\ncontent-type: text/event-stream", events);
+    for can_resume in [true, false] {
+        let upstream = Upstream::new(move |request| match request.header("last-event-id") {
+            None => answer(request, |_| stream("id: e1\nretry: 10\ndata:\n\n")),
+            Some(_) if !can_resume => Reply::of("404 Not Found", ""),
+            Some("e1") => stream("id: e2\nretry: 10\ndata:\n\n"),
+            Some(_) => event(&json!({"id": 1}), "result", json!({"content": []})),
+        });
+        let answer =
+            project_with(&json!({"url": upstream.url(), "tool": "t"})).call("ask", json!({}));
+        match can_resume {
+            true => assert_eq!(answer.result(), json!({"content": []})),
+            false => answer.error("UPSTREAM_ERROR").assert_has(json!({"effect": "unknown"})),
+        }
+        assert_eq!(count(&upstream, "tools/call"), 1);
+    }
+}
+
+#[test]
+fn a_stateless_server_gets_the_arguments_that_it_wants_in_headers() {
+    let other = Project::new();
+    let (token, server) = (issue(&other.bursar(), "friend"), Server::start(&other.bursar(), &[]));
+    let url = server.url();
+    let front = Upstream::new(move |request| {
+        let message: Value = serde_json::from_str(&request.body).unwrap_or_default();
+        let place = json!({"properties": {"city": {"type": "string", "x-mcp-header": "City"}}});
+        let tool =
+            json!({"name": "t", "inputSchema": {"type": "object", "properties": {"place": place}}});
+        match (message["method"].as_str(), request.header("mcp-param-city")) {
+            (Some("initialize"), _) => Reply::of("400 Bad Request", ""),
+            (Some("tools/list"), _) => event(&message, "result", json!({"tools": [tool]})),
+            (Some("tools/call"), Some(city)) => event(
+                &message,
+                "result",
+                json!({"content": [], "structuredContent": {"city": city}}),
+            ),
+            (Some("tools/call"), None) => {
+                let error = json!({"code": -32020, "message": "A header is missing"});
+                Reply::of(
+                    "400 Bad Request",
+                    json!({"jsonrpc": "2.0", "id": message["id"], "error": error}).to_string(),
+                )
+            }
+            _ => relay(request, &url),
+        }
+    });
+    let config = json!({"url": format!("{}/mcp", front.url()), "auth": {"type": "bearer", "token": token},
+        "tool": "t", "arguments": {"place": {"city": "{name}"}}});
+    let project = project_with(&config);
+    let mut agent = project.serve();
+    for (city, header) in [("Oslo", "Oslo"), ("Köln", "=?base64?S8O2bG4=?=")] {
+        assert_eq!(
+            agent.call("ask", json!({"name": city})).result()["structuredContent"]["city"],
+            header
+        );
+    }
+    assert_eq!(count(&front, "tools/list"), 1);
+}
+
+#[test]
+fn a_program_has_time_to_shut_down_and_is_then_ended() {
+    let hello = r#"{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"s","version":"1"}}"#;
+    let script = format!(
+        r#"exec 2>/dev/null; echo $$ > pid; trap 'echo terminated >> said' TERM
+        read _; echo '{{"jsonrpc":"2.0","id":0,"result":{hello}}}'
+        read _; read _; echo '{{"jsonrpc":"2.0","id":1,"result":{{"content":[]}}}}'
+        read _; sleep 0.2; echo saved >> said; while :; do sleep 0.05; done"#
+    );
+    let project = project_with(&json!({"command": "sh", "args": ["server.sh"], "tool": "t"}));
+    project.write("project/server.sh", script);
+    project.call("ask", json!({})).result();
+
+    let read =
+        |file: &str| std::fs::read_to_string(project.path(format!("project/{file}"))).unwrap();
+    crate::controls::eventually("it has ended", || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", read("pid").trim()));
+        status.map_or(true, |it| it.contains("(zombie)"))
+    });
+    assert!(read("said").contains("saved"));
 }

@@ -3,6 +3,7 @@
 mod connection;
 mod exchange;
 mod failure;
+mod headers;
 mod over_http;
 mod review;
 mod tool_call;

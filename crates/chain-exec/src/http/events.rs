@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::wire::{self, Response};
 use futures::{Stream, StreamExt};
@@ -29,6 +30,10 @@ pub(super) struct Events {
     parsed: Pin<Box<dyn Stream<Item = Result<Sse, sse_stream::Error>> + Send>>,
     /// Bytes received since the last event. The parser holds them all, so they need a bound.
     pending: Arc<AtomicUsize>,
+    /// The last `id`, with or without data.
+    pub(super) last_id: Option<String>,
+    /// The last `retry`.
+    pub(super) retry: Option<Duration>,
 }
 
 impl Events {
@@ -50,13 +55,13 @@ impl Events {
                 Ok(std::io::Cursor::new(text))
             }
         });
-        Self { parsed: Box::pin(SseByteStream::new(bytes)), pending }
+        Self { parsed: Box::pin(SseByteStream::new(bytes)), pending, last_id: None, retry: None }
     }
 
     /// The next event that has data, as `event`, `data` and any `id`.
     pub(super) async fn next(&mut self) -> Result<Option<Value>, Break> {
         while let Some(parsed) = self.parsed.next().await {
-            let Sse { event, data, id, .. } = parsed.map_err(|error| match error {
+            let Sse { event, data, id, retry } = parsed.map_err(|error| match error {
                 sse_stream::Error::Body(error) => error.downcast().map_or_else(
                     |other| Break::Wire(WireError::new(WireErrorKind::Reset, other)),
                     |ours| *ours,
@@ -64,6 +69,8 @@ impl Events {
                 _ => Break::Malformed,
             })?;
             self.pending.store(0, Relaxed);
+            self.last_id = id.clone().or(self.last_id.take());
+            self.retry = retry.map(Duration::from_millis).or(self.retry);
             let Some(data) = data else { continue };
             let name = event.as_deref().filter(|it| !it.is_empty()).unwrap_or("message");
             let mut record = json!({"event": name, "data": json_or_text(&data, false)});

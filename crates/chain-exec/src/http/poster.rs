@@ -4,8 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use errors_core::{Result, ToolChainError};
-use futures::stream::BoxStream;
-use futures::{StreamExt, stream};
 use http::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use http::{Method, StatusCode};
 use serde_json::Value;
@@ -30,8 +28,51 @@ pub(crate) struct Poster {
 /// A success.
 pub(crate) struct Posted {
     pub(crate) headers: HeaderMap,
-    /// The JSON of its body, or of each of its events.
-    pub(crate) messages: BoxStream<'static, Result<Value, PostFailure>>,
+    body: Body,
+}
+
+enum Body {
+    /// `None` once it has been taken.
+    Whole(Option<Value>),
+    Events(Events),
+}
+
+impl Posted {
+    /// The JSON of its body, or of its next event.
+    pub(crate) async fn next(&mut self) -> Result<Option<Value>, PostFailure> {
+        match &mut self.body {
+            Body::Whole(message) => Ok(message.take()),
+            Body::Events(events) => Ok(events.next().await?.map(|mut event| event["data"].take())),
+        }
+    }
+
+    pub(crate) fn is_stream(&self) -> bool {
+        matches!(self.body, Body::Events(_))
+    }
+
+    /// The id of the event after which the stream can be resumed, and any pause that it asks for.
+    pub(crate) fn last_event(&self) -> Option<(&str, Option<Duration>)> {
+        let Body::Events(events) = &self.body else { return None };
+        Some((events.last_id.as_deref().filter(|id| !id.is_empty())?, events.retry))
+    }
+
+    async fn read(response: Response) -> Result<Self, PostFailure> {
+        let (mut reply, headers) = (Reply::head(&response), response.headers().clone());
+        if reply.is_success() && reply.is_event_stream() {
+            return Ok(Self { headers, body: Body::Events(Events::new(response)) });
+        }
+        let most =
+            if reply.is_success() { limits::RESPONSE_BYTES } else { limits::SMALL_REPLY_BYTES };
+        reply.is_whole = wire::read(response, most, &mut reply.body, async {}).await?;
+        match (reply.is_success(), reply.is_whole) {
+            (false, _) => Err(PostFailure::Status(reply, headers.into())),
+            (true, false) => Err(PostFailure::TooLarge),
+            (true, true) => {
+                let message = reply.text().map(|text| content::json_or_text(&text, true));
+                Ok(Self { headers, body: Body::Whole(message) })
+            }
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,26 +93,11 @@ impl Poster {
         json: String,
         headers: HeaderMap,
     ) -> Result<Posted, PostFailure> {
-        let response = self.send(Method::POST, Some(json.into_bytes()), headers).await?;
-        let (mut reply, headers) = (Reply::head(&response), response.headers().clone());
-        if reply.is_success() && reply.is_event_stream() {
-            let events = stream::unfold(Events::new(response), |mut events| async {
-                let event = events.next().await.transpose()?.map_err(PostFailure::from);
-                Some((event.map(|mut event| event["data"].take()), events))
-            });
-            return Ok(Posted { headers, messages: events.boxed() });
-        }
-        let most =
-            if reply.is_success() { limits::RESPONSE_BYTES } else { limits::SMALL_REPLY_BYTES };
-        reply.is_whole = wire::read(response, most, &mut reply.body, async {}).await?;
-        match (reply.is_success(), reply.is_whole) {
-            (false, _) => Err(PostFailure::Status(reply, headers.into())),
-            (true, false) => Err(PostFailure::TooLarge),
-            (true, true) => {
-                let message = reply.text().map(|text| content::json_or_text(&text, true));
-                Ok(Posted { headers, messages: stream::iter(message.map(Ok)).boxed() })
-            }
-        }
+        Posted::read(self.send(Method::POST, Some(json.into_bytes()), headers).await?).await
+    }
+
+    pub(crate) async fn get(&self, headers: HeaderMap) -> Result<Posted, PostFailure> {
+        Posted::read(self.send(Method::GET, None, headers).await?).await
     }
 
     pub(crate) async fn delete(&self, headers: HeaderMap) -> Result<(), PostFailure> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use errors_core::ToolChainError;
 use futures::StreamExt;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientConfig, ClientRequest, Implementation,
+    CallToolRequest, CallToolRequestParams, ClientConfig, ClientRequest, ErrorCode, Implementation,
     ProtocolVersion,
 };
 use rmcp::service::{
@@ -45,8 +45,9 @@ pub(super) enum Era {
 
 pub(super) struct Connection {
     service: Service,
-    /// Dropping it kills the server.
     program: Option<Running>,
+    /// Whether it speaks that revision over HTTP.
+    is_stateless: bool,
     /// Whether the program has written too long a line.
     overflowed: Arc<AtomicBool>,
     is_retired: AtomicBool,
@@ -75,7 +76,14 @@ pub(super) enum Fault {
 impl Connection {
     pub(super) async fn over_http(poster: Poster, era: Era) -> Result<Self, Fault> {
         let service = begin(OverHttp::new(poster), era).await?;
-        Ok(Self { service, program: None, overflowed: Arc::default(), is_retired: false.into() })
+        let is_stateless = matches!(era, Era::Stateless);
+        Ok(Self {
+            service,
+            is_stateless,
+            program: None,
+            overflowed: Arc::default(),
+            is_retired: false.into(),
+        })
     }
 
     pub(super) async fn over_stdio(started: Started, era: Era) -> Result<Self, Fault> {
@@ -84,9 +92,13 @@ impl Connection {
         let lines = with_exact_numbers(stdout, Arc::clone(&overflowed));
         let transport = AsyncRwTransport::new_client(lines, stdin);
         match begin(transport, era).await {
-            Ok(service) => {
-                Ok(Self { service, program: Some(program), overflowed, is_retired: false.into() })
-            }
+            Ok(service) => Ok(Self {
+                service,
+                is_stateless: false,
+                program: Some(program),
+                overflowed,
+                is_retired: false.into(),
+            }),
             Err(Fault::Ended(_)) => Err(Fault::Ended(program.last_words().await)),
             Err(fault) => Err(fault),
         }
@@ -111,6 +123,20 @@ impl Connection {
 
     /// If this is dropped, the server is told that the answer is no longer wanted.
     pub(super) async fn call(&self, params: CallToolRequestParams) -> Result<Answer, Fault> {
+        match self.call_once(params.clone()).await? {
+            // No tool has run. The list says which arguments must be repeated in headers.
+            Err(error)
+                if error["code"] == ErrorCode::HEADER_MISMATCH.0
+                    && self.is_stateless
+                    && self.tools().await.is_ok() =>
+            {
+                self.call_once(params).await
+            }
+            answer => Ok(answer),
+        }
+    }
+
+    async fn call_once(&self, params: CallToolRequestParams) -> Result<Answer, Fault> {
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         let handle =
             self.service.send_cancellable_request(request, PeerRequestOptions::no_options());
@@ -126,6 +152,15 @@ impl Connection {
             }
             Err(ServiceError::TransportSend(error)) => Err(error.into()),
             Err(other) => Err(Fault::Garbled(other.to_string())),
+        }
+    }
+}
+
+/// A server in good order is told to end by the end of its input. Any other is killed.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(program) = self.program.take().filter(|_| self.is_open()) {
+            program.release();
         }
     }
 }

@@ -1,13 +1,11 @@
 //! MCP's Streamable HTTP, on the connections of `http_client`, and so with its guards and limits.
 //!
-//! Each message is one POST, which is never repeated here. No stream is opened for what a server
-//! may say between calls.
+//! Each message is one POST, which is never repeated here. A reply that breaks off is resumed if its
+//! events have ids. No stream is opened for what a server may say between calls.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::TryStreamExt;
 use http::header::{ACCEPT, HeaderMap, HeaderValue};
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
@@ -15,12 +13,18 @@ use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::headers::{ParameterHeaders, header_value};
 use crate::http::{PostFailure, Posted, Poster};
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
 /// Only the stateless revision has this in a request's `_meta`.
 const STATELESS_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+const LAST_EVENT: &str = "last-event-id";
+/// Before a reply is resumed, unless the server asks for another pause.
+const PAUSE_TO_RESUME: Duration = Duration::from_millis(500);
+/// A call that is cancelled leaves its reply being read, and this ends that.
+const MOST_RESUMPTIONS: usize = 1000;
 const QUEUED_MESSAGES: usize = 16;
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
@@ -33,6 +37,7 @@ struct Shared {
     poster: Poster,
     /// What the handshake has settled.
     session: OnceLock<HeaderMap>,
+    parameter_headers: ParameterHeaders,
     received: mpsc::Sender<ServerJsonRpcMessage>,
 }
 
@@ -50,7 +55,12 @@ impl OverHttp {
     pub(super) fn new(poster: Poster) -> Self {
         let (sender, received) = mpsc::channel(QUEUED_MESSAGES);
         Self {
-            shared: Arc::new(Shared { poster, session: OnceLock::new(), received: sender }),
+            shared: Arc::new(Shared {
+                poster,
+                session: OnceLock::new(),
+                parameter_headers: ParameterHeaders::default(),
+                received: sender,
+            }),
             received,
         }
     }
@@ -96,12 +106,9 @@ impl Shared {
 
     /// Ends when the answer has been queued, if `message` is a request.
     async fn send(&self, message: Value) -> Result<(), SendFailure> {
-        let id = message.get("method").and(message.get("id"));
-        let is_answer =
-            |it: &Value| id.is_some() && it.get("method").is_none() && it.get("id") == id;
         let posted = self.poster.post(message.to_string(), self.headers(&message)).await;
-        let Posted { headers, mut messages } = match posted {
-            Ok(_) if id.is_none() => return Ok(()),
+        let mut posted = match posted {
+            Ok(_) if request_id(&message).is_none() => return Ok(()),
             Err(PostFailure::Status(reply, headers)) => {
                 let (status, body): (_, Value) =
                     (reply.status, serde_json::from_slice(&reply.body).unwrap_or_default());
@@ -118,7 +125,9 @@ impl Shared {
                         Err(SendFailure::SessionGone(failure))
                     }
                     // An error in answer to the request itself is one, whatever its status.
-                    400 | 402 if is_answer(&body) && self.queue(body.clone()).await => Ok(()),
+                    400 | 402 if answers(&body, &message) && self.queue(body.clone()).await => {
+                        Ok(())
+                    }
                     400 | 404 if is_gone && self.named_session().is_some() => {
                         Err(SendFailure::SessionGone(failure))
                     }
@@ -127,16 +136,47 @@ impl Shared {
             }
             posted => posted?,
         };
-        while let Some(received) = messages.try_next().await? {
-            let is_last = is_answer(&received);
-            if is_last && message["method"] == "initialize" {
+        let (mut outcome, mut resumed_at) = (self.receive(&mut posted, &message).await, None);
+        for _ in 0..MOST_RESUMPTIONS {
+            let is_broken_off = matches!(
+                outcome,
+                Err(SendFailure::Unanswered | SendFailure::Http(PostFailure::Wire(_)))
+            );
+            // A stream with no id of its own goes on from where the one before it did.
+            let last_event = posted.last_event().map(|(id, pause)| (id.to_owned(), pause));
+            resumed_at = last_event.or(resumed_at);
+            let Some((id, pause)) = resumed_at.as_ref().filter(|_| is_broken_off) else { break };
+            tokio::time::sleep(pause.unwrap_or(PAUSE_TO_RESUME)).await;
+            let mut headers = self.session.get().cloned().unwrap_or_default();
+            headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+            headers.extend(header_map([(LAST_EVENT, id.try_into().ok())]));
+            // The first failure stands: a later one could say that the call never arrived.
+            let Ok(resumed) = self.poster.get(headers).await else { break };
+            posted = resumed;
+            if self.receive(&mut posted, &message).await.is_ok() {
+                outcome = Ok(());
+            } else if !posted.is_stream() {
+                break;
+            }
+        }
+        outcome
+    }
+
+    /// Reads `posted` until the answer to `request` has been queued.
+    async fn receive(&self, posted: &mut Posted, request: &Value) -> Result<(), SendFailure> {
+        while let Some(received) = posted.next().await? {
+            let is_last = answers(&received, request);
+            if is_last && request["method"] == "initialize" {
                 let version = received["result"]["protocolVersion"].as_str().and_then(header_value);
-                let settled = [(SESSION, headers.get(SESSION).cloned()), (VERSION, version)];
+                let settled = [(SESSION, posted.headers.get(SESSION).cloned()), (VERSION, version)];
                 self.session.get_or_init(|| header_map(settled));
             }
+            if is_last && request["method"] == "tools/list" {
+                self.parameter_headers.learn(&received["result"]["tools"]);
+            }
             // A server's own requests need an answer. Nothing is read before the handshake has ended.
-            let is_request = received.get("method").and(received.get("id")).is_some();
-            let is_wanted = is_last || (is_request && self.session.get().is_some());
+            let is_wanted =
+                is_last || (request_id(&received).is_some() && self.session.get().is_some());
             if is_wanted && self.queue(received).await && is_last {
                 return Ok(());
             }
@@ -162,6 +202,7 @@ impl Shared {
             headers.extend(header_map(
                 named.map(|(name, it)| (name, it.as_str().and_then(header_value))),
             ));
+            headers.extend(self.parameter_headers.of(&message["params"]));
         }
         headers
     }
@@ -172,9 +213,12 @@ fn header_map(values: impl IntoIterator<Item = (&'static str, Option<HeaderValue
     values.into_iter().filter_map(named).collect()
 }
 
-fn header_value(text: &str) -> Option<HeaderValue> {
-    match text.bytes().all(|byte| byte.is_ascii_graphic()) && !text.starts_with("=?") {
-        true => text.try_into().ok(),
-        false => format!("=?base64?{}?=", BASE64_STANDARD.encode(text)).try_into().ok(),
-    }
+/// `None` for a notification or an answer.
+fn request_id(message: &Value) -> Option<&Value> {
+    message.get("method").and(message.get("id"))
+}
+
+fn answers(received: &Value, sent: &Value) -> bool {
+    received.get("method").is_none()
+        && request_id(sent).is_some_and(|id| received.get("id") == Some(id))
 }

@@ -33,7 +33,7 @@ pub(super) enum Ending {
 
 /// An error means that the program never started.
 pub(super) async fn run(plan: &Plan, call: &CallContext) -> io::Result<Run> {
-    let mut group = Group::start(plan)?;
+    let mut group = Group::start(plan, Grace::None)?;
     let child = &mut group.leader;
     let (stdin, out_pipe, err_pipe) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -71,21 +71,36 @@ async fn feed(stdin: Option<ChildStdin>, input: &str) {
 /// A program and its descendants. Dropping it kills them all.
 pub(super) struct Group {
     pub(super) leader: Child,
-    /// The leader's id, which the group keeps after the leader has gone. `None` once killed.
+    /// The leader's id, which the group keeps after the leader has gone. `None` once killed or released.
     id: Option<u32>,
-    _watchdog: Option<Child>,
+    watchdog: Option<Child>,
+}
+
+/// How a group ends once this process has let go of it, or is gone.
+#[derive(Clone, Copy)]
+pub(super) enum Grace {
+    /// It is killed at once.
+    None,
+    /// It gets SIGTERM after one second, and is killed after two.
+    ToShutDown,
 }
 
 impl Group {
-    pub(super) fn start(plan: &Plan) -> io::Result<Self> {
+    pub(super) fn start(plan: &Plan, grace: Grace) -> io::Result<Self> {
         let mut command = Command::new(&plan.program);
         command.args(&plan.args).env_clear().envs(&plan.env).current_dir(&plan.cwd);
         command.stdin(if plan.input.is_some() { Stdio::piped() } else { Stdio::null() });
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
         command.process_group(0);
         let leader = command.spawn()?;
-        Ok(Self { id: leader.id(), _watchdog: leader.id().and_then(watchdog), leader })
+        let watchdog = leader.id().and_then(|id| watchdog(id, grace));
+        Ok(Self { id: leader.id(), watchdog, leader })
+    }
+
+    /// Leaves the end of the group to its watchdog, if it has one.
+    pub(super) fn release(mut self) {
+        self.id = self.id.filter(|_| self.watchdog.is_none());
     }
 
     /// Either signal fails only when there is nothing left to kill.
@@ -103,15 +118,21 @@ impl Group {
 /// A member of the group that kills it once this process is gone, as after a SIGKILL. It learns of
 /// that from the end of its stdin. `None` on a system with no shell.
 #[cfg(unix)]
-fn watchdog(group: u32) -> Option<Child> {
+fn watchdog(group: u32, grace: Grace) -> Option<Child> {
+    let script = match grace {
+        Grace::None => "trap '' HUP INT TERM; read _; kill -KILL 0",
+        Grace::ToShutDown => {
+            "trap '' HUP INT TERM; read _; sleep 1; kill -TERM 0; sleep 1; kill -KILL 0"
+        }
+    };
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", "trap '' HUP INT TERM; read _; kill -KILL 0"]).env_clear();
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+    command.args(["-c", script]).env_clear();
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     command.process_group(i32::try_from(group).ok()?).spawn().ok()
 }
 
 #[cfg(not(unix))]
-fn watchdog(_: u32) -> Option<Child> {
+fn watchdog(_: u32, _: Grace) -> Option<Child> {
     None
 }
 

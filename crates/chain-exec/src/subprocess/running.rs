@@ -11,7 +11,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 
 use super::plan::Plan;
-use super::process::Group;
+use super::process::{Grace, Group};
 use super::{Subprocess, failure};
 use crate::CallContext;
 
@@ -27,7 +27,7 @@ pub(crate) struct Started {
 
 /// Dropping it kills the program and its descendants.
 pub(crate) struct Running {
-    _group: Group,
+    group: Group,
     stderr: watch::Receiver<Vec<u8>>,
 }
 
@@ -39,13 +39,13 @@ impl Subprocess {
             return Err(failure::never_started(&plan));
         }
         let start = || {
-            let mut group = Group::start(&plan)?;
+            let mut group = Group::start(&plan, Grace::ToShutDown)?;
             let child = &mut group.leader;
             let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
             let ((stdin, stdout), pipe) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
             let (kept, stderr) = watch::channel(Vec::new());
             tokio::spawn(keep_last_lines(pipe, kept));
-            Ok(Started { program: Running { _group: group, stderr }, stdin, stdout })
+            Ok(Started { program: Running { group, stderr }, stdin, stdout })
         };
         start().map_err(|error| failure::cannot_start(&plan, error))
     }
@@ -58,6 +58,10 @@ impl Subprocess {
 }
 
 impl Running {
+    /// Gives it two seconds to end by itself, which this process need not wait for.
+    pub(crate) fn release(self) {
+        self.group.release();
+    }
     /// The end of what a program that has ended wrote to stderr.
     pub(crate) async fn last_words(&self) -> String {
         let mut stderr = self.stderr.clone();
