@@ -7,6 +7,7 @@ use chain_exec::{Journal, Run};
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Agent, IdempotencyKey, Lane, StoredRun};
 use policy::Timestamp;
+use serde_json::Value;
 
 use crate::Resources;
 use crate::async_ledger::AsyncLedger;
@@ -15,16 +16,15 @@ const DUE_AT_ONCE: u32 = 16;
 
 pub(crate) struct LedgerJournal(pub(crate) Arc<dyn Resources>);
 
-#[async_trait]
-impl Journal for LedgerJournal {
-    async fn load(&self, agent: &str, key: &str) -> Result<Option<(Run, Vec<String>)>> {
-        let Some(ledger) = AsyncLedger::find(&*self.0).await? else { return Ok(None) };
-        let (agent, key) = (Agent::new(agent), IdempotencyKey::new(key));
-        let stored = ledger.run(Lane::Read, move |it| it.run_by_key(&agent, &key)).await?;
-        stored.map(|(record, entries)| Ok((read(&record)?, entries))).transpose()
-    }
-
-    async fn save(&self, run: &Run, kept: usize, entries: Vec<String>) -> Result<bool> {
+impl LedgerJournal {
+    /// As [`Journal::save`], and audits a `decision` of the operator in the same transaction.
+    pub(crate) async fn save_decided(
+        &self,
+        run: &Run,
+        kept: usize,
+        entries: Vec<String>,
+        decision: Option<(&'static str, Value)>,
+    ) -> Result<bool> {
         let stored = StoredRun {
             id: run.id.clone(),
             agent: Agent::new(&run.agent),
@@ -37,7 +37,23 @@ impl Journal for LedgerJournal {
             record: serde_json::to_string(run).map_err(unusable)?,
         };
         let ledger = AsyncLedger::needed(&*self.0).await?;
-        ledger.run(Lane::Write, move |it| it.save_run(&stored, kept, &entries)).await
+        ledger
+            .run(Lane::Write, move |it| it.save_run(&stored, kept, &entries, decision.as_ref()))
+            .await
+    }
+}
+
+#[async_trait]
+impl Journal for LedgerJournal {
+    async fn load(&self, agent: &str, key: &str) -> Result<Option<(Run, Vec<String>)>> {
+        let Some(ledger) = AsyncLedger::find(&*self.0).await? else { return Ok(None) };
+        let (agent, key) = (Agent::new(agent), IdempotencyKey::new(key));
+        let stored = ledger.run(Lane::Read, move |it| it.run_by_key(&agent, &key)).await?;
+        stored.map(|(record, entries)| Ok((read(&record)?, entries))).transpose()
+    }
+
+    async fn save(&self, run: &Run, kept: usize, entries: Vec<String>) -> Result<bool> {
+        self.save_decided(run, kept, entries, None).await
     }
 
     /// Another project's tool of the same name is not the one that began a run.

@@ -111,26 +111,16 @@ impl Ledger {
 
     /// The first `limit`, in order, of the agents that have opened a payment.
     pub fn paying_agents(&self, limit: usize) -> Result<Vec<Agent>, LedgerError> {
-        self.browse(|tables| {
-            let mut agents: Vec<Agent> = Vec::new();
-            while agents.len() < limit
-                && let Some(next) = tables.next_agent(agents.last().map_or("", Agent::as_str))?
-            {
-                agents.push(next);
-            }
-            Ok(agents)
-        })
+        self.browse(|tables| tables.agents().take(limit).collect())
     }
 
     /// Whether any agent that matches `pattern` has opened a payment.
     pub fn knows_agent(&self, pattern: &Agent) -> Result<bool, LedgerError> {
         self.browse(|tables| {
-            let mut last = Agent::new("");
-            while let Some(agent) = tables.next_agent(last.as_str())? {
-                if policy::name_matches(pattern.as_str(), agent.as_str()) {
+            for agent in tables.agents() {
+                if policy::name_matches(pattern.as_str(), agent?.as_str()) {
                     return Ok(true);
                 }
-                last = agent;
             }
             Ok(false)
         })

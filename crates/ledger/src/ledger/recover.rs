@@ -97,13 +97,8 @@ impl Ledger {
     pub fn agents(&self) -> Result<Vec<Agent>, LedgerError> {
         self.browse(|tables| {
             let tokens = tables.tokens()?;
-            let mut agents = Vec::from_iter(tokens.iter().map(|it| Agent::new(it.bearer.name())));
-            let mut last = String::new();
-            while let Some(agent) = tables.next_agent(&last)? {
-                last = agent.to_string();
-                agents.push(agent);
-            }
-            Ok(agents)
+            let bearers = tokens.iter().map(|it| Ok(Agent::new(it.bearer.name())));
+            bearers.chain(tables.agents()).collect()
         })
     }
 }

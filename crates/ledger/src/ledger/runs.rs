@@ -1,5 +1,7 @@
 //! Keeping the runs of tools with steps.
 
+use serde_json::{Value, json};
+
 use crate::{Agent, IdempotencyKey, Ledger, LedgerError, StoredRun};
 
 impl Ledger {
@@ -15,18 +17,29 @@ impl Ledger {
         })
     }
 
+    /// The same record alone. The entries may be large.
+    pub fn run_record_by_key(
+        &self,
+        agent: &Agent,
+        key: &IdempotencyKey,
+    ) -> Result<Option<String>, LedgerError> {
+        self.read(|tables| Ok(tables.run_by_key(agent, key)?.map(|(_, _, record)| record)))
+    }
+
     /// The record of the run with this id, whichever agent's it is.
     pub fn run_record(&self, id: &str) -> Result<Option<String>, LedgerError> {
         self.read(|tables| tables.run_record(id))
     }
 
     /// Stores `run`, with `entries` in place of all but its first `kept`. False, with nothing stored,
-    /// unless the ledger has the version before it.
+    /// unless the ledger has the version before it. A `decision` of the operator is an event and its
+    /// facts, which are audited with it.
     pub fn save_run(
         &self,
         run: &StoredRun,
         kept: usize,
         entries: &[String],
+        decision: Option<&(&str, Value)>,
     ) -> Result<bool, LedgerError> {
         self.write(|tx| {
             let stored = tx.tables.run_by_key(&run.agent, &run.key)?;
@@ -43,6 +56,9 @@ impl Ledger {
             }
             if run.has_ended {
                 tx.tables.forget_run_entries(tx.now)?;
+            }
+            if let Some((event, facts)) = decision {
+                tx.audit(event, json!({"noted": facts}))?;
             }
             Ok(true)
         })

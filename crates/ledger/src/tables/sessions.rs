@@ -283,10 +283,12 @@ impl Tables<'_> {
         self.records("SELECT record FROM sessions WHERE due_at IS NOT NULL ORDER BY due_at", ())
     }
 
-    /// The first in order, after `after`, of the agents that have opened a session.
-    pub(crate) fn next_agent(self, after: &str) -> Result<Option<Agent>> {
+    /// The agents that have opened a session, in order. Each costs one search of an index.
+    pub(crate) fn agents(self) -> impl Iterator<Item = Result<Agent>> {
         let sql = "SELECT agent FROM sessions WHERE agent > ?1 ORDER BY agent LIMIT 1";
-        Ok(self.first::<String>(sql, [after])?.map(Agent::new))
+        let after = move |name: &str| self.first::<String>(sql, [name]).transpose();
+        let names = std::iter::successors(after(""), move |last| after(last.as_ref().ok()?));
+        names.map(|name| name.map(Agent::new))
     }
 
     pub(crate) fn has_paid(self, payee: Address) -> Result<bool> {

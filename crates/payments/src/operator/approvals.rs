@@ -153,6 +153,7 @@ impl Operator {
         let (ledger, session) = self.session(id).await?;
         let mut case =
             ledger.run(Lane::Browse, move |it| ApprovalRequest::of(session.clone(), it)).await?;
+        case.is_outdated = self.policy().is_ok_and(|it| self.is_outdated(&case.session, &it));
         if !case.members.is_empty() && is_waiting(&case.session) {
             // A cluster that is down must not keep anyone from deciding.
             let held = Deadline::after(TIME_FOR_BALANCES).bound(self.holdings()).await.ok();

@@ -1,8 +1,8 @@
 //! The runs of tools with steps, and what only the operator can decide about one.
 
-use chain_exec::{Journal, Run};
+use chain_exec::Run;
 use errors_core::{ErrorCode, Fix, Result, ToolChainError, excerpt};
-use ledger::{Actor, Lane, Ledger, Session, SessionId};
+use ledger::{Actor, IdempotencyKey, Lane, Ledger, Session, SessionId};
 use serde_json::{Value, json};
 
 use super::Operator;
@@ -34,10 +34,10 @@ impl Operator {
         else {
             return Ok(None);
         };
-        let stored = LedgerJournal(self.payments.resources.clone())
-            .load(payment.agent.as_str(), key)
-            .await?;
-        Ok(stored.map(|(run, _)| run).filter(|run| payment.tools.contains(&run.tool)))
+        let (agent, key) = (payment.agent.clone(), IdempotencyKey::new(key));
+        let record = self.ask(Lane::Read, move |it| it.run_record_by_key(&agent, &key)).await?;
+        let run = record.as_deref().map(journal::read).transpose()?;
+        Ok(run.filter(|run| payment.tools.contains(&run.tool)))
     }
 
     /// Says whether the step that is in doubt has run. The run then goes on, with it or after it.
@@ -88,10 +88,11 @@ impl Operator {
         event: &'static str,
         facts: Value,
     ) -> Result<Run> {
-        if !LedgerJournal(self.payments.resources.clone()).save(&run, kept, entries).await? {
-            return Err(refusal(&self.run(&run.id).await?, "has just moved on"));
+        let journal = LedgerJournal(self.payments.resources.clone());
+        match journal.save_decided(&run, kept, entries, Some((event, facts))).await? {
+            true => Ok(run),
+            false => Err(refusal(&self.run(&run.id).await?, "has just moved on")),
         }
-        self.ask(Lane::Write, move |it| it.audit(event, facts.clone())).await.map(|()| run)
     }
 }
 

@@ -39,9 +39,11 @@ impl<T: Clone + Send + Sync + 'static> Latest<T> {
                 let silence = || ToolChainError::new(ErrorCode::Timeout, "There was no answer");
                 let began = Instant::now();
                 let outcome = timeout(PATIENCE, ask).await.unwrap_or_else(|_| Err(silence()));
-                // Work that is long is not repeated at once, or an open page would keep a core busy.
-                let took = Some(began.elapsed()).filter(|it| *it > MOMENT && outcome.is_ok());
-                let rest = (took.unwrap_or_default() * 5).min(PATIENCE).saturating_sub(lifetime);
+                // An answer with no lifetime is asked for by every page, and long work would keep a core busy.
+                let is_long =
+                    |took: &Duration| lifetime.is_zero() && *took > MOMENT && outcome.is_ok();
+                let rest =
+                    (Some(began.elapsed()).filter(is_long).unwrap_or_default() * 5).min(PATIENCE);
                 answer.send_replace(Some((Instant::now() + rest, outcome)));
                 drop(turn);
             });

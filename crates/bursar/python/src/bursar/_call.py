@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from mcp import Client, Tool
 
@@ -14,6 +14,8 @@ from bursar._result import Result
 from bursar._retry import Retry
 from bursar._risk import Risk
 from bursar.errors import ApprovalTimeoutError, SessionExpiredError, ToolNotFoundError
+
+_T = TypeVar("_T")
 
 # These are retryable in that a new session may be opened, which is for the caller to decide.
 _ENDINGS = (ApprovalTimeoutError, SessionExpiredError)
@@ -56,17 +58,8 @@ class Call:
 
     async def listed(self, timeout: float) -> dict[str, Tool]:
         """The server's tools by name. The call itself is not made."""
-        try:
-            async with asyncio.timeout(timeout):
-                client = await self._connect()
-                return {tool.name: tool for tool in (await client.list_tools()).tools}
-        except TimeoutError:
-            failure = _failures.timed_out(timeout, sent=True)
-        except X402Error as error:
-            failure = error
-        except Exception as error:  # noqa: BLE001
-            failure = self._server.explain(error)
-        raise self._settled(failure) if "sent" in failure.details else failure
+        listing = await self._within(timeout, lambda client: client.list_tools())
+        return {tool.name: tool for tool in listing.tools}
 
     def _carry_doubt(self, error: X402Error) -> None:
         """An attempt that did nothing says nothing of earlier ones, unless the ledger answered."""
@@ -87,22 +80,23 @@ class Call:
 
     async def _attempt(self, timeout: float) -> Result:
         self._sent = False
+        match await self._within(timeout, self._ask):
+            case {"success": True, "result": dict(result)}:
+                return Result(result)
+            case {"success": False, "error": {"code": str()} as fields}:
+                raise X402Error.from_dict(fields)
+        raise self._settled(_failures.unreadable("an answer of another shape"))
+
+    async def _within(self, timeout: float, work: Callable[[Client], Awaitable[_T]]) -> _T:
         try:
             async with asyncio.timeout(timeout):
-                answer = await self._ask(await self._connect())
+                return await work(await self._connect())
         except TimeoutError:
             failure = _failures.timed_out(timeout, sent=True)
         except X402Error as error:
             failure = error
         except Exception as error:  # noqa: BLE001
             failure = self._server.explain(error)
-        else:
-            match answer:
-                case {"success": True, "result": dict(result)}:
-                    return Result(result)
-                case {"success": False, "error": {"code": str()} as fields}:
-                    raise X402Error.from_dict(fields)
-            failure = _failures.unreadable("an answer of another shape")
         # Raised out here, it carries no exception of the SDK, and so no request with its token.
         raise self._settled(failure) if "sent" in failure.details else failure
 

@@ -121,11 +121,14 @@ fn of_trial(result: &Value) -> Vec<String> {
 fn of_batch(result: &Value, commands: &Commands) -> Vec<String> {
     let (id, status) = (words(&result["batch_id"]), words(&result["status"]));
     let number = |name: &str| result["counts"][name].as_u64().unwrap_or(0);
-    let paid = total(&result["totals"]["paid"]);
     let colour = if status == "settled" { GREEN } else { YELLOW };
     let settled = number("settled") - number("paid_earlier");
+    let worth = match settled {
+        0 => String::new(),
+        _ => format!(", for {}", total(&result["totals"]["paid"])),
+    };
     let mut said = vec![format!(
-        "{id}: {colour}{status}{colour:#}. It has paid {settled} of {}, for {paid}.",
+        "{id}: {colour}{status}{colour:#}. It has paid {settled} of {}{worth}.",
         rows(result, "rows")
     )];
     if result["replayed"] == true {
