@@ -5,8 +5,8 @@ use std::env;
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::peers;
 use crate::workspace::{Workspace, cargo};
+use crate::{peers, release};
 
 pub(crate) fn run(workspace: &Workspace, races: &[String]) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "The benchmark reads /proc, so it needs Linux.");
@@ -20,9 +20,10 @@ pub(crate) fn run(workspace: &Workspace, races: &[String]) -> Result<()> {
         ("BENCH_TOOLBOX", peers::toolbox(&sh)?),
         ("BENCH_POSTGRES", peers::postgres(&sh)?),
         ("BENCH_SURFNODE", peers::surfnode(workspace)?),
-        ("BENCH_BURSAR", built.join("bursar")),
+        ("BENCH_BURSAR", release::build(workspace)?),
     ];
-    let both = ["--package=bursar", "--package=bench"];
+    // With both packages, the dependencies have the features that they were just built with.
+    let both = ["--package=bursar", "--package=bench", "--bin=bench"];
     cargo(&workspace.sh).args(["build", "--release", "--locked"]).args(both).run()?;
 
     // Ledgers must be on a disk, and `/tmp` is often in memory.

@@ -16,7 +16,8 @@ use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 use xshell::cmd;
 
-use crate::workspace::{Workspace, cargo};
+use crate::release;
+use crate::workspace::Workspace;
 
 /// Each shell, and the name under which it looks for a program's completions.
 const COMPLETIONS: [(&str, &str); 5] = [
@@ -49,10 +50,7 @@ pub(crate) fn run(workspace: &Workspace, flags: Flags) -> Result<()> {
     let program = format!("bursar{EXE_SUFFIX}");
     let binary = match flags.binary {
         Some(binary) => path::absolute(binary)?,
-        None => {
-            cargo(sh).args(["build", "--release", "--locked", "--package", "bursar"]).run()?;
-            built.join("release").join(&program)
-        }
+        None => release::build(workspace)?,
     };
     let target = cmd!(sh, "rustc --print host-tuple").read()?;
     let version = cmd!(sh, "{binary} --version").read()?;

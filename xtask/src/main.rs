@@ -10,6 +10,7 @@ mod fixture;
 mod interop;
 mod peers;
 mod python_client;
+mod release;
 mod sim;
 mod test;
 mod test_errors;

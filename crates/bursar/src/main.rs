@@ -30,6 +30,10 @@ use crate::commands::Cli;
 use crate::commands::Invocation;
 use crate::logs::Logs;
 
+/// Calls make many small allocations, for which this is quicker than the system's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Each has a stack of 2 MiB. The ledger takes at most 50 of them.
 const BLOCKING_THREADS: usize = 96;
 

@@ -50,5 +50,16 @@ impl Envelope {
     }
 }
 
+/// What serializing gives, without a copy of the result.
+impl From<Envelope> for Value {
+    fn from(Envelope { success, body, timestamp }: Envelope) -> Self {
+        let body = match body {
+            Body::Result(result) => ("result", result),
+            Body::Error(error) => ("error", serde_json::json!(error)),
+        };
+        Self::from_iter([("success", success.into()), body, ("timestamp", timestamp.into())])
+    }
+}
+
 #[cfg(test)]
 mod tests;

@@ -35,22 +35,12 @@ pub struct Options {
     pub roots: Option<Vec<u8>>,
     /// Asked about every name that is resolved here, but a proxy's.
     pub filter: Option<AddressFilter>,
-    /// Whether a proxy is asked for a tunnel to an address that was resolved here, and not for a name.
-    pub pins_addresses: bool,
-    /// Whether a connection is kept for the next request.
-    pub reuses_connections: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let connect_timeout = Duration::from_mins(1);
-        Self {
-            connect_timeout,
-            roots: None,
-            filter: None,
-            pins_addresses: false,
-            reuses_connections: true,
-        }
+        Self { connect_timeout, roots: None, filter: None }
     }
 }
 
@@ -67,19 +57,23 @@ impl Client {
     pub fn new(url: &Url, options: Options) -> Result<Self, WireError> {
         let tls = tls(options.roots.as_deref(), url.scheme() == "https");
         let tls = tls.map_err(|error| WireError::new(WireErrorKind::Tls, error))?;
-        let proxying = match options.pins_addresses {
-            _ if url.host_str().is_some_and(may_be_loopback) => Proxying::Never,
-            true => Proxying::ToAddress,
-            false => Proxying::ToName,
-        };
+        let is_loopback = url.host_str().is_some_and(may_be_loopback);
+        let proxying = if is_loopback { Proxying::Never } else { Proxying::ToName };
         let connector =
-            Connector::new(Resolver(options.filter), tls, proxying, options.connect_timeout);
+            Connector::new(Resolver(options.filter), tls.into(), proxying, options.connect_timeout);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE);
-        if !options.reuses_connections {
-            builder.pool_max_idle_per_host(0);
-        }
         Ok(Self { inner: builder.build(connector.clone()), connector })
+    }
+
+    /// A client that trusts the same certificates, but has another `filter` and gives each request a new
+    /// connection. It is quick to make. With `pins_addresses`, a proxy is asked for a tunnel to an address
+    /// that was resolved here, and not for a name.
+    #[must_use]
+    pub fn unpooled(&self, filter: AddressFilter, pins_addresses: bool) -> Self {
+        let connector = self.connector.filtered(Resolver(Some(filter)), pins_addresses);
+        let mut builder = legacy::Client::builder(TokioExecutor::new());
+        Self { inner: builder.pool_max_idle_per_host(0).build(connector.clone()), connector }
     }
 
     /// Returns as soon as the head of the reply is in.

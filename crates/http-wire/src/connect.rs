@@ -66,11 +66,10 @@ pub(crate) struct Flooded(pub(crate) Arc<AtomicBool>);
 impl Connector {
     pub(crate) fn new(
         resolver: Resolver,
-        tls: ClientConfig,
+        tls: Arc<ClientConfig>,
         proxying: Proxying,
         timeout: Duration,
     ) -> Self {
-        let tls = Arc::new(tls);
         let connector = |resolver| {
             let mut tcp = HttpConnector::new_with_resolver(resolver);
             tcp.enforce_http(false);
@@ -82,6 +81,14 @@ impl Connector {
         };
         let (direct, to_proxy) = (connector(resolver.clone()), connector(Resolver(None)));
         Self { direct, to_proxy, resolver, tls, proxying, timeout }
+    }
+
+    pub(crate) fn filtered(&self, resolver: Resolver, pins_addresses: bool) -> Self {
+        let proxying = match self.proxying {
+            Proxying::ToName if pins_addresses => Proxying::ToAddress,
+            proxying => proxying,
+        };
+        Self::new(resolver, Arc::clone(&self.tls), proxying, self.timeout)
     }
 
     /// Whether a proxy would carry a request to `target` in a tunnel.

@@ -127,10 +127,12 @@ fn nothing_that_an_operation_needs_is_dropped_without_a_word() {
         "/a?beta=true": {"delete": {"parameters": [{"name": "key", "in": "query", "required": true}]}},
         "/b": post(json!({"required": ["due"], "properties": {"due": {"type": "string", "nullable": true}}})),
         "/c": post(json!({"allOf": [{"$ref": "other.yaml#/Pet"}]})),
+    "/d": post(json!({"properties": {"name": {"type": "string"}}, "additionalProperties": true})),
     });
     let import = from_openapi(&described(paths, schemes), &Options::new("x")).unwrap();
     assert_eq!(config(&import.tools[0])["query"], json!({"beta": "true", "key": "{key}"}));
     assert_eq!(config(&import.tools[1])["body"], "{body}");
+    assert_eq!(config(&import.tools[2])["body"], "{body}");
     assert!(import.skipped[0].why.contains("another file"));
 }
 

@@ -7,6 +7,7 @@ mod catching_up;
 mod database;
 mod drift;
 mod error_counts;
+mod file_stamp;
 mod gate;
 mod grants;
 mod key;

@@ -152,9 +152,9 @@ impl ServerHandler for Handler {
 fn answer(outcome: errors_core::Result<Value>) -> CallToolResult {
     let envelope = Envelope::new(outcome, jiff::Timestamp::now().as_millisecond());
     if envelope.is_success() {
-        CallToolResult::structured(json!(envelope))
+        CallToolResult::structured(envelope.into())
     } else {
-        CallToolResult::structured_error(json!(envelope))
+        CallToolResult::structured_error(envelope.into())
     }
 }
 

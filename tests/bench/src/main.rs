@@ -5,6 +5,7 @@
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "the report is the output")]
 
+mod bare_server;
 mod harness;
 mod races;
 mod report;
@@ -44,6 +45,9 @@ struct Programs {
 }
 
 fn main() -> Result<()> {
+    if let Ok(upstream) = std::env::var(bare_server::UPSTREAM) {
+        return bare_server::serve(upstream);
+    }
     let Flags { mut races, programs } = Flags::parse();
     if races.is_empty() {
         races = <Race as clap::ValueEnum>::value_variants().to_vec();

@@ -15,6 +15,13 @@ fn a_confined_server_pays_and_sees_only_inside_its_budget() {
     helper.pay(payment("1.5 USDC", vendor, "b")).error("POLICY_VIOLATION");
     helper.pay(under(&other, payment("1.5 USDC", vendor, "b"))).error("INVALID_INPUT");
     helper.pay(payment("5 USDC", vendor, "outside")).error("IDEMPOTENCY_CONFLICT");
+    let invoice = |amount, key| payment(amount, vendor, key).with(json!({"reference": "INV-1"}));
+    parent.open(invoice("7.77 USDC", "invoice"));
+    let repeat = helper.pay(invoice("0.5 USDC", "again")).error("DUPLICATE_PAYMENT");
+    assert!(
+        repeat["details"]["session_id"].is_null() && !repeat.to_string().contains("7.77"),
+        "{repeat}"
+    );
     helper.call("x402_authorize_transaction", outside).error("SESSION_NOT_FOUND");
     helper.call("x402_close_budget", json!({"budget": other})).error("INVALID_INPUT");
     let own = open(helper, "2 USDC", "own", &Value::Null);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Subscriber};
@@ -12,7 +12,7 @@ use tracing_subscriber::registry::LookupSpan;
 use super::{Line, Logs};
 
 #[derive(Default)]
-struct Fields(Map<String, Value>);
+struct Fields(Vec<(&'static str, Value)>);
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Logs {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
@@ -35,7 +35,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Logs {
         let mut fields = Fields::default();
         for span in context.event_scope(event).into_iter().flat_map(|scope| scope.from_root()) {
             if let Some(Fields(inherited)) = span.extensions().get() {
-                fields.0.extend(inherited.clone());
+                inherited.iter().for_each(|(name, value)| fields.set_named(name, value.clone()));
             }
         }
         event.record(&mut fields);
@@ -45,7 +45,14 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Logs {
 
 impl Fields {
     fn set(&mut self, field: &Field, value: impl Into<Value>) {
-        self.0.insert(field.name().to_owned(), value.into());
+        self.set_named(field.name(), value.into());
+    }
+
+    fn set_named(&mut self, name: &'static str, value: Value) {
+        match self.0.iter_mut().find(|it| it.0 == name) {
+            Some(earlier) => earlier.1 = value,
+            None => self.0.push((name, value)),
+        }
     }
 }
 

@@ -64,7 +64,7 @@ fn accounts_for_every_line(
     writer: impl Write + Send + 'static,
 ) {
     let logs = logs_to(Queue::to(writer).unwrap(), Format::Json, Redactor::new());
-    let log = || logs.write(Line::new(tracing::Level::INFO, serde_json::Map::new()));
+    let log = || logs.write(Line::new(tracing::Level::INFO, Vec::new()));
 
     let mut written = 20_000;
     (0..written).for_each(|_| log());

@@ -12,7 +12,7 @@ use super::failure::Progress;
 use super::spool::Received;
 use super::wire::redirect::{self, Refusal};
 use super::wire::{self, ConnectOptions, Request, Response, inward};
-use super::{Fetch, Reply, content, secrets, spool};
+use super::{Fetch, Reply, content, reply, secrets, spool};
 use crate::limits;
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -66,10 +66,10 @@ impl<'a> Attempt<'a> {
     pub(super) async fn exchange(&mut self, mut request: Request) -> Result<(Request, Response)> {
         loop {
             let response = self.send(&request).await?;
-            let head = Reply::head(&response);
-            if !head.is_redirect() {
+            if !reply::is_redirect(response.status().as_u16()) {
                 return Ok((request, response));
             }
+            let head = Reply::head(&response);
             let next = self.redirect(&request, &head)?;
             // A guard judges each address itself.
             if !self.fetch.pool().is_guarded() {
@@ -125,7 +125,7 @@ impl<'a> Attempt<'a> {
 
     /// Turns any status but a success into its error.
     pub(super) async fn succeeded(&self, response: Response) -> Result<Response> {
-        if Reply::head(&response).is_success() {
+        if reply::is_success(response.status().as_u16()) {
             return Ok(response);
         }
         let (status, headers, mut reply) =

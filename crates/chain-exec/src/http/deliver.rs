@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::attempt::{Attempt, Patience};
 use super::events::{Break, Events, Returned};
 use super::sink::Sink;
-use super::{Fetch, Reply, content};
+use super::{Fetch, Reply, content, reply};
 use crate::value::as_text;
 
 impl Fetch<'_> {
@@ -21,9 +21,11 @@ impl Fetch<'_> {
         let mut attempt = Attempt::new(self, patience);
         let (_, response) = attempt.exchange(self.settings.request.clone()).await?;
         let response = attempt.succeeded(response).await?;
-        let head = Reply::head(&response);
-        let mut result = if head.is_event_stream() {
-            let returned = self.stream(&mut attempt, response).await?;
+        let status = response.status().as_u16();
+        let mut result = if reply::is_event_stream(&response) {
+            let head = Reply::head(&response);
+            // It is large, and would be part of every request's future.
+            let returned = Box::pin(self.stream(&mut attempt, response)).await?;
             self.finish(returned.added_to(head.outline()))
         } else {
             self.result_of(&attempt.read_whole(response).await?)
@@ -31,7 +33,7 @@ impl Fetch<'_> {
         self.transform(&mut result).map_err(|why| {
             let body = as_text(&result["body"]);
             let body = content::excerpt(body.as_bytes(), true, self.call.redactor());
-            attempt.progress.unusable(head.status, "TRANSFORM_FAILED", why, body)
+            attempt.progress.unusable(status, "TRANSFORM_FAILED", why, body)
         })?;
         self.settings.max_body_bytes.into_iter().for_each(|most| content::bound(&mut result, most));
         Ok(result)

@@ -53,7 +53,7 @@ impl<'a> Fetch<'a> {
         let settings = Settings::read(config, call.declared);
         let mut settings = settings.map_err(|problems| reader::invalid(config, problems))?;
         settings.timeout = call.share.unwrap_or(settings.timeout);
-        let guarded = guard.map(|guard| Arc::new(Pool::guarded(guard)));
+        let guarded = guard.map(|guard| Arc::new(client.pool.guarded(guard)));
         Ok(Self { client, config, call, settings, guarded, answered: None })
     }
 

@@ -6,12 +6,14 @@ use std::fmt;
 
 use encoding_rs::{Encoding, UTF_8};
 use errors_core::Redactor;
+use http::header::{CONNECTION, HeaderName};
 use serde_json::{Map, Value};
 
 use super::content;
 use super::wire::Response;
 
 const BYTES_PER_STRAY: usize = 100;
+const EVENT_STREAM: &str = "text/event-stream";
 
 /// Headers about one connection, which say nothing of the reply. `Connection` can name more.
 const HOP_BY_HOP: [&str; 8] = [
@@ -115,36 +117,38 @@ impl Reply {
 
     /// Whether the status is 2xx or 304, which `http_client` gives as a result.
     pub fn is_success(&self) -> bool {
-        matches!(self.status, 200..=299 | 304)
+        is_success(self.status)
     }
 
     /// Whether the status is one that sends a request on to another URL.
     pub fn is_redirect(&self) -> bool {
-        matches!(self.status, 301..=303 | 307 | 308)
+        is_redirect(self.status)
     }
 
     /// The status and headers, with the body still to be read.
     pub(super) fn head(response: &Response) -> Self {
         let all = response.headers();
-        let joined = |name| {
+        let joined = |name: &HeaderName| {
             let values = all.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
             values.collect::<Vec<_>>().join(", ")
         };
-        let mut headers: BTreeMap<_, _> =
-            all.keys().map(|name| (name.to_string(), joined(name))).collect();
-        let named = headers.get("connection").map(|it| it.to_ascii_lowercase()).unwrap_or_default();
-        named.split(',').chain(HOP_BY_HOP).for_each(|name| _ = headers.remove(name.trim()));
+        let named = all.get(CONNECTION).map(|_| joined(&CONNECTION).to_ascii_lowercase());
+        let is_of_connection = |name: &str| {
+            HOP_BY_HOP.contains(&name)
+                || named.iter().flat_map(|it| it.split(',')).any(|it| it.trim() == name)
+        };
+        let kept = all.keys().filter(|name| !is_of_connection(name.as_str()));
+        let headers = kept.map(|name| (name.as_str().to_owned(), joined(name))).collect();
         Self { status: response.status().as_u16(), headers, body: Vec::new(), is_whole: false }
     }
 
     /// In lower case and without its parameters.
     pub(super) fn media_type(&self) -> String {
-        let declared = self.headers.get("content-type").map_or("", String::as_str);
-        declared.split([';', ',']).next().unwrap_or_default().trim().to_ascii_lowercase()
+        media_type(self.headers.get("content-type").map_or("", String::as_str))
     }
 
     pub(super) fn is_event_stream(&self) -> bool {
-        self.media_type() == "text/event-stream"
+        self.media_type() == EVENT_STREAM
     }
 
     /// A result without its body.
@@ -152,6 +156,23 @@ impl Reply {
         let headers = self.headers.clone().into_iter().collect();
         Map::from_iter([("status_code".into(), self.status.into()), ("headers".into(), headers)])
     }
+}
+
+pub(super) fn is_success(status: u16) -> bool {
+    matches!(status, 200..=299 | 304)
+}
+
+pub(super) fn is_redirect(status: u16) -> bool {
+    matches!(status, 301..=303 | 307 | 308)
+}
+
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    let declared = response.headers().get(http::header::CONTENT_TYPE).map(|it| it.as_bytes());
+    media_type(&String::from_utf8_lossy(declared.unwrap_or_default())) == EVENT_STREAM
+}
+
+fn media_type(content_type: &str) -> String {
+    content_type.split([';', ',']).next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
 impl fmt::Debug for Reply {

@@ -31,7 +31,8 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
     };
     let (schema, root) = (&content["schema"], tool.root);
     let flat = Flat::of(root, schema);
-    let is_open = flat.get("additionalProperties").is_object() || !flat.alternatives().is_empty();
+    let others = flat.get("additionalProperties");
+    let is_open = others.is_object() || others == true || !flat.alternatives().is_empty();
     flat.check_references(root)?;
     // Null for an argument means that it is absent, so a null that must be sent goes inside a whole body.
     let needs_null =
@@ -59,8 +60,7 @@ pub(super) fn add<'a>(tool: &mut Tool<'a>, written: &'a Value) -> Result<(), Str
                 separator(style).filter(|_| media == Media::Form && field.may_be_list(root));
             separator.into_iter().for_each(|it| tool.set("join", &key, it));
         }
-    } else if flat.get("additionalProperties") != false
-        || !flat.get("properties").as_object().is_some_and(|it| it.is_empty())
+    } else if others != false || !flat.get("properties").as_object().is_some_and(|it| it.is_empty())
     {
         let is_text = media == Media::Json && flat.kind() == Some("string");
         let fixed_schema = match media {

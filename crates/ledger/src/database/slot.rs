@@ -1,5 +1,6 @@
 //! A lock whose guard is owned and may move between threads, as a transaction must.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 pub(super) struct Slot<T> {
     value: Mutex<Option<T>>,
     returned: Condvar,
+    /// To notify costs a system call, even if nobody waits.
+    waiting: AtomicUsize,
 }
 
 /// Puts the value back when it is dropped.
@@ -23,7 +26,11 @@ pub(super) struct Taken<T> {
 
 impl<T> Slot<T> {
     pub(super) fn new(value: T) -> Arc<Self> {
-        Arc::new(Self { value: Mutex::new(Some(value)), returned: Condvar::new() })
+        Arc::new(Self {
+            value: Mutex::new(Some(value)),
+            returned: Condvar::new(),
+            waiting: 0.into(),
+        })
     }
 
     pub(super) fn take_if_free(self: &Arc<Self>) -> Option<Taken<T>> {
@@ -39,7 +46,9 @@ impl<T> Slot<T> {
             Access::Read | Access::Browse => Duration::MAX,
         };
         let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
+        self.waiting.fetch_add(1, SeqCst);
         let waited = self.returned.wait_timeout_while(value, wait, |value| value.is_none());
+        self.waiting.fetch_sub(1, SeqCst);
         let value = waited.unwrap_or_else(PoisonError::into_inner).0.take();
         Ok(Taken { value: Some(value.ok_or_else(no_turn)?), slot: Arc::clone(self) })
     }
@@ -58,7 +67,9 @@ impl<T> Taken<T> {
 impl<T> Drop for Taken<T> {
     fn drop(&mut self) {
         *self.slot.value.lock().unwrap_or_else(PoisonError::into_inner) = self.value.take();
-        self.slot.returned.notify_one();
+        if self.slot.waiting.load(SeqCst) > 0 {
+            self.slot.returned.notify_one();
+        }
     }
 }
 

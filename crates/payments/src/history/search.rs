@@ -65,7 +65,7 @@ impl Search<'_> {
     /// Looks back to `slot`, or to the first transaction that is missing. About `expected` have
     /// landed since. Fails unless some endpoint lists them.
     pub(crate) async fn since(&self, slot: u64, expected: usize) -> Result<Found> {
-        let limit = (SHORT_PAGE + 2 * expected).min(LONG_PAGE);
+        let limit = (2 * expected).clamp(SHORT_PAGE, LONG_PAGE);
         let pages = self.cluster.newest_mentions(self.wallet, limit).await?;
         let listings = pages.into_iter().map(|(endpoint, page)| async move {
             let (is_last, mut listing) = (page.len() < limit, Listing::default());

@@ -137,7 +137,9 @@ impl Call {
     pub(super) async fn refusal(&self, ledger: &AsyncLedger, refused: Opened) -> ToolChainError {
         match refused {
             Opened::Conflict(earlier, fields) => self.conflict(&earlier, &fields),
-            Opened::Duplicate(earlier, why) => refusals::duplicate(&earlier, why, &self.agent),
+            Opened::Duplicate(earlier, why) => {
+                refusals::duplicate(&earlier, why, &self.agent, &self.budgets())
+            }
             Opened::Denied(denial) if denial.fits_at().is_none() => denial.into(),
             Opened::Denied(denial) => clock::with_cause(ledger, denial.into()).await,
             Opened::Refused(error) if error.code != ErrorCode::RateLimitExceeded => error,

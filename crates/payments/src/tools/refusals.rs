@@ -1,7 +1,7 @@
 //! The errors that are about a session.
 
 use errors_core::{Advice, Effect, ErrorCode, ToolChainError, excerpt, printable};
-use ledger::{Agent, Duplicate, PaymentKind, Session, SessionId, State};
+use ledger::{Agent, BudgetId, Duplicate, PaymentKind, Session, SessionId, State};
 
 use super::view;
 
@@ -92,7 +92,13 @@ pub(super) fn outside_budget() -> ToolChainError {
     .with_hint("This call paid nothing. Use a new key only if it is a different payment.")
 }
 
-pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> ToolChainError {
+/// It describes only a payment that `agent` may see under `budgets`.
+pub(super) fn duplicate(
+    earlier: &Session,
+    why: Duplicate,
+    agent: &Agent,
+    budgets: &[BudgetId],
+) -> ToolChainError {
     let code = ErrorCode::DuplicatePayment;
     if earlier.agent != *agent {
         let message = match earlier.agent == Agent::unknown() {
@@ -107,6 +113,19 @@ pub(super) fn duplicate(earlier: &Session, why: Duplicate, agent: &Agent) -> Too
                 "This call paid nothing. Do not pay it again. If that seems wrong, ask the \
                  operator.",
             );
+    }
+    if !earlier.is_within(budgets) {
+        let hint = match why {
+            Duplicate::Reference => {
+                "This call paid nothing. A reference is paid once, so do not pay it again."
+            }
+            _ => {
+                "This call paid nothing. Only if a second payment is really owed, call with allow_duplicate true."
+            }
+        };
+        return ToolChainError::new(code, "This repeats a payment outside this task budget")
+            .with_detail("session_id", serde_json::Value::Null)
+            .with_hint(hint);
     }
     let payment = particulars(earlier);
     let (message, hint) = match why {

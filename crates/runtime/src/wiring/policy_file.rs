@@ -8,6 +8,7 @@ use config_file::{Document, Report};
 use policy::Policy;
 use wallet::Network;
 
+use super::file_stamp::FileStamp;
 use crate::project::POLICY_FILE;
 use crate::settings::Settings;
 
@@ -19,7 +20,7 @@ const OLD_EXAMPLE: (&str, &str) =
 
 type Outcome = Result<Arc<Policy>, Report>;
 
-/// Remembers the last text and what it meant. Text is compared, not times, which can stand still.
+/// Remembers the last text and what it meant.
 pub struct PolicyFile(Mutex<Known>);
 
 /// What a limit's `when` can name, and the last version that was held to it.
@@ -27,7 +28,14 @@ struct Known {
     tools: Vec<String>,
     /// `None` if every agent has tools.
     agents: Option<Vec<String>>,
-    last: Option<(Option<String>, Outcome)>,
+    last: Option<Version>,
+}
+
+struct Version {
+    text: Option<String>,
+    /// That of the file before `text` was read from it.
+    stamp: Option<FileStamp>,
+    outcome: Outcome,
 }
 
 impl PolicyFile {
@@ -41,21 +49,36 @@ impl PolicyFile {
 
     /// As the file is saved. One that is broken is an error, never the policy that it held before.
     pub(super) fn current(&self, settings: &Settings) -> Outcome {
+        let stamp = FileStamp::of(&settings.project.root().join(POLICY_FILE));
+        if let Some(last) =
+            self.known().last.as_ref().filter(|it| stamp.is_some() && it.stamp == stamp)
+        {
+            return last.outcome.clone();
+        }
         let text = settings.project.text(POLICY_FILE);
         if text.is_none()
             && let Some(document) = settings.project.document(POLICY_FILE)?
         {
             return self.of_document(&document, settings).map(Arc::new);
         }
-        self.of_text(text.as_deref(), settings)
+        self.of_version(text.as_deref(), stamp, settings)
     }
 
     /// The policy of a file with this text, or of a project that has none.
     pub fn of_text(&self, text: Option<&str>, settings: &Settings) -> Outcome {
+        self.of_version(text, None, settings)
+    }
+
+    fn of_version(
+        &self,
+        text: Option<&str>,
+        stamp: Option<FileStamp>,
+        settings: &Settings,
+    ) -> Outcome {
         let mut known = self.known();
-        if let Some((_, outcome)) = known.last.as_ref().filter(|(last, _)| last.as_deref() == text)
-        {
-            return outcome.clone();
+        if let Some(last) = known.last.as_mut().filter(|last| last.text.as_deref() == text) {
+            last.stamp = stamp;
+            return last.outcome.clone();
         }
         let outcome = match (text, settings.network.value) {
             (Some(text), _) => {
@@ -64,7 +87,8 @@ impl PolicyFile {
             (None, Network::Sandbox) => Policy::parse(BUILT_IN, Policy::STARTER, &settings.assets),
             (None, _) => Ok(Policy::missing(POLICY_FILE)),
         };
-        known.last.insert((text.map(str::to_owned), outcome.map(Arc::new))).1.clone()
+        let (text, outcome) = (text.map(str::to_owned), outcome.map(Arc::new));
+        known.last.insert(Version { text, stamp, outcome }).outcome.clone()
     }
 
     /// The policy in `document`, if it could serve in this project.

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use solana_sdk::signature::Signer;
 
-use super::bare_loop;
+use super::bare_loop::{self, Guards};
 use super::payments::{FUNDS, SLOT_TIME, order, units};
 use crate::Programs;
 use crate::harness::{Client, Node, Project};
@@ -34,7 +34,7 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
                 pay(&mut bursar, &batch)?;
                 ours += started.elapsed();
             } else {
-                bare_loop::pay(&node, &payer, &payee, numbers.clone().map(units))?;
+                bare_loop::pay(&node, (&payer, &payee), Guards::None, numbers.clone().map(units))?;
                 theirs += started.elapsed();
             }
         }

@@ -1,5 +1,7 @@
 //! Calls of a tool that gets JSON from a server on loopback, one at a time.
 
+use std::env;
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -7,9 +9,9 @@ use axum::extract::Path;
 use axum::{Json, Router, routing};
 use serde_json::json;
 
-use crate::Programs;
 use crate::harness::{Client, Loopback, Project, Toolbox};
 use crate::report::{Figure, Row, Target};
+use crate::{Programs, bare_server};
 
 const TOOL: &str = "forecast_0";
 const TURNS: usize = 50;
@@ -59,15 +61,26 @@ pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
         .beside("Toolbox", memory_after_warming(&mut theirs)?)
         .aiming(Target::AtMost(0.22));
 
-    let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
+    let mut bare = Client::connect(
+        Command::new(env::current_exe()?).env(bare_server::UPSTREAM, &upstream.url),
+    )?;
+    time_calls(&mut bare, TOOL, 1000)?;
+
+    let mut times = [Vec::new(), Vec::new(), Vec::new()];
     for _ in 0..TURNS {
-        our_times.extend(time_calls(&mut ours, TOOL, CALLS_A_TURN)?);
-        their_times.extend(time_calls(&mut theirs, TOOL, CALLS_A_TURN)?);
+        for (client, times) in [&mut ours, &mut theirs, &mut bare].into_iter().zip(&mut times) {
+            times.extend(time_calls(client, TOOL, CALLS_A_TURN)?);
+        }
     }
-    let time = Row::new("Median call of an HTTP tool", Figure::median_time(our_times))
-        .beside("Toolbox", Figure::median_time(their_times))
-        .aiming(Target::AtMost(0.7));
-    Ok(vec![memory, time])
+    let [ours, theirs, bare] = times.map(Figure::median_time);
+    Ok(vec![
+        memory,
+        Row::new("Median call of an HTTP tool", ours)
+            .beside("Toolbox", theirs)
+            .aiming(Target::AtMost(0.7)),
+        Row::new("The floor: the same call to a bare server on rmcp and hyper", bare)
+            .beside("Toolbox", theirs),
+    ])
 }
 
 fn time_calls(client: &mut Client, tool: &str, count: usize) -> Result<Vec<Duration>> {

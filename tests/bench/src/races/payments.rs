@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signer;
 
-use super::{IN_FLIGHT, bare_loop};
+use super::IN_FLIGHT;
+use super::bare_loop::{self, Guards};
 use crate::Programs;
 use crate::harness::{Client, Loopback, Node, Project};
 use crate::report::{Figure, Row, Target};
@@ -25,33 +26,40 @@ pub(super) const FUNDS: u64 = 1 << 40;
 
 pub(super) fn run(programs: &Programs) -> Result<Vec<Row>> {
     let node = Node::start(programs, SLOT_TIME)?;
-    Ok(vec![throughput(programs, &node)?, requests(programs, &node)?])
+    let mut rows = throughput(programs, &node)?;
+    rows.push(requests(programs, &node)?);
+    Ok(rows)
 }
 
-fn throughput(programs: &Programs, node: &Node) -> Result<Row> {
-    let (payer, payee) = (node.wallet(FUNDS)?, node.wallet(0)?.pubkey());
+fn throughput(programs: &Programs, node: &Node) -> Result<Vec<Row>> {
+    let (bare, guarded, payee) =
+        (node.wallet(FUNDS)?, node.wallet(FUNDS)?, node.wallet(0)?.pubkey());
     let project = Project::new(programs)?.on_localnet(&node.url, &node.wallet(FUNDS)?)?;
     let mut bursar = project.serve()?;
-
-    let (mut ours, mut theirs) = (Duration::ZERO, Duration::ZERO);
+    let mut times = [Duration::ZERO; 3];
     for turn in 0..TURNS {
         let numbers = turn * PAYMENTS_A_TURN..(turn + 1) * PAYMENTS_A_TURN;
-        // The node slows as its history grows, so neither always goes first.
-        for is_ours in [turn % 2 == 1, turn % 2 == 0] {
-            let started = Instant::now();
-            if is_ours {
-                pay(&mut bursar, &payee, numbers.clone())?;
-                ours += started.elapsed();
-            } else {
-                bare_loop::pay(node, &payer, &payee, numbers.clone().map(units))?;
-                theirs += started.elapsed();
+        // The node slows as its history grows, so each has every place in the order once.
+        for who in (0..times.len()).cycle().skip(turn as usize).take(times.len()) {
+            let (started, amounts) = (Instant::now(), numbers.clone().map(units));
+            match who {
+                0 => pay(&mut bursar, &payee, numbers.clone())?,
+                1 => bare_loop::pay(node, (&bare, &payee), Guards::None, amounts)?,
+                _ => bare_loop::pay(node, (&guarded, &payee), Guards::OnTheCluster, amounts)?,
             }
+            times[who] += started.elapsed();
         }
     }
     let count = TURNS * PAYMENTS_A_TURN;
-    node.check_balance(&payee, 2 * (0..count).map(units).sum::<u64>())?;
-    let row = Row::new("Settled payments, 64 in flight", Figure::rate(count, ours));
-    Ok(row.beside("a bare loop", Figure::rate(count, theirs)).aiming(Target::AtLeast(0.85)))
+    node.check_balance(&payee, 3 * (0..count).map(units).sum::<u64>())?;
+    let [ours, bare, guarded] = times.map(|time| Figure::rate(count, time));
+    Ok(vec![
+        Row::new("Settled payments, 64 in flight", ours)
+            .beside("a bare loop", bare)
+            .aiming(Target::AtLeast(0.85)),
+        Row::new("The floor: the same loop with only the guards that the node runs", guarded)
+            .beside("a bare loop", bare),
+    ])
 }
 
 /// Apart from the race above, which a proxy would slow.

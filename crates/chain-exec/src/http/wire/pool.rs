@@ -17,7 +17,7 @@ const MOST_CLIENTS: usize = 64;
 /// A client for each way of connecting, built when it is first needed.
 #[derive(Default)]
 pub(in crate::http) struct Pool {
-    clients: Mutex<HashMap<Route, Arc<OnceCell<Client>>>>,
+    clients: Arc<Mutex<HashMap<Route, Arc<OnceCell<Client>>>>>,
     pub(super) guard: Option<Arc<dyn Guard>>,
 }
 
@@ -26,12 +26,12 @@ struct Route {
     dial: ConnectOptions,
     is_tls: bool,
     is_loopback: bool,
-    pins_addresses: bool,
 }
 
 impl Pool {
-    pub(in crate::http) fn guarded(guard: Arc<dyn Guard>) -> Self {
-        Self { guard: Some(guard), ..Self::default() }
+    /// The same clients' certificates, and none of their connections.
+    pub(in crate::http) fn guarded(&self, guard: Arc<dyn Guard>) -> Self {
+        Self { clients: Arc::clone(&self.clients), guard: Some(guard) }
     }
 
     pub(in crate::http) fn is_guarded(&self) -> bool {
@@ -44,19 +44,22 @@ impl Pool {
         dial: &ConnectOptions,
     ) -> Result<Client, WireError> {
         let is_tls = url.scheme() == "https";
-        let pins_addresses =
-            self.guard.as_ref().is_some_and(|it| !it.admits_any_address(host_name(url)));
         let is_loopback = url.host_str().is_some_and(may_be_loopback);
-        let route = Route { dial: dial.clone(), is_tls, is_loopback, pins_addresses };
-        let (cell, guard) = (self.cell(&route), self.guard.clone());
-        let build = || async move {
+        let cell = self.cell(&Route { dial: dial.clone(), is_tls, is_loopback });
+        let build = || async {
+            let (url, filter) = (url.clone(), Some(guard::filter(None, dial.least_reach)));
+            let options =
+                Options { connect_timeout: dial.timeout, roots: dial.roots.clone(), filter };
             // Reading the system's roots takes many milliseconds.
-            let url = url.clone();
-            let built =
-                tokio::task::spawn_blocking(move || Client::new(&url, route.options(guard)));
+            let built = tokio::task::spawn_blocking(move || Client::new(&url, options));
             built.await.map_err(|error| WireError::new(WireErrorKind::Connect, error))?
         };
-        cell.get_or_try_init(build).await.cloned()
+        let client = cell.get_or_try_init(build).await?;
+        let Some(guard) = &self.guard else { return Ok(client.clone()) };
+        // A guarded request is admitted afresh, and is never lost on a connection that the server
+        // had already given up, where nobody could say whether it arrived.
+        let filter = guard::filter(Some(Arc::clone(guard)), dial.least_reach);
+        Ok(client.unpooled(filter, !guard.admits_any_address(host_name(url))))
     }
 
     fn cell(&self, route: &Route) -> Arc<OnceCell<Client>> {
@@ -65,19 +68,5 @@ impl Pool {
             clients.clear();
         }
         Arc::clone(clients.entry(route.clone()).or_default())
-    }
-}
-
-impl Route {
-    fn options(self, guard: Option<Arc<dyn Guard>>) -> Options {
-        Options {
-            connect_timeout: self.dial.timeout,
-            roots: self.dial.roots,
-            pins_addresses: self.pins_addresses,
-            // A guarded request is admitted afresh, and is never lost on a connection that the
-            // server had already given up, where nobody could say whether it arrived.
-            reuses_connections: guard.is_none(),
-            filter: Some(guard::filter(guard, self.dial.least_reach)),
-        }
     }
 }

@@ -217,7 +217,7 @@ fn all_mistakes(
             )),
 Opened::Conflict(_, fields) if fields == ["budget"] => Some(rows::of_error(refusals::outside_budget())),
             Opened::Conflict(earlier, fields) => Some(rows::of_error(refusals::conflict(&earlier, &fields))),
-            Opened::Duplicate(earlier, why) => Some(rows::of_error(refusals::duplicate(&earlier, why, &batch.agent))),
+            Opened::Duplicate(earlier, why) => Some(rows::of_error(refusals::duplicate(&earlier, why, &batch.agent, &batch.budgets))),
             Opened::Denied(denial) => Some(rows::of_error(denial.into())),
             Opened::Refused(error) => Some(rows::of_error(error)),
             Opened::New(_) | Opened::Replay(_) | Opened::Unfunded => None,
