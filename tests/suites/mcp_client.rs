@@ -293,6 +293,23 @@ fn a_reply_that_breaks_off_is_resumed_and_the_call_is_not_sent_again() {
 }
 
 #[test]
+fn a_reply_is_no_longer_resumed_once_its_call_has_timed_out() {
+    let stream =
+        || Reply::of("200 OK\ncontent-type: text/event-stream", "id: e1\nretry: 0\ndata:\n\n");
+    let upstream = Upstream::new(move |request| match request.header("last-event-id") {
+        None => answer(request, |_| stream()),
+        Some(_) => stream(),
+    });
+    let project = project_with(&json!({"url": upstream.url(), "tool": "t", "timeout": 2}));
+    let mut agent = project.serve();
+    let resumed = || upstream.requests().iter().filter(|it| it.head.starts_with("GET")).count();
+    agent.call("ask", json!({})).error("TIMEOUT");
+    let at_the_end = resumed();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!(at_the_end <= 21 && resumed() <= at_the_end + 2, "{at_the_end}, then {}", resumed());
+}
+
+#[test]
 fn a_stateless_server_gets_the_arguments_that_it_wants_in_headers() {
     let other = Project::new();
     let (token, server) = (issue(&other.bursar(), "friend"), Server::start(&other.bursar(), &[]));

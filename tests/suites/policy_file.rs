@@ -60,3 +60,19 @@ fn a_running_server_follows_edits_and_still_counts_past_spend() {
     client.pay(payment("2 USDC", vendor, "b")).result();
     assert_eq!(project.cluster().usdc(vendor), 10_000_000);
 }
+
+#[test]
+fn an_edit_that_keeps_the_files_length_and_date_holds_from_the_next_call() {
+    let project = Project::with_policy("limits: [{max: 9 USDC}]");
+    let (path, mut agent) = (project.path("project/.ai/policy.yaml"), project.serve());
+    // Only a file that has been still for a while is known by its stamp.
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    let asked = json!({"amount": "5 USDC", "recipient": stranger().to_string()});
+    assert_eq!(agent.call("x402_estimate_fees", asked.clone()).result()["decision"], "allow");
+
+    let date = path.metadata().unwrap().modified().unwrap();
+    std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace('9', "1")).unwrap();
+    std::fs::File::open(&path).unwrap().set_modified(date).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    assert_eq!(agent.call("x402_estimate_fees", asked).result()["decision"], "deny");
+}

@@ -24,6 +24,7 @@ use tokio::process::ChildStdout;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::io::StreamReader;
 
+use super::headers;
 use super::over_http::{OverHttp, SendFailure};
 use crate::http::{PostFailure, Poster};
 use crate::json;
@@ -128,12 +129,17 @@ impl Connection {
             Err(error)
                 if error["code"] == ErrorCode::HEADER_MISMATCH.0
                     && self.is_stateless
-                    && self.tools().await.is_ok() =>
+                    && self.wants_headers(&params.name).await =>
             {
                 self.call_once(params).await
             }
             answer => Ok(answer),
         }
+    }
+
+    async fn wants_headers(&self, name: &str) -> bool {
+        let tools = self.tools().await.unwrap_or_default();
+        tools.iter().any(|tool| tool["name"] == name && headers::has_any(tool))
     }
 
     async fn call_once(&self, params: CallToolRequestParams) -> Result<Answer, Fault> {

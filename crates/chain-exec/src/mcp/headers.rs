@@ -39,6 +39,10 @@ impl ParameterHeaders {
     }
 }
 
+pub(super) fn has_any(tool: &Value) -> bool {
+    !marked(&tool["inputSchema"], "").is_empty()
+}
+
 fn marked(schema: &Value, at: &str) -> Vec<(String, HeaderName)> {
     let header = schema["x-mcp-header"].as_str().map(|name| format!("mcp-param-{name}"));
     let own = header.and_then(|name| Some((at.to_owned(), name.try_into().ok()?)));

@@ -3,15 +3,17 @@
 //! Each message is one POST, which is never repeated here. A reply that breaks off is resumed if its
 //! events have ids. No stream is opened for what a server may say between calls.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use http::header::{ACCEPT, HeaderMap, HeaderValue};
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use super::headers::{ParameterHeaders, header_value};
 use crate::http::{PostFailure, Posted, Poster};
@@ -23,14 +25,15 @@ const STATELESS_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 const LAST_EVENT: &str = "last-event-id";
 /// Before a reply is resumed, unless the server asks for another pause.
 const PAUSE_TO_RESUME: Duration = Duration::from_millis(500);
-/// A call that is cancelled leaves its reply being read, and this ends that.
-const MOST_RESUMPTIONS: usize = 1000;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const QUEUED_MESSAGES: usize = 16;
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
 pub(super) struct OverHttp {
     shared: Arc<Shared>,
     received: mpsc::Receiver<ServerJsonRpcMessage>,
+    /// By the id of each request whose reply is being read. Dropping one ends that.
+    reading: HashMap<Value, oneshot::Sender<()>>,
 }
 
 struct Shared {
@@ -62,6 +65,7 @@ impl OverHttp {
                 received: sender,
             }),
             received,
+            reading: HashMap::new(),
         }
     }
 }
@@ -73,13 +77,23 @@ impl Transport<RoleClient> for OverHttp {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), SendFailure>> + Send + 'static {
-        let shared = Arc::clone(&self.shared);
+        let (shared, message) = (Arc::clone(&self.shared), json!(message));
+        if message["method"] == "notifications/cancelled" {
+            self.reading.remove(&message["params"]["requestId"]);
+        }
+        self.reading.retain(|_, reader| !reader.is_closed());
+        let cancelled = request_id(&message).map(|id| {
+            let (reader, cancelled) = oneshot::channel();
+            self.reading.insert(id.clone(), reader);
+            cancelled
+        });
         async move {
             tokio::select! {
-                biased;
-                () = shared.received.closed() => Ok(()),
-                sent = shared.send(json!(message)) => sent,
-            }
+                            biased;
+                            () = shared.received.closed() => Ok(()),
+                            Some(_) = OptionFuture::from(cancelled) => Ok(()),
+            sent = shared.send(message) => sent,
+                        }
         }
     }
 
@@ -137,7 +151,7 @@ impl Shared {
             posted => posted?,
         };
         let (mut outcome, mut resumed_at) = (self.receive(&mut posted, &message).await, None);
-        for _ in 0..MOST_RESUMPTIONS {
+        loop {
             let is_broken_off = matches!(
                 outcome,
                 Err(SendFailure::Unanswered | SendFailure::Http(PostFailure::Wire(_)))
@@ -146,7 +160,7 @@ impl Shared {
             let last_event = posted.last_event().map(|(id, pause)| (id.to_owned(), pause));
             resumed_at = last_event.or(resumed_at);
             let Some((id, pause)) = resumed_at.as_ref().filter(|_| is_broken_off) else { break };
-            tokio::time::sleep(pause.unwrap_or(PAUSE_TO_RESUME)).await;
+            tokio::time::sleep(pause.unwrap_or(PAUSE_TO_RESUME).max(SHORTEST_PAUSE)).await;
             let mut headers = self.session.get().cloned().unwrap_or_default();
             headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
             headers.extend(header_map([(LAST_EVENT, id.try_into().ok())]));
