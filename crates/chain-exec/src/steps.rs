@@ -31,7 +31,7 @@ impl Primitive for Steps {
     }
 
     fn time_limit(&self, config: &Value) -> Duration {
-        seconds::read(&config["timeout"]).unwrap_or(limits::STEPS_TIME)
+        config.get("timeout").and_then(|it| seconds::read(it).ok()).unwrap_or(limits::STEPS_TIME)
     }
 
     fn holds_secrets(&self, key: &str) -> bool {

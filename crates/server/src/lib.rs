@@ -34,6 +34,7 @@ mod error;
 mod handler;
 mod http;
 mod lines;
+mod output;
 mod serve;
 mod stdio;
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chain_exec::{Caller, Toolbox};
 use rmcp::service::{QuitReason, ServerInitializeError, serve_server};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::handler::Handler;
 use crate::transport::{InFlight, Streams};
@@ -80,8 +81,10 @@ impl Server {
             writing: in_flight.writing.clone(),
         };
         let stopped = Arc::clone(&toolbox);
+        // A task of its own, or it would be polled again for each message.
+        let signal = AbortOnDropHandle::new(tokio::spawn(shutdown));
         let shutdown = async move {
-            shutdown.await;
+            signal.await.ok();
             stopped.stop();
         };
         let streams = Streams::new(input, output, shutdown, in_flight.clone());

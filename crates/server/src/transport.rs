@@ -11,14 +11,14 @@ use rmcp::model::{
     ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{AsyncRead, AsyncWrite, Empty};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::lines::{Lines, Malformed};
+use crate::output::Output;
 
 /// How long calls have to finish once no more are taken. No payment call takes as long.
 pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(30);
@@ -56,7 +56,8 @@ impl InFlight {
 pub(crate) struct Streams<R, W: AsyncWrite> {
     /// `None` once no more requests are taken.
     input: Option<Lines<R>>,
-    output: AsyncRwTransport<RoleServer, Empty, W>,
+    /// `None` once it is closed.
+    output: Arc<Mutex<Option<Output<W>>>>,
     /// Once it has completed, it is replaced with one that never does.
     shutdown: Pin<Box<dyn Future<Output = ()> + Send>>,
     in_flight: InFlight,
@@ -73,7 +74,7 @@ where
         shutdown: impl Future<Output = ()> + Send + 'static,
         in_flight: InFlight,
     ) -> Self {
-        let output = AsyncRwTransport::new(tokio::io::empty(), output);
+        let output = Arc::new(Mutex::new(Some(Output::new(output))));
         Self { input: Some(Lines::new(input)), output, shutdown: Box::pin(shutdown), in_flight }
     }
 
@@ -96,7 +97,8 @@ where
     fn refuse(&mut self, Malformed { id, error }: Malformed) {
         tracing::warn!(reason = %error.message, "malformed line from the client");
         if id.is_some() {
-            self.in_flight.calls.spawn(self.output.send(JsonRpcMessage::error(error, id)));
+            let refusal = self.send(JsonRpcMessage::error(error, id));
+            self.in_flight.calls.spawn(refusal);
         }
     }
 }
@@ -112,10 +114,10 @@ where
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let (writing, send) = (Arc::clone(&self.in_flight.writing), self.output.send(message));
+        let (writing, output) = (Arc::clone(&self.in_flight.writing), Arc::clone(&self.output));
         async move {
             let _turn = writing.lock().await;
-            send.await
+            output.lock().await.as_mut().ok_or(io::ErrorKind::NotConnected)?.send(message).await
         }
     }
 
@@ -157,6 +159,7 @@ where
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.close().await
+        self.output.lock().await.take();
+        Ok(())
     }
 }

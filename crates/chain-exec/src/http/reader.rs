@@ -33,9 +33,11 @@ impl<'c> Reader<'c> {
     /// Null counts as absent, which is how a tool takes back what it inherits.
     pub(super) fn get(&self, at: &str) -> Option<&'c Value> {
         // Our own keys need none of the unescaping that makes `Value::pointer` slow.
-        let found = at.split('/').skip(1).try_fold(self.config, |within, key| match within {
-            Value::Array(items) => items.get(key.parse::<usize>().ok()?),
-            map => map.get(key),
+        let keys = at.as_bytes().split(|byte| *byte == b'/');
+        let found = keys.skip(1).try_fold(self.config, |within, key| match within {
+            Value::Array(items) => items.get(str::from_utf8(key).ok()?.parse::<usize>().ok()?),
+            // A config has so few keys that hashing one takes longer than comparing it with all.
+            map => Some(map.as_object()?.iter().find(|it| it.0.as_bytes() == key)?.1),
         });
         found.filter(|value| !value.is_null())
     }

@@ -10,8 +10,15 @@ const PARTS: u32 = 1000;
 
 #[derive(Default)]
 pub(super) struct CallRates {
+    by_agent: HashMap<String, Window>,
+}
+
+#[derive(Default)]
+struct Window {
     /// The oldest first.
-    by_agent: HashMap<String, VecDeque<Burst>>,
+    bursts: VecDeque<Burst>,
+    /// Of all the bursts.
+    calls: u64,
 }
 
 /// Calls that leave the window together, when the last of them does.
@@ -26,19 +33,23 @@ impl CallRates {
     pub(super) fn count(&mut self, agent: &str, rate: Rate, now: Instant) -> Result<(), Duration> {
         let time_left = |burst: &Burst| rate.window.saturating_sub(now.duration_since(burst.last));
         if !self.by_agent.contains_key(agent) {
-            self.by_agent.retain(|_, it| it.back().is_some_and(|it| !time_left(it).is_zero()));
+            self.by_agent
+                .retain(|_, it| it.bursts.back().is_some_and(|it| !time_left(it).is_zero()));
         }
-        let bursts = self.by_agent.entry(agent.to_owned()).or_default();
-        bursts.retain(|burst| !time_left(burst).is_zero());
-
-        // From the newest, since a limit that was just lowered needs more than the oldest to leave.
-        let mut calls = 0;
-        for burst in bursts.iter().rev() {
-            calls += burst.calls;
-            if calls >= rate.count.into() {
-                return Err(time_left(burst));
+        let Window { bursts, calls } = self.by_agent.entry(agent.to_owned()).or_default();
+        while let Some(burst) = bursts.pop_front_if(|burst| time_left(burst).is_zero()) {
+            *calls -= burst.calls;
+        }
+        // A limit that was just lowered needs more than the oldest to leave.
+        let (mut left, mut wait) = (*calls, None);
+        for burst in bursts.iter() {
+            if left < rate.count.into() {
+                break;
             }
+            (left, wait) = (left - burst.calls, Some(time_left(burst)));
         }
+        wait.map_or(Ok(()), Err)?;
+        *calls += 1;
         match bursts.back_mut() {
             Some(burst) if now.duration_since(burst.first) < rate.window / PARTS => {
                 (burst.last, burst.calls) = (now, burst.calls + 1);

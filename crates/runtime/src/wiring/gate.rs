@@ -42,9 +42,7 @@ impl CallGate {
         }
     }
 
-    /// For a step, the policy that was read for the outer call will do.
-    fn count_call(&self, agent: &str, is_step: bool) -> Result<()> {
-        let current = if is_step { None } else { self.resources.policy().ok() };
+    fn count_call(&self, agent: &str, current: Option<Arc<Policy>>) -> Result<()> {
         let mut policy = self.last_good_policy.lock().unwrap_or_else(PoisonError::into_inner);
         *policy = current.or(policy.take());
         let (limits, path) = match &*policy {
@@ -87,7 +85,15 @@ impl Gate for CallGate {
     }
 
     async fn admit(&self, agent: &str, tool: GatedTool<'_>) -> Result<()> {
-        self.count_call(agent, tool.is_step())?;
-        self.resources.trust_guard().allow_running(tool).await
+        // For a step, the policy that was read for the outer call will do.
+        let policy = if tool.is_step() { None } else { self.resources.policy().ok() };
+        let guard = self.resources.trust_guard();
+        // Reading the policy has just looked up the record.
+        let record = if policy.is_some() { Ok(guard.last_record()) } else { guard.record() };
+        self.count_call(agent, policy)?;
+        match record? {
+            Some(record) => guard.allow_running(record, tool).await,
+            None => Ok(()),
+        }
     }
 }

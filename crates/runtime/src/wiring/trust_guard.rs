@@ -94,14 +94,27 @@ impl TrustGuard {
         Err(refusal::for_wallet(wallet))
     }
 
-    /// Succeeds unless a file that `tool` or a fallback refers to is no longer as it was trusted.
-    pub(crate) async fn allow_running(&self, tool: GatedTool<'_>) -> Result<()> {
-        // Withdrawn trust counts too, since its tools serve until the toolbox next looks.
-        let record = match self.load() {
-            Ok(Some(Loaded { record, .. })) => record,
-            Err(shortage) if shortage.retryable => return Err(shortage),
-            _ => return Ok(()),
-        };
+    /// The record that tools are held to. One of withdrawn trust counts too, since its tools serve
+    /// until the toolbox next looks.
+    pub(super) fn record(&self) -> Result<Option<Arc<Record>>> {
+        match self.load() {
+            Err(shortage) if shortage.retryable => Err(shortage),
+            loaded => Ok(loaded.ok().flatten().map(|it| it.record)),
+        }
+    }
+
+    /// The same as it was last looked up.
+    pub(super) fn last_record(&self) -> Option<Arc<Record>> {
+        let loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        loaded.as_ref().map(|it| Arc::clone(&it.record))
+    }
+
+    /// Succeeds unless a file that `tool` or a fallback refers to is no longer as in `record`.
+    pub(super) async fn allow_running(
+        &self,
+        record: Arc<Record>,
+        tool: GatedTool<'_>,
+    ) -> Result<()> {
         for id in tool.fallbacks().chain([tool.id()]).filter(|id| record.referred.contains_key(*id))
         {
             let (record, settings, key) =
@@ -160,7 +173,10 @@ impl TrustGuard {
         let project = &self.settings.project;
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(path) = &self.record_path else { return Ok(None) };
-        let Some(stamp) = record::stamp(path)? else { return Ok(None) };
+        let Some(stamp) = record::stamp(path)? else {
+            *loaded = None;
+            return Ok(None);
+        };
         if loaded.as_ref().is_none_or(|loaded| loaded.stamp != stamp) {
             *loaded = self.store().record(project)?.map(|record| {
                 let is_our_config = record.files.config_document().is_ok_and(|document| {

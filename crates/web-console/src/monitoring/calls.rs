@@ -1,6 +1,6 @@
 //! This process's calls, counted as they end.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chain_exec::{EndedCall, Observer};
@@ -27,7 +27,15 @@ pub struct CallMetrics {
     calls: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram>,
     /// The tools that have series. It is held while they are made or removed.
-    tools: Mutex<HashSet<String>>,
+    tools: Mutex<HashMap<String, Series>>,
+}
+
+/// One tool's members of the families.
+#[derive(Debug)]
+struct Series {
+    /// In the order of [`OUTCOMES`].
+    calls: [Counter; 2],
+    durations: Histogram,
 }
 
 impl Default for CallMetrics {
@@ -53,22 +61,19 @@ impl Observer for CallMetrics {
         let mut tools = self.tools();
         let tool = match call.tool {
             None => UNKNOWN,
-            Some(tool) if tools.contains(tool) => tool,
-            Some(_) if tools.len() >= MOST_TOOLS => OTHER,
-            Some(tool) => {
-                tools.insert(tool.to_owned());
-                tool
-            }
+            Some(tool) if is_full(&tools) && !tools.contains_key(tool) => OTHER,
+            Some(tool) => tool,
         };
-        let [successes, failures] =
-            OUTCOMES.map(|outcome| self.calls.get_or_create_owned(&call_labels(tool, outcome)));
+        let series = tools.entry(tool.to_owned()).or_insert_with(|| Series {
+            calls: OUTCOMES
+                .map(|outcome| self.calls.get_or_create_owned(&call_labels(tool, outcome))),
+            durations: self.durations.get_or_create_owned(&[label("tool", tool)]),
+        });
+        series.calls[usize::from(call.error.is_some())].inc();
+        series.durations.observe(call.duration.as_secs_f64());
         if let Some(error) = call.error {
-            failures.inc();
             self.errors.get_or_create(&error_labels(error.code, error.retryable)).inc();
-        } else {
-            successes.inc();
         }
-        self.durations.get_or_create(&[label("tool", tool)]).observe(call.duration.as_secs_f64());
     }
 }
 
@@ -83,10 +88,12 @@ impl CallMetrics {
     /// since a file that is being replaced is gone for a moment.
     pub(super) fn make_room(&self, exists: impl Fn(&str) -> bool) {
         let mut tools = self.tools();
-        if tools.len() < MOST_TOOLS {
+        if !is_full(&tools) {
             return;
         }
-        for tool in tools.extract_if(|tool| !exists(tool)) {
+        for (tool, _) in
+            tools.extract_if(|tool, _| ![UNKNOWN, OTHER].contains(&&**tool) && !exists(tool))
+        {
             self.durations.remove(&[label("tool", &tool)]);
             for outcome in OUTCOMES {
                 self.calls.remove(&call_labels(&tool, outcome));
@@ -94,9 +101,14 @@ impl CallMetrics {
         }
     }
 
-    fn tools(&self) -> MutexGuard<'_, HashSet<String>> {
+    fn tools(&self) -> MutexGuard<'_, HashMap<String, Series>> {
         self.tools.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn is_full(tools: &HashMap<String, Series>) -> bool {
+    tools.len()
+        >= MOST_TOOLS + [UNKNOWN, OTHER].iter().filter(|it| tools.contains_key(**it)).count()
 }
 
 fn error_labels(code: ErrorCode, retryable: bool) -> Labels<2> {

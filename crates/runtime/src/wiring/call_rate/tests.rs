@@ -29,6 +29,6 @@ fn memory_grows_with_neither_calls_nor_agents_that_left() {
     }
     rates.count("new", rate, start + Duration::from_secs(100)).unwrap();
 
-    assert!(rates.by_agent["busy"].len() <= PARTS as usize + 1);
+    assert!(rates.by_agent["busy"].bursts.len() <= PARTS as usize + 1);
     assert!(!rates.by_agent.contains_key("gone"));
 }
