@@ -1,4 +1,3 @@
-
 #[test]
 fn calls_from_every_place_and_depth_are_added_up() {
     let profile =
