@@ -69,6 +69,11 @@ pub(super) fn live() -> (Site, Value) {
     site.run(&["freeze", "--agent", "stopped", "--as", "ops"]);
     rename_the_operator(&site);
 
+    let mut readings = readings::of(&site);
+    // The recovered payment leaves these windows as the calendar moves on.
+    for budget in &mut readings["balance"]["budgets"].as_array_mut().unwrap()[1..] {
+        budget.as_object_mut().unwrap().retain(|name, _| name != "spent" && name != "remaining");
+    }
     let notes = json!({
         "wallet": site.project.cluster().wallet().to_string(),
         "origin": site.id(),
@@ -78,12 +83,12 @@ pub(super) fn live() -> (Site, Value) {
         "transactions": site.project.cluster().transactions(),
         "approver_token": token,
         "cookie": cookie,
-        "readings": readings::of(&site),
+        "readings": readings,
     });
     (site, notes)
 }
 
-/// A payment that the ledger has lost and read back. It is too old to be in any limit's window.
+/// A payment that the ledger has lost and read back. It is dated by the cluster, and so by the real clock.
 fn recover(site: &Site) {
     let backup = site.project.path("backup");
     site.database(LEDGER).execute("VACUUM INTO ?1", [backup.to_str().unwrap()]).unwrap();
