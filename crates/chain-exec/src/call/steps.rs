@@ -26,7 +26,7 @@ use super::{AsStep, Call, blame};
 use crate::journal::now;
 use crate::load::chain::Chain;
 use crate::plan::{KEY, Plan};
-use crate::template::{Piece, Shape};
+use crate::template::Shape;
 use crate::{CancellationToken, Journal, Run, RunStatus};
 
 struct Runner<'a> {
@@ -184,7 +184,7 @@ impl Runner<'_> {
     fn result_of(
         &self,
         arguments: &Map<String, Value>,
-        mut outputs: Map<String, Value>,
+        outputs: Map<String, Value>,
     ) -> Map<String, Value> {
         let mut result =
             Map::from_iter([("status".to_owned(), RunStatus::Completed.as_str().into())]);
@@ -192,16 +192,7 @@ impl Runner<'_> {
             result.insert("steps".to_owned(), outputs.into());
             return result;
         };
-        let value = match &template.shape {
-            // An output may be large, and is not copied for this.
-            Shape::Text(pieces)
-                if let [Piece::Reference(only)] = &pieces[..]
-                    && let Some(step) = only.whole_step() =>
-            {
-                outputs.swap_remove(step).unwrap_or_default()
-            }
-            _ => Values { arguments, outputs: &outputs, item: None }.loosely(template),
-        };
+        let value = Values { arguments, outputs: &outputs, item: None }.loosely(template);
         match (value, &template.shape) {
             (Value::Object(members), Shape::Map(_)) => result.extend(members),
             (other, _) => _ = result.insert("result".to_owned(), other),

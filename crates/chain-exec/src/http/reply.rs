@@ -6,7 +6,6 @@ use std::fmt;
 
 use encoding_rs::{Encoding, UTF_8};
 use errors_core::Redactor;
-use http::header::{CONNECTION, HeaderName};
 use serde_json::{Map, Value};
 
 use super::content;
@@ -128,17 +127,14 @@ impl Reply {
     /// The status and headers, with the body still to be read.
     pub(super) fn head(response: &Response) -> Self {
         let all = response.headers();
-        let joined = |name: &HeaderName| {
+        let joined = |name| {
             let values = all.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
             values.collect::<Vec<_>>().join(", ")
         };
-        let named = all.get(CONNECTION).map(|_| joined(&CONNECTION).to_ascii_lowercase());
-        let is_of_connection = |name: &str| {
-            HOP_BY_HOP.contains(&name)
-                || named.iter().flat_map(|it| it.split(',')).any(|it| it.trim() == name)
-        };
-        let kept = all.keys().filter(|name| !is_of_connection(name.as_str()));
-        let headers = kept.map(|name| (name.as_str().to_owned(), joined(name))).collect();
+        let mut headers: BTreeMap<_, _> =
+            all.keys().map(|name| (name.to_string(), joined(name))).collect();
+        let named = headers.get("connection").map(|it| it.to_ascii_lowercase()).unwrap_or_default();
+        named.split(',').chain(HOP_BY_HOP).for_each(|name| _ = headers.remove(name.trim()));
         Self { status: response.status().as_u16(), headers, body: Vec::new(), is_whole: false }
     }
 

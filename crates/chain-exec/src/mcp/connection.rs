@@ -123,7 +123,7 @@ impl Connection {
     }
 
     /// If this is dropped, the server is told that the answer is no longer wanted.
-    pub(super) async fn call(&self, params: CallToolRequestParams) -> Result<Answer, Fault> {
+    pub(super) async fn call(&self, params: &CallToolRequestParams) -> Result<Answer, Fault> {
         match self.call_once(params.clone()).await? {
             // No tool has run. The list says which arguments must be repeated in headers.
             Err(error)
@@ -131,7 +131,7 @@ impl Connection {
                     && self.is_stateless
                     && self.wants_headers(&params.name).await =>
             {
-                self.call_once(params).await
+                self.call_once(params.clone()).await
             }
             answer => Ok(answer),
         }

@@ -61,7 +61,7 @@ impl Exchange<'_> {
         loop {
             let connection = self.in_time(self.connection(slot)).await;
             let connection = connection.map_err(|fault| self.error(fault, true))?;
-            let fault = match self.in_time(connection.call(params.clone())).await {
+            let fault = match self.in_time(connection.call(&params)).await {
                 Ok(answer) => return Ok(answer),
                 Err(fault) => fault,
             };

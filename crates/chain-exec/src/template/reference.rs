@@ -36,14 +36,6 @@ impl Reference {
         Some(Self { written, root, path: keys.collect(), is_optional })
     }
 
-    /// The step whose whole output it names, if it does.
-    pub(crate) fn whole_step(&self) -> Option<&str> {
-        match &self.root {
-            Root::Step(id) if self.path.is_empty() => Some(id),
-            _ => None,
-        }
-    }
-
     /// What it names inside the value of its root. Null is as good as nothing.
     pub(crate) fn find<'a>(&self, root: &'a Value) -> Option<Cow<'a, Value>> {
         follow(root, &self.path).filter(|found| !found.is_null())

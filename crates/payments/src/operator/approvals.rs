@@ -150,10 +150,8 @@ impl Operator {
 
     /// One payment, with its batch or series, whether or not it still waits.
     pub async fn case(&self, id: &SessionId) -> Result<ApprovalRequest> {
-        let (ledger, session) = self.session(id).await?;
-        let mut case =
-            ledger.run(Lane::Browse, move |it| ApprovalRequest::of(session.clone(), it)).await?;
-        case.is_outdated = self.policy().is_ok_and(|it| self.is_outdated(&case.session, &it));
+        let (_, session) = self.session(id).await?;
+        let mut case = self.cases_of(vec![session]).await?.swap_remove(0);
         if !case.members.is_empty() && is_waiting(&case.session) {
             // A cluster that is down must not keep anyone from deciding.
             let held = Deadline::after(TIME_FOR_BALANCES).bound(self.holdings()).await.ok();
