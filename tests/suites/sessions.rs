@@ -21,6 +21,9 @@ fn expired(arguments: &Value) -> (Project, Value) {
 #[test]
 fn an_expired_session_cannot_be_authorized_and_holds_nothing() {
     let (project, id) = expired(&payment("10 USDC", stranger(), "k"));
+    // Alone first: a server that starts may be ending the session, and no read waits for a write.
+    let balance = project.call("x402_query_balance", json!({})).result();
+    balance["budgets"][0].assert_has(json!({"held": "0 USDC", "remaining": "10 USDC"}));
     let mut client = project.serve();
     client.budget("budget").assert_has(json!({"held": "0 USDC", "remaining": "10 USDC"}));
     let read = client.call("x402_verify_settlement", id.clone()).result();
