@@ -57,7 +57,13 @@ impl Live {
 
     pub(crate) async fn refresh(&self) -> Option<()> {
         let mut loaded = self.loaded.lock().await;
-        let stamp = self.read(Stamp::of).await.filter(|stamp| *stamp != *loaded)?;
+        let stamp = match loaded.is_quick() {
+            true => Stamp::of(&self.sources),
+            false => self.read(Stamp::of).await?,
+        };
+        if stamp == *loaded {
+            return None;
+        }
         tokio::time::sleep(SETTLING_TIME).await;
         let earlier = self.snapshot();
         let snapshot = self.read(move |sources| Snapshot::load(sources, Some(&earlier))).await?;

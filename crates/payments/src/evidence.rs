@@ -36,7 +36,9 @@ impl Payments {
             };
         }
         // A transfer that held no rent can have cost nothing but its fee.
-        let is_cost_known = attempt.cost.rent.0 == 0 && self.fees.holds();
+        let is_cost_known = matches!(outcome, TxOutcome::Settled { .. })
+            && attempt.cost.rent.0 == 0
+            && self.fees.spares_receipt();
         let evidence = with_receipt(cluster, attempt, outcome, is_cost_known).await;
         if let Evidence::Settled { cost: Some(cost), .. } = &evidence {
             self.fees.note(cost.fee == attempt.cost.fee);

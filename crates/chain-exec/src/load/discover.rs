@@ -16,6 +16,7 @@ use super::{Pinned, Sources};
 const PROJECT_TOOLS: &str = ".ai/tools";
 const USER: &str = "user:";
 const BUILTIN: &str = "builtin:";
+const FEW_FILES: usize = 32;
 
 /// Every manifest, those whose names win first, and a report for each folder that cannot be read.
 /// One of the `earlier` files serves again if its text is the same.
@@ -52,9 +53,11 @@ pub(super) fn files(
     let mut add_text = |label: &str, text: &str| {
         add(label, &|| Some(text.to_owned()), &|| Some(Document::parse(label, text)));
     };
-    for (name, text) in &sources.builtins {
-        add_text(&format!("{BUILTIN}{name}"), text);
-    }
+    format.compile_during(|| {
+        for (name, text) in &sources.builtins {
+            add_text(&format!("{BUILTIN}{name}"), text);
+        }
+    });
     if let Some(pinned) = pinned {
         // By name, which puts the project's before the user's.
         pinned.texts.iter().for_each(|(label, text)| add_text(label, text));
@@ -157,6 +160,10 @@ pub(crate) enum Stamp {
 }
 
 impl Stamp {
+    /// Whether taking it again is likely to cost less than waking another thread to do so.
+    pub(crate) fn is_quick(&self) -> bool {
+        !matches!(self, Self::Folders(files) if files.len() > FEW_FILES)
+    }
     pub(crate) fn of(sources: &Sources) -> Self {
         if let Some(pinned) = sources.pinned() {
             return Self::Pinned(pinned);

@@ -12,13 +12,16 @@ use tokio::time::sleep;
 
 use super::resources::LazyResources;
 
+/// A client that has just started the server is waiting for its list of tools, which needs no policy.
+const HANDSHAKE_TIME: Duration = Duration::from_millis(20);
 const PAUSE: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(30);
 
-/// Catches up at once, and then whenever the policy changes. Never completes.
+/// Catches up at the start, and then whenever the policy changes. Never completes.
 pub(crate) async fn keep_catching_up(resources: Arc<LazyResources>, operator: Operator) {
     let mut done: Option<Arc<Policy>> = None;
     let mut ticks = resilience::ticks(PAUSE);
+    sleep(HANDSHAKE_TIME).await;
     loop {
         if let Ok(policy) = resources.policy()
             && !done.as_ref().is_some_and(|done| Arc::ptr_eq(done, &policy))

@@ -48,6 +48,10 @@ impl TrustGuard {
 pub(crate) async fn watch(trust_guard: Arc<TrustGuard>) {
     let (mut last, mut ticks) = (Notice::default(), resilience::ticks(LOOK_INTERVAL));
     loop {
+        // Without trust there are no files to compare, and no thread need be woken.
+        while last == Notice::Nothing && matches!(trust_guard.state(), TrustState::Free) {
+            ticks.tick().await;
+        }
         let (trust_guard, started) = (Arc::clone(&trust_guard), Instant::now());
         let Ok(notice) = tokio::task::spawn_blocking(move || trust_guard.warn(&last)).await else {
             return;
