@@ -293,6 +293,18 @@ fn a_reply_that_breaks_off_is_resumed_and_the_call_is_not_sent_again() {
 }
 
 #[test]
+fn a_resumed_reply_that_is_too_large_is_not_asked_for_again() {
+    let stream = |events: &str| Reply::of("200 OK\ncontent-type: text/event-stream", events);
+    let upstream = Upstream::new(move |request| match request.header("last-event-id") {
+        None => answer(request, |_| stream("id: e1\nretry: 10\ndata:\n\n")),
+        Some(_) => stream(&format!("data: {}\n\n", "7".repeat(17_000_000))),
+    });
+    let answer = project_with(&json!({"url": upstream.url(), "tool": "t"})).call("ask", json!({}));
+    answer.error("UPSTREAM_ERROR").assert_has(json!({"cause": {"code": "RESPONSE_TOO_LARGE"}}));
+    assert_eq!(upstream.requests().iter().filter(|it| it.head.starts_with("GET")).count(), 1);
+}
+
+#[test]
 fn a_reply_is_no_longer_resumed_once_its_call_has_timed_out() {
     let stream =
         || Reply::of("200 OK\ncontent-type: text/event-stream", "id: e1\nretry: 0\ndata:\n\n");

@@ -150,12 +150,12 @@ impl Shared {
             }
             posted => posted?,
         };
-        let (mut outcome, mut resumed_at) = (self.receive(&mut posted, &message).await, None);
+        let (outcome, mut resumed_at) = (self.receive(&mut posted, &message).await, None);
+        let is_broken_off = matches!(
+            outcome,
+            Err(SendFailure::Unanswered | SendFailure::Http(PostFailure::Wire(_)))
+        );
         loop {
-            let is_broken_off = matches!(
-                outcome,
-                Err(SendFailure::Unanswered | SendFailure::Http(PostFailure::Wire(_)))
-            );
             // A stream with no id of its own goes on from where the one before it did.
             let last_event = posted.last_event().map(|(id, pause)| (id.to_owned(), pause));
             resumed_at = last_event.or(resumed_at);
@@ -164,13 +164,18 @@ impl Shared {
             let mut headers = self.session.get().cloned().unwrap_or_default();
             headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
             headers.extend(header_map([(LAST_EVENT, id.try_into().ok())]));
-            // The first failure stands: a later one could say that the call never arrived.
-            let Ok(resumed) = self.poster.get(headers).await else { break };
-            posted = resumed;
-            if self.receive(&mut posted, &message).await.is_ok() {
-                outcome = Ok(());
-            } else if !posted.is_stream() {
-                break;
+            let resumed = async {
+                posted = self.poster.get(headers).await?;
+                Ok(self.receive(&mut posted, &message).await)
+            };
+            match resumed.await {
+                Ok(Ok(())) => return Ok(()),
+                Err(PostFailure::TooLarge) | Ok(Err(SendFailure::Http(PostFailure::TooLarge))) => {
+                    return Err(PostFailure::TooLarge.into());
+                }
+                Ok(Err(_)) if posted.is_stream() => {}
+                // The first failure stands: a later one could say that the call never arrived.
+                _ => break,
             }
         }
         outcome
