@@ -50,7 +50,7 @@ pub(crate) fn run(workspace: &Workspace, flags: Flags) -> Result<()> {
     let program = format!("bursar{EXE_SUFFIX}");
     let binary = match flags.binary {
         Some(binary) => path::absolute(binary)?,
-        None => release::build(workspace)?,
+        None => release::build(workspace)?.0,
     };
     let target = cmd!(sh, "rustc --print host-tuple").read()?;
     let version = cmd!(sh, "{binary} --version").read()?;

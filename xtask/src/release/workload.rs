@@ -1,79 +1,126 @@
-//! What servers do most, under callgrind: calls of an HTTP tool, and payments on the sandbox.
+//! What servers do most: calls of an HTTP tool, alone and as a step, and payments on the sandbox.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, TempDir, cmd};
 
-/// One for each kind of work.
-pub(super) fn profiles(binary: &Path) -> Result<[String; 2]> {
-    let sh = Shell::new()?;
-    let home = sh.create_temp_dir()?;
-    sh.change_dir(sh.create_dir(home.path().join("project"))?);
-    cmd!(sh, "{binary} init").env_clear().env("HOME", home.path()).read()?;
-    let tool = json!({
-        "executor_id": "http_client",
-        "config": {"url": format!("{}/{{item}}?all=true", upstream()?)},
-        "parameters": [{"name": "item", "type": "string", "required": true}],
-    });
-    sh.write_file(".ai/tools/look_up.yaml", tool.to_string())?;
+const POLICY: &str = "\
+limits: [{max: 1 USDC}, {max: 500 USDC, window: 24h}, {max: 500 USDC, window: month, each: agent}]
+hosts: {allow: [seller.sandbox.test]}
+rate_limits: {payments: 100000/s, tool_calls: 100000/s}
+";
+const VENDOR: &str = "SandboxVendor111111111111111111111111111111";
 
-    let look_ups = (0..50).map(|number| ("look_up", json!({"item": format!("item-{number}")})));
-    let payments = (1..=10).flat_map(|number| {
-        let key = |kind| format!("{kind}-{number}");
-        let transfer =
-            json!({"amount": format!("0.{number:02} USDC"), "idempotency_key": key("pay")});
-        let purchase =
-            json!({"url": "https://seller.sandbox.test/forecast", "idempotency_key": key("buy")});
-        [("pay_vendor", transfer), ("x402_fetch", purchase)]
-    });
-    Ok([profile(&sh, binary, home.path(), look_ups)?, profile(&sh, binary, home.path(), payments)?])
+type Call = (&'static str, Value);
+
+/// A project in which a binary can be watched at work.
+pub(super) struct Workload {
+    sh: Shell,
+    home: TempDir,
+    binary: PathBuf,
 }
 
-fn profile(
-    sh: &Shell,
-    binary: &Path,
-    home: &Path,
-    calls: impl Iterator<Item = (&'static str, Value)>,
-) -> Result<String> {
-    let flags =
-        ["--quiet", "--demangle=no", "--compress-strings=no", "--callgrind-out-file=profile"];
-    let mut command =
-        Command::from(cmd!(sh, "valgrind --tool=callgrind {flags...} {binary} serve"));
-    command.env_clear().env("HOME", home).env("PATH", sh.var("PATH")?);
-    command.stderr(std::fs::File::create(home.join("log"))?);
-    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let (mut input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
-    let mut answers = BufReader::new(output).lines();
-
-    let client = json!({"name": "release", "version": "1"});
-    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-    let calls = calls.map(|(name, it)| ("tools/call", json!({"name": name, "arguments": it})));
-    for (method, params) in
-        [("initialize", hello), ("tools/list", json!({}))].into_iter().chain(calls)
-    {
-        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-        input.write_all(format!("{request}\n").as_bytes())?;
-        let answer: Value =
-            serde_json::from_str(&answers.next().context("The server has ended")??)?;
-        let result = &answer["result"];
-        ensure!(result.is_object() && result["isError"] != true, "{request} got {answer}");
-        if method == "initialize" {
-            writeln!(
-                input,
-                "{}",
-                json!({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            )?;
-        }
+impl Workload {
+    pub(super) fn new(binary: &Path) -> Result<Self> {
+        let sh = Shell::new()?;
+        let home = sh.create_temp_dir()?;
+        sh.change_dir(sh.create_dir(home.path().join("project"))?);
+        sh.write_file(".ai/policy.yaml", POLICY)?;
+        let parameters = "parameters:\n  - {name: item, type: string, required: true}\n";
+        let url = format!("{}/items/{{item}}?all=true", upstream()?);
+        let look_up = format!("executor_id: http_client\nconfig:\n  url: \"{url}\"\n");
+        let step = r#"{id: part, tool: look_up, with: {item: "{item}"}}"#;
+        let steps = format!(
+            "executor_id: steps\nconfig:\n  steps: [{step}]\n  result: \"{{steps.part}}\"\n"
+        );
+        sh.write_file(".ai/tools/look_up.yaml", look_up + parameters)?;
+        sh.write_file(".ai/tools/check_stock.yaml", steps + parameters)?;
+        Ok(Self { sh, home, binary: binary.to_owned() })
     }
-    drop(input);
-    ensure!(server.wait()?.success(), "The server failed");
-    Ok(sh.read_file("profile")?)
+
+    /// The files that a binary built with `-Cprofile-generate` writes as it does the work.
+    pub(super) fn branch_counts(&self) -> Result<Vec<PathBuf>> {
+        let (sh, binary) = (&self.sh, &self.binary);
+        let serve = |calls| self.serve(cmd!(sh, "{binary} serve"), calls);
+        // So that the loops of a start count as hot too.
+        (0..20).try_for_each(|_| serve(Vec::new()))?;
+        serve(look_ups(5000))?;
+        serve(payments(300))?;
+        Ok(sh.read_dir("counts")?)
+    }
+
+    /// What callgrind writes, for each kind of work.
+    pub(super) fn call_graphs(&self) -> Result<[String; 2]> {
+        let (sh, binary) = (&self.sh, &self.binary);
+        let flags = ["--quiet", "--demangle=no", "--compress-strings=no"];
+        let watch = |calls| {
+            let tool = ["--tool=callgrind", "--callgrind-out-file=graph"];
+            self.serve(cmd!(sh, "valgrind {tool...} {flags...} {binary} serve"), calls)?;
+            anyhow::Ok(sh.read_file("graph")?)
+        };
+        Ok([watch(look_ups(50))?, watch(payments(10))?])
+    }
+
+    fn serve(&self, command: Cmd<'_>, calls: Vec<Call>) -> Result<()> {
+        let (mut command, home) = (Command::from(command), self.home.path());
+        command.env_clear().env("HOME", home).env("PATH", self.sh.var("PATH")?);
+        command
+            .env("LLVM_PROFILE_FILE", "counts/%m.profraw")
+            .stderr(File::create(home.join("log"))?);
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (mut input, output) =
+            server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
+        let mut answers = BufReader::new(output).lines();
+
+        let client = json!({"name": "release", "version": "1"});
+        let hello =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+        let call = |(name, it)| ("tools/call", json!({"name": name, "arguments": it}));
+        let opening = [("initialize", hello), ("tools/list", json!({}))];
+        for (method, params) in opening.into_iter().chain(calls.into_iter().map(call)) {
+            let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+            input.write_all(format!("{request}\n").as_bytes())?;
+            let answer: Value =
+                serde_json::from_str(&answers.next().context("The server has ended")??)?;
+            let result = &answer["result"];
+            ensure!(result.is_object() && result["isError"] != true, "{request} got {answer}");
+            if method == "initialize" {
+                let done = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+                input.write_all(format!("{done}\n").as_bytes())?;
+            }
+        }
+        drop(input);
+        ensure!(server.wait()?.success(), "The server failed");
+        Ok(())
+    }
+}
+
+fn look_ups(count: u32) -> Vec<Call> {
+    let both = |number| {
+        ["look_up", "check_stock"].map(|tool| (tool, json!({"item": format!("item-{number}")})))
+    };
+    (0..count).flat_map(both).collect()
+}
+
+/// So many transfers, purchases and rows of a batch.
+fn payments(count: u32) -> Vec<Call> {
+    let row = |units: u32| json!({"amount": format!("0.{units:06} USDC"), "recipient": VENDOR});
+    let both = |number| {
+        let (mut transfer, url) = (row(number), "https://seller.sandbox.test/forecast");
+        transfer["idempotency_key"] = format!("pay-{number}").into();
+        let purchase = json!({"url": url, "idempotency_key": format!("buy-{number}")});
+        [("x402_pay", transfer), ("x402_fetch", purchase)]
+    };
+    let rows = Vec::from_iter((count + 1..=2 * count).map(row));
+    let batch = ("x402_pay_batch", json!({"idempotency_key": "batch", "payments": rows}));
+    (1..=count).flat_map(both).chain([batch]).collect()
 }
 
 /// The URL of a server on loopback that answers every request with the same JSON.
