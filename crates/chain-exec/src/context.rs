@@ -116,9 +116,10 @@ impl CallContext {
     /// The call of one of this call's steps, whose tool has the chain `ids`.
     pub(crate) fn for_step(&self, ids: Vec<&str>, claims: &[(String, String)]) -> Self {
         let own = ids.into_iter().map(str::to_owned);
-        let caller = Caller { claims: claims.to_vec(), ..self.caller.clone() };
-        let chain = self.chain.iter().cloned().chain(own).collect();
-        Self { caller, chain, ..self.clone() }
+        let mut step =
+            Self { chain: self.chain.iter().cloned().chain(own).collect(), ..self.clone() };
+        claims.clone_into(&mut step.caller.claims);
+        step
     }
 
     /// The values of the caller's [claims](Caller::with_claim) with this name, the first given first.

@@ -26,6 +26,23 @@ fn echo(id: &str, value: &str) -> Value {
 }
 
 #[test]
+fn a_result_that_is_one_placeholder_keeps_the_type_of_what_it_names() {
+    let given = r#"{"a": [1, {"b": true}]}"#;
+    for (path, expected) in [
+        (".stdout", json!(given)),
+        (".stdout.a", json!([1, {"b": true}])),
+        (".stdout.a[1].b", json!(true)),
+        (".stdout.c", Value::Null),
+        (".nothing", Value::Null),
+    ] {
+        let result = format!("{{steps.first{path}}}");
+        let project = job(json!({"steps": [echo("first", "{given}")], "result": result}));
+        let answer = project.call("job", json!({"given": given})).result();
+        assert_eq!(answer, json!({"status": "completed", "result": expected}), "{path}");
+    }
+}
+
+#[test]
 fn an_output_is_never_a_placeholder_and_numbers_keep_their_digits() {
     let steps = [
         echo("first", "{given}"),

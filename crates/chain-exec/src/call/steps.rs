@@ -20,7 +20,7 @@ use tokio::time::Instant;
 pub(super) use self::failure::may_have_run;
 use self::progress::Progress;
 use self::turn::Turn;
-use self::values::Values;
+use self::values::{Values, fill_result};
 use super::arguments::Arguments;
 use super::{AsStep, Call, blame};
 use crate::journal::now;
@@ -192,8 +192,7 @@ impl Runner<'_> {
             result.insert("steps".to_owned(), outputs.into());
             return result;
         };
-        let value = Values { arguments, outputs: &outputs, item: None }.loosely(template);
-        match (value, &template.shape) {
+        match (fill_result(template, arguments, outputs), &template.shape) {
             (Value::Object(members), Shape::Map(_)) => result.extend(members),
             (other, _) => _ = result.insert("result".to_owned(), other),
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::SystemTime;
 
 use config_file::{Document, Report, limits};
@@ -25,7 +26,11 @@ pub(super) fn files(
     pinned: Option<&Pinned>,
     earlier: &[File],
 ) -> (Vec<File>, Vec<Report>) {
-    let (format, mut files) = (Format::new(), Vec::with_capacity(earlier.len()));
+    let format = Format::new();
+    let mut files = match earlier {
+        [] => builtins(sources, &format),
+        _ => earlier.iter().filter(|it| it.space == Space::Builtin).cloned().collect(),
+    };
     let earlier = HashMap::<&str, &File>::from_iter(earlier.iter().map(|it| (it.label(), it)));
     let mut add = |label: &str,
                    text: &dyn Fn() -> Option<String>,
@@ -36,31 +41,13 @@ pub(super) fn files(
         if let Some(&file) = earlier.get(label).filter(is_unchanged) {
             return files.push(file.clone());
         }
-        let Some(document) = read() else { return };
-        let (space, name) = match (label.strip_prefix(BUILTIN), label.strip_prefix(USER)) {
-            (Some(name), _) => (Space::Builtin, name),
-            (_, Some(name)) => (Space::User, name),
-            _ => (Space::Project, label),
-        };
-        let mut file = File::new(space, stem(Path::new(name)), document, &format);
-        if file.document.is_err()
-            && let Some(id) = text().as_deref().and_then(salvage_id)
-        {
-            file.id = id;
-        }
-        files.push(file);
+        files.extend(read().map(|document| file(label, document, text, &format)));
     };
-    let mut add_text = |label: &str, text: &str| {
-        add(label, &|| Some(text.to_owned()), &|| Some(Document::parse(label, text)));
-    };
-    format.compile_during(|| {
-        for (name, text) in &sources.builtins {
-            add_text(&format!("{BUILTIN}{name}"), text);
-        }
-    });
     if let Some(pinned) = pinned {
         // By name, which puts the project's before the user's.
-        pinned.texts.iter().for_each(|(label, text)| add_text(label, text));
+        for (label, text) in pinned.texts.iter() {
+            add(label, &|| Some(text.clone()), &|| Some(Document::parse(label, text)));
+        }
         return (files, Vec::new());
     }
     let found = Found::within(sources.project.as_deref(), sources.user_tools.as_deref());
@@ -69,6 +56,46 @@ pub(super) fn files(
         add(label, &text, &|| Document::read(label, path).transpose());
     }
     (files, found.reports)
+}
+
+/// Reading them and compiling the format are half of a start, so a second thread shares that.
+fn builtins(sources: &Sources, format: &Format) -> Vec<File> {
+    let read = |texts: &[(String, String)]| {
+        Vec::from_iter(texts.iter().map(|(name, text)| {
+            let label = format!("{BUILTIN}{name}");
+            file(&label, Document::parse(&label, text), &|| Some(text.clone()), format)
+        }))
+    };
+    let (ours, theirs) = sources.builtins.split_at(sources.builtins.len() * 3 / 5);
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, || {
+            format.compile();
+            read(theirs)
+        });
+        let mut files = read(ours);
+        files.extend(helper.ok().and_then(|it| it.join().ok()).unwrap_or_else(|| read(theirs)));
+        files
+    })
+}
+
+fn file(
+    label: &str,
+    document: Result<Document, Report>,
+    text: &dyn Fn() -> Option<String>,
+    format: &Format,
+) -> File {
+    let (space, name) = match (label.strip_prefix(BUILTIN), label.strip_prefix(USER)) {
+        (Some(name), _) => (Space::Builtin, name),
+        (_, Some(name)) => (Space::User, name),
+        _ => (Space::Project, label),
+    };
+    let mut file = File::new(space, stem(Path::new(name)), document, format);
+    if file.document.is_err()
+        && let Some(id) = text().as_deref().and_then(salvage_id)
+    {
+        file.id = id;
+    }
+    file
 }
 
 /// The text of every manifest in the folders, by its label.

@@ -1,7 +1,5 @@
 //! The rules that a manifest's file must keep, whatever it inherits from.
 
-use std::thread;
-
 use config_file::{Document, Mistake, SchemaError, did_you_mean};
 use serde_json::Value;
 
@@ -18,13 +16,9 @@ impl Format {
         Self(LazySchema::new(schema.unwrap_or_default()))
     }
 
-    /// Runs `work` while another thread compiles the schema, which takes a sixth of a start.
-    pub(super) fn compile_during(&self, work: impl FnOnce()) {
-        thread::scope(|scope| {
-            // Without that thread, the first file to be checked compiles it.
-            thread::Builder::new().spawn_scoped(scope, || self.0.get().is_ok()).ok();
-            work();
-        });
+    /// Does now what the first file to be checked would wait for.
+    pub(super) fn compile(&self) {
+        self.0.get().ok();
     }
 
     pub(super) fn normalized(&self, document: Document) -> Document {

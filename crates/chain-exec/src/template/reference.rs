@@ -40,6 +40,15 @@ impl Reference {
     pub(crate) fn find<'a>(&self, root: &'a Value) -> Option<Cow<'a, Value>> {
         follow(root, &self.path).filter(|found| !found.is_null())
     }
+
+    /// The same without a copy, for the last use of `root`.
+    pub(crate) fn take(&self, mut root: Value) -> Option<Value> {
+        let mut path = &self.path[..];
+        while let (Value::Object(members), [key, rest @ ..]) = (&mut root, path) {
+            (root, path) = (members.swap_remove(key)?, rest);
+        }
+        if path.is_empty() { Some(root) } else { follow(&root, path).map(Cow::into_owned) }
+    }
 }
 
 fn follow<'a>(value: &'a Value, path: &[String]) -> Option<Cow<'a, Value>> {

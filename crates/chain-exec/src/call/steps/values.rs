@@ -39,11 +39,6 @@ impl Values<'_> {
         })
     }
 
-    /// With nothing in place of what is absent.
-    pub(super) fn loosely(&self, template: &Template) -> Value {
-        self.fill(template, &mut None).unwrap_or_default()
-    }
-
     pub(super) fn holds(&self, condition: &Template) -> Result<bool> {
         let Shape::Map(tests) = &condition.shape else {
             return Ok(is_true(&self.strictly(condition)?.unwrap_or_default()));
@@ -121,6 +116,24 @@ impl Values<'_> {
             Root::Index => Some(Cow::Owned(self.item?.0.into())),
         }
     }
+}
+
+/// A run's `result`, with nothing in place of what is absent.
+pub(super) fn fill_result(
+    template: &Template,
+    arguments: &Map<String, Value>,
+    mut outputs: Map<String, Value>,
+) -> Value {
+    let filled = if let Shape::Text(pieces) = &template.shape
+        && let [Piece::Reference(only)] = &pieces[..]
+        && let Root::Step(id) = &only.root
+    {
+        // It may be megabytes, and nothing needs it after this.
+        outputs.swap_remove(id).and_then(|output| only.take(output))
+    } else {
+        Values { arguments, outputs: &outputs, item: None }.fill(template, &mut None)
+    };
+    filled.unwrap_or_default()
 }
 
 fn is_true(value: &Value) -> bool {
