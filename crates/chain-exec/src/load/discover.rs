@@ -181,15 +181,19 @@ impl Found {
 /// Changes when a manifest does.
 #[derive(PartialEq, Eq)]
 pub(crate) enum Stamp {
-    /// The path, size and date of each.
-    Folders(Vec<(PathBuf, Option<(u64, SystemTime)>)>),
+    Folders {
+        /// The path, size and date of each.
+        manifests: Vec<(PathBuf, Option<(u64, SystemTime)>)>,
+        /// Whether they have more than a few files, of any kind.
+        are_large: bool,
+    },
     Pinned(Pinned),
 }
 
 impl Stamp {
     /// Whether taking it again is likely to cost less than waking another thread to do so.
     pub(crate) fn is_quick(&self) -> bool {
-        !matches!(self, Self::Folders(files) if files.len() > FEW_FILES)
+        !matches!(self, Self::Folders { are_large: true, .. })
     }
     pub(crate) fn of(sources: &Sources) -> Self {
         if let Some(pinned) = sources.pinned() {
@@ -197,11 +201,13 @@ impl Stamp {
         }
         let project = sources.project.as_ref().map(|project| project.join(PROJECT_TOOLS));
         let found = project.iter().chain(&sources.user_tools).flat_map(|root| entries(root));
-        let stamps = found.flatten().filter(is_manifest).map(|entry| {
+        let mut walked = 0;
+        let stamps = found.flatten().inspect(|_| walked += 1).filter(is_manifest).map(|entry| {
             let stamp = entry.metadata().ok().and_then(|it| Some((it.len(), it.modified().ok()?)));
             (entry.into_path(), stamp)
         });
-        Self::Folders(stamps.collect())
+        let manifests = stamps.collect();
+        Self::Folders { manifests, are_large: walked > FEW_FILES }
     }
 }
 

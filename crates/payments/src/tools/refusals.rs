@@ -120,7 +120,8 @@ pub(super) fn duplicate(
                 "This call paid nothing. A reference is paid once, so do not pay it again."
             }
             _ => {
-                "This call paid nothing. Only if a second payment is really owed, call with allow_duplicate true."
+                "This call paid nothing. Only if a second payment is really owed, call with \
+                 allow_duplicate true, or ask the operator if this tool lacks that argument."
             }
         };
         return ToolChainError::new(code, "This repeats a payment outside this task budget")
@@ -142,12 +143,14 @@ pub(super) fn duplicate(
         _ if earlier.terms.kind.request().is_some() => (
             format!("This request is not delivered yet, and has a payment of {payment}"),
             "Call with the key in details.idempotency_key, which cannot pay twice. Only if it is \
-             worth paying again, call with allow_duplicate true.",
+             worth paying again, call with allow_duplicate true, or ask the operator if this tool \
+             lacks that argument.",
         ),
         _ => (
             format!("You already have a payment of {payment}"),
             "The earlier payment is probably the one you mean. Only if a second one is really \
-             owed, call again with allow_duplicate true.",
+             owed, call again with allow_duplicate true, or ask the operator if this tool lacks that \
+             argument.",
         ),
     };
     repeats(earlier, code, message, hint)
