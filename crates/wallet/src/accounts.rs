@@ -8,14 +8,11 @@ use solana_client::rpc_config::{RpcAccountInfoConfig, UiAccountEncoding, UiDataS
 use solana_commitment_config::CommitmentConfig;
 use solana_sdk::account::Account;
 use solana_sdk::pubkey::Pubkey;
-use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 use spl_token_2022_interface::extension::{StateWithExtensions, memo_transfer};
 use spl_token_2022_interface::state::Account as TokenAccount;
 
+use crate::associated::TOKEN_PROGRAMS;
 use crate::rpc::{Node, PAUSES_FOR_LAG, RequestFailure};
-
-pub(crate) const TOKEN_PROGRAMS: [Pubkey; 2] =
-    [spl_token_interface::ID, spl_token_2022_interface::ID];
 
 /// More than any mint needs. An address that an agent names may hold megabytes.
 const MAX_DATA_BYTES: usize = 32 * 1024;
@@ -116,24 +113,5 @@ impl Accounts {
         self.get(address)
             .and_then(|account| StateWithExtensions::<TokenAccount>::unpack(&account.data).ok())
             .is_some_and(|state| memo_transfer::memo_required(&state))
-    }
-}
-
-/// Where an owner's token account is under each token program. Asking for both saves the round
-/// trip of reading the mint first.
-#[derive(Clone, Copy)]
-pub(crate) struct Associated(pub(crate) [Pubkey; 2]);
-
-impl Associated {
-    pub(crate) fn of(owner: &Pubkey, mint: &Pubkey) -> Self {
-        Self(
-            TOKEN_PROGRAMS
-                .map(|program| get_associated_token_address_with_program_id(owner, mint, &program)),
-        )
-    }
-
-    pub(crate) fn under(self, program: &Pubkey) -> Pubkey {
-        let [classic, token_2022] = self.0;
-        if *program == spl_token_interface::ID { classic } else { token_2022 }
     }
 }

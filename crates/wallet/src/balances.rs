@@ -3,7 +3,8 @@
 use errors_core::Result;
 use solana_sdk::pubkey::Pubkey;
 
-use crate::accounts::{Accounts, Associated};
+use crate::accounts::Accounts;
+use crate::associated::Associated;
 use crate::{Cluster, Token, sequence};
 
 /// An owner's funds, in base units.

@@ -77,7 +77,9 @@ impl Cluster {
     pub async fn outcome_after(&self, pause: Duration, sent: Sent) -> Result<TxOutcome> {
         // A sponsored transfer may take a search of history, which nobody else should wait for.
         if sent.watch.is_some() {
-            sleep_until(Instant::now() + pause).await;
+            if !pause.is_zero() {
+                sleep_until(Instant::now() + pause).await;
+            }
             return self.outcome(sent).await;
         }
         let (sender, answer) = oneshot::channel();

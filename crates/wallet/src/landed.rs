@@ -11,7 +11,7 @@ use solana_system_interface::program::ID as SYSTEM_PROGRAM;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 use spl_token_2022_interface::instruction::TokenInstruction;
 
-use crate::accounts::TOKEN_PROGRAMS;
+use crate::associated::TOKEN_PROGRAMS;
 use crate::rpc::Record;
 use crate::{SequenceAccount, execution, label};
 

@@ -41,6 +41,7 @@
 
 mod accounts;
 mod allowance;
+mod associated;
 mod balance_proof;
 mod balances;
 mod clock;

@@ -9,7 +9,7 @@ use solana_client::rpc_request::RpcRequest;
 use solana_sdk::pubkey::Pubkey;
 use solana_sdk::signature::Signature;
 
-use crate::accounts::TOKEN_PROGRAMS;
+use crate::associated::TOKEN_PROGRAMS;
 use crate::rpc::{Node, RequestFailure};
 use crate::status::WireStatus;
 use crate::{Level, Status};

@@ -14,7 +14,7 @@ use spl_token_2022_interface::extension::{
 use spl_token_2022_interface::state::{self, AccountState};
 
 use crate::Token;
-use crate::accounts::TOKEN_PROGRAMS;
+use crate::associated::TOKEN_PROGRAMS;
 
 /// What a transfer needs to know of a mint.
 pub(crate) struct Mint {

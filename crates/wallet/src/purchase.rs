@@ -154,9 +154,13 @@ impl Draft<'_> {
     /// The outer failure is the node's, and another may be asked. The inner one is a refusal.
     async fn prepare_on(&self, node: &Node) -> Result<Result<Unsigned>, RequestFailure> {
         let Self { quote, layout } = *self;
-        // Some of MPP's sellers try a transaction on a finalized block before they submit it.
-        let age =
-            if matches!(layout, Layout::Charge { .. }) { Age::Finalized } else { Age::Newest };
+        let age = match layout {
+            // Some of MPP's sellers try a transaction on a finalized block before they submit it.
+            Layout::Charge { .. } => Age::Finalized,
+            // Under a seller's memo, it may take a new blockhash to tell two purchases apart.
+            Layout::Exact { limit_remainder: Some(_), .. } => Age::Newest,
+            Layout::Exact { .. } => Age::RecentAt(quote.slot),
+        };
         // The trial is charged for its limit, and the payer's funds were checked for the quote's.
         let units = if quote.sponsor.is_some() { TRIAL_UNITS } else { quote.compute_units() };
         let trial = match simulate(node, age, 0, |blockhash| self.build(units, blockhash)).await? {

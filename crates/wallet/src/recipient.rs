@@ -3,7 +3,8 @@
 use errors_core::{ErrorCode, ToolChainError};
 use solana_sdk::pubkey::Pubkey;
 
-use crate::accounts::{Accounts, TOKEN_PROGRAMS};
+use crate::accounts::Accounts;
+use crate::associated::TOKEN_PROGRAMS;
 use crate::mint::Mint;
 use crate::token::sol;
 use crate::{Token, Transfer};

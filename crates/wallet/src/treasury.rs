@@ -8,7 +8,8 @@ use solana_sdk::transaction::Transaction;
 use spl_token_2022_interface::instruction::{approve_checked, revoke};
 use spl_token_2022_interface::state::Multisig;
 
-use crate::accounts::{Accounts, Associated, TOKEN_PROGRAMS};
+use crate::accounts::Accounts;
+use crate::associated::{Associated, TOKEN_PROGRAMS};
 use crate::mint::Mint;
 use crate::rpc::Node;
 use crate::transaction::unbuildable;

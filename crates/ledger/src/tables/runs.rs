@@ -64,13 +64,16 @@ impl Tables<'_> {
 
     /// The records of those whose time has come, and whose payment waits for no person or date.
     pub(crate) fn due_runs(self, origin: &str, now: Timestamp, limit: u32) -> Result<Vec<String>> {
-        let sql = "SELECT record FROM runs WHERE wake_at <= ?1 AND (origin = ?2 OR ?2 = '')
-                   AND NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = waits_for
-                                   AND status IN ('pending_approval', 'scheduled'))
-                   AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent = waits_for
-                                   AND status = 'pending_approval')
-                   ORDER BY wake_at LIMIT ?3";
-        self.all(sql, (now, origin, limit))
+        // It is asked every second, and SQLite would plan it anew each time that a limit was bound.
+        let sql = format!(
+            "SELECT record FROM runs WHERE wake_at <= ?1 AND (origin = ?2 OR ?2 = '')
+             AND NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = waits_for
+                             AND status IN ('pending_approval', 'scheduled'))
+             AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent = waits_for
+                             AND status = 'pending_approval')
+             ORDER BY wake_at LIMIT {limit}"
+        );
+        self.all(&sql, (now, origin))
     }
 
     /// The newest first.

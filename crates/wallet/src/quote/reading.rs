@@ -7,7 +7,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use solana_sdk::pubkey::Pubkey;
 
 use super::{Quote, TokenRoute};
-use crate::accounts::{Accounts, Associated};
+use crate::accounts::Accounts;
+use crate::associated::Associated;
 use crate::mint::{Mint, Unusable};
 use crate::recipient::{EXAMPLE_RECIPIENT, Unpayable};
 use crate::rpc::{Node, RequestFailure};
@@ -76,7 +77,7 @@ pub(crate) async fn quote_on(
     payer: Payer,
     transfer: &Transfer,
 ) -> Result<Result<Quote>, RequestFailure> {
-    let unread = Unread::new(payer, transfer);
+    let unread = Unread::new(node, payer, transfer);
     let addresses = unread.addresses();
     // Which of the two token programs is the mint's is not known yet. The other's accounts are idle.
     let is_written =
@@ -96,7 +97,8 @@ async fn quote_each_on(
     payer: Payer,
     transfers: &[Transfer],
 ) -> Result<Vec<Result<Quote>>, RequestFailure> {
-    let unread = Vec::from_iter(transfers.iter().map(|transfer| Unread::new(payer, transfer)));
+    let unread =
+        Vec::from_iter(transfers.iter().map(|transfer| Unread::new(node, payer, transfer)));
     let addresses = Vec::from_iter(BTreeSet::from_iter(unread.iter().flat_map(Unread::addresses)));
     let (accounts, reserve) =
         (Accounts::read(node, &addresses).await?, node.rent_minimum(0).await?);
@@ -108,9 +110,9 @@ async fn quote_each_on(
 }
 
 impl<'a> Unread<'a> {
-    fn new(payer: Payer, transfer: &'a Transfer) -> Self {
+    fn new(node: &Node, payer: Payer, transfer: &'a Transfer) -> Self {
         let token = transfer.token.as_ref().map(|token| {
-            let of = |owner| Associated::of(&owner, &token.mint);
+            let of = |owner| node.associated.of(&owner, &token.mint);
             (token, of(payer.treasury.unwrap_or(payer.wallet)), of(transfer.recipient))
         });
         Self { payer, transfer, token }

@@ -73,6 +73,15 @@ impl<T: Clone> Cached<T> {
         outcome
     }
 
+    /// The last answer, even past its lifetime, if it was asked for within `age`.
+    pub(super) async fn within(&self, age: Duration) -> Option<T> {
+        let last = self.last.lock().await;
+        let is_young = |it: &&Fetched<T>| {
+            it.generation == self.generation.number() && it.asked_at.elapsed() < age
+        };
+        last.as_ref().filter(is_young)?.outcome.clone().ok()
+    }
+
     /// Drops the kept answer if it is `stale`, and not a newer one that another caller fetched.
     pub(super) async fn forget(&self, stale: &T)
     where

@@ -23,11 +23,15 @@ use super::endpoint::Timed;
 use super::shared_read::SharedRead;
 use super::summary::Summaries;
 use super::{Endpoint, RequestFailure, Via};
+use crate::associated::KnownAssociated;
 use crate::{Network, Status, fees};
 use solana_sdk::account::Account;
 
 /// Small beside a blockhash's life even on a local node with 20 ms slots, where that is 3 s.
 const BLOCKHASH_LIFETIME: Duration = Duration::from_millis(250);
+/// A blockhash is recent while it has used no more of its 150 slots than this, or of its time.
+const RECENT_SLOTS: u64 = 15;
+const RECENT_TIME: Duration = Duration::from_secs(2);
 const GENESIS_LIFETIME: Duration = Duration::from_secs(5);
 const PRICE_LIFETIME: Duration = Duration::from_secs(10);
 /// Past this many sets of accounts, the kept prices are dropped.
@@ -52,6 +56,7 @@ pub(crate) struct Node {
     pub(super) summaries: Summaries,
     /// For each of our token accounts, where a listing of its history ran out of pages.
     pub(crate) bookmarks: std::sync::Mutex<BTreeMap<Pubkey, Status>>,
+    pub(crate) associated: KnownAssociated,
     pub(crate) network: Network,
     /// How many accounts one request may name. It falls when the endpoint refuses as many.
     pub(crate) accounts_at_once: AtomicUsize,
@@ -81,6 +86,8 @@ type AccountsAtSlot = (Arc<BTreeMap<Pubkey, Account>>, u64);
 #[derive(Clone, Copy)]
 pub(crate) enum Age {
     Newest,
+    /// One that was the newest shortly before this slot, which the node has just named.
+    RecentAt(u64),
     Finalized,
 }
 
@@ -95,6 +102,7 @@ impl Node {
             client: RpcClient::new_sender(Timed::new(endpoint, generation.clone()), config),
             summaries: Summaries::default(),
             bookmarks: std::sync::Mutex::default(),
+            associated: KnownAssociated::default(),
             quoted_accounts: SharedRead::default(),
             network,
             genesis: Cached::new(GENESIS_LIFETIME, &generation),
@@ -155,6 +163,12 @@ impl Node {
     }
 
     pub(crate) async fn blockhash_of(&self, age: Age) -> Result<Blockhash, RequestFailure> {
+        if let Age::RecentAt(slot) = age
+            && let Some(kept) = self.blockhash.within(RECENT_TIME).await
+            && slot.checked_sub(kept.slot).is_some_and(|used| used <= RECENT_SLOTS)
+        {
+            return Ok(kept);
+        }
         let Age::Finalized = age else { return self.blockhash().await };
         let fetch = async {
             // The transaction cannot be in any block that there is by now, however old its hash.

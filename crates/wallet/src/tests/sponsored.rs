@@ -146,3 +146,29 @@ async fn the_genesis_hash_is_the_clusters() {
     world.first.go_down();
     assert_eq!(world.cluster.genesis().await.unwrap(), world.sandbox.genesis_hash());
 }
+
+#[tokio::test(start_paused = true)]
+async fn purchases_share_a_blockhash_for_fifteen_slots_or_two_seconds() {
+    let Market { world, seller } = &Market::new();
+    let cluster = world.alone();
+    let last_height = async |after_millis, limit_remainder| {
+        tokio::time::sleep(Duration::from_millis(after_millis)).await;
+        let transfer = Transfer::new(Some(usdc()), PRICE, seller.address());
+        let quote = cluster.quote(world.payer, &transfer).await.unwrap();
+        let quote = quote.for_seller(Some(seller.fee_payer()), false).unwrap();
+        let layout = Layout::Exact { memo: "memo".into(), price: 1, limit_remainder };
+        let unsigned = cluster.prepare_purchase(&quote, &layout).await.unwrap();
+        unsigned.sign(&world.key).await.unwrap().sent().last_valid_block_height
+    };
+    let first = last_height(0, None).await;
+    world.skip(15);
+    assert_eq!(last_height(500, None).await, first);
+    world.skip(1);
+    assert_eq!(last_height(500, None).await, first + 16);
+    world.skip(1);
+    assert_eq!(last_height(2000, None).await, first + 17);
+
+    // Under a seller's memo it is always the newest.
+    world.skip(1);
+    assert_eq!(last_height(500, Some((7, 3))).await, first + 18);
+}

@@ -12,7 +12,7 @@ use spl_token_2022_interface::state::{AccountState, Mint};
 use spl_token_2022_interface::{ID, instruction};
 
 use super::*;
-use crate::accounts::Associated;
+use crate::associated::Associated;
 
 #[derive(Debug, Clone, Copy)]
 enum With {
