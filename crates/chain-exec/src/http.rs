@@ -107,7 +107,7 @@ impl HttpClient {
     }
 
     /// Reads a rendered config, and ignores the keys that are not [`CONFIG_KEYS`]. Nothing is sent
-    /// yet. Its requests go only where `guard` admits, each on a new connection.
+    /// yet. Its requests go only where `guard` admits. Those under one `guard` share connections.
     pub fn fetch<'a>(
         &'a self,
         config: &'a Value,

@@ -24,6 +24,9 @@ use crate::message::{Request, Response};
 use crate::resolver::{AddressFilter, Resolver};
 
 const IDLE: Duration = Duration::from_secs(90);
+/// No server in common use gives up an idle connection so soon.
+const BRIEF_IDLE: Duration = Duration::from_secs(1);
+const MOST_BRIEFLY_IDLE: usize = 4;
 /// The most interim (1xx) replies before a final one.
 const INTERIM_REPLIES: usize = 1000;
 
@@ -66,14 +69,18 @@ impl Client {
         Ok(Self { inner: builder.build(connector.clone()), connector })
     }
 
-    /// A client that trusts the same certificates, but has another `filter` and gives each request a new
-    /// connection. It is quick to make. With `pins_addresses`, a proxy is asked for a tunnel to an address
-    /// that was resolved here, and not for a name.
+    /// A client that trusts the same certificates, but has another `filter` and connections of its own. It
+    /// is quick to make. With `pins_addresses`, a proxy is asked for a tunnel to an address that was
+    /// resolved here, and not for a name.
+    ///
+    /// It uses a connection again only within a second of its last reply. Later the server may be closing
+    /// it, and nobody could say whether a request that is lost that way has arrived.
     #[must_use]
-    pub fn unpooled(&self, filter: AddressFilter, pins_addresses: bool) -> Self {
+    pub fn filtered(&self, filter: AddressFilter, pins_addresses: bool) -> Self {
         let connector = self.connector.filtered(Resolver(Some(filter)), pins_addresses);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
-        Self { inner: builder.pool_max_idle_per_host(0).build(connector.clone()), connector }
+        builder.pool_idle_timeout(BRIEF_IDLE).pool_max_idle_per_host(MOST_BRIEFLY_IDLE);
+        Self { inner: builder.build(connector.clone()), connector }
     }
 
     /// Returns as soon as the head of the reply is in.

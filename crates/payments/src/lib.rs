@@ -48,6 +48,7 @@ mod fee_check;
 mod finality;
 mod history;
 mod history_check;
+mod hosts;
 mod in_flight;
 mod journal;
 mod operator;

@@ -12,6 +12,7 @@ use crate::current_policy::CurrentPolicy;
 use crate::error_tally::ErrorTally;
 use crate::fee_check::FeeCheck;
 use crate::history_check::HistoryCheck;
+use crate::hosts::Hosts;
 use crate::in_flight::{InFlight, Name};
 
 pub(crate) const PAYMENTS_AT_ONCE: usize = 128;
@@ -22,6 +23,8 @@ pub struct Payments {
     pub(crate) resources: Arc<dyn Resources>,
     pub(crate) policy: CurrentPolicy,
     pub(crate) http: Arc<HttpClient>,
+    /// One guard for all purchases, so that they can share connections.
+    pub(crate) hosts: Arc<Hosts>,
     /// The sessions that a call is taking forward, which the reconciler can leave alone.
     pub(crate) in_flight: InFlight<SessionId>,
     /// The purchases whose response is on its way into the ledger, and is nowhere else.
@@ -48,6 +51,7 @@ impl Payments {
         let policy = CurrentPolicy::new(Arc::clone(&resources));
         let places = Arc::new(Semaphore::new(PAYMENTS_AT_ONCE));
         Self {
+            hosts: Arc::new(Hosts(Arc::clone(&resources))),
             resources,
             policy,
             http,

@@ -13,7 +13,7 @@ use xshell::{Cmd, Shell, TempDir, cmd};
 
 const POLICY: &str = "\
 limits: [{max: 1 USDC}, {max: 500 USDC, window: 24h}, {max: 500 USDC, window: month, each: agent}]
-hosts: {allow: [seller.sandbox.test]}
+hosts: {allow: [seller.sandbox.test, 127.0.0.1]}
 rate_limits: {payments: 100000/s, tool_calls: 100000/s}
 ";
 const VENDOR: &str = "SandboxVendor111111111111111111111111111111";
@@ -25,6 +25,7 @@ pub(super) struct Workload {
     sh: Shell,
     home: TempDir,
     binary: PathBuf,
+    upstream: String,
 }
 
 impl Workload {
@@ -34,7 +35,8 @@ impl Workload {
         sh.change_dir(sh.create_dir(home.path().join("project"))?);
         sh.write_file(".ai/policy.yaml", POLICY)?;
         let parameters = "parameters:\n  - {name: item, type: string, required: true}\n";
-        let url = format!("{}/items/{{item}}?all=true", upstream()?);
+        let upstream = upstream()?;
+        let url = format!("{upstream}/items/{{item}}?all=true");
         let look_up = format!("executor_id: http_client\nconfig:\n  url: \"{url}\"\n");
         let step = r#"{id: part, tool: look_up, with: {item: "{item}"}}"#;
         let steps = format!(
@@ -42,7 +44,7 @@ impl Workload {
         );
         sh.write_file(".ai/tools/look_up.yaml", look_up + parameters)?;
         sh.write_file(".ai/tools/check_stock.yaml", steps + parameters)?;
-        Ok(Self { sh, home, binary: binary.to_owned() })
+        Ok(Self { sh, home, binary: binary.to_owned(), upstream })
     }
 
     /// The files that a binary built with `-Cprofile-generate` writes as it does the work.
@@ -52,7 +54,7 @@ impl Workload {
         // So that the loops of a start count as hot too.
         (0..20).try_for_each(|_| serve(Vec::new()))?;
         serve(look_ups(5000))?;
-        serve(payments(300))?;
+        serve(payments(300, &self.upstream))?;
         Ok(sh.read_dir("counts")?)
     }
 
@@ -65,7 +67,7 @@ impl Workload {
             self.serve(cmd!(sh, "valgrind {tool...} {flags...} {binary} serve"), calls)?;
             anyhow::Ok(sh.read_file("graph")?)
         };
-        Ok([watch(look_ups(50))?, watch(payments(10))?])
+        Ok([watch(look_ups(50))?, watch(payments(10, &self.upstream))?])
     }
 
     fn serve(&self, command: Cmd<'_>, calls: Vec<Call>) -> Result<()> {
@@ -109,18 +111,20 @@ fn look_ups(count: u32) -> Vec<Call> {
     (0..count).flat_map(both).collect()
 }
 
-/// So many transfers, purchases and rows of a batch.
-fn payments(count: u32) -> Vec<Call> {
+/// So many transfers, purchases and rows of a batch. The sandbox's seller takes no connection, so as
+/// many fetches go to `upstream`.
+fn payments(count: u32, upstream: &str) -> Vec<Call> {
     let row = |units: u32| json!({"amount": format!("0.{units:06} USDC"), "recipient": VENDOR});
-    let both = |number| {
+    let each = |number| {
         let (mut transfer, url) = (row(number), "https://seller.sandbox.test/forecast");
         transfer["idempotency_key"] = format!("pay-{number}").into();
         let purchase = json!({"url": url, "idempotency_key": format!("buy-{number}")});
-        [("x402_pay", transfer), ("x402_fetch", purchase)]
+        let free = json!({"url": upstream, "idempotency_key": format!("get-{number}")});
+        [("x402_pay", transfer), ("x402_fetch", purchase), ("x402_fetch", free)]
     };
     let rows = Vec::from_iter((count + 1..=2 * count).map(row));
     let batch = ("x402_pay_batch", json!({"idempotency_key": "batch", "payments": rows}));
-    (1..=count).flat_map(both).chain([batch]).collect()
+    (1..=count).flat_map(each).chain([batch]).collect()
 }
 
 /// The URL of a server on loopback that answers every request with the same JSON.

@@ -2,6 +2,7 @@
 //! it never follows a redirect or repeats a request by itself.
 
 mod guard;
+mod guarded_clients;
 pub(super) mod inward;
 mod pool;
 pub(super) mod redirect;

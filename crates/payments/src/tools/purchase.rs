@@ -3,7 +3,7 @@
 //! A purchase goes through the same driver as a transfer. Its scheme follows the seller's protocol,
 //! and its transport is the seller, so nothing but the cluster can say what became of the signed bytes.
 
-mod hosts;
+mod auditing;
 mod keeping;
 mod offers;
 mod outcome;
@@ -16,14 +16,11 @@ mod seller;
 mod sign_in;
 mod storing;
 
-use std::sync::Arc;
-
 use chain_exec::mcp::ToolCall;
 use errors_core::{Result, ToolChainError};
 use ledger::{KeyClaim, Purchase, Session, State};
 use serde_json::Value;
 
-use self::hosts::Hosts;
 use self::offers::{Offers, QuotedOffer};
 pub(super) use self::offers::{network, priced};
 use self::seller::Seller;
@@ -46,7 +43,7 @@ impl Call {
     }
 
     fn seller(&self) -> Result<Seller<'_>> {
-        let (problems, hosts) = (self.problems(), Arc::new(Hosts(self.resources.clone())));
+        let (problems, hosts) = (self.problems(), self.hosts.clone());
         let fetch = match self.http.fetch(self.arguments.config(), &self.context, hosts) {
             Err(error) => return Err(error.with_validation_errors(problems)),
             Ok(_) if !problems.is_empty() => return Err(ToolChainError::invalid_input(problems)),

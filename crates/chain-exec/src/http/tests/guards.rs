@@ -3,11 +3,13 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use serde_json::json;
 
 use super::fetching::context;
+use super::server::Answer;
 use super::{Server, reply};
 use crate::Primitive;
 use crate::http::{Guard, HttpClient};
@@ -87,4 +89,37 @@ async fn an_open_connection_is_no_permission() {
     is_open.store(false, SeqCst);
     assert_refused(&fetch.send_with("X-Pay", "signed", 9).await.unwrap_err().error);
     assert_eq!(server.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn requests_under_one_guard_share_a_connection_unless_it_has_been_idle() {
+    let server = Server::always(reply("200 OK", "")).await;
+    let config = json!({"url": server.origin.replace("127.0.0.1", "localhost")});
+    let (client, call, first) = (HttpClient::new("."), context(), anywhere());
+    let connections_after_buying = async |guard| {
+        let mut fetch = client.fetch(&config, &call, guard).unwrap();
+        fetch.send().await.unwrap();
+        fetch.send_with("X-Pay", "signed", 9).await.unwrap();
+        server.log.connections.load(SeqCst)
+    };
+    assert_eq!(connections_after_buying(Arc::clone(&first)).await, 1);
+    assert_eq!(connections_after_buying(Arc::clone(&first)).await, 1);
+    assert_eq!(connections_after_buying(anywhere()).await, 2);
+
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    assert_eq!(connections_after_buying(first).await, 3);
+}
+
+#[tokio::test]
+async fn a_payment_is_not_sent_on_a_connection_that_the_seller_closed_unannounced() {
+    let bytes = b"HTTP/1.1 402 Pay\r\ncontent-length: 0\r\n\r\n".to_vec();
+    let server = Server::always(Answer::SendAndClose(bytes)).await;
+    let (client, call, config) = (HttpClient::new("."), context(), json!({"url": server.origin}));
+    let mut fetch = client.fetch(&config, &call, anywhere()).unwrap();
+    fetch.send().await.unwrap();
+
+    // A payment is signed and stored meanwhile.
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    assert_eq!(fetch.send_with("X-Pay", "signed", 9).await.unwrap().status, 402);
+    assert_eq!(server.log.connections.load(SeqCst), 2);
 }

@@ -9,6 +9,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::guard::{self, Guard};
+use super::guarded_clients::GuardedClients;
 use super::{ConnectOptions, WireError, WireErrorKind, host_name};
 
 /// An argument can fill `connect_timeout`, so the kinds of client need a bound.
@@ -18,20 +19,23 @@ const MOST_CLIENTS: usize = 64;
 #[derive(Default)]
 pub(in crate::http) struct Pool {
     clients: Arc<Mutex<HashMap<Route, Arc<OnceCell<Client>>>>>,
+    guarded_clients: Arc<GuardedClients>,
     pub(super) guard: Option<Arc<dyn Guard>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Route {
-    dial: ConnectOptions,
+pub(super) struct Route {
+    pub(super) dial: ConnectOptions,
     is_tls: bool,
     is_loopback: bool,
 }
 
 impl Pool {
-    /// The same clients' certificates, and none of their connections.
+    /// The same clients' certificates, and only the connections that `guard` has admitted.
     pub(in crate::http) fn guarded(&self, guard: Arc<dyn Guard>) -> Self {
-        Self { clients: Arc::clone(&self.clients), guard: Some(guard) }
+        let (clients, guarded_clients) =
+            (Arc::clone(&self.clients), Arc::clone(&self.guarded_clients));
+        Self { clients, guarded_clients, guard: Some(guard) }
     }
 
     pub(in crate::http) fn is_guarded(&self) -> bool {
@@ -45,7 +49,8 @@ impl Pool {
     ) -> Result<Client, WireError> {
         let is_tls = url.scheme() == "https";
         let is_loopback = url.host_str().is_some_and(may_be_loopback);
-        let cell = self.cell(&Route { dial: dial.clone(), is_tls, is_loopback });
+        let route = Route { dial: dial.clone(), is_tls, is_loopback };
+        let cell = self.cell(&route);
         let build = || async {
             let (url, filter) = (url.clone(), Some(guard::filter(None, dial.least_reach)));
             let options =
@@ -56,10 +61,7 @@ impl Pool {
         };
         let client = cell.get_or_try_init(build).await?;
         let Some(guard) = &self.guard else { return Ok(client.clone()) };
-        // A guarded request is admitted afresh, and is never lost on a connection that the server
-        // had already given up, where nobody could say whether it arrived.
-        let filter = guard::filter(Some(Arc::clone(guard)), dial.least_reach);
-        Ok(client.unpooled(filter, !guard.admits_any_address(host_name(url))))
+        Ok(self.guarded_clients.get(client, guard, route, host_name(url)))
     }
 
     fn cell(&self, route: &Route) -> Arc<OnceCell<Client>> {
