@@ -12,6 +12,7 @@ mod parameters;
 mod pinned;
 mod recovery;
 mod resolve;
+mod stamp;
 mod steps;
 
 use std::collections::{BTreeSet, HashMap};
@@ -22,7 +23,6 @@ use config_file::{Mistake, Report, pointer_keys};
 use errors_core::{Redactor, ToolChainError};
 
 use self::chain::Chain;
-pub(crate) use self::discover::Stamp;
 use self::file::File;
 pub(crate) use self::manifest::Manifest;
 pub(crate) use self::merge::config as merged_config;
@@ -30,6 +30,7 @@ pub(crate) use self::parameters::Parameters;
 pub use self::pinned::Pinned;
 pub(crate) use self::recovery::Recovery;
 use self::resolve::{Resolved, Resolver};
+pub(crate) use self::stamp::Look;
 use crate::client_schema::client_schema;
 use crate::template::{Environment, Piece};
 use crate::{Gate, Journal, Observer, Primitive, ToolInfo};

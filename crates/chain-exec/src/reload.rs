@@ -1,5 +1,6 @@
 //! Picking up edits to the manifests while serving.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use config_file::Report;
 use tokio::sync::{Mutex, watch};
 
 use crate::ToolInfo;
-use crate::load::{Snapshot, Sources, Stamp};
+use crate::load::{Look, Snapshot, Sources};
 
 /// Files must be still for this long. Half of a file that narrows a tool may be a wider tool.
 const SETTLING_TIME: Duration = Duration::from_millis(40);
@@ -17,7 +18,7 @@ pub(crate) struct Live {
     sources: Arc<Sources>,
     current: watch::Sender<Arc<Snapshot>>,
     /// The files as they were just before `current` was read. The lock keeps reloads in order.
-    loaded: Mutex<Stamp>,
+    loaded: Mutex<Look>,
 }
 
 /// Tells when the tools on offer change. See [`Toolbox::changes`](crate::Toolbox::changes).
@@ -29,7 +30,7 @@ pub struct Changes {
 
 impl Live {
     pub(crate) fn load(sources: Sources) -> Self {
-        let loaded = Mutex::new(Stamp::of(&sources));
+        let loaded = Mutex::new(Look::at(&sources));
         let snapshot = Snapshot::load(&sources, None);
         snapshot.announce();
         let current = watch::Sender::new(Arc::new(snapshot));
@@ -57,18 +58,20 @@ impl Live {
 
     pub(crate) async fn refresh(&self) -> Option<()> {
         let mut loaded = self.loaded.lock().await;
-        let stamp = match loaded.is_quick() {
-            true => Stamp::of(&self.sources),
-            false => self.read(Stamp::of).await?,
+        let Look { stamp, was_quick } = match loaded.was_quick {
+            true => catch_unwind(AssertUnwindSafe(|| Look::at(&self.sources))).ok()?,
+            false => self.read(Look::at).await?,
         };
-        if stamp == *loaded {
+        loaded.was_quick = was_quick;
+        if stamp == loaded.stamp {
             return None;
         }
         tokio::time::sleep(SETTLING_TIME).await;
         let earlier = self.snapshot();
         let snapshot = self.read(move |sources| Snapshot::load(sources, Some(&earlier))).await?;
         // A read that failed for a moment says nothing of the files, so the last tools keep serving.
-        if snapshot.reports.iter().any(Report::is_transient) || self.read(Stamp::of).await? != stamp
+        if snapshot.reports.iter().any(Report::is_transient)
+            || self.read(Look::at).await?.stamp != stamp
         {
             return None;
         }
@@ -78,7 +81,7 @@ impl Live {
         if !broken.is_empty() {
             tracing::warn!(files = ?broken, "some files have errors; `bursar check` shows them");
         }
-        *loaded = stamp;
+        loaded.stamp = stamp;
         snapshot.announce();
         self.current.send_replace(Arc::new(snapshot));
         Some(())

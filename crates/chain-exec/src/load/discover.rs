@@ -5,7 +5,6 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::SystemTime;
 
 use config_file::{Document, Report, limits};
 use walkdir::{DirEntry, WalkDir};
@@ -14,10 +13,9 @@ use super::file::{File, Space};
 use super::format::Format;
 use super::{Pinned, Sources};
 
-const PROJECT_TOOLS: &str = ".ai/tools";
+pub(super) const PROJECT_TOOLS: &str = ".ai/tools";
 const USER: &str = "user:";
 const BUILTIN: &str = "builtin:";
-const FEW_FILES: usize = 32;
 
 /// Every manifest, those whose names win first, and a report for each folder that cannot be read.
 /// One of the `earlier` files serves again if its text is the same.
@@ -27,8 +25,13 @@ pub(super) fn files(
     earlier: &[File],
 ) -> (Vec<File>, Vec<Report>) {
     let format = Format::new();
+    let found = match pinned {
+        Some(_) => Found::default(),
+        None => Found::within(sources.project.as_deref(), sources.user_tools.as_deref()),
+    };
+    let has_own = !found.paths.is_empty() || pinned.is_some_and(|it| !it.texts.is_empty());
     let mut files = match earlier {
-        [] => builtins(sources, &format),
+        [] => builtins(sources, &format, has_own),
         _ => earlier.iter().filter(|it| it.space == Space::Builtin).cloned().collect(),
     };
     let earlier = HashMap::<&str, &File>::from_iter(earlier.iter().map(|it| (it.label(), it)));
@@ -41,16 +44,14 @@ pub(super) fn files(
         if let Some(&file) = earlier.get(label).filter(is_unchanged) {
             return files.push(file.clone());
         }
-        files.extend(read().map(|document| file(label, document, text, &format)));
+        let (space, name) =
+            label.strip_prefix(USER).map_or((Space::Project, label), |name| (Space::User, name));
+        files.extend(read().map(|document| file(space, name, document, text, &format)));
     };
-    if let Some(pinned) = pinned {
-        // By name, which puts the project's before the user's.
-        for (label, text) in pinned.texts.iter() {
-            add(label, &|| Some(text.clone()), &|| Some(Document::parse(label, text)));
-        }
-        return (files, Vec::new());
+    // By name, which puts the project's before the user's.
+    for (label, text) in pinned.iter().flat_map(|it| it.texts.iter()) {
+        add(label, &|| Some(text.clone()), &|| Some(Document::parse(label, text)));
     }
-    let found = Found::within(sources.project.as_deref(), sources.user_tools.as_deref());
     for (label, path) in &found.paths {
         let text = || Some(String::from_utf8_lossy(&head(path).ok()?).into());
         add(label, &text, &|| Document::read(label, path).transpose());
@@ -58,18 +59,21 @@ pub(super) fn files(
     (files, found.reports)
 }
 
-/// Reading them and compiling the format are half of a start, so a second thread shares that.
-fn builtins(sources: &Sources, format: &Format) -> Vec<File> {
+/// Reading them is half of a start, so a second thread shares that. It first compiles the format,
+/// if the caller `needs_format`.
+fn builtins(sources: &Sources, format: &Format, needs_format: bool) -> Vec<File> {
     let read = |texts: &[(String, String)]| {
         Vec::from_iter(texts.iter().map(|(name, text)| {
-            let label = format!("{BUILTIN}{name}");
-            file(&label, Document::parse(&label, text), &|| Some(text.clone()), format)
+            let document = Document::parse(&format!("{BUILTIN}{name}"), text);
+            file(Space::Builtin, name, document, &|| Some(text.clone()), format)
         }))
     };
     let (ours, theirs) = sources.builtins.split_at(sources.builtins.len() * 3 / 5);
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, || {
-            format.compile();
+            if needs_format {
+                format.compile();
+            }
             read(theirs)
         });
         let mut files = read(ours);
@@ -79,16 +83,12 @@ fn builtins(sources: &Sources, format: &Format) -> Vec<File> {
 }
 
 fn file(
-    label: &str,
+    space: Space,
+    name: &str,
     document: Result<Document, Report>,
     text: &dyn Fn() -> Option<String>,
     format: &Format,
 ) -> File {
-    let (space, name) = match (label.strip_prefix(BUILTIN), label.strip_prefix(USER)) {
-        (Some(name), _) => (Space::Builtin, name),
-        (_, Some(name)) => (Space::User, name),
-        _ => (Space::Project, label),
-    };
     let mut file = File::new(space, stem(Path::new(name)), document, format);
     if file.document.is_err()
         && let Some(id) = text().as_deref().and_then(salvage_id)
@@ -178,40 +178,7 @@ impl Found {
     }
 }
 
-/// Changes when a manifest does.
-#[derive(PartialEq, Eq)]
-pub(crate) enum Stamp {
-    Folders {
-        /// The path, size and date of each.
-        manifests: Vec<(PathBuf, Option<(u64, SystemTime)>)>,
-        /// Whether they have more than a few files, of any kind.
-        are_large: bool,
-    },
-    Pinned(Pinned),
-}
-
-impl Stamp {
-    /// Whether taking it again is likely to cost less than waking another thread to do so.
-    pub(crate) fn is_quick(&self) -> bool {
-        !matches!(self, Self::Folders { are_large: true, .. })
-    }
-    pub(crate) fn of(sources: &Sources) -> Self {
-        if let Some(pinned) = sources.pinned() {
-            return Self::Pinned(pinned);
-        }
-        let project = sources.project.as_ref().map(|project| project.join(PROJECT_TOOLS));
-        let found = project.iter().chain(&sources.user_tools).flat_map(|root| entries(root));
-        let mut walked = 0;
-        let stamps = found.flatten().inspect(|_| walked += 1).filter(is_manifest).map(|entry| {
-            let stamp = entry.metadata().ok().and_then(|it| Some((it.len(), it.modified().ok()?)));
-            (entry.into_path(), stamp)
-        });
-        let manifests = stamps.collect();
-        Self::Folders { manifests, are_large: walked > FEW_FILES }
-    }
-}
-
-fn entries(root: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
+pub(super) fn entries(root: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
     let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path()))
 }
@@ -221,7 +188,7 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn is_manifest(entry: &DirEntry) -> bool {
+pub(super) fn is_manifest(entry: &DirEntry) -> bool {
     let extension = entry.path().extension().unwrap_or_default();
     entry.file_type().is_file()
         && ["yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))

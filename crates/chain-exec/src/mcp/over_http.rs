@@ -161,24 +161,26 @@ impl Shared {
             resumed_at = last_event.or(resumed_at);
             let Some((id, pause)) = resumed_at.as_ref().filter(|_| is_broken_off) else { break };
             tokio::time::sleep(pause.unwrap_or(PAUSE_TO_RESUME).max(SHORTEST_PAUSE)).await;
-            let mut headers = self.session.get().cloned().unwrap_or_default();
-            headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-            headers.extend(header_map([(LAST_EVENT, id.try_into().ok())]));
-            let resumed = async {
-                posted = self.poster.get(headers).await?;
-                Ok(self.receive(&mut posted, &message).await)
-            };
-            match resumed.await {
-                Ok(Ok(())) => return Ok(()),
-                Err(PostFailure::TooLarge) | Ok(Err(SendFailure::Http(PostFailure::TooLarge))) => {
-                    return Err(PostFailure::TooLarge.into());
-                }
-                Ok(Err(_)) if posted.is_stream() => {}
+            match self.poster.get(self.headers_to_resume(id)).await {
+                Ok(resumed) => posted = resumed,
+                Err(PostFailure::TooLarge) => return Err(PostFailure::TooLarge.into()),
                 // The first failure stands: a later one could say that the call never arrived.
-                _ => break,
+                Err(_) => break,
+            }
+            match self.receive(&mut posted, &message).await {
+                ended @ (Ok(()) | Err(SendFailure::Http(PostFailure::TooLarge))) => return ended,
+                Err(_) if posted.is_stream() => {}
+                Err(_) => break,
             }
         }
         outcome
+    }
+
+    fn headers_to_resume(&self, last_event: &str) -> HeaderMap {
+        let mut headers = self.session.get().cloned().unwrap_or_default();
+        headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+        headers.extend(header_map([(LAST_EVENT, last_event.try_into().ok())]));
+        headers
     }
 
     /// Reads `posted` until the answer to `request` has been queued.

@@ -5,6 +5,9 @@ use ledger::{Agent, BudgetId, Duplicate, PaymentKind, Session, SessionId, State}
 
 use super::view;
 
+const ALLOW_IT: &str =
+    "call with allow_duplicate true, or ask the operator if this tool lacks that argument.";
+
 pub(super) fn about(session: &Session, code: ErrorCode, message: String) -> ToolChainError {
     ToolChainError::new(code, message)
         .with_detail("session_id", session.id.as_str())
@@ -118,11 +121,11 @@ pub(super) fn duplicate(
         let hint = match why {
             Duplicate::Reference => {
                 "This call paid nothing. A reference is paid once, so do not pay it again."
+                    .to_owned()
             }
-            _ => {
-                "This call paid nothing. Only if a second payment is really owed, call with \
-                 allow_duplicate true, or ask the operator if this tool lacks that argument."
-            }
+            _ => format!(
+                "This call paid nothing. Only if a second payment is really owed, {ALLOW_IT}"
+            ),
         };
         return ToolChainError::new(code, "This repeats a payment outside this task budget")
             .with_detail("session_id", serde_json::Value::Null)
@@ -132,28 +135,31 @@ pub(super) fn duplicate(
     let (message, hint) = match why {
         Duplicate::Reference => (
             format!("This reference already has a payment of {payment}"),
-            "A reference is paid once, so do not pay it again.",
+            "A reference is paid once, so do not pay it again.".to_owned(),
         ),
         _ if let Some(status) = refused_with(earlier) => (
             format!(
                 "The seller answered {status} to this request, which has a payment of {payment}"
             ),
-            "The seller would refuse it again. Change the request, or tell the operator.",
+            "The seller would refuse it again. Change the request, or tell the operator."
+                .to_owned(),
         ),
         _ if earlier.terms.kind.request().is_some() => (
             format!("This request is not delivered yet, and has a payment of {payment}"),
-            "Call with the key in details.idempotency_key, which cannot pay twice. Only if it is \
-             worth paying again, call with allow_duplicate true, or ask the operator if this tool \
-             lacks that argument.",
+            format!(
+                "Call with the key in details.idempotency_key, which cannot pay twice. Only if it is \
+                 worth paying again, {ALLOW_IT}"
+            ),
         ),
         _ => (
             format!("You already have a payment of {payment}"),
-            "The earlier payment is probably the one you mean. Only if a second one is really \
-             owed, call again with allow_duplicate true, or ask the operator if this tool lacks that \
-             argument.",
+            format!(
+                "The earlier payment is probably the one you mean. Only if a second one is really \
+                 owed, {ALLOW_IT}"
+            ),
         ),
     };
-    repeats(earlier, code, message, hint)
+    repeats(earlier, code, message, &hint)
         .with_detail("idempotency_key", serde_json::json!(earlier.key))
         .with_advice(Advice::Stop { status: Some(view::verify_call(earlier)) })
 }
