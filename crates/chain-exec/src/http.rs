@@ -107,7 +107,8 @@ impl HttpClient {
     }
 
     /// Reads a rendered config, and ignores the keys that are not [`CONFIG_KEYS`]. Nothing is sent
-    /// yet. Its requests go only where `guard` admits. Those under one `guard` share connections.
+    /// yet. Its requests go only where `guard` admits. One that would not be retried
+    /// gets a new connection.
     pub fn fetch<'a>(
         &'a self,
         config: &'a Value,

@@ -59,6 +59,7 @@ impl Live {
     pub(crate) async fn refresh(&self) -> Option<()> {
         let mut loaded = self.loaded.lock().await;
         let Look { stamp, was_quick } = match loaded.was_quick {
+            // It runs an embedder's code, whose panic must not end the watch.
             true => catch_unwind(AssertUnwindSafe(|| Look::at(&self.sources))).ok()?,
             false => self.read(Look::at).await?,
         };

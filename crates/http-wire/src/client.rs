@@ -24,7 +24,7 @@ use crate::message::{Request, Response};
 use crate::resolver::{AddressFilter, Resolver};
 
 const IDLE: Duration = Duration::from_secs(90);
-/// No server in common use gives up an idle connection so soon.
+/// Few servers give up an idle connection so soon.
 const BRIEF_IDLE: Duration = Duration::from_secs(1);
 const MOST_BRIEFLY_IDLE: usize = 4;
 /// The most interim (1xx) replies before a final one.
@@ -69,17 +69,25 @@ impl Client {
         Ok(Self { inner: builder.build(connector.clone()), connector })
     }
 
-    /// A client that trusts the same certificates, but has another `filter` and connections of its own. It
-    /// is quick to make. With `pins_addresses`, a proxy is asked for a tunnel to an address that was
-    /// resolved here, and not for a name.
-    ///
-    /// It uses a connection again only within a second of its last reply. Later the server may be closing
-    /// it, and nobody could say whether a request that is lost that way has arrived.
+    /// A client that trusts the same certificates, but has another `filter` and gives each request a new
+    /// connection. It is quick to make. With `pins_addresses`, a proxy is asked for a tunnel to an address
+    /// that was resolved here, and not for a name.
     #[must_use]
-    pub fn filtered(&self, filter: AddressFilter, pins_addresses: bool) -> Self {
+    pub fn unpooled(&self, filter: AddressFilter, pins_addresses: bool) -> Self {
+        self.filtered(filter, pins_addresses, 0)
+    }
+
+    /// The same, but it uses a connection again within a second of its last reply. Idle connections are
+    /// closed when it is dropped.
+    #[must_use]
+    pub fn briefly_pooled(&self, filter: AddressFilter, pins_addresses: bool) -> Self {
+        self.filtered(filter, pins_addresses, MOST_BRIEFLY_IDLE)
+    }
+
+    fn filtered(&self, filter: AddressFilter, pins_addresses: bool, most_idle: usize) -> Self {
         let connector = self.connector.filtered(Resolver(Some(filter)), pins_addresses);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
-        builder.pool_idle_timeout(BRIEF_IDLE).pool_max_idle_per_host(MOST_BRIEFLY_IDLE);
+        builder.pool_idle_timeout(BRIEF_IDLE).pool_max_idle_per_host(most_idle);
         Self { inner: builder.build(connector.clone()), connector }
     }
 

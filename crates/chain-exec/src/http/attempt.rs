@@ -31,6 +31,8 @@ pub(super) enum Patience {
 pub(super) struct Attempt<'a> {
     fetch: &'a Fetch<'a>,
     patience: Patience,
+    /// Whether another attempt follows if this one's connection breaks.
+    may_retry: bool,
     started: Instant,
     /// Where the host that last redirected is. No request goes further inside.
     least_reach: Reach,
@@ -53,6 +55,7 @@ impl<'a> Attempt<'a> {
         Self {
             fetch,
             patience,
+            may_retry,
             started: Instant::now(),
             least_reach: Reach::Local,
             limit: limit.filter(|_| patience != Patience::Committed),
@@ -101,7 +104,7 @@ impl<'a> Attempt<'a> {
             return Err(self.progress.call_timed_out(earlier));
         }
         self.may_have_arrived = true;
-        let sending = wire::send(self.fetch.pool(), &client.sites, &dial, request);
+        let sending = wire::send(self.fetch.pool(), &client.sites, &dial, request, self.may_retry);
         self.in_time(sending).await?.map_err(|fault| {
             self.may_have_arrived = earlier || fault.kind.may_have_arrived();
             let refusal = fault.cause().map(|wire::Refused(it)| self.progress.refused(it.clone()));

@@ -115,7 +115,7 @@ impl Poster {
         request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         request.headers.extend(headers);
         for _ in 0..limits::REDIRECTS {
-            let response = wire::send(&self.pool, &self.sites, &self.dial, &request).await?;
+            let response = wire::send(&self.pool, &self.sites, &self.dial, &request, false).await?;
             let head = Reply::head(&response);
             if !head.is_redirect() {
                 return Ok(response);

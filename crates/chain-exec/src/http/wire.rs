@@ -37,12 +37,14 @@ pub(super) struct ConnectOptions {
     pub(super) least_reach: Reach,
 }
 
-/// Sends `request`, and returns as soon as the head of the reply is in.
+/// Sends `request`, and returns as soon as the head of the reply is in. `will_retry` says whether the
+/// caller sends it again if its connection breaks.
 pub(super) async fn send(
     pool: &Pool,
     sites: &Sites,
     dial: &ConnectOptions,
     request: &Request,
+    will_retry: bool,
 ) -> Result<Response, WireError> {
     if let Some(guard) = &pool.guard {
         let verdict = guard::admit_url(&**guard, &request.url);
@@ -51,7 +53,7 @@ pub(super) async fn send(
     if let Some(site) = sites.get(host_name(&request.url)) {
         return site::visit(&**site, request).await;
     }
-    pool.client(&request.url, dial).await?.send(request).await
+    pool.client(&request.url, dial, will_retry).await?.send(request).await
 }
 
 /// The host and any port: all of a URL that may appear in an error or a log.

@@ -7,7 +7,7 @@ async fn a_name_that_does_not_resolve_is_a_dns_error() {
     let url: url::Url = format!("http://{}.invalid/", "a".repeat(64)).parse().unwrap();
     // A proxy that the machine names would otherwise do the resolving itself.
     let client = Client::new(&url, Options::default()).unwrap();
-    let client = client.filtered(std::sync::Arc::new(|_, found| Ok(found)), true);
+    let client = client.unpooled(std::sync::Arc::new(|_, found| Ok(found)), true);
 
     let error = client.send(&Request::post_json(url, vec![])).await.unwrap_err();
 

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::fetching::context;
-use super::server::Answer;
 use super::{Server, reply};
 use crate::Primitive;
 use crate::http::{Guard, HttpClient};
@@ -92,34 +92,48 @@ async fn an_open_connection_is_no_permission() {
 }
 
 #[tokio::test]
-async fn requests_under_one_guard_share_a_connection_unless_it_has_been_idle() {
+async fn an_open_connection_is_no_permission_for_a_request_that_could_use_it() {
     let server = Server::always(reply("200 OK", "")).await;
     let config = json!({"url": server.origin.replace("127.0.0.1", "localhost")});
-    let (client, call, first) = (HttpClient::new("."), context(), anywhere());
-    let connections_after_buying = async |guard| {
-        let mut fetch = client.fetch(&config, &call, guard).unwrap();
-        fetch.send().await.unwrap();
-        fetch.send_with("X-Pay", "signed", 9).await.unwrap();
-        server.log.connections.load(SeqCst)
-    };
-    assert_eq!(connections_after_buying(Arc::clone(&first)).await, 1);
-    assert_eq!(connections_after_buying(Arc::clone(&first)).await, 1);
-    assert_eq!(connections_after_buying(anywhere()).await, 2);
+    let (client, call, is_open) =
+        (HttpClient::new("."), context(), Arc::new(AtomicBool::new(true)));
+    let gate = Arc::clone(&is_open);
+    let fickle = guard(move |_, address| address.is_none() || gate.load(SeqCst));
+    let mut fetch = client.fetch(&config, &call, fickle).unwrap();
+    fetch.send().await.unwrap();
 
-    tokio::time::sleep(Duration::from_millis(1100)).await;
-    assert_eq!(connections_after_buying(first).await, 3);
+    is_open.store(false, SeqCst);
+    assert_refused(&fetch.send().await.unwrap_err());
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[tokio::test]
-async fn a_payment_is_not_sent_on_a_connection_that_the_seller_closed_unannounced() {
-    let bytes = b"HTTP/1.1 402 Pay\r\ncontent-length: 0\r\n\r\n".to_vec();
-    let server = Server::always(Answer::SendAndClose(bytes)).await;
-    let (client, call, config) = (HttpClient::new("."), context(), json!({"url": server.origin}));
-    let mut fetch = client.fetch(&config, &call, anywhere()).unwrap();
-    fetch.send().await.unwrap();
+async fn only_requests_that_would_be_retried_share_a_connection() {
+    let server = Server::always(reply("200 OK", "")).await;
+    let (client, call, ours) = (HttpClient::new("."), context(), anywhere());
+    let connections = || server.log.connections.load(SeqCst);
+    let (get, post) =
+        (json!({"url": server.origin}), json!({"url": server.origin, "method": "POST"}));
+    let fetch = |config, guard| client.fetch(config, &call, Arc::clone(guard)).unwrap();
 
-    // A payment is signed and stored meanwhile.
-    tokio::time::sleep(Duration::from_millis(5)).await;
-    assert_eq!(fetch.send_with("X-Pay", "signed", 9).await.unwrap().status, 402);
-    assert_eq!(server.log.connections.load(SeqCst), 2);
+    for _ in 0..3 {
+        fetch(&get, &ours).send().await.unwrap();
+    }
+    assert_eq!(connections(), 1);
+    fetch(&get, &ours).send_with("X-Pay", "signed", 9).await.unwrap();
+    assert_eq!(connections(), 2);
+    fetch(&post, &ours).send().await.unwrap();
+    assert_eq!(connections(), 3);
+    let another = anywhere();
+    fetch(&get, &another).send().await.unwrap();
+    assert_eq!(connections(), 4);
+}
+
+#[tokio::test]
+async fn a_connection_that_is_not_used_again_is_closed() {
+    let server = Server::always(reply("200 OK", "")).await;
+    let (client, call, config) = (HttpClient::new("."), context(), json!({"url": server.origin}));
+    client.fetch(&config, &call, anywhere()).unwrap().send().await.unwrap();
+
+    timeout(Duration::from_mins(1), server.log.left.notified()).await.unwrap();
 }

@@ -24,8 +24,8 @@ pub(in crate::http) struct Pool {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Route {
-    pub(super) dial: ConnectOptions,
+struct Route {
+    dial: ConnectOptions,
     is_tls: bool,
     is_loopback: bool,
 }
@@ -46,11 +46,11 @@ impl Pool {
         &self,
         url: &Url,
         dial: &ConnectOptions,
+        will_retry: bool,
     ) -> Result<Client, WireError> {
         let is_tls = url.scheme() == "https";
         let is_loopback = url.host_str().is_some_and(may_be_loopback);
-        let route = Route { dial: dial.clone(), is_tls, is_loopback };
-        let cell = self.cell(&route);
+        let cell = self.cell(&Route { dial: dial.clone(), is_tls, is_loopback });
         let build = || async {
             let (url, filter) = (url.clone(), Some(guard::filter(None, dial.least_reach)));
             let options =
@@ -61,7 +61,13 @@ impl Pool {
         };
         let client = cell.get_or_try_init(build).await?;
         let Some(guard) = &self.guard else { return Ok(client.clone()) };
-        Ok(self.guarded_clients.get(client, guard, route, host_name(url)))
+        if will_retry {
+            return Ok(self.guarded_clients.get(client, guard, url, dial));
+        }
+        // Any other, such as a payment, is never lost on a connection that the server had already
+        // given up, where nobody could say whether it arrived.
+        let filter = guard::filter(Some(Arc::clone(guard)), dial.least_reach);
+        Ok(client.unpooled(filter, !guard.admits_any_address(host_name(url))))
     }
 
     fn cell(&self, route: &Route) -> Arc<OnceCell<Client>> {
