@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
-use ledger::machine::{Action, Event, Evidence};
+use ledger::machine::{Action, Event};
 use ledger::{Attempt, Lane, Ledger, LedgerError, Session, SessionId};
 use wallet::{Pubkey, Signer};
 
@@ -82,13 +82,8 @@ impl AsyncLedger {
 
     /// Puts `event` to the state machine, and records what it decides.
     pub(crate) async fn apply(&self, id: &SessionId, event: Event) -> Result<(Session, Action)> {
-        // Most events change nothing, and need not wait for the writer. This one nearly always does.
-        let lane = match event {
-            Event::Observed(_, Evidence::Settled { .. }) => Lane::Write,
-            _ => Lane::Read,
-        };
         let id = id.clone();
-        self.run(lane, move |ledger| ledger.apply(&id, &event)).await
+        self.run(Lane::Read, move |ledger| ledger.apply(&id, &event)).await
     }
 
     /// Applies [`Event::Authorize`], [while it is awaited](Self::run_while_awaited).
