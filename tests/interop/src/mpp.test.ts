@@ -25,7 +25,7 @@ describe("MPP", { concurrency: 2 }, () => {
       assertHas(succeeded(quote), {
         amount: "0.001 SOL",
         protocol: "mpp",
-        description: "A report",
+        description: "A café report",
       });
       for (const path of PATHS)
         assertHas(succeeded(await stall.buy(first, path, path)), { status_code: 200 });

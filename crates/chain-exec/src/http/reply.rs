@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use encoding_rs::mem::decode_latin1;
 use encoding_rs::{Encoding, UTF_8};
 use errors_core::Redactor;
+use http::header::WWW_AUTHENTICATE;
 use serde_json::{Map, Value};
 
 use super::content;
@@ -128,8 +130,10 @@ impl Reply {
     pub(super) fn head(response: &Response) -> Self {
         let all = response.headers();
         let joined = |name| {
-            let values = all.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
-            values.collect::<Vec<_>>().join(", ")
+            // A challenge is echoed to its server, which has written it as Latin-1.
+            let decode =
+                if name == WWW_AUTHENTICATE { decode_latin1 } else { String::from_utf8_lossy };
+            Vec::from_iter(all.get_all(name).iter().map(|it| decode(it.as_bytes()))).join(", ")
         };
         let mut headers: BTreeMap<_, _> =
             all.keys().map(|name| (name.to_string(), joined(name))).collect();

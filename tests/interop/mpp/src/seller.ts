@@ -41,7 +41,7 @@ function route(
   more: { externalId?: string; expires?: string } = {},
 ) {
   const mppx = Mppx.create({ ...shared, methods: [method(options)] });
-  const request = { amount, currency: options.currency ?? "sol", description: "A report" };
+  const request = { amount, currency: options.currency ?? "sol", description: "A café report" };
   return Mppx.toNodeListener(mppx.charge({ ...request, ...more }));
 }
 

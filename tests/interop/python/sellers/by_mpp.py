@@ -43,7 +43,7 @@ def sell(path: str, currency: str, sponsor: Keypair | None, **options: object) -
         store=MemoryStore(),
     )
     price = f"{Decimal(TERMS['price']).scaleb(-decimals):f}"
-    paywall = pay(Mpp(config), price, description="A report", **options)(deliver)
+    paywall = pay(Mpp(config), price, description="A café report", **options)(deliver)
 
     @app.get(path)
     async def route(request: Request) -> JSONResponse:
