@@ -25,7 +25,7 @@ use crate::payments::PAYMENTS_AT_ONCE;
 use crate::{Payments, sequence};
 
 /// The ledger notes how far it has been compared once a comparison has had so much to list.
-const WORTH_NOTING: usize = 16;
+const WORTH_NOTING: usize = 8;
 /// Until one has so much, the ledger waits for an endpoint that is down or behind to show its list.
 const TOO_MUCH_TO_REPEAT: usize = 256;
 

@@ -29,6 +29,9 @@ const INTERVAL: Duration = Duration::from_millis(500);
 /// after this long another begins beside it. Each further one waits as much longer, or together they
 /// would leave none enough of a slow endpoint's rate.
 const OVERDUE: Duration = Duration::from_secs(4);
+/// A block takes about 13 seconds to be finalized, and until then nothing shows that it was abandoned.
+const FINALITY_INTERVAL: Duration = Duration::from_secs(8);
+
 const AT_ONCE: usize = 16;
 
 /// Resends stored bytes while they can land, signs again on proof that they cannot, records what
@@ -57,7 +60,9 @@ impl Reconciler {
     /// ledger, and a fault is logged once for as long as it lasts.
     pub async fn run(&self) {
         let following = async {
-            let mut ticks = resilience::ticks(TURN_INTERVAL);
+            let mut ticks = resilience::ticks(FINALITY_INTERVAL);
+            // An earlier process may have left payments, and this one may not run for long either.
+            ticks.reset_after(TURN_INTERVAL);
             loop {
                 ticks.tick().await;
                 self.follow_to_finality(Deadline::starting_now()).await;

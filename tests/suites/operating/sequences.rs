@@ -10,11 +10,28 @@ use solana_sdk::signature::Signer;
 use tests::{Reply, RpcCall, Upstream};
 
 use super::*;
+use crate::controls::eventually;
 
 pub(super) const DEPOSIT: u64 = 890_880;
 const FEE: u64 = 5_000;
 
 impl Shop {
+    /// Uses an endpoint that confirms what never lands, for as long as the flag is set.
+    fn on_fork(&self) -> (Upstream, Arc<AtomicBool>) {
+        let (sandbox, is_forked) = (self.node.sandbox(), Arc::new(AtomicBool::new(true)));
+        let on_fork = Arc::clone(&is_forked);
+        let endpoint = self.provider(move |call| match call.method {
+            SendTransaction if on_fork.load(SeqCst) => Some(call.acknowledge()),
+            GetSignatureStatuses if on_fork.load(SeqCst) => {
+                let slot = futures::executor::block_on(sandbox.client().get_slot()).unwrap();
+                let status = json!({"slot": slot, "err": null, "confirmationStatus": "confirmed"});
+                Some(statuses(&sandbox, call, status))
+            }
+            _ => None,
+        });
+        self.configure("localnet", &[endpoint.url()]);
+        (endpoint, is_forked)
+    }
     /// An endpoint whose accounts are right, and whose history has nothing.
     pub(super) fn forgetful(&self) -> Upstream {
         let sandbox = self.node.sandbox();
@@ -198,21 +215,31 @@ fn a_wallet_with_little_sol_pays_one_at_a_time() {
 }
 
 #[test]
+fn a_server_notices_a_fork_by_itself_whether_or_not_it_made_the_payment() {
+    for is_restarted in [false, true] {
+        let shop = Shop::new();
+        let (_endpoint, is_forked) = shop.on_fork();
+        let mut agent = shop.bursar().serve();
+        agent.call("x402_pay", shop.invoice()).result().assert_has(json!({"paid": true}));
+        assert_eq!(shop.paid().0, 0);
+        if is_restarted {
+            drop(agent);
+            agent = shop.bursar().serve();
+        }
+
+        is_forked.store(false, SeqCst);
+        shop.node.sandbox().skip_blocks(20).unwrap();
+
+        eventually("the payment is sent again", || shop.paid().0 == ONE_SOL);
+        drop(agent);
+    }
+}
+
+#[test]
 fn a_fork_is_noticed_and_its_payment_is_sent_again_or_put_before_the_operator() {
     for (blocks, paid) in [(20, ONE_SOL), (PAST_EXPIRY, 0)] {
         let shop = Shop::new();
-        let (sandbox, is_forked) = (shop.node.sandbox(), Arc::new(AtomicBool::new(true)));
-        let on_fork = Arc::clone(&is_forked);
-        let endpoint = shop.provider(move |call| match call.method {
-            SendTransaction if on_fork.load(SeqCst) => Some(call.acknowledge()),
-            GetSignatureStatuses if on_fork.load(SeqCst) => {
-                let slot = futures::executor::block_on(sandbox.client().get_slot()).unwrap();
-                let status = json!({"slot": slot, "err": null, "confirmationStatus": "confirmed"});
-                Some(statuses(&sandbox, call, status))
-            }
-            _ => None,
-        });
-        shop.configure("localnet", &[endpoint.url()]);
+        let (_endpoint, is_forked) = shop.on_fork();
         let settled = shop.bursar().call("x402_pay", shop.invoice()).result();
         assert_eq!((&settled["status"], shop.paid().0), (&json!("settled"), 0));
 

@@ -15,7 +15,7 @@ use crate::Payments;
 use crate::async_ledger::AsyncLedger;
 
 /// Enough for what a wallet that is not busy has done since the last search.
-const SHORT_PAGE: usize = 25;
+const SHORT_PAGE: usize = 12;
 const LONG_PAGE: usize = 1000;
 /// A search before a payment gives up after so many transactions that are not Bursar's.
 const MOST_FOREIGN: usize = 20_000;
