@@ -97,10 +97,11 @@ impl Seller<'_> {
             return Ok(self.free(&reply).await);
         }
         call.admit().await?;
-        if let Some(received) = self.sign_in(&reply).await? {
+        let challenge = self.challenge(&reply)?;
+        if let Some(received) = self.sign_in(&challenge).await? {
             return self.let_in(received).await;
         }
-        let offers = Offers::read(call, &self.fetch, &reply).await?.checked(&self.fetch)?;
+        let offers = Offers::new(call, &self.fetch, challenge).await?.checked(&self.fetch)?;
         let (ledger, session, offer) = offers.open(request).await?;
         drop(opening);
         match offer {
@@ -127,13 +128,14 @@ impl Seller<'_> {
             return self.conclude(ledger, &session, None, Replay::Repeated).await;
         }
         self.call.admit().await?;
-        if let Some(received) = self.sign_in(&reply).await? {
+        let challenge = self.challenge(&reply)?;
+        if let Some(received) = self.sign_in(&challenge).await? {
             let mut result = self.let_in(received).await?;
             result["payment"] = view::session(&session, ledger.owner(), Replay::Repeated).into();
             result["hint"] = NO_LONGER_NEEDED.into();
             return Ok(result);
         }
-        let offers = Offers::read(self.call, &self.fetch, &reply).await?.checked(&self.fetch)?;
+        let offers = Offers::new(self.call, &self.fetch, challenge).await?.checked(&self.fetch)?;
         self.pay(ledger, session, &offers, None).await
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chain_exec::http::{Fetch, Reply};
+use chain_exec::http::Fetch;
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::{Cost, PaymentKind, Purchase, Session, Terms};
 use paywall::{Challenge, Currency, Network, Offer};
@@ -30,6 +30,7 @@ pub(super) struct Offers<'a> {
     pub(super) challenge: Challenge,
     pub(super) cluster: Cluster,
     network: Network,
+    priced: Vec<(Offer, Amount)>,
 }
 
 /// An offer that the wallet can pay.
@@ -39,17 +40,17 @@ pub(super) struct QuotedOffer {
 }
 
 impl<'a> Offers<'a> {
-    pub(super) async fn read(call: &'a Call, fetch: &Fetch<'_>, reply: &Reply) -> Result<Self> {
+    pub(super) async fn new(
+        call: &'a Call,
+        fetch: &Fetch<'_>,
+        challenge: Challenge,
+    ) -> Result<Self> {
         let (url, origin, host) = (fetch.url(), fetch.origin(), fetch.host().to_owned());
-        let read =
-            if call.arguments.calls_tool() { Challenge::read_from_tool } else { Challenge::read };
-        let challenge = read(&reply.headers, &reply.body).map_err(|error| {
-            error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
-        })?;
         let challenge = challenge.without_secrets(call.context.redactor());
         let cluster = call.resources.cluster().await?;
         let network = network(call, &cluster).await?;
-        Ok(Self { call, url, origin, host, challenge, cluster, network })
+        let priced = priced(call, &challenge, &network);
+        Ok(Self { call, url, origin, host, challenge, cluster, network, priced })
     }
 
     /// Fails if they are for another method than the one that `fetch` has used.
@@ -98,7 +99,7 @@ impl<'a> Offers<'a> {
         // Bursar has no exchange rates, so only the operator's order can rank two assets.
         let rank =
             |price: &Amount| policy.purchase_assets().take_while(|it| *it != price.asset()).count();
-        let mut offers = self.priced();
+        let mut offers = self.priced.clone();
         offers.sort_by_key(|(_, price)| {
             (self.call.check_cap(price).is_err(), is_hopeless(price), rank(price))
         });
@@ -116,19 +117,19 @@ impl<'a> Offers<'a> {
 
     /// The longest that the seller says it may take to answer a payment.
     pub(super) fn answer_time(&self) -> Option<Duration> {
-        self.priced().into_iter().filter_map(|(offer, _)| offer.max_timeout).max()
+        self.priced.iter().filter_map(|(offer, _)| offer.max_timeout).max()
     }
 
     /// The offer that pays what `session` was opened for, at no higher price.
     pub(super) async fn same_offer(&self, session: &Session, payer: Pubkey) -> Result<QuotedOffer> {
         let agreed = &session.terms.amount;
         let host = session.terms.kind.request().map(|purchase| &purchase.host);
-        let is_same = |(offer, price): &(Offer, Amount)| {
+        let is_same = |(offer, price): &&(Offer, Amount)| {
             host == Some(&self.host)
                 && Address::from_bytes(offer.recipient) == session.destination
                 && is_within(price, agreed)
         };
-        let Some((offer, price)) = self.priced().into_iter().find(is_same) else {
+        let Some((offer, price)) = self.priced.iter().find(is_same).cloned() else {
             return Err(self.listed_in(changed(session)));
         };
         self.check_max_amount(&price).await?;
@@ -173,10 +174,6 @@ impl<'a> Offers<'a> {
             quote.check_token_program(Pubkey::new_from_array(program))?;
         }
         quote.for_seller(offer.fee_payer.map(Pubkey::new_from_array), offer.memo.is_some())
-    }
-
-    fn priced(&self) -> Vec<(Offer, Amount)> {
-        priced(self.call, &self.challenge, &self.network)
     }
 
     fn unknown_asset(&self, offer: &Offer) -> Option<String> {

@@ -23,7 +23,7 @@ impl Seller<'_> {
             (result["free"], result["amount"]) = (true.into(), Value::Null);
             return Ok(result);
         }
-        let offers = Offers::read(call, &self.fetch, &reply).await?;
+        let offers = Offers::new(call, &self.fetch, self.challenge(&reply)?).await?;
         let (ledger, _) = AsyncLedger::with_signer(&*call.resources).await?;
         let mut first = None;
         for (offer, price) in offers.quoted(ledger.wallet()).await? {

@@ -3,7 +3,7 @@
 use chain_exec::http::{Received, Reply};
 use chain_exec::mcp::{Answer, ToolCall};
 use errors_core::{ErrorCode, Result};
-use paywall::ToolResponse;
+use paywall::{Challenge, ToolResponse};
 
 use super::PAYMENT_REQUIRED;
 use super::keeping::STORED_BYTES;
@@ -32,6 +32,15 @@ impl Seller<'_> {
         let failure = tool.failure_in(&answer, &self.fetch);
         let reply = reply_of(answer);
         failure.filter(|_| reply.status != PAYMENT_REQUIRED).map_or(Ok(reply), Err)
+    }
+
+    /// What the seller asks for in `reply`, which demands a payment.
+    pub(super) fn challenge(&self, reply: &Reply) -> Result<Challenge> {
+        let (fetch, is_tool) = (&self.fetch, self.tool.is_some());
+        let read = if is_tool { Challenge::read_from_tool } else { Challenge::read };
+        read(&reply.headers, &reply.body).map_err(|error| {
+            error.with_detail("host", fetch.host()).with_detail("body", fetch.excerpt(reply))
+        })
     }
 
     /// Makes it with `payload`, once. Any answer is a reply.

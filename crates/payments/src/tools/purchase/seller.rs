@@ -59,7 +59,10 @@ impl Transport for Seller<'_> {
             Some(Ok(reply)) if reply.status != PAYMENT_REQUIRED => {
                 self.take_unpaid(ledger, session, &payload, reply).await?
             }
-            Some(Ok(challenge)) if payload.origin == self.fetch.origin() => {
+            Some(Ok(reply))
+                if payload.origin == self.fetch.origin()
+                    && let Ok(challenge) = self.challenge(&reply) =>
+            {
                 match self.sign_in(&challenge).await {
                     Ok(Some(received)) => self.keep(ledger, session, &payload, received).await?,
                     // The same payment again cannot pay twice, whatever became of the sign-in.

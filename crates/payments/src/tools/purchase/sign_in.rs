@@ -17,13 +17,10 @@ impl Seller<'_> {
     /// that is safe, or if the seller does not let the wallet in.
     ///
     /// The proof goes with no payment: a seller that got both would deliver, and keep the transaction.
-    pub(super) async fn sign_in(&self, challenge: &Reply) -> Result<Option<Received>> {
-        let challenge = Challenge::read(&challenge.headers, &challenge.body);
-        let Some(challenge) =
-            challenge.ok().filter(|it| it.asks_to_sign_in() && self.tool.is_none())
-        else {
+    pub(super) async fn sign_in(&self, challenge: &Challenge) -> Result<Option<Received>> {
+        if !challenge.asks_to_sign_in() || self.tool.is_some() {
             return Ok(None);
-        };
+        }
         let (call, origin) = (self.call, self.fetch.origin());
         let network = network(call, &call.resources.cluster().await?).await?;
         let (ledger, signer) = AsyncLedger::with_signer(&*call.resources).await?;
