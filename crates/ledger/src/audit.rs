@@ -64,11 +64,22 @@ pub(crate) fn link(previous_hash: &str, record: &str) -> String {
 
 /// What the log says of a session's change: only the fields that differ, and always its state.
 pub(crate) fn changes(before: Option<&Session>, after: &Session) -> Value {
-    let (before, mut facts) = (json!(before), json!(after));
-    if let (Some(before), Some(facts)) = (before.as_object(), facts.as_object_mut()) {
-        facts.retain(|key, value| key == "id" || key == "state" || before.get(key) != Some(value));
+    let Some(before) = before else { return json!(after) };
+    let mut facts = Map::new();
+    macro_rules! compare {
+        ($($field:ident)*) => {
+            let Session { $($field),* } = after;
+            $(if *$field != before.$field || matches!(stringify!($field), "id" | "state") {
+                facts.insert(stringify!($field).to_owned(), json!($field));
+            })*
+        };
     }
-    facts
+    compare!(
+        id agent key origin tools terms destination payee account created_at expires_at cost is_due
+        approval state attempts signed_at reported is_ruled is_awaited response sequence is_recovered
+        parent budgets refunds
+    );
+    facts.into()
 }
 
 /// The session that one session's records add up to.

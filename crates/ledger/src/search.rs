@@ -88,6 +88,16 @@ fn collect_texts(value: &Value, texts: &mut Vec<String>) {
 /// Runs of letters and digits, in lower case and without accents. A number that stands alone is one word,
 /// however it is padded or grouped: `1,250.50` is `1250.5`.
 fn split(text: &str) -> Vec<String> {
+    let plain = if text.is_ascii() { text.to_ascii_lowercase() } else { folded(text) };
+    let words = plain.split_whitespace().flat_map(|term| {
+        let term = term.trim_matches(|c: char| !c.is_alphanumeric());
+        let parts = || term.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect();
+        as_number(term).map_or_else(parts, |number| vec![number])
+    });
+    words.filter(|word| !word.is_empty()).collect()
+}
+
+fn folded(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     for letter in text.nfkd().filter(|it| !ACCENTS.contains(it)).nfc().flat_map(char::to_lowercase)
     {
@@ -102,12 +112,7 @@ fn split(text: &str) -> Vec<String> {
             _ => plain.push(letter),
         }
     }
-    let words = plain.split_whitespace().flat_map(|term| {
-        let term = term.trim_matches(|c: char| !c.is_alphanumeric());
-        let parts = || term.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect();
-        as_number(term).map_or_else(parts, |number| vec![number])
-    });
-    words.filter(|word| !word.is_empty()).collect()
+    plain
 }
 
 fn as_number(term: &str) -> Option<String> {
