@@ -21,8 +21,17 @@ use crate::workspace::{Workspace, cargo};
 
 /// Only here does Rust link with lld, which takes an order.
 const TUNED_TARGET: &str = "x86_64-unknown-linux-gnu";
-/// By LLVM's own measure, the loops that sign and hash would leave the path of a call cold.
-const HOT_COUNT: &str = "-Cllvm-args=-profile-summary-hot-count=200";
+/// How LLVM is to use the counts. A call runs through much code once, and waits for it to be fetched.
+const TUNING: [&str; 5] = [
+    // By LLVM's own measure, the loops that sign and hash would leave the path of a call cold.
+    "-profile-summary-hot-count=200",
+    // Each copy of an inlined function is fetched anew, so being hot earns no extra inlining.
+    "-hot-callsite-threshold=250",
+    "-inline-enable-cost-benefit-analysis=false",
+    // The blocks that never ran, and only those, move out of their functions.
+    "-enable-split-machine-functions",
+    "-mfs-psi-cutoff=0",
+];
 
 /// A release build, with flags for every crate in it.
 pub(crate) struct Build<'a> {
@@ -71,7 +80,8 @@ pub(crate) fn build(workspace: &Workspace) -> Result<(PathBuf, Build<'_>)> {
     let (counts, profile) = (workload.branch_counts()?, build.folder()?.join("bursar.profdata"));
     cmd!(sh, "{profdata} merge --output={profile} {counts...}").run()?;
 
-    build.flags = vec![format!("-Cprofile-use={}", profile.display()), HOT_COUNT.to_owned()];
+    build.flags = vec![format!("-Cprofile-use={}", profile.display())];
+    build.flags.extend(TUNING.map(|option| format!("-Cllvm-args={option}")));
     let workload = Workload::new(&build.bursar(&["-Cstrip=none"])?)?;
     let (profiles, mut seen) = (workload.call_graphs()?, BTreeSet::new());
     let functions =

@@ -1,11 +1,12 @@
-//! What servers do most: calls of an HTTP tool, alone and as a step, and payments on the sandbox.
+//! What servers do most: calls of an HTTP tool, alone and as a step, payments on the sandbox, and
+//! requests to a node.
+
+mod upstream;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ impl Workload {
         sh.change_dir(sh.create_dir(home.path().join("project"))?);
         sh.write_file(".ai/policy.yaml", POLICY)?;
         let parameters = "parameters:\n  - {name: item, type: string, required: true}\n";
-        let upstream = upstream()?;
+        let upstream = upstream::start()?;
         let url = format!("{upstream}/items/{{item}}?all=true");
         let look_up = format!("executor_id: http_client\nconfig:\n  url: \"{url}\"\n");
         let step = r#"{id: part, tool: look_up, with: {item: "{item}"}}"#;
@@ -44,30 +45,49 @@ impl Workload {
         );
         sh.write_file(".ai/tools/look_up.yaml", look_up + parameters)?;
         sh.write_file(".ai/tools/check_stock.yaml", steps + parameters)?;
+        cmd!(sh, "{binary} wallet new ../wallet.json")
+            .env_clear()
+            .env("HOME", home.path())
+            .quiet()
+            .read()?;
         Ok(Self { sh, home, binary: binary.to_owned(), upstream })
     }
 
     /// The files that a binary built with `-Cprofile-generate` writes as it does the work.
     pub(super) fn branch_counts(&self) -> Result<Vec<PathBuf>> {
         let (sh, binary) = (&self.sh, &self.binary);
-        let serve = |calls| self.serve(cmd!(sh, "{binary} serve"), calls);
+        let serve = |(flags, calls)| self.serve(cmd!(sh, "{binary} serve").args(flags), calls);
         // So that the loops of a start count as hot too.
-        (0..20).try_for_each(|_| serve(Vec::new()))?;
-        serve(look_ups(5000))?;
-        serve(payments(300, &self.upstream))?;
+        (0..20).try_for_each(|_| serve((Vec::new(), Vec::new())))?;
+        self.jobs(5000, 300).into_iter().try_for_each(serve)?;
         Ok(sh.read_dir("counts")?)
     }
 
     /// What callgrind writes, for each kind of work.
-    pub(super) fn call_graphs(&self) -> Result<[String; 2]> {
+    pub(super) fn call_graphs(&self) -> Result<Vec<String>> {
         let (sh, binary) = (&self.sh, &self.binary);
         let flags = ["--quiet", "--demangle=no", "--compress-strings=no"];
-        let watch = |calls| {
+        let watch = |(network, calls)| {
             let tool = ["--tool=callgrind", "--callgrind-out-file=graph"];
-            self.serve(cmd!(sh, "valgrind {tool...} {flags...} {binary} serve"), calls)?;
-            anyhow::Ok(sh.read_file("graph")?)
+            self.serve(
+                cmd!(sh, "valgrind {tool...} {flags...} {binary} serve").args(network),
+                calls,
+            )?;
+            Ok(sh.read_file("graph")?)
         };
-        Ok([watch(look_ups(50))?, watch(payments(10, &self.upstream))?])
+        self.jobs(50, 10).into_iter().map(watch).collect()
+    }
+
+    /// The flags and the calls of one server for each kind of work.
+    fn jobs(&self, calls: u32, sales: u32) -> [(Vec<&str>, Vec<Call>); 3] {
+        let node = ["--network=localnet", "--wallet=../wallet.json", "--rpc-url", &self.upstream];
+        // The sandbox takes no connection, so these stand for a payment's requests.
+        let balances = (0..4 * sales).map(|_| ("x402_query_balance", json!({})));
+        [
+            (Vec::new(), look_ups(calls)),
+            (Vec::new(), payments(sales, &self.upstream)),
+            (node.into(), balances.collect()),
+        ]
     }
 
     fn serve(&self, command: Cmd<'_>, calls: Vec<Call>) -> Result<()> {
@@ -125,23 +145,4 @@ fn payments(count: u32, upstream: &str) -> Vec<Call> {
     let rows = Vec::from_iter((count + 1..=2 * count).map(row));
     let batch = ("x402_pay_batch", json!({"idempotency_key": "batch", "payments": rows}));
     (1..=count).flat_map(each).chain([batch]).collect()
-}
-
-/// The URL of a server on loopback that answers every request with the same JSON.
-fn upstream() -> Result<String> {
-    const BODY: &str = r#"{"name": "bolt", "sizes": [4, 6], "in_stock": true}"#;
-    let listener = TcpListener::bind("127.0.0.1:0")?;
-    let url = format!("http://{}", listener.local_addr()?);
-    let head = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length";
-    let reply = format!("{head}: {}\r\n\r\n{BODY}", BODY.len());
-    thread::spawn(move || -> io::Result<()> {
-        loop {
-            let (stream, _) = listener.accept()?;
-            for _ in BufReader::new(&stream).lines().map_while(Result::ok).filter(String::is_empty)
-            {
-                (&stream).write_all(reply.as_bytes())?;
-            }
-        }
-    });
-    Ok(url)
 }
