@@ -58,13 +58,11 @@ impl<T: Clone> Cached<T> {
     ) -> Result<T, RequestFailure> {
         let on_arrival = self.fetches.load(Ordering::Acquire);
         let mut last = self.last.lock().await;
-        if let Some(Fetched { asked_at, generation, outcome }) = &*last {
-            let waited_for_it = self.fetches.load(Ordering::Acquire) != on_arrival;
-            let is_fresh =
-                *generation == self.generation.number() && asked_at.elapsed() < self.lifetime;
-            if waited_for_it || (outcome.is_ok() && is_fresh) {
-                return outcome.clone();
-            }
+        let waited_for_it = self.fetches.load(Ordering::Acquire) != on_arrival;
+        if let Some(last) =
+            last.as_ref().filter(|it| waited_for_it || self.is_good(it, self.lifetime))
+        {
+            return last.outcome.clone();
         }
         let (asked_at, generation) = (Instant::now(), self.generation.number());
         let outcome = fetch.await;
@@ -75,11 +73,12 @@ impl<T: Clone> Cached<T> {
 
     /// The last answer, even past its lifetime, if it was asked for within `age`.
     pub(super) async fn within(&self, age: Duration) -> Option<T> {
-        let last = self.last.lock().await;
-        let is_young = |it: &&Fetched<T>| {
-            it.generation == self.generation.number() && it.asked_at.elapsed() < age
-        };
-        last.as_ref().filter(is_young)?.outcome.clone().ok()
+        self.last.lock().await.as_ref().filter(|it| self.is_good(it, age))?.outcome.clone().ok()
+    }
+
+    fn is_good(&self, fetched: &Fetched<T>, age: Duration) -> bool {
+        let Fetched { asked_at, generation, outcome } = fetched;
+        outcome.is_ok() && *generation == self.generation.number() && asked_at.elapsed() < age
     }
 
     /// Drops the kept answer if it is `stale`, and not a newer one that another caller fetched.

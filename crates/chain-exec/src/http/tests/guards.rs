@@ -135,5 +135,9 @@ async fn a_connection_that_is_not_used_again_is_closed() {
     let (client, call, config) = (HttpClient::new("."), context(), json!({"url": server.origin}));
     client.fetch(&config, &call, anywhere()).unwrap().send().await.unwrap();
 
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(11)).await;
+    tokio::time::resume();
+
     timeout(Duration::from_mins(1), server.log.left.notified()).await.unwrap();
 }
