@@ -130,9 +130,8 @@ impl Reply {
     pub(super) fn head(response: &Response) -> Self {
         let all = response.headers();
         let joined = |name| {
-            // A challenge is echoed to its server, which has written it as Latin-1.
             let decode =
-                if name == WWW_AUTHENTICATE { decode_latin1 } else { String::from_utf8_lossy };
+                if name == WWW_AUTHENTICATE { challenge_text } else { String::from_utf8_lossy };
             Vec::from_iter(all.get_all(name).iter().map(|it| decode(it.as_bytes()))).join(", ")
         };
         let mut headers: BTreeMap<_, _> =
@@ -183,4 +182,10 @@ impl fmt::Debug for Reply {
             .field("is_whole", &self.is_whole)
             .finish_non_exhaustive()
     }
+}
+
+/// A challenge is echoed to its seller, who compares the text. MPP's sellers in Go write it as UTF-8,
+/// and those in Node.js and Python as Latin-1.
+fn challenge_text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| decode_latin1(bytes), Cow::Borrowed)
 }

@@ -21,16 +21,15 @@ pub(super) fn context() -> CallContext {
 }
 
 #[tokio::test]
-async fn a_challenge_is_read_as_latin_1_and_any_other_header_as_utf_8() {
-    let head = b"HTTP/1.1 402 Pay\r\nwww-authenticate: Payment realm=\"caf\xe9\"\r\n\
-        x-name: caf\xc3\xa9\r\ncontent-length: 0\r\n\r\n";
+async fn a_challenge_is_read_whether_it_is_in_latin_1_or_in_utf_8() {
+    let head = b"HTTP/1.1 402 Pay\r\nwww-authenticate: A realm=\"caf\xe9\"\r\n\
+        www-authenticate: B realm=\"caf\xc3\xa9\"\r\ncontent-length: 0\r\n\r\n";
     let seller = Server::always(Answer::Send(head.into())).await;
     let (client, call, config) = (HttpClient::new("."), context(), json!({"url": seller.origin}));
 
     let reply = client.fetch(&config, &call, anywhere()).unwrap().send().await.unwrap();
 
-    assert_eq!(reply.headers["www-authenticate"], "Payment realm=\"café\"");
-    assert_eq!(reply.headers["x-name"], "café");
+    assert_eq!(reply.headers["www-authenticate"], r#"A realm="café", B realm="café""#);
 }
 
 #[tokio::test]
