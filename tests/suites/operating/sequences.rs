@@ -32,6 +32,7 @@ impl Shop {
         self.configure("localnet", &[endpoint.url()]);
         (endpoint, is_forked)
     }
+
     /// An endpoint whose accounts are right, and whose history has nothing.
     pub(super) fn forgetful(&self) -> Upstream {
         let sandbox = self.node.sandbox();
