@@ -47,6 +47,7 @@ fn one_that_drops_the_connection_is_paid_once() {
 fn one_that_asks_again_is_paid_once() {
     let error = three_tries(&mut Market::new(), |sale| sale.refuse("settle_failed"));
     error["details"].assert_has(json!({"status_code": 402, "seller_says": "settle_failed"}));
+    assert_eq!(error["retryable"], false);
 }
 
 #[test]

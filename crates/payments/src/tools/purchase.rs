@@ -154,6 +154,7 @@ impl Seller<'_> {
             }
             None => self,
         };
+        seller.may_let_in = offers.challenge.asks_to_sign_in();
         let (call, is_new) = (seller.call, offer.is_some());
         let _in_flight = call.in_flight.begin(&session.id);
         let progress =

@@ -79,8 +79,12 @@ impl Seller<'_> {
     async fn undelivered(&self, ledger: &AsyncLedger, session: &Session) -> ToolChainError {
         let (host, response) = (self.fetch.host(), session.response.as_ref());
         let (amount, answer) = (&session.terms.amount, answer(response));
-        // A seller that broke off or was in trouble may yet deliver. One that refused will refuse again.
-        let may_deliver = response.is_none_or(|it| it.status < 300 || Reply::may_pass(it.status));
+        let may_deliver = response.is_none_or(|it| match it.status {
+            // The payment is spent, so only a sign-in can change this answer.
+            PAYMENT_REQUIRED => self.may_let_in,
+            // A seller that broke off or was in trouble may yet deliver. One that refused will refuse again.
+            status => status < 300 || Reply::may_pass(status),
+        });
         let is_refused = refusals::refused_with(session).is_some();
         let mut error = match (&session.state, session.state.doubt()) {
             (State::Settled { .. }, _) if session.is_recovered => {

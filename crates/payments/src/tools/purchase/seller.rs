@@ -37,6 +37,8 @@ pub(super) struct Seller<'a> {
     pub(super) unstored: Option<Arc<Reply>>,
     /// What it gave without asking for payment. Nothing shows that it is what was bought.
     pub(super) unpaid: Option<Reply>,
+    /// False once this call has found that it takes no sign-in, or turns the paid wallet away.
+    pub(super) may_let_in: bool,
 }
 
 #[async_trait]
@@ -63,7 +65,9 @@ impl Transport for Seller<'_> {
                 if payload.origin == self.fetch.origin()
                     && let Ok(challenge) = self.challenge(&reply) =>
             {
-                match self.sign_in(&challenge).await {
+                let signed_in = self.sign_in(&challenge).await;
+                self.may_let_in = !matches!(signed_in, Ok(None));
+                match signed_in {
                     Ok(Some(received)) => self.keep(ledger, session, &payload, received).await?,
                     // The same payment again cannot pay twice, whatever became of the sign-in.
                     Ok(None) | Err(_) => self.hand_over(ledger, session, &payload).await?,
@@ -99,7 +103,8 @@ impl<'a> Seller<'a> {
         let left = call.context.deadline().saturating_duration_since(Instant::now());
         let last_chance =
             Deadline::after(left.saturating_sub(TIME_TO_ANSWER.min(call.time_limit / 5)));
-        Self { call, fetch, tool, last_chance, fault: None, unstored: None, unpaid: None }
+        let (fault, unstored, unpaid) = (None, None, None);
+        Self { call, fetch, tool, last_chance, fault, unstored, unpaid, may_let_in: true }
     }
 
     /// Sends `payload` to where the last request ended. Gives the transaction's id, if the receipt
