@@ -34,6 +34,12 @@ impl Search {
         distinct(self.0.iter().flatten().cloned(), MOST_WORDS_SOUGHT)
     }
 
+    /// Whether the index will find a session that is not in it yet.
+    pub(crate) fn is_in_index_of(&self, session: &Session) -> bool {
+        let indexed = words_of(session);
+        self.words().iter().all(|word| indexed.contains(word))
+    }
+
     /// Whether each term's words stand together in one of the session's fields.
     pub(crate) fn finds(&self, session: &Session) -> bool {
         let texts = [own_texts(session), metadata_texts(session)].concat();

@@ -28,6 +28,7 @@ mod tokens;
 mod totals;
 mod unfinalized;
 mod wallet_state;
+mod words;
 
 use std::cell::RefMut;
 

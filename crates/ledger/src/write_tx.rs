@@ -23,7 +23,7 @@ impl WriteTx<'_> {
     pub(crate) fn save(self, before: Option<&Session>, after: &Session, event: &str) -> Result<()> {
         let seq = self.tables.save_session(after, before)?;
         if before.is_none() {
-            self.tables.index_words(seq, after)?;
+            self.tables.index_words(seq)?;
         }
         if after.has_failed() && !before.is_some_and(Session::has_failed) {
             self.tables.note_failure(seq, self.now)?;

@@ -1,4 +1,4 @@
-//! Lists of sessions, and the index of words by which they are searched.
+//! Lists of sessions.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -8,60 +8,28 @@ use policy::Timestamp;
 use super::Tables;
 use crate::database::Value;
 use crate::error::Result;
-use crate::search::{self, BLOCK, Search};
+use crate::search::{BLOCK, Search};
 use crate::{Agent, BudgetId, Filter, IdempotencyKey, ParentId, Session, Status};
 
-/// A word in more sessions of a block than this is not counted further.
-const COMMON: u32 = 2000;
 /// The index `sessions_paid_late` has the same number, in milliseconds.
 const PROMPT: Duration = Duration::from_mins(1);
 
 impl Tables<'_> {
-    /// For a session that has just been saved for the first time.
-    pub(crate) fn index_words(self, seq: i64, session: &Session) -> Result<()> {
-        let mut words = search::words_of(session).into_iter();
-        words.try_for_each(|word| self.insert("words", (seq / BLOCK, word, seq)))
-    }
-
     pub(crate) fn list_sessions(
         self,
         agent: Option<&Agent>,
         filter: &Filter,
     ) -> Result<Vec<Session>> {
         let Some(span) = self.span(filter)? else { return Ok(Vec::new()) };
-        let Some(search) = filter.search.as_deref().map(Search::new) else {
-            let rows = self.list_span(agent, filter, span, &[])?;
-            return Ok(rows.into_iter().map(|(_, session)| session).collect());
-        };
-        let (first, last) = (*span.start(), self.head(|head| head.last_session)?.min(*span.end()));
-        let mut blocks = Vec::from_iter(first / BLOCK..=last / BLOCK);
-        if !filter.oldest_first {
-            blocks.reverse();
+        if let Some(search) = &filter.search {
+            return self.search_sessions(agent, filter, span, &Search::new(search));
         }
-        let (words, limit, mut found) = (search.words(), filter.limit as usize, Vec::new());
-        for block in blocks {
-            if found.len() >= limit {
-                break;
-            }
-            let words = self.rarest_first(block, &words)?;
-            let (mut from, mut to) = (first.max(block * BLOCK), last);
-            while !words.is_empty() && found.len() < limit && from / BLOCK == block {
-                let rows = self.list_span(agent, filter, from..=to, &words)?;
-                let next = rows.last().map(|(seq, _)| *seq).filter(|_| rows.len() == limit);
-                found.extend(rows.into_iter().map(|(_, it)| it).filter(|it| search.finds(it)));
-                match next {
-                    Some(seq) if filter.oldest_first => from = seq + 1,
-                    Some(seq) => to = seq - 1,
-                    None => break,
-                }
-            }
-        }
-        found.truncate(limit);
-        Ok(found)
+        let rows = self.list_span(agent, filter, span, &[])?;
+        Ok(rows.into_iter().map(|(_, session)| session).collect())
     }
 
     /// Each with its `seq`. With `words`, only in the block in which `span` starts.
-    fn list_span(
+    pub(super) fn list_span(
         self,
         agent: Option<&Agent>,
         filter: &Filter,
@@ -163,20 +131,5 @@ impl Tables<'_> {
             true => first.max(after + 1)..=last,
             false => first..=last.min(after - 1),
         }))
-    }
-
-    /// It is empty if one of `words` is not in the block.
-    fn rarest_first(self, block: i64, words: &[String]) -> Result<Vec<&str>> {
-        let sql = "SELECT count(*)
-             FROM (SELECT 1 FROM words WHERE block = ?1 AND word = ?2 LIMIT ?3) AS found";
-        let mut counted = Vec::new();
-        for word in words {
-            match self.first::<u32>(sql, (block, word, COMMON))? {
-                None | Some(0) => return Ok(Vec::new()),
-                Some(count) => counted.push((count, word.as_str())),
-            }
-        }
-        counted.sort_unstable();
-        Ok(counted.into_iter().map(|(_, word)| word).collect())
     }
 }

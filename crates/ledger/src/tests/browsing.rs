@@ -3,7 +3,7 @@
 use policy::Meter;
 
 use super::*;
-use crate::database::Access;
+use crate::database::{Access, FromRow, Value};
 
 const DAY: Duration = Duration::from_hours(24);
 
@@ -14,10 +14,26 @@ fn found(desk: &Desk, choose: impl FnOnce(&mut Filter)) -> Vec<String> {
     sessions.iter().map(|session| session.terms.amount.to_string()).collect()
 }
 
+fn indexed_sessions(desk: &Desk) -> i64 {
+    let transaction = desk.ledger.database.begin(Access::Read).unwrap();
+    let rows = transaction.query("SELECT count(DISTINCT session) FROM words", &[]).unwrap();
+    FromRow::from_row(rows.concat()).unwrap()
+}
+
+/// Opens sessions of another agent until all are in the index.
+fn fill_index(desk: &Desk) {
+    let before = indexed_sessions(desk);
+    let is_filled = (0..32).any(|_| {
+        opened(desk.apply(desk.open_request("b", terms("0.001 SOL")).allowing_duplicate(true)));
+        indexed_sessions(desk) > before
+    });
+    assert!(is_filled);
+}
+
 #[test]
 fn a_search_finds_the_sessions_that_have_all_its_words() {
     let desk = Desk::new("limits: [{max: 9000 SOL}]");
-    let long = Vec::from_iter((0..99).map(|number| format!("w{number}"))).join(" ");
+    let long = Vec::from_iter((0..299).map(|number| format!("w{number}"))).join(" ");
     for (amount, reference, purpose) in [
         ("1250.5 SOL", "INV-7", "Hosting, Zürich."),
         ("20 SOL", "INV-8", "Hosting; 100% of it"),
@@ -30,7 +46,7 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
         opened(desk.apply(desk.open_request("a", terms)));
     }
     let payee = PAYEE.to_string();
-    for (search, amounts) in [
+    let searches = [
         ("hosting", &["20 SOL", "1250.5 SOL"][..]),
         ("inv-7", &["1250.5 SOL"]),
         ("inv 7", &["7 SOL", "1250.5 SOL"]),
@@ -44,16 +60,65 @@ fn a_search_finds_the_sessions_that_have_all_its_words() {
         ("1,250.50", &["1250.5 SOL"]),
         ("20.00", &["20 SOL"]),
         ("w0 po", &["3 SOL"]),
-        (&payee, &["8 SOL", "7 SOL", "3 SOL", "20 SOL", "1250.5 SOL"]),
+        ("w298", &[]),
+        (&format!("{payee} a"), &["8 SOL", "7 SOL", "3 SOL", "20 SOL", "1250.5 SOL"]),
         ("hosting po", &[]),
         ("host", &[]),
         ("%' --\0", &[]),
-    ] {
-        assert_eq!(found(&desk, |it| it.search = Some(search.into())), amounts, "{search}");
+    ];
+    let check = || {
+        for (search, amounts) in searches {
+            assert_eq!(found(&desk, |it| it.search = Some(search.into())), amounts, "{search}");
+        }
+        // The newer payment has both words, and must not use up the page.
+        let first = found(&desk, |it| (it.search, it.limit) = (Some("inv-7".into()), 1));
+        assert_eq!(first, ["1250.5 SOL"]);
+    };
+
+    assert_eq!(indexed_sessions(&desk), 0);
+    check();
+    fill_index(&desk);
+    check();
+}
+
+#[test]
+fn the_pages_of_a_search_cover_the_index_and_the_sessions_that_are_newer() {
+    let desk = Desk::new("limits: [{max: 9 SOL}]");
+    let all = Vec::from_iter((0..70).map(|at| desk.open(["1 SOL", "2 SOL"][at % 2]).id));
+    assert_eq!(indexed_sessions(&desk), 64);
+
+    for oldest_first in [true, false] {
+        let mut paged: Vec<SessionId> = Vec::new();
+        for _ in 0..9 {
+            let (search, after) = (Some("2 sol".to_owned()), paged.last().cloned());
+            let filter = Filter { search, oldest_first, after, ..Filter::newest(5) };
+            paged.extend(desk.ledger.all_sessions(&filter).unwrap().into_iter().map(|it| it.id));
+        }
+        if !oldest_first {
+            paged.reverse();
+        }
+        assert_eq!(paged, Vec::from_iter(all.iter().skip(1).step_by(2).cloned()));
     }
-    // The newer payment has both words, and must not use up the page.
-    let first = found(&desk, |it| (it.search, it.limit) = (Some("inv-7".into()), 1));
-    assert_eq!(first, ["1250.5 SOL"]);
+}
+
+#[test]
+fn a_damaged_session_keeps_no_other_from_being_opened_and_indexed() {
+    let desk = Desk::new("limits: [{max: 9 SOL}]");
+    let first = desk.settle(&desk.sign(&desk.open("1 SOL")));
+    desk.open("2 SOL");
+    let write = |record: String| {
+        let transaction = desk.ledger.database.begin(Access::Write).unwrap();
+        let sql = "UPDATE sessions SET record = ?1 WHERE seq = 1";
+        transaction.execute(sql, &[Value::Record(record.into())]).unwrap();
+        transaction.commit().unwrap();
+    };
+
+    write("damaged".to_owned());
+    fill_index(&desk);
+    write(serde_json::to_string(&first).unwrap());
+
+    assert_eq!(indexed_sessions(&desk), 31);
+    assert_eq!(found(&desk, |it| it.search = Some("2".into())), ["2 SOL"]);
 }
 
 #[test]
@@ -136,6 +201,7 @@ fn a_search_goes_through_every_block_of_sessions_in_order() {
             transaction.commit().unwrap();
         }
     }
+    fill_index(&desk);
     let found = |limit, oldest_first, after: Option<&SessionId>| {
         let (search, after) = (Some("1 sol".to_owned()), after.cloned());
         let filter = Filter { search, oldest_first, after, ..Filter::newest(limit) };

@@ -26,6 +26,7 @@ FROM copies JOIN spend ON session = old_seq;
 INSERT INTO words
 SELECT new_seq / 16384, new_id, new_seq FROM copies
 UNION ALL SELECT new_seq / 16384, new_key, new_seq FROM copies ORDER BY 1, 2;
+DELETE FROM wallet_state WHERE name = 'unindexed';
 
 CREATE TEMP TABLE openings AS
 SELECT * FROM audit WHERE seq IN (SELECT min(seq) FROM audit GROUP BY session_id);
