@@ -27,7 +27,10 @@ impl Ledger {
             let mut after = Session { is_awaited: false, ..before.clone() };
             if before.response.as_ref().is_none_or(|it| response.replaces(it)) {
                 tx.tables.forget_contents(tx.now.minus(Response::KEPT))?;
-                tx.tables.replace_content(id, content, tx.now)?;
+                if before.response.is_some() {
+                    tx.tables.delete_content(id)?;
+                }
+                tx.tables.insert_content(id, content, tx.now)?;
                 after.response = Some(response);
             }
             if after != before {

@@ -11,7 +11,7 @@ use policy::{Meter, Tally, Timestamp};
 use crate::database::Transaction;
 use crate::entry::{Cursor, Entry};
 use crate::outbox::Receiver;
-use crate::{Agent, AuditHead, DigestKey, Freeze};
+use crate::{Agent, AuditHead, DigestKey, Freeze, SessionId};
 
 pub(crate) struct CachedTransaction {
     pub(crate) database: Box<dyn Transaction>,
@@ -29,6 +29,8 @@ pub(super) struct Cache {
     pub(super) policies: HashMap<String, Option<String>>,
     /// What is to be added to the count of each status.
     pub(super) status_counts: BTreeMap<&'static str, i64>,
+    /// The `seq` of each session that was read by its id.
+    pub(super) seqs: HashMap<SessionId, i64>,
     /// How many of an agent's sessions are live.
     pub(super) live: HashMap<Agent, u32>,
     /// At most so many sessions were opened after a time, by all agents together.

@@ -11,13 +11,12 @@ use crate::{Content, SessionId};
 pub(super) const CHUNK_BYTES: u32 = 256 * 1024;
 
 impl Tables<'_> {
-    pub(crate) fn replace_content(
+    pub(crate) fn insert_content(
         self,
         id: &SessionId,
         content: &Content,
         at: Timestamp,
     ) -> Result<()> {
-        self.execute("DELETE FROM contents WHERE session_id = ?1", [id.as_str()])?;
         let headers = serde_json::to_string(&content.headers)?;
         let row = (id.as_str(), headers, at.millis());
         self.execute("INSERT INTO contents VALUES (?1, ?2, ?3)", row)?;
@@ -25,6 +24,10 @@ impl Tables<'_> {
             self.execute("INSERT INTO chunks VALUES (?1, ?2, ?3)", (id.as_str(), number, chunk))?;
         }
         Ok(())
+    }
+
+    pub(crate) fn delete_content(self, id: &SessionId) -> Result<()> {
+        self.execute("DELETE FROM contents WHERE session_id = ?1", [id.as_str()])
     }
 
     pub(crate) fn forget_contents(self, before: Timestamp) -> Result<()> {

@@ -89,7 +89,8 @@ impl Tables<'_> {
     pub(super) fn flush_head(self) -> Result<()> {
         let changed = self.cache().head.take().filter(|head| head.is_changed);
         let Some(Head { clock, audit, .. }) = changed else { return Ok(()) };
-        let sql = "UPDATE ledger SET clock = ?1, audit_seq = ?2, audit_hash = ?3";
+        let sql =
+            "UPDATE ledger SET clock = ?1, audit_seq = ?2, audit_hash = ?3 WHERE only_row = 1";
         self.execute(sql, (clock, audit.records, audit.hash))
     }
 }

@@ -99,26 +99,21 @@ impl Tables<'_> {
     pub(crate) fn save_session(self, session: &Session, before: Option<&Session>) -> Result<i64> {
         let due_at = due_at(session);
         self.head(|head| head.next_due = due_at.map_or(head.next_due, |at| at.min(head.next_due)))?;
-        let (row, new) = (
-            (session.id.as_str(), Value::Record(Self::readable(session)?.into())),
-            changing(session),
-        );
+        let (record, new) = (Value::Record(Self::readable(session)?.into()), changing(session));
         if let Some(old) = before.map(changing) {
+            let seq = self.seq_of(&session.id)?;
             // SQLite rewrites a page of each index on a column that is set, even to the same value.
             let (mut sql, mut values) =
-                ("UPDATE sessions SET record = ?2".to_owned(), row.values());
+                ("UPDATE sessions SET record = ?2".to_owned(), vec![Value::Integer(seq), record]);
             for ((column, old), new) in CHANGING.iter().zip(old.values()).zip(new.values()) {
                 if old != new {
                     values.push(new);
                     sql += &format!(", {column} = ?{}", values.len());
                 }
             }
-            self.0.has_written.set(true);
-            let missing = || StoreError::Inconsistent(format!("{} is missing", session.id));
-            return self
-                .first(&(sql + " WHERE id = ?1 RETURNING seq"), values)?
-                .ok_or_else(missing);
+            return self.execute(&(sql + " WHERE seq = ?1"), values).map(|()| seq);
         }
+        let row = (session.id.as_str(), record);
         let seq = self.head(|head| {
             head.last_session += 1;
             head.last_session
@@ -145,6 +140,15 @@ impl Tables<'_> {
         Ok(seq)
     }
 
+    /// With `RETURNING`, SQLite would build a table and copy each page that the update changes.
+    fn seq_of(self, id: &SessionId) -> Result<i64> {
+        if let Some(&seq) = self.cache().seqs.get(id) {
+            return Ok(seq);
+        }
+        let missing = || StoreError::Inconsistent(format!("{id} is missing"));
+        self.first("SELECT seq FROM sessions WHERE id = ?1", [id.as_str()])?.ok_or_else(missing)
+    }
+
     pub(crate) fn note_failure(self, seq: i64, at: Timestamp) -> Result<()> {
         self.execute("UPDATE sessions SET failed_at = ?2 WHERE seq = ?1", (seq, at))
     }
@@ -163,7 +167,12 @@ impl Tables<'_> {
     }
 
     pub(crate) fn session(self, id: &SessionId) -> Result<Option<Session>> {
-        self.one_session("SELECT record FROM sessions WHERE id = ?1", [id.as_str()])
+        let sql = "SELECT seq, record FROM sessions WHERE id = ?1";
+        let Some((seq, record)) = self.first::<(i64, String)>(sql, [id.as_str()])? else {
+            return Ok(None);
+        };
+        self.cache().seqs.insert(id.clone(), seq);
+        Ok(Some(serde_json::from_str(&record)?))
     }
 
     pub(crate) fn session_by_key(
