@@ -10,7 +10,7 @@ mod watch;
 
 use errors_core::{ErrorCode, Result, ToolChainError};
 use ledger::machine::{Action, Event, Evidence};
-use ledger::{Attempt, Session, State, TxSignature};
+use ledger::{Attempt, Lane, Session, State, TxSignature};
 use wallet::{Cluster, TxOutcome};
 
 use self::pace::Pace;
@@ -241,8 +241,14 @@ impl Driver {
     }
 
     async fn apply(&self, progress: &mut Progress, event: Event) -> Result<Action> {
+        // Most events change nothing, so the ledger is read first. This one nearly always does.
+        let settles = progress.has_signed
+            && progress.session.state.is_live()
+            && matches!(event, Event::Observed(_, Evidence::Settled { .. }));
+        let (lane, id) =
+            (if settles { Lane::Write } else { Lane::Read }, progress.session.id.clone());
         let action;
-        (progress.session, action) = self.ledger.apply(&progress.session.id, event).await?;
+        (progress.session, action) = self.ledger.run(lane, move |it| it.apply(&id, &event)).await?;
         Ok(action)
     }
 

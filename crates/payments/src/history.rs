@@ -80,6 +80,7 @@ impl Payments {
             Ok((it.compared_slot(&ours)?, it.digest_key()?, it.is_recovering()?))
         };
         let (since, key, is_recovering) = ledger.run(Lane::Read, state).await?;
+        self.history.note_digest_key(ledger.wallet(), key.clone());
         if is_recovering {
             return Err(behind("its recovery has not finished"));
         }
@@ -118,6 +119,9 @@ impl Payments {
 
     /// The key of the digests that transactions carry. The signer is asked for it once.
     pub(crate) async fn digest_key(&self, ledger: &AsyncLedger) -> Result<DigestKey> {
+        if let Some(key) = self.history.digest_key(ledger.wallet()) {
+            return Ok(key);
+        }
         if let Some(key) = ledger.run(Lane::Read, Ledger::digest_key).await? {
             return Ok(key);
         }

@@ -5,7 +5,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use errors_core::Result;
+use ledger::DigestKey;
 use tokio::time::Instant;
+use wallet::Pubkey;
 
 /// While several payments are under way they share a comparison for ten times as long as it took,
 /// within these bounds. No comparison sees the transactions of the last second or so anyway.
@@ -21,6 +23,8 @@ pub(crate) struct HistoryCheck {
     pub(crate) has_accounts: AtomicBool,
     /// How many transactions the last comparison listed.
     pub(crate) listed: AtomicUsize,
+    /// The key that the last comparison found in the ledger of this wallet.
+    digest_key: Mutex<Option<(Pubkey, DigestKey)>>,
 }
 
 #[derive(Clone)]
@@ -43,6 +47,15 @@ impl HistoryCheck {
 
     pub(crate) fn last(&self) -> Option<Checked> {
         self.last.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn note_digest_key(&self, wallet: Pubkey, key: Option<DigestKey>) {
+        *self.digest_key.lock().unwrap_or_else(PoisonError::into_inner) = Some(wallet).zip(key);
+    }
+
+    pub(crate) fn digest_key(&self, wallet: Pubkey) -> Option<DigestKey> {
+        let noted = self.digest_key.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        noted.filter(|(of, _)| *of == wallet).map(|(_, key)| key)
     }
 
     /// Whether the last one passed, and is younger than `times` the time for which it is shared.

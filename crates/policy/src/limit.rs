@@ -22,13 +22,8 @@ pub(crate) struct Limit {
 impl Limit {
     /// What to ask of the past about `group` at `now`. A per-payment limit asks nothing.
     pub(crate) fn budget(&self, group: Option<String>, now: Timestamp) -> Option<Budget> {
-        Some(Budget {
-            key: self.key(),
-            meter: self.meter,
-            since: self.window.start(now)?,
-            group,
-            scope: self.scope.clone(),
-        })
+        let since = self.window.start(now)?;
+        Some(Budget { key: self.key(), meter: self.meter, since, group, scope: self.scope.clone() })
     }
 
     /// A soft limit leaves out the holds that wait to exceed it, so it shares its total with no

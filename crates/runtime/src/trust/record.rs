@@ -128,6 +128,11 @@ impl Store<'_> {
         Ok(true)
     }
 
+    /// False if no project and no wallet was ever trusted.
+    pub(crate) fn exists(&self) -> Result<bool> {
+        self.has(Path::new(FOLDER))
+    }
+
     /// False if no wallet was ever put under trust, so that no key need be read to ask.
     pub(crate) fn is_in_use(&self) -> Result<bool> {
         self.has(Path::new(WALLETS))
@@ -147,6 +152,7 @@ impl Store<'_> {
     }
 }
 
+const FOLDER: &str = "trust";
 const PROJECTS: &str = "trust/projects";
 const WALLETS: &str = "trust/wallets";
 

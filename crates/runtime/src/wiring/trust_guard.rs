@@ -161,10 +161,15 @@ impl TrustGuard {
     }
 
     fn look_up(&self) -> Result<Option<Loaded>> {
+        let is_mainnet = self.settings.network.value == Network::Mainnet;
+        // Where nothing was ever trusted, one look at the disk is enough.
+        if !is_mainnet && self.last_record().is_none() && !self.store().exists()? {
+            return Ok(None);
+        }
         match self.load()? {
             Some(loaded) if loaded.record.wallets.is_empty() => Err(refusal::withdrawn()),
             Some(loaded) => Ok(Some(loaded)),
-            None if self.settings.network.value == Network::Mainnet => Err(refusal::on_mainnet()),
+            None if is_mainnet => Err(refusal::on_mainnet()),
             None => self.wallet_under_trust()?.map_or(Ok(None), |it| Err(refusal::for_wallet(it))),
         }
     }
