@@ -80,5 +80,7 @@ pub(crate) trait Transaction: Send {
 pub(super) fn insertion(table: &str, columns: usize, rows: usize) -> String {
     let row = |first: usize| Vec::from_iter((first..first + columns).map(|at| format!("?{at}")));
     let rows = (0..rows).map(|number| format!("({})", row(number * columns + 1).join(", ")));
-    format!("INSERT INTO {table} VALUES {}", Vec::from_iter(rows).join(", "))
+    // A word that is in the search index already must never stop a payment.
+    let conflict = if table == "words" { " ON CONFLICT DO NOTHING" } else { "" };
+    format!("INSERT INTO {table} VALUES {}{conflict}", Vec::from_iter(rows).join(", "))
 }

@@ -25,17 +25,17 @@ impl Tables<'_> {
             return self.search_sessions(agent, filter, span, &Search::new(search));
         }
         let rows = self.list_span(agent, filter, span, &[])?;
-        Ok(rows.into_iter().map(|(_, session)| session).collect())
+        rows.iter().map(|(_, record)| Ok(serde_json::from_str(record)?)).collect()
     }
 
-    /// Each with its `seq`. With `words`, only in the block in which `span` starts.
+    /// Each record with its `seq`. With `words`, only in the block in which `span` starts.
     pub(super) fn list_span(
         self,
         agent: Option<&Agent>,
         filter: &Filter,
         span: RangeInclusive<i64>,
         words: &[&str],
-    ) -> Result<Vec<(i64, Session)>> {
+    ) -> Result<Vec<(i64, String)>> {
         let mut values = vec![Value::Integer(*span.start()), Value::Integer(*span.end())];
         let (source, seq) = if words.is_empty() {
             ("sessions WHERE", "seq")
@@ -93,8 +93,7 @@ impl Tables<'_> {
             seq
         };
         let sql = format!("{sql} ORDER BY {seq} {order} LIMIT ?{}", values.len());
-        let rows = self.all::<(i64, String)>(&sql, values)?.into_iter();
-        rows.map(|(seq, record)| Ok((seq, serde_json::from_str(&record)?))).collect()
+        self.all(&sql, values)
     }
 
     /// The `seq`s that the filter's times and page leave, if any. The ledger's time never runs

@@ -62,8 +62,15 @@ impl Tables<'_> {
             while from <= to && found.len() < limit {
                 let rows = self.list_span(agent, filter, from..=to, &words)?;
                 let next = rows.last().map(|(seq, _)| *seq).filter(|_| rows.len() == limit);
-                let sessions = rows.into_iter().map(|(_, it)| it).filter(|it| search.finds(it));
-                found.extend(sessions.filter(|it| block.is_some() || search.is_in_index_of(it)));
+                for (_, record) in rows {
+                    let session = serde_json::from_str(&record);
+                    // Outside the index, nothing says that a damaged record has the words.
+                    let session = match block {
+                        Some(_) => Some(session?),
+                        None => session.ok().filter(|it| search.is_in_index_of(it)),
+                    };
+                    found.extend(session.filter(|it| search.finds(it)));
+                }
                 match next {
                     Some(seq) if filter.oldest_first => from = seq + 1,
                     Some(seq) => to = seq - 1,

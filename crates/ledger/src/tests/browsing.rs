@@ -102,7 +102,22 @@ fn the_pages_of_a_search_cover_the_index_and_the_sessions_that_are_newer() {
 }
 
 #[test]
-fn a_damaged_session_keeps_no_other_from_being_opened_and_indexed() {
+fn a_word_that_is_indexed_already_stops_no_payment_and_is_found_once() {
+    let desk = Desk::new("limits: [{max: 9 SOL}]");
+    desk.open("2 SOL");
+    let transaction = desk.ledger.database.begin(Access::Write).unwrap();
+    transaction.execute("INSERT INTO words VALUES (0, '2', 1)", &[]).unwrap();
+    transaction.commit().unwrap();
+    assert_eq!(found(&desk, |it| it.search = Some("2".into())), ["2 SOL"]);
+
+    fill_index(&desk);
+
+    assert_eq!(indexed_sessions(&desk), 32);
+    assert_eq!(found(&desk, |it| it.search = Some("2".into())), ["2 SOL"]);
+}
+
+#[test]
+fn a_damaged_session_keeps_no_other_from_being_opened_or_found() {
     let desk = Desk::new("limits: [{max: 9 SOL}]");
     let first = desk.settle(&desk.sign(&desk.open("1 SOL")));
     desk.open("2 SOL");
@@ -114,6 +129,7 @@ fn a_damaged_session_keeps_no_other_from_being_opened_and_indexed() {
     };
 
     write("damaged".to_owned());
+    assert_eq!(found(&desk, |it| it.search = Some("2".into())), ["2 SOL"]);
     fill_index(&desk);
     write(serde_json::to_string(&first).unwrap());
 

@@ -218,5 +218,4 @@ CREATE TABLE recovered (digest TEXT PRIMARY KEY, session_id TEXT NOT NULL) STRIC
 
 -- The key of those digests, how far the wallet's history has been compared with the ledger, the
 -- former wallets, and the transactions that are refunds, took deposits back or moved to a new key.
--- Also the first session whose words are not indexed yet.
 CREATE TABLE wallet_state (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
