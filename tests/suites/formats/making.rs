@@ -57,6 +57,7 @@ pub(super) fn live() -> (Site, Value) {
     recover(&site);
     site.database(LEDGER).execute("UPDATE ledger SET clock = ?1", [START]).unwrap();
 
+    fill_the_index(&site);
     end_unpaid(&site);
     let batch = cancel_a_batch_and_a_series(&site);
     site.run(&["trust", "--yes", "--allow-subprocess"]);
@@ -106,6 +107,16 @@ fn wait(site: &Site, minutes: i64) {
 /// Its key says what becomes of it.
 fn order(amount: &str, key: &str) -> Value {
     payment(amount, "vendor", key)
+}
+
+/// Words are indexed for 32 sessions at once. With these, some sessions are in the index and some are not.
+fn fill_the_index(site: &Site) {
+    let mut server = site.bursar.serve();
+    for number in 0..18 {
+        let opened = server.open(order("0.5 USDC", &format!("filler-{number}")));
+        server.call("x402_cancel_payment", opened).result();
+    }
+    server.close().exits(0);
 }
 
 fn end_unpaid(site: &Site) {
